@@ -1,0 +1,47 @@
+export interface FileInfo {
+  type: 'file' | 'directory' | 'symlink' | 'socket' | 'other';
+  /** Permission bits only. */
+  mode: number;
+  size: number;
+  modifiedMs: number;
+  inode: number;
+}
+
+export interface DiskSpace {
+  totalBytes: number;
+  freeBytes: number;
+  totalInodes: number;
+  freeInodes: number;
+}
+
+export type Content = string | Uint8Array | AsyncIterable<Uint8Array>;
+
+/**
+ * System calls on files, one to a method, with their errors and with no promise that a change outlives a power cut.
+ * `Files` builds that promise on top; this is the seam at which a preview or a test swaps the disk.
+ */
+export interface Disk {
+  read(path: string): Promise<Buffer>;
+  readRange(path: string, offset: number, length: number): Promise<Buffer>;
+  stat(path: string): Promise<FileInfo>;
+  lstat(path: string): Promise<FileInfo>;
+  list(directory: string): Promise<string[]>;
+  readLink(path: string): Promise<string>;
+  realPath(path: string): Promise<string>;
+  space(path: string): Promise<DiskSpace>;
+  /** Whether this process could open the path for writing. */
+  writable(path: string): Promise<boolean>;
+
+  /** Fails if the path exists. The file has its mode from the first byte. */
+  create(path: string, content: Content, mode: number): Promise<void>;
+  /** Writes into an existing file, which is the only way under /proc and /sys. */
+  overwrite(path: string, content: string): Promise<void>;
+  makeDirectory(path: string, mode: number): Promise<void>;
+  symlink(target: string, path: string): Promise<void>;
+  rename(from: string, to: string): Promise<void>;
+  chmod(path: string, mode: number): Promise<void>;
+  unlink(path: string): Promise<void>;
+  removeDirectory(path: string): Promise<void>;
+  /** Makes a file's content, or a directory's entries, durable. */
+  sync(path: string): Promise<void>;
+}

@@ -1,0 +1,45 @@
+import type { Files } from './files.ts';
+import type { Network } from './network.ts';
+import type { Processes } from './processes.ts';
+
+export interface Clock {
+  /** Wall time in milliseconds. It can jump, so it is for dates only. */
+  now(): number;
+  /** Milliseconds on a clock that never jumps, for timeouts. */
+  elapsed(): number;
+  /** Rejects when the run is stopped. */
+  sleep(ms: number): Promise<void>;
+}
+
+export interface Machine {
+  hostname: string;
+  uid: number;
+  pid: number;
+  cpus: number;
+  /** In Go's words: `amd64`, `arm64`. */
+  architecture: string;
+  workingDirectory: string;
+  environment: Readonly<Record<string, string | undefined>>;
+}
+
+/** The only door to this machine. It is real, a preview for `--dry-run`, or a simulation in tests. */
+export interface Host {
+  files: Files;
+  processes: Processes;
+  network: Network;
+  clock: Clock;
+  machine: Machine;
+  /** Fires when the run is stopped. Requests, programs and sleeps under way then reject. */
+  signal: AbortSignal;
+  /**
+   * Runs a wait for something that earlier effects should bring about. A preview had no such effects, so it takes the
+   * wait as met and does not call `wait`.
+   */
+  settle(wait: () => Promise<void>): Promise<void>;
+}
+
+/** A change to the machine or the cluster. `-v` prints each, and a preview lists them in place of making them. */
+export interface Effect {
+  kind: 'file' | 'command' | 'request';
+  summary: string;
+}

@@ -1,0 +1,95 @@
+import type { Family } from '../model/addresses.ts';
+
+export interface TlsOptions {
+  /** PEM. Without it, the system's authorities. */
+  ca?: string;
+  cert?: string;
+  key?: string;
+  servername?: string;
+  /** Accept any server certificate. */
+  insecure?: boolean;
+}
+
+export interface HttpRequest {
+  url: string;
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  headers?: Record<string, string>;
+  body?: string;
+  tls?: TlsOptions;
+  /** For the whole exchange, or between the chunks of a stream. 10 s unless given. */
+  timeoutMs?: number;
+  /** Ignore the proxy variables, which otherwise apply by Go's rules. */
+  direct?: boolean;
+  /** What the request changes, in a few words. A preview records such a request and answers it with `answer`. */
+  effect?: { summary: string; answer: string };
+}
+
+export interface HttpResponse {
+  status: number;
+  headers: Record<string, string | undefined>;
+  body: string;
+}
+
+export interface GrpcCall {
+  /** A path, without `unix://`. */
+  socket: string;
+  /** Such as `/runtime.v1.RuntimeService/Version`. */
+  method: string;
+  message: Uint8Array;
+  timeoutMs: number;
+  /** What the call changes. A preview records such a call and answers it with an empty message. */
+  effect?: string;
+}
+
+export interface GrpcReply {
+  /** gRPC's status code, where 0 is success. */
+  code: number;
+  details: string;
+  message: Uint8Array;
+}
+
+export interface InterfaceAddress {
+  interface: string;
+  address: string;
+  family: Family;
+  /** The address with its prefix length. */
+  cidr: string;
+}
+
+/** How far a connection got. `code` is Node's, such as `ECONNREFUSED` or `CERT_HAS_EXPIRED`; silence is `ETIMEDOUT`. */
+export class ConnectionError extends Error {
+  readonly stage: 'dns' | 'connect' | 'proxy' | 'tls' | 'response';
+  readonly code: string;
+  /** `host:port`, or a socket's path. */
+  readonly target: string;
+  /** The proxy that was used, without its credentials. */
+  readonly proxy?: string;
+
+  constructor(message: string, facts: Pick<ConnectionError, 'stage' | 'code' | 'target' | 'proxy'>) {
+    super(message);
+    this.stage = facts.stage;
+    this.code = facts.code;
+    this.target = facts.target;
+    this.proxy = facts.proxy;
+  }
+}
+
+/** A peer that cannot be reached is a `ConnectionError`. Any answer, whatever its status, is returned. */
+export interface Network {
+  request(request: HttpRequest): Promise<HttpResponse>;
+  /** The body of a 200 answer, in bounded memory. */
+  stream(request: HttpRequest): AsyncIterable<Buffer>;
+  grpc(call: GrpcCall): Promise<GrpcReply>;
+  /** Opens a TCP connection, or one to a Unix socket, and closes it again. */
+  connect(target: { host: string; port: number } | { path: string }, timeoutMs: number): Promise<void>;
+  /** The PEM certificate that a TLS server shows, unverified. */
+  servedCertificate(host: string, port: number, tls?: TlsOptions): Promise<string>;
+  /** As programs on this host resolve a name. */
+  lookup(name: string, timeoutMs: number): Promise<string[]>;
+  /** Asks one DNS server directly. */
+  resolveAt(server: string, name: string, timeoutMs: number): Promise<string[]>;
+  /** The addresses of interfaces that are up and have a carrier, in the kernel's order. */
+  addresses(): InterfaceAddress[];
+  /** Undefined if a server could listen there, and otherwise the error's code. */
+  listenError(port: number, address?: string): Promise<string | undefined>;
+}

@@ -1,0 +1,104 @@
+import { describeDuration } from '../model/duration.ts';
+import { failed, Failure } from '../model/failure.ts';
+import type { Finding } from '../model/finding.ts';
+import type { Host } from './host.ts';
+
+/** Why a wait goes on. */
+export interface Pending {
+  /** How far it is, in a few words. */
+  progress?: string;
+  /** A cause that may yet heal. It is shown once it has lasted, and is the error if time runs out. */
+  reason?: Finding;
+}
+
+/** Looks for evidence of failure while a wait goes on. */
+export interface Watch {
+  /** Throws a `Failure` on what cannot heal. */
+  look(): Promise<Pending>;
+  /** The best explanation there is once time has run out. */
+  explainTimeout(): Promise<Finding | undefined>;
+}
+
+export interface Wait {
+  /** Follows "waiting for". */
+  what: string;
+  timeoutMs: number;
+  /** Throws a `Failure` on what cannot heal. */
+  until(): Promise<boolean | Pending>;
+  watch?: Watch;
+  intervalMs?: number;
+}
+
+/** Whoever is told how work is going: in a phase, its context. */
+export interface Observer {
+  progress(this: void, text: string): void;
+  /** A finding that does not end the run. The same one is shown only once. */
+  report(this: void, finding: Finding): void;
+  /** Shows why the run is waiting. It is no part of the result, since it may heal. */
+  waiting(this: void, reason: Finding): void;
+}
+
+/** What code below the phases needs in order to act, to wait and to be heard. */
+export interface Workplace extends Observer {
+  host: Host;
+}
+
+const POLL_MS = 50;
+const WATCH_MS = 500;
+/** Most reasons pass within moments, while a server starts. */
+const REASON_PATIENCE_MS = 3000;
+
+/** Waits for what earlier effects should bring about. A preview takes it as met. */
+export function waitFor(workplace: Workplace, wait: Wait): Promise<void> {
+  return workplace.host.settle(() => poll(workplace, wait));
+}
+
+/** Waits for what does not depend on this run's effects, and so goes on in a preview too. */
+export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
+  const { clock } = workplace.host;
+  const deadline = clock.elapsed() + wait.timeoutMs;
+  const show = announcer(workplace, wait.what);
+  let own: Pending = {};
+  let watched: Pending = {};
+  let over = false;
+
+  const readiness = async (): Promise<void> => {
+    for (let attempt = 0; !over; attempt++) {
+      const result = await wait.until();
+      if (result === true || over) return;
+      own = result === false ? {} : result;
+      show({ progress: own.progress ?? watched.progress, reason: watched.reason ?? own.reason });
+      if (clock.elapsed() >= deadline) throw await timedOut(wait, own, watched);
+      // Tight while an answer is likely at any moment, and gentle on a peer that is away for long.
+      await clock.sleep(Math.max(wait.intervalMs ?? POLL_MS, attempt > 400 ? 500 : 0));
+    }
+  };
+  const evidence = async (watch: Watch): Promise<void> => {
+    for (await clock.sleep(WATCH_MS); !over; await clock.sleep(WATCH_MS)) watched = await watch.look();
+  };
+
+  try {
+    await Promise.race([readiness(), ...(wait.watch ? [evidence(wait.watch)] : [])]);
+  } finally {
+    over = true;
+  }
+}
+
+function announcer(workplace: Workplace, what: string): (pending: Pending) => void {
+  const firstSeen = new Map<string, number>();
+  return ({ progress, reason }) => {
+    workplace.progress(`waiting for ${what}${progress ? `: ${progress}` : ''}`);
+    if (!reason) return;
+    const now = workplace.host.clock.elapsed();
+    if (!firstSeen.has(reason.id)) firstSeen.set(reason.id, now);
+    if (now - (firstSeen.get(reason.id) ?? now) >= REASON_PATIENCE_MS) workplace.waiting(reason);
+  };
+}
+
+async function timedOut(wait: Wait, own: Pending, watched: Pending): Promise<Failure> {
+  const reason = (await wait.watch?.explainTimeout()) ?? watched.reason ?? own.reason;
+  if (reason) return new Failure('failed', [{ ...reason, severity: 'error' }]);
+  const progress = own.progress ?? watched.progress;
+  const cause = `Gave up waiting for ${wait.what} after ${describeDuration(wait.timeoutMs)}${progress ? `: ${progress}` : ''}.`;
+  return failed('wait-timeout', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', 'doctor'] }] });
+}

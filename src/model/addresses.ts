@@ -1,0 +1,100 @@
+import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
+import type { ControlPlaneSettings } from './config.ts';
+
+export type Family = 4 | 6;
+
+export interface Cidr {
+  family: Family;
+  prefix: number;
+  first: bigint;
+  last: bigint;
+}
+
+/** Undefined for anything but a plain address; ipaddr.js alone would take `010.0.0.1` and `10.1`. */
+export function familyOf(address: string): Family | undefined {
+  const family = address.includes('%') ? 0 : isIP(address);
+  return family === 4 || family === 6 ? family : undefined;
+}
+
+export function addressBytes(address: string): number[] {
+  return ipaddr.parse(address).toByteArray();
+}
+
+/** The one spelling that Go prints, so that addresses can be compared as text. */
+export function canonicalAddress(address: string): string {
+  return ipaddr.process(address).toString();
+}
+
+export type Scope = 'unspecified' | 'loopback' | 'link-local' | 'multicast' | 'global';
+
+/** Private ranges count as global, as they do for Kubernetes. */
+export function scopeOf(address: string): Scope {
+  const parsed = ipaddr.process(address);
+  if (parsed.toByteArray().every((byte) => byte === 0)) return 'unspecified';
+  const range = parsed.range();
+  if (range === 'loopback') return 'loopback';
+  if (range === 'linkLocal') return 'link-local';
+  return range === 'multicast' || range === 'broadcast' ? 'multicast' : 'global';
+}
+
+function toNumber(address: string): bigint {
+  return addressBytes(address).reduce((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
+}
+
+export function bitsOf(family: Family): number {
+  return family === 4 ? 32 : 128;
+}
+
+export function parseCidr(text: string): Cidr | undefined {
+  const [, address = '', length] = /^(.+)\/(\d{1,3})$/.exec(text) ?? [];
+  const family = familyOf(address);
+  const prefix = Number(length);
+  if (!family || prefix > bitsOf(family)) return undefined;
+  const hostMask = (1n << BigInt(bitsOf(family) - prefix)) - 1n;
+  const first = toNumber(address) & ~hostMask;
+  return { family, prefix, first, last: first | hostMask };
+}
+
+/** The one or two ranges of a `podSubnet` or `serviceSubnet`. */
+export function splitSubnets(subnets: string | undefined): string[] {
+  return subnets ? subnets.split(',').map((subnet) => subnet.trim()) : [];
+}
+
+export function cidrContains(cidr: Cidr, address: string): boolean {
+  return familyOf(address) === cidr.family && toNumber(address) >= cidr.first && toNumber(address) <= cidr.last;
+}
+
+export function cidrsOverlap(one: Cidr, other: Cidr): boolean {
+  return one.family === other.family && one.first <= other.last && other.first <= one.last;
+}
+
+/** The address at an index of the first of validated subnets: 1 is the API server's Service, 10 is DNS. */
+export function addressAt(subnets: string, index: number): string {
+  const cidr = parseCidr(splitSubnets(subnets)[0] ?? '');
+  if (!cidr) throw new Error(`"${subnets}" is not a subnet`);
+  const hex = (cidr.first + BigInt(index)).toString(16).padStart(bitsOf(cidr.family) / 4, '0');
+  return ipaddr.fromByteArray([...Buffer.from(hex, 'hex')]).toString();
+}
+
+export function joinHostPort(host: string, port: number): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** Takes `name`, `name:1`, `::1` and `[::1]:1`. Whether the parts are valid is the caller's question. */
+export function splitHostPort(endpoint: string): { host: string; port?: number } {
+  if (familyOf(endpoint)) return { host: endpoint };
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*))(?::(\d+))?$/.exec(endpoint) ?? [];
+  return { host: bracketed ?? plain ?? endpoint, port: port === undefined ? undefined : Number(port) };
+}
+
+export function localApiUrl({ localAPIEndpoint }: ControlPlaneSettings): string {
+  return `https://${joinHostPort(localAPIEndpoint.advertiseAddress, localAPIEndpoint.bindPort)}`;
+}
+
+/** Where the rest of the cluster reaches the API: the `controlPlaneEndpoint` if there is one. */
+export function clusterApiUrl(settings: ControlPlaneSettings): string {
+  if (!settings.cluster.controlPlaneEndpoint) return localApiUrl(settings);
+  const { host, port = settings.localAPIEndpoint.bindPort } = splitHostPort(settings.cluster.controlPlaneEndpoint);
+  return `https://${joinHostPort(host, port)}`;
+}

@@ -1,0 +1,187 @@
+// kubeadm's v1beta4 documents, after conversion and defaulting. Field names are kubeadm's.
+import type { EnvVar, Taint } from 'kubernetes-types/core/v1';
+import type { JsonObject } from './json.ts';
+
+/** In Go's notation, such as `4m0s`. */
+export type Duration = string;
+
+export interface Argument {
+  name: string;
+  value: string;
+}
+
+export interface ExtraVolume {
+  name: string;
+  hostPath: string;
+  mountPath: string;
+  readOnly?: boolean;
+  pathType?: string;
+}
+
+export interface Component {
+  extraArgs?: Argument[];
+  extraVolumes?: ExtraVolume[];
+  extraEnvs?: EnvVar[];
+}
+
+export interface ImageOverride {
+  imageRepository?: string;
+  imageTag?: string;
+}
+
+export interface LocalEtcd extends ImageOverride {
+  dataDir: string;
+  extraArgs?: Argument[];
+  extraEnvs?: EnvVar[];
+  serverCertSANs?: string[];
+  peerCertSANs?: string[];
+}
+
+export interface ExternalEtcd {
+  endpoints: string[];
+  caFile?: string;
+  certFile?: string;
+  keyFile?: string;
+}
+
+export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';
+
+export interface ClusterConfiguration {
+  clusterName: string;
+  /** With its `v`. */
+  kubernetesVersion: string;
+  controlPlaneEndpoint?: string;
+  certificatesDir: string;
+  imageRepository: string;
+  encryptionAlgorithm: KeyAlgorithm;
+  certificateValidityPeriod: Duration;
+  caCertificateValidityPeriod: Duration;
+  featureGates?: Record<string, boolean>;
+  /** A subnet is one CIDR, or two joined by a comma for dual-stack. */
+  networking: { serviceSubnet: string; podSubnet?: string; dnsDomain: string };
+  /** Exactly one of the two is set. */
+  etcd: { local?: LocalEtcd; external?: ExternalEtcd };
+  apiServer: Component & { certSANs?: string[] };
+  controllerManager: Component;
+  scheduler: Component;
+  dns: ImageOverride & { disabled?: boolean };
+  proxy: { disabled?: boolean };
+}
+
+export interface NodeRegistration {
+  name: string;
+  /** With its `unix://`. */
+  criSocket: string;
+  taints: Taint[];
+  kubeletExtraArgs: Argument[];
+  ignorePreflightErrors: string[];
+  imagePullPolicy: 'Always' | 'IfNotPresent' | 'Never';
+  /** Pulls run side by side unless the user asks for this. */
+  imagePullSerial: boolean;
+}
+
+export interface ApiEndpoint {
+  advertiseAddress: string;
+  bindPort: number;
+}
+
+export interface Timeouts {
+  controlPlaneComponentHealthCheck: Duration;
+  kubeletHealthCheck: Duration;
+  kubernetesAPICall: Duration;
+  etcdAPICall: Duration;
+  tlsBootstrap: Duration;
+  discovery: Duration;
+  upgradeManifests: Duration;
+}
+
+export interface BootstrapToken {
+  /** Absent where the user gave none: the run makes one, and keeps it until it has finished. */
+  token?: string;
+  description?: string;
+  /** `0s` is for ever. Exactly one of `ttl` and `expires` is set. */
+  ttl?: Duration;
+  expires?: string;
+  usages: string[];
+  groups: string[];
+}
+
+/** What InitConfiguration and JoinConfiguration have in common. */
+export interface NodeConfiguration {
+  nodeRegistration: NodeRegistration;
+  timeouts: Timeouts;
+  skipPhases: string[];
+  dryRun: boolean;
+  /** The directory is absolute. */
+  patches?: { directory: string };
+}
+
+export interface InitConfiguration extends NodeConfiguration {
+  bootstrapTokens: BootstrapToken[];
+  localAPIEndpoint: ApiEndpoint;
+  certificateKey?: string;
+}
+
+export interface TokenDiscovery {
+  token: string;
+  apiServerEndpoint: string;
+  caCertHashes: string[];
+  unsafeSkipCAVerification: boolean;
+}
+
+export interface JoinConfiguration extends NodeConfiguration {
+  caCertPath: string;
+  /** Exactly one of `bootstrapToken` and `file` is set. */
+  discovery: { bootstrapToken?: TokenDiscovery; file?: { kubeConfigPath: string }; tlsBootstrapToken?: string };
+  controlPlane?: { localAPIEndpoint: ApiEndpoint; certificateKey?: string };
+}
+
+export interface ResetConfiguration {
+  certificatesDir?: string;
+  /** Absent where the user named none: the node's own files know it best. */
+  criSocket?: string;
+  cleanupTmpDir: boolean;
+  dryRun: boolean;
+  force: boolean;
+  ignorePreflightErrors: string[];
+  skipPhases: string[];
+  unmountFlags: string[];
+  timeouts: Timeouts;
+}
+
+/** What all nodes share, and what the cluster stores. */
+export interface ClusterSettings {
+  cluster: ClusterConfiguration;
+  /** A KubeletConfiguration: the user's own document at init, the stored one afterwards. */
+  kubelet: JsonObject;
+  /** A KubeProxyConfiguration, as the user wrote it. Empty without one. */
+  proxy: JsonObject;
+}
+
+/** All that decides the files of one node, however it came to be: by init, by join, or by kubeadm. */
+export interface NodeSettings extends ClusterSettings {
+  node: NodeRegistration;
+  /** Only a control plane has one. */
+  localAPIEndpoint?: ApiEndpoint;
+  patchesDirectory?: string;
+  timeouts: Timeouts;
+}
+
+export interface ControlPlaneSettings extends NodeSettings {
+  localAPIEndpoint: ApiEndpoint;
+}
+
+export function isControlPlane(settings: NodeSettings): settings is ControlPlaneSettings {
+  return settings.localAPIEndpoint !== undefined;
+}
+
+/** A value that the user gave, and where. It lets a finding point at the line that caused it. */
+export interface Origin {
+  /** The document's kind, such as `ClusterConfiguration`. */
+  kind: string;
+  /** In v1beta4's terms. An argument goes by its name: `apiServer.extraArgs.audit-log-path`. */
+  field: string;
+  value: string;
+  /** `cluster.yaml, line 9` or `--pod-network-cidr`. */
+  where: string;
+}

@@ -1,0 +1,35 @@
+import type { FindingId } from './findings/catalog.ts';
+import type { Remedy } from './remedy.ts';
+
+export type Severity = 'error' | 'warning' | 'info';
+
+export interface Evidence {
+  /** A file, a command or an address: where a reader can see the same lines. */
+  source: string;
+  lines: string[];
+}
+
+export interface Finding {
+  id: FindingId;
+  severity: Severity;
+  /** What broke, in a sentence or two. */
+  cause: string;
+  evidence: Evidence[];
+  remedies: Remedy[];
+  /** The name that `--ignore-preflight-errors` knows it by. */
+  check?: string;
+}
+
+export type FindingDetails = Partial<Pick<Finding, 'evidence' | 'remedies' | 'check'>>;
+
+function ofSeverity(severity: Severity): (id: FindingId, cause: string, details?: FindingDetails) => Finding {
+  return (id, cause, details) => ({ id, severity, cause, evidence: [], remedies: [], ...details });
+}
+
+export const errorFinding = ofSeverity('error');
+export const warningFinding = ofSeverity('warning');
+export const infoFinding = ofSeverity('info');
+
+export function isError(finding: Finding): boolean {
+  return finding.severity === 'error';
+}

@@ -1,0 +1,30 @@
+import { clusterFindings } from './cluster.ts';
+import { componentFindings } from './components.ts';
+import { configFindings } from './config.ts';
+import { connectionFindings } from './connections.ts';
+import { etcdFindings } from './etcd.ts';
+import { healthFindings } from './health.ts';
+import { hostFindings } from './host.ts';
+import { lifecycleFindings } from './lifecycle.ts';
+import { pkiFindings } from './pki.ts';
+import { runFindings } from './run.ts';
+import { runtimeFindings } from './runtime.ts';
+import { serviceFindings } from './services.ts';
+
+/** Scripts match on these ids, so one that was released is never renamed or given another meaning. */
+export const FINDINGS = {
+  ...configFindings,
+  ...hostFindings,
+  ...runtimeFindings,
+  ...serviceFindings,
+  ...pkiFindings,
+  ...componentFindings,
+  ...connectionFindings,
+  ...clusterFindings,
+  ...etcdFindings,
+  ...healthFindings,
+  ...runFindings,
+  ...lifecycleFindings,
+};
+
+export type FindingId = keyof typeof FINDINGS;

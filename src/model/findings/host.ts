@@ -1,0 +1,3 @@
+import type { FindingDefinitions } from './definition.ts';
+
+export const hostFindings = {} satisfies FindingDefinitions;

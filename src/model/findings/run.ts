@@ -1,0 +1,50 @@
+import type { FindingDefinitions } from './definition.ts';
+
+export const runFindings = {
+  usage: {
+    title: 'The command line is wrong',
+    explanation: 'A command, flag, argument or phase name is unknown, missing or malformed. Nothing was done.',
+    fix: 'Add `--help` to the command to see what it takes.',
+  },
+  'missing-input': {
+    title: 'A phase lacks what an earlier phase makes',
+    explanation: 'A phase that is asked for by name runs alone, and never pulls in the phases before it.',
+    fix: 'Run the phase that the finding names, then this one again.',
+  },
+  'file-drift': {
+    title: 'A file on a finished node differs from the configuration',
+    explanation: 'A finished node belongs to its operator, so `init` and `join` leave hand edits and upgrades alone.',
+    fix: 'Nothing, if the difference is meant. To overwrite the file, run its phase by name.',
+  },
+  'command-failed': {
+    title: 'A program that nodeboot ran failed',
+    explanation: 'The evidence holds the command and the end of its output.',
+    fix: 'Run the command by hand to see all of it, mend the cause, and run nodeboot again.',
+  },
+  'file-access': {
+    title: 'A file cannot be read or written',
+    explanation: 'The disk is full or read-only, or this user lacks the right. No file is ever left half written.',
+    fix: 'Make room or run as root, then run the same command again.',
+  },
+  'wait-timeout': {
+    title: 'A wait ran out of time',
+    explanation: 'What nodeboot waited for did not happen within its timeout, and nothing showed why.',
+    fix: 'Run `nodeboot doctor`. On a slow host, raise the value under `timeouts`; running again goes on from here.',
+  },
+  interrupted: {
+    title: 'The run was interrupted',
+    explanation: 'nodeboot got SIGINT or SIGTERM and stopped. What it had finished is kept.',
+    fix: 'Run the same command again.',
+  },
+  'confirmation-needed': {
+    title: 'The command was not confirmed',
+    explanation:
+      'nodeboot asks before it destroys or restarts something, and refuses when there is no terminal to ask on.',
+    fix: 'Add `--yes`.',
+  },
+  'internal-error': {
+    title: 'nodeboot met an error that it did not expect',
+    explanation: 'This is a bug in nodeboot. With `-v 5` the evidence holds the stack.',
+    fix: 'Report it, with the file that `nodeboot doctor --bundle FILE` writes.',
+  },
+} satisfies FindingDefinitions;

@@ -1,0 +1,3 @@
+import type { FindingDefinitions } from './definition.ts';
+
+export const serviceFindings = {} satisfies FindingDefinitions;

@@ -1,0 +1,40 @@
+export const KUBERNETES_DIR = '/etc/kubernetes';
+export const MANIFESTS_DIR = `${KUBERNETES_DIR}/manifests`;
+export const DEFAULT_CERTIFICATES_DIR = `${KUBERNETES_DIR}/pki`;
+export const KUBERNETES_TMP_DIR = `${KUBERNETES_DIR}/tmp`;
+export const DEFAULT_ETCD_DATA_DIR = '/var/lib/etcd';
+export const POD_LOGS_DIR = '/var/log/pods';
+
+export const KUBELET_DIR = '/var/lib/kubelet';
+export const KUBELET_CONFIG = `${KUBELET_DIR}/config.yaml`;
+export const KUBELET_INSTANCE_CONFIG = `${KUBELET_DIR}/instance-config.yaml`;
+export const KUBELET_FLAGS_ENV = `${KUBELET_DIR}/kubeadm-flags.env`;
+export const KUBELET_PKI_DIR = `${KUBELET_DIR}/pki`;
+export const KUBELET_CLIENT_PEM = `${KUBELET_PKI_DIR}/kubelet-client-current.pem`;
+
+export const STATE_DIR = '/var/lib/nodeboot';
+export const JOURNAL_FILE = `${STATE_DIR}/state.json`;
+export const REPLACED_FILES_DIR = `${STATE_DIR}/replaced`;
+export const LOCK_FILE = '/run/nodeboot.lock';
+
+export const KUBECONFIG_NAMES = [
+  'admin',
+  'super-admin',
+  'kubelet',
+  'bootstrap-kubelet',
+  'controller-manager',
+  'scheduler',
+] as const;
+export type KubeconfigName = (typeof KUBECONFIG_NAMES)[number];
+
+export function kubeconfigPath(name: KubeconfigName, directory = KUBERNETES_DIR): string {
+  return `${directory}/${name}.conf`;
+}
+
+/** In the order in which they depend on each other. */
+export const STATIC_PODS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+export type StaticPodName = (typeof STATIC_PODS)[number];
+
+export function manifestPath(name: StaticPodName): string {
+  return `${MANIFESTS_DIR}/${name}.yaml`;
+}

@@ -1,0 +1,26 @@
+/** A program that an init is to keep running, in terms that no init owns. */
+export interface ServiceSpec {
+  name: string;
+  description: string;
+  program: string;
+  arguments: string[];
+  /** Read at each start, in this order. Any of them may be absent. */
+  environmentFiles: string[];
+  /** Variables from those files whose words follow `arguments`. */
+  argumentVariables: string[];
+  /** May hold a proxy's password. */
+  environment: Record<string, string>;
+  /** Made before each start. */
+  directories: string[];
+  /** Services that start first, where the init knows them. */
+  after: string[];
+}
+
+export interface ServiceState {
+  /** `exiting` is a service that the init keeps restarting because it keeps ending. */
+  status: 'absent' | 'stopped' | 'running' | 'exiting' | 'unknown';
+  /** Whether it starts at boot. */
+  enabled: boolean;
+  /** The program's own process, and not its supervisor's. */
+  pid?: number;
+}

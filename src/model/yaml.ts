@@ -1,0 +1,26 @@
+import { parse, stringify } from 'yaml';
+
+// Kubernetes reads YAML 1.1, in which `on` is a boolean and `0644` is octal.
+const version = '1.1';
+
+export function toYaml(value: unknown): string {
+  return stringify(value, { version, lineWidth: 0, indentSeq: false, aliasDuplicateObjects: false });
+}
+
+/** For files that programs wrote. What people write goes through `src/config`, which reports lines. */
+export function fromYaml(text: string): unknown {
+  return parse(text, {
+    version,
+    logLevel: 'error',
+    // A timestamp is a string in JSON, which is what these documents stand for.
+    customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
+  });
+}
+
+export function tryFromYaml(text: string | undefined): unknown {
+  try {
+    return text === undefined ? undefined : fromYaml(text);
+  } catch {
+    return undefined;
+  }
+}

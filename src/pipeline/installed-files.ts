@@ -1,0 +1,12 @@
+/**
+ * Files outside Kubernetes' own directories: services, and the settings that `--fix` edits. Each is noted in the
+ * journal before it is touched, with a copy of what was there.
+ */
+export interface InstalledFiles {
+  /** Makes the file hold this content. `copy` is where somebody else's file of that name was kept, the first time. */
+  install(path: string, content: string, mode: number): Promise<{ changed: boolean; copy?: string }>;
+  /** Whether the file that is there now is one that nodeboot installed. */
+  owns(path: string): boolean;
+  /** Removes an installed file and puts back the one that it replaced. Any other file is left alone. */
+  uninstall(path: string): Promise<boolean>;
+}

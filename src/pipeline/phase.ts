@@ -1,0 +1,36 @@
+import type { Observer } from '../host/wait.ts';
+import type { Outcome } from '../model/outcome.ts';
+
+interface PhaseRecord {
+  /** kubeadm's name for it, where kubeadm has one. */
+  name: string;
+  summary: string;
+  /**
+   * Paths from the workflow's root, such as `certs/ca`; a group stands for all its phases. They order the phases of
+   * this run, through skipped ones too, and pull in no others.
+   */
+  after?: string[];
+}
+
+/** Looks at what is there, changes what differs, and says which it was. It never prints. */
+export interface Step<Context> extends PhaseRecord {
+  run(this: void, context: Context & Observer): Promise<Outcome>;
+}
+
+export interface Group<Context> extends PhaseRecord {
+  phases: Phase<Context>[];
+}
+
+export type Phase<Context> = Step<Context> | Group<Context>;
+
+export interface Workflow<Context> {
+  /** The command that runs it, such as `init` or `upgrade apply`. */
+  command: string;
+  /** In the order in which they are shown, and in which `--serial` runs them where the edges allow. */
+  phases: Phase<Context>[];
+}
+
+/** The same phase with more edges. A phase states what it always needs, and a workflow adds its own order. */
+export function after<Context>(paths: string[], phase: Phase<Context>): Phase<Context> {
+  return { ...phase, after: [...(phase.after ?? []), ...paths] };
+}
