@@ -1,0 +1,156 @@
+// All that differs between the Kubernetes releases that nodeboot knows. A new minor is one more row.
+import type { ClusterConfiguration, KeyAlgorithm } from './config.ts';
+import { minorOf } from './version.ts';
+
+/** `off` and `on` are defaults; a `locked` gate is on, and may not be turned off. */
+export type GateState = 'off' | 'on' | 'locked';
+
+export type FeatureGate =
+  | 'ControlPlaneKubeletLocalMode'
+  | 'EtcdLearnerMode'
+  | 'NodeLocalCRISocket'
+  | 'PublicKeysECDSA'
+  | 'RootlessControlPlane'
+  | 'WaitForAllControlPlaneComponents';
+
+export interface Release {
+  minor: number;
+  /** The version that the tests run. The rows without one come from release notes. */
+  tested?: string;
+  /** Image tags. */
+  etcd: string;
+  coreDns: string;
+  pause: string;
+  /** kubeadm's own gates. One that is absent is unknown to that release. */
+  featureGates: Partial<Record<FeatureGate, GateState>>;
+  /** Flags that an earlier kubeadm wrote, and on which this kubelet exits. */
+  removedKubeletFlags: string[];
+  /** The default of the kubelet's `failCgroupV1`. */
+  failCgroupV1: boolean;
+  /** Whether the scheduler's probes use /livez and /readyz, and not /healthz. */
+  schedulerHasLivez: boolean;
+  /** Whether probes refer to a container port by its name. */
+  namedProbePorts: boolean;
+}
+
+type Changes = Pick<Release, 'minor' | 'etcd'> & Partial<Release>;
+
+const OLDEST: Release = {
+  minor: 31,
+  tested: 'v1.31.4',
+  etcd: '3.5.15-0',
+  coreDns: 'v1.11.3',
+  pause: '3.10',
+  featureGates: {
+    ControlPlaneKubeletLocalMode: 'off',
+    EtcdLearnerMode: 'on',
+    PublicKeysECDSA: 'off',
+    RootlessControlPlane: 'off',
+    WaitForAllControlPlaneComponents: 'off',
+  },
+  removedKubeletFlags: [],
+  failCgroupV1: false,
+  schedulerHasLivez: false,
+  namedProbePorts: false,
+};
+
+/** Each row says what changed since the one before. A gate that becomes undefined was removed. */
+const LATER: Changes[] = [
+  {
+    minor: 32,
+    tested: 'v1.32.3',
+    etcd: '3.5.16-0',
+    featureGates: { EtcdLearnerMode: 'locked', NodeLocalCRISocket: 'off' },
+    schedulerHasLivez: true,
+  },
+  {
+    minor: 33,
+    tested: 'v1.33.4',
+    etcd: '3.5.21-0',
+    coreDns: 'v1.12.0',
+    featureGates: {
+      ControlPlaneKubeletLocalMode: 'on',
+      EtcdLearnerMode: undefined,
+      WaitForAllControlPlaneComponents: 'on',
+    },
+  },
+  {
+    minor: 34,
+    tested: 'v1.34.3',
+    etcd: '3.6.5-0',
+    coreDns: 'v1.12.1',
+    pause: '3.10.1',
+    featureGates: { NodeLocalCRISocket: 'on', WaitForAllControlPlaneComponents: 'locked' },
+    namedProbePorts: true,
+  },
+  {
+    minor: 35,
+    etcd: '3.6.6-0',
+    coreDns: 'v1.13.1',
+    featureGates: { ControlPlaneKubeletLocalMode: 'locked', WaitForAllControlPlaneComponents: undefined },
+    removedKubeletFlags: ['pod-infra-container-image'],
+    failCgroupV1: true,
+  },
+  {
+    minor: 36,
+    etcd: '3.6.8-0',
+    coreDns: 'v1.14.2',
+    pause: '3.10.2',
+    featureGates: { ControlPlaneKubeletLocalMode: undefined, NodeLocalCRISocket: 'locked' },
+  },
+  {
+    minor: 37,
+    etcd: '3.7.0-0',
+    coreDns: 'v1.14.6',
+    featureGates: { NodeLocalCRISocket: undefined, PublicKeysECDSA: undefined },
+  },
+];
+
+function follow(previous: Release, changes: Changes): Release {
+  const gates = Object.entries({ ...previous.featureGates, ...changes.featureGates });
+  const featureGates = Object.fromEntries(gates.filter(([, state]) => state !== undefined));
+  return { ...previous, tested: undefined, ...changes, featureGates };
+}
+
+/** Oldest first. */
+export const RELEASES: readonly Release[] = LATER.reduce(
+  (releases, changes) => [...releases, follow(releases.at(-1) ?? OLDEST, changes)],
+  [OLDEST],
+);
+
+export const OLDEST_MINOR = OLDEST.minor;
+export const NEWEST_MINOR = Math.max(...RELEASES.map(({ minor }) => minor));
+export const TESTED_VERSIONS = RELEASES.flatMap(({ tested }) => tested ?? []);
+/** With its `v`. */
+export const NEWEST_TESTED = TESTED_VERSIONS.reduce((_older, newer) => newer);
+
+/** The row of a validated version, or the nearest row for one outside the table. */
+export function releaseOf(version: string): Release {
+  return RELEASES.findLast(({ minor }) => minor <= minorOf(version)) ?? OLDEST;
+}
+
+type Gated = Pick<ClusterConfiguration, 'kubernetesVersion' | 'featureGates'>;
+
+/** A gate that a release does not know behaves as it did in the last release that knew it. */
+export function gateEnabled({ kubernetesVersion, featureGates }: Gated, gate: FeatureGate): boolean {
+  const known = RELEASES.filter(({ minor }) => minor <= releaseOf(kubernetesVersion).minor);
+  const state = known.findLast((release) => release.featureGates[gate])?.featureGates[gate] ?? 'off';
+  return state === 'locked' || (featureGates?.[gate] ?? state === 'on');
+}
+
+/**
+ * Where a node's CRI socket is kept: in `instance-config.yaml` and the kubelet's configuration, or else in a kubelet
+ * flag and an annotation on the Node.
+ */
+export function usesInstanceConfig(cluster: Gated): boolean {
+  return gateEnabled(cluster, 'NodeLocalCRISocket');
+}
+
+export const CRI_SOCKET_ANNOTATION = 'kubeadm.alpha.kubernetes.io/cri-socket';
+
+/** The old gate overrides the field that replaced it, whichever way it is set. */
+export function keyAlgorithmOf({ featureGates, encryptionAlgorithm }: ClusterConfiguration): KeyAlgorithm {
+  const ecdsa = featureGates?.['PublicKeysECDSA'];
+  if (ecdsa === undefined) return encryptionAlgorithm;
+  return ecdsa ? 'ECDSA-P256' : 'RSA-2048';
+}
