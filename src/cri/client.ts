@@ -1,0 +1,239 @@
+import type { Host } from '../host/host.ts';
+import { ConnectionError } from '../host/network.ts';
+import { dig, digString, tryParseJson } from '../model/json.ts';
+import type { CgroupDriver } from '../model/remedy.ts';
+import { CriError, DEADLINE_EXCEEDED, ignoring, NOT_FOUND, UNAVAILABLE, UNIMPLEMENTED } from './error.ts';
+import { decode, encode, type MessageName } from './messages.ts';
+import { parseSettings } from './settings.ts';
+import type {
+  Condition,
+  Container,
+  ContainerState,
+  ContainerStatus,
+  Labels,
+  RuntimeStatus,
+  RuntimeVersion,
+  Sandbox,
+} from './types.ts';
+
+const READ_TIMEOUT_MS = 10_000;
+const CHANGE_TIMEOUT_MS = 60_000;
+const PULL_TIMEOUT_MS = 3_600_000;
+const CONTAINER_STATES: ContainerState[] = ['created', 'running', 'exited'];
+const NODE_NAMESPACE = 2;
+
+interface Call {
+  service?: 'ImageService';
+  request?: [MessageName, object];
+  reply?: MessageName;
+  effect?: string;
+  timeoutMs?: number;
+}
+
+/** How sandboxes and containers come off the wire: names in a message of their own, and times in nanoseconds. */
+type Wire<T, Metadata extends keyof T> = Omit<T, Metadata | 'state' | 'ready' | 'image' | `${string}Ms`> & {
+  metadata: Pick<T, Metadata>;
+  state: number;
+  createdAt: number;
+};
+type WireContainer<T extends Container | ContainerStatus> = Wire<T, 'name' | 'attempt'>;
+type WireStatus = WireContainer<ContainerStatus> & {
+  image: { image: string } | null;
+  startedAt: number;
+  finishedAt: number;
+};
+
+const milliseconds = (nanoseconds: number): number => Math.floor(nanoseconds / 1e6);
+const stateOf = (state: number): ContainerState => CONTAINER_STATES[state] ?? 'unknown';
+const shortId = (id: string): string => id.slice(0, 13);
+
+export function socketPath(criSocket: string): string {
+  return criSocket.replace(/^unix:\/\//, '');
+}
+
+/** Any call may throw a `CriError`. To stop or remove what is gone already is not an error. */
+export class CriClient {
+  readonly socket: string;
+  readonly #host: Host;
+
+  constructor(host: Host, criSocket: string) {
+    this.#host = host;
+    this.socket = socketPath(criSocket);
+  }
+
+  version(): Promise<RuntimeVersion> {
+    return this.#call('Version', { reply: 'Version' });
+  }
+
+  async status(): Promise<RuntimeStatus> {
+    type Reply = { status: { conditions: (Condition & { type: string })[] } | null; info: Labels };
+    const { status, info } = await this.#call<Reply>('Status', {
+      request: ['Verbose', { verbose: true }],
+      reply: 'StatusReply',
+    });
+    const condition = (name: string): Condition | undefined => status?.conditions.find(({ type }) => type === name);
+    return {
+      runtimeReady: condition('RuntimeReady'),
+      networkReady: condition('NetworkReady'),
+      settings: parseSettings(info),
+    };
+  }
+
+  /** The driver that the runtime announces, which the kubelet then takes over its own. containerd 1.x has none. */
+  async runtimeConfig(): Promise<CgroupDriver | undefined> {
+    const reply = await this.#call<{ linux: { cgroupDriver: number } | null }>('RuntimeConfig', {
+      reply: 'RuntimeConfigReply',
+    }).catch(ignoring(UNIMPLEMENTED));
+    return reply?.linux ? (['systemd', 'cgroupfs'] as const)[reply.linux.cgroupDriver] : undefined;
+  }
+
+  /** Undefined for an image that is not on this host. */
+  async imageStatus(image: string): Promise<{ id: string; size: number } | undefined> {
+    const reply = await this.#call<{ image: { id: string; size: number } | null }>('ImageStatus', {
+      service: 'ImageService',
+      request: ['ImageRequest', { image: { image } }],
+      reply: 'ImageReply',
+    }).catch(ignoring(NOT_FOUND));
+    return reply?.image ?? undefined;
+  }
+
+  async pullImage(image: string): Promise<void> {
+    await this.#call('PullImage', {
+      service: 'ImageService',
+      request: ['ImageRequest', { image: { image } }],
+      effect: `pull ${image}`,
+      timeoutMs: PULL_TIMEOUT_MS,
+    });
+  }
+
+  /** Newest first. */
+  async listSandboxes(filter: { labels?: Labels } = {}): Promise<Sandbox[]> {
+    const { items } = await this.#call<{ items: Wire<Sandbox, 'name' | 'namespace' | 'uid' | 'attempt'>[] }>(
+      'ListPodSandbox',
+      { request: ['ListSandboxes', { filter }], reply: 'Sandboxes' },
+    );
+    return items
+      .toSorted((one, other) => other.createdAt - one.createdAt)
+      .map(({ metadata, state, createdAt, ...rest }) => ({
+        ...rest,
+        ...metadata,
+        ready: state === 0,
+        createdMs: milliseconds(createdAt),
+      }));
+  }
+
+  /** Undefined for a sandbox that has been removed. `pid` is its first process, where the runtime tells. */
+  async sandboxStatus(id: string): Promise<{ ip?: string; pid?: number } | undefined> {
+    const reply = await this.#call<{ status: unknown; info: Labels }>('PodSandboxStatus', {
+      request: ['SandboxStatusRequest', { id, verbose: true }],
+      reply: 'SandboxStatusReply',
+    }).catch(ignoring(NOT_FOUND));
+    if (!reply) return undefined;
+    const pid = Number(dig(tryParseJson(reply.info['info'] ?? ''), 'pid'));
+    return { ip: digString(reply.status, 'network', 'ip') || undefined, pid: pid || undefined };
+  }
+
+  /** Newest first, exited ones too. */
+  async listContainers(filter: { labels?: Labels; sandboxId?: string } = {}): Promise<Container[]> {
+    const { items } = await this.#call<{ items: WireContainer<Container>[] }>('ListContainers', {
+      request: ['ListContainers', { filter }],
+      reply: 'Containers',
+    });
+    return items
+      .toSorted((one, other) => other.createdAt - one.createdAt)
+      .map(({ metadata, state, createdAt, ...rest }) => ({
+        ...rest,
+        ...metadata,
+        state: stateOf(state),
+        createdMs: milliseconds(createdAt),
+      }));
+  }
+
+  /** Undefined for a container that has been removed. */
+  async containerStatus(id: string): Promise<ContainerStatus | undefined> {
+    const reply = await this.#call<{ status: WireStatus | null }>('ContainerStatus', {
+      request: ['Id', { id }],
+      reply: 'ContainerStatusReply',
+    }).catch(ignoring(NOT_FOUND));
+    if (!reply?.status) return undefined;
+    const { metadata, state, image, createdAt, startedAt, finishedAt, ...rest } = reply.status;
+    return {
+      ...rest,
+      ...metadata,
+      state: stateOf(state),
+      image: image?.image ?? '',
+      createdMs: milliseconds(createdAt),
+      startedMs: milliseconds(startedAt),
+      finishedMs: milliseconds(finishedAt),
+    };
+  }
+
+  /** Sends SIGTERM, and SIGKILL after the grace period. */
+  async stopContainer(id: string, graceSeconds = 0): Promise<void> {
+    await this.#call('StopContainer', {
+      request: ['StopContainer', { id, timeout: graceSeconds }],
+      effect: `stop the container ${shortId(id)}`,
+      timeoutMs: CHANGE_TIMEOUT_MS + graceSeconds * 1000,
+    }).catch(ignoring(NOT_FOUND));
+  }
+
+  removeContainer(id: string): Promise<void> {
+    return this.#change('RemoveContainer', id, 'remove the container');
+  }
+
+  /** Kills its containers too. */
+  stopSandbox(id: string): Promise<void> {
+    return this.#change('StopPodSandbox', id, 'stop the pod sandbox');
+  }
+
+  removeSandbox(id: string): Promise<void> {
+    return this.#change('RemovePodSandbox', id, 'remove the pod sandbox');
+  }
+
+  /** Starts a sandbox on the host's network, which needs no CNI, and gives its id. */
+  async runSandbox(
+    sandbox: Pick<Sandbox, 'name' | 'namespace' | 'uid' | 'labels'> & { cgroupParent: string },
+  ): Promise<string> {
+    const { labels, cgroupParent, ...metadata } = sandbox;
+    const linux = { cgroupParent, securityContext: { namespaces: { network: NODE_NAMESPACE } } };
+    const { id } = await this.#call<{ id: string }>('RunPodSandbox', {
+      request: ['RunSandbox', { config: { metadata, labels, linux } }],
+      reply: 'Id',
+      effect: `start the pod sandbox ${sandbox.name}`,
+    });
+    return id;
+  }
+
+  async #change(method: string, id: string, action: string): Promise<void> {
+    await this.#call(method, { request: ['Id', { id }], effect: `${action} ${shortId(id)}` }).catch(
+      ignoring(NOT_FOUND),
+    );
+  }
+
+  async #call<Reply>(method: string, call: Call): Promise<Reply> {
+    const { socket } = this;
+    const { service = 'RuntimeService', reply = 'Empty', effect } = call;
+    const message = call.request ? encode(...call.request) : new Uint8Array();
+    const timeoutMs = call.timeoutMs ?? (effect ? CHANGE_TIMEOUT_MS : READ_TIMEOUT_MS);
+    const answer = await this.#host.network
+      .grpc({ socket, method: `/runtime.v1.${service}/${method}`, message, timeoutMs, effect })
+      .catch((error: unknown) => {
+        if (!(error instanceof ConnectionError)) throw error;
+        const status = error.code === 'ETIMEDOUT' ? DEADLINE_EXCEEDED : UNAVAILABLE;
+        throw new CriError({ socket, method, status, details: error.message, unreachable: error.code });
+      });
+    if (answer.code !== 0) throw new CriError({ socket, method, status: answer.code, details: answer.details });
+    return decode<Reply>(reply, answer.message);
+  }
+}
+
+/** Undefined where the runtime does not tell, or cannot be asked. */
+export async function runtimeCgroupDriver(cri: CriClient): Promise<CgroupDriver | undefined> {
+  try {
+    const [announced, { settings }] = await Promise.all([cri.runtimeConfig(), cri.status()]);
+    return announced ?? settings.cgroupDriver;
+  } catch (error) {
+    if (error instanceof CriError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,45 @@
+import { Failure } from '../model/failure.ts';
+import { errorFinding } from '../model/finding.ts';
+
+/** gRPC's status codes. */
+export const DEADLINE_EXCEEDED = 4;
+export const NOT_FOUND = 5;
+export const UNIMPLEMENTED = 12;
+export const UNAVAILABLE = 14;
+
+interface Facts {
+  socket: string;
+  method: string;
+  status: number;
+  /** The runtime's own words, or why it could not be reached. */
+  details: string;
+  /** Node's code, such as `ECONNREFUSED`, where no answer came at all. */
+  unreachable?: string;
+}
+
+/** A call that the runtime refused or never answered. It is a `Failure`, so a caller may let it pass. */
+export class CriError extends Failure {
+  readonly status: number;
+  readonly details: string;
+  readonly unreachable?: string;
+
+  constructor({ socket, method, status, details, unreachable }: Facts) {
+    const evidence = [{ source: socket, lines: [details] }];
+    super('failed', [
+      unreachable
+        ? errorFinding('runtime-not-running', `The container runtime does not answer at ${socket}.`, { evidence })
+        : errorFinding('runtime-call-failed', `The container runtime failed the call ${method}.`, { evidence }),
+    ]);
+    this.status = status;
+    this.details = details;
+    this.unreachable = unreachable;
+  }
+}
+
+/** For `catch`: gives undefined for an error with this status, and throws any other. */
+export function ignoring(status: number): (error: unknown) => undefined {
+  return (error) => {
+    if (error instanceof CriError && error.status === status) return undefined;
+    throw error;
+  };
+}
