@@ -1,7 +1,7 @@
 import type { Host } from '../host/host.ts';
 import type { Evidence, Finding } from '../model/finding.ts';
 import type { CgroupDriver, Remedy, WordedRemedy } from '../model/remedy.ts';
-import type { ServiceSpec, ServiceState } from '../model/service.ts';
+import type { HostSetting, ServiceSpec, ServiceState } from '../model/service.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 
 /** A place in a service's log. Only the adapter that made it knows what it means. */
@@ -33,6 +33,9 @@ export interface InitSystem {
   stop(name: string): Promise<boolean>;
   /** Takes away what `install` added and puts back what it replaced. */
   remove(name: string, files: InstalledFiles): Promise<boolean>;
+
+  /** Has a setting hold again after each boot, before the kubelet starts. Applying it now is up to the caller. */
+  persist(setting: HostSetting, files: InstalledFiles): Promise<boolean>;
 
   state(name: string): Promise<ServiceState>;
   /** The present end of its log. */

@@ -1,3 +1,5 @@
+import type { Remedy } from './remedy.ts';
+
 /** A program that an init is to keep running, in terms that no init owns. */
 export interface ServiceSpec {
   name: string;
@@ -17,10 +19,19 @@ export interface ServiceSpec {
 }
 
 export interface ServiceState {
-  /** `exiting` is a service that the init keeps restarting because it keeps ending. */
+  /**
+   * `exiting` is a service that ended of its own accord and that the init starts again: from its first exit until a
+   * new process has lasted five seconds.
+   */
   status: 'absent' | 'stopped' | 'running' | 'exiting' | 'unknown';
-  /** Whether it starts at boot. */
+  /** Whether it starts at boot. True where that is up to something that nodeboot cannot see, such as an entrypoint. */
   enabled: boolean;
   /** The program's own process, and not its supervisor's. */
   pid?: number;
 }
+
+/** A setting of the kernel's that a reboot would undo. */
+export type HostSetting = Extract<
+  Remedy,
+  { kind: 'persist-sysctl' | 'load-module' | 'share-mounts' | 'mount-cgroups' | 'disable-swap' }
+>;
