@@ -1,0 +1,62 @@
+// Test hosts by hand: `npm run lab`.
+import { parseArgs } from 'node:util';
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { buildIfStale } from './build.ts';
+import { configPath, writeClusterConfig } from './cluster.ts';
+import { Container } from './container.ts';
+import { initNames } from './disks.ts';
+import { allLabs, isKept, Lab } from './lab.ts';
+
+const usage = `usage: npm run lab -- COMMAND
+  up [--kubernetes VERSION] NAME[:INIT]...   start a lab and leave it up; INIT is one of ${initNames.join(', ')}
+  exec LAB HOST [COMMAND...]                 run a command, or a shell, on a host
+  down LAB                                   remove a lab
+  list                                       show the labs that were left up`;
+
+async function up(args: string[]): Promise<void> {
+  const { values, positionals } = parseArgs({
+    args,
+    options: { kubernetes: { type: 'string' } },
+    allowPositionals: true,
+  });
+  const wanted = positionals.map((word) => {
+    const [name = '', initName = 'systemd'] = word.split(':');
+    return { name, init: initNames.find((known) => known === initName) ?? quit(`Unknown init "${initName}".`) };
+  });
+  if (wanted.length === 0) quit(usage);
+
+  await buildIfStale();
+  const lab = await Lab.create();
+  for (const { name, init } of wanted) {
+    const host = await lab.host(name, { init, kubernetes: values.kubernetes });
+    await writeClusterConfig(host);
+    console.error(`${name}: ${init}, ${host.address}, with ${configPath}`);
+  }
+  await lab.keep();
+  console.log(lab.id);
+}
+
+async function find(id = ''): Promise<Lab> {
+  return (await allLabs()).find((lab) => lab.id === id) ?? quit(`There is no lab "${id}"; see npm run lab -- list.`);
+}
+
+function quit(message: string): never {
+  console.error(message);
+  process.exit(2);
+}
+
+const [verb, ...args] = process.argv.slice(2);
+if (verb === 'up') {
+  await up(args);
+} else if (verb === 'exec') {
+  const [id, name = quit(usage), ...argv] = args;
+  process.exitCode = await new Container((await find(id)).folder, name).attach(argv.length > 0 ? argv : ['bash']);
+} else if (verb === 'down') {
+  await (await find(args[0])).destroy();
+} else if (verb === 'list') {
+  for (const lab of (await allLabs()).filter(isKept))
+    console.log(lab.id, ...(await readdir(join(lab.folder, 'hosts'))));
+} else {
+  quit(usage);
+}

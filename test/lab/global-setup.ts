@@ -1,0 +1,3 @@
+import { buildIfStale } from './build.ts';
+
+export default buildIfStale;

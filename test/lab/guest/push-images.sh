@@ -1,0 +1,24 @@
+#!/bin/sh -e
+# usage: push-images.sh REGISTRY ARCHIVE... Pushes each under its last name: coredns/coredns becomes coredns.
+registry=$1
+shift
+cd "$(mktemp -d -p /var/tmp)"
+
+# Uploads a file and prints its descriptor.
+upload() {
+  digest=sha256:$(sha256sum "$1" | cut -d' ' -f1)
+  location=$(curl -fsS -X POST -o /dev/null -w '%header{location}' "$repository/blobs/uploads/")
+  curl -fsS -T "$1" "$location&digest=$digest"
+  printf '{"mediaType":"application/vnd.oci.image.%s","digest":"%s","size":%s}' "$2" "$digest" "$(stat -c %s "$1")"
+}
+
+for archive; do
+  tar -xf "$archive"
+  name=$(sed -n 's|.*/\([^/"]*:[^"]*\)".*|\1|p' manifest.json)
+  repository=http://$registry/v2/${name%:*}
+  config=$(upload config.json config.v1+json)
+  layer=$(upload layer.tar layer.v1.tar)
+  type=application/vnd.oci.image.manifest.v1+json
+  curl -fsS -X PUT -H "Content-Type: $type" "$repository/manifests/${name#*:}" \
+    -d "{\"schemaVersion\":2,\"mediaType\":\"$type\",\"config\":$config,\"layers\":[$layer]}"
+done
