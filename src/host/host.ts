@@ -36,7 +36,11 @@ export interface Host {
    * wait as met and does not call `wait`.
    */
   settle(wait: () => Promise<void>): Promise<void>;
+  /** Takes a lock that is held until this process ends. It does not wait. */
+  lock(path: string): Promise<LockResult>;
 }
+
+export type LockResult = { taken: true } | { taken: false; holder?: number };
 
 /** A change to the machine or the cluster. `-v` prints each, and a preview lists them in place of making them. */
 export interface Effect {

@@ -49,3 +49,20 @@ export function differences(before: unknown, after: unknown, field = ''): Differ
 export function sameMeaning(one: unknown, other: unknown): boolean {
   return differences(one, other).length === 0;
 }
+
+function isEmpty(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.values(value).every(isEmpty));
+}
+
+/** Whether a stored object has all the wanted fields. An API server adds defaults, and drops what is empty. */
+export function holds(present: unknown, wanted: unknown): boolean {
+  if (wanted === undefined) return true;
+  if (present === undefined || present === null) return isEmpty(wanted);
+  if (Array.isArray(wanted)) {
+    return (
+      Array.isArray(present) && present.length === wanted.length && wanted.every((item, at) => holds(present[at], item))
+    );
+  }
+  if (!isObject(wanted)) return present === wanted;
+  return isObject(present) && Object.entries(wanted).every(([key, value]) => holds(present[key], value));
+}

@@ -26,6 +26,26 @@ export const runFindings = {
     explanation: 'The disk is full or read-only, or this user lacks the right. No file is ever left half written.',
     fix: 'Make room or run as root, then run the same command again.',
   },
+  'kubeconfig-unusable': {
+    title: 'A kubeconfig is missing or cannot be used',
+    explanation: 'nodeboot reads client certificates and tokens from a kubeconfig, and runs no credential plugin.',
+    fix: 'Run the command on a control plane, or name a kubeconfig that holds its credential with `--kubeconfig`.',
+  },
+  'api-refused': {
+    title: 'The API server refused a request',
+    explanation: 'The server was reached, and the cause holds its answer. Errors that tend to pass were tried again.',
+    fix: 'Mend what the answer names, such as a missing right or an admission webhook that is down, and run again.',
+  },
+  'preview-unknown': {
+    title: 'A preview could not read something',
+    explanation: '`--dry-run` takes what it cannot read as absent, so it may list a change that would not be needed.',
+    fix: 'For an exact preview, run as root on the node itself while its API server is up.',
+  },
+  'already-running': {
+    title: 'Another nodeboot is at work on this host',
+    explanation: 'One lock admits one writer. It is freed the moment that its holder ends, so it is never stale.',
+    fix: 'Wait for the process that the finding names, or stop it.',
+  },
   'wait-timeout': {
     title: 'A wait ran out of time',
     explanation: 'What nodeboot waited for did not happen within its timeout, and nothing showed why.',

@@ -1,0 +1,37 @@
+import { setMaxListeners } from 'node:events';
+import { availableParallelism, hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Files } from './files.ts';
+import type { Effect, Host } from './host.ts';
+import { realDisk } from './real/disk.ts';
+import { takeLock } from './real/lock.ts';
+import { realNetwork } from './real/network.ts';
+import { realProcesses } from './real/processes.ts';
+
+export interface RealHostOptions {
+  signal?: AbortSignal;
+  onEffect?: (effect: Effect) => void;
+}
+
+export function createRealHost(options: RealHostOptions = {}): Host {
+  const { signal = new AbortController().signal, onEffect = () => {} } = options;
+  setMaxListeners(0, signal);
+  return {
+    files: new Files(realDisk, onEffect),
+    processes: realProcesses(signal, onEffect),
+    network: realNetwork(signal, onEffect),
+    clock: { now: Date.now, elapsed: () => performance.now(), sleep: (ms) => sleep(ms, undefined, { signal }) },
+    machine: {
+      hostname: hostname(),
+      uid: process.getuid?.() ?? -1,
+      pid: process.pid,
+      cpus: availableParallelism(),
+      architecture: process.arch === 'x64' ? 'amd64' : process.arch,
+      workingDirectory: process.cwd(),
+      environment: process.env,
+    },
+    signal,
+    settle: (wait) => wait(),
+    lock: takeLock,
+  };
+}

@@ -1,0 +1,61 @@
+// Names are resolved as Go's own resolver does it: /etc/hosts, then DNS. getaddrinfo cannot be cancelled, so with a
+// silent name server it would hold a thread, and the exit of this process, for many seconds.
+import { Resolver } from 'node:dns/promises';
+import { readFile } from 'node:fs/promises';
+import { isIP } from 'node:net';
+import { codeOf } from '../../model/failure.ts';
+import { ConnectionError } from '../network.ts';
+
+async function wordsByLine(path: string): Promise<string[][]> {
+  const text = await readFile(path, 'utf8').catch(() => '');
+  return text.split('\n').map((line) => line.replace(/#.*/, '').trim().toLowerCase().split(/\s+/));
+}
+
+async function ask(resolver: Resolver, name: string): Promise<string[]> {
+  const answers = await Promise.allSettled([resolver.resolve4(name), resolver.resolve6(name)]);
+  const addresses = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+  if (addresses.length === 0 && answers[0].status === 'rejected') throw answers[0].reason;
+  return addresses;
+}
+
+async function resolve(names: string[], timeoutMs: number, signal: AbortSignal, server?: string): Promise<string[]> {
+  // Each server gets a part of the time, so that a second one is asked when the first is silent.
+  const resolver = new Resolver({ timeout: Math.ceil(timeoutMs / 2), tries: 2 });
+  if (server) resolver.setServers([server]);
+  const cancel = (): void => resolver.cancel();
+  const timer = setTimeout(cancel, timeoutMs);
+  signal.addEventListener('abort', cancel);
+  const [target = ''] = names.toSorted((one, other) => one.length - other.length);
+  try {
+    for (const name of names) {
+      const addresses = await ask(resolver, name).catch((error: unknown) => {
+        signal.throwIfAborted();
+        const code = codeOf(error) ?? 'EAI_FAIL';
+        if (code === 'ENOTFOUND' || code === 'ENODATA') return [];
+        const silent = code === 'ECANCELLED' || code === 'ETIMEOUT';
+        const message = `lookup ${target}: ${silent ? 'no answer from the name server' : code}`;
+        throw new ConnectionError(message, { stage: 'dns', code: silent ? 'ETIMEDOUT' : code, target });
+      });
+      if (addresses.length > 0) return addresses;
+    }
+    throw new ConnectionError(`lookup ${target}: no such host`, { stage: 'dns', code: 'ENOTFOUND', target });
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', cancel);
+  }
+}
+
+export async function lookup(name: string, timeoutMs: number, signal: AbortSignal): Promise<string[]> {
+  if (isIP(name)) return [name];
+  const hosts = (await wordsByLine('/etc/hosts')).filter(([, ...names]) => names.includes(name.toLowerCase()));
+  const listed = hosts.map(([address = '']) => address).filter((address) => isIP(address));
+  if (listed.length > 0) return listed;
+  if (name === 'localhost') return ['127.0.0.1'];
+  const search = (await wordsByLine('/etc/resolv.conf')).findLast(([key]) => key === 'search' || key === 'domain');
+  const searched = (search?.slice(1) ?? []).filter((domain) => domain !== '.').map((domain) => `${name}.${domain}`);
+  return resolve(name.includes('.') ? [name, ...searched] : [...searched, name], timeoutMs, signal);
+}
+
+export function resolveAt(server: string, name: string, timeoutMs: number, signal: AbortSignal): Promise<string[]> {
+  return resolve([name], timeoutMs, signal, server);
+}

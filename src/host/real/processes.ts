@@ -1,0 +1,106 @@
+import { once } from 'node:events';
+import { accessSync, constants, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { execa } from 'execa';
+import { codeOf, failed } from '../../model/failure.ts';
+import { commandLine } from '../../model/shell.ts';
+import type { Effect } from '../host.ts';
+import type { Processes, ProgramOptions, ProgramResult } from '../processes.ts';
+
+// cron, cloud-init and `su` often leave some of these off PATH.
+const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
+function searchPath(): string {
+  return [process.env.PATH, SYSTEM_PATH].filter(Boolean).join(':');
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export function findProgram(program: string): string | undefined {
+  const directories = program.includes('/') ? ['.'] : searchPath().split(':').filter(Boolean);
+  return directories.map((directory) => resolve(directory, program)).find(isProgram);
+}
+
+/** A daemon that a program leaves behind may hold its output open for ever. */
+const OUTPUT_GRACE_MS = 200;
+
+async function run(
+  argv: string[],
+  options: ProgramOptions & { detached: boolean },
+  signal: AbortSignal,
+): Promise<ProgramResult> {
+  const [program = '', ...rest] = argv;
+  signal.throwIfAborted();
+  const path = findProgram(program);
+  if (!path) return { status: 127, stdout: '', stderr: `${program}: not found` };
+  const child = execa(path, rest, {
+    ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
+    env: { PATH: searchPath(), LC_ALL: 'C', ...options.environment },
+    timeout: options.timeoutMs ?? 30_000,
+    detached: options.detached,
+    cancelSignal: signal,
+    forceKillAfterDelay: 500,
+    reject: false,
+  });
+  const closeOutput = (): void => [child.stdout, child.stderr].forEach((stream) => stream.destroy());
+  child.once('exit', () => setTimeout(() => setImmediate(closeOutput), OUTPUT_GRACE_MS).unref());
+  const { exitCode, timedOut, stdout, stderr, originalMessage } = await child;
+  signal.throwIfAborted();
+  return { status: timedOut ? 124 : (exitCode ?? 128), stdout, stderr: stderr || (originalMessage ?? '') };
+}
+
+export function realProcesses(signal: AbortSignal, onEffect: (effect: Effect) => void): Processes {
+  const announce = (summary: string): void => onEffect({ kind: 'command', summary });
+  return {
+    find: async (program) => findProgram(program),
+
+    query: (argv, options) => {
+      announce(`run ${commandLine(argv)}`);
+      return run(argv, { ...options, detached: false }, signal);
+    },
+
+    async change(argv, options) {
+      const source = commandLine(argv);
+      announce(`run ${source}`);
+      const result = await run(argv, { ...options, detached: true }, signal);
+      if (result.status === 0 || options?.mayFail) return result;
+      const lines = `${result.stdout}\n${result.stderr}`.split('\n').filter(Boolean).slice(-10);
+      const how = result.status === 124 ? 'did not finish in time' : `failed with status ${result.status}`;
+      throw failed('command-failed', `\`${source}\` ${how}.`, { evidence: [{ source, lines }] });
+    },
+
+    async startDetached(argv) {
+      const [program = '', ...rest] = argv;
+      announce(`start ${commandLine(argv)}`);
+      const path = findProgram(program);
+      if (!path) throw failed('command-failed', `${program} cannot be started: there is no such program.`);
+      const env = { PATH: SYSTEM_PATH };
+      const child = execa(path, rest, {
+        detached: true,
+        stdio: 'ignore',
+        cwd: '/',
+        extendEnv: false,
+        env,
+        reject: false,
+      });
+      child.unref();
+      await once(child, 'spawn');
+    },
+
+    async signal(pid, name) {
+      announce(`send ${name} to process ${pid}`);
+      try {
+        process.kill(pid, name);
+      } catch (error) {
+        if (codeOf(error) !== 'ESRCH') throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,113 @@
+import { once } from 'node:events';
+import { request, type IncomingMessage } from 'node:http';
+import { connect, isIP, type NetConnectOpts, type Socket } from 'node:net';
+import { unescape } from 'node:querystring';
+import * as tls from 'node:tls';
+import { joinHostPort } from '../../model/addresses.ts';
+import { codeOf, messageOf } from '../../model/failure.ts';
+import { targetOf } from '../../model/proxy.ts';
+import { ConnectionError, type TlsOptions } from '../network.ts';
+import { lookup } from './dns.ts';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface Limits {
+  timeoutMs: number;
+  signal: AbortSignal;
+}
+
+type Place = Pick<ConnectionError, 'stage' | 'target' | 'proxy'>;
+
+/** Long enough for two retransmissions, and short enough to name a silent peer within seconds. */
+const REACH_MS = 3500;
+
+export function timedOut(): Error {
+  return Object.assign(new Error('no answer in time'), { code: 'ETIMEDOUT' });
+}
+
+export function asConnectionError(error: unknown, place: Place): ConnectionError {
+  if (error instanceof ConnectionError) return error;
+  return new ConnectionError(messageOf(error), { ...place, code: codeOf(error) ?? 'EUNKNOWN' });
+}
+
+/** Waits for one step of setting up a socket, and destroys the socket if the step fails. */
+async function step<T>(socket: Socket, pending: Promise<T>, place: Place, { timeoutMs, signal }: Limits): Promise<T> {
+  const abort = (): void => void socket.destroy(new Error('stopped'));
+  const timer = setTimeout(() => socket.destroy(timedOut()), timeoutMs);
+  signal.addEventListener('abort', abort);
+  // Between two steps nobody else listens, and an unheard error would end the process.
+  socket.on('error', () => {});
+  try {
+    return await pending;
+  } catch (error) {
+    socket.destroy();
+    signal.throwIfAborted();
+    throw asConnectionError(error, place);
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', abort);
+  }
+}
+
+export async function dial(options: NetConnectOpts, target: string, limits: Limits): Promise<Socket> {
+  limits.signal.throwIfAborted();
+  const socket = connect(options).setNoDelay();
+  await step(socket, once(socket, 'connect'), { stage: 'connect', target }, limits);
+  return socket;
+}
+
+export async function openTcp({ host, port }: Address, limits: Limits): Promise<Socket> {
+  const timeoutMs = Math.min(limits.timeoutMs, REACH_MS);
+  const errors: unknown[] = [];
+  for (const address of await lookup(host, timeoutMs, limits.signal)) {
+    try {
+      return await dial({ host: address, port }, joinHostPort(host, port), { ...limits, timeoutMs });
+    } catch (error) {
+      errors.push(error);
+    }
+  }
+  throw errors[0];
+}
+
+export async function secure(
+  socket: Socket,
+  { host, port }: Address,
+  options: TlsOptions,
+  limits: Limits,
+  proxy?: string,
+): Promise<tls.TLSSocket> {
+  const name = options.servername ?? host;
+  const { ca, cert, key, insecure } = options;
+  const servername = isIP(name) ? undefined : name;
+  const secured = tls.connect({ socket, host: name, servername, ca, cert, key, rejectUnauthorized: !insecure });
+  await step(
+    secured,
+    once(secured, 'secureConnect'),
+    { stage: 'tls', target: joinHostPort(host, port), proxy },
+    limits,
+  );
+  return secured;
+}
+
+export async function openTunnel(proxy: URL, address: Address, limits: Limits): Promise<Socket> {
+  const target = joinHostPort(address.host, address.port);
+  const place: Place = { stage: 'proxy', target, proxy: `${proxy.protocol}//${proxy.host}` };
+  const credentials = Buffer.from(unescape(`${proxy.username}:${proxy.password}`)).toString('base64');
+  const headers = { host: target, ...(proxy.username && { 'proxy-authorization': `Basic ${credentials}` }) };
+  try {
+    const plain = await openTcp(targetOf(proxy), limits);
+    const socket = proxy.protocol === 'https:' ? await secure(plain, targetOf(proxy), {}, limits) : plain;
+    const asking = request({ method: 'CONNECT', path: target, headers, createConnection: () => socket }).end();
+    const [answer] = (await step(socket, once(asking, 'connect'), place, limits)) as [IncomingMessage];
+    if (answer.statusCode === 200) return socket;
+    socket.destroy();
+    const message = `the proxy answered ${answer.statusCode} ${answer.statusMessage}`;
+    throw Object.assign(new Error(message), { code: `HTTP_${answer.statusCode}` });
+  } catch (error) {
+    limits.signal.throwIfAborted();
+    throw new ConnectionError(messageOf(error), { ...place, code: codeOf(error) ?? 'EUNKNOWN' });
+  }
+}

@@ -1,0 +1,62 @@
+import { dirname, resolve } from 'node:path';
+import type { Files } from '../host/files.ts';
+import { failed } from '../model/failure.ts';
+import { dig, digString } from '../model/json.ts';
+import { tryFromYaml } from '../model/yaml.ts';
+
+/** A server, and who to be there. Certificates and keys are PEM. */
+export interface Access {
+  server: string;
+  ca?: string;
+  cert?: string;
+  key?: string;
+  token?: string;
+  servername?: string;
+  insecure?: boolean;
+}
+
+/** The entry of that name, or else the only one: cluster-info and discovery files have no context. */
+function entryOf(document: unknown, kind: 'context' | 'cluster' | 'user', name: string | undefined): unknown {
+  const list = dig(document, `${kind}s`);
+  const entries: unknown[] = Array.isArray(list) ? list : [];
+  const named = entries.find((entry) => digString(entry, 'name') === name);
+  return dig(named ?? (!name && entries.length === 1 ? entries[0] : undefined), kind);
+}
+
+/** What a kubeconfig's current context stands for. Files that it names are read, relative to `path`. */
+export async function parseKubeconfig(files: Files, text: string, path: string): Promise<Access> {
+  const document = tryFromYaml(text);
+  const context = entryOf(document, 'context', digString(document, 'current-context'));
+  const cluster = entryOf(document, 'cluster', digString(context, 'cluster'));
+  const user = entryOf(document, 'user', digString(context, 'user'));
+  const server = digString(cluster, 'server');
+  if (!server || !URL.canParse(server)) throw failed('kubeconfig-unusable', `${path} names no server to talk to.`);
+
+  const named = async (section: unknown, key: string): Promise<string | undefined> => {
+    const file = digString(section, key);
+    return file ? files.read(resolve(dirname(path), file)) : undefined;
+  };
+  const pem = async (section: unknown, key: string): Promise<string | undefined> => {
+    const data = digString(section, `${key}-data`);
+    return data ? Buffer.from(data, 'base64').toString() : named(section, key);
+  };
+  const access: Access = {
+    server,
+    ca: await pem(cluster, 'certificate-authority'),
+    cert: await pem(user, 'client-certificate'),
+    key: await pem(user, 'client-key'),
+    token: digString(user, 'token') ?? (await named(user, 'tokenFile'))?.trim(),
+    servername: digString(cluster, 'tls-server-name'),
+    insecure: dig(cluster, 'insecure-skip-tls-verify') === true,
+  };
+  if (!access.cert && !access.token && (dig(user, 'exec') ?? dig(user, 'auth-provider'))) {
+    throw failed('kubeconfig-unusable', `${path} gets its credential from a plugin, and nodeboot runs none.`);
+  }
+  return access;
+}
+
+export async function readKubeconfig(files: Files, path: string): Promise<Access> {
+  const text = await files.read(path);
+  if (text === undefined) throw failed('kubeconfig-unusable', `There is no kubeconfig at ${path}.`);
+  return parseKubeconfig(files, text, path);
+}

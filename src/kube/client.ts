@@ -1,0 +1,220 @@
+import { explainConnection } from '../diagnosis/connection.ts';
+import { ConnectionError, type HttpRequest, type HttpResponse } from '../host/network.ts';
+import { waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
+import { Failure } from '../model/failure.ts';
+import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
+import { digString, holds, tryParseJson } from '../model/json.ts';
+import type { Access } from './access.ts';
+import { collectionPath, describeReference, objectPath, referenceTo } from './resources.ts';
+import type { ApiObject, Collection, Reference } from './resources.ts';
+
+export interface ClientOptions {
+  /** How long a call goes on trying through errors that may pass. 0 is one attempt; the default is a minute. */
+  timeoutMs?: number;
+  /** Ignore the proxy variables, as for this node's own API server. */
+  direct?: boolean;
+  /** Looks for the cause while a call is being tried again. */
+  watch?: Watch;
+}
+
+export interface ListOptions {
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Stop after this many. */
+  limit?: number;
+}
+
+export type RawOptions = Pick<HttpRequest, 'method' | 'headers' | 'body' | 'timeoutMs' | 'effect'>;
+
+const PATCH_TYPES = {
+  merge: 'application/merge-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  json: 'application/json-patch+json',
+};
+const PAGE_SIZE = 500;
+/** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is meant. */
+const REFUSAL_PATIENCE_MS = 10_000;
+
+/** The API server answered, and said no. */
+export class ApiError extends Failure {
+  readonly status: number;
+
+  constructor(action: string, source: string, { status, body }: HttpResponse) {
+    const message = digString(tryParseJson(body), 'message') ?? body.trim().slice(0, 500);
+    const cause = `The API server refused to ${action}: ${message || `status ${status}`}`;
+    super('failed', [errorFinding('api-refused', cause, { evidence: [{ source, lines: [`HTTP ${status}`] }] })]);
+    this.status = status;
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export class KubeClient {
+  readonly access: Access;
+  readonly #workplace: Workplace;
+  readonly #options: ClientOptions;
+
+  constructor(workplace: Workplace, access: Access, options: ClientOptions = {}) {
+    this.#workplace = workplace;
+    this.access = access;
+    this.#options = options;
+  }
+
+  /** One attempt, whose answer is returned whatever its status. It throws a `ConnectionError`. */
+  raw(path: string, options: RawOptions = {}): Promise<HttpResponse> {
+    const { server, token, ca, cert, key, servername, insecure } = this.access;
+    return this.#workplace.host.network.request({
+      ...options,
+      url: server.replace(/\/$/, '') + path,
+      headers: {
+        accept: 'application/json, */*',
+        ...(token && { authorization: `Bearer ${token}` }),
+        ...options.headers,
+      },
+      tls: { ca, cert, key, servername, insecure },
+      direct: this.#options.direct,
+    });
+  }
+
+  get<T>(reference: Reference): Promise<T | undefined> {
+    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), {}, { absentIsFine: true });
+  }
+
+  /** A page at a time, so that memory stays bounded in a large cluster. */
+  async *each<T>(collection: Collection, { limit = Infinity, ...selectors }: ListOptions = {}): AsyncGenerator<T> {
+    type Page = { items: T[] | null; metadata?: { continue?: string } };
+    let next = '';
+    let left = limit;
+    do {
+      const fields = Object.entries({ ...selectors, limit: String(Math.min(left, PAGE_SIZE)), continue: next });
+      const query = new URLSearchParams(fields.filter(([, value]) => value)).toString();
+      const page = await this.#call<Page>(`list ${collection.kind} objects`, `${collectionPath(collection)}?${query}`);
+      yield* page?.items ?? [];
+      left -= page?.items?.length ?? 0;
+      next = page?.metadata?.continue ?? '';
+    } while (next && left > 0);
+  }
+
+  async list<T>(collection: Collection, options?: ListOptions): Promise<T[]> {
+    const items: T[] = [];
+    for await (const item of this.each<T>(collection, options)) items.push(item);
+    return items;
+  }
+
+  /** Fails with status 409 if the object exists. */
+  async create<T extends ApiObject>(object: T): Promise<T> {
+    const reference = referenceTo(object);
+    return (await this.#change<T>('create', reference, collectionPath(reference), 'POST', object)) ?? object;
+  }
+
+  /** Fails with status 409 if the object has changed since it was read. */
+  async replace<T extends ApiObject>(object: T): Promise<T> {
+    const reference = referenceTo(object);
+    return (await this.#change<T>('update', reference, objectPath(reference), 'PUT', object)) ?? object;
+  }
+
+  async patch(reference: Reference, patch: object, type: keyof typeof PATCH_TYPES = 'merge'): Promise<void> {
+    await this.#change('update', reference, objectPath(reference), 'PATCH', patch, PATCH_TYPES[type]);
+  }
+
+  /** Whether there was anything to delete. */
+  async delete(reference: Reference): Promise<boolean> {
+    if (!(await this.get(reference))) return false;
+    const action = `delete ${describeReference(reference)}`;
+    const request: RawOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' } };
+    return (await this.#call(action, objectPath(reference), request, { absentIsFine: true })) !== undefined;
+  }
+
+  /** Makes the object exist and hold these fields. Other keys of its maps are kept, and its lists are replaced. */
+  async ensure<T extends ApiObject>(object: T): Promise<boolean> {
+    const reference = referenceTo(object);
+    const present = await this.get(reference);
+    if (!present && (await this.#createUnlessPresent(object))) return true;
+    if (holds(present, object)) return false;
+    await this.patch(reference, object);
+    return true;
+  }
+
+  /** `ensure` for each, side by side. */
+  async ensureAll(objects: ApiObject[]): Promise<boolean> {
+    return (await Promise.all(objects.map((object) => this.ensure(object)))).includes(true);
+  }
+
+  /** Creates the object, and leaves one that exists as it is. */
+  async ensureExists<T extends ApiObject>(object: T): Promise<boolean> {
+    return !(await this.get(referenceTo(object))) && this.#createUnlessPresent(object);
+  }
+
+  async #createUnlessPresent(object: ApiObject): Promise<boolean> {
+    try {
+      await this.create(object);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 409)) return false;
+      throw error;
+    }
+  }
+
+  #change<T>(
+    verb: string,
+    reference: Reference,
+    path: string,
+    method: HttpRequest['method'],
+    sent: object,
+    type = 'application/json',
+  ): Promise<T | undefined> {
+    const summary = `${verb} ${describeReference(reference)}`;
+    const body = JSON.stringify(sent);
+    return this.#call(summary, path, {
+      method,
+      body,
+      headers: { 'content-type': type },
+      effect: { summary, answer: body },
+    });
+  }
+
+  async #call<T>(
+    action: string,
+    path: string,
+    request: RawOptions = {},
+    { absentIsFine = false } = {},
+  ): Promise<T | undefined> {
+    const { clock } = this.#workplace.host;
+    const { timeoutMs = 60_000, watch } = this.#options;
+    let refusedSince: number | undefined;
+    let answer: { value: T | undefined } | undefined;
+
+    const attempt = async (): Promise<true | Pending> => {
+      const response = await this.raw(path, request).catch((error: unknown) => {
+        if (error instanceof ConnectionError) return error;
+        throw error;
+      });
+      if (response instanceof ConnectionError) return { reason: explainConnection(response, 'the API server') };
+      const { status, body } = response;
+      if (status < 300 || (status === 404 && absentIsFine)) {
+        answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };
+        return true;
+      }
+      const error = new ApiError(action, this.access.server + path, response);
+      // A 404 for a creation is a namespace that the starting server has yet to make.
+      const refused = status === 401 || status === 403 || (status === 404 && request.method === 'POST');
+      if (refused) refusedSince ??= clock.elapsed();
+      const patient = clock.elapsed() - (refusedSince ?? 0) < Math.min(timeoutMs, REFUSAL_PATIENCE_MS);
+      if (refused ? !patient : status < 500 && status !== 429) throw error;
+      return { reason: warningFinding('api-refused', error.message) };
+    };
+
+    const first = await attempt();
+    if (first !== true) {
+      const until = timeoutMs === 0 ? async (): Promise<Pending> => first : attempt;
+      await waitFor(this.#workplace, { what: 'the API server', timeoutMs, until, watch });
+    }
+    if (answer) return answer.value;
+    // Only a preview gets here, since it takes the wait as met.
+    const cause = `The cluster at ${this.access.server} cannot be read, so what it holds is unknown and taken as absent.`;
+    this.#workplace.report(infoFinding('preview-unknown', cause));
+    return undefined;
+  }
+}

@@ -1,0 +1,52 @@
+import type { ObjectMeta } from 'kubernetes-types/meta/v1';
+
+export interface ApiObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: ObjectMeta;
+}
+
+/** All objects of a kind, in one namespace or in all. */
+export interface Collection {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+}
+
+export interface Reference extends Collection {
+  name: string;
+}
+
+export const SYSTEM_NAMESPACE = 'kube-system';
+
+export function nodeRef(name: string): Reference {
+  return { apiVersion: 'v1', kind: 'Node', name };
+}
+
+export function systemRef(kind: string, name: string, apiVersion = 'v1'): Reference {
+  return { apiVersion, kind, namespace: SYSTEM_NAMESPACE, name };
+}
+
+export function referenceTo({ apiVersion, kind, metadata }: ApiObject): Reference {
+  const name = metadata?.name ?? metadata?.generateName;
+  if (!apiVersion || !kind || !name) throw new Error('an API object needs an apiVersion, a kind and a name');
+  return { apiVersion, kind, namespace: metadata?.namespace, name };
+}
+
+function resourceOf(kind: string): string {
+  if (kind === 'Endpoints') return 'endpoints';
+  return `${kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')}s`;
+}
+
+export function collectionPath({ apiVersion, kind, namespace }: Collection): string {
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${resourceOf(kind)}`;
+}
+
+export function objectPath(reference: Reference): string {
+  return `${collectionPath(reference)}/${encodeURIComponent(reference.name)}`;
+}
+
+export function describeReference({ kind, namespace, name }: Reference): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
