@@ -30,6 +30,6 @@ export const errorFinding = ofSeverity('error');
 export const warningFinding = ofSeverity('warning');
 export const infoFinding = ofSeverity('info');
 
-export function isError(finding: Finding): boolean {
+export function isError(finding: Pick<Finding, 'severity'>): boolean {
   return finding.severity === 'error';
 }

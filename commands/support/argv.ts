@@ -1,0 +1,27 @@
+import type { Interfaces } from '@oclif/core';
+
+const TRUE = /^(1|t|true)$/i;
+const FALSE = /^(0|f|false)$/i;
+
+/** kubeadm's flag parser takes `--flag=true` and `--flag=false` for a switch, and `-v=5`; oclif's does not. */
+export function normalise(argv: string[], flags: Interfaces.FlagInput): string[] {
+  return argv.flatMap((word) => {
+    const [, dashes, name = '', value = ''] = /^(--?)([\w-]+)=(.*)$/s.exec(word) ?? [];
+    const [long, flag] = Object.entries(flags).find(([key, { char }]) => (dashes === '-' ? char : key) === name) ?? [];
+    if (!flag) return [word];
+    if (flag.type === 'option') return [`--${long}=${value}`];
+    if (FALSE.test(value)) return flag.allowNo ? [`--no-${long}`] : [];
+    return [TRUE.test(value) ? `--${long}` : word];
+  });
+}
+
+/** What must be known before the flags are parsed, so that even a wrong command line is answered as asked. */
+export interface EarlyFlags {
+  json: boolean;
+  verbosity: number;
+}
+
+export function earlyFlags(argv: string[]): EarlyFlags {
+  const level = /(?:^| )--?v[= ]?(\d+)(?: |$)/.exec(argv.join(' '))?.[1];
+  return { json: argv.includes('--json'), verbosity: Number(level ?? 0) };
+}

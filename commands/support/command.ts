@@ -1,0 +1,117 @@
+import { Command, Errors, Flags, type Interfaces } from '@oclif/core';
+import { EXIT_STATUS, Failure, invalid } from '../../src/model/failure.ts';
+import { errorFinding, isError } from '../../src/model/finding.ts';
+import { redactAll } from '../../src/model/secrets.ts';
+import { commandLine } from '../../src/model/shell.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { painterFor } from '../../src/output/paint.ts';
+import { waterfall } from '../../src/output/phase-lines.ts';
+import { previewText } from '../../src/output/preview-text.ts';
+import { openScreen } from '../../src/output/screen.ts';
+import { asFailure } from '../../src/pipeline/errors.ts';
+import { earlyFlags, normalise } from './argv.ts';
+import { TerminalSession } from './terminal-session.ts';
+
+/** How long an interrupted run may take to note where it stopped. */
+const WIND_DOWN_MS = 600;
+const STACK_VERBOSITY = 5;
+
+interface SharedFlags {
+  'dry-run'?: boolean;
+  'init-system'?: string;
+  yes?: boolean;
+  serial?: boolean;
+  timings?: boolean;
+}
+
+/**
+ * Holds the contract with scripts for every command: streams, `--json`, exit statuses, Ctrl-C, and the flags in
+ * `flags.ts`. A command parses its own flags, calls into `phases` or `src`, and returns a result. An error finding that
+ * it reports without throwing also ends in exit status 1.
+ */
+export abstract class BaseCommand extends Command {
+  static override baseFlags = {
+    json: Flags.boolean({ summary: 'Print one JSON object on standard output, on failure too.', helpGroup: 'GLOBAL' }),
+    v: Flags.integer({
+      char: 'v',
+      min: 0,
+      helpValue: 'N',
+      helpGroup: 'GLOBAL',
+      summary: 'From 1, show each subphase, command run and file written; from 5, the stack of an internal error.',
+    }),
+  };
+
+  #shared: SharedFlags = {};
+
+  protected abstract execute(session: TerminalSession): Promise<CommandResult>;
+
+  /** Resolves to the exit status. */
+  async run(): Promise<number> {
+    const typed = [...(this.id?.split(':') ?? []), ...this.argv];
+    this.argv = normalise(this.argv, { ...this.ctor.baseFlags, ...this.ctor.flags } as Interfaces.FlagInput);
+    const { json, verbosity } = earlyFlags(this.argv);
+    const session = new TerminalSession(await openScreen(process.stderr, process.env), { verbose: verbosity > 0 });
+    const { reporter } = session;
+
+    let result: CommandResult = {};
+    let failure: Failure | undefined;
+    try {
+      result = await interruptible(session, this.#prepareAndExecute(session));
+      await reporter.flush();
+    } catch (error) {
+      session.stop();
+      failure =
+        error instanceof Errors.CLIError
+          ? usageFailure(error, this.id)
+          : asFailure(error, { withStack: verbosity >= STACK_VERBOSITY });
+      const resumable = session.resumable && (failure.kind === 'failed' || failure.kind === 'interrupted');
+      await reporter.showFailure(failure.findings, resumable ? commandLine(['nodeboot', ...typed]) : undefined);
+    }
+    if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
+
+    const status = failure ? EXIT_STATUS[failure.kind] : Number(reporter.findings.some(isError));
+    const preview = failure ? undefined : redactAll({ shown: await session.preview() }).shown;
+    if (json) {
+      const { phases, findings } = reporter;
+      const changed = result.changed ?? phases.some((phase) => phase.status === 'changed');
+      printResult(JSON.stringify({ ok: status === 0, changed, phases, findings, ...result.fields, preview }, null, 2));
+    } else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);
+    return status;
+  }
+
+  async #prepareAndExecute(session: TerminalSession): Promise<CommandResult> {
+    this.#shared = (await this.parse()).flags as SharedFlags;
+    const { yes, serial, 'init-system': initSystem, 'dry-run': dryRun } = this.#shared;
+    session.choices = { yes, serial, initSystem };
+    if (dryRun) await session.startPreview();
+    return this.execute(session);
+  }
+}
+
+function printResult(text: string | undefined): void {
+  if (text) process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
+}
+
+function usageFailure(error: Error, id = ''): Failure {
+  const cause = error.message.replace(/\s*See more help with --help\s*$/, '').replace(/\s*\n\s*/g, ' ');
+  return invalid('usage', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', ...id.split(':'), '--help'] }] });
+}
+
+/** Stops the session at a signal, and gives up on it if it does not wind down at once. */
+async function interruptible<T>(session: TerminalSession, work: Promise<T>): Promise<T> {
+  let interruption: Failure | undefined;
+  const gaveUp = new Promise<never>((_resolve, reject) => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+      process.on(signal, () => {
+        interruption ??= new Failure('interrupted', [errorFinding('interrupted', `Interrupted by ${signal}.`)]);
+        session.stop();
+        setTimeout(reject, WIND_DOWN_MS);
+      });
+    }
+  });
+  try {
+    return await Promise.race([work, gaveUp]);
+  } catch (error) {
+    throw interruption ?? error;
+  }
+}

@@ -1,0 +1,23 @@
+import { Flags } from '@oclif/core';
+
+// BaseCommand acts on these by their names, so a command only lists the ones that it takes.
+
+export const dryRunFlag = {
+  'dry-run': Flags.boolean({ summary: 'Show what would change, and change nothing.' }),
+};
+
+export const yesFlag = {
+  yes: Flags.boolean({ char: 'y', summary: 'Go ahead without asking.' }),
+};
+
+export const initSystemFlag = {
+  'init-system': Flags.string({
+    summary: "The init to use in place of the one that is found running, or an adapter's .mjs file.",
+    helpValue: 'NAME|FILE',
+  }),
+};
+
+export const workflowFlags = {
+  serial: Flags.boolean({ summary: 'Run one phase at a time.' }),
+  timings: Flags.boolean({ summary: 'Draw when each phase ran.' }),
+};

@@ -1,0 +1,37 @@
+import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
+import { commands } from 'nodeboot:commands';
+import { description, name, version } from '../../package.json';
+import { TOPICS } from './topics.ts';
+
+const pjson: Interfaces.PJSON = {
+  name,
+  version,
+  description,
+  oclif: { bin: name, topicSeparator: ' ', additionalHelpFlags: ['-h'], topics: TOPICS },
+};
+
+/** The commands that the build bundled. Nothing is looked up on disk, so the single executable works the same. */
+class BundledPlugin extends Plugin {
+  override async load(): Promise<void> {
+    await super.load();
+    this.commands = commands.map(({ cached, load }) => ({
+      ...cached,
+      load: async (): Promise<Command.Class> => Object.assign(await load(), { id: cached.id, plugin: this }),
+    }));
+  }
+}
+
+/** Resolves to the exit status. */
+export async function main(argv: string[]): Promise<number> {
+  const plugin = new BundledPlugin({ root: '/', isRoot: true, ignoreManifest: true, pjson });
+  await plugin.load();
+  const config = await Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
+  try {
+    return Number((await run(argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv, config)) ?? 0);
+  } catch (error) {
+    // Each command handles its own errors, so this one is a command that does not exist.
+    if (!(error instanceof Errors.CLIError)) throw error;
+    const { UnknownCommand } = await import('./unknown-command.ts');
+    return new UnknownCommand(argv, config).run();
+  }
+}

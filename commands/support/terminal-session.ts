@@ -1,0 +1,133 @@
+import { createInterface } from 'node:readline/promises';
+import type { Host } from '../../src/host/host.ts';
+import type { Preview, PreviewHost } from '../../src/host/preview-host.ts';
+import { createRealHost } from '../../src/host/real-host.ts';
+import type { Observer } from '../../src/host/wait.ts';
+import type { InitSystem } from '../../src/init-systems/contract.ts';
+import { refused } from '../../src/model/failure.ts';
+import { JOURNAL_FILE, LOCK_FILE, STATE_DIR } from '../../src/model/paths.ts';
+import { advice } from '../../src/model/remedy.ts';
+import type { Session } from '../../src/node/session.ts';
+import { painterFor } from '../../src/output/paint.ts';
+import { Reporter } from '../../src/output/reporter.ts';
+import type { Screen } from '../../src/output/screen.ts';
+import type { PhaseResult, RunEvent } from '../../src/pipeline/events.ts';
+import type { Workflow } from '../../src/pipeline/phase.ts';
+import type { Selection } from '../../src/pipeline/plan.ts';
+import { observerOf, runWorkflow } from '../../src/pipeline/runner.ts';
+
+/** What the shared flags said. */
+export interface Choices {
+  yes?: boolean;
+  serial?: boolean;
+  initSystem?: string;
+}
+
+async function openInit(host: Host, name?: string): Promise<InitSystem> {
+  return (await import('../../src/init-systems/detect.ts')).openInitSystem(host, name);
+}
+
+/** A session on this process's own host, terminal and signals. */
+export class TerminalSession implements Session {
+  host: Host;
+  choices: Choices = {};
+  resumable = false;
+  readonly reporter: Reporter;
+  readonly progress: Observer['progress'];
+  readonly report: Observer['report'];
+  readonly waiting: Observer['waiting'];
+  readonly #stopper = new AbortController();
+  #previewHost?: PreviewHost;
+  #init?: Promise<InitSystem>;
+
+  constructor(screen: Screen, { verbose }: { verbose: boolean }) {
+    const emit = (event: RunEvent): void => this.reporter.hear(event);
+    // A stopped run's host refuses to do anything, and a wrong --init-system must still be reported.
+    let detected: Promise<InitSystem> | undefined;
+    const detect = (): Promise<InitSystem> => (detected ??= openInit(createRealHost()));
+    const wording = (): Promise<InitSystem> => this.#init?.catch(detect) ?? detect();
+    this.reporter = new Reporter({ screen, paint: painterFor(process.stderr, process.env), verbose, wording });
+    this.host = createRealHost({
+      signal: this.#stopper.signal,
+      onEffect: (effect) => emit({ type: 'effect', effect }),
+    });
+    ({ progress: this.progress, report: this.report, waiting: this.waiting } = observerOf(emit));
+  }
+
+  get isPreview(): boolean {
+    return this.#previewHost !== undefined;
+  }
+
+  get phases(): PhaseResult[] {
+    return this.reporter.phases;
+  }
+
+  /** Swaps the host for a preview of it. It comes before any change, and before the init is asked for. */
+  async startPreview(): Promise<void> {
+    const { createPreviewHost } = await import('../../src/host/preview-host.ts');
+    const { realDisk } = await import('../../src/host/real/disk.ts');
+    this.host = this.#previewHost ??= createPreviewHost(this.host, realDisk);
+  }
+
+  async preview(): Promise<Preview | undefined> {
+    const preview = await this.#previewHost?.preview();
+    // The journal is nodeboot's own bookkeeping, and holds secrets.
+    const isShown = (path: string): boolean => path !== STATE_DIR && path !== JOURNAL_FILE;
+    return preview && { ...preview, files: preview.files.filter(({ path }) => isShown(path)) };
+  }
+
+  stop(): void {
+    this.#stopper.abort();
+  }
+
+  initSystem(recorded?: string): Promise<InitSystem> {
+    return (this.#init ??= openInit(this.host, this.choices.initSystem ?? recorded));
+  }
+
+  async lock(): Promise<void> {
+    const lock = await this.host.lock(LOCK_FILE);
+    if (lock.taken) return;
+    throw refused(
+      'already-running',
+      `Another nodeboot is at work on this host, as process ${lock.holder ?? 'unknown'}.`,
+    );
+  }
+
+  async confirm(question: string): Promise<void> {
+    if (this.choices.yes || this.isPreview) return;
+    if (!process.stdin.isTTY) {
+      throw refused('confirmation-needed', `There is no terminal on which to ask: ${question}`, {
+        remedies: [advice('Add --yes to go ahead.')],
+      });
+    }
+    await this.reporter.flush();
+    // Not as a terminal, so that Ctrl-C stays a signal.
+    const lines = createInterface({ input: process.stdin, terminal: false });
+    process.stderr.write(`${question} [y/N] `);
+    const answer = await lines[Symbol.asyncIterator]().next();
+    lines.close();
+    if (!/^y(es)?$/i.test(String(answer.value).trim())) throw refused('confirmation-needed', 'Nothing was done.');
+  }
+
+  say(text: string): void {
+    this.reporter.say(text);
+  }
+
+  offerResume(): void {
+    this.resumable = !this.isPreview;
+  }
+
+  run<Context>(
+    workflow: Workflow<Context>,
+    context: Context,
+    selection?: Selection,
+    onEnded?: (result: PhaseResult) => void,
+  ): Promise<void> {
+    const emit = (event: RunEvent): void => {
+      this.reporter.hear(event);
+      if (event.type === 'ended') onEnded?.(event.result);
+    };
+    const controls = { host: this.host, emit, stop: (): void => this.stop() };
+    return runWorkflow(workflow, context, controls, { serial: this.choices.serial, ...selection });
+  }
+}

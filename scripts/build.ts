@@ -1,0 +1,29 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
+import { indexCommands, indexModule } from './command-index.ts';
+
+const root = join(import.meta.dirname, '..');
+const contents = indexModule(await indexCommands());
+
+const commandIndex: Plugin = {
+  name: 'command-index',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^nodeboot:commands$/ }, ({ path }) => ({ path, namespace: 'index' }));
+    bundler.onLoad({ filter: /./, namespace: 'index' }, () => ({ contents, resolveDir: root }));
+  },
+};
+
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+await build({
+  entryPoints: { nodeboot: join(root, 'commands/support/entry.ts') },
+  outdir: join(root, 'dist'),
+  outExtension: { '.js': '.cjs' },
+  bundle: true,
+  format: 'cjs',
+  platform: 'node',
+  target: 'node20',
+  external: ['typescript'],
+  plugins: [commandIndex],
+  logLevel: 'warning',
+});

@@ -1,0 +1,55 @@
+import { Files } from './files.ts';
+import type { Disk } from './disk.ts';
+import type { Effect, Host } from './host.ts';
+import { commandLine } from '../model/shell.ts';
+import { fileChanges, type FileChange } from './preview/file-changes.ts';
+import { OverlayDisk } from './preview/overlay-disk.ts';
+
+export interface Preview {
+  files: FileChange[];
+  /** Commands and requests, in order. */
+  actions: Effect[];
+  /** Paths that this user may not read. */
+  unknown: string[];
+}
+
+export interface PreviewHost extends Host {
+  /** What would have been done so far. */
+  preview(): Promise<Preview>;
+}
+
+/** Passes reads through, lays writes over them in memory, records every other change, and takes each wait as met. */
+export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
+  const overlay = new OverlayDisk(disk);
+  const actions: Effect[] = [];
+  const record = (kind: Effect['kind'], summary: string): void => void actions.push({ kind, summary });
+  return {
+    ...real,
+    files: new Files(overlay),
+    processes: {
+      ...real.processes,
+      change: async (argv) => {
+        record('command', `run ${commandLine(argv)}`);
+        return { status: 0, stdout: '', stderr: '' };
+      },
+      startDetached: async (argv) => record('command', `start ${commandLine(argv)}`),
+      signal: async (pid, signal) => record('command', `send ${signal} to process ${pid}`),
+    },
+    network: {
+      ...real.network,
+      request: async (request) => {
+        if (!request.effect) return real.network.request(request);
+        record('request', request.effect.summary);
+        return { status: 200, headers: {}, body: request.effect.answer };
+      },
+      grpc: async (call) => {
+        if (!call.effect) return real.network.grpc(call);
+        record('request', call.effect);
+        return { code: 0, details: '', message: new Uint8Array() };
+      },
+    },
+    settle: async () => {},
+    lock: async () => ({ taken: true }),
+    preview: async () => ({ files: await fileChanges(overlay, disk), actions, unknown: [...overlay.unreadable] }),
+  };
+}

@@ -1,0 +1,42 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Finding } from '../model/finding.ts';
+import type { Remedy, WordedRemedy } from '../model/remedy.ts';
+import { redactAll } from '../model/secrets.ts';
+import type { Paint } from './paint.ts';
+
+/** A finding as users and scripts see it: in the words of this host's init, and with no secret in it. */
+export interface WordedFinding extends Omit<Finding, 'remedies'> {
+  remedies: WordedRemedy[];
+}
+
+export function wordFinding(finding: Finding, word: (remedy: Remedy) => WordedRemedy): WordedFinding {
+  return redactAll({ ...finding, remedies: finding.remedies.map(word) });
+}
+
+const LABEL_WIDTH = 8;
+
+export function labelled(label: string, lines: string[], paint: Paint): string[] {
+  return lines.map((line, index) => `  ${paint('bold', (index === 0 ? label : '').padEnd(LABEL_WIDTH))}${line}`);
+}
+
+function remedyLines(remedies: WordedRemedy[], purpose: WordedRemedy['purpose'], paint: Paint): string[] {
+  const lines = remedies
+    .filter((remedy) => remedy.purpose === purpose)
+    .flatMap(({ text, commands }) => [...(text?.split('\n') ?? []), ...commands.map((line) => paint('cyan', line))]);
+  return labelled(purpose === 'fix' ? 'Fix' : 'Look', lines, paint);
+}
+
+export function findingText(finding: WordedFinding, paint: Paint, lead?: string): string {
+  const { id, severity, cause, evidence, remedies, check } = finding;
+  const leads = { error: '', warning: paint('yellow', 'Warning: '), info: paint('dim', 'Note: ') };
+  const tag = paint('dim', check && severity !== 'info' ? `[${id}, check ${check}]` : `[${id}]`);
+  const headline = `${lead ?? leads[severity]}${severity === 'error' ? paint('red', cause) : cause}   ${tag}`;
+  const proof = evidence.map(({ source, lines }) => [
+    `  ${source}`,
+    // A log is somebody else's text, and must not drive the terminal.
+    ...lines.map((line) => `  ${paint('dim', '│')} ${stripVTControlCharacters(line)}`),
+  ]);
+  const help = [...remedyLines(remedies, 'fix', paint), ...remedyLines(remedies, 'look', paint)];
+  const blocks = [[headline], ...proof, help].filter((block) => block.length > 0);
+  return blocks.map((block) => block.join('\n')).join(severity === 'error' ? '\n\n' : '\n');
+}

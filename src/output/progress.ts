@@ -1,0 +1,79 @@
+import { redact } from '../model/secrets.ts';
+import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
+import type { Paint } from './paint.ts';
+import { groupOf, phaseLine, summarise } from './phase-lines.ts';
+import type { Screen } from './screen.ts';
+
+/** Shows phases in their declared order, however they overlap, and below them what is being waited for. */
+export class Progress {
+  readonly #screen: Screen;
+  readonly #paint: Paint;
+  /** What shares a line: a whole group, or with `-v` each phase on its own. */
+  readonly #lineOf: (path: string) => string;
+  #unprinted: string[] = [];
+  readonly #results = new Map<string, PhaseResult>();
+  readonly #underWay = new Map<string, string | undefined>();
+
+  constructor(screen: Screen, paint: Paint, { verbose }: { verbose: boolean }) {
+    this.#screen = screen;
+    this.#paint = paint;
+    this.#lineOf = verbose ? (path): string => path : groupOf;
+  }
+
+  hear(event: RunEvent): void {
+    if (event.type === 'planned') {
+      this.#unprinted = event.phases;
+      this.#results.clear();
+      this.#underWay.clear();
+    } else if (event.type === 'started') {
+      this.#underWay.set(event.phase, undefined);
+    } else if (event.type === 'progress') {
+      if (event.phase === undefined || this.#underWay.has(event.phase))
+        this.#underWay.set(event.phase ?? '', event.text);
+    } else if (event.type === 'ended') {
+      this.#underWay.delete(event.result.name);
+      this.#results.set(event.result.name, event.result);
+      this.#printFinished();
+    }
+    this.#screen.status(this.#status());
+  }
+
+  /** Prints what was held back behind a phase that never finished, with the failure last. */
+  close(): void {
+    this.#underWay.clear();
+    this.#screen.status(undefined);
+    const lines = [...new Set(this.#unprinted.map(this.#lineOf))].map((name) => this.#resultOf(name));
+    const finished = lines.filter(({ status }) => status === 'changed' || status === 'unchanged');
+    for (const result of [...finished, ...lines.filter(({ status }) => status === 'failed')]) this.#print(result);
+    this.#unprinted = [];
+  }
+
+  #printFinished(): void {
+    for (let [path] = this.#unprinted; path !== undefined; [path] = this.#unprinted) {
+      const name = this.#lineOf(path);
+      const result = this.#resultOf(name);
+      if (['pending', 'aborted', 'failed'].includes(result.status)) return;
+      this.#print(result);
+      this.#unprinted = this.#unprinted.filter((other) => this.#lineOf(other) !== name);
+    }
+  }
+
+  #resultOf(name: string): PhaseResult {
+    const paths = this.#unprinted.filter((path) => this.#lineOf(path) === name);
+    const pending = (path: string): PhaseResult => ({ name: path, status: 'pending', startMs: 0, ms: 0 });
+    return summarise(
+      name,
+      paths.map((path) => this.#results.get(path) ?? pending(path)),
+    );
+  }
+
+  #print(result: PhaseResult): void {
+    this.#screen.line(redact(phaseLine(result, this.#paint)));
+  }
+
+  #status(): string | undefined {
+    const telling = [...this.#underWay].find(([, text]) => text !== undefined);
+    if (telling) return redact([groupOf(telling[0]), telling[1]].filter(Boolean).join(': '));
+    return [...new Set([...this.#underWay.keys()].map(groupOf))].join(', ') || undefined;
+  }
+}

@@ -1,0 +1,93 @@
+import type { InitSystem } from '../init-systems/contract.ts';
+import type { Finding } from '../model/finding.ts';
+import { redact, redactAll } from '../model/secrets.ts';
+import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
+import { findingText, labelled, wordFinding, type WordedFinding } from './finding-text.ts';
+import type { Paint } from './paint.ts';
+import { Progress } from './progress.ts';
+import type { Screen } from './screen.ts';
+
+export interface ReporterOptions {
+  screen: Screen;
+  paint: Paint;
+  verbose: boolean;
+  /** Asked only when there is a remedy to word, so that most commands never look for the init. */
+  wording(this: void): Promise<Pick<InitSystem, 'word'>>;
+}
+
+/** Listens to a run: shows it on standard error, and keeps what `--json` reports. */
+export class Reporter {
+  readonly findings: WordedFinding[] = [];
+  readonly #phases = new Map<string, PhaseResult>();
+  readonly #options: ReporterOptions;
+  readonly #progress: Progress;
+  readonly #shown = new Set<string>();
+  /** Wording a finding takes a moment, and what is heard meanwhile must not overtake it. */
+  #turn: Promise<void> = Promise.resolve();
+
+  constructor(options: ReporterOptions) {
+    this.#options = options;
+    this.#progress = new Progress(options.screen, options.paint, options);
+  }
+
+  get phases(): PhaseResult[] {
+    return redactAll([...this.#phases.values()]);
+  }
+
+  hear(event: RunEvent): void {
+    if (event.type === 'ended') this.#phases.set(event.result.name, event.result);
+    if (event.type === 'planned') {
+      for (const name of event.phases) this.#phases.set(name, { name, status: 'pending', startMs: 0, ms: 0 });
+    }
+    this.#turn = this.#turn.then(() => this.#show(event));
+  }
+
+  /** A line of plain words among the phases. */
+  say(text: string): void {
+    this.#turn = this.#turn.then(() => this.#options.screen.line(redact(text)));
+  }
+
+  /** Prints all that is due and takes the spinner away, as before a prompt or a result. */
+  async flush(): Promise<void> {
+    await this.#turn;
+    this.#progress.close();
+  }
+
+  async showFailure(findings: Finding[], resume?: string): Promise<void> {
+    const { screen, paint } = this.#options;
+    await this.flush();
+    for (const finding of findings) {
+      const worded = await this.#word(finding);
+      this.findings.push(worded);
+      screen.line(`\n${findingText(worded, paint)}`);
+    }
+    if (!resume) return;
+    const gap = this.findings.at(-1)?.remedies.length ? [] : [''];
+    screen.line([...gap, ...labelled('Resume', [paint('cyan', redact(resume))], paint)].join('\n'));
+  }
+
+  async #show(event: RunEvent): Promise<void> {
+    const { screen, paint, verbose } = this.#options;
+    if (event.type === 'effect') {
+      if (verbose) screen.line(paint('dim', `  ${redact(event.effect.summary)}`));
+    } else if (event.type === 'finding') {
+      if (!this.#isNews(JSON.stringify(event.finding))) return;
+      const worded = await this.#word(event.finding);
+      this.findings.push(worded);
+      screen.line(findingText(worded, paint));
+    } else if (event.type === 'waiting') {
+      if (!this.#isNews(`waiting ${event.reason.id} ${event.reason.cause.replace(/\d+/g, '')}`)) return;
+      screen.line(findingText(await this.#word(event.reason), paint, paint('yellow', 'Still waiting: ')));
+    } else this.#progress.hear(event);
+  }
+
+  #isNews(key: string): boolean {
+    return !this.#shown.has(key) && !!this.#shown.add(key);
+  }
+
+  async #word(finding: Finding): Promise<WordedFinding> {
+    if (finding.remedies.length === 0) return redactAll({ ...finding, remedies: [] });
+    const init = await this.#options.wording();
+    return wordFinding(finding, (remedy) => init.word(remedy));
+  }
+}

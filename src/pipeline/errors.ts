@@ -1,0 +1,29 @@
+import { ConnectionError } from '../host/network.ts';
+import { codeOf, failed, Failure, messageOf } from '../model/failure.ts';
+import { advice } from '../model/remedy.ts';
+
+const FILE_TROUBLES: Record<string, { what: string; fix: string }> = {
+  ENOSPC: { what: 'its disk is full', fix: 'Make room on that disk.' },
+  EDQUOT: { what: 'its disk quota is used up', fix: 'Make room on that disk.' },
+  EROFS: { what: 'its file system is read-only', fix: 'Mount it for writing.' },
+  EACCES: { what: 'this user lacks the right', fix: 'Run as root.' },
+  EPERM: { what: 'that is not permitted', fix: 'Run as root, and see that the file is not immutable.' },
+  EBUSY: { what: 'it is a mount point, and nodeboot never deletes across one', fix: 'Unmount it.' },
+  EISDIR: { what: 'it is a directory', fix: 'Move it out of the way.' },
+};
+
+/** Any error as a failure that a user can act on. */
+export function asFailure(error: unknown, { withStack = false } = {}): Failure {
+  if (error instanceof Failure) return error;
+  if (error instanceof ConnectionError) {
+    return failed('connection-failed', `The connection to ${error.target} failed: ${error.message}.`);
+  }
+  const code = codeOf(error);
+  if (code && error instanceof Error && 'path' in error) {
+    const trouble = FILE_TROUBLES[code];
+    const cause = `${String(error.path)} cannot be used: ${trouble?.what ?? error.message} (${code}).`;
+    return failed('file-access', cause, { remedies: trouble ? [advice(trouble.fix)] : [] });
+  }
+  const stack = withStack && error instanceof Error ? error.stack?.split('\n') : undefined;
+  return failed('internal-error', messageOf(error), { evidence: stack ? [{ source: 'nodeboot', lines: stack }] : [] });
+}

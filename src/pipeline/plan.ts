@@ -1,0 +1,66 @@
+import { closest } from 'fastest-levenshtein';
+import { invalid } from '../model/failure.ts';
+import { advice } from '../model/remedy.ts';
+import type { Phase, Step, Workflow } from './phase.ts';
+
+export interface Selection {
+  /** A phase or group that is asked for by name. Without it, all. */
+  only?: string;
+  skip?: string[];
+  serial?: boolean;
+}
+
+export interface PlannedStep<Context> {
+  path: string;
+  step: Step<Context>;
+  /** The steps that it comes straight after, whether or not they are in this run. */
+  after: string[];
+  /** `outside` is not asked for, and `skipped` is struck out. Neither runs, and both pass their order on. */
+  role: 'run' | 'skipped' | 'outside';
+}
+
+export interface PhaseEntry<Context> {
+  path: string;
+  phase: Phase<Context>;
+  /** Its own edges and those of the groups around it. */
+  after: string[];
+}
+
+/** Every phase and group of a tree, in declared order. */
+export function flatten<Context>(phases: Phase<Context>[], parent?: PhaseEntry<Context>): PhaseEntry<Context>[] {
+  return phases.flatMap((phase) => {
+    const path = parent ? `${parent.path}/${phase.name}` : phase.name;
+    const entry = { path, phase, after: [...(parent?.after ?? []), ...(phase.after ?? [])] };
+    return [entry, ...('phases' in phase ? flatten(phase.phases, entry) : [])];
+  });
+}
+
+/** Whether a name means this path: itself, a group around it, or that group's `all`. */
+export function covers(name: string, path: string): boolean {
+  const group = name.replace(/\/all$/, '');
+  return path === group || path.startsWith(`${group}/`);
+}
+
+/** Refuses a name that is not in the tree before any work starts. */
+export function plan<Context>(
+  workflow: Workflow<Context>,
+  { only, skip = [] }: Selection = {},
+): PlannedStep<Context>[] {
+  const entries = flatten(workflow.phases);
+  const paths = entries.map(({ path }) => path);
+  const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
+  if (unknown !== undefined) {
+    throw invalid('usage', `\`nodeboot ${workflow.command}\` has no phase "${unknown}".`, {
+      remedies: [advice(`The nearest is "${closest(unknown, paths)}".`)],
+    });
+  }
+  const steps = entries.flatMap(({ path, phase, after }) => ('run' in phase ? [{ path, step: phase, after }] : []));
+  const roleOf = (path: string): PlannedStep<Context>['role'] => {
+    if (only !== undefined && !covers(only, path)) return 'outside';
+    return skip.some((name) => covers(name, path)) ? 'skipped' : 'run';
+  };
+  // A phase that several workflows share may name one that this workflow lacks; such an edge orders nothing.
+  const stepsIn = (names: string[]): string[] =>
+    steps.map(({ path }) => path).filter((path) => names.some((name) => covers(name, path)));
+  return steps.map(({ path, step, after }) => ({ path, step, after: stepsIn(after), role: roleOf(path) }));
+}
