@@ -1,0 +1,59 @@
+import type { Pod } from 'kubernetes-types/core/v1';
+import type { Host } from '../../host/host.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { joinHostPort } from '../../model/addresses.ts';
+import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import { tryFromYaml } from '../../model/yaml.ts';
+
+export interface Manifest {
+  path: string;
+  modifiedMs: number;
+  /** What the kubelet asks, and kills the container over. */
+  probeUrl?: string;
+}
+
+export interface ProbeAnswer {
+  ok: boolean;
+  /** Absent where no answer came. */
+  status?: number;
+  detail: string;
+}
+
+const PROBE_TIMEOUT_MS = 2000;
+
+/** `known` is given back as it is unless the file has changed. */
+export async function readManifest(host: Host, name: StaticPodName, known?: Manifest): Promise<Manifest | undefined> {
+  const path = manifestPath(name);
+  const modifiedMs = (await host.files.stat(path))?.modifiedMs;
+  if (modifiedMs === undefined) return undefined;
+  if (modifiedMs === known?.modifiedMs) return known;
+  return { path, modifiedMs, probeUrl: probeUrlOf(tryFromYaml(await host.files.tryRead(path)) as Pod | undefined) };
+}
+
+function probeUrlOf(pod: Pod | undefined): string | undefined {
+  // A hand edit can leave anything here; the kubelet's refusal is then the finding.
+  try {
+    const container = pod?.spec?.containers[0];
+    const get = (container?.startupProbe ?? container?.livenessProbe)?.httpGet;
+    const port = container?.ports?.find(({ name }) => name === get?.port)?.containerPort ?? Number(get?.port);
+    if (!get?.host || !port || get.httpHeaders) return undefined;
+    return new URL(`${get.scheme ?? 'http'}://${joinHostPort(get.host, port)}${get.path ?? '/'}`).href;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Asks as the kubelet does: without credentials, a proxy, or a look at the certificate. */
+export async function askProbe(host: Host, url: string): Promise<ProbeAnswer> {
+  try {
+    const request = { url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS };
+    const { status, body } = await host.network.request(request);
+    const failing = body.split('\n').filter((line) => line.startsWith('[-]'));
+    const checks = failing.slice(0, 3).map((line) => line.slice(3).replace(/ failed.*/, ''));
+    const detail = `HTTP ${status}${checks.length > 0 ? `, failing ${checks.join(', ')}` : ''}`;
+    return { ok: status >= 200 && status < 400, status, detail };
+  } catch (error) {
+    if (error instanceof ConnectionError) return { ok: false, detail: error.message };
+    throw error;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Finding } from '../../model/finding.ts';
+import type { FindingId } from '../../model/findings/catalog.ts';
+import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import { unquote, wordsOf, type LogEntry } from '../logs/entries.ts';
+import { accuse } from './accuse.ts';
+import type { Scene } from './scene.ts';
+
+/** One attempt of the kubelet at a pod that ended before any container ran. Only its log tells of these. */
+export interface StartError {
+  id: FindingId;
+  what: string;
+  words: string;
+  /** How many such attempts show that it will not pass by itself. */
+  conclusiveAfter: number;
+  podUid?: string;
+  entry: LogEntry;
+}
+
+type Kind = Pick<StartError, 'id' | 'what' | 'conclusiveAfter'>;
+
+const MANIFEST: Kind = {
+  id: 'pod-manifest-refused',
+  what: 'has a manifest that the kubelet refuses',
+  conclusiveAfter: 1,
+};
+const ADMISSION: Kind = { id: 'pod-not-admitted', what: 'is not admitted by the kubelet', conclusiveAfter: 1 };
+const VOLUME: Kind = { id: 'pod-volume-fails', what: 'has a volume that cannot be mounted', conclusiveAfter: 3 };
+const IMAGE: Kind = { id: 'pod-image-unavailable', what: 'cannot get its image', conclusiveAfter: 2 };
+const SANDBOX: Kind = { id: 'pod-sandbox-fails', what: 'cannot get a pod sandbox', conclusiveAfter: 2 };
+const OTHER: Kind = { id: 'pod-not-started', what: 'cannot be started by the kubelet', conclusiveAfter: 3 };
+
+const BY_REASON: Record<string, Kind | undefined> = {
+  ErrImagePull: IMAGE,
+  ErrImageNeverPull: { ...IMAGE, conclusiveAfter: 1 },
+  InvalidImageName: { ...IMAGE, conclusiveAfter: 1 },
+  CreatePodSandboxError: SANDBOX,
+  CreateContainerError: { ...OTHER, conclusiveAfter: 2 },
+  CreateContainerConfigError: { ...OTHER, conclusiveAfter: 1 },
+};
+// A back-off is no attempt, and a container that failed to run tells so itself.
+const NO_NEWS = /BackOff$|^RunContainerError$|^KillContainerError$|^KillPodSandboxError$/;
+const SLOW_HOST = /timed out|timeout|deadline exceeded|context canceled|is reserved|too many requests|unavailable/i;
+
+export function startErrorsOf(entries: LogEntry[], component: StaticPodName, nodeName: string): StartError[] {
+  const pod = `${component}-${nodeName}`;
+  return entries.flatMap((entry) => {
+    const found = recognise(entry, pod, manifestPath(component));
+    if (!found) return [];
+    const [kind, words] = found;
+    const podUid = entry.fields.podUID ?? /\(UID: "(\w+)"\)/.exec(entry.message)?.[1];
+    return { ...kind, ...(SLOW_HOST.test(words) && { conclusiveAfter: Infinity }), words, podUid, entry };
+  });
+}
+
+function recognise(entry: LogEntry, pod: string, manifest: string): [Kind, string] | undefined {
+  const { message, fields } = entry;
+  const { err = '' } = fields;
+  if (entry.level === 'error' && (fields.path === manifest || err.includes(`config file "${manifest}"`))) {
+    return [MANIFEST, err.replace(/^can't process config file "[^"]*": /, '')];
+  }
+  const mount = `${message} ${err}`.indexOf('MountVolume.');
+  if (entry.level === 'error' && mount >= 0 && wordsOf(entry).includes(`pod "${pod}"`)) {
+    return [VOLUME, wordsOf(entry).replace(/^.*?MountVolume\.\w+ failed for (volume "[^"]*").*? : /, '$1: ')];
+  }
+  if (fields.pod !== `kube-system/${pod}`) return undefined;
+  if (/^(Pod admission denied|Failed to admit pod)/.test(message)) {
+    return [ADMISSION, fields.message ?? fields.err ?? message];
+  }
+  if (!message.startsWith('Error syncing pod')) return undefined;
+  const [, reason = '', detail] = /^failed to "\w+" for "[^"]*" with (\w+): (".*")$/s.exec(err) ?? [];
+  if (NO_NEWS.test(reason)) return undefined;
+  const words = detail ? unquote(detail).replace(/^Failed to create sandbox for pod "[^"]*": /, '') : err;
+  return [BY_REASON[reason] ?? OTHER, words];
+}
+
+export function explainStartError(
+  scene: Scene,
+  component: StaticPodName,
+  { id, what, words, entry }: StartError,
+  source: string,
+): Promise<Finding> {
+  const look = { kind: 'read-log', service: 'kubelet' } as const;
+  return accuse(scene, { component, id, what, words, evidence: { source, lines: entry.lines }, look });
+}
