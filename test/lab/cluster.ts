@@ -70,6 +70,13 @@ export async function joinArguments(controlPlane: Host): Promise<string[]> {
   return command.split(/\s+/).slice(2);
 }
 
+/** The endpoint, token and CA pin of the join command in what `init` printed. */
+export function printedJoinArguments(output: string): string[] {
+  const match = / join (\S+)[\s\\]+(--token) (\S+)[\s\\]+(--discovery-token-ca-cert-hash) (\S+)/.exec(output);
+  if (!match) throw new Error(`There is no join command in:\n${output}`);
+  return match.slice(1).map((word) => word.replaceAll("'", ''));
+}
+
 /** Runs `join`, which has to succeed. */
 export async function joinCluster(
   host: Host,

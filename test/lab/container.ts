@@ -19,7 +19,8 @@ export class Container {
   /** Its network namespace, for `ip netns exec` on the machine. */
   readonly namespace: string;
   protected readonly folder: string;
-  protected readonly rootfs: string;
+  /** Its disk, as the machine sees it. */
+  readonly rootfs: string;
   private readonly runc: string[];
   private commands = 0;
 

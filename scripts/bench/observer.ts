@@ -1,0 +1,119 @@
+// The outside observer: a process of the machine, in the first control plane's network namespace. It looks at a
+// cluster only as a client can, and treats both tools alike. Asked for a condition, it answers once that holds.
+import { Resolver } from 'node:dns/promises';
+import { readFileSync } from 'node:fs';
+import { Agent, request } from 'node:https';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import type { Node, Pod, PodList } from 'kubernetes-types/core/v1.d.ts';
+import { parse } from 'yaml';
+import { podManifest } from '../../test/lab/cluster.ts';
+import { eventually } from '../../test/lab/eventually.ts';
+
+export interface Subject {
+  name: string;
+  address: string;
+}
+export type Condition = keyof typeof conditions;
+export interface Question {
+  id: number;
+  condition: Condition;
+  subject: Subject;
+}
+export interface Answer {
+  id: number;
+  error?: string;
+}
+
+const [disk = '', controlPlane = ''] = process.argv.slice(2);
+const kubernetesFile = (path: string): string => readFileSync(join(disk, 'etc/kubernetes', path), 'utf8');
+const until = (holds: () => Promise<unknown>): Promise<unknown> =>
+  eventually(holds, { intervalMs: 100, timeoutMs: 300_000 });
+
+let apiAgent: Agent | undefined;
+let etcdAgent: Agent | undefined;
+
+function api(
+  path: string,
+  { address = controlPlane, body }: { address?: string; body?: object } = {},
+): Promise<string> {
+  if (!apiAgent) {
+    const { users } = parse(kubernetesFile('super-admin.conf')) as { users: [{ user: Record<string, string> }] };
+    const pem = (field: string): Buffer => Buffer.from(users[0].user[field] ?? '', 'base64');
+    const ca = kubernetesFile('pki/ca.crt');
+    apiAgent = new Agent({ keepAlive: true, ca, cert: pem('client-certificate-data'), key: pem('client-key-data') });
+  }
+  return call(apiAgent, `https://${address}:6443${path}`, body);
+}
+
+function etcd(path: string): Promise<string> {
+  const [ca, cert, key] = ['ca.crt', 'healthcheck-client.crt', 'healthcheck-client.key'].map((name) =>
+    kubernetesFile(`pki/etcd/${name}`),
+  );
+  etcdAgent ??= new Agent({ keepAlive: true, ca, cert, key });
+  return call(etcdAgent, `https://${controlPlane}:2379${path}`, {});
+}
+
+function call(agent: Agent, url: string, body?: object): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const headers = { 'content-type': 'application/json' };
+    request(url, { agent, headers, method: body ? 'POST' : 'GET', signal: AbortSignal.timeout(2000) }, (response) => {
+      const ok = (response.statusCode ?? 500) < 300;
+      text(response).then((content) => (ok ? resolve(content) : reject(new Error(`${url}: ${content}`))), reject);
+    })
+      .on('error', reject)
+      .end(body && JSON.stringify(body));
+  });
+}
+
+function isReady({ status }: Node | Pod): boolean {
+  return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
+}
+
+const conditions = {
+  async podRuns({ name }: Subject): Promise<void> {
+    const pods = '/api/v1/namespaces/default/pods';
+    await until(() => api(`${pods}/first`).catch(() => api(pods, { body: podManifest('first', name) })));
+    await until(async () => (JSON.parse(await api(`${pods}/first`)) as Pod).status?.phase === 'Running');
+  },
+
+  async dnsAnswers(): Promise<void> {
+    await until(async () => {
+      // A new resolver has a new port, so no try inherits a connection-tracking entry from before the Service's rules.
+      const resolver = new Resolver({ tries: 1 });
+      resolver.setServers(['10.96.0.10']);
+      setTimeout(() => resolver.cancel(), 200);
+      return (await resolver.resolve4('kubernetes.default.svc.cluster.local')).includes('10.96.0.1');
+    });
+  },
+
+  async nodeReady({ name }: Subject): Promise<void> {
+    await until(async () => isReady(JSON.parse(await api(`/api/v1/nodes/${name}`)) as Node));
+  },
+
+  async votesAndServes({ name, address }: Subject): Promise<void> {
+    await until(async () => {
+      const { members } = JSON.parse(await etcd('/v3/cluster/member/list')) as {
+        members: { name?: string; isLearner?: boolean }[];
+      };
+      return members.some((member) => member.name === name && !member.isLearner);
+    });
+    await until(() => api('/readyz', { address }));
+  },
+
+  async settled(): Promise<void> {
+    await until(async () =>
+      (JSON.parse(await api('/api/v1/namespaces/kube-system/pods')) as PodList).items.every(isReady),
+    );
+  },
+};
+
+process.on('message', ({ id, condition, subject }: Question) => {
+  const answer = (message: Answer): void => void process.send?.(message);
+  conditions[condition](subject).then(
+    () => answer({ id }),
+    (error: unknown) => answer({ id, error: `${condition}: ${String(error)}` }),
+  );
+});
+process.on('disconnect', () => process.exit());
+process.send?.('ready');

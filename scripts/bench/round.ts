@@ -1,0 +1,113 @@
+// One tool's turn: a fresh cluster that yields every measure.
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import {
+  configPath,
+  kubeadmLeniency,
+  printedJoinArguments,
+  writeClusterConfig,
+  type Tool,
+} from '../../test/lab/cluster.ts';
+import type { Host, HostOptions } from '../../test/lab/host.ts';
+import { Lab } from '../../test/lab/lab.ts';
+import { succeeded, type Result } from '../../test/lab/running.ts';
+import type { MeasureName, Sample } from './measures.ts';
+import type { Answer, Condition, Question } from './observer.ts';
+
+/** Resolves, with `performance.now()`, when the condition is seen to hold. */
+type Observe = (condition: Condition, subject: Host) => Promise<number>;
+
+export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions: HostOptions): Promise<Sample> {
+  const lab = await Lab.create();
+  const sample: Sample = {};
+  const seconds = (from: number, to: number): number => (to - from) / 1000;
+
+  // Both tools find the kubelet's service as a distribution's package leaves it.
+  const freshHost = async (name: string): Promise<Host> => {
+    const host = await lab.host(name, hostOptions);
+    await host.packageKubelet();
+    return host;
+  };
+  const run = async (host: Host, args: string[]): Promise<Result> => {
+    const measured = ['busybox', 'time', '-f', '%M', '-o', '/run/peak', tool];
+    return succeeded(await host.run([...measured, ...args, ...(tool === 'kubeadm' ? kubeadmLeniency : [])]));
+  };
+
+  const cp = await freshHost('cp');
+  const { observe, dismiss } = await startObserver(cp);
+  try {
+    const certificateKey = randomBytes(32).toString('hex');
+    const ha = wanted.has('control-plane-join');
+    await writeClusterConfig(
+      cp,
+      ha ? { cluster: { controlPlaneEndpoint: `${cp.address}:6443` }, init: { certificateKey } } : {},
+    );
+    const init = ['init', '--config', configPath, ...(ha ? ['--upload-certs'] : [])];
+
+    const started = performance.now();
+    const { stdout, ms } = await run(cp, init);
+    sample['init-returns'] = ms / 1000;
+    // The pod is created when the command returns, as a script would do it.
+    const [pod, dns] = await Promise.all([
+      observe('podRuns', cp),
+      wanted.has('dns') ? observe('dnsAnswers', cp) : undefined,
+    ]);
+    sample['first-pod'] = seconds(started, pod);
+    if (dns) sample.dns = seconds(started, dns);
+    sample.memory = (Number(await cp.read('/run/peak')) * 1024) / 1e6;
+
+    if (wanted.has('rerun') && tool === 'nodeboot') {
+      await observe('settled', cp);
+      sample.rerun = (await run(cp, init)).ms / 1000;
+    }
+
+    const timeJoin = async (name: string, condition: Condition, args: string[]): Promise<number> => {
+      const host = await freshHost(name);
+      await observe('settled', cp);
+      const from = performance.now();
+      const [seen] = await Promise.all([
+        observe(condition, host),
+        run(host, ['join', ...printedJoinArguments(stdout), ...args]),
+      ]);
+      return seconds(from, seen);
+    };
+    if (wanted.has('worker-join')) sample['worker-join'] = await timeJoin('worker', 'nodeReady', []);
+    if (ha) {
+      sample['control-plane-join'] = await timeJoin('cp2', 'votesAndServes', [
+        '--control-plane',
+        '--certificate-key',
+        certificateKey,
+      ]);
+    }
+    return sample;
+  } catch (error) {
+    console.error(await lab.logs());
+    throw error;
+  } finally {
+    dismiss();
+    await lab.destroy();
+  }
+}
+
+async function startObserver(cp: Host): Promise<{ observe: Observe; dismiss: () => void }> {
+  const program = [process.execPath, '--import', 'tsx', fileURLToPath(new URL('observer.ts', import.meta.url))];
+  const child = spawn('ip', ['netns', 'exec', cp.namespace, ...program, cp.rootfs, cp.address], {
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+  });
+  await once(child, 'message', { signal: AbortSignal.timeout(60_000) });
+
+  let questions = 0;
+  const observe: Observe = (condition, { name, address }) =>
+    new Promise((resolve, reject) => {
+      const question: Question = { id: questions++, condition, subject: { name, address } };
+      child.on('message', ({ id, error }: Answer) => {
+        if (id !== question.id) return;
+        if (error) reject(new Error(error));
+        else resolve(performance.now());
+      });
+      child.send(question);
+    });
+  return { observe, dismiss: () => child.kill() };
+}

@@ -1,0 +1,63 @@
+// `npm run demo [-- --keep]`: a cluster of a systemd host and an OpenRC host, made on this machine.
+import { parseArgs, styleText } from 'node:util';
+import { commandLine } from '../src/model/shell.ts';
+import { buildIfStale } from '../test/lab/build.ts';
+import {
+  configPath,
+  expectNodeReady,
+  fetchAcrossNodes,
+  printedJoinArguments,
+  writeClusterConfig,
+} from '../test/lab/cluster.ts';
+import type { Host } from '../test/lab/host.ts';
+import { Lab } from '../test/lab/lab.ts';
+import { obstacle } from '../test/lab/machine.ts';
+import { succeeded, type Result } from '../test/lab/running.ts';
+
+const kubectl = ['kubectl', '--kubeconfig=/etc/kubernetes/admin.conf'];
+
+function say(text: string): void {
+  console.log(`\n${styleText('bold', text)}`);
+}
+
+async function show(host: Host, argv: string[]): Promise<Result> {
+  say(`${host.name} (${host.init}) # ${commandLine(argv)}`);
+  return succeeded(await host.run(argv, { onLine: ({ text }) => console.log(text) }));
+}
+
+async function demonstrate(lab: Lab): Promise<void> {
+  const [cp, worker] = await Promise.all([lab.host('cp', { init: 'systemd' }), lab.host('worker', { init: 'openrc' })]);
+  await writeClusterConfig(cp);
+
+  const { stdout } = await show(cp, ['nodeboot', 'init', '--config', configPath]);
+  await show(worker, ['nodeboot', 'join', ...printedJoinArguments(stdout)]);
+  for (const { name } of [cp, worker]) await expectNodeReady(cp, name);
+  await show(cp, [...kubectl, 'get', 'nodes']);
+
+  say(`A pod on ${cp.name} fetches from a Service on ${worker.name}, by its DNS name:`);
+  const { url, page } = await fetchAcrossNodes(cp, { from: cp.name, to: worker.name });
+  console.log(`wget ${url}\n${page}`);
+}
+
+const { values } = parseArgs({ options: { keep: { type: 'boolean' } } });
+const problem = obstacle();
+if (problem) {
+  console.error(`The demo cannot run here: ${problem}.`);
+  process.exit(1);
+}
+
+say('Starting two test hosts. The first run builds them, which takes a minute or two.');
+await buildIfStale();
+const lab = await Lab.create();
+await demonstrate(lab);
+
+if (values.keep) {
+  await lab.keep();
+  say('The cluster is still up.');
+  console.log(`  Use it     npm run lab -- exec ${lab.id} cp ${commandLine(kubectl)} get pods -A`);
+  console.log(`  A shell    npm run lab -- exec ${lab.id} worker`);
+  console.log(`  Remove it  npm run lab -- down ${lab.id}`);
+} else {
+  await lab.destroy();
+  say('The hosts are removed. To look around next time: npm run demo -- --keep');
+}
