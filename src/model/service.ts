@@ -10,6 +10,8 @@ export interface ServiceSpec {
   environmentFiles: string[];
   /** Variables from those files whose words follow `arguments`. */
   argumentVariables: string[];
+  /** A definition from elsewhere will do only if it names each of these. */
+  requiredFiles: string[];
   /** May hold a proxy's password. */
   environment: Record<string, string>;
   /** Made before each start. */

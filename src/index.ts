@@ -1,0 +1,17 @@
+export type { Host } from './host/host.ts';
+export type {
+  Definition,
+  InitAdapter,
+  InitSystem,
+  Installation,
+  LogMark,
+  Observation,
+  ServiceFile,
+  Supervisor,
+  Toolkit,
+  Vocabulary,
+} from './init-systems/contract.ts';
+export type { Evidence, Finding } from './model/finding.ts';
+export type { CgroupDriver, Remedy, WordedRemedy } from './model/remedy.ts';
+export type { HostSetting, ServiceSpec, ServiceState } from './model/service.ts';
+export type { InstalledFiles } from './pipeline/installed-files.ts';

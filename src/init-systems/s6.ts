@@ -1,0 +1,89 @@
+import { dirname } from 'node:path';
+import { SERVICES_DIR } from '../../templates/services/paths.ts';
+import type { Host } from '../host/host.ts';
+import { mountHolding, MOUNTINFO, parseMounts } from '../host/mounts.ts';
+import { invalid } from '../model/failure.ts';
+import { warningFinding, type Finding } from '../model/finding.ts';
+import { command } from '../model/remedy.ts';
+import type { InitAdapter } from './contract.ts';
+import { hostProcessesNamed } from './shared/processes.ts';
+import { serviceDirectories, type Scanner } from './shared/service-directories.ts';
+
+/** For services that nothing else gives a place. */
+const OWN_DEFINITIONS = `${SERVICES_DIR}/s6`;
+/** What s6-linux-init (upstream's, then Artix's) and s6-overlay copy into the scan directory at boot. */
+const BOOT_IMAGES = [
+  '/etc/s6-linux-init/current/run-image/service',
+  '/etc/s6/current/run-image/service',
+  '/etc/services.d',
+];
+const FLAGS = { up: '-u', down: '-d', restart: '-ru', exit: '-dx' };
+
+async function findScanDirectory(host: Host): Promise<string | undefined> {
+  for (const pid of await hostProcessesNamed(host, 's6-svscan')) {
+    // Only root may read that link.
+    const directory = await host.files.readLink(`/proc/${pid}/cwd`).catch(() => '/run/service');
+    if (directory && (await host.files.exists(`${directory}/.s6-svscan`))) return directory;
+  }
+  return undefined;
+}
+
+/** A place whose services start at boot. A scan directory is mostly in memory, and filled from elsewhere. */
+async function findBootDefinitions(host: Host, scanDirectory: string): Promise<string | undefined> {
+  const { files } = host;
+  const mounts = parseMounts((await files.tryRead(MOUNTINFO)) ?? '');
+  const lasts = (path: string): boolean => !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
+  if (lasts(scanDirectory)) return OWN_DEFINITIONS;
+  for (const image of BOOT_IMAGES) if (await files.exists(image)) return image;
+  for (const name of await files.list(scanDirectory)) {
+    const target = await files.realPath(`${scanDirectory}/${name}`);
+    if (target !== undefined && lasts(target) && dirname(target) !== OWN_DEFINITIONS) return dirname(target);
+  }
+  return undefined;
+}
+
+async function status(host: Host, directory: string): ReturnType<Scanner['status']> {
+  const result = await host.processes.query(['s6-svstat', '-o', 'wantedup,pid', directory]);
+  if (result.status !== 0) return /permission denied/i.test(result.stderr) ? { up: undefined } : 'unsupervised';
+  const [wanted, pid] = result.stdout.trim().split(' ');
+  return { up: wanted === 'true', pid: Number(pid) > 0 ? Number(pid) : undefined };
+}
+
+function notAtBoot(name: string, scanDirectory: string): Finding {
+  const line = `ln -s ${OWN_DEFINITIONS}/${name} "$0" && s6-svscanctl -a "$0"`;
+  return warningFinding(
+    'service-not-at-boot',
+    `${scanDirectory} is lost at a restart, and nodeboot cannot tell what fills it, so nothing will start the ${name} then.`,
+    { remedies: [command('Add this line to a script that runs at boot.', 'sh', '-c', line, scanDirectory)] },
+  );
+}
+
+export const s6: InitAdapter = {
+  name: 's6',
+  isRunning: async (host) => (await findScanDirectory(host)) !== undefined,
+  async open(host, { fromSupervisor }) {
+    const scanDirectory = await findScanDirectory(host);
+    if (!scanDirectory) throw invalid('init-system-not-running', 's6 was asked for, but no s6-svscan is running.');
+    const bootDefinitions = await findBootDefinitions(host, scanDirectory).catch(() => undefined);
+    const rescanCommand = ['s6-svscanctl', '-a', scanDirectory];
+    const directories = serviceDirectories(host, {
+      scanDirectory,
+      definitions: bootDefinitions ?? OWN_DEFINITIONS,
+      rescanCommand,
+      async rescan() {
+        await host.processes.change(rescanCommand);
+      },
+      status: (directory) => status(host, directory),
+      command: (verb, directory) => (verb === 'status' ? ['s6-svstat', directory] : ['s6-svc', FLAGS[verb], directory]),
+    });
+    return fromSupervisor({
+      name: 's6',
+      title: 's6',
+      ...directories,
+      define: async (service, launcher) => ({
+        ...(await directories.define(service, launcher)),
+        findings: bootDefinitions === undefined ? [notAtBoot(service.name, scanDirectory)] : [],
+      }),
+    });
+  },
+};

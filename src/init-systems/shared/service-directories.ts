@@ -1,0 +1,106 @@
+import { runScript } from '../../../templates/services/run-script.ts';
+import type { Host } from '../../host/host.ts';
+import { commandLine } from '../../model/shell.ts';
+import type { Observation, Supervisor } from '../contract.ts';
+import { foreignContent, objectionTo } from './definitions.ts';
+import { until } from './processes.ts';
+
+/** runit and s6 are of one family: a scanner starts a supervisor for each directory that is linked where it looks. */
+export interface Scanner {
+  /** Where it looks. */
+  scanDirectory: string;
+  /** Where services are defined. */
+  definitions: string;
+  /** Has it look now, if it can be told to. */
+  rescan(): Promise<void>;
+  /** `unsupervised` until the scanner has found the directory. */
+  status(directory: string): Promise<Pick<Observation, 'up' | 'pid'> | 'unsupervised'>;
+  command(verb: 'up' | 'down' | 'restart' | 'status' | 'exit', directory: string): string[];
+  /** The same as `rescan`, for a user. */
+  rescanCommand?: string[];
+}
+
+export function serviceDirectories(host: Host, scanner: Scanner): Omit<Supervisor, 'name' | 'title'> {
+  const { files, processes } = host;
+  const liveOf = (name: string): string => `${scanner.scanDirectory}/${name}`;
+  const definitionOf = (name: string): string => `${scanner.definitions}/${name}`;
+  const isLinked = async (name: string): Promise<boolean> => (await files.lstat(liveOf(name))) !== undefined;
+  /** A service that is linked already is defined wherever its link leads. */
+  const directoryOf = async (name: string): Promise<string> =>
+    (await files.exists(liveOf(name))) ? liveOf(name) : definitionOf(name);
+
+  const link = async (name: string): Promise<void> => {
+    if (!(await files.exists(liveOf(name)))) await files.symlink(definitionOf(name), liveOf(name));
+    await scanner.rescan();
+  };
+  const control = async (verb: 'up' | 'down', name: string): Promise<void> => {
+    await until(host, `a supervisor for ${name}`, async () => (await scanner.status(liveOf(name))) !== 'unsupervised');
+    await processes.change(scanner.command(verb, liveOf(name)));
+  };
+
+  return {
+    async define(service) {
+      const { name } = service;
+      const path = `${(await files.realPath(liveOf(name))) ?? definitionOf(name)}/run`;
+      const theirs = await foreignContent(host, path);
+      return {
+        files: [{ path, content: runScript(service), mode: 0o755 }],
+        objection: theirs && (objectionTo(theirs, service) ?? 'has no place for what the host needs before each start'),
+      };
+    },
+    paths: async (name) => [`${(await files.realPath(liveOf(name))) ?? definitionOf(name)}/run`],
+    async observe(name) {
+      const directory = await directoryOf(name);
+      const [defined, linked, held] = await Promise.all([
+        files.exists(`${directory}/run`),
+        isLinked(name),
+        files.exists(`${directory}/down`),
+      ]);
+      const enabled = defined && linked && !held;
+      const status = linked ? await scanner.status(directory) : 'unsupervised';
+      // Enabled and not yet found by the scanner, it is about to start.
+      return { defined, enabled, ...(status === 'unsupervised' ? { up: false, starting: enabled } : status) };
+    },
+    async enable(name) {
+      await files.remove(`${await directoryOf(name)}/down`);
+      await link(name);
+    },
+    async disable(name) {
+      const directory = await directoryOf(name);
+      if (!(await files.exists(directory))) return;
+      // Some hosts link every definition at boot.
+      await files.ensure(`${directory}/down`, '', 0o644);
+    },
+    async up(name) {
+      if (!(await isLinked(name))) await files.ensure(`${definitionOf(name)}/down`, '', 0o644);
+      await link(name);
+      await control('up', name);
+    },
+    down: (name) => control('down', name),
+    async tidy(name) {
+      const directory = (await files.realPath(liveOf(name))) ?? definitionOf(name);
+      // A definition that was put back stays, held down.
+      if (await files.exists(`${directory}/run`)) return;
+      if (await files.readLink(liveOf(name))) await files.remove(liveOf(name));
+      await processes.change(scanner.command('exit', directory), { mayFail: true });
+      await until(
+        host,
+        `the supervisor of ${name} to end`,
+        async () => (await scanner.status(directory)) === 'unsupervised',
+      );
+      for (const leftover of ['down', 'supervise', 'event']) await files.remove(`${directory}/${leftover}`);
+      // The user's conf stays, and the directory with it.
+      if ((await files.list(directory)).length === 0) await files.remove(directory);
+      await scanner.rescan();
+    },
+    words: {
+      status: (name) => [commandLine(scanner.command('status', liveOf(name)))],
+      restart: (name) => [commandLine(scanner.command('restart', liveOf(name)))],
+      enable: (name) => [
+        commandLine(['rm', '-f', `${definitionOf(name)}/down`]),
+        `${commandLine(['test', '-e', liveOf(name)])} || ${commandLine(['ln', '-s', definitionOf(name), liveOf(name)])}`,
+        ...[scanner.rescanCommand ?? [], scanner.command('up', liveOf(name))].map(commandLine).filter(Boolean),
+      ],
+    },
+  };
+}

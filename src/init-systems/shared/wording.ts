@@ -1,0 +1,85 @@
+import { dirname } from 'node:path';
+import { settingFiles, type SettingFile } from '../../../templates/services/prepare.ts';
+import type { Remedy, WordedRemedy } from '../../model/remedy.ts';
+import type { HostSetting } from '../../model/service.ts';
+import { commandLine, quote } from '../../model/shell.ts';
+import type { Vocabulary } from '../contract.ts';
+
+export type Words = Pick<WordedRemedy, 'text' | 'commands'>;
+
+export interface FullVocabulary extends Vocabulary {
+  showLog(name: string): string;
+  /** Without the restart that must follow. */
+  setEnvironment(name: string, variables: Record<string, string>): Words;
+}
+
+export function appendCommand(path: string, lines: string[]): string {
+  return `mkdir -p ${quote(dirname(path))} && printf '%s\\n' ${commandLine(lines)} >> ${quote(path)}`;
+}
+
+export function word(remedy: Remedy, words: FullVocabulary): WordedRemedy {
+  const purpose = remedy.kind === 'inspect' || remedy.kind === 'read-log' ? 'look' : 'fix';
+  return { kind: remedy.kind, purpose, ...wordsFor(remedy, words) };
+}
+
+function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
+  const thenRestart = (name: string, { text, commands }: Words): Words => {
+    const restart = words.restart(name);
+    const note = restart.length === 0 ? ` Then restart ${name} in the way that it was started.` : '';
+    return { text: `${text}${note}`, commands: [...commands, ...restart] };
+  };
+  switch (remedy.kind) {
+    case 'advice':
+      return { text: remedy.text, commands: [] };
+    case 'command':
+      return { text: remedy.text, commands: [commandLine(remedy.argv)] };
+    case 'inspect':
+      return { commands: [commandLine(remedy.argv)] };
+    case 'read-log':
+      return { commands: [...words.status(remedy.service), words.showLog(remedy.service)] };
+    case 'restart-service': {
+      const commands = words.restart(remedy.service);
+      return {
+        text: `Restart ${remedy.service}${commands.length > 0 ? '' : ' in the way that it was started'}.`,
+        commands,
+      };
+    }
+    case 'enable-service': {
+      const commands = words.enable(remedy.service);
+      const where = commands.length > 0 ? '' : ', from the entrypoint or whatever else starts programs on this host';
+      return { text: `Start ${remedy.service} now and at every boot${where}.`, commands };
+    }
+    case 'set-service-environment':
+      return thenRestart(remedy.service, words.setEnvironment(remedy.service, remedy.variables));
+    case 'persist-sysctl':
+      return lasting(`Set ${remedy.key} to ${remedy.value}`, remedy);
+    case 'load-module':
+      return lasting(`Load the ${remedy.module} module`, remedy);
+    case 'share-mounts':
+      return lasting('Make / a shared mount', remedy);
+    case 'disable-swap':
+      return lasting('Turn swap off', remedy);
+    case 'mount-cgroups': {
+      const general = lasting('Mount the cgroups', remedy);
+      return { ...general, commands: words.mountCgroups ?? general.commands };
+    }
+    case 'enable-cri-plugin':
+      return thenRestart('containerd', {
+        text: `Take "cri" out of disabled_plugins in ${remedy.configFile}.`,
+        commands: [],
+      });
+    case 'set-cgroup-driver': {
+      const [runtime, setting] = remedy.configFile.includes('crio')
+        ? ['crio', `cgroup_manager = "${remedy.driver}"`]
+        : ['containerd', `SystemdCgroup = ${remedy.driver === 'systemd'} among runc's options`];
+      return thenRestart(runtime, { text: `Set ${setting} in ${remedy.configFile}.`, commands: [] });
+    }
+  }
+}
+
+/** By hand, what `persist` does. */
+function lasting(action: string, setting: HostSetting): Words {
+  const { script, conventional } = settingFiles(setting);
+  const { path, line }: SettingFile = conventional ?? script;
+  return { text: `${action}, now and after every boot.`, commands: [script.line, appendCommand(path, [line])] };
+}

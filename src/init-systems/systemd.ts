@@ -1,0 +1,162 @@
+import { assignment } from '../../templates/services/environment.ts';
+import { SERVICES_DIR } from '../../templates/services/paths.ts';
+import type { Host } from '../host/host.ts';
+import type { ServiceState } from '../model/service.ts';
+import { commandLine } from '../model/shell.ts';
+import type { InitAdapter, InitSystem } from './contract.ts';
+import { anyInstalled, persist, removeIfEmpty, uninstall } from './shared/definitions.ts';
+import { identify, isYoung, nameOfPid1 } from './shared/processes.ts';
+import { unmanaged, unmanagedState } from './shared/unmanaged.ts';
+import { appendCommand, word, type FullVocabulary } from './shared/wording.ts';
+import { install, installedPaths, unitPaths } from './systemd/definition.ts';
+import { Journal } from './systemd/journal.ts';
+import { readUnit } from './systemd/unit-files.ts';
+
+const PROPERTIES = [
+  'LoadState',
+  'ActiveState',
+  'SubState',
+  'UnitFileState',
+  'MainPID',
+  'NRestarts',
+  'NeedDaemonReload',
+] as const;
+type Properties = Partial<Record<(typeof PROPERTIES)[number], string>>;
+
+async function show(host: Host, name: string): Promise<Properties> {
+  const { stdout } = await host.processes.query(['systemctl', 'show', `${name}.service`, '-p', PROPERTIES.join(',')]);
+  return Object.fromEntries(stdout.split('\n').map((line) => line.split('=', 2))) as Properties;
+}
+
+function isUp({ ActiveState }: Properties): boolean {
+  return ['active', 'activating', 'reloading'].includes(ActiveState ?? '');
+}
+
+async function isDefined(host: Host, name: string, unit: Properties): Promise<boolean> {
+  return (
+    (await readUnit(host, name)).main !== undefined ||
+    (unit.LoadState !== 'not-found' && unit.NeedDaemonReload === 'no')
+  );
+}
+
+async function isEnabled(host: Host, name: string, unit: Properties): Promise<boolean> {
+  if (await host.files.lstat(unitPaths(name).bootLink)) return true;
+  if (!['enabled', 'static', 'alias', 'generated'].includes(unit.UnitFileState ?? '')) return false;
+  // systemd remembers the state that it saw when it loaded the unit.
+  return (await host.processes.query(['systemctl', '-q', 'is-enabled', `${name}.service`])).status === 0;
+}
+
+async function state(host: Host, name: string): Promise<ServiceState> {
+  const unit = await show(host, name);
+  const enabled = await isEnabled(host, name, unit);
+  if (unit.LoadState === undefined) return { status: 'unknown', enabled };
+  const settled = unit.LoadState === 'loaded' && unit.NeedDaemonReload === 'no';
+  if (!settled && !(await isDefined(host, name, unit))) {
+    return isUp(unit) ? { status: 'absent', enabled: false } : unmanagedState(host, name);
+  }
+  if (unit.SubState?.includes('auto-restart')) return { status: 'exiting', enabled };
+  const process = await identify(host, Number(unit.MainPID));
+  if (!isUp(unit) && !process) return { status: 'stopped', enabled };
+  const relapsed = Number(unit.NRestarts) > 0 && (!process || (await isYoung(host, process)));
+  return { status: relapsed ? 'exiting' : 'running', enabled, pid: process?.pid };
+}
+
+function vocabulary(journal: Journal): FullVocabulary {
+  return {
+    status: (name) => [commandLine(['systemctl', 'status', name])],
+    restart: (name) => [commandLine(['systemctl', 'restart', name])],
+    enable: (name) => [commandLine(['systemctl', 'enable', '--now', name])],
+    showLog: (name) => commandLine(journal.command(name)),
+    setEnvironment(name, variables) {
+      const lines = Object.entries(variables).map(([key, value]) => assignment(key, value));
+      const text = `Set ${Object.keys(variables).join(', ')} for ${name}.`;
+      // The last environment file beats all others, and every `Environment=`.
+      const file = `${unitPaths(name).dropIns}/environment`;
+      const dropIn = appendCommand(`${unitPaths(name).dropIns}/zz-environment.conf`, [
+        '[Service]',
+        `EnvironmentFile=${file}`,
+      ]);
+      return { text, commands: [appendCommand(file, lines), dropIn, 'systemctl daemon-reload'] };
+    },
+  };
+}
+
+function open(host: Host): InitSystem {
+  const journal = new Journal(host);
+  const words = vocabulary(journal);
+  const systemctl = async (...argv: string[]): Promise<void> => {
+    await host.processes.change(['systemctl', ...argv], { timeoutMs: 150_000 });
+  };
+
+  /** A reload takes long on a busy host, and a unit that systemd has not loaded yet needs none. */
+  const launch = async (verb: 'start' | 'restart', name: string, unit: Properties): Promise<void> => {
+    if (!(await isDefined(host, name, unit))) throw unmanaged(name, verb);
+    if (unit.NeedDaemonReload === 'yes' || unit.LoadState !== 'loaded') await systemctl('daemon-reload');
+    // This clears the start limit, and the count of restarts by which `state` knows of earlier exits.
+    if (unit.ActiveState === 'failed' || Number(unit.NRestarts) > 0) {
+      await host.processes.change(['systemctl', 'reset-failed', `${name}.service`], { mayFail: true });
+    }
+    await systemctl(verb, `${name}.service`);
+  };
+
+  const stop = async (name: string): Promise<boolean> => {
+    const unit = await show(host, name);
+    if (isUp(unit) || unit.ActiveState === 'deactivating') {
+      await systemctl('stop', `${name}.service`);
+      return true;
+    }
+    if (unit.LoadState === 'not-found' && (await unmanagedState(host, name)).pid) throw unmanaged(name, 'stop');
+    return false;
+  };
+
+  return {
+    name: 'systemd',
+    title: 'systemd',
+    cgroupDriver: 'systemd',
+    install: (service, files) => install(host, service, files),
+    async enable(name) {
+      const { bootLink, dropIn } = unitPaths(name);
+      if (await host.files.exists(bootLink)) return false;
+      const { main } = await readUnit(host, name);
+      // For nodeboot's own service the link is all there is to it, and `systemctl enable` would reload.
+      if (main && (await host.files.exists(dropIn))) return host.files.symlink(main.path, bootLink);
+      const { status, enabled } = await state(host, name);
+      if (status === 'absent') throw unmanaged(name, 'enable');
+      if (!enabled) await systemctl('enable', `${name}.service`);
+      return !enabled;
+    },
+    async start(name) {
+      const unit = await show(host, name);
+      if (isUp(unit)) return false;
+      if (!(await isDefined(host, name, unit)) && (await unmanagedState(host, name)).pid) return false;
+      await launch('start', name, unit);
+      return true;
+    },
+    restart: async (name) => launch('restart', name, await show(host, name)),
+    stop,
+    async remove(name, files) {
+      const { bootLink, dropIns } = unitPaths(name);
+      if (!(await anyInstalled(host, installedPaths(name), files))) return false;
+      await stop(name);
+      await host.processes.change(['systemctl', 'disable', '--no-reload', `${name}.service`], { mayFail: true });
+      await host.files.remove(bootLink);
+      await uninstall(host, installedPaths(name), files);
+      for (const directory of [dropIns, SERVICES_DIR]) await removeIfEmpty(host, directory);
+      await systemctl('daemon-reload');
+      return true;
+    },
+    persist,
+    state: (name) => state(host, name),
+    markLog: (name) => journal.mark(name),
+    readLog: (name, options) => journal.read(name, options),
+    word: (remedy) => word(remedy, words),
+  };
+}
+
+export const systemd: InitAdapter = {
+  name: 'systemd',
+  // The directory alone may have been mounted in from an outer host.
+  isRunning: async (host) =>
+    (await host.files.exists('/run/systemd/system')) && ['systemd', undefined].includes(await nameOfPid1(host)),
+  open: async (host) => open(host),
+};

@@ -1,0 +1,82 @@
+import type { Host } from '../../host/host.ts';
+import type { Evidence } from '../../model/finding.ts';
+import type { LogMark } from '../contract.ts';
+import { errorOutputOf, readUnit } from './unit-files.ts';
+
+/** systemd adds about five lines of its own to each exit. */
+const OWN_LINES = 20;
+
+interface Entry {
+  __REALTIME_TIMESTAMP: string;
+  _PID?: string;
+  /** Bytes, where it is not UTF-8. */
+  MESSAGE?: string | number[] | null;
+}
+
+interface Mark {
+  ms: number;
+  size: number;
+}
+
+/** Services' logs under systemd: the journal, unless a unit sends its output to a file. */
+export class Journal {
+  readonly #host: Host;
+  readonly #files = new Map<string, string | undefined>();
+
+  constructor(host: Host) {
+    this.#host = host;
+  }
+
+  command(name: string): string[] {
+    const file = this.#files.get(name);
+    return file ? ['tail', '-n', '50', file] : ['journalctl', '-u', name, '-n', '50', '--no-pager'];
+  }
+
+  async mark(name: string): Promise<LogMark> {
+    const ms = this.#host.clock.now();
+    const file = await this.#fileOf(name);
+    const size = file ? ((await this.#host.files.stat(file))?.size ?? 0) : 0;
+    return JSON.stringify({ ms, size } satisfies Mark);
+  }
+
+  async read(name: string, { since, maxLines }: { since?: LogMark; maxLines: number }): Promise<Evidence> {
+    const mark = since === undefined ? { ms: 0, size: 0 } : (JSON.parse(since) as Mark);
+    const file = await this.#fileOf(name);
+    if (file) {
+      const lines = await this.#host.files.tail(file, { from: mark.size }).catch(() => []);
+      return { source: file, lines: lines.slice(-maxLines) };
+    }
+    // Given --since as well, some versions show the first lines and some the last, so the mark is applied here.
+    const argv = ['journalctl', '-q', '--no-pager', '-u', `${name}.service`, '-n', String(maxLines + OWN_LINES)];
+    const { stdout } = await this.#host.processes.query([
+      ...argv,
+      '--all',
+      '-o',
+      'json',
+      '--output-fields=MESSAGE,_PID',
+    ]);
+    const entries = parse(stdout).filter((entry) => Number(entry.__REALTIME_TIMESTAMP) / 1000 >= mark.ms);
+    // systemd's remarks would bury the program's last word. They matter when it could not be started at all.
+    const spoken = entries.filter((entry) => entry._PID !== '1');
+    const shown = spoken.length > 0 ? spoken : entries.filter((entry) => /fail/i.test(textOf(entry)));
+    return { source: `journalctl -u ${name}`, lines: shown.map(textOf).slice(-maxLines) };
+  }
+
+  async #fileOf(name: string): Promise<string | undefined> {
+    if (!this.#files.has(name)) {
+      const { main, dropIns } = await readUnit(this.#host, name);
+      const output = errorOutputOf([...(main ? [main] : []), ...dropIns]);
+      this.#files.set(name, /^(?:file|append|truncate):(.+)/.exec(output?.value ?? '')?.[1]);
+    }
+    return this.#files.get(name);
+  }
+}
+
+function parse(output: string): Entry[] {
+  const whole = output.split('\n').filter((line) => line.startsWith('{') && line.endsWith('}'));
+  return whole.map((line) => JSON.parse(line) as Entry);
+}
+
+function textOf({ MESSAGE }: Entry): string {
+  return Array.isArray(MESSAGE) ? Buffer.from(MESSAGE).toString() : (MESSAGE ?? '');
+}

@@ -1,0 +1,31 @@
+export const SERVICES_DIR = '/etc/nodeboot';
+/** Each `*.sh` in it runs before every start of a service. */
+export const HOST_SETTINGS_DIR = `${SERVICES_DIR}/host.d`;
+export const RUN_DIR = '/run/nodeboot';
+
+/** Tells nodeboot's files from a distribution's, with or without a journal. */
+export const SIGNATURE = '# Written by nodeboot.';
+
+export interface ServicePaths {
+  environment: string;
+  prepare: string;
+  launcher: string;
+  respawner: string;
+  /** The launcher's note of the last two processes, newest first, each as a line of pid and start time. */
+  starts: string;
+  /** The same for the respawner, in one line. */
+  respawnerPid: string;
+  log: string;
+}
+
+export function servicePaths(name: string): ServicePaths {
+  return {
+    environment: `${SERVICES_DIR}/${name}.env`,
+    prepare: `${SERVICES_DIR}/${name}-prepare.sh`,
+    launcher: `${SERVICES_DIR}/${name}-launch.sh`,
+    respawner: `${SERVICES_DIR}/${name}-respawn.sh`,
+    starts: `${RUN_DIR}/${name}.starts`,
+    respawnerPid: `${RUN_DIR}/${name}.respawner`,
+    log: `/var/log/${name}/${name}.log`,
+  };
+}

@@ -1,0 +1,64 @@
+import type { ServiceSpec } from '../../src/model/service.ts';
+import { servicePaths, SIGNATURE } from './paths.ts';
+
+/** One word of a unit file, with no specifier left in it. */
+function unitWord(text: string): string {
+  const plain = text.replaceAll('%', '%%');
+  return /^[\w@%+=:,./-]+$/.test(plain) ? plain : JSON.stringify(plain);
+}
+
+function commandSettings(service: ServiceSpec): string {
+  const words = [
+    unitWord(service.program),
+    ...service.arguments.map((argument) => unitWord(argument).split('$').join('$$')),
+    ...service.argumentVariables.map((name) => `$${name}`),
+  ];
+  const files = service.environmentFiles.map((path) => `EnvironmentFile=-${path.replaceAll('%', '%%')}`);
+  return [...files, `ExecStart=${words.join(' ')}`].join('\n');
+}
+
+function ownEnvironment({ name }: ServiceSpec): string {
+  return `EnvironmentFile=-${servicePaths(name).environment}`;
+}
+
+export function systemdUnit(service: ServiceSpec): string {
+  return `${SIGNATURE} Your own settings go in a drop-in.
+[Unit]
+Description=${service.description}
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+${commandSettings(service)}
+
+[Install]
+WantedBy=multi-user.target
+`;
+}
+
+/** What nodeboot adds to any unit, its own or a distribution's. It sorts early, so that other drop-ins win. */
+export function systemdDropIn(service: ServiceSpec): string {
+  return `${SIGNATURE}
+[Unit]
+After=${['swap.target', ...service.after.map((name) => `${name}.service`)].join(' ')}
+StartLimitIntervalSec=0
+
+[Service]
+${ownEnvironment(service)}
+ExecStartPre=-/bin/sh ${servicePaths(service.name).prepare}
+Restart=always
+RestartSec=1
+KillMode=process
+`;
+}
+
+/** Sorts last, to overrule a drop-in with which the service cannot work. */
+export function systemdOverride(service: ServiceSpec): string {
+  return `${SIGNATURE}
+[Service]
+StandardOutput=journal
+StandardError=inherit
+ExecStart=
+${commandSettings(service)}
+`;
+}
