@@ -1,5 +1,6 @@
 // kubeadm's v1beta4 documents, after conversion and defaulting. Field names are kubeadm's.
 import type { EnvVar, Taint } from 'kubernetes-types/core/v1';
+import type { Finding } from './finding.ts';
 import type { JsonObject } from './json.ts';
 
 /** In Go's notation, such as `4m0s`. */
@@ -149,6 +150,27 @@ export interface ResetConfiguration {
   timeouts: Timeouts;
 }
 
+export type UpgradeStep = 'apply' | 'node' | 'plan';
+
+/** One step's part of kubeadm's document of this name. A field that the step lacks has its default. */
+export interface UpgradeConfiguration {
+  /** With its `v`. Absent where the user named none. */
+  kubernetesVersion?: string;
+  allowExperimentalUpgrades: boolean;
+  allowRCUpgrades: boolean;
+  certificateRenewal: boolean;
+  dryRun: boolean;
+  etcdUpgrade: boolean;
+  forceUpgrade: boolean;
+  ignorePreflightErrors: string[];
+  imagePullPolicy: NodeRegistration['imagePullPolicy'];
+  imagePullSerial: boolean;
+  patches?: { directory: string };
+  printConfig: boolean;
+  skipPhases: string[];
+  timeouts: Timeouts;
+}
+
 /** What all nodes share, and what the cluster stores. */
 export interface ClusterSettings {
   cluster: ClusterConfiguration;
@@ -181,7 +203,15 @@ export interface Origin {
   kind: string;
   /** In v1beta4's terms. An argument goes by its name: `apiServer.extraArgs.audit-log-path`. */
   field: string;
+  /** A secret is masked. Each item of a list of texts is an origin of its own. */
   value: string;
   /** `cluster.yaml, line 9` or `--pod-network-cidr`. */
   where: string;
+}
+
+/** What comes with every configuration that was read from a file and flags. */
+export interface Loaded {
+  /** Warnings. Errors are thrown. */
+  findings: Finding[];
+  origins: Origin[];
 }

@@ -1,0 +1,80 @@
+// kubeadm's flags that stand for a field of the configuration. None has a default here, so that a flag that was left
+// out leaves the file's value alone. Their values are checked in src/config, by the same rules as the file's.
+import { Flags, type Interfaces } from '@oclif/core';
+
+export { loadInit } from '../../src/config/load-init.ts';
+export { loadJoin } from '../../src/config/load-join.ts';
+export { loadReset } from '../../src/config/load-reset.ts';
+
+function one(helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> {
+  // Standard input is for the configuration reader, which has limits and knows encodings.
+  return Flags.string({ helpValue, description, allowStdin: false });
+}
+
+/** Takes a list with commas, and may be repeated. */
+function many(helpValue: string, description: string): Interfaces.OptionFlag<string[] | undefined> {
+  return Flags.string({ helpValue: `${helpValue},...`, description, multiple: true, multipleNonGreedy: true });
+}
+
+export const configFlag = one('FILE', 'A kubeadm configuration file, or - for standard input. Flags override it.');
+
+const commonFlags = {
+  config: configFlag,
+  'cri-socket': one('SOCKET', "The container runtime's socket. By default, the one that answers."),
+  'ignore-preflight-errors': many('CHECK', 'Checks whose errors become warnings, or "all".'),
+  'skip-phases': many('PHASE', 'Phases to leave out.'),
+};
+
+const nodeFlags = {
+  ...commonFlags,
+  'apiserver-advertise-address': one('IP', "This API server's address. By default, that of the default route."),
+  'apiserver-bind-port': one('PORT', "This API server's port. By default, 6443."),
+  'certificate-key': one('KEY', 'The key of the certificates that control planes share: 64 hexadecimal digits.'),
+  'node-ip': one('IP[,IP]', "This node's address, for the kubelet and for the API server if it has one."),
+  'node-name': one('NAME', "The Node's name. By default, the host's."),
+  patches: one('DIR', 'A directory of patches, named target[suffix][+strategic|merge|json].yaml or .json.'),
+};
+
+/** Those that decide which images a cluster runs. */
+export const imageFlags = {
+  config: configFlag,
+  'feature-gates': many('NAME=BOOL', "kubeadm's feature gates."),
+  'image-repository': one('REGISTRY', 'Where to pull images from.'),
+  'kubernetes-version': one('VERSION', "The control plane's version. By default, the installed kubelet's."),
+};
+
+export const initConfigFlags = {
+  ...nodeFlags,
+  ...imageFlags,
+  'apiserver-cert-extra-sans': many('NAME', "More names and addresses for the API server's certificate."),
+  'apiserver-extra-args': many('NAME=VALUE', 'More flags for the API server.'),
+  'cert-dir': one('DIR', 'Where to keep certificates. By default, /etc/kubernetes/pki.'),
+  'control-plane-endpoint': one('HOST[:PORT]', 'The stable address of the API, which several control planes need.'),
+  'controller-manager-extra-args': many('NAME=VALUE', 'More flags for the controller manager.'),
+  'pod-network-cidr': one('CIDR[,CIDR]', 'The range for pods. Each node gets a share of it.'),
+  'scheduler-extra-args': many('NAME=VALUE', 'More flags for the scheduler.'),
+  'service-cidr': one('CIDR[,CIDR]', 'The range for Services. By default, 10.96.0.0/12.'),
+  'service-dns-domain': one('DOMAIN', 'The domain of Services. By default, cluster.local.'),
+  token: one('TOKEN', 'The token with which nodes join. By default, a random one.'),
+  'token-ttl': one('DURATION', 'How long the token lasts; 0 is for ever. By default, 24h.'),
+};
+
+export const joinConfigFlags = {
+  ...nodeFlags,
+  'control-plane': Flags.boolean({ allowNo: true, description: 'Join as a control plane.' }),
+  'discovery-file': one('FILE|URL', 'A kubeconfig that says where the cluster is, in place of a discovery token.'),
+  'discovery-token': one('TOKEN', "The token that proves the cluster's identity."),
+  'discovery-token-ca-cert-hash': many('sha256:HEX', "A pin of the cluster's CA."),
+  'discovery-token-unsafe-skip-ca-verification': Flags.boolean({
+    allowNo: true,
+    description: 'Join without a pin of the CA.',
+  }),
+  'tls-bootstrap-token': one('TOKEN', "The kubelet's first credential."),
+  token: one('TOKEN', 'Stands for both --discovery-token and --tls-bootstrap-token.'),
+};
+
+export const resetConfigFlags = {
+  ...commonFlags,
+  'cert-dir': one('DIR', 'The directory of certificates to empty. By default, /etc/kubernetes/pki.'),
+  'cleanup-tmp-dir': Flags.boolean({ allowNo: true, description: 'Also empty /etc/kubernetes/tmp.' }),
+};

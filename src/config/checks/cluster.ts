@@ -1,0 +1,84 @@
+import { milliseconds } from '../../model/duration.ts';
+import { releaseOf, RELEASES, type FeatureGate } from '../../model/releases.ts';
+import { completeCluster } from '../cluster-defaults.ts';
+import type { Document } from '../document.ts';
+import { closestWord } from '../suggest.ts';
+import { checkComponents } from './components.ts';
+import { checkNetworking } from './networking.ts';
+
+type Cluster = Document<'ClusterConfiguration'>;
+
+/** Gates that nodeboot has in one position only. */
+const FIXED_GATES: Partial<Record<FeatureGate, { value: boolean; reason: string }>> = {
+  RootlessControlPlane: { value: false, reason: 'the gate is deprecated in favour of user namespaces' },
+  EtcdLearnerMode: { value: true, reason: 'etcd members always join as learners, which protects the quorum' },
+  WaitForAllControlPlaneComponents: { value: true, reason: 'success always means that all components are at work' },
+};
+
+function checkFeatureGates(cluster: Cluster, version: string | undefined): void {
+  const releases = version ? [releaseOf(version)] : RELEASES;
+  const known = [...new Set(releases.flatMap(({ featureGates }) => Object.keys(featureGates)))];
+  for (const [name, value] of Object.entries(cluster.contents().featureGates ?? {})) {
+    const path = `featureGates.${name}`;
+    const gate = name as FeatureGate;
+    const fixed = FIXED_GATES[gate];
+    if (!known.includes(name)) {
+      const meant = closestWord(name, known);
+      const fix = `The gates are ${known.join(', ')}. A component's own go in its extraArgs, as feature-gates.`;
+      cluster.error(
+        path,
+        `is not a gate of kubeadm${version ? ` ${version}` : ''}.`,
+        meant ? `Did you mean ${meant}?` : fix,
+      );
+    } else if (!value && releases.every(({ featureGates }) => featureGates[gate] === 'locked')) {
+      cluster.error(path, `cannot be turned off in ${version}.`, 'Remove it.');
+    } else if (fixed && fixed.value !== value) {
+      cluster.error(path, `cannot be ${value} with nodeboot: ${fixed.reason}.`, 'Remove it.', 'config-unsupported');
+    }
+  }
+}
+
+function checkEtcd(cluster: Cluster): void {
+  const { local, external } = cluster.contents().etcd ?? {};
+  if (!external) return;
+  if (local) cluster.error('etcd.external', 'cannot be set together with etcd.local.', 'Remove one of them.');
+  if (!cluster.has('etcd.external.endpoints.0'))
+    cluster.error('etcd.external.endpoints', 'must hold at least one URL.');
+  const [ca, certificate, key] = ['caFile', 'certFile', 'keyFile'].map((name) => cluster.has(`etcd.external.${name}`));
+  if (certificate !== key) {
+    cluster.error(`etcd.external.${key ? 'certFile' : 'keyFile'}`, 'is missing: certFile and keyFile go together.');
+  } else if (certificate && !ca) {
+    cluster.error('etcd.external.caFile', 'is missing: a client certificate needs it.');
+  }
+  for (const [index, endpoint] of external.endpoints.entries()) {
+    if (!certificate || !endpoint.startsWith('http:')) continue;
+    cluster.error(`etcd.external.endpoints.${index}`, 'must start with https://, since certificates are given.');
+  }
+}
+
+function checkCertificates(cluster: Cluster): void {
+  const given = cluster.contents();
+  const { certificateValidityPeriod: leaf, caCertificateValidityPeriod: authority } = completeCluster(given, '');
+  if (milliseconds(leaf) > milliseconds(authority)) {
+    const text = `is ${leaf}, but certificates stop working when their authority expires, after ${authority}.`;
+    cluster.warn('config-harmful', 'certificateValidityPeriod', text, 'Raise caCertificateValidityPeriod.');
+  }
+  const ecdsa = given.featureGates?.['PublicKeysECDSA'];
+  if (
+    ecdsa !== undefined &&
+    given.encryptionAlgorithm &&
+    given.encryptionAlgorithm !== (ecdsa ? 'ECDSA-P256' : 'RSA-2048')
+  ) {
+    const text = 'is outranked by the feature gate PublicKeysECDSA.';
+    cluster.warn('config-no-effect', 'encryptionAlgorithm', text, 'Remove the gate.');
+  }
+}
+
+/** Without a version, a gate of any supported release passes. */
+export function checkCluster(cluster: Cluster, version: string | undefined): void {
+  checkFeatureGates(cluster, version);
+  checkEtcd(cluster);
+  checkCertificates(cluster);
+  checkNetworking(cluster);
+  checkComponents(cluster);
+}

@@ -1,0 +1,101 @@
+import { scopeOf } from '../../model/addresses.ts';
+import type { Document } from '../document.ts';
+import type { Path } from '../reader/tree.ts';
+import { checkKubeletArguments } from './kubelet-arguments.ts';
+
+export const EXAMPLE_TOKEN = 'abcdef.0123456789abcdef';
+export const EXAMPLE_ADDRESS = '1.2.3.4';
+
+type Init = Document<'InitConfiguration'>;
+type Join = Document<'JoinConfiguration'>;
+
+function checkAdvertised(node: Document, path: Path, address: string | undefined): void {
+  const fix = "Give an address at which the other nodes reach this one, or leave it out to get the default route's.";
+  if (address === undefined) return;
+  if (address === EXAMPLE_ADDRESS) node.warn('config-placeholder', path, `is the example address ${address}.`, fix);
+  if (scopeOf(address) === 'multicast') node.error(path, `is ${address}, a multicast or broadcast address.`, fix);
+  if (scopeOf(address) === 'link-local') {
+    const why = 'Kubernetes refuses those as endpoints of a Service, so no pod could reach the API';
+    node.error(path, `is ${address}, a link-local address. ${why}.`, fix);
+  }
+}
+
+function checkRegistration(node: Init | Join, version: string | undefined): void {
+  const taints = node.contents().nodeRegistration?.taints ?? [];
+  for (const [index, { key, effect }] of taints.entries()) {
+    const path = `nodeRegistration.taints.${index}.key`;
+    if (key === 'node-role.kubernetes.io/master') {
+      const text = `is the old taint ${key}, which CoreDNS and most network addons no longer tolerate.`;
+      node.warn('config-harmful', path, text, 'Write node-role.kubernetes.io/control-plane.');
+    }
+    if (taints.slice(0, index).some((earlier) => earlier.key === key && earlier.effect === effect)) {
+      node.error(path, `repeats the taint ${key}:${effect}.`, 'Keep one of them.');
+    }
+  }
+  checkKubeletArguments(node, version);
+}
+
+function checkTokens(init: Init): void {
+  const tokens = init.contents().bootstrapTokens ?? [];
+  for (const [index, { token, ttl, expires, usages, groups }] of tokens.entries()) {
+    const path = `bootstrapTokens.${index}`;
+    if (ttl && expires) init.error(`${path}.expires`, 'cannot be set together with ttl.', 'Remove one of them.');
+    if (groups?.length && usages?.length && !usages.includes('authentication')) {
+      init.error(`${path}.groups`, 'needs authentication among the usages.');
+    }
+    if (token === EXAMPLE_TOKEN) {
+      const text = 'is the public example token, with which anyone who can reach the API may join.';
+      init.warn('config-placeholder', `${path}.token`, text, 'Leave it out to get a random one.');
+    }
+    if (token && tokens.slice(0, index).some((earlier) => earlier.token?.slice(0, 6) === token.slice(0, 6))) {
+      init.error(`${path}.token`, 'has the same id, the part before the dot, as an earlier token.');
+    }
+  }
+}
+
+export function checkInit(init: Init, version: string | undefined): void {
+  checkAdvertised(init, 'localAPIEndpoint.advertiseAddress', init.contents().localAPIEndpoint?.advertiseAddress);
+  checkRegistration(init, version);
+  checkTokens(init);
+}
+
+function checkTokenDiscovery(join: Join): void {
+  const path = 'discovery.bootstrapToken';
+  const demand = (field: string, fix: string): void => {
+    if (!join.has(`${path}.${field}`)) join.error(`${path}.${field}`, 'is missing.', fix);
+  };
+  demand('token', 'Give --token.');
+  demand('apiServerEndpoint', "Give the API server's host:port after the word join.");
+  const skipped = join.contents().discovery?.bootstrapToken?.unsafeSkipCAVerification;
+  if (!skipped && !join.has(`${path}.caCertHashes.0`)) {
+    const fix =
+      'Give --discovery-token-ca-cert-hash, or go without that protection with --discovery-token-unsafe-skip-ca-verification.';
+    join.error(`${path}.caCertHashes`, 'is missing, so the cluster could be an impostor.', fix);
+  }
+}
+
+export function checkDiscovery(join: Join): void {
+  const byToken = join.has('discovery.bootstrapToken');
+  const byFile = join.has('discovery.file.kubeConfigPath');
+  if (byToken && byFile) {
+    join.error('discovery.file', 'cannot be set together with discovery.bootstrapToken.', 'Remove one of them.');
+  } else if (byToken) {
+    checkTokenDiscovery(join);
+  } else if (!byFile) {
+    const fix = 'On a control plane, nodeboot token create --print-join-command prints the whole command.';
+    join.error('discovery', "needs an API server's address and a token, or a file (--discovery-file).", fix);
+  }
+}
+
+export function checkJoin(join: Join): void {
+  const { controlPlane, discovery } = join.contents();
+  checkAdvertised(
+    join,
+    'controlPlane.localAPIEndpoint.advertiseAddress',
+    controlPlane?.localAPIEndpoint?.advertiseAddress,
+  );
+  checkRegistration(join, undefined);
+  if (/^(?!https:)\w+:\/\//.test(discovery?.file?.kubeConfigPath ?? '')) {
+    join.error('discovery.file.kubeConfigPath', 'must be a path or an https URL.');
+  }
+}

@@ -1,0 +1,131 @@
+// Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
+// after an error, and keep every value's line.
+import { z } from 'zod';
+import { itemField, type Document } from './document.ts';
+import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
+import { quote, withoutSecret } from './report.ts';
+import { fieldsOf, KINDS, required } from './schema/kinds.ts';
+import { argumentsFromMapping, slipOf } from './slips.ts';
+import { closestWord, placeOf } from './suggest.ts';
+
+/** Fields of kubeadm's that nodeboot lacks, and why. */
+const UNSUPPORTED = new Map([['etcd.external.httpEndpoints', 'nodeboot checks etcd through its endpoints']]);
+
+const TYPE_NAMES: Record<string, string> = {
+  object: 'a mapping of keys to values',
+  record: 'a mapping of keys to values',
+  array: 'a list',
+  string: 'text',
+  number: 'a number',
+  boolean: 'true or false',
+};
+
+function describeValue(tree: Tree, field: string): string {
+  if (tree.type !== 'scalar') return `, not a ${tree.type}`;
+  if (tree.value === null) return ', not empty';
+  return withoutSecret(field, '') ? '' : `, not ${quote(tree.text)}`;
+}
+
+function reject(document: Document, tree: Tree, rule: string, fix?: string): Tree {
+  const field = tree.field ?? '';
+  const unfilled = /\$\{?[A-Za-z_]|\{\{|^<.*>$/.test(textOf(tree) ?? '');
+  const advice = unfilled ? 'Fill in the placeholder: variables in a configuration file are not expanded.' : fix;
+  document.report.error('config-invalid-value', tree.where, `${field} ${rule}${describeValue(tree, field)}.`, advice);
+  return { ...tree, rejected: true };
+}
+
+function conformValue(document: Document, tree: Tree, schema: z.ZodType): Tree {
+  const [issue] = schema.safeParse(tree.type === 'scalar' ? tree.value : {}).error?.issues ?? [];
+  if (!issue) return tree;
+  if (schema instanceof z.ZodEnum) {
+    const choices = schema.options.map(String);
+    const meant = closestWord(textOf(tree) ?? '', choices);
+    return reject(document, tree, `must be one of ${choices.join(', ')}`, meant && `Did you mean ${meant}?`);
+  }
+  const mistyped = issue.code === 'invalid_type' && issue.expected !== 'int';
+  return reject(document, tree, mistyped ? `must be ${TYPE_NAMES[schema.type]}` : issue.message);
+}
+
+/** Returns the key that was most likely meant, if it is one of this mapping's. */
+function refuseKey(document: Document, parent: string, key: string, tree: Tree, known: string[]): string | undefined {
+  const field = [parent, /^[\w./-]{1,80}$/.test(key) ? key : quote(key)].filter(Boolean).join('.');
+  const reason = UNSUPPORTED.get(field);
+  if (reason) {
+    document.report.error('config-unsupported', tree.where, `${field} is not supported: ${reason}.`, 'Remove it.');
+    return undefined;
+  }
+  const near = closestWord(key, known);
+  const place = near?.toLowerCase() === key.toLowerCase() ? undefined : placeOf(key, document.kind, parent);
+  const meant = place ? undefined : near;
+  const fix = place
+    ? `It belongs at ${place}.`
+    : meant
+      ? `Did you mean ${meant}?`
+      : `The fields here are ${known.join(', ')}.`;
+  document.report.error('config-unknown-field', tree.where, `${field} is not a field of ${document.kind}.`, fix);
+  return meant;
+}
+
+function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): Mapping {
+  const fields = fieldsOf(schema);
+  // Without fields of its own, it passes through whole.
+  if (fields.size === 0) return tree;
+  const parent = tree.field ?? '';
+  const fieldOf = (key: string): string => (parent ? `${parent}.${key}` : key);
+  const entries = new Map<string, Tree>();
+  for (const [written, child] of tree.entries) {
+    const key = fields.has(written) ? written : refuseKey(document, parent, written, child, [...fields.keys()]);
+    const field = key === undefined ? undefined : fields.get(key);
+    // What is under a misspelt key is checked as well, to save the user a second round.
+    if (key === undefined || !field || (key !== written && tree.entries.has(key))) continue;
+    const unset = !child.rejected && (isNull(child) || (textOf(child) === '' && key !== 'value'));
+    if (!unset) entries.set(key, conformTree(document, child, required(field), child.field ?? fieldOf(key)));
+  }
+  const needed = [...fields].filter(([, field]) => !(field instanceof z.ZodOptional)).map(([key]) => key);
+  for (const key of needed.filter((name) => !entries.has(name))) {
+    document.report.error('config-invalid-value', tree.where, `${fieldOf(key)} is missing.`);
+  }
+  return { ...tree, entries, rejected: needed.some((key) => !entries.has(key) || entries.get(key)?.rejected) };
+}
+
+function conformTree(document: Document, written: Tree, schema: z.ZodType, field: string): Tree {
+  if (written.rejected) return written;
+  const converted = (document.isOld && argumentsFromMapping(written, field)) || written;
+  const slip = slipOf(converted, schema, field);
+  const tree = conformForm(document, { ...(slip?.meant ?? converted), field }, schema);
+  if (slip && !tree.rejected)
+    document.report.warn(
+      'config-slip',
+      tree.where,
+      `${field.replace(/(?<=extraArgs\..*)\.value$/i, '')} ${slip.problem}.`,
+      slip.fix,
+    );
+  return tree;
+}
+
+function conformForm(document: Document, tree: Tree, schema: z.ZodType): Tree {
+  const field = tree.field ?? '';
+  if (schema instanceof z.ZodObject && tree.type === 'mapping') return conformFields(document, tree, schema);
+  if (schema instanceof z.ZodRecord && tree.type === 'mapping') {
+    const values = required(schema.valueType);
+    for (const [key, item] of tree.entries)
+      tree.entries.set(key, conformTree(document, item, values, `${field}.${key}`));
+    return tree;
+  }
+  if (schema instanceof z.ZodArray && tree.type === 'list') {
+    const element = required(schema.element);
+    // Templates leave empty items behind.
+    const items = tree.items.flatMap((item, index) =>
+      isNull(item) || textOf(item) === '' ? [] : conformTree(document, item, element, itemField(field, item, index)),
+    );
+    return { ...tree, items };
+  }
+  if (['object', 'record', 'array'].includes(schema.type))
+    return reject(document, tree, `must be ${TYPE_NAMES[schema.type]}`);
+  return conformValue(document, tree, schema);
+}
+
+/** Afterwards the document's contents have the type of its kind, and all that stood in the way has been reported. */
+export function conform(document: Document): void {
+  document.tree.entries = conformFields(document, document.tree, KINDS[document.kind].schema).entries;
+}

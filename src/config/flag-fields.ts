@@ -1,0 +1,114 @@
+// Which flag sets which field.
+import type { Host } from '../host/host.ts';
+import type { Document } from './document.ts';
+import { Overrides, type FlagValues } from './flags.ts';
+import { find, isNull, mapping, put, scalar, type Path } from './reader/tree.ts';
+
+const CONTROL_PLANE_FLAGS = ['apiserver-advertise-address', 'apiserver-bind-port', 'certificate-key'];
+
+function overrideNode(set: Overrides): void {
+  set.text('node-name', 'nodeRegistration.name');
+  set.socket('cri-socket', 'nodeRegistration.criSocket');
+  set.moreItems('ignore-preflight-errors', 'nodeRegistration.ignorePreflightErrors');
+  set.list('skip-phases', 'skipPhases');
+  set.directory('patches', 'patches.directory');
+  const value = set.given('node-ip');
+  if (value) set.setArguments('node-ip', 'nodeRegistration.kubeletExtraArgs', [{ name: 'node-ip', value }]);
+}
+
+function overrideControlPlane(set: Overrides, prefix: Path): void {
+  const address = `${prefix}localAPIEndpoint.advertiseAddress`;
+  set.text('node-ip', address, (addresses) => addresses.split(',')[0]?.trim() ?? '');
+  set.text('apiserver-advertise-address', address);
+  set.number('apiserver-bind-port', `${prefix}localAPIEndpoint.bindPort`);
+  set.text('certificate-key', `${prefix}certificateKey`);
+}
+
+export function overrideInit(host: Host, init: Document, flags: FlagValues): void {
+  const set = new Overrides(host, init, flags);
+  overrideNode(set);
+  overrideControlPlane(set, '');
+  if (!set.given('token') && !set.given('token-ttl')) return;
+  // These two flags are about the first token.
+  const tokens = find(init.tree, 'bootstrapTokens');
+  if (!tokens || isNull(tokens) || (tokens.type === 'list' && tokens.items.length === 0)) {
+    put(init.tree, 'bootstrapTokens', { type: 'list', items: [mapping([], '--token')], where: '--token' });
+  }
+  const first = tokens?.type === 'mapping' ? 'bootstrapTokens' : 'bootstrapTokens.0';
+  set.text('token', `${first}.token`);
+  set.text('token-ttl', `${first}.ttl`);
+  if (set.given('token-ttl')) set.remove(`${first}.expires`);
+}
+
+export function overrideCluster(host: Host, cluster: Document, flags: FlagValues): void {
+  const set = new Overrides(host, cluster, flags);
+  set.text('kubernetes-version', 'kubernetesVersion');
+  set.text('control-plane-endpoint', 'controlPlaneEndpoint');
+  set.directory('cert-dir', 'certificatesDir');
+  set.text('image-repository', 'imageRepository');
+  set.switches('feature-gates', 'featureGates');
+  set.text('pod-network-cidr', 'networking.podSubnet');
+  set.text('service-cidr', 'networking.serviceSubnet');
+  set.text('service-dns-domain', 'networking.dnsDomain');
+  set.list('apiserver-cert-extra-sans', 'apiServer.certSANs');
+  set.arguments('apiserver-extra-args', 'apiServer.extraArgs');
+  set.arguments('controller-manager-extra-args', 'controllerManager.extraArgs');
+  set.arguments('scheduler-extra-args', 'scheduler.extraArgs');
+}
+
+function overrideDiscovery(set: Overrides, join: Document, endpoint: string | undefined): void {
+  const byToken = 'discovery.bootstrapToken';
+  if (set.given('discovery-file')) set.remove(byToken);
+  if (endpoint) {
+    set.remove('discovery.file');
+    put(join.tree, `${byToken}.apiServerEndpoint`, scalar(endpoint, 'The command line'));
+  }
+  set.text('discovery-file', 'discovery.file.kubeConfigPath');
+  if (endpoint || !join.has('discovery.file.kubeConfigPath')) {
+    set.text('token', `${byToken}.token`);
+    // Unless another flag takes the discovery token's place, the other one follows it by default.
+    if (set.given('token')) set.remove('discovery.tlsBootstrapToken');
+    if (set.given('discovery-token')) set.text('token', 'discovery.tlsBootstrapToken');
+    set.text('discovery-token', `${byToken}.token`);
+    set.list('discovery-token-ca-cert-hash', `${byToken}.caCertHashes`);
+    set.boolean('discovery-token-unsafe-skip-ca-verification', `${byToken}.unsafeSkipCAVerification`);
+  } else {
+    set.text('token', 'discovery.tlsBootstrapToken');
+    warnOfUnused(set, join, ['discovery-token', 'discovery-token-ca-cert-hash'], 'discovery is by file');
+  }
+  set.text('tls-bootstrap-token', 'discovery.tlsBootstrapToken');
+}
+
+function warnOfUnused(set: Overrides, join: Document, flags: string[], reason: string): void {
+  for (const flag of flags.filter((name) => set.given(name))) {
+    join.report.warn('config-no-effect', `--${flag}`, `this has no effect, since ${reason}.`);
+  }
+}
+
+export function overrideJoin(host: Host, join: Document, flags: FlagValues, endpoint: string | undefined): void {
+  const set = new Overrides(host, join, flags);
+  overrideNode(set);
+  overrideDiscovery(set, join, endpoint);
+  const written = find(join.tree, 'controlPlane');
+  const inFile = written !== undefined && !isNull(written);
+  if (flags['control-plane'] === true && !inFile) put(join.tree, 'controlPlane', mapping([], '--control-plane'));
+  if (flags['control-plane'] ?? inFile) {
+    overrideControlPlane(set, 'controlPlane.');
+    return;
+  }
+  if (written && flags['control-plane'] === undefined) {
+    const fix = 'For a control plane, write controlPlane: {}';
+    join.warn('config-no-effect', 'controlPlane', 'is empty, so this node joins as a worker.', fix);
+  }
+  set.remove('controlPlane');
+  warnOfUnused(set, join, CONTROL_PLANE_FLAGS, 'without --control-plane this node joins as a worker');
+}
+
+export function overrideReset(host: Host, reset: Document, flags: FlagValues): void {
+  const set = new Overrides(host, reset, flags);
+  set.directory('cert-dir', 'certificatesDir');
+  set.socket('cri-socket', 'criSocket');
+  set.boolean('cleanup-tmp-dir', 'cleanupTmpDir');
+  set.moreItems('ignore-preflight-errors', 'ignorePreflightErrors');
+  set.list('skip-phases', 'skipPhases');
+}

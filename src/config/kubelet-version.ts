@@ -1,0 +1,24 @@
+import type { Host } from '../host/host.ts';
+import type { Processes } from '../host/processes.ts';
+import { parseVersion } from '../model/version.ts';
+
+// By `processes`, which the copies of a host that differ only in their signal have in common.
+const answers = new WeakMap<Processes, Promise<string | undefined>>();
+
+async function askKubelet(processes: Processes): Promise<string | undefined> {
+  const kubelet = await processes.find('kubelet');
+  if (!kubelet) return undefined;
+  const { stdout } = await processes.query([kubelet, '--version']);
+  const version = parseVersion(/\bv\d\S*/.exec(stdout)?.[0] ?? '');
+  if (!version) return undefined;
+  // A distribution's own suffix is in no image's tag.
+  const prerelease = /^(alpha|beta|rc)\.\d+/.exec(version.prerelease ?? '')?.[0];
+  return `v${version.major}.${version.minor}.${version.patch}${prerelease ? `-${prerelease}` : ''}`;
+}
+
+/** Such as `v1.34.3`; undefined where there is no kubelet that runs. It is slow to start, so it is asked only once. */
+export function installedKubeletVersion({ processes }: Host): Promise<string | undefined> {
+  const answer = answers.get(processes) ?? askKubelet(processes);
+  answers.set(processes, answer);
+  return answer;
+}

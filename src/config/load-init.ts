@@ -1,0 +1,98 @@
+import type { Host } from '../host/host.ts';
+import { joinHostPort, parseCidr, scopeOf, splitHostPort, splitSubnets } from '../model/addresses.ts';
+import type { ClusterConfiguration, ClusterSettings, InitConfiguration, Loaded } from '../model/config.ts';
+import { checkCluster } from './checks/cluster.ts';
+import { checkSharedDocument } from './checks/components.ts';
+import { checkHostName, checkLoopback } from './checks/host.ts';
+import { checkRangesAgainst } from './checks/networking.ts';
+import { checkInit } from './checks/node.ts';
+import { completeCluster } from './cluster-defaults.ts';
+import { conform } from './conform.ts';
+import { completeEndpoint, completeNode, completeToken } from './defaults.ts';
+import type { Document } from './document.ts';
+import type { Documents } from './documents.ts';
+import { overrideCluster, overrideInit } from './flag-fields.ts';
+import type { FlagValues } from './flags.ts';
+import { resolveVersion } from './kubernetes-version.ts';
+import { openConfiguration } from './open.ts';
+import type { Kind } from './schema/kinds.ts';
+
+const INIT_KINDS: Kind[] = [
+  'InitConfiguration',
+  'ClusterConfiguration',
+  'KubeletConfiguration',
+  'KubeProxyConfiguration',
+];
+
+async function readCluster(host: Host, documents: Documents, flags: FlagValues): Promise<ClusterConfiguration> {
+  const document = documents.open('ClusterConfiguration');
+  overrideCluster(host, document, flags);
+  conform(document);
+  const version = await resolveVersion(host, document);
+  checkCluster(document, version);
+  return completeCluster(document.contents(), version);
+}
+
+function readInit(host: Host, documents: Documents, flags: FlagValues): Document<'InitConfiguration'> {
+  const document = documents.open('InitConfiguration');
+  overrideInit(host, document, flags);
+  conform(document);
+  return document;
+}
+
+/** The port is stored with the endpoint, since a control plane that joins later may bind another. */
+function withEndpointPort(cluster: ClusterConfiguration, bindPort: number): ClusterConfiguration {
+  if (!cluster.controlPlaneEndpoint) return cluster;
+  const { host, port = bindPort } = splitHostPort(cluster.controlPlaneEndpoint);
+  return { ...cluster, controlPlaneEndpoint: joinHostPort(host, port) };
+}
+
+/** The file of `flags.config`, then the other flags, then the defaults of this host. */
+export async function loadInit(
+  host: Host,
+  flags: FlagValues,
+): Promise<Loaded & ClusterSettings & { init: InitConfiguration }> {
+  const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
+  const cluster = await readCluster(host, documents, flags);
+  const document = readInit(host, documents, flags);
+  const kubelet = documents.open('KubeletConfiguration');
+  const proxy = documents.open('KubeProxyConfiguration');
+  const given = document.contents();
+
+  // The API server's address must be of the family of the first service range.
+  const family = parseCidr(splitSubnets(cluster.networking.serviceSubnet)[0] ?? '')?.family;
+  const localAPIEndpoint = await completeEndpoint(host, given.localAPIEndpoint, family);
+  const address = localAPIEndpoint.advertiseAddress;
+  checkInit(document, cluster.kubernetesVersion);
+  checkHostName(host, document);
+  checkLoopback(document, 'localAPIEndpoint', address);
+  if (scopeOf(address) === 'global') checkRangesAgainst(documents.open('ClusterConfiguration'), address);
+  checkSharedDocument(kubelet);
+  checkSharedDocument(proxy);
+
+  return {
+    findings: report.conclude(),
+    origins: INIT_KINDS.flatMap((kind) => documents.open(kind).origins()),
+    init: {
+      ...(await completeNode(host, given, { controlPlane: true })),
+      bootstrapTokens: (given.bootstrapTokens?.length ? given.bootstrapTokens : [{}]).map(completeToken),
+      localAPIEndpoint,
+      certificateKey: given.certificateKey,
+    },
+    cluster: withEndpointPort(cluster, localAPIEndpoint.bindPort),
+    kubelet: kubelet.passedThrough(),
+    proxy: proxy.passedThrough(),
+  };
+}
+
+/** For commands that need no node: nothing of this host but its kubelet's version is looked at. */
+export async function loadCluster(
+  host: Host,
+  flags: FlagValues,
+): Promise<Loaded & { cluster: ClusterConfiguration; criSocket?: string; imagePullSerial: boolean }> {
+  const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
+  const cluster = await readCluster(host, documents, flags);
+  const { criSocket, imagePullSerial = false } = readInit(host, documents, flags).contents().nodeRegistration ?? {};
+  const origins = documents.open('ClusterConfiguration').origins();
+  return { findings: report.conclude(), origins, cluster, criSocket, imagePullSerial };
+}

@@ -1,0 +1,73 @@
+import { resolve } from 'node:path';
+import type { Host } from '../host/host.ts';
+import { familyOf, splitHostPort } from '../model/addresses.ts';
+import type { JoinConfiguration, Loaded } from '../model/config.ts';
+import { DEFAULT_CERTIFICATES_DIR } from '../model/paths.ts';
+import { checkHostName, checkLoopback } from './checks/host.ts';
+import { checkDiscovery, checkJoin } from './checks/node.ts';
+import { conform } from './conform.ts';
+import { completeEndpoint, completeNode } from './defaults.ts';
+import { overrideJoin } from './flag-fields.ts';
+import type { FlagValues } from './flags.ts';
+import { openConfiguration } from './open.ts';
+import type { JoinDocument } from './schema/node.ts';
+
+export const DEFAULT_CA_CERT_PATH = `${DEFAULT_CERTIFICATES_DIR}/ca.crt`;
+
+function completeDiscovery(host: Host, given: JoinDocument['discovery'] = {}): JoinConfiguration['discovery'] {
+  const { token, apiServerEndpoint, caCertHashes = [], unsafeSkipCAVerification = false } = given.bootstrapToken ?? {};
+  const path = given.file?.kubeConfigPath;
+  const tlsBootstrapToken = given.tlsBootstrapToken ?? token;
+  if (path) {
+    const kubeConfigPath = path.startsWith('https://') ? path : resolve(host.machine.workingDirectory, path);
+    return { file: { kubeConfigPath }, tlsBootstrapToken };
+  }
+  if (!token || !apiServerEndpoint) return { tlsBootstrapToken };
+  const pins = caCertHashes.map((hash) => hash.toLowerCase());
+  return {
+    bootstrapToken: { token, apiServerEndpoint, caCertHashes: pins, unsafeSkipCAVerification },
+    tlsBootstrapToken,
+  };
+}
+
+/** With `discoveryOptional`, for a phase that does not look for the cluster, `discovery` may come back empty. */
+export async function loadJoin(
+  host: Host,
+  flags: FlagValues,
+  endpointArgument?: string,
+  { discoveryOptional = false } = {},
+): Promise<Loaded & { join: JoinConfiguration }> {
+  const { documents, report } = await openConfiguration(host, flags['config'], ['JoinConfiguration']);
+  for (const kind of ['ClusterConfiguration', 'KubeletConfiguration', 'KubeProxyConfiguration'] as const) {
+    const where = documents.find(kind)?.tree.where;
+    const fix = kind === 'KubeletConfiguration' ? 'For this node alone, use a kubeletconfiguration patch.' : undefined;
+    if (where) report.warn('config-no-effect', where, `join does not read ${kind}: a node takes the cluster's.`, fix);
+  }
+  const document = documents.open('JoinConfiguration');
+  overrideJoin(host, document, flags, endpointArgument);
+  conform(document);
+  const given = document.contents();
+  const server = given.discovery?.bootstrapToken?.apiServerEndpoint;
+  if (!discoveryOptional || server) checkDiscovery(document);
+  checkJoin(document);
+  checkHostName(host, document);
+
+  const family = familyOf(splitHostPort(server ?? '').host);
+  const controlPlane = given.controlPlane && {
+    localAPIEndpoint: await completeEndpoint(host, given.controlPlane.localAPIEndpoint, family),
+    certificateKey: given.controlPlane.certificateKey,
+  };
+  if (controlPlane)
+    checkLoopback(document, 'controlPlane.localAPIEndpoint', controlPlane.localAPIEndpoint.advertiseAddress);
+
+  return {
+    findings: report.conclude(),
+    origins: document.origins(),
+    join: {
+      ...(await completeNode(host, given, { controlPlane: controlPlane !== undefined })),
+      caCertPath: given.caCertPath ?? DEFAULT_CA_CERT_PATH,
+      discovery: completeDiscovery(host, given.discovery),
+      controlPlane,
+    },
+  };
+}

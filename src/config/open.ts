@@ -1,0 +1,31 @@
+import type { Host } from '../host/host.ts';
+import { isError } from '../model/finding.ts';
+import { convertOldVersions, warnOfOldVersions } from './convert.ts';
+import { Documents } from './documents.ts';
+import { readSource } from './reader/source.ts';
+import { Report } from './report.ts';
+import type { Kind } from './schema/kinds.ts';
+
+/**
+ * Reads a file, if there is one, for a command that uses documents of these kinds, and converts them to the current
+ * version. One file may serve several commands, so documents of other kinds are not looked into.
+ */
+export async function openConfiguration(
+  host: Host,
+  path: unknown,
+  kinds: Kind[],
+): Promise<{ documents: Documents; report: Report }> {
+  const source = typeof path === 'string' && path !== '' ? await readSource(host, path) : undefined;
+  const report = new Report();
+  const documents = new Documents(source, report);
+  if (source && !kinds.some((kind) => documents.find(kind))) {
+    const found = documents.kinds.length > 0 ? `only ${documents.kinds.join(' and ')}` : 'no kubeadm document';
+    const fix = `This command reads ${kinds.join(', ')}.`;
+    if (!report.findings.some(isError)) report.error('config-document', source.name, `there is ${found} in it.`, fix);
+    // To list what an absent document lacks would only hide the cause.
+    report.conclude();
+  }
+  warnOfOldVersions(documents, kinds);
+  convertOldVersions(documents, kinds);
+  return { documents, report };
+}

@@ -1,0 +1,50 @@
+import { resolve } from 'node:path';
+import type { Host } from '../../host/host.ts';
+import { codeOf, invalid, messageOf, type Failure } from '../../model/failure.ts';
+
+export const MAX_BYTES = 1 << 20;
+
+export interface Source {
+  /** How findings name it. */
+  name: string;
+  text: string;
+}
+
+const REASONS: Record<string, string> = {
+  EISDIR: 'it is a directory',
+  EACCES: 'this user may not read it',
+};
+
+function unreadable(name: string, reason: string): Failure {
+  return invalid('config-unreadable', `Cannot read the configuration from ${name}: ${reason}.`);
+}
+
+/** By the byte order mark or, without one, by where the zero bytes of the first character fall. */
+function encodingOf(bytes: Buffer): string {
+  const [first, second] = bytes;
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
+  return 'utf-8';
+}
+
+export function decodeSource(name: string, bytes: Buffer): Source {
+  if (bytes.length > MAX_BYTES) throw unreadable(name, 'it is larger than 1 MiB');
+  const text = new TextDecoder(encodingOf(bytes))
+    .decode(bytes)
+    .replaceAll(/\r\n?/g, '\n')
+    // Files that were joined with `cat` keep a mark at the start of each part.
+    .replaceAll(/^\uFEFF/gm, '');
+  if (text.includes('\0')) throw unreadable(name, 'it is not text in UTF-8 or UTF-16');
+  return { name, text };
+}
+
+/** `-` is standard input. Never reads past the limit, so a device or an endless pipe is refused at once. */
+export async function readSource(host: Host, path: string): Promise<Source> {
+  const name = path === '-' ? 'standard input' : path;
+  const file = path === '-' ? '/dev/stdin' : resolve(host.machine.workingDirectory, path);
+  const bytes = await host.files.readRange(file, 0, MAX_BYTES + 1).catch((error: unknown) => {
+    throw unreadable(name, REASONS[codeOf(error) ?? ''] ?? messageOf(error));
+  });
+  if (!bytes) throw unreadable(name, 'there is no such file');
+  return decodeSource(name, bytes);
+}

@@ -1,0 +1,62 @@
+import { Failure } from '../model/failure.ts';
+import { isError, type Finding, type Severity } from '../model/finding.ts';
+import type { FindingId } from '../model/findings/catalog.ts';
+import { advice } from '../model/remedy.ts';
+import { redact } from '../model/secrets.ts';
+
+const SECRET_FIELD = /(token|certificateKey|secret|password|credentials?)(\.value)?$|extraEnvs.*\.value$/i;
+const MAX_QUOTED = 80;
+
+/** Stricter than `redact`: here a secret may be mistyped, or sit in the wrong field. */
+function mask(text: string): string {
+  return redact(text)
+    .replaceAll(/\b([a-z0-9]{6})\.(?=[a-z]*\d)[a-z0-9]{14,20}\b/gi, '$1.***')
+    .replaceAll(/(?<!sha256:)\b[0-9a-f]{48,}/gi, '***')
+    .replaceAll(/\p{Cc}/gu, '\uFFFD');
+}
+
+/** A value as it may be kept or shown. */
+export function withoutSecret(field: string, value: string): string {
+  return SECRET_FIELD.test(field) ? '***' : mask(value);
+}
+
+/** A value for a message: quoted, short, and with what cannot be seen spelled out. */
+export function quote(value: string): string {
+  const shown = mask(JSON.stringify(value).slice(1, -1)).replaceAll(
+    /(?! )[\p{Z}\p{Cf}]/gu,
+    (character) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`,
+  );
+  return `"${shown.length > MAX_QUOTED ? `${shown.slice(0, MAX_QUOTED)}...` : shown}"`;
+}
+
+/** Collects problems, so that the user hears of all of them at once. */
+export class Report {
+  readonly #findings = new Map<string, { line: number; finding: Finding }>();
+
+  error(id: FindingId, where: string, text: string, fix?: string): void {
+    this.#add('error', id, where, text, fix);
+  }
+
+  warn(id: FindingId, where: string, text: string, fix?: string): void {
+    this.#add('warning', id, where, text, fix);
+  }
+
+  /** In the order of the file, after those about flags. */
+  get findings(): Finding[] {
+    return [...this.#findings.values()].toSorted((a, b) => a.line - b.line).map(({ finding }) => finding);
+  }
+
+  /** The warnings. Throws them, with the errors, if there is an error. */
+  conclude(): Finding[] {
+    const { findings } = this;
+    if (findings.some(isError)) throw new Failure('invalid', findings);
+    return findings;
+  }
+
+  #add(severity: Severity, id: FindingId, where: string, text: string, fix?: string): void {
+    const cause = `${where}: ${mask(text)}`;
+    const line = Number(/, line (\d+)$/.exec(where)?.[1] ?? 0);
+    const remedies = fix ? [advice(mask(fix))] : [];
+    this.#findings.set(cause, { line, finding: { id, severity, cause, evidence: [], remedies } });
+  }
+}

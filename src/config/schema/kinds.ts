@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { JsonObject } from '../../model/json.ts';
+import { clusterSchema, type ClusterDocument } from './cluster.ts';
+import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
+import type { InitDocument, JoinDocument, ResetDocument, UpgradeDocument } from './node.ts';
+
+export const API_VERSION = 'kubeadm.k8s.io/v1beta4';
+export const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];
+
+/** What each kind of document holds, apart from `apiVersion` and `kind`. */
+export interface Contents {
+  InitConfiguration: InitDocument;
+  ClusterConfiguration: ClusterDocument;
+  JoinConfiguration: JoinDocument;
+  ResetConfiguration: ResetDocument;
+  UpgradeConfiguration: UpgradeDocument;
+  KubeletConfiguration: JsonObject;
+  KubeProxyConfiguration: JsonObject;
+}
+
+export type Kind = keyof Contents;
+
+interface KindDefinition {
+  apiVersion: string;
+  /** Versions that are converted as they are read. */
+  older: string[];
+  schema: z.ZodObject;
+}
+
+/** A component's own document is for that component to judge. */
+const whole = z.looseObject({});
+
+export const KINDS: Record<Kind, KindDefinition> = {
+  InitConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: initSchema },
+  ClusterConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: clusterSchema },
+  JoinConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: joinSchema },
+  ResetConfiguration: { apiVersion: API_VERSION, older: [], schema: resetSchema },
+  UpgradeConfiguration: { apiVersion: API_VERSION, older: [], schema: upgradeSchema },
+  KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: whole },
+  KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: whole },
+};
+
+export const KIND_NAMES = Object.keys(KINDS) as Kind[];
+
+export function withHeader(kind: Kind, contents: object): JsonObject {
+  return { apiVersion: KINDS[kind].apiVersion, kind, ...contents };
+}
+
+export function required(schema: z.core.$ZodType): z.ZodType {
+  return (schema instanceof z.ZodOptional ? schema.unwrap() : schema) as z.ZodType;
+}
+
+export function fieldsOf(schema: z.ZodObject): Map<string, z.core.$ZodType> {
+  return new Map(Object.entries(schema.shape as z.ZodRawShape));
+}
