@@ -64,10 +64,11 @@ export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
 
   const readiness = async (): Promise<void> => {
     for (let attempt = 0; !over; attempt++) {
+      const askedAt = clock.elapsed();
       const result = await wait.until();
       if (result === true || over) return;
       own = result === false ? {} : result;
-      show({ progress: own.progress ?? watched.progress, reason: watched.reason ?? own.reason });
+      show({ progress: own.progress ?? watched.progress, reason: watched.reason ?? own.reason }, askedAt);
       if (clock.elapsed() >= deadline) throw await timedOut(wait, own, watched);
       // Tight while an answer is likely at any moment, and gentle on a peer that is away for long.
       await clock.sleep(Math.max(wait.intervalMs ?? POLL_MS, attempt > 400 ? 500 : 0));
@@ -84,13 +85,13 @@ export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
   }
 }
 
-function announcer(workplace: Workplace, what: string): (pending: Pending) => void {
+function announcer(workplace: Workplace, what: string): (pending: Pending, since: number) => void {
   const firstSeen = new Map<string, number>();
-  return ({ progress, reason }) => {
+  return ({ progress, reason }, since) => {
     workplace.progress(`waiting for ${what}${progress ? `: ${progress}` : ''}`);
     if (!reason) return;
     const now = workplace.host.clock.elapsed();
-    if (!firstSeen.has(reason.id)) firstSeen.set(reason.id, now);
+    if (!firstSeen.has(reason.id)) firstSeen.set(reason.id, since);
     if (now - (firstSeen.get(reason.id) ?? now) >= REASON_PATIENCE_MS) workplace.waiting(reason);
   };
 }

@@ -34,3 +34,22 @@ export interface Workflow<Context> {
 export function after<Context>(paths: string[], phase: Phase<Context>): Phase<Context> {
   return { ...phase, after: [...(phase.after ?? []), ...paths] };
 }
+
+/** The same tree with each `run` wrapped: to guard it, or to give it a context that takes time to make. */
+export function wrapped<Outer, Inner>(
+  phase: Phase<Inner>,
+  wrap: (context: Outer & Observer, run: Step<Inner>['run']) => Promise<Outcome>,
+): Phase<Outer> {
+  if ('run' in phase) return { ...phase, run: (context) => wrap(context, phase.run) };
+  return { ...phase, phases: phase.phases.map((child) => wrapped(child, wrap)) };
+}
+
+/** A group of phases that were written for a workflow's root, so that their edges still find each other. */
+export function nested<Context>(group: Group<Context>): Group<Context> {
+  const moved = (phase: Phase<Context>): Phase<Context> => ({
+    ...phase,
+    after: phase.after?.map((path) => `${group.name}/${path}`),
+    ...('phases' in phase && { phases: phase.phases.map(moved) }),
+  });
+  return { ...group, phases: group.phases.map(moved) };
+}

@@ -7,6 +7,8 @@ export interface Selection {
   /** A phase or group that is asked for by name. Without it, all. */
   only?: string;
   skip?: string[];
+  /** More to skip, with the reason for each. */
+  needless?: Record<string, string>;
   serial?: boolean;
 }
 
@@ -15,8 +17,8 @@ export interface PlannedStep<Context> {
   step: Step<Context>;
   /** The steps that it comes straight after, whether or not they are in this run. */
   after: string[];
-  /** `outside` is not asked for, and `skipped` is struck out. Neither runs, and both pass their order on. */
-  role: 'run' | 'skipped' | 'outside';
+  /** `outside` is not asked for, and a skipped one is struck out. Neither runs, and both pass their order on. */
+  role: 'run' | 'outside' | { skipped: string };
 }
 
 export interface PhaseEntry<Context> {
@@ -44,7 +46,7 @@ export function covers(name: string, path: string): boolean {
 /** Refuses a name that is not in the tree before any work starts. */
 export function plan<Context>(
   workflow: Workflow<Context>,
-  { only, skip = [] }: Selection = {},
+  { only, skip = [], needless = {} }: Selection = {},
 ): PlannedStep<Context>[] {
   const entries = flatten(workflow.phases);
   const paths = entries.map(({ path }) => path);
@@ -57,7 +59,9 @@ export function plan<Context>(
   const steps = entries.flatMap(({ path, phase, after }) => ('run' in phase ? [{ path, step: phase, after }] : []));
   const roleOf = (path: string): PlannedStep<Context>['role'] => {
     if (only !== undefined && !covers(only, path)) return 'outside';
-    return skip.some((name) => covers(name, path)) ? 'skipped' : 'run';
+    if (skip.some((name) => covers(name, path))) return { skipped: 'named in --skip-phases' };
+    const reason = Object.entries(needless).find(([name]) => covers(name, path))?.[1];
+    return reason === undefined ? 'run' : { skipped: reason };
   };
   // A phase that several workflows share may name one that this workflow lacks; such an edge orders nothing.
   const stepsIn = (names: string[]): string[] =>

@@ -44,7 +44,7 @@ export async function runWorkflow<Context>(
         type: 'ended',
         result: { name: path, ...outcome, startMs, ms: Math.round(host.clock.elapsed()) - startMs },
       });
-    if (role === 'skipped') return end(skipped('named in --skip-phases'));
+    if (role !== 'run') return end(skipped(role.skipped));
     emit({ type: 'started', phase: path });
     try {
       end(await step.run({ ...context, ...observerOf(emit, path) }));

@@ -51,6 +51,11 @@ export const runFindings = {
     explanation: 'One lock admits one writer. It is freed the moment that its holder ends, so it is never stale.',
     fix: 'Wait for the process that the finding names, or stop it.',
   },
+  'journal-too-new': {
+    title: 'A newer nodeboot wrote the journal',
+    explanation: 'This nodeboot does not know its format, and could lose what it holds.',
+    fix: 'Use that nodeboot, or a newer one.',
+  },
   'wait-timeout': {
     title: 'A wait ran out of time',
     explanation: 'What nodeboot waited for did not happen within its timeout, and nothing showed why.',

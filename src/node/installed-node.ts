@@ -1,0 +1,122 @@
+import { X509Certificate } from 'node:crypto';
+import { dirname } from 'node:path';
+import type { Pod } from 'kubernetes-types/core/v1';
+import type { Files } from '../host/files.ts';
+import type { Host } from '../host/host.ts';
+import { readKubeconfig } from '../kube/access.ts';
+import { argumentValue, parseArguments } from '../model/arguments.ts';
+import type { ApiEndpoint, Argument } from '../model/config.ts';
+import { digString, isObject, type JsonObject } from '../model/json.ts';
+import * as paths from '../model/paths.ts';
+import { parseVersion } from '../model/version.ts';
+import { tryFromYaml } from '../model/yaml.ts';
+
+/** A node as its own files describe it, whoever wrote them. It needs neither the journal nor the API. */
+export interface InstalledNode {
+  role: 'control-plane' | 'worker';
+  name: string;
+  criSocket: string;
+  certificatesDir: string;
+  /** From kubeadm-flags.env. */
+  kubeletArguments: Argument[];
+  /** From config.yaml; empty if that is missing. */
+  kubeletConfig: JsonObject;
+  /** The server in kubelet.conf. */
+  server?: string;
+  /** The static pods whose manifests are there and can be read. */
+  manifests: Partial<Record<paths.StaticPodName, Pod>>;
+  localAPIEndpoint?: ApiEndpoint;
+  /** The control plane's, from its images. */
+  kubernetesVersion?: string;
+  etcdDataDir?: string;
+}
+
+export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
+
+export async function readManifest(files: Files, name: paths.StaticPodName): Promise<Pod | undefined> {
+  const document = tryFromYaml(await files.read(paths.manifestPath(name)));
+  const pod = isObject(document) ? (document as Pod) : undefined;
+  return pod?.spec?.containers?.[0] ? pod : undefined;
+}
+
+export function podArguments(pod: Pod | undefined): Argument[] {
+  const { command = [], args = [] } = pod?.spec?.containers[0] ?? {};
+  return parseArguments([...command, ...args].map(String));
+}
+
+/**
+ * The files by which a host counts as a node, whole or in part. Certificates and kubeconfigs do not count: users of
+ * their own or an external CA put those there beforehand.
+ */
+export async function nodeFilesOn(files: Files): Promise<string[]> {
+  const present = async (candidates: string[]): Promise<string[]> => {
+    const found = await Promise.all(candidates.map((path) => files.exists(path)));
+    return candidates.filter((_path, index) => found[index]);
+  };
+  const manifests = await present(paths.STATIC_PODS.map(paths.manifestPath));
+  const credentials = await present([
+    paths.kubeconfigPath('kubelet'),
+    paths.kubeconfigPath('bootstrap-kubelet'),
+    paths.KUBELET_CLIENT_PEM,
+  ]);
+  const settings = await present([paths.KUBELET_CONFIG, paths.KUBELET_FLAGS_ENV]);
+  const isKubeletSetUp = credentials.length > 0 && settings.length > 0;
+  return manifests.length > 0 || isKubeletSetUp ? [...manifests, ...credentials, ...settings] : [];
+}
+
+function nodeNameIn(certificate: string | undefined): string | undefined {
+  try {
+    return /^CN=system:node:(.+)$/m.exec(new X509Certificate(certificate ?? '').subject)?.[1];
+  } catch {
+    return undefined;
+  }
+}
+
+function controlPlaneFacts(manifests: InstalledNode['manifests']): Partial<InstalledNode> {
+  const apiServer = podArguments(manifests['kube-apiserver']);
+  const advertiseAddress = argumentValue(apiServer, 'advertise-address');
+  const bindPort = Number(argumentValue(apiServer, 'secure-port') ?? 6443);
+  const tags = paths.STATIC_PODS.slice(1).map(
+    (name) => /:([^:@/]+)(@.*)?$/.exec(manifests[name]?.spec?.containers[0]?.image ?? '')?.[1],
+  );
+  return {
+    localAPIEndpoint: advertiseAddress ? { advertiseAddress, bindPort } : undefined,
+    kubernetesVersion: tags.find((tag) => tag && parseVersion(tag))?.replace('_', '+'),
+    etcdDataDir: manifests.etcd?.spec?.volumes?.find(({ name }) => name === 'etcd-data')?.hostPath?.path,
+  };
+}
+
+/** Undefined on a host that is no node. */
+export async function readInstalledNode({ files, machine }: Host): Promise<InstalledNode | undefined> {
+  const present = await nodeFilesOn(files);
+  if (present.length === 0) return undefined;
+  const pods = await Promise.all(paths.STATIC_PODS.map(async (name) => [name, await readManifest(files, name)]));
+  const manifests = Object.fromEntries(pods.filter(([, pod]) => pod)) as InstalledNode['manifests'];
+  const config = tryFromYaml(await files.read(paths.KUBELET_CONFIG));
+  const instance = tryFromYaml(await files.read(paths.KUBELET_INSTANCE_CONFIG));
+  const flags = /^KUBELET_KUBEADM_ARGS="(.*)"$/m.exec((await files.read(paths.KUBELET_FLAGS_ENV)) ?? '')?.[1] ?? '';
+  const kubeletArguments = parseArguments(flags.split(/\s+/));
+  const access = await readKubeconfig(files, paths.kubeconfigPath('kubelet')).catch(() => undefined);
+  const caFile = argumentValue(podArguments(manifests['kube-controller-manager']), 'root-ca-file');
+  const isControlPlane =
+    present.some((path) => path.startsWith(paths.MANIFESTS_DIR)) ||
+    (await files.exists(paths.kubeconfigPath('controller-manager')));
+
+  return {
+    role: isControlPlane ? 'control-plane' : 'worker',
+    name:
+      nodeNameIn(access?.cert) ??
+      argumentValue(kubeletArguments, 'hostname-override') ??
+      machine.hostname.toLowerCase(),
+    criSocket:
+      argumentValue(kubeletArguments, 'container-runtime-endpoint') ??
+      digString(instance, 'containerRuntimeEndpoint') ??
+      (digString(config, 'containerRuntimeEndpoint') || DEFAULT_CRI_SOCKET),
+    certificatesDir: caFile ? dirname(caFile) : paths.DEFAULT_CERTIFICATES_DIR,
+    kubeletArguments,
+    kubeletConfig: isObject(config) ? config : {},
+    server: access?.server,
+    manifests,
+    ...controlPlaneFacts(manifests),
+  };
+}
