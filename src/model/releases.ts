@@ -29,6 +29,8 @@ export interface Release {
   failCgroupV1: boolean;
   /** Whether the scheduler's probes use /livez and /readyz, and not /healthz. */
   schedulerHasLivez: boolean;
+  /** Whether CoreDNS caches answers for the cluster's own domain. */
+  dnsCachesCluster: boolean;
   /** Whether probes refer to a container port by its name. */
   namedProbePorts: boolean;
 }
@@ -51,6 +53,7 @@ const OLDEST: Release = {
   removedKubeletFlags: [],
   failCgroupV1: false,
   schedulerHasLivez: false,
+  dnsCachesCluster: true,
   namedProbePorts: false,
 };
 
@@ -62,6 +65,7 @@ const LATER: Changes[] = [
     etcd: '3.5.16-0',
     featureGates: { EtcdLearnerMode: 'locked', NodeLocalCRISocket: 'off' },
     schedulerHasLivez: true,
+    dnsCachesCluster: false,
   },
   {
     minor: 33,

@@ -1,0 +1,42 @@
+import type { ControlPlaneSettings } from '../src/model/config.ts';
+import { changedIf } from '../src/model/outcome.ts';
+import type { FilesContext } from '../src/node/context.ts';
+import { convergeStaticPod } from '../src/node/static-pod.ts';
+import type { Group, Step } from '../src/pipeline/phase.ts';
+
+type Context = FilesContext<ControlPlaneSettings>;
+
+// Each comes after the files that its pod reads, since a kubelet that is running starts the pod at once.
+
+export const apiServerStep: Step<Context> = {
+  name: 'apiserver',
+  summary: "Write the API server's static pod",
+  after: [
+    'certs/apiserver',
+    'certs/apiserver-kubelet-client',
+    'certs/apiserver-etcd-client',
+    'certs/front-proxy-client',
+    'certs/sa',
+  ],
+  run: async (work) => changedIf(await convergeStaticPod(work, 'kube-apiserver')),
+};
+
+export const controllerManagerStep: Step<Context> = {
+  name: 'controller-manager',
+  summary: "Write the controller manager's static pod",
+  after: ['certs/ca', 'certs/front-proxy-ca', 'certs/sa', 'kubeconfig/controller-manager'],
+  run: async (work) => changedIf(await convergeStaticPod(work, 'kube-controller-manager')),
+};
+
+export const schedulerStep: Step<Context> = {
+  name: 'scheduler',
+  summary: "Write the scheduler's static pod",
+  after: ['kubeconfig/scheduler'],
+  run: async (work) => changedIf(await convergeStaticPod(work, 'kube-scheduler')),
+};
+
+export const controlPlanePhase: Group<Context> = {
+  name: 'control-plane',
+  summary: "Write the control plane's static pods",
+  phases: [apiServerStep, controllerManagerStep, schedulerStep],
+};

@@ -1,0 +1,80 @@
+import type { Pod } from 'kubernetes-types/core/v1';
+import { apiServerPod } from '../../templates/static-pods/apiserver.ts';
+import { controllerManagerPod, schedulerPod } from '../../templates/static-pods/controllers.ts';
+import { etcdPod } from '../../templates/static-pods/etcd.ts';
+import { TRUST_STORE_DIRS } from '../../templates/static-pods/mounts.ts';
+import type { PodFacts } from '../../templates/static-pods/pod.ts';
+import type { Host } from '../host/host.ts';
+import { argumentValue, parseArguments } from '../model/arguments.ts';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { dig, sameMeaning } from '../model/json.ts';
+import { manifestPath, MANIFESTS_DIR, type StaticPodName } from '../model/paths.ts';
+import { toYaml, tryFromYaml } from '../model/yaml.ts';
+import { applyPatches } from '../patches/apply.ts';
+import { isExternalCa } from '../pki/authority.ts';
+import type { FilesWork } from './context.ts';
+import { convergeFile } from './converge-file.ts';
+
+export const MANIFEST_MODE = 0o600;
+
+export interface StaticPodOptions {
+  /** etcd's `name=url,name=url`, for a member that joins. Without it, that of a joined node's manifest is kept. */
+  initialCluster?: string;
+}
+
+type Work = Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>;
+
+async function podFacts({ host, settings }: Work): Promise<PodFacts> {
+  const found = await Promise.all(TRUST_STORE_DIRS.map((path) => host.files.exists(path)));
+  return {
+    environment: host.machine.environment,
+    trustStoreDirs: TRUST_STORE_DIRS.filter((_path, index) => found[index]),
+    externalCa: await isExternalCa(host.files, settings.cluster.certificatesDir),
+  };
+}
+
+/** The members that this node's etcd joined. Without them, an etcd that lost its data would found a second cluster. */
+async function joinedCluster(host: Host): Promise<string | undefined> {
+  const containers = dig(tryFromYaml(await host.files.read(manifestPath('etcd'))), 'spec', 'containers');
+  const etcd: unknown = Array.isArray(containers) && containers.find((item) => dig(item, 'name') === 'etcd');
+  const command = dig(etcd, 'command');
+  const flags = parseArguments(Array.isArray(command) ? command.map(String) : []);
+  return argumentValue(flags, 'initial-cluster-state') === 'existing'
+    ? argumentValue(flags, 'initial-cluster')
+    : undefined;
+}
+
+const CONTROL_PLANE_PODS = {
+  'kube-apiserver': apiServerPod,
+  'kube-controller-manager': controllerManagerPod,
+  'kube-scheduler': schedulerPod,
+};
+
+/** The Pod that the settings give on this host, with the user's patches applied. Nothing is written. */
+export async function staticPod(work: Work, name: StaticPodName, options: StaticPodOptions = {}): Promise<Pod> {
+  const { host, settings } = work;
+  const pod =
+    name === 'etcd'
+      ? etcdPod(settings, options.initialCluster ?? (await joinedCluster(host)))
+      : CONTROL_PLANE_PODS[name](settings, await podFacts(work));
+  return applyPatches(host, settings.patchesDirectory, name, pod);
+}
+
+/** By meaning. kubeadm's files before 1.34 hold `creationTimestamp: null`, which means nothing. */
+export function manifestHolds(text: string | undefined, pod: Pod): boolean {
+  return sameMeaning(tryFromYaml(text?.replace(/^ {2}creationTimestamp: null\n/m, '')), pod);
+}
+
+export async function convergeStaticPod(
+  work: FilesWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  options?: StaticPodOptions,
+): Promise<boolean> {
+  const pod = await staticPod(work, name, options);
+  const dataDir = name === 'etcd' ? work.settings.cluster.etcd.local?.dataDir : undefined;
+  // Left to the kubelet, the directory would be open to every user.
+  const madeDataDir = dataDir !== undefined && (await work.host.files.makeDirectory(dataDir, 0o700));
+  await work.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
+  const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };
+  return (await convergeFile(work, manifest, (present) => manifestHolds(present, pod))) || madeDataDir;
+}

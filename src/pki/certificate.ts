@@ -1,0 +1,106 @@
+// Reading certificates. It needs only node:crypto, so what merely looks at a node does not load an encoder.
+import { createHash, X509Certificate, type KeyObject } from 'node:crypto';
+import { canonicalAddress, familyOf } from '../model/addresses.ts';
+
+export type Usage = 'server' | 'client';
+
+export const USAGE_OIDS: Record<Usage, string> = { server: '1.3.6.1.5.5.7.3.1', client: '1.3.6.1.5.5.7.3.2' };
+const ANY_USAGE_OID = '2.5.29.37.0';
+
+/** Who a certificate speaks for. */
+export interface Identity {
+  commonName: string;
+  organizations: string[];
+  /** DNS names in lower case, and addresses in their canonical spelling. */
+  altNames: string[];
+  usages: Usage[];
+}
+
+export interface Certificate extends Identity {
+  pem: string;
+  x509: X509Certificate;
+  isCa: boolean;
+  /** Milliseconds since the epoch. */
+  notBefore: number;
+  notAfter: number;
+}
+
+/** The blocks of a PEM file whose label ends in these words. Text around them does not count. */
+export function pemBlocks(text: string | undefined, label: string): string[] {
+  const block = new RegExp(`-----BEGIN ([A-Z ]*${label})-----[^-]*-----END \\1-----`, 'g');
+  return text?.match(block)?.map((pem) => `${pem}\n`) ?? [];
+}
+
+export function canonicalName(name: string): string {
+  return familyOf(name) ? canonicalAddress(name) : name.toLowerCase();
+}
+
+function describe(x509: X509Certificate): Certificate {
+  // Unlike `x509.subject`, these values are not escaped. An attribute that repeats is a list.
+  const subject = x509.toLegacyObject().subject as { CN?: string | string[]; O?: string | string[] } | undefined;
+  const names = x509.subjectAltName?.split(', ').flatMap((name) => /^(?:DNS|IP Address):(.+)/.exec(name)?.[1] ?? []);
+  // Node's `keyUsage` holds the extended usages. A certificate without any is good for all.
+  const oids = (x509.keyUsage as string[] | undefined) ?? [ANY_USAGE_OID];
+  const allows = (usage: Usage): boolean => oids.includes(USAGE_OIDS[usage]) || oids.includes(ANY_USAGE_OID);
+  return {
+    pem: x509.toString(),
+    x509,
+    commonName: [subject?.CN ?? []].flat().at(-1) ?? '',
+    organizations: [subject?.O ?? []].flat(),
+    altNames: names?.map(canonicalName) ?? [],
+    usages: (['server', 'client'] as const).filter(allows),
+    isCa: x509.ca,
+    notBefore: Date.parse(x509.validFrom),
+    notAfter: Date.parse(x509.validTo),
+  };
+}
+
+/** All the certificates of a PEM file, in its order. None if the text is absent or any of them is damaged. */
+export function readCertificates(pem: string | undefined): Certificate[] {
+  try {
+    return pemBlocks(pem, 'CERTIFICATE').map((block) => describe(new X509Certificate(block)));
+  } catch {
+    return [];
+  }
+}
+
+/** The first one, which is the file's own. Any others are its chain. */
+export function readCertificate(pem: string | undefined): Certificate | undefined {
+  return readCertificates(pem)[0];
+}
+
+export function validityAt(certificate: Certificate, now: number): 'valid' | 'expired' | 'not-yet-valid' {
+  if (now > certificate.notAfter) return 'expired';
+  return now < certificate.notBefore ? 'not-yet-valid' : 'valid';
+}
+
+/** By name and by signature. Dates do not count. */
+export function isIssuedBy(certificate: Certificate, issuer: Certificate): boolean {
+  return certificate.x509.issuer === issuer.x509.subject && certificate.x509.verify(issuer.x509.publicKey);
+}
+
+/** Whether the first certificate of a chain leads, through any of the others, to one of those trusted. */
+export function chainsTo([certificate, ...others]: Certificate[], trusted: Certificate[]): boolean {
+  if (!certificate) return false;
+  if (trusted.some((root) => isIssuedBy(certificate, root))) return true;
+  const issuer = others.find((other) => other.isCa && isIssuedBy(certificate, other));
+  return issuer !== undefined && chainsTo([issuer, ...others.filter((other) => other !== issuer)], trusted);
+}
+
+export function matchesKey(certificate: Certificate, privateKey: KeyObject): boolean {
+  return certificate.x509.checkPrivateKey(privateKey);
+}
+
+function sha256(bytes: Buffer): string {
+  return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
+}
+
+/** `sha256:` and the hash of the whole certificate. */
+export function fingerprint(certificate: Certificate): string {
+  return sha256(certificate.x509.raw);
+}
+
+/** What `--discovery-token-ca-cert-hash` takes. It outlives a CA's renewal, since it covers only the key. */
+export function publicKeyPin(certificate: Certificate): string {
+  return sha256(certificate.x509.publicKey.export({ type: 'spki', format: 'der' }));
+}

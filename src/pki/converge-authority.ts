@@ -1,0 +1,72 @@
+import { dirname, resolve } from 'node:path';
+import { milliseconds } from '../model/duration.ts';
+import { failed } from '../model/failure.ts';
+import { warningFinding } from '../model/finding.ts';
+import { changedIf, unchanged, type Outcome } from '../model/outcome.ts';
+import { kubeconfigPath } from '../model/paths.ts';
+import { keyAlgorithmOf } from '../model/releases.ts';
+import { advice } from '../model/remedy.ts';
+import { canSign, loadAuthority, readCaKey } from './authority.ts';
+import { CERTIFICATE_MODE, KUBECONFIGS, leavesOf, pairPaths, SECRET_MODE, type AuthorityEntry } from './inventory.ts';
+import { issueAuthority } from './issue.ts';
+import { algorithmOf, privateKeyPem } from './keys.ts';
+import { readKubeconfig } from './kubeconfig.ts';
+import { chosenAlgorithm, type PkiWork } from './reissue.ts';
+
+/** The files that a CA of this name has signed. */
+async function signedFiles({ host, settings, kubeconfigDir }: PkiWork, entry: AuthorityEntry): Promise<string[]> {
+  const { certificatesDir } = settings.cluster;
+  const found: string[] = [];
+  for (const leaf of leavesOf(entry.name)) {
+    const { certPath } = pairPaths(certificatesDir, leaf);
+    if (await host.files.exists(certPath)) found.push(certPath);
+  }
+  // Kubeconfigs elsewhere say nothing: people prepare another cluster's certificates in a directory of their own.
+  if (entry.name !== 'ca' || dirname(resolve(certificatesDir)) !== resolve(kubeconfigDir)) return found;
+  for (const { name } of KUBECONFIGS) {
+    const path = kubeconfigPath(name, kubeconfigDir);
+    if ((await readKubeconfig(host.files, path))?.certPem) found.push(path);
+  }
+  return found;
+}
+
+async function refuseIfLost(work: PkiWork, entry: AuthorityEntry, certPath: string): Promise<void> {
+  const signed = await signedFiles(work, entry);
+  if (signed.length === 0 && work.owner === 'settings') return;
+  const cause = `${certPath} is missing, though ${entry.purpose} has been in use. Nothing would trust a new one.`;
+  throw failed('ca-lost', cause, {
+    evidence: signed.length > 0 ? [{ source: 'signed by it', lines: signed }] : [],
+    remedies: [
+      advice(`Copy ${entry.file}.crt and ${entry.file}.key back from a backup or from another control plane.`),
+      advice('To give this node up and start anew, run `nodeboot reset`.'),
+    ],
+  });
+}
+
+async function keepAuthority(work: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
+  const authority = await loadAuthority(work.host, work.settings.cluster.certificatesDir, entry.name);
+  if (!canSign(authority)) return unchanged('an external CA');
+  const [present, chosen] = [algorithmOf(authority.key), chosenAlgorithm(work)];
+  if (chosen && chosen !== present && work.owner === 'settings') {
+    const cause = `${authority.keyPath} stays an ${present} key, since a CA is never replaced. Other keys are ${chosen}.`;
+    work.report(warningFinding('credential-misfit', cause));
+  }
+  return unchanged();
+}
+
+/** Makes a CA where there never was one. One that is there is checked, and never touched. */
+export async function convergeAuthority(work: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
+  const { files, clock } = work.host;
+  const { cluster } = work.settings;
+  const { certPath, keyPath } = pairPaths(cluster.certificatesDir, entry);
+  if (await files.exists(certPath)) return keepAuthority(work, entry);
+  await refuseIfLost(work, entry, certPath);
+
+  // The key goes first. The other way round, a killed run would leave what looks like an external CA.
+  const leftOver = await files.read(keyPath);
+  const key = leftOver === undefined ? await work.keys.take(keyAlgorithmOf(cluster)) : readCaKey(keyPath, leftOver);
+  if (leftOver === undefined) await files.write(keyPath, privateKeyPem(key), SECRET_MODE);
+  const lifetime = { now: clock.now(), validForMs: milliseconds(cluster.caCertificateValidityPeriod) };
+  await files.write(certPath, issueAuthority(entry.commonName, key, lifetime), CERTIFICATE_MODE);
+  return changedIf(true);
+}

@@ -1,0 +1,56 @@
+import { resolve } from 'node:path';
+import { changedIf, unchanged, type Outcome } from '../model/outcome.ts';
+import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
+import { canSign, loadAuthority } from './authority.ts';
+import { kubeletIdentity, type KubeconfigEntry } from './inventory.ts';
+import type { Signer } from './issue.ts';
+import { embedded, readKubeconfig, writeKubeconfig } from './kubeconfig.ts';
+import {
+  hasValidKubeletCertificate,
+  kubeletPkiDir,
+  storeKubeletCertificate,
+  writeKubeletKubeconfig,
+} from './kubelet-credentials.ts';
+import { kubeconfigMisfit } from './misfit.ts';
+import { expectationFor, issuePair, signerIfDue, type PkiWork } from './reissue.ts';
+
+async function seedKubeletStore(work: PkiWork, signer: Signer): Promise<void> {
+  const { node } = work.settings;
+  if (await hasValidKubeletCertificate(work.host, node, signer.certificate.pem)) return;
+  const { certPem, keyPem } = await issuePair(work, kubeletIdentity(node.name), signer);
+  await storeKubeletCertificate(work.host.files, certPem, keyPem, kubeletPkiDir(node));
+}
+
+export async function convergeKubeconfig(work: PkiWork, entry: KubeconfigEntry): Promise<Outcome> {
+  const { host, settings, kubeconfigDir } = work;
+  const { certificatesDir, clusterName } = settings.cluster;
+  const path = kubeconfigPath(entry.name, kubeconfigDir);
+  const authority = await loadAuthority(host, certificatesDir, 'ca');
+  const [identity, server] = [entry.identity(settings), entry.server(settings)];
+  const isKubelet = entry.name === 'kubelet';
+
+  const expected = {
+    ...expectationFor(work, authority, identity),
+    server,
+    clusterName: canSign(authority) ? clusterName : undefined,
+    // The kubelet picks its own keys as it rotates, and its own cluster name when it writes this file.
+    ...(isKubelet && { algorithm: undefined, clusterName: undefined }),
+  };
+  const stored = await readKubeconfig(host.files, path);
+  const whole = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
+  const misfit = whole ? kubeconfigMisfit(stored, expected) : undefined;
+  const signer = signerIfDue(work, authority, (!whole && stored?.certPath) || path, whole ? misfit : 'missing');
+  if (!signer) return unchanged();
+
+  const cluster = { server, clusterName, caPem: authority.certificate.pem };
+  // A kubelet.conf in another directory is meant for another host, so it has to carry its certificate along.
+  if (isKubelet && resolve(kubeconfigDir) === KUBERNETES_DIR) {
+    await seedKubeletStore(work, signer);
+    await writeKubeletKubeconfig(host.files, { ...cluster, node: settings.node });
+  } else {
+    const { certPem, keyPem } = await issuePair(work, identity, signer, stored?.keyPem);
+    const user = embedded(certPem, keyPem);
+    await writeKubeconfig(host.files, path, { ...cluster, userName: identity.commonName, user });
+  }
+  return changedIf(true, misfit && `the old one ${misfit.reason}`);
+}

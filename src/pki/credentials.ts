@@ -1,0 +1,56 @@
+// The table of `inventory.ts` against what is on this node, for the commands that list, check and renew.
+import type { Files } from '../host/files.ts';
+import type { ClusterConfiguration } from '../model/config.ts';
+import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
+import { isExternalCa } from './authority.ts';
+import { readCertificate, type Certificate } from './certificate.ts';
+import { AUTHORITIES, KUBECONFIGS, LEAVES, pairPaths, usesAuthority, type AuthorityName } from './inventory.ts';
+import { readKubeconfig } from './kubeconfig.ts';
+
+export interface Credential {
+  kind: 'authority' | 'leaf' | 'kubeconfig';
+  /** As `certs` commands know it: `ca`, `etcd-peer`, `admin.conf`. */
+  name: string;
+  /** The certificate's file, or the kubeconfig. */
+  path: string;
+  /** Who signs it. A CA names itself. */
+  authority: AuthorityName;
+  /** Whether that CA's key is kept elsewhere, so that this node cannot renew it. */
+  external: boolean;
+  /** Absent where the file is missing or holds none. */
+  certificate?: Certificate;
+}
+
+/** Every certificate of a control plane, there or not, sorted by name. It includes `kubelet.conf`. */
+export async function readCredentials(
+  files: Files,
+  cluster: Pick<ClusterConfiguration, 'certificatesDir' | 'etcd'>,
+  kubeconfigDir = KUBERNETES_DIR,
+): Promise<Credential[]> {
+  const { certificatesDir } = cluster;
+  const pathOf = (entry: { file: string }): string => pairPaths(certificatesDir, entry).certPath;
+  const places: Omit<Credential, 'external'>[] = [
+    ...Object.values(AUTHORITIES).map(
+      (ca) => ({ kind: 'authority', name: ca.name, path: pathOf(ca), authority: ca.name }) as const,
+    ),
+    ...LEAVES.map(
+      (leaf) => ({ kind: 'leaf', name: leaf.name, path: pathOf(leaf), authority: leaf.authority }) as const,
+    ),
+    ...KUBECONFIGS.map(({ name }) => {
+      return {
+        kind: 'kubeconfig',
+        name: `${name}.conf`,
+        path: kubeconfigPath(name, kubeconfigDir),
+        authority: 'ca',
+      } as const;
+    }),
+  ];
+  const read = async (place: (typeof places)[number]): Promise<Credential> => {
+    const { kind, path, authority } = place;
+    const pem = kind === 'kubeconfig' ? (await readKubeconfig(files, path))?.certPem : await files.read(path);
+    const external = await isExternalCa(files, certificatesDir, authority);
+    return { ...place, external, certificate: readCertificate(pem) };
+  };
+  const credentials = await Promise.all(places.filter(({ authority }) => usesAuthority(cluster, authority)).map(read));
+  return credentials.toSorted((one, other) => (one.name < other.name ? -1 : 1));
+}

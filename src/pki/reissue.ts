@@ -1,0 +1,84 @@
+// What certificates and kubeconfigs share when they converge: whether to make one again, and making it.
+import type { KeyObject } from 'node:crypto';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { milliseconds } from '../model/duration.ts';
+import { failed } from '../model/failure.ts';
+import { warningFinding } from '../model/finding.ts';
+import { keyAlgorithmOf } from '../model/releases.ts';
+import { advice, command } from '../model/remedy.ts';
+import type { FilesWork } from '../node/context.ts';
+import { mayReplace } from '../node/converge-file.ts';
+import { canSign, type Authority } from './authority.ts';
+import type { Identity } from './certificate.ts';
+import { issueCertificate, type Signer } from './issue.ts';
+import { algorithmOf, privateKeyPem, readPrivateKey } from './keys.ts';
+import type { Expectation, Misfit } from './misfit.ts';
+
+export type PkiWork = FilesWork<ControlPlaneSettings>;
+
+/** The algorithm that the user asked for, if any. A mere default is no reason to replace somebody's key. */
+export function chosenAlgorithm({ settings, origins }: PkiWork): string | undefined {
+  const algorithm = keyAlgorithmOf(settings.cluster);
+  const named = origins.some(({ field }) => field === 'encryptionAlgorithm');
+  return named || algorithm !== 'RSA-2048' ? algorithm : undefined;
+}
+
+export function expectationFor(work: PkiWork, authority: Authority, identity: Identity): Expectation {
+  const algorithm = canSign(authority) ? chosenAlgorithm(work) : undefined;
+  return { authority, identity, now: work.host.clock.now(), algorithm };
+}
+
+/**
+ * The signer if the file is to be made now, and undefined if it is to stay as it is. `problem` is undefined where the
+ * file fits.
+ */
+export function signerIfDue(
+  work: PkiWork,
+  authority: Authority,
+  path: string,
+  problem: Misfit | 'missing' | undefined,
+): Signer | undefined {
+  if (problem === undefined) return undefined;
+  const cause = `${path} ${problem === 'missing' ? 'is missing' : problem.reason}`;
+  if (canSign(authority)) {
+    if (problem === 'missing' || work.owner === 'settings') return authority;
+    if (problem.kind === 'different') return mayReplace(work, path) ? authority : undefined;
+    const fix =
+      problem.kind === 'out-of-date'
+        ? command('Renew it.', 'nodeboot', 'certs', 'renew', 'all')
+        : advice('Remove it and run this command again.');
+    work.report(warningFinding('credential-misfit', `${cause}, and was left as it is.`, { remedies: [fix] }));
+    return undefined;
+  }
+
+  const external = `${cause}, and cannot be made here: without ${authority.keyPath} the CA is an external one.`;
+  if (problem !== 'missing' && problem.kind === 'different') {
+    work.report(warningFinding('credential-misfit', external));
+    return undefined;
+  }
+  throw failed('external-ca-incomplete', external, {
+    remedies: [
+      advice('Have the CA sign it. `nodeboot certs generate-csr` makes the keys and the requests.'),
+      advice(`If the CA is not meant to be external, put its key back at ${authority.keyPath}.`),
+    ],
+  });
+}
+
+/** The key that is there if it suits, so that a new certificate is a change to one file, and so atomic. */
+export async function keyFor(work: PkiWork, presentPem: string | undefined): Promise<KeyObject> {
+  const present = readPrivateKey(presentPem);
+  const algorithm = keyAlgorithmOf(work.settings.cluster);
+  return present && algorithmOf(present) === algorithm ? present : work.keys.take(algorithm);
+}
+
+export async function issuePair(
+  work: PkiWork,
+  identity: Identity,
+  signer: Signer,
+  presentKeyPem?: string,
+): Promise<{ certPem: string; keyPem: string }> {
+  const key = await keyFor(work, presentKeyPem);
+  const validForMs = milliseconds(work.settings.cluster.certificateValidityPeriod);
+  const certPem = issueCertificate(identity, key, signer, { now: work.host.clock.now(), validForMs });
+  return { certPem, keyPem: privateKeyPem(key) };
+}

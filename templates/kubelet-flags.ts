@@ -1,0 +1,41 @@
+import type { Taint } from 'kubernetes-types/core/v1';
+import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
+import { invalid } from '../src/model/failure.ts';
+import { releaseOf, usesInstanceConfig } from '../src/model/releases.ts';
+import { commandFlags } from './command-line.ts';
+import { imageOf } from './images.ts';
+
+export interface KubeletFacts {
+  hostname: string;
+  /** The installed kubelet's, where it may differ from the cluster's. It decides which flags exist. */
+  kubeletVersion?: string;
+}
+
+function taintText({ key, value, effect }: Taint): string {
+  return `${key}${value ? `=${value}` : ''}:${effect}`;
+}
+
+export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): string[] {
+  const { cluster, node } = settings;
+  const { removedKubeletFlags } = releaseOf(facts.kubeletVersion ?? cluster.kubernetesVersion);
+  // A control plane's taints are set through the API, where they can be removed for good.
+  const taints = isControlPlane(settings) ? [] : node.taints;
+  const flags = Object.entries({
+    'container-runtime-endpoint': usesInstanceConfig(cluster) ? undefined : node.criSocket,
+    'hostname-override': node.name === facts.hostname.trim().toLowerCase() ? undefined : node.name,
+    'pod-infra-container-image': imageOf(cluster, 'pause'),
+    'register-with-taints': taints.map(taintText).join(',') || undefined,
+  }).filter(([name]) => !removedKubeletFlags.includes(name));
+  return commandFlags(Object.fromEntries(flags), node.kubeletExtraArgs);
+}
+
+/** kubeadm-flags.env. It is one line and has no comment, since `kubeadm upgrade` reads nothing else. */
+export function kubeletFlagsFile(settings: NodeSettings, facts: KubeletFacts): string {
+  const flags = kubeletFlags(settings, facts);
+  const split = flags.find((flag) => /\s/.test(flag));
+  if (split) {
+    throw invalid('kubelet-argument-splits', `The kubelet argument ${JSON.stringify(split)} holds white space.`);
+  }
+  // Shells and systemd agree on these four escapes within double quotes.
+  return `KUBELET_KUBEADM_ARGS="${flags.join(' ').replace(/["$\\`]/g, '\\$&')}"\n`;
+}
