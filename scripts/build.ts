@@ -1,7 +1,8 @@
-import { rmSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Plugin } from 'esbuild';
 import { indexCommands, indexModule } from './command-index.ts';
+import { bundledNotices } from './notices.ts';
 
 const root = join(import.meta.dirname, '..');
 const contents = indexModule(await indexCommands());
@@ -15,7 +16,8 @@ const commandIndex: Plugin = {
 };
 
 rmSync(join(root, 'dist'), { recursive: true, force: true });
-await build({
+const { metafile } = await build({
+  absWorkingDir: root,
   entryPoints: { nodeboot: join(root, 'commands/support/entry.ts') },
   outdir: join(root, 'dist'),
   outExtension: { '.js': '.cjs' },
@@ -25,5 +27,7 @@ await build({
   target: 'node20',
   external: ['typescript'],
   plugins: [commandIndex],
+  metafile: true,
   logLevel: 'warning',
 });
+writeFileSync(join(root, 'dist/NOTICES.txt'), bundledNotices(Object.keys(metafile.inputs), root));

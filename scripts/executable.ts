@@ -1,0 +1,36 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const root = join(import.meta.dirname, '..');
+const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
+
+/** Puts the bundle into a copy of the running Node.js, as a single executable application. */
+export function buildExecutable(path: string): void {
+  if (process.platform !== 'linux') throw new Error('The executable is a copy of this Node.js, so build it on Linux.');
+  if (!readFileSync(process.execPath).includes(FUSE)) {
+    throw new Error(`${process.execPath} only launches a shared library. Use an official build of Node.js.`);
+  }
+
+  const work = mkdtempSync(join(tmpdir(), 'nodeboot-executable-'));
+  const run = (program: string, ...args: string[]): unknown =>
+    execFileSync(program, args, { cwd: work, stdio: 'pipe' });
+  try {
+    // The `require` that Node.js gives an embedded script knows only built-in modules, and warns about the rest.
+    const bundle = readFileSync(join(root, 'dist/nodeboot.cjs'), 'utf8');
+    const realRequire = `require = require('node:module').createRequire(process.execPath);`;
+    writeFileSync(join(work, 'nodeboot.cjs'), `'use strict'; ${realRequire} ${bundle}`);
+
+    // No code cache: it would turn off import(), which loads `--init-system ./adapter.mjs`.
+    const config = { main: 'nodeboot.cjs', output: 'blob', disableExperimentalSEAWarning: true };
+    writeFileSync(join(work, 'config.json'), JSON.stringify(config));
+    run(process.execPath, '--experimental-sea-config', 'config.json');
+
+    copyFileSync(process.execPath, path);
+    chmodSync(path, 0o755);
+    run(join(root, 'node_modules/.bin/postject'), path, 'NODE_SEA_BLOB', 'blob', '--sentinel-fuse', FUSE);
+  } finally {
+    rmSync(work, { recursive: true });
+  }
+}

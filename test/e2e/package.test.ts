@@ -1,0 +1,49 @@
+import { readFileSync } from 'node:fs';
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { expectPodRuns, initCluster, joinCluster } from '../lab/cluster.ts';
+import { sharedLab } from '../lab/fixture.ts';
+import { installGlobally, packageRelease } from './support/release.ts';
+
+const shared = sharedLab(async (lab) => ({ lab, ...(await packageRelease(lab)) }));
+
+test('the checksums match', async () => {
+  const { folder, executable, tarball } = shared();
+  const { stdout } = await execa({ cwd: folder })`sha256sum --check ${executable}.sha256 ${tarball}.sha256`;
+  expect(stdout.match(/: OK$/gm)).toHaveLength(2);
+});
+
+test('the notices cover the bundled libraries and Node.js', () => {
+  const notices = readFileSync(`${shared().executable}.NOTICES.txt`, 'utf8');
+  for (const name of ['@oclif/core', 'yaml', 'node-forge', 'Node.js'])
+    expect(notices).toMatch(new RegExp(`^${name} v?\\d`, 'm'));
+});
+
+test('the executable runs in an empty environment, without a warning', async () => {
+  const result = await execa(shared().executable, ['version', '-o', 'short'], { extendEnv: false, env: {} });
+  expect(result).toMatchObject({ stdout: `v${manifest.version}`, stderr: '' });
+});
+
+test('the executable runs init and join on hosts that have no Node.js', async () => {
+  const { lab, executable } = shared();
+  const options = { node: false, binds: { '/usr/local/bin/nodeboot': executable } };
+  const [cp, worker] = await Promise.all([lab.host('cp', options), lab.host('worker', { ...options, init: 'openrc' })]);
+  for (const host of [cp, worker]) expect((await host.sh('command -v node')).stdout).toBe('');
+
+  await initCluster(cp);
+  await joinCluster(worker, cp);
+
+  await expectPodRuns(cp, worker.name);
+  await Promise.all([cp.destroy(), worker.destroy()]);
+});
+
+test('the tarball installs, with its licence, notices and types', async () => {
+  const { lab, tarball } = shared();
+  const { prefix } = await installGlobally(lab, tarball);
+
+  expect((await execa`${prefix}/bin/nodeboot version -o short`).stdout).toBe(`v${manifest.version}`);
+  for (const file of ['LICENSE', 'dist/NOTICES.txt', manifest.types]) {
+    expect(readFileSync(`${prefix}/lib/node_modules/nodeboot/${file}`, 'utf8')).not.toBe('');
+  }
+});

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { median, summarise } from '../../../scripts/bench/measures.ts';
+import { comparisonTable } from '../../../scripts/bench/report.ts';
+
+test('the median of an even count lies between the middle two', () => {
+  expect([median([10, 9, 100]), median([4, 1, 10, 2])]).toEqual([10, 3]);
+});
+
+test('a ratio of medians, or a median alone, is held against its target', () => {
+  const rows = summarise(['first-pod', 'dns', 'rerun'], {
+    nodeboot: [
+      { 'first-pod': 8, rerun: 2 },
+      { 'first-pod': 9, rerun: 1 },
+      { 'first-pod': 30, rerun: 3 },
+    ],
+    kubeadm: [{ 'first-pod': 17 }, { 'first-pod': 19 }, { 'first-pod': 18 }],
+  });
+
+  expect(rows).toMatchObject([
+    { name: 'first-pod', ratio: 0.5, met: true, nodeboot: { median: 9, worst: 30 } },
+    { name: 'rerun', ratio: undefined, met: false },
+  ]);
+  expect(comparisonTable(rows)).toMatch(
+    /9\.0 s \(30\.0\) +\| 18\.0 s \(19\.0\) +\| 0\.50 +\| 0\.60: met[^]*1\.5 s: MISSED/,
+  );
+});
