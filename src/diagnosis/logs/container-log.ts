@@ -1,4 +1,5 @@
 import type { Host } from '../../host/host.ts';
+import { redactLines } from '../../model/secrets.ts';
 
 const CRI_PREFIX = /^\S+ (?:stdout|stderr) ([FP])\S* ?/;
 
@@ -14,5 +15,6 @@ export async function readContainerLog(host: Host, path: string, maxBytes = 256 
     lines.push(partial);
     partial = '';
   }
-  return [...lines, partial].filter((line) => line.trim() !== '');
+  // Callers quote a few lines, in which the middle of a key could no longer be recognised.
+  return redactLines([...lines, partial].filter((line) => line.trim() !== ''));
 }
