@@ -22,8 +22,8 @@ export interface ServiceSpec {
 
 export interface ServiceState {
   /**
-   * `exiting` is a service that ended of its own accord and that the init starts again: from its first exit until a
-   * new process has lasted five seconds.
+   * `exiting` is a service that ended and that the init starts again. It shows from the first exit, and may linger
+   * until a new process has lasted five seconds.
    */
   status: 'absent' | 'stopped' | 'running' | 'exiting' | 'unknown';
   /** Whether it starts at boot. True where that is up to something that nodeboot cannot see, such as an entrypoint. */

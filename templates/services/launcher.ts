@@ -31,7 +31,7 @@ end() {
 }`;
 
 // Environment files hold users' text. They are parsed by systemd's rules, and never run.
-const PARSING_FUNCTIONS = `_newline='
+export const PARSING_FUNCTIONS = `_newline='
 '
 _blank=" \t\r$_newline"
 

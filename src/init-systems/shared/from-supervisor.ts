@@ -8,7 +8,16 @@ import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { InitSystem, Installation, Supervisor } from '../contract.ts';
 import { anyInstalled, commonFiles, installDefinition, persist, removeIfEmpty, uninstall } from './definitions.ts';
 import { FileLogs } from './file-log.ts';
-import { identify, isAlive, isYoung, notedIn, until, untilEnded, type ProcessIdentity } from './processes.ts';
+import {
+  followsClosely,
+  identify,
+  isAlive,
+  isYoung,
+  notedIn,
+  until,
+  untilEnded,
+  type ProcessIdentity,
+} from './processes.ts';
 import { unmanaged, unmanagedState } from './unmanaged.ts';
 import { appendCommand, word, type FullVocabulary } from './wording.ts';
 
@@ -148,8 +157,7 @@ class Services {
     if (!defined) return latest ? { status: 'absent', enabled: false } : unmanagedState(host, name);
     const process = await this.#process(name, pid);
     if (!process) return { status: up === undefined ? 'unknown' : up ? 'exiting' : 'stopped', enabled };
-    const relapsed =
-      previous !== undefined && previous.startTicks <= process.startTicks && (await isYoung(host, process));
+    const relapsed = previous !== undefined && followsClosely(previous, process) && (await isYoung(host, process));
     return { status: relapsed ? 'exiting' : 'running', enabled, pid: process.pid };
   }
 

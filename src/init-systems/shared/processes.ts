@@ -31,6 +31,12 @@ export async function isYoung(host: Host, process: ProcessIdentity): Promise<boo
   return age > -1 && age < STEADY_SECONDS;
 }
 
+/** After a long life, the end of a process is more likely somebody's restart than a fault. */
+export function followsClosely(earlier: ProcessIdentity, later: ProcessIdentity): boolean {
+  const seconds = (later.startTicks - earlier.startTicks) / TICKS_PER_SECOND;
+  return seconds >= 0 && seconds < 60;
+}
+
 export async function nameOfPid1(host: Host): Promise<string | undefined> {
   return (await host.files.tryRead('/proc/1/comm'))?.trim();
 }

@@ -88,9 +88,9 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
         `the supervisor of ${name} to end`,
         async () => (await scanner.status(directory)) === 'unsupervised',
       );
-      for (const leftover of ['down', 'supervise', 'event']) await files.remove(`${directory}/${leftover}`);
+      for (const leftover of ['supervise', 'event']) await files.remove(`${directory}/${leftover}`);
       // The user's conf stays, and the directory with it.
-      if ((await files.list(directory)).length === 0) await files.remove(directory);
+      if ((await files.list(directory)).every((entry) => entry === 'down')) await files.remove(directory);
       await scanner.rescan();
     },
     words: {

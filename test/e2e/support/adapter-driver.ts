@@ -1,0 +1,19 @@
+// Runs on a test host: makes the calls of the init's adapter that it is given as JSON, and prints their results.
+import { text } from 'node:stream/consumers';
+import { createPreviewHost } from '../../../src/host/preview-host.ts';
+import { createRealHost } from '../../../src/host/real-host.ts';
+import { realDisk } from '../../../src/host/real/disk.ts';
+import { openInitSystem } from '../../../src/init-systems/detect.ts';
+import { notedFiles } from '../../unit/support/installed-files.ts';
+
+const { calls, adapter, preview } = JSON.parse(await text(process.stdin));
+const host = preview ? createPreviewHost(createRealHost(), realDisk) : createRealHost();
+const init = await openInitSystem(host, adapter);
+const files = await notedFiles(host);
+
+const results = [];
+for (const [member, ...args] of calls) {
+  if (['install', 'remove', 'persist'].includes(member)) args.push(files);
+  results.push(typeof init[member] === 'function' ? await init[member](...args) : init[member]);
+}
+console.log(JSON.stringify(results));
