@@ -1,0 +1,54 @@
+import { X509Certificate } from 'node:crypto';
+import { describeDuration } from '../../model/duration.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { advice, type Remedy } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+
+const check = 'Clock';
+/** No Kubernetes that nodeboot knows is older. */
+const EARLIEST = Date.UTC(2024, 7, 1);
+const TOLERATED_SKEW_MS = 30_000;
+const SET_CLOCK: Remedy[] = [
+  advice('Set the clock, and keep it set with NTP.'),
+  { kind: 'inspect', argv: ['date', '-u'] },
+];
+
+const dateOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
+
+/** A board without a battery starts in the past, and certificates made then have expired once NTP has set it. */
+export async function checkClockIsSet({ host }: Inspection): Promise<Finding[]> {
+  if (host.clock.now() >= EARLIEST) return [];
+  const cause = `The clock says ${dateOf(host.clock.now())}, which is long past.`;
+  return [warningFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+}
+
+export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterInspection): Promise<Finding[]> {
+  const path = `${cluster.cluster.certificatesDir}/ca.crt`;
+  const pem = clusterCa ?? (await host.files.read(path)) ?? '';
+  const periods = (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [])
+    .map((block) => new X509Certificate(block))
+    .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }));
+  const now = host.clock.now();
+  const [first] = periods;
+  if (!first || periods.some(({ from, to }) => from <= now && now <= to)) return [];
+  const ca = `The cluster's CA${clusterCa === undefined ? ` (${path})` : ''}`;
+  if (now < first.from) {
+    const cause = `${ca} is not valid until ${dateOf(first.from)}, and this host's clock says ${dateOf(now)}.`;
+    return [errorFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+  }
+  const cause = `${ca} expired on ${dateOf(first.to)}, going by this host's clock, which says ${dateOf(now)}.`;
+  const remedies = [advice('Check the clock. If it is right, the cluster needs a new CA.')];
+  return [errorFinding('ca-out-of-date', cause, { remedies, check })];
+}
+
+/** Any answer has a Date header, so this sends no credentials and trusts nothing else. */
+export async function checkClockAgainstApi({ host, apiServerEndpoint }: ClusterInspection): Promise<Finding[]> {
+  if (apiServerEndpoint === undefined) return [];
+  const url = `https://${apiServerEndpoint}/version`;
+  const { headers } = await host.network.request({ url, tls: { insecure: true }, timeoutMs: 1000 });
+  const ahead = host.clock.now() - Date.parse(headers['date'] ?? '');
+  if (!(Math.abs(ahead) > TOLERATED_SKEW_MS)) return [];
+  const by = describeDuration(Math.round(Math.abs(ahead) / 1000) * 1000);
+  const cause = `This host's clock is ${by} ${ahead > 0 ? 'ahead of' : 'behind'} the API server's, so new certificates and tokens may seem invalid.`;
+  return [warningFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+}

@@ -1,0 +1,88 @@
+import { socketPath } from '../../cri/client.ts';
+import { runtimeProgram } from '../../cri/process.ts';
+import type { Host } from '../../host/host.ts';
+import { mountHolding, MOUNTINFO, parseMounts } from '../../host/mounts.ts';
+import { environmentOf } from '../../host/process-table.ts';
+import { codeOf } from '../../model/failure.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { advice, command } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+import { kubeletGate } from './kubelet-settings.ts';
+import { socketHolder, unixSocketInodes } from './sockets.ts';
+
+/** The kernel gives its first PID namespace this fixed number. */
+const FIRST_PID_NAMESPACE = 'pid:[4026531836]';
+const MARKERS = ['/.dockerenv', '/run/.containerenv', '/var/run/secrets/kubernetes.io/serviceaccount'];
+
+/** Whether the kernel, with its modules and swap, belongs to another host. */
+export async function isContainer({ files }: Host): Promise<boolean> {
+  const [namespace, environment, markers] = await Promise.all([
+    files.readLink('/proc/self/ns/pid').catch(() => undefined),
+    environmentOf(files, 1),
+    Promise.all(MARKERS.map((path) => files.exists(path).catch(() => false))),
+  ]);
+  const nested = namespace !== undefined && namespace !== FIRST_PID_NAMESPACE;
+  return nested || environment?.['container'] !== undefined || markers.includes(true);
+}
+
+export async function checkKernelLog(inspection: ClusterInspection): Promise<Finding[]> {
+  const { host } = inspection;
+  if (host.machine.uid !== 0) return [];
+  // Reading no bytes opens the device and cannot block.
+  const trouble = await host.files.readRange('/dev/kmsg', 0, 0).then(
+    (bytes) => (bytes ? undefined : 'does not exist'),
+    (error: unknown) => (/^(EPERM|EACCES)$/.test(codeOf(error) ?? '') ? 'may not be opened' : undefined),
+  );
+  if (!trouble || (await kubeletGate(inspection, 'KubeletInUserNamespace'))) return [];
+  const remedies = [
+    ...(trouble === 'does not exist'
+      ? [command('Make the device.', 'mknod', '-m', '644', '/dev/kmsg', 'c', '1', '11')]
+      : []),
+    ...((await inspection.inContainer()) ? [advice('To make it last, have the outer host pass /dev/kmsg in.')] : []),
+  ];
+  return [
+    errorFinding('kmsg-unavailable', `/dev/kmsg ${trouble}, and the kubelet exits without it.`, {
+      remedies,
+      check: 'Kmsg',
+    }),
+  ];
+}
+
+/** An error if the runtime behind this socket runs outside the container that nodeboot is in. */
+export async function outerRuntimeSocket(host: Host, criSocket: string): Promise<Finding | undefined> {
+  const { files } = host;
+  const socket = await files.realPath(socketPath(criSocket)).catch(() => undefined);
+  if (socket === undefined || host.machine.uid !== 0 || !(await isContainer(host))) return undefined;
+  const mount = mountHolding(parseMounts((await files.tryRead(MOUNTINFO)) ?? ''), socket);
+  if (!mount || mount.point === '/') return undefined;
+  if (mount.point !== socket && !(await isServedFromOutside(host, socket))) return undefined;
+  return errorFinding(
+    'runtime-outside-host',
+    `${socket} is mounted from outside this container, so the runtime behind it, and its pods, are another host's.`,
+    {
+      evidence: [{ source: MOUNTINFO, lines: [`${mount.root} of ${mount.source} on ${mount.point}`] }],
+      remedies: [advice('Run a runtime inside this container, and do not mount the outer one.')],
+      check: 'OuterRuntime',
+    },
+  );
+}
+
+/** The folder may as well be a volume for a runtime of our own. That one is a process here, with our root. */
+async function isServedFromOutside({ files, network }: Host, socket: string): Promise<boolean> {
+  const answers = await network.connect({ path: socket }, 1000).then(
+    () => true,
+    () => false,
+  );
+  if (!answers) return false;
+  const holder = await socketHolder(files, await unixSocketInodes(files, socket), runtimeProgram(socket));
+  if (!holder) return true;
+  const [theirs, ours] = await Promise.all(
+    [`/proc/${holder.pid}/root/`, '/'].map((root) => files.stat(root).catch(() => undefined)),
+  );
+  return theirs !== undefined && theirs.inode !== ours?.inode;
+}
+
+export async function checkOuterRuntime({ host, node }: Inspection): Promise<Finding[]> {
+  const finding = await outerRuntimeSocket(host, node.criSocket);
+  return finding ? [finding] : [];
+}

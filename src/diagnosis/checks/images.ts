@@ -1,0 +1,47 @@
+import { imageOf, imagesFor } from '../../../templates/images.ts';
+import { tryPullImages } from '../../cri/pull.ts';
+import type { Workplace } from '../../host/wait.ts';
+import { isError, type Finding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+import { containerdConfigFile } from './runtime-facts.ts';
+
+export interface Pulls {
+  pulled: boolean;
+  findings: Finding[];
+}
+
+export const NO_PULLS: Pulls = { pulled: false, findings: [] };
+
+/** The pause image that the runtime's own configuration names, whatever `imageRepository` says. */
+export async function pullSandboxImage(workplace: Workplace, { cri, node, runtime }: Inspection): Promise<Pulls> {
+  const facts = await runtime();
+  const image = facts.status?.settings.sandboxImage;
+  if (image === undefined) return NO_PULLS;
+  const policy = node.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent';
+  const { pulled, findings } = await tryPullImages(workplace, cri, [image], { policy, serial: false });
+  const where = facts.status?.settings.root
+    ? `sandbox_image in ${containerdConfigFile(facts)}`
+    : "the runtime's pause image";
+  const asSandboxImage = (finding: Finding): Finding => ({
+    ...finding,
+    id: 'sandbox-image-unavailable',
+    cause: `No pod can start: the runtime's sandbox image is not on this host. ${finding.cause}`,
+    remedies: [advice(`Import it; or set ${where} to an image that can be had, and restart the runtime.`)],
+    check: 'SandboxImage',
+  });
+  return { pulled, findings: findings.map((finding) => (isError(finding) ? asSandboxImage(finding) : finding)) };
+}
+
+export async function pullClusterImages(workplace: Workplace, inspection: ClusterInspection): Promise<Pulls> {
+  const { cri, node, localAPIEndpoint } = inspection;
+  const { cluster } = inspection.cluster;
+  // The cluster's own pause image is never run: the runtime's is.
+  const images = imagesFor(cluster).filter((image) =>
+    localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
+  );
+  const options = { policy: node.imagePullPolicy, serial: node.imagePullSerial };
+  const { pulled, findings } = await tryPullImages(workplace, cri, images, options);
+  // A worker joins without kube-proxy, and the cluster may not run it at all.
+  return { pulled, findings: localAPIEndpoint ? findings : findings.map((each) => ({ ...each, severity: 'warning' })) };
+}

@@ -1,0 +1,127 @@
+import { mountHolding } from '../../host/mounts.ts';
+import { familyOf, parseCidr, splitSubnets, type Family } from '../../model/addresses.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { dig } from '../../model/json.ts';
+import { KUBELET_DIR } from '../../model/paths.ts';
+import { advice, type Remedy } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+import { kubeletGate, kubeletSwitch } from './kubelet-settings.ts';
+
+/** The kubelet sets these as it starts, and exits if it cannot. */
+const KUBELET_SYSCTLS = {
+  'vm.overcommit_memory': '1',
+  'vm.panic_on_oom': '0',
+  'kernel.panic': '10',
+  'kernel.panic_on_oops': '1',
+  'kernel.keys.root_maxkeys': '1000000',
+  'kernel.keys.root_maxbytes': '25000000',
+};
+
+export function sysctlPath(key: string): string {
+  return `/proc/sys/${key.replaceAll('.', '/')}`;
+}
+
+async function readSysctl({ host }: Inspection, key: string): Promise<string | undefined> {
+  return (await host.files.tryRead(sysctlPath(key)))?.trim();
+}
+
+async function isReadOnly({ host }: Inspection, key: string): Promise<boolean> {
+  return host.machine.uid === 0 && !(await host.files.writable(sysctlPath(key)));
+}
+
+/** Only `net.*` belongs to a container; the rest is the outer host's, even where it can be written. */
+async function setting(inspection: Inspection, key: string, value: string): Promise<Remedy> {
+  const foreign = !key.startsWith('net.') && (await inspection.inContainer());
+  if (!foreign && !(await isReadOnly(inspection, key))) return { kind: 'persist-sysctl', key, value };
+  return advice(`Set ${key}=${value} from the outer host.`);
+}
+
+function familiesInUse({ cluster, localAPIEndpoint }: ClusterInspection): Family[] {
+  const { podSubnet, serviceSubnet } = cluster.cluster.networking;
+  const subnets = [...splitSubnets(podSubnet), ...splitSubnets(serviceSubnet)];
+  const used = [familyOf(localAPIEndpoint?.advertiseAddress ?? ''), ...subnets.map((each) => parseCidr(each)?.family)];
+  return ([4, 6] as const).filter((family) => used.includes(family));
+}
+
+export async function checkForwarding(inspection: ClusterInspection): Promise<Finding[]> {
+  const findings = familiesInUse(inspection).map(async (family) => {
+    // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check so.
+    const [key, toSet] =
+      family === 4 ? ['net.ipv4.ip_forward'] : ['net.ipv6.conf.default.forwarding', 'net.ipv6.conf.all.forwarding'];
+    if ((await readSysctl(inspection, key)) !== '0') return [];
+    return errorFinding(
+      'forwarding-off',
+      `IPv${family} forwarding is off (${key} is 0), so no packet would reach a pod.`,
+      {
+        remedies: [await setting(inspection, toSet ?? key, '1')],
+        check: `FileContent-${sysctlPath(key).replaceAll('/', '-')}`,
+      },
+    );
+  });
+  return (await Promise.all(findings)).flat();
+}
+
+/** A warning, since only network add-ons that use a bridge need it. */
+export async function checkBridgeNetfilter(inspection: ClusterInspection): Promise<Finding[]> {
+  const keys = familiesInUse(inspection).map((family) => `net.bridge.bridge-nf-call-ip${family === 6 ? 6 : ''}tables`);
+  const values = await Promise.all(keys.map((key) => readSysctl(inspection, key)));
+  const effect = 'so Services will not work between pods on one bridge, as with flannel';
+  const check = 'BridgeNetfilter';
+  if (values.includes(undefined)) {
+    if (!(await inspection.host.files.exists('/proc/sys/net'))) return [];
+    const remedies: Remedy[] = (await inspection.inContainer())
+      ? [advice('Load br_netfilter on the outer host.')]
+      : [
+          { kind: 'load-module', module: 'br_netfilter' },
+          ...keys.map((key): Remedy => ({ kind: 'persist-sysctl', key, value: '1' })),
+        ];
+    return [
+      warningFinding('bridge-netfilter-off', `The module br_netfilter is not loaded, ${effect}.`, { remedies, check }),
+    ];
+  }
+  const off = keys.filter((_key, index) => values[index] === '0');
+  if (off.length === 0) return [];
+  const remedies = await Promise.all(off.map((key) => setting(inspection, key, '1')));
+  return [warningFinding('bridge-netfilter-off', `${off.join(' and ')} is 0, ${effect}.`, { remedies, check })];
+}
+
+export async function checkKubeletSysctls(inspection: ClusterInspection): Promise<Finding[]> {
+  const read = Object.entries(KUBELET_SYSCTLS).map(async ([key, wanted]) => {
+    const value = await readSysctl(inspection, key);
+    return value === undefined || value === wanted ? [] : { key, wanted, readOnly: await isReadOnly(inspection, key) };
+  });
+  const differing = (await Promise.all(read)).flat();
+  if (differing.length === 0) return [];
+  const protect = await kubeletSwitch(inspection, 'protectKernelDefaults', 'protect-kernel-defaults');
+  const stuck = differing.filter(({ readOnly }) => protect === true || readOnly);
+  if (stuck.length === 0 || (!protect && (await kubeletGate(inspection, 'KubeletInUserNamespace')))) return [];
+  const why = protect ? 'protectKernelDefaults forbids it to set them' : 'they are read-only here';
+  const cause = `The kubelet exits without ${stuck.map(({ key, wanted }) => `${key}=${wanted}`).join(', ')}, and ${why}.`;
+  const remedies = await Promise.all(stuck.map(({ key, wanted }) => setting(inspection, key, wanted)));
+  return [errorFinding('kubelet-sysctls', cause, { remedies, check: 'KubeletSysctls' })];
+}
+
+/** Only init knows kube-proxy's configuration. */
+export async function checkConntrackLimit(inspection: ClusterInspection): Promise<Finding[]> {
+  const { cluster, command, host } = inspection;
+  if (command !== 'init' || cluster.cluster.proxy.disabled) return [];
+  const key = 'net.netfilter.nf_conntrack_max';
+  const perCore = Number(dig(cluster.proxy, 'conntrack', 'maxPerCore') ?? 32_768);
+  const wanted = Math.max(perCore * host.machine.cpus, Number(dig(cluster.proxy, 'conntrack', 'min') ?? 131_072));
+  const tooLow = perCore > 0 && Number(await readSysctl(inspection, key)) < wanted;
+  if (!tooLow || !(await isReadOnly(inspection, key))) return [];
+  const cause = `kube-proxy will exit: it raises ${key} to ${wanted}, which is read-only here.`;
+  const remedies = [advice('Set conntrack.maxPerCore: 0 in the KubeProxyConfiguration.')];
+  return [warningFinding('conntrack-limit-read-only', cause, { remedies, check: 'ConntrackLimit' })];
+}
+
+export async function checkMountPropagation(inspection: Inspection): Promise<Finding[]> {
+  const mounts = await inspection.mounts();
+  const holders = ['/', '/sys', '/run', KUBELET_DIR].flatMap((path) => mountHolding(mounts, path) ?? []);
+  const points = [...new Set(holders.filter(({ shared }) => !shared).map(({ point }) => point))];
+  if (points.length === 0) return [];
+  const cause = `Not a shared mount: ${points.join(', ')}. Pods that propagate mounts, as storage drivers and Cilium do, need that.`;
+  return [
+    warningFinding('mounts-not-shared', cause, { remedies: [{ kind: 'share-mounts' }], check: 'MountPropagation' }),
+  ];
+}

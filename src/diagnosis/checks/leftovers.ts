@@ -1,0 +1,60 @@
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { kubeconfigPath, manifestPath, STATIC_PODS } from '../../model/paths.ts';
+import { advice, command } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+
+const RESET = command('If that cluster is no longer wanted, remove this node from it.', 'nodeboot', 'reset');
+
+function checkName(kind: string, path: string): string {
+  return `${kind}-${path.replaceAll('/', '-')}`;
+}
+
+function leftover(path: string, cause = `${path} exists already, from an earlier cluster.`): Finding {
+  return errorFinding('leftover-file', cause, { remedies: [RESET], check: checkName('FileAvailable', path) });
+}
+
+export async function checkLeftoverFiles({
+  host,
+  command,
+  localAPIEndpoint,
+  resuming,
+}: Inspection): Promise<Finding[]> {
+  if (resuming) return [];
+  const paths = [
+    ...(localAPIEndpoint ? STATIC_PODS.map(manifestPath) : []),
+    ...(command === 'join' ? [kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')] : []),
+  ];
+  const found = await Promise.all(paths.map(async (path) => ((await host.files.exists(path)) ? leftover(path) : [])));
+  return found.flat();
+}
+
+/** kubeadm refuses any CA file on a worker. The cluster's own does no harm. */
+export async function checkLeftoverCa(inspection: ClusterInspection): Promise<Finding[]> {
+  const { host, cluster, clusterCa, localAPIEndpoint, resuming } = inspection;
+  if (resuming || localAPIEndpoint || clusterCa === undefined) return [];
+  const path = `${cluster.cluster.certificatesDir}/ca.crt`;
+  const present = await host.files.read(path);
+  const bare = (pem: string): string => pem.replace(/\s/g, '');
+  if (present === undefined || bare(present) === bare(clusterCa)) return [];
+  return [leftover(path, `${path} exists already, and is not the CA of this cluster.`)];
+}
+
+export async function checkEtcdDirectory({
+  host,
+  cluster,
+  localAPIEndpoint,
+  resuming,
+}: ClusterInspection): Promise<Finding[]> {
+  const dataDir = cluster.cluster.etcd.local?.dataDir;
+  if (resuming || !localAPIEndpoint || dataDir === undefined) return [];
+  // A volume that was just formatted has lost+found.
+  const names = (await host.files.list(dataDir)).filter((name) => name !== 'lost+found');
+  if (names.length === 0) return [];
+  return [
+    errorFinding('etcd-directory-not-empty', `etcd's data directory, ${dataDir}, is not empty.`, {
+      evidence: [{ source: dataDir, lines: names.slice(0, 5) }],
+      remedies: [advice('Move what is there away, or choose another etcd.local.dataDir.'), RESET],
+      check: checkName('DirAvailable', dataDir),
+    }),
+  ];
+}

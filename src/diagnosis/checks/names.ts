@@ -1,0 +1,81 @@
+import type { Host } from '../../host/host.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { familyOf, scopeOf } from '../../model/addresses.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+import { kubeletSetting } from './kubelet-settings.ts';
+
+const RESOLV_CONF = '/etc/resolv.conf';
+const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
+/** A DNS server that takes longer leaves the answer unknown. */
+const LOOKUP_TIMEOUT_MS = 150;
+
+export async function addressesInHostsFile({ files }: Host, name: string): Promise<string[]> {
+  const lines = (await files.tryRead('/etc/hosts'))?.toLowerCase().replace(/#.*/g, '').split('\n') ?? [];
+  return lines.flatMap((line) => {
+    const [address = '', ...names] = line.trim().split(/\s+/);
+    return names.includes(name) && familyOf(address) ? address : [];
+  });
+}
+
+export async function checkHostname({ host, node }: Inspection): Promise<Finding[]> {
+  if ((await addressesInHostsFile(host, node.name)).length > 0) return [];
+  try {
+    await host.network.lookup(node.name, LOOKUP_TIMEOUT_MS);
+    return [];
+  } catch (error) {
+    if (!(error instanceof ConnectionError)) throw error;
+    if (error.code !== 'ENOTFOUND') return [];
+    const remedies = [advice(`Add ${node.name} to /etc/hosts or to DNS.`)];
+    return [
+      warningFinding('hostname-unresolved', `The node's name, ${node.name}, does not resolve.`, {
+        remedies,
+        check: 'Hostname',
+      }),
+    ];
+  }
+}
+
+export async function checkMachineId({ host }: Inspection): Promise<Finding[]> {
+  const ids = await Promise.all(['/etc/machine-id', '/var/lib/dbus/machine-id'].map((path) => host.files.read(path)));
+  if (ids.some((id) => id?.trim())) return [];
+  const cause = 'This host has no /etc/machine-id, so its Node will report none.';
+  const remedies = [advice('Write 32 random hexadecimal digits to /etc/machine-id.')];
+  return [warningFinding('machine-id-missing', cause, { remedies, check: 'MachineID' })];
+}
+
+/** The file whose servers pods inherit. One that merely comes with the cluster counts only if this host has it. */
+export async function podResolvConf(inspection: ClusterInspection): Promise<{ path: string; chosenIn?: string }> {
+  const { files } = inspection.host;
+  const { value, chosenIn } = await kubeletSetting(inspection, 'resolvConf', 'resolv-conf');
+  if (typeof value === 'string' && (chosenIn || value === '' || (await files.exists(value))))
+    return { path: value, chosenIn };
+  return { path: !inspection.finished && (await files.exists(RESOLVED_UPSTREAMS)) ? RESOLVED_UPSTREAMS : RESOLV_CONF };
+}
+
+export function nameservers(resolvConf: string): string[] {
+  return [...resolvConf.matchAll(/^\s*nameserver\s+(\S+)/gm)].map(([, server = '']) => server).filter(familyOf);
+}
+
+export async function checkResolvConf(inspection: ClusterInspection): Promise<Finding[]> {
+  const check = 'ResolvConf';
+  const { path, chosenIn } = await podResolvConf(inspection);
+  if (path === '') return [];
+  const text = await inspection.host.files.read(path);
+  if (text === undefined) {
+    const cause = `${path} does not exist, and the kubelet reads it to start any pod.`;
+    const remedies = [advice(chosenIn ? `Create it, or correct resolvConf (${chosenIn}).` : 'Create it.')];
+    return [errorFinding('resolv-conf-missing', cause, { remedies, check })];
+  }
+  const local = nameservers(text).filter((server) => scopeOf(server) === 'loopback');
+  if (local.length === 0 || inspection.cluster.cluster.dns.disabled) return [];
+  const cause = `${path} names the DNS server ${local[0]}. In a pod that is the pod itself, so CoreDNS will find a loop and exit.`;
+  return [
+    warningFinding('resolv-conf-loop', cause, {
+      evidence: [{ source: path, lines: local.map((server) => `nameserver ${server}`) }],
+      remedies: [advice("List the upstream DNS servers in another file, and name it in the kubelet's resolvConf.")],
+      check,
+    }),
+  ];
+}

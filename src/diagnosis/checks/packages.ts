@@ -1,0 +1,55 @@
+import type { Host } from '../../host/host.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
+
+interface Distribution {
+  /** Matched against the words of `ID` and `ID_LIKE` in os-release. */
+  ids: string[];
+  install: string[];
+  /** Where the package is not named after the program. Null is a program that the distribution does not package. */
+  packages: Record<string, string | null>;
+}
+
+const EVERYWHERE: Distribution['packages'] = {
+  cp: 'coreutils',
+  mount: 'util-linux',
+  umount: 'util-linux',
+  losetup: 'util-linux',
+  conntrack: 'conntrack-tools',
+  crio: 'cri-o',
+  'cri-docker': null,
+};
+
+const DISTRIBUTIONS: Distribution[] = [
+  {
+    ids: ['debian', 'ubuntu'],
+    install: ['apt-get', 'install'],
+    packages: {
+      mount: 'mount',
+      umount: 'mount',
+      losetup: 'mount',
+      conntrack: 'conntrack',
+      'cni-plugins': 'containernetworking-plugins',
+    },
+  },
+  {
+    ids: ['fedora', 'rhel', 'centos'],
+    install: ['dnf', 'install'],
+    packages: { 'cni-plugins': 'containernetworking-plugins' },
+  },
+  { ids: ['suse', 'opensuse'], install: ['zypper', 'install'], packages: { kubelet: 'kubernetes-kubelet' } },
+  { ids: ['alpine'], install: ['apk', 'add'], packages: {} },
+  { ids: ['arch', 'artix'], install: ['pacman', '-S'], packages: {} },
+  { ids: ['void'], install: ['xbps-install'], packages: {} },
+  { ids: ['gentoo'], install: ['emerge'], packages: {} },
+];
+
+/** How to get a program, or `cni-plugins`, on this distribution. */
+export async function installRemedy({ files }: Host, program: string): Promise<Remedy> {
+  const release = (await files.tryRead('/etc/os-release')) ?? (await files.tryRead('/usr/lib/os-release')) ?? '';
+  const ids = [...release.matchAll(/^ID(?:_LIKE)?=["']?([^"'\n]*)/gm)].flatMap(([, words = '']) => words.split(' '));
+  const distribution = DISTRIBUTIONS.find((each) => each.ids.some((id) => ids.includes(id)));
+  const name = { [program]: program, ...EVERYWHERE, ...distribution?.packages }[program];
+  if (!distribution || !name) return advice(`Install ${program}.`);
+  const note = program === 'kubelet' ? ", from Kubernetes' own repository if the distribution has none" : '';
+  return command(`Install ${program}${note}.`, ...distribution.install, name);
+}

@@ -1,0 +1,111 @@
+import { argumentsOf, listProcesses } from '../../host/process-table.ts';
+import { canonicalAddress, familyOf, scopeOf } from '../../model/addresses.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import type { Argument } from '../../model/config.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { targetOf } from '../../model/proxy.ts';
+import { advice, command } from '../../model/remedy.ts';
+import type { ClusterInspection } from './check.ts';
+import { kubeletSetting } from './kubelet-settings.ts';
+import { socketHolder, tcpListeners, type Listener } from './sockets.ts';
+
+const ANY = '0.0.0.0';
+const LOOPBACK = '127.0.0.1';
+
+interface Port {
+  program: string;
+  port: number;
+  addresses: string[];
+}
+
+function componentPort(program: string, extraArgs: Argument[] | undefined, port: number, address: string): Port {
+  return {
+    program,
+    port: Number(argumentValue(extraArgs, 'secure-port') ?? port),
+    addresses: [argumentValue(extraArgs, 'bind-address') ?? address],
+  };
+}
+
+function etcdPorts(extraArgs: Argument[] | undefined, advertised: string): Port[] {
+  const listen = (flag: string, port: number, ...addresses: string[]): Port[] => {
+    const urls = argumentValue(extraArgs, flag)?.split(',');
+    const targets = urls?.filter((url) => URL.canParse(url)).map((url) => targetOf(new URL(url)));
+    return (targets ?? addresses.map((host) => ({ host, port }))).map((target) => ({
+      program: 'etcd',
+      port: target.port,
+      addresses: [target.host],
+    }));
+  };
+  return [
+    ...listen('listen-client-urls', 2379, LOOPBACK, advertised),
+    ...listen('listen-peer-urls', 2380, advertised),
+    ...listen('listen-metrics-urls', 2381, LOOPBACK),
+  ];
+}
+
+async function neededPorts(inspection: ClusterInspection): Promise<Port[]> {
+  const setting = async (field: string, flag: string, otherwise: string): Promise<string> => {
+    const { value } = await kubeletSetting(inspection, field, flag);
+    return typeof value === 'string' || typeof value === 'number' ? String(value) : otherwise;
+  };
+  const [port, address] = await Promise.all([setting('port', 'port', '10250'), setting('address', 'address', ANY)]);
+  const kubelet = { program: 'kubelet', port: Number(port), addresses: [address] };
+  if (!inspection.localAPIEndpoint) return [kubelet];
+  const { advertiseAddress, bindPort } = inspection.localAPIEndpoint;
+  const { apiServer, controllerManager, scheduler, etcd } = inspection.cluster.cluster;
+  return [
+    componentPort('kube-apiserver', apiServer.extraArgs, bindPort, ANY),
+    componentPort('kube-controller-manager', controllerManager.extraArgs, 10257, LOOPBACK),
+    componentPort('kube-scheduler', scheduler.extraArgs, 10259, LOOPBACK),
+    ...(etcd.local ? etcdPorts(etcd.local.extraArgs, advertiseAddress) : []),
+    kubelet,
+  ];
+}
+
+function collides(listener: Listener, { port, addresses }: Port): boolean {
+  const isAny = (address: string): boolean => !familyOf(address) || scopeOf(address) === 'unspecified';
+  const overlaps = (address: string): boolean => isAny(address) || canonicalAddress(address) === listener.address;
+  return listener.port === port && (isAny(listener.address) || addresses.some(overlaps));
+}
+
+/** Reads the kernel's table and binds nothing, which could get in the way of a component that is starting. */
+export async function checkPorts(inspection: ClusterInspection): Promise<Finding[]> {
+  const { host, init, resuming } = inspection;
+  const [needed, listeners] = await Promise.all([neededPorts(inspection), tcpListeners(host.files)]);
+  const findings = needed.map(async (need) => {
+    const { program, port } = need;
+    const inodes = listeners.filter((listener) => collides(listener, need)).map(({ inode }) => inode);
+    if (inodes.length === 0) return [];
+    const holder = await socketHolder(host.files, inodes, program);
+    const isNamesake = holder?.name === program.slice(0, 15);
+    // A holder that cannot be found has just ended, or is hidden from this user.
+    if (resuming && (isNamesake || !holder)) return [];
+    // A package may have started the kubelet's service, which nodeboot restarts anyway.
+    if (isNamesake && program === 'kubelet' && (await init.state('kubelet')).pid === holder.pid) return [];
+
+    const by = holder ? `${holder.name} (process ${holder.pid})` : 'a process that cannot be seen from here';
+    const commandLine = holder ? (await argumentsOf(host.files, holder.pid)).join(' ').slice(0, 200) : '';
+    const remedy =
+      isNamesake && program !== 'etcd'
+        ? command('If an earlier cluster left it, remove this node from that cluster.', 'nodeboot', 'reset')
+        : advice(
+            `Stop that program${program === 'kube-apiserver' ? ', or choose another port with --apiserver-bind-port' : ''}.`,
+          );
+    return errorFinding('port-in-use', `Port ${port} is in use by ${by}, and ${program} needs it.`, {
+      evidence: commandLine ? [{ source: `/proc/${holder?.pid}/cmdline`, lines: [commandLine] }] : [],
+      remedies: [remedy],
+      check: `Port-${port}`,
+    });
+  });
+  return (await Promise.all(findings)).flat();
+}
+
+export async function checkFirewalld(inspection: ClusterInspection): Promise<Finding[]> {
+  if (!(await listProcesses(inspection.host.files)).some(({ name }) => name === 'firewalld')) return [];
+  const outward = (await neededPorts(inspection)).filter(({ addresses }) => !addresses.includes(LOOPBACK));
+  const ports = [...new Set(outward.map(({ port }) => port))];
+  const open = ['firewall-cmd', '--permanent', ...ports.map((port) => `--add-port=${port}/tcp`)];
+  const cause = `firewalld is running, and other nodes must be able to reach port ${ports.join(', ')} here.`;
+  const remedies = [command('Open them, unless they are open already, and reload firewalld.', ...open)];
+  return [warningFinding('firewalld-active', cause, { remedies, check: 'Firewalld' })];
+}

@@ -1,0 +1,125 @@
+import { runtimeName } from '../../cri/process.ts';
+import { defaultAddress } from '../../host/routes.ts';
+import { addressAt, splitHostPort, splitSubnets } from '../../model/addresses.ts';
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import { bypassesProxy, noProxyEntries, proxyVariable, type Environment } from '../../model/proxy.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+
+/** Something within the cluster, and the `NO_PROXY` entry that covers it. */
+interface Target {
+  entry: string;
+  /** Hosts that stand for it. */
+  samples: string[];
+  port: number;
+  isRange?: boolean;
+  /** It belongs in the list, but most clusters work without it. */
+  optional?: boolean;
+}
+
+async function clusterTargets({
+  host,
+  cluster,
+  node,
+  localAPIEndpoint,
+  apiServerEndpoint,
+}: Inspection): Promise<Target[]> {
+  const port = localAPIEndpoint?.bindPort ?? 6443;
+  const own = localAPIEndpoint?.advertiseAddress ?? (await defaultAddress(host));
+  const endpoints = [own, apiServerEndpoint, cluster?.cluster.controlPlaneEndpoint].flatMap((endpoint) => {
+    if (!endpoint) return [];
+    const target = splitHostPort(endpoint);
+    return { entry: target.host, samples: [target.host], port: target.port ?? port };
+  });
+  if (!cluster) return endpoints;
+  const { serviceSubnet, podSubnet, dnsDomain } = cluster.cluster.networking;
+  const ranges = [...splitSubnets(serviceSubnet), ...splitSubnets(podSubnet)].map((subnet) => ({
+    entry: subnet,
+    samples: [addressAt(subnet, 1), addressAt(subnet, 2)],
+    port: 443,
+    isRange: true,
+  }));
+  // The API server calls webhooks by these names, and kubelets by their nodes' names or addresses.
+  const names = ['.svc', `.${dnsDomain}`].map((entry) => ({ entry, samples: [`hook.default${entry}`], port: 443 }));
+  return [
+    ...endpoints,
+    ...ranges,
+    ...[...names, { entry: node.name, samples: [node.name], port: 10250 }].map((name) => ({ ...name, optional: true })),
+  ];
+}
+
+function captured(environment: Environment, targets: Target[]): Target[] {
+  if (!proxyVariable(environment, 'HTTPS')) return [];
+  return targets.filter(({ samples, port }) => !samples.every((sample) => bypassesProxy(environment, sample, port)));
+}
+
+function rightNoProxy(environment: Environment, targets: Target[]): string {
+  return [
+    ...new Set([...noProxyEntries(environment), ...captured(environment, targets).map(({ entry }) => entry)]),
+  ].join(',');
+}
+
+function entriesOf(targets: Target[]): string {
+  return [...new Set(targets.map(({ entry }) => entry))].join(', ');
+}
+
+/** The kubelet and the control plane inherit this shell's proxy variables, and keep them. */
+export async function checkProxy(inspection: Inspection): Promise<Finding[]> {
+  const { environment } = inspection.host.machine;
+  if (!proxyVariable(environment, 'HTTPS')) return [];
+  const targets = await clusterTargets(inspection);
+  const caught = captured(environment, targets).filter(({ optional }) => !optional);
+  const noProxy = rightNoProxy(environment, targets);
+  const remedies = [
+    command("Set this, with the other nodes' network added, and run nodeboot again.", 'export', `NO_PROXY=${noProxy}`),
+  ];
+  const finding = (check: string, some: Target[]): Finding[] =>
+    some.length === 0
+      ? []
+      : [
+          warningFinding(
+            'proxy-captures-cluster',
+            `Traffic to ${entriesOf(some)} would go through the proxy in HTTPS_PROXY.`,
+            { remedies, check },
+          ),
+        ];
+  return [
+    ...finding(
+      'HTTPProxy',
+      caught.filter(({ isRange }) => !isRange),
+    ),
+    ...finding(
+      'HTTPProxyCIDR',
+      caught.filter(({ isRange }) => isRange),
+    ),
+  ];
+}
+
+export async function checkRuntimeProxy(inspection: ClusterInspection): Promise<Finding[]> {
+  const theirs = (await inspection.runtime()).process?.environment;
+  if (!theirs) return [];
+  const ours = inspection.host.machine.environment;
+  const service = runtimeName(inspection.cri.socket);
+  const finding = (cause: string, variables: Record<string, string>, ...more: Remedy[]): Finding[] => {
+    const remedies: Remedy[] = [{ kind: 'set-service-environment', service, variables }, ...more];
+    return [warningFinding('runtime-proxy', cause, { remedies, check: 'RuntimeProxy' })];
+  };
+
+  const proxy = proxyVariable(ours, 'HTTPS');
+  if (proxyVariable(theirs, 'HTTPS')) {
+    const targets = await clusterTargets(inspection);
+    const services = splitSubnets(inspection.cluster.cluster.networking.serviceSubnet);
+    const caught = captured(theirs, targets).filter(({ entry }) => services.includes(entry));
+    if (caught.length === 0) return [];
+    const cause = `${service} has a proxy whose NO_PROXY lacks ${entriesOf(caught)}. CNI plugins inherit it, and may then not reach the API server.`;
+    return finding(cause, { NO_PROXY: rightNoProxy(theirs, targets) });
+  }
+  if (!proxy) return [];
+  const variables = { HTTPS_PROXY: proxy, NO_PROXY: rightNoProxy(ours, await clusterTargets(inspection)) };
+  const cause = `This shell has a proxy and ${service} has none, so it pulls images directly.`;
+  return finding(
+    cause,
+    variables,
+    advice('Nothing needs doing if the images are here, or their registry is within reach.'),
+  );
+}

@@ -1,0 +1,90 @@
+import { dirname } from 'node:path';
+import type { DiskSpace } from '../../host/disk.ts';
+import type { Host } from '../../host/host.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { KUBELET_DIR } from '../../model/paths.ts';
+import { advice } from '../../model/remedy.ts';
+import type { ClusterInspection, Inspection } from './check.ts';
+import { kubeletSetting } from './kubelet-settings.ts';
+
+const MIB = 1 << 20;
+const MIN_CPUS = 2;
+const MIN_MEMORY_MIB = 1700;
+/** etcd sets aside two 64 MB log files as it starts. */
+const ETCD_START_BYTES = 128 * MIB;
+
+/** A line of /proc/meminfo, in bytes. */
+export async function memoryFigure({ files }: Host, name: string): Promise<number | undefined> {
+  const kibibytes = new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec((await files.tryRead('/proc/meminfo')) ?? '')?.[1];
+  return kibibytes === undefined ? undefined : Number(kibibytes) * 1024;
+}
+
+export function describeBytes(bytes: number): string {
+  return bytes < 10_000 * MIB ? `${Math.floor(bytes / MIB)} MiB` : `${Math.floor(bytes / MIB / 1024)} GiB`;
+}
+
+export async function checkUser({ host }: Inspection): Promise<Finding[]> {
+  if (host.machine.uid === 0) return [];
+  const details = { remedies: [advice('Run it as root.')], check: 'IsPrivilegedUser' };
+  return [errorFinding('not-root', 'Only root can make this host a node.', details)];
+}
+
+export async function checkSize({ host, localAPIEndpoint }: Inspection): Promise<Finding[]> {
+  if (!localAPIEndpoint) return [];
+  const tooSmall = (check: string, cause: string): Finding =>
+    errorFinding('host-too-small', cause, {
+      remedies: [advice(`Give it more, or accept a slow control plane with --ignore-preflight-errors=${check}.`)],
+      check,
+    });
+  const findings: Finding[] = [];
+  if (host.machine.cpus < MIN_CPUS) {
+    findings.push(
+      tooSmall('NumCPU', `A control plane needs ${MIN_CPUS} CPUs, and this host has ${host.machine.cpus}.`),
+    );
+  }
+  // In a container, /proc/meminfo shows the outer host.
+  const limitFiles = ['/sys/fs/cgroup/memory.max', '/sys/fs/cgroup/memory/memory.limit_in_bytes'];
+  const limits = await Promise.all(limitFiles.map(async (file) => Number(await host.files.tryRead(file)) || Infinity));
+  const memory = Math.min((await memoryFigure(host, 'MemTotal')) ?? Infinity, ...limits);
+  if (memory < MIN_MEMORY_MIB * MIB) {
+    const cause = `A control plane needs ${MIN_MEMORY_MIB} MiB of memory, and this host has ${describeBytes(memory)}.`;
+    findings.push(tooSmall('Mem', cause));
+  }
+  return findings;
+}
+
+export async function checkDiskSpace(inspection: ClusterInspection): Promise<Finding[]> {
+  const { host, cluster, localAPIEndpoint, resuming } = inspection;
+  const details = { remedies: [advice('Make room there.')], check: 'DiskSpace' };
+  const dataDir = localAPIEndpoint && !resuming ? cluster.cluster.etcd.local?.dataDir : undefined;
+  const forEtcd = dataDir === undefined ? undefined : await spaceAt(host, dataDir);
+  if (forEtcd && forEtcd.freeBytes < ETCD_START_BYTES) {
+    const cause = `The disk of ${dataDir} has ${describeBytes(forEtcd.freeBytes)} free, too little for etcd to start.`;
+    return [errorFinding('disk-space-low', cause, details)];
+  }
+  if ((await kubeletSetting(inspection, 'evictionHard', 'eviction-hard')).value !== undefined) return [];
+
+  // The kubelet's default thresholds.
+  const root = (await inspection.runtime()).status?.settings.root;
+  const thresholds = Object.entries({ ...(root && { [root]: 15 }), [KUBELET_DIR]: 10 });
+  for (const [path, percent] of thresholds) {
+    const space = await spaceAt(host, path);
+    if (!space) continue;
+    const lack =
+      space.freeBytes < (space.totalBytes * percent) / 100
+        ? `${describeBytes(space.freeBytes)} of ${describeBytes(space.totalBytes)} free. Below ${percent}%`
+        : space.freeInodes < space.totalInodes * 0.05 &&
+          `${space.freeInodes} of ${space.totalInodes} inodes free. Below 5%`;
+    if (!lack) continue;
+    const cause = `The disk of ${path} has ${lack} the kubelet evicts pods and deletes images.`;
+    return [warningFinding('disk-space-low', cause, details)];
+  }
+  return [];
+}
+
+/** For a path that need not exist yet. Some file systems tell no size. */
+async function spaceAt(host: Host, path: string): Promise<DiskSpace | undefined> {
+  const space = await host.files.space(path);
+  if (!space && path !== dirname(path)) return spaceAt(host, dirname(path));
+  return space && space.totalBytes > 0 ? space : undefined;
+}

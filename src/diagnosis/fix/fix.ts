@@ -1,0 +1,20 @@
+import type { Workplace } from '../../host/wait.ts';
+import { infoFinding } from '../../model/finding.ts';
+import type { InstalledFiles } from '../../pipeline/installed-files.ts';
+import type { Inspection } from '../checks/check.ts';
+
+export type FixWork = Inspection & Workplace & { installed: InstalledFiles };
+
+/** Thrown by a fix that finds it unsafe to go on. The message follows "--fix did not ...:". */
+export class Declined extends Error {}
+
+export function listChange({ report }: Workplace, change: string): void {
+  report(infoFinding('host-fixed', `--fix: ${change}.`));
+}
+
+/** Keeps a copy, and the file's mode. */
+export async function editFile(work: FixWork, path: string, content: string): Promise<void> {
+  const mode = (await work.host.files.stat(path))?.mode ?? 0o644;
+  const { changed, copy } = await work.installed.install(path, content, mode);
+  if (changed) listChange(work, `edit ${path}${copy ? `, keeping a copy in ${copy}` : ''}`);
+}

@@ -1,0 +1,114 @@
+import type { Workplace } from '../../host/wait.ts';
+import { codeOf, Failure, messageOf } from '../../model/failure.ts';
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import type { Remedy } from '../../model/remedy.ts';
+import type { InstalledFiles } from '../../pipeline/installed-files.ts';
+import type { Inspection } from '../checks/check.ts';
+import { withCgroupDriver, withCriPlugin } from './containerd-config.ts';
+import { Declined, type FixWork } from './fix.ts';
+import { disableSwap, loadModule, setSysctl, shareMounts } from './kernel.ts';
+import { enableRuntime, reconfigureContainerd } from './runtime.ts';
+
+interface Fix {
+  /** Follows "did not". */
+  aim: string;
+  touchesRuntime?: boolean;
+  run(work: FixWork): Promise<void>;
+}
+
+/** The remedies that are safe to carry out unasked. */
+function fixFor(remedy: Remedy): Fix | undefined {
+  switch (remedy.kind) {
+    case 'load-module':
+      return { aim: `load ${remedy.module}`, run: (work) => loadModule(work, remedy) };
+    case 'persist-sysctl':
+      return { aim: `set ${remedy.key}`, run: (work) => setSysctl(work, remedy) };
+    case 'share-mounts':
+      return { aim: 'make the mounts shared', run: shareMounts };
+    case 'disable-swap':
+      return { aim: 'turn off swap', run: disableSwap };
+    case 'enable-service':
+      return {
+        aim: `start ${remedy.service}`,
+        touchesRuntime: true,
+        run: (work) => enableRuntime(work, remedy.service),
+      };
+    case 'enable-cri-plugin':
+      return {
+        aim: "turn on containerd's CRI plugin",
+        touchesRuntime: true,
+        run: (work) => reconfigureContainerd(work, remedy.configFile, withCriPlugin),
+      };
+    case 'set-cgroup-driver':
+      return {
+        aim: `give containerd the ${remedy.driver} cgroup driver`,
+        touchesRuntime: true,
+        async run(work) {
+          const handler = (await work.runtime()).status?.settings.handler;
+          const edit = (config: string): string | undefined => withCgroupDriver(config, remedy.driver, handler);
+          await reconfigureContainerd(work, remedy.configFile, edit);
+        },
+      };
+    default:
+      return undefined;
+  }
+}
+
+export function isFixable(remedy: Remedy): boolean {
+  return fixFor(remedy) !== undefined;
+}
+
+/** Carries out `--fix`. It tries each remedy once, so checking and mending in turn comes to an end. */
+export class Mender {
+  readonly #workplace: Workplace;
+  readonly #installed: InstalledFiles;
+  /** By aim: whether it worked. */
+  readonly #tried = new Map<string, boolean>();
+
+  constructor(workplace: Workplace, installed: InstalledFiles) {
+    this.#workplace = workplace;
+    this.#installed = installed;
+  }
+
+  get changed(): boolean {
+    return [...this.#tried.values()].includes(true);
+  }
+
+  hasMended({ remedies }: Finding): boolean {
+    const fixes = remedies.flatMap((remedy) => fixFor(remedy) ?? []);
+    return fixes.length > 0 && fixes.every(({ aim }) => this.#tried.get(aim));
+  }
+
+  /** Tells whether anything was tried, so that the checks must run again. */
+  async mend(inspection: Inspection, findings: Finding[]): Promise<boolean> {
+    const { progress, report, waiting } = this.#workplace;
+    const work = { ...inspection, progress, report, waiting, installed: this.#installed };
+    const before = this.#tried.size;
+    const runtimeIsOurs = !findings.some(({ id }) => id === 'runtime-outside-host');
+    for (const { remedies } of findings) {
+      for (const fix of remedies.flatMap((remedy) => fixFor(remedy) ?? [])) {
+        if (fix.touchesRuntime && !runtimeIsOurs) break;
+        if (!this.#tried.has(fix.aim)) this.#tried.set(fix.aim, await attempt(work, fix));
+        // A finding's later remedies build on its earlier ones, as a module's sysctl does.
+        if (!this.#tried.get(fix.aim)) break;
+      }
+    }
+    return this.#tried.size > before;
+  }
+}
+
+/** A fix that fails leaves its finding standing, which is then judged like any other. */
+async function attempt(work: FixWork, fix: Fix): Promise<boolean> {
+  work.progress(`--fix: ${fix.aim}`);
+  try {
+    await fix.run(work);
+    return true;
+  } catch (error) {
+    work.host.signal.throwIfAborted();
+    if (!(error instanceof Declined || error instanceof Failure || codeOf(error))) throw error;
+    const evidence = error instanceof Failure ? error.findings.flatMap((finding) => finding.evidence) : [];
+    const cause = `--fix did not ${fix.aim}: ${messageOf(error).replace(/\.$/, '')}.`;
+    work.report(warningFinding('fix-declined', cause, { evidence }));
+    return false;
+  }
+}

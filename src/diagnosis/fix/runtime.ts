@@ -1,0 +1,72 @@
+import { CriError, UNIMPLEMENTED } from '../../cri/error.ts';
+import { listProcesses } from '../../host/process-table.ts';
+import { waitFor } from '../../host/wait.ts';
+import { Failure } from '../../model/failure.ts';
+import { Declined, editFile, listChange, type FixWork } from './fix.ts';
+
+const START_TIMEOUT_MS = 60_000;
+
+export async function enableRuntime(work: FixWork, service: string): Promise<void> {
+  const changes = [await work.init.enable(service), await work.init.start(service)];
+  if (changes.includes(true)) listChange(work, `have ${service} run, now and at every boot`);
+  await untilItAnswers(work, service);
+}
+
+/** Puts the file back if containerd does not come up with it. */
+export async function reconfigureContainerd(
+  work: FixWork,
+  path: string,
+  edit: (config: string) => string | undefined,
+): Promise<void> {
+  const { host, init } = work;
+  if ((await init.state('containerd')).status === 'absent') {
+    throw new Declined(`${init.title} has no service for containerd, so it could not be restarted`);
+  }
+  if (await runsContainers(work)) throw new Declined('containerd is running containers');
+  const before = await host.files.read(path);
+  const after = edit(before ?? '');
+  if (after === undefined) throw new Declined(`${path} cannot be edited safely`);
+
+  await editFile(work, path, after);
+  try {
+    await init.restart('containerd');
+    await untilItAnswers(work, 'containerd');
+    listChange(work, 'restart containerd');
+  } catch (error) {
+    if (!(error instanceof Failure) || host.signal.aborted) throw error;
+    if (before === undefined) await work.installed.uninstall(path);
+    else await work.installed.install(path, before, (await host.files.stat(path))?.mode ?? 0o644);
+    await init.restart('containerd');
+    throw new Declined(`containerd did not start with the change, so ${path} is as it was`);
+  }
+}
+
+/** CRI does not show Docker's containers, nor any while it is off. Every running container has a shim. */
+async function runsContainers({ host, cri, runtime }: FixWork): Promise<boolean> {
+  if ((await listProcesses(host.files)).some(({ name }) => name === 'containerd-shim')) return true;
+  return (
+    (await runtime()).status !== undefined && (await cri.listContainers()).some(({ state }) => state === 'running')
+  );
+}
+
+/** An answer that CRI is off is an answer: the next round of checks deals with it. */
+function untilItAnswers(work: FixWork, service: string): Promise<void> {
+  let exits = 0;
+  return waitFor(work, {
+    what: `${service} to answer`,
+    timeoutMs: START_TIMEOUT_MS,
+    intervalMs: 200,
+    async until() {
+      try {
+        await work.cri.version();
+        return true;
+      } catch (error) {
+        if (!(error instanceof CriError)) throw error;
+        if (error.status === UNIMPLEMENTED) return true;
+        // A supervisor may call a service "exiting" for a few seconds after a restart that went well.
+        if (/^(exiting|stopped)$/.test((await work.init.state(service)).status) && ++exits > 40) throw error;
+        return false;
+      }
+    },
+  });
+}

@@ -1,0 +1,102 @@
+import type { Host } from '../host/host.ts';
+import type { Workplace } from '../host/wait.ts';
+import type { InitSystem } from '../init-systems/contract.ts';
+import type { NodeSettings } from '../model/config.ts';
+import { Failure } from '../model/failure.ts';
+import { isError, type Finding } from '../model/finding.ts';
+import { changedIf, type Outcome } from '../model/outcome.ts';
+import { advice } from '../model/remedy.ts';
+import type { InstalledFiles } from '../pipeline/installed-files.ts';
+import { inspect, knowsCluster, runChecks, type Stage } from './checks/all.ts';
+import type { Inspection, Subject } from './checks/check.ts';
+import { NO_PULLS, pullClusterImages, pullSandboxImage, type Pulls } from './checks/images.ts';
+import { probeSandbox } from './checks/sandbox.ts';
+import { isFixable, Mender } from './fix/mender.ts';
+
+export interface PreflightSubject extends Subject {
+  command: 'init' | 'join';
+  stage: Stage;
+  installed: InstalledFiles;
+  fix: boolean;
+  /** For a preview: errors are shown as warnings, and the run goes on. */
+  lenient?: boolean;
+}
+
+/** Checks the host, mends it if asked to, and gets the images. Throws one `refused` failure with all that is wrong. */
+export async function runPreflight(workplace: Workplace, subject: PreflightSubject): Promise<Outcome> {
+  const mender = new Mender(workplace, subject.installed);
+  let inspection: Inspection;
+  let findings: Finding[];
+  // One mended fault can uncover the next: a runtime that is started at last may have its CRI plugin off.
+  do {
+    inspection = inspect(workplace.host, subject);
+    findings = await runChecks(inspection, subject.stage);
+  } while (mayFix(subject, findings) && (await mender.mend(inspection, toFix(subject, findings))));
+  // A preview has changed nothing, so there its checks still find what it would have mended.
+  judge(workplace, subject, subject.lenient ? findings.filter((finding) => !mender.hasMended(finding)) : findings);
+
+  const pulls = await prepareRuntime(workplace, inspection, subject, findings);
+  judge(workplace, subject, pulls.findings);
+  return changedIf([mender.changed, pulls.pulled]);
+}
+
+/** The checks that still apply to a node that is made. It changes nothing. */
+export function inspectHost(host: Host, init: InitSystem, settings: NodeSettings): Promise<Finding[]> {
+  const { node, localAPIEndpoint } = settings;
+  const subject = { node, localAPIEndpoint, cluster: settings, init, origins: [], resuming: true, finished: true };
+  return runChecks(inspect(host, { command: 'doctor', ...subject }), 'all');
+}
+
+function isNamed({ node }: Subject, name: string | undefined): boolean {
+  return node.ignorePreflightErrors.some((each) => each.trim().toLowerCase() === name?.toLowerCase());
+}
+
+function isOuterRuntime({ id }: Finding): boolean {
+  return id === 'runtime-outside-host';
+}
+
+function mayFix({ fix, lenient }: PreflightSubject, findings: Finding[]): boolean {
+  return fix && (lenient === true || !findings.some(({ id }) => id === 'not-root'));
+}
+
+/** Whoever names a check to ignore wants that thing left as it is. */
+function toFix(subject: Subject, findings: Finding[]): Finding[] {
+  return findings.filter(({ check }) => !isNamed(subject, check));
+}
+
+function judge({ report }: Workplace, subject: PreflightSubject, findings: Finding[]): void {
+  const errors: Finding[] = [];
+  for (const found of findings) {
+    const hint =
+      !subject.fix && found.remedies.some(isFixable) ? [advice('Or add --fix, which does this for you.')] : [];
+    const finding = { ...found, remedies: [...found.remedies, ...hint] };
+    if (!isError(finding)) report(finding);
+    else if (subject.lenient || isNamed(subject, 'all') || isNamed(subject, finding.check)) {
+      report({ ...finding, severity: 'warning' });
+    } else errors.push(finding);
+  }
+  if (errors.length > 0) throw new Failure('refused', errors);
+}
+
+async function prepareRuntime(
+  workplace: Workplace,
+  inspection: Inspection,
+  { stage, finished }: PreflightSubject,
+  findings: Finding[],
+): Promise<Pulls> {
+  if (finished || findings.some(isOuterRuntime) || !(await inspection.runtime()).status) return NO_PULLS;
+  const sandbox = stage === 'cluster' ? Promise.resolve(NO_PULLS) : prepareSandbox(workplace, inspection);
+  if (inspection.node.imagePullSerial) await sandbox;
+  const images = stage !== 'host' && knowsCluster(inspection) ? pullClusterImages(workplace, inspection) : NO_PULLS;
+  const results = await Promise.all([images, sandbox]);
+  return { pulled: results.some(({ pulled }) => pulled), findings: results.flatMap((result) => result.findings) };
+}
+
+async function prepareSandbox(workplace: Workplace, inspection: Inspection): Promise<Pulls> {
+  const { pulled, findings } = await pullSandboxImage(workplace, inspection);
+  // A control plane's static pods prove the runtime soon enough. A worker would look well without ever running a pod.
+  if (!inspection.localAPIEndpoint && !findings.some(isError)) {
+    await workplace.host.settle(async () => void findings.push(...(await probeSandbox(inspection))));
+  }
+  return { pulled, findings };
+}
