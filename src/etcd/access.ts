@@ -1,0 +1,118 @@
+import type { Pod } from 'kubernetes-types/core/v1';
+import type { EndpointSlice } from 'kubernetes-types/discovery/v1';
+import type { Files } from '../host/files.ts';
+import type { TlsOptions } from '../host/network.ts';
+import { poll, type Workplace } from '../host/wait.ts';
+import { readKubeconfig } from '../kube/access.ts';
+import { KubeClient } from '../kube/client.ts';
+import { SYSTEM_NAMESPACE } from '../kube/resources.ts';
+import { joinHostPort } from '../model/addresses.ts';
+import { argumentValue } from '../model/arguments.ts';
+import type { ExternalEtcd } from '../model/config.ts';
+import { failed, Failure } from '../model/failure.ts';
+import { DEFAULT_CERTIFICATES_DIR, kubeconfigPath } from '../model/paths.ts';
+import { EtcdClient, isEtcdTrouble, type EtcdAccess } from './client.ts';
+import { argumentsOf, readLocalMember, readManifest } from './local.ts';
+import { votersOf } from './member.ts';
+import { explainTrouble } from './obstacles.ts';
+
+const CLIENT_PORT = 2379;
+const CLIENT_URLS_ANNOTATION = 'kubeadm.kubernetes.io/etcd.advertise-client-urls';
+
+async function readTls(files: Files, { caFile, certFile, keyFile }: Partial<ExternalEtcd>): Promise<TlsOptions> {
+  const read = async (path: string | undefined): Promise<string | undefined> => {
+    const text = path ? await files.read(path) : undefined;
+    if (path && text === undefined) throw failed('etcd-not-found', `Talking to etcd takes ${path}, which is missing.`);
+    return text;
+  };
+  return { ca: await read(caFile), cert: await read(certFile), key: await read(keyFile) };
+}
+
+export async function externalEtcd(files: Files, external: ExternalEtcd): Promise<EtcdAccess> {
+  return { endpoints: external.endpoints, tls: await readTls(files, external) };
+}
+
+/** A guess, since a peer URL does not tell the client port. */
+export function clientUrlOfPeer(peerUrl: string): string[] {
+  return URL.canParse(peerUrl) ? [`https://${new URL(peerUrl).hostname}:${CLIENT_PORT}`] : [];
+}
+
+/** etcd on the control planes, at the addresses that this node's manifest knows. Before a join there are none. */
+export async function stackedEtcd(files: Files, certificatesDir: string): Promise<EtcdAccess> {
+  const local = await readLocalMember(files);
+  const peers = local?.initialCluster.flatMap(({ peerUrl }) => clientUrlOfPeer(peerUrl)) ?? [];
+  const client = `${certificatesDir}/etcd/healthcheck-client`;
+  const paths = { caFile: `${certificatesDir}/etcd/ca.crt`, certFile: `${client}.crt`, keyFile: `${client}.key` };
+  return { endpoints: local?.clientUrl ? [local.clientUrl, ...peers] : peers, tls: await readTls(files, paths) };
+}
+
+/** The etcd that this control plane uses, stacked or external, going by its files alone. */
+export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
+  const own = argumentValue(argumentsOf(await readManifest(files, 'etcd')), 'trusted-ca-file');
+  const apiServer = argumentsOf(await readManifest(files, 'kube-apiserver'));
+  const [servers, caFile, certFile, keyFile] = ['servers', 'cafile', 'certfile', 'keyfile'].map((name) =>
+    argumentValue(apiServer, `etcd-${name}`),
+  );
+  const [, certificatesDir] = /^(.+)\/etcd\/ca\.crt$/.exec(own ?? '') ?? [];
+  if (certificatesDir) return stackedEtcd(files, certificatesDir);
+  if (servers) return externalEtcd(files, { endpoints: servers.split(','), caFile, certFile, keyFile });
+  // A join that a dead member blocks has the certificates, and no manifest yet.
+  if (await files.exists(`${DEFAULT_CERTIFICATES_DIR}/etcd/ca.crt`))
+    return stackedEtcd(files, DEFAULT_CERTIFICATES_DIR);
+  throw failed('etcd-not-found', 'This node is not a control plane, so it has no way to etcd.');
+}
+
+/** Mirror pods can be a while in coming, so the API servers' own addresses count as well. */
+async function endpointsFromApi(workplace: Workplace, kubeconfig: string): Promise<string[]> {
+  const api = new KubeClient(workplace, await readKubeconfig(workplace.host.files, kubeconfig), { timeoutMs: 0 });
+  const slices = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', namespace: 'default' };
+  const [pods, apiServers] = await Promise.all([
+    api.list<Pod>(
+      { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE },
+      { labelSelector: 'component=etcd,tier=control-plane' },
+    ),
+    api.get<EndpointSlice>({ ...slices, name: 'kubernetes' }),
+  ]);
+  const addresses = apiServers?.endpoints?.flatMap((endpoint) => endpoint.addresses) ?? [];
+  return [
+    ...pods.flatMap(({ metadata }) => metadata?.annotations?.[CLIENT_URLS_ANNOTATION]?.split(',') ?? []),
+    ...addresses.map((address) => `https://${joinHostPort(address, CLIENT_PORT)}`),
+  ];
+}
+
+/**
+ * A client for all voting members. Any one member knows the others; where none of the given endpoints answers, the
+ * API is asked for more. A `timeoutMs` of 0 is one attempt.
+ */
+export async function reachEtcd(
+  workplace: Workplace,
+  access: EtcdAccess,
+  { timeoutMs = 0, kubeconfig = kubeconfigPath('admin') } = {},
+): Promise<EtcdClient> {
+  let etcd = new EtcdClient(workplace.host, access);
+  const askMembers = async (endpoints: string[]): Promise<true> => {
+    const voters = votersOf(await etcd.at(...endpoints).members({ stale: true }));
+    etcd = etcd.at(...voters.flatMap(({ clientUrls }) => clientUrls), ...access.endpoints);
+    return true;
+  };
+  const askApi = async (): Promise<true> => askMembers(await endpointsFromApi(workplace, kubeconfig));
+  const attempt = async (): Promise<true> => {
+    if (access.endpoints.length === 0) return askApi();
+    // If the API fails too, that follows from etcd's trouble, which is the one to tell.
+    return askMembers(access.endpoints).catch((error: unknown) => askApi().catch(() => Promise.reject(error)));
+  };
+  await poll(workplace, {
+    what: 'etcd',
+    timeoutMs,
+    intervalMs: 250,
+    until: () =>
+      attempt().catch((error: unknown) => {
+        if (isEtcdTrouble(error)) return { reason: explainTrouble(error) };
+        if (error instanceof Failure && error.findings[0]?.id !== 'kubeconfig-unusable') {
+          return { reason: error.findings[0] };
+        }
+        throw error;
+      }),
+  });
+  return etcd;
+}

@@ -1,0 +1,56 @@
+import { EtcdError, isEtcdTrouble, type EtcdClient, type MemberStatus } from './client.ts';
+import type { ConnectionError } from '../host/network.ts';
+import { quorumOf, votersOf, type Member } from './member.ts';
+
+export interface MemberHealth extends Member {
+  /** `no-leader` runs, and is cut off from the quorum. */
+  state: 'healthy' | 'no-leader' | 'unreachable' | 'unstarted';
+  status?: MemberStatus;
+  /** Why it is unreachable. */
+  error?: EtcdError | ConnectionError;
+}
+
+/** Asks each member about itself, all at once. */
+export function probeMembers(etcd: EtcdClient, members: Member[]): Promise<MemberHealth[]> {
+  return Promise.all(members.map((member) => probe(etcd, member)));
+}
+
+async function probe(etcd: EtcdClient, member: Member): Promise<MemberHealth> {
+  if (member.clientUrls.length === 0) return { ...member, state: 'unstarted' };
+  try {
+    const status = await etcd.at(...member.clientUrls).status();
+    if (status.id !== member.id) throw new EtcdError(member.clientUrls.join(','), 'another member has its address');
+    return { ...member, status, state: status.leader === undefined ? 'no-leader' : 'healthy' };
+  } catch (error) {
+    if (!isEtcdTrouble(error)) throw error;
+    return { ...member, state: 'unreachable', error };
+  }
+}
+
+export function isHealthy({ state }: MemberHealth): boolean {
+  return state === 'healthy';
+}
+
+export function hasQuorum(members: MemberHealth[]): boolean {
+  const voters = votersOf(members);
+  return voters.filter(isHealthy).length >= quorumOf(voters.length);
+}
+
+/** The members as a quorum knows them or, where there is none, as any one member does. */
+export async function survey(etcd: EtcdClient): Promise<MemberHealth[]> {
+  const members = await etcd.members().catch((error: unknown) => {
+    if (!isEtcdTrouble(error)) throw error;
+    return etcd.members({ stale: true });
+  });
+  return probeMembers(etcd, members);
+}
+
+/** A client for changes, which go to one endpoint: the leader's if it is healthy, so that none is forwarded. */
+export function throughHealthy(etcd: EtcdClient, members: MemberHealth[]): EtcdClient {
+  const healthy = votersOf(members).filter(isHealthy);
+  return etcd.at(...[...healthy.filter(isLeader), ...healthy].flatMap(({ clientUrls }) => clientUrls));
+}
+
+export function isLeader({ id, status }: MemberHealth): boolean {
+  return status?.leader === id;
+}

@@ -1,0 +1,49 @@
+import { dig, digString } from '../model/json.ts';
+
+export interface Member {
+  /** A uint64 in decimal, which a number could not hold. */
+  id: string;
+  /** Empty until the member has started for the first time. */
+  name: string;
+  peerUrls: string[];
+  clientUrls: string[];
+  learner: boolean;
+}
+
+function listAt(value: unknown, key: string): unknown[] {
+  const list = dig(value, key);
+  return Array.isArray(list) ? list : [];
+}
+
+/** Reads the gateway's reply, which leaves out whatever is empty or false. */
+export function parseMembers(reply: unknown): Member[] {
+  return listAt(reply, 'members').map((member) => ({
+    id: digString(member, 'ID') ?? '0',
+    name: digString(member, 'name') ?? '',
+    peerUrls: listAt(member, 'peerURLs').map(String),
+    clientUrls: listAt(member, 'clientURLs').map(String),
+    learner: dig(member, 'isLearner') === true,
+  }));
+}
+
+/** As etcdctl and etcd's log print it. */
+export function hexId({ id }: Member): string {
+  return BigInt(id).toString(16);
+}
+
+/** What people call a member, and what `nodeboot etcd remove` takes. */
+export function labelOf(member: Member): string {
+  return member.name || hexId(member);
+}
+
+export function memberAt<M extends Member>(members: M[], peerUrl: string): M | undefined {
+  return members.find(({ peerUrls }) => peerUrls.includes(peerUrl));
+}
+
+export function votersOf<M extends Member>(members: M[]): M[] {
+  return members.filter(({ learner }) => !learner);
+}
+
+export function quorumOf(voters: number): number {
+  return Math.floor(voters / 2) + 1;
+}

@@ -1,0 +1,66 @@
+import { poll, type Workplace } from '../host/wait.ts';
+import { Failure, invalid, refused } from '../model/failure.ts';
+import { advice } from '../model/remedy.ts';
+import { isEtcdTrouble, type EtcdClient } from './client.ts';
+import { hasQuorum, isHealthy, isLeader, survey, throughHealthy, type MemberHealth } from './health.ts';
+import { hexId, labelOf, quorumOf, votersOf, type Member } from './member.ts';
+import { LIST_MEMBERS, lostQuorum, patiently, removal } from './obstacles.ts';
+
+/** By name or by hexadecimal ID. */
+export function findMember<M extends Member>(members: M[], label: string): M {
+  const matches = members.filter((member) => labelOf(member) === label || hexId(member) === label.replace(/^0+/, ''));
+  const [member] = matches;
+  if (member && matches.length === 1) return member;
+  const cause = member
+    ? `Several etcd members are named ${label}. Give one of their IDs: ${matches.map(hexId).join(', ')}.`
+    : `etcd has no member "${label}". Its members are ${members.map(labelOf).join(', ')}.`;
+  throw invalid('etcd-member-unknown', cause, { remedies: [LIST_MEMBERS] });
+}
+
+/** Refuses a removal that etcd could not carry out, or would not outlive. */
+export function guardQuorum(members: MemberHealth[], leaving: Member): void {
+  if (!hasQuorum(members)) throw new Failure('refused', [{ ...lostQuorum(members), severity: 'error' }]);
+  const staying = votersOf(members).filter(({ id }) => id !== leaving.id);
+  const name = labelOf(leaving);
+  if (staying.length === 0) {
+    throw refused('etcd-quorum-guard', `${name} is the last voting member of etcd.`, {
+      remedies: [advice('To take the cluster down, run nodeboot reset on that node.')],
+    });
+  }
+  if (hasQuorum(staying)) return;
+  const dead = staying.filter((member) => !isHealthy(member));
+  const count = `${staying.length - dead.length} of ${staying.length} members would be healthy`;
+  throw refused('etcd-quorum-guard', `Without ${name}, ${count}, and etcd needs ${quorumOf(staying.length)}.`, {
+    remedies: dead.map((member) => removal(`Start ${labelOf(member)} first. If it is gone for good`, member)),
+  });
+}
+
+/** The guard is asked again before each attempt, since etcd may turn the first ones down for some seconds. */
+export function removeMember(workplace: Workplace, etcd: EtcdClient, member: Member, timeoutMs: number): Promise<void> {
+  return poll(workplace, {
+    what: `etcd to remove ${labelOf(member)}`,
+    timeoutMs,
+    intervalMs: 250,
+    until: patiently(async () => {
+      const members = await survey(etcd);
+      const leaving = members.find(({ id }) => id === member.id);
+      if (!leaving) return true;
+      if (!hasQuorum(members)) return { reason: lostQuorum(members) };
+      guardQuorum(members, leaving);
+      const staying = members.filter((other) => other !== leaving);
+      if (isLeader(leaving)) await stepDown(etcd, leaving, staying);
+      await throughHealthy(etcd, staying).remove(leaving);
+      return true;
+    }),
+  });
+}
+
+/** Spares the cluster an election. If it fails, the election happens after all. */
+async function stepDown(etcd: EtcdClient, leader: Member, others: MemberHealth[]): Promise<void> {
+  const successor = votersOf(others).find(isHealthy);
+  try {
+    if (successor) await etcd.at(...leader.clientUrls).handLeadershipTo(successor);
+  } catch (error) {
+    if (!isEtcdTrouble(error)) throw error;
+  }
+}

@@ -1,0 +1,80 @@
+import type { ConfigMap } from 'kubernetes-types/core/v1';
+import { dig, digString } from '../model/json.ts';
+import { toYaml, tryFromYaml } from '../model/yaml.ts';
+import type { KubeClient } from './client.ts';
+import { sign } from './jws.ts';
+import type { Reference } from './resources.ts';
+import { splitToken, type StoredToken } from './tokens.ts';
+
+/** What a cluster tells anybody who asks: where its API is, and its CA in PEM. */
+export interface ClusterInfo {
+  server: string;
+  ca: string;
+}
+
+type Signer = Pick<StoredToken, 'token' | 'usages'>;
+
+export const CLUSTER_INFO: Reference = {
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  namespace: 'kube-public',
+  name: 'cluster-info',
+};
+
+export function signatureKey(token: string): string {
+  return `jws-kubeconfig-${splitToken(token).id}`;
+}
+
+export function renderClusterInfo({ server, ca }: ClusterInfo): string {
+  const cluster = { 'certificate-authority-data': Buffer.from(ca).toString('base64'), server };
+  return toYaml({
+    apiVersion: 'v1',
+    clusters: [{ cluster, name: '' }],
+    contexts: null,
+    'current-context': '',
+    kind: 'Config',
+    users: null,
+  });
+}
+
+/** Not `parseKubeconfig`, which would read the local files that a stranger's text names. */
+export function parseClusterInfo(kubeconfig: string | undefined): ClusterInfo | undefined {
+  const clusters = dig(tryFromYaml(kubeconfig), 'clusters');
+  const cluster = dig(Array.isArray(clusters) && clusters.length === 1 ? clusters[0] : undefined, 'cluster');
+  const server = digString(cluster, 'server');
+  const ca = digString(cluster, 'certificate-authority-data');
+  if (!server?.startsWith('https://') || !URL.canParse(server) || !ca) return undefined;
+  return { server, ca: Buffer.from(ca, 'base64').toString() };
+}
+
+function signedConfigMap(kubeconfig: string, tokens: Signer[]): ConfigMap {
+  const signatures = tokens
+    .filter(({ usages }) => usages.includes('signing'))
+    .map(({ token }): [string, string] => [signatureKey(token), sign(kubeconfig, token)]);
+  const { name, namespace } = CLUSTER_INFO;
+  const data = { kubeconfig, ...Object.fromEntries(signatures) };
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
+}
+
+async function readKubeconfigText(api: KubeClient): Promise<string | undefined> {
+  return (await api.get<ConfigMap>(CLUSTER_INFO))?.data?.['kubeconfig'];
+}
+
+/**
+ * Publishes cluster-info signed, so that no join has to wait for the controller manager to sign it. The tokens have to
+ * exist by now: its signer drops a signature that it has no token for.
+ */
+export async function publishClusterInfo(api: KubeClient, info: ClusterInfo, tokens: Signer[]): Promise<boolean> {
+  const present = await readKubeconfigText(api);
+  const stored = parseClusterInfo(present);
+  // Other tokens have signed the present text, so it stays while it means the same.
+  const holds = present !== undefined && stored?.server === info.server && stored.ca.trim() === info.ca.trim();
+  return api.ensure(signedConfigMap(holds ? present : renderClusterInfo(info), tokens));
+}
+
+/** Adds signatures to the cluster-info that there is, and returns what it says. */
+export async function signClusterInfo(api: KubeClient, tokens: Signer[]): Promise<ClusterInfo | undefined> {
+  const present = await readKubeconfigText(api);
+  if (present !== undefined) await api.ensure(signedConfigMap(present, tokens));
+  return parseClusterInfo(present);
+}

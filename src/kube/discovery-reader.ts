@@ -1,0 +1,121 @@
+import { explainConnection } from '../diagnosis/connection.ts';
+import { ConnectionError, type HttpResponse } from '../host/network.ts';
+import type { Workplace } from '../host/wait.ts';
+import { describeDuration } from '../model/duration.ts';
+import { warningFinding, type Finding } from '../model/finding.ts';
+import { dig, digString, isObject, tryParseJson } from '../model/json.ts';
+import { advice, command } from '../model/remedy.ts';
+import type { Access } from './access.ts';
+import { KubeClient } from './client.ts';
+import { CLUSTER_INFO } from './cluster-info.ts';
+import { objectPath } from './resources.ts';
+import { splitToken } from './tokens.ts';
+
+type Data = Record<string, string | undefined>;
+
+/** The first attempts are short so that silence is named early, and the later ones long enough for a slow link. */
+const ATTEMPT_MS = [1700, 1700, 1700];
+const PATIENT_ATTEMPT_MS = 10_000;
+const NOTABLE_SKEW_MS = 60_000;
+/** How far certificates are backdated. */
+const HARMFUL_SKEW_MS = 5 * 60_000;
+
+export const NEW_JOIN_COMMAND = command(
+  'Get a new join command on a control plane:',
+  ...'nodeboot token create --print-join-command'.split(' '),
+);
+
+/** Ends one attempt at discovery, for a reason that may heal. */
+export class NotYet extends Error {
+  readonly reason: Finding;
+
+  constructor(reason: Finding) {
+    super(reason.cause);
+    this.reason = reason;
+  }
+}
+
+export function unknownToken(token: string, endpoint: string): Finding {
+  const cause = `The token ${splitToken(token).id} is not known to the cluster at ${endpoint}: it has expired, is mistyped, or has not been created yet.`;
+  return warningFinding('token-unknown', cause, { remedies: [NEW_JOIN_COMMAND] });
+}
+
+/** Fetches cluster-info, one attempt a call, and says why when it cannot. */
+export class ClusterInfoReader {
+  readonly #workplace: Workplace;
+  readonly #strictClock: boolean;
+  #silences = 0;
+  #skew?: Finding;
+
+  /** A control plane issues certificates by its own clock, so with `strictClock` a wrong one is waited out. */
+  constructor(workplace: Workplace, { strictClock }: { strictClock: boolean }) {
+    this.#workplace = workplace;
+    this.#strictClock = strictClock;
+  }
+
+  async readPublic(access: Access): Promise<Data> {
+    const response = await this.#fetch(access);
+    const data = dataOf(response);
+    if (data) return data;
+    throw new NotYet(notPublished(access.server, response));
+  }
+
+  /** Proves that the server takes the credential. That need not be allowed to read cluster-info. */
+  async readAs(access: Access): Promise<Data | undefined> {
+    const response = await this.#fetch(access);
+    const endpoint = new URL(access.server).host;
+    if (response.status === 401) {
+      const stranger = warningFinding('api-refused', `The cluster at ${endpoint} does not accept the credential.`);
+      throw new NotYet(access.token?.[6] === '.' ? unknownToken(access.token, endpoint) : stranger);
+    }
+    if (response.status >= 500) throw new NotYet(notPublished(access.server, response));
+    if (this.#skew) this.#workplace.report(this.#skew);
+    return dataOf(response);
+  }
+
+  async #fetch(access: Access): Promise<HttpResponse> {
+    const timeoutMs = ATTEMPT_MS[this.#silences] ?? PATIENT_ATTEMPT_MS;
+    const api = new KubeClient(this.#workplace, access);
+    const response = await api.raw(objectPath(CLUSTER_INFO), { timeoutMs }).catch((error: unknown) => {
+      if (!(error instanceof ConnectionError)) throw error;
+      if (error.code === 'ETIMEDOUT') this.#silences++;
+      const ofDates = error.code === 'CERT_NOT_YET_VALID' || error.code === 'CERT_HAS_EXPIRED';
+      throw new NotYet((ofDates && this.#skew) || explainConnection(error, 'the API server'));
+    });
+    const skewMs = this.#workplace.host.clock.now() - Date.parse(response.headers['date'] ?? '');
+    this.#skew = Math.abs(skewMs) > NOTABLE_SKEW_MS ? clockSkew(skewMs, access.server, response) : undefined;
+    if (this.#skew && this.#strictClock && Math.abs(skewMs) > HARMFUL_SKEW_MS) throw new NotYet(this.#skew);
+    return response;
+  }
+}
+
+function dataOf({ status, body }: HttpResponse): Data | undefined {
+  const data = dig(tryParseJson(body), 'data');
+  if (status !== 200 || !isObject(data) || !digString(data, 'kubeconfig')) return undefined;
+  return Object.fromEntries(Object.keys(data).map((key) => [key, digString(data, key)]));
+}
+
+function notPublished(server: string, { status, body }: HttpResponse): Finding {
+  const reply = tryParseJson(body);
+  const evidence = [{ source: server, lines: [`HTTP ${status} ${digString(reply, 'message') ?? ''}`.trim()] }];
+  if (digString(reply, 'apiVersion') !== 'v1' && status < 500 && status !== 401) {
+    return warningFinding('discovery-bad-answer', `What answers at ${server} is not a Kubernetes API server.`, {
+      evidence,
+      remedies: [advice('Check the address and the port.')],
+    });
+  }
+  const [why, fix] =
+    status === 401
+      ? ['takes no anonymous requests, which token discovery needs', 'Join with --discovery-file.']
+      : ['does not give out cluster-info yet', 'Let init finish on the first control plane.'];
+  const cause = `The API server at ${server} ${why}.`;
+  return warningFinding('discovery-not-ready', cause, { evidence, remedies: [advice(fix)] });
+}
+
+function clockSkew(skewMs: number, server: string, { headers }: HttpResponse): Finding {
+  const how = `${describeDuration(Math.abs(skewMs))} ${skewMs > 0 ? 'ahead of' : 'behind'}`;
+  return warningFinding('discovery-clock-skew', `The clock of this host is ${how} the cluster's.`, {
+    evidence: [{ source: server, lines: [`Date: ${headers['date']}`] }],
+    remedies: [advice('Set the clocks, and keep them set with NTP.'), { kind: 'inspect', argv: ['date', '-u'] }],
+  });
+}

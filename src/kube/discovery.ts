@@ -1,0 +1,121 @@
+import { explainConnection } from '../diagnosis/connection.ts';
+import { ConnectionError } from '../host/network.ts';
+import { poll, type Workplace } from '../host/wait.ts';
+import type { JoinConfiguration, TokenDiscovery } from '../model/config.ts';
+import { milliseconds } from '../model/duration.ts';
+import { invalid, refused } from '../model/failure.ts';
+import { warningFinding, type Finding } from '../model/finding.ts';
+import { advice } from '../model/remedy.ts';
+import { publicKeyPin, readCertificates } from '../pki/certificate.ts';
+import { parseKubeconfig, type Access } from './access.ts';
+import { parseClusterInfo, signatureKey, type ClusterInfo } from './cluster-info.ts';
+import { ClusterInfoReader, NEW_JOIN_COMMAND, NotYet, unknownToken } from './discovery-reader.ts';
+import { verify } from './jws.ts';
+import { splitToken } from './tokens.ts';
+
+const RETRY_MS = 200;
+
+/** Finds the cluster and makes sure that it is the one that was meant. The result holds the bootstrap credential. */
+export async function discoverCluster(workplace: Workplace, join: JoinConfiguration): Promise<Access> {
+  const { bootstrapToken, file, tlsBootstrapToken } = join.discovery;
+  const reader = new ClusterInfoReader(workplace, { strictClock: join.controlPlane !== undefined });
+  const retry = <T>(attempt: () => Promise<T>): Promise<T> => untilFound(workplace, join, attempt);
+  if (bootstrapToken) {
+    if (bootstrapToken.caCertHashes.length === 0) {
+      workplace.report(warningFinding('discovery-unpinned', "The cluster's CA is taken on the token's word alone."));
+    }
+    return retry(async () => {
+      const access = { ...(await byToken(reader, bootstrapToken)), token: tlsBootstrapToken ?? bootstrapToken.token };
+      await reader.readAs(access);
+      return access;
+    });
+  }
+  if (!file) throw invalid('usage', 'This needs a token and an address, or --discovery-file, to find the cluster.');
+  return retry(async () => {
+    const access = await byFile(workplace, file.kubeConfigPath, tlsBootstrapToken);
+    // As in kubeadm, the cluster's own word on its address and CA replaces that of a file that may be old.
+    return { ...access, ...parseClusterInfo((await reader.readAs(access))?.['kubeconfig']) };
+  });
+}
+
+async function untilFound<T>(workplace: Workplace, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
+  const found: T[] = [];
+  const until = async (): Promise<true | { reason: Finding }> => {
+    try {
+      found.push(await attempt());
+      return true;
+    } catch (error) {
+      if (error instanceof NotYet) return { reason: error.reason };
+      throw error;
+    }
+  };
+  const timeoutMs = milliseconds(join.timeouts.discovery);
+  await poll(workplace, { what: 'the cluster', timeoutMs, intervalMs: RETRY_MS, until });
+  return found[0] as T;
+}
+
+/** The token vouches for the text, the pin for the CA in it, and a second fetch under that CA for the server. */
+async function byToken(reader: ClusterInfoReader, discovery: TokenDiscovery): Promise<ClusterInfo> {
+  const { token, apiServerEndpoint: endpoint, caCertHashes: pins } = discovery;
+  const server = `https://${endpoint}`;
+  const { kubeconfig = '', [signatureKey(token)]: signature } = await reader.readPublic({ server, insecure: true });
+  if (signature === undefined) throw new NotYet(unknownToken(token, endpoint));
+  if (!verify(kubeconfig, token, signature)) {
+    const cause = `The cluster at ${endpoint} knows the token ID ${splitToken(token).id}, but with another secret.`;
+    throw refused('token-wrong-secret', cause, { remedies: [NEW_JOIN_COMMAND] });
+  }
+  const info = parseClusterInfo(kubeconfig);
+  const offered = info ? pinsOf(info.ca) : [];
+  if (!info || offered.length === 0) {
+    throw refused('discovery-bad-answer', `The cluster-info at ${endpoint} lacks the server's address or its CA.`);
+  }
+  if (pins.length === 0) return info;
+
+  // Only these may vouch for the server: an impostor could put its own CA into a bundle beside the real one.
+  const pinned = readCertificates(info.ca).filter((ca) => pins.includes(publicKeyPin(ca)));
+  if (pinned.length === 0) {
+    throw refused('discovery-wrong-pin', `The CA of the cluster at ${endpoint} does not match the pinned hash.`, {
+      evidence: [{ source: endpoint, lines: [...offered.map((pin) => `has ${pin}`), `given ${pins.join(', ')}`] }],
+      remedies: [NEW_JOIN_COMMAND],
+    });
+  }
+  const again = await reader.readPublic({ server, ca: pinned.map(({ pem }) => pem).join('') });
+  if (again['kubeconfig'] === kubeconfig) return info;
+  const cause = `The cluster-info at ${endpoint} reads differently once the server is verified, so something is in between.`;
+  throw refused('discovery-bad-answer', cause);
+}
+
+function pinsOf(ca: string): string[] {
+  return readCertificates(ca).map(publicKeyPin);
+}
+
+async function byFile(workplace: Workplace, path: string, token: string | undefined): Promise<Access> {
+  const { files } = workplace.host;
+  const remote = path.startsWith('https://');
+  const text = remote ? await download(workplace, path) : await files.read(path);
+  if (text === undefined) throw invalid('discovery-bad-answer', `There is no discovery file at ${path}.`);
+  const name = remote ? withoutQuery(path) : path;
+  const { server, ca, servername, ...given } = await parseKubeconfig(files, text, name);
+  if (!ca || pinsOf(ca).length === 0) throw invalid('discovery-bad-answer', `${name} holds no CA certificate.`);
+  if (token) return { server, ca, servername, token };
+  if (given.token ?? (given.cert && given.key)) {
+    return { server, ca, servername, token: given.token, cert: given.cert, key: given.key };
+  }
+  throw invalid('discovery-no-credentials', `${name} holds no token or client certificate.`, {
+    remedies: [advice('Add --tls-bootstrap-token, with a token from nodeboot token create on a control plane.')],
+  });
+}
+
+/** The query of a signed link is a secret. */
+function withoutQuery(url: string): string {
+  return url.replace(/\?.*/s, '');
+}
+
+async function download({ host }: Workplace, url: string): Promise<string> {
+  if (!URL.canParse(url)) throw invalid('discovery-bad-answer', `${withoutQuery(url)} is not a URL.`);
+  const { status, body } = await host.network.request({ url }).catch((error: unknown) => {
+    throw error instanceof ConnectionError ? new NotYet(explainConnection(error, 'the discovery file')) : error;
+  });
+  if (status === 200) return body;
+  throw new NotYet(warningFinding('discovery-bad-answer', `${withoutQuery(url)} answers with HTTP ${status}.`));
+}

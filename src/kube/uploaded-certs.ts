@@ -1,0 +1,152 @@
+import { createHash } from 'node:crypto';
+import type { Secret } from 'kubernetes-types/core/v1';
+import type { Host } from '../host/host.ts';
+import type { ClusterConfiguration } from '../model/config.ts';
+import { failed, refused, type Failure } from '../model/failure.ts';
+import { advice, command } from '../model/remedy.ts';
+import { hasStatus, type KubeClient } from './client.ts';
+import { objectPath, SYSTEM_NAMESPACE, systemRef } from './resources.ts';
+import { seal, unseal } from './sealing.ts';
+import { decodeToken, encodeToken, generateToken, hasExpired, issue, TOKEN_ALPHABET, tokenRef } from './tokens.ts';
+
+interface SharedFile {
+  /** Its key in the Secret. */
+  name: string;
+  path: string;
+}
+
+export type UploadedCerts = (SharedFile & { content: Buffer })[];
+
+export const UPLOADED_CERTS = systemRef('Secret', 'kubeadm-certs');
+const HOUR_MS = 3600_000;
+const UPLOAD_AGAIN = command(
+  'Upload them on a control plane, and join with the key that this prints:',
+  ...'nodeboot init phase upload-certs --upload-certs'.split(' '),
+);
+
+function sharedFiles({ certificatesDir, etcd: { external } }: ClusterConfiguration): SharedFile[] {
+  const own = (file: string): SharedFile => ({ name: file.replace('/', '-'), path: `${certificatesDir}/${file}` });
+  const etcd = external
+    ? [
+        { name: 'external-etcd-ca.crt', path: external.caFile ?? '' },
+        { name: 'external-etcd.crt', path: external.certFile ?? '' },
+        { name: 'external-etcd.key', path: external.keyFile ?? '' },
+      ]
+    : ['etcd/ca.crt', 'etcd/ca.key'].map(own);
+  return [...['ca.crt', 'ca.key', 'front-proxy-ca.crt', 'front-proxy-ca.key', 'sa.pub', 'sa.key'].map(own), ...etcd];
+}
+
+/** A file that the uploader lacked, such as the key of an external CA, is an empty value. */
+function open(value: string | null | undefined, key: string): Buffer | undefined {
+  return value ? unseal(Buffer.from(value, 'base64'), key) : Buffer.alloc(0);
+}
+
+/** Leaves an upload alone that this key opens, that holds these files, and that has an hour left. */
+export async function uploadCerts(
+  { files, clock }: Host,
+  api: KubeClient,
+  cluster: ClusterConfiguration,
+  key: string,
+): Promise<boolean> {
+  const certs: UploadedCerts = [];
+  for (const file of sharedFiles(cluster)) {
+    certs.push({ ...file, content: (file.path && (await files.readBytes(file.path))) || Buffer.alloc(0) });
+  }
+  if (certs.some(({ name, content }) => name === 'sa.key' && content.length === 0)) {
+    throw failed('missing-input', `There are no certificates to upload in ${cluster.certificatesDir}.`, {
+      remedies: [advice('Run this on a control plane, after the phase certs.')],
+    });
+  }
+  const timer = await ensureTimer(api, key, clock.now());
+  const present = await api.get<Secret>(UPLOADED_CERTS);
+  const isCurrent =
+    present?.metadata?.ownerReferences?.[0]?.name === timer.name &&
+    present.metadata.ownerReferences[0].uid === timer.uid &&
+    certs.every(({ name, content }) => open(present.data?.[name], key)?.equals(content));
+  if (isCurrent) return timer.changed;
+
+  const { name, uid } = timer;
+  const owner = { apiVersion: 'v1', kind: 'Secret', name, uid, controller: true, blockOwnerDeletion: true };
+  const sealed = certs.map(({ name: file, content }): [string, string] => [
+    file,
+    content.length > 0 ? seal(content, key).toString('base64') : '',
+  ]);
+  await api.ensure<Secret>({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: UPLOADED_CERTS.name, namespace: SYSTEM_NAMESPACE, ownerReferences: [owner] },
+    data: Object.fromEntries(sealed),
+  });
+  return true;
+}
+
+/**
+ * A token that is good for nothing owns the upload, so that the cluster deletes both when it expires. Its ID follows
+ * from the key, so that a run that was killed halfway finds it again.
+ */
+async function ensureTimer(
+  api: KubeClient,
+  key: string,
+  now: number,
+): Promise<{ name: string; uid: string; changed: boolean }> {
+  const digest = createHash('sha256').update(`kubeadm-certs ${key.toLowerCase()}`).digest();
+  const id = [...digest.subarray(0, 6)].map((byte) => TOKEN_ALPHABET[byte % TOKEN_ALPHABET.length]).join('');
+  const reference = tokenRef(id);
+  const stored = decodeToken((await api.get<Secret>(reference)) ?? {});
+  const changed = !stored || hasExpired(stored, now + HOUR_MS);
+  if (changed) {
+    const token = id + generateToken().slice(id.length);
+    const description = 'Proxy for managing TTL for the kubeadm-certs secret';
+    await api.ensure(encodeToken(issue({ token, description, ttl: '2h', usages: [], groups: [] }, now)));
+  }
+  return { name: reference.name, uid: (await api.get<Secret>(reference))?.metadata?.uid ?? '', changed };
+}
+
+/** Fetches and decrypts all of them, so that a bad key or an expired upload is known before anything is written. */
+export async function fetchUploadedCerts(
+  api: KubeClient,
+  cluster: ClusterConfiguration,
+  key: string,
+): Promise<UploadedCerts> {
+  const missing = (why: string): Failure => refused('uploaded-certs-missing', why, { remedies: [UPLOAD_AGAIN] });
+  const secret = await readUpload(api);
+  if (!secret) {
+    throw missing('The cluster holds no uploaded certificates: an upload expires after two hours, or none was made.');
+  }
+  const certs = sharedFiles(cluster).map((file) => {
+    if (!(file.name in (secret.data ?? {}))) throw missing(`The uploaded certificates lack ${file.name}.`);
+    const content = open(secret.data?.[file.name], key);
+    if (content) return { ...file, content };
+    const cause =
+      'The certificate key does not open the uploaded certificates: it is mistyped, or from an earlier upload.';
+    throw refused('uploaded-certs-wrong-key', cause, { remedies: [UPLOAD_AGAIN] });
+  });
+  return certs.filter(({ path, content }) => path && content.length > 0);
+}
+
+async function readUpload(api: KubeClient): Promise<Secret | undefined> {
+  // The right to read an upload comes with the first one, and the client would wait for it to arrive.
+  const first = await api.raw(objectPath(UPLOADED_CERTS)).catch(() => undefined);
+  if (first?.status === 403) return undefined;
+  return api.get<Secret>(UPLOADED_CERTS).catch((error: unknown) => {
+    if (hasStatus(error, 403)) return undefined;
+    throw error;
+  });
+}
+
+/** Writes nothing if any file is there with other content: it may be the only copy of another cluster's CA. */
+export async function writeUploadedCerts({ host: { files } }: { host: Host }, certs: UploadedCerts): Promise<boolean> {
+  const absent: UploadedCerts = [];
+  for (const cert of certs) {
+    const present = await files.read(cert.path);
+    if (present === undefined) absent.push(cert);
+    else if (present.trim() !== cert.content.toString().trim()) {
+      throw failed('uploaded-certs-conflict', `${cert.path} exists, and is not the cluster's ${cert.name}.`, {
+        remedies: [advice(`Move ${cert.path} away if it matters, or run nodeboot reset.`)],
+      });
+    }
+  }
+  const modeOf = (name: string): number => (name.endsWith('.crt') ? 0o644 : 0o600);
+  await Promise.all(absent.map(({ name, path, content }) => files.write(path, content, modeOf(name))));
+  return absent.length > 0;
+}
