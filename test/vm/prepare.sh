@@ -25,7 +25,7 @@ cat >/etc/systemd/system/scenario.service <<'UNIT'
 After=containerd.service network.service swap.target
 
 [Service]
-Environment=HOME=/root
+Environment=HOME=/root TERM=dumb NO_COLOR=1
 ExecStart=/bin/bash /root/scenario.sh
 StandardOutput=tty
 TTYPath=/dev/ttyS0
