@@ -12,9 +12,10 @@ import type { ExternalEtcd } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { DEFAULT_CERTIFICATES_DIR, kubeconfigPath } from '../model/paths.ts';
 import { EtcdClient, isEtcdTrouble, type EtcdAccess } from './client.ts';
+import { survey, type MemberHealth } from './health.ts';
 import { argumentsOf, readLocalMember, readManifest } from './local.ts';
 import { votersOf } from './member.ts';
-import { explainTrouble } from './obstacles.ts';
+import { explainTrouble, rethrowExplained } from './obstacles.ts';
 
 const CLIENT_PORT = 2379;
 const CLIENT_URLS_ANNOTATION = 'kubeadm.kubernetes.io/etcd.advertise-client-urls';
@@ -115,4 +116,10 @@ export async function reachEtcd(
       }),
   });
   return etcd;
+}
+
+/** The members and their health, as seen from this control plane. */
+export async function surveyFromThisNode(workplace: Workplace): Promise<{ etcd: EtcdClient; members: MemberHealth[] }> {
+  const etcd = await reachEtcd(workplace, await etcdOfThisNode(workplace.host.files));
+  return { etcd, members: await survey(etcd).catch(rethrowExplained) };
 }

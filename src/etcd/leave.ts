@@ -3,11 +3,10 @@ import { failed, Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import { advice, command } from '../model/remedy.ts';
 import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
-import { isEtcdTrouble } from './client.ts';
 import { readLocalMember, storedPeerUrls, type LocalMember } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
 import { removeMember } from './membership.ts';
-import { explainTrouble, LIST_MEMBERS } from './obstacles.ts';
+import { LIST_MEMBERS, rethrowExplained } from './obstacles.ts';
 
 export interface Leaving {
   certificatesDir: string;
@@ -57,9 +56,7 @@ async function leaveThrough(
 ): Promise<Departure> {
   const { endpoints, tls } = await stackedEtcd(workplace.host.files, certificatesDir);
   const etcd = await reachEtcd(workplace, { endpoints: [...endpoints, ...moreEndpoints], tls });
-  const members = await etcd.members({ stale: true }).catch((error: unknown) => {
-    throw isEtcdTrouble(error) ? new Failure('failed', [explainTrouble(error)]) : error;
-  });
+  const members = await etcd.members({ stale: true }).catch(rethrowExplained);
   // After a change of address, a member announces its new client URL and keeps its old peer URL.
   const announced = members.find(({ clientUrls }) => clientUrlOfPeer(peerUrl).some((url) => clientUrls.includes(url)));
   const own = memberAt(members, peerUrl) ?? announced;

@@ -1,6 +1,7 @@
 import { explainConnection } from '../diagnosis/connection.ts';
 import { ConnectionError } from '../host/network.ts';
 import type { Pending } from '../host/wait.ts';
+import { Failure } from '../model/failure.ts';
 import { warningFinding, type Evidence, type Finding } from '../model/finding.ts';
 import { advice, command, type Remedy } from '../model/remedy.ts';
 import { isEtcdTrouble, type EtcdError } from './client.ts';
@@ -65,4 +66,9 @@ export function otherLearner(learner: Member): Finding {
   return warningFinding('etcd-learner-pending', `etcd takes one new member at a time, and ${who} is joining.`, {
     remedies: [removal('If that join was abandoned', learner)],
   });
+}
+
+/** For a call that is not tried again. */
+export function rethrowExplained(error: unknown): never {
+  throw isEtcdTrouble(error) ? new Failure('failed', [{ ...explainTrouble(error), severity: 'error' }]) : error;
 }

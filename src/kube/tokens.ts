@@ -2,6 +2,7 @@ import { randomInt } from 'node:crypto';
 import type { Secret } from 'kubernetes-types/core/v1';
 import type { BootstrapToken } from '../model/config.ts';
 import { milliseconds, timestamp } from '../model/duration.ts';
+import { refused } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
 import type { KubeClient } from './client.ts';
 import { SYSTEM_NAMESPACE, systemRef, type Reference } from './resources.ts';
@@ -103,6 +104,16 @@ export async function listTokens(api: KubeClient): Promise<StoredToken[]> {
 export async function tokenIsLive(api: KubeClient, token: string, now: number): Promise<boolean> {
   const stored = decodeToken((await api.get<Secret>(tokenRef(token))) ?? {});
   return stored?.token === token && !hasExpired(stored, now);
+}
+
+/** Creates none of them if any ID is taken. */
+export async function createTokens(api: KubeClient, specs: TokenSpec[], now: number): Promise<void> {
+  for (const { token } of specs) {
+    if (await api.get(tokenRef(token))) {
+      throw refused('token-exists', `A token with the ID ${splitToken(token).id} exists already.`);
+    }
+  }
+  await Promise.all(specs.map((spec) => api.create(encodeToken(issue(spec, now)))));
 }
 
 /** A token that is as it was asked for keeps its expiry, so that running again does not lengthen its life. */

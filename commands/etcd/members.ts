@@ -1,0 +1,42 @@
+import { surveyFromThisNode } from '../../src/etcd/access.ts';
+import { hasQuorum, isLeader, type MemberHealth } from '../../src/etcd/health.ts';
+import { hexId, votersOf } from '../../src/etcd/member.ts';
+import { whyNoNewMember } from '../../src/etcd/obstacles.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { table } from '../../src/output/table.ts';
+import { BaseCommand } from '../support/command.ts';
+
+function roleOf(member: MemberHealth): string {
+  if (member.learner) return 'learner';
+  return isLeader(member) ? 'leader' : 'voter';
+}
+
+export default class EtcdMembers extends BaseCommand {
+  static override summary = "List etcd's members and their health. Exits with 1 if there is no quorum.";
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { members: found } = await surveyFromThisNode(session);
+    const quorum = hasQuorum(found);
+    const trouble = whyNoNewMember(votersOf(found));
+    if (trouble) session.report({ ...trouble, severity: quorum ? 'warning' : 'error' });
+
+    const members = found
+      .toSorted((one, other) => one.name.localeCompare(other.name))
+      .map((member) => ({
+        name: member.name,
+        id: hexId(member),
+        role: roleOf(member),
+        state: member.state,
+        version: member.status?.version,
+        peerUrls: member.peerUrls,
+        clientUrls: member.clientUrls,
+      }));
+    const rows = members.map(({ name, id, role, state, version, peerUrls }) =>
+      [name, id, role, state, version, peerUrls.join(',')].map((cell) => cell || '<none>'),
+    );
+    return {
+      text: table([['NAME', 'ID', 'ROLE', 'STATE', 'VERSION', 'PEER URL'], ...rows]),
+      fields: { quorum, members },
+    };
+  }
+}

@@ -1,0 +1,29 @@
+import { resolve } from 'node:path';
+import { Flags } from '@oclif/core';
+import type { Host } from '../../src/host/host.ts';
+import type { Workplace } from '../../src/host/wait.ts';
+import { readKubeconfig } from '../../src/kube/access.ts';
+import { KubeClient } from '../../src/kube/client.ts';
+import { kubeconfigPath } from '../../src/model/paths.ts';
+
+export const anyKubeconfigFlag = {
+  kubeconfig: Flags.string({
+    helpValue: 'FILE',
+    summary: 'How to reach the cluster. By default $KUBECONFIG or ~/.kube/config if it exists, else admin.conf.',
+  }),
+};
+
+/** In kubeadm's order. */
+async function usualKubeconfig({ files, machine }: Host): Promise<string> {
+  const { KUBECONFIG, HOME } = machine.environment;
+  const candidates = KUBECONFIG ? KUBECONFIG.split(':') : [HOME && `${HOME}/.kube/config`];
+  for (const path of candidates) if (path && (await files.exists(resolve(machine.workingDirectory, path)))) return path;
+  return kubeconfigPath('admin');
+}
+
+/** For commands that work from any machine with a kubeconfig. */
+export async function clusterClient(workplace: Workplace, kubeconfig: string | undefined): Promise<KubeClient> {
+  const { host } = workplace;
+  const path = resolve(host.machine.workingDirectory, kubeconfig ?? (await usualKubeconfig(host)));
+  return new KubeClient(workplace, await readKubeconfig(host.files, path));
+}

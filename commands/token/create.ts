@@ -1,0 +1,71 @@
+import { Args, Flags } from '@oclif/core';
+import { loadInit } from '../../src/config/load-init.ts';
+import { certificateKey as keySchema } from '../../src/config/schema/values.ts';
+import { demand, requestedTokens } from '../../src/config/token-request.ts';
+import { hasStatus } from '../../src/kube/client.ts';
+import { signClusterInfo } from '../../src/kube/cluster-info.ts';
+import { joinCommand } from '../../src/kube/join-command.ts';
+import { createTokens, generateToken } from '../../src/kube/tokens.ts';
+import { failed, invalid } from '../../src/model/failure.ts';
+import { commandLine } from '../../src/model/shell.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
+import { BaseCommand } from '../support/command.ts';
+import { configFlag } from '../support/config-flags.ts';
+import { dryRunFlag } from '../support/flags.ts';
+
+const list = { multiple: true, multipleNonGreedy: true } as const;
+
+export default class TokenCreate extends BaseCommand {
+  static override summary = 'Create a bootstrap token, with which nodes can join.';
+  static override examples = ['nodeboot token create --ttl 1h --print-join-command'];
+  static override args = {
+    token: Args.string({ description: 'The token. By default, a random one.', ignoreStdin: true }),
+  };
+  static override flags = {
+    ...anyKubeconfigFlag,
+    ...dryRunFlag,
+    'certificate-key': Flags.string({
+      helpValue: 'KEY',
+      dependsOn: ['print-join-command'],
+      summary: 'Print the join command for a control plane, with this key of the uploaded certificates.',
+    }),
+    config: configFlag,
+    description: Flags.string({ helpValue: 'TEXT', summary: 'What the token is for.' }),
+    groups: Flags.string({
+      ...list,
+      helpValue: 'GROUP,...',
+      summary: 'The groups of its holder. By default, the one that may join nodes.',
+    }),
+    'print-join-command': Flags.boolean({ summary: 'Print the whole join command, and not only the token.' }),
+    ttl: Flags.string({ helpValue: 'DURATION', summary: 'How long it lasts; 0 is for ever. By default, 24h.' }),
+    usages: Flags.string({ ...list, helpValue: 'USAGE,...', summary: 'signing, authentication, or by default both.' }),
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { args, flags } = await this.parse(TokenCreate);
+    const { config, 'certificate-key': certificateKey } = flags;
+    demand('--certificate-key', certificateKey, keySchema);
+    const loaded = config === undefined ? undefined : await loadInit(session.host, { config });
+    for (const finding of loaded?.findings ?? []) session.report(finding);
+    if (loaded?.init.dryRun && !session.isPreview) throw invalid('usage', `${config} sets dryRun: add --dry-run.`);
+    const requested = requestedTokens({ ...flags, ...args }, loaded?.init.bootstrapTokens);
+    const tokens = requested.map((each) => ({ ...each, token: each.token ?? generateToken() }));
+    const token = tokens[0]?.token ?? '';
+
+    const api = await clusterClient(session, flags.kubeconfig);
+    await createTokens(api, tokens, session.host.clock.now());
+    const published = await signClusterInfo(api, tokens).catch((error: unknown) => {
+      // Whoever may create tokens need not be allowed to sign. The controller manager then does it.
+      if (hasStatus(error, 403)) return undefined;
+      throw error;
+    });
+    if (!flags['print-join-command']) return { text: token, fields: { token }, changed: true };
+
+    // cluster-info comes first, since a kubeconfig may point at a tunnel or a proxy that no node can use.
+    const { server, ca } = published ?? api.access;
+    if (!ca) throw failed('kubeconfig-unusable', 'Neither cluster-info nor the kubeconfig holds a CA to pin.');
+    const text = commandLine(joinCommand({ server, ca, token, certificateKey }));
+    return { text, fields: { token, joinCommand: text }, changed: true };
+  }
+}

@@ -1,0 +1,35 @@
+import { Args } from '@oclif/core';
+import { splitToken, tokenRef } from '../../src/kube/tokens.ts';
+import { invalid } from '../../src/model/failure.ts';
+import { errorFinding } from '../../src/model/finding.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
+import { BaseCommand } from '../support/command.ts';
+import { dryRunFlag } from '../support/flags.ts';
+
+export default class TokenDelete extends BaseCommand {
+  static override summary = 'Delete bootstrap tokens.';
+  static override strict = false;
+  static override args = {
+    token: Args.string({ description: 'A token, or its ID. There may be several.', required: true, ignoreStdin: true }),
+  };
+  static override flags = { ...anyKubeconfigFlag, ...dryRunFlag };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { argv, flags } = await this.parse(TokenDelete);
+    const words = argv.map(String);
+    const malformed = words.findIndex((word) => !/^[a-z0-9]{6}(\.[a-z0-9]{16})?$/.test(word));
+    if (malformed >= 0) {
+      throw invalid('usage', `Argument ${malformed + 1} is neither a token nor the six characters of a token's ID.`);
+    }
+
+    const api = await clusterClient(session, flags.kubeconfig);
+    const deleted: string[] = [];
+    for (const id of new Set(words.map((word) => splitToken(word).id))) {
+      if (await api.delete(tokenRef(id))) deleted.push(id);
+      else session.report(errorFinding('token-not-found', `The cluster has no token with the ID ${id}.`));
+    }
+    const text = deleted.map((id) => `bootstrap token "${id}" deleted`).join('\n');
+    return { text, fields: { deleted }, changed: deleted.length > 0 };
+  }
+}

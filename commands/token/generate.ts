@@ -1,0 +1,12 @@
+import { generateToken } from '../../src/kube/tokens.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { BaseCommand } from '../support/command.ts';
+
+export default class TokenGenerate extends BaseCommand {
+  static override summary = 'Print a random bootstrap token, without creating it in a cluster.';
+
+  protected execute(): Promise<CommandResult> {
+    const token = generateToken();
+    return Promise.resolve({ text: token, fields: { token } });
+  }
+}

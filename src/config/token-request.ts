@@ -1,0 +1,50 @@
+import type { ZodType } from 'zod';
+import type { BootstrapToken } from '../model/config.ts';
+import { parseDuration } from '../model/duration.ts';
+import { invalid } from '../model/failure.ts';
+import { completeToken } from './defaults.ts';
+import * as value from './schema/values.ts';
+
+/** What `token create` takes on its command line. */
+export interface TokenRequest {
+  token?: string;
+  description?: string;
+  ttl?: string;
+  usages?: string[];
+  groups?: string[];
+}
+
+const USAGES = ['signing', 'authentication'];
+
+/** The value is left out of the error, since it may be most of a secret. */
+export function demand(what: string, given: string | undefined, schema: ZodType): void {
+  const [issue] = (given === undefined ? undefined : schema.safeParse(given).error?.issues) ?? [];
+  if (issue) throw invalid('usage', `${what} ${issue.message}.`);
+}
+
+/** Lays a request over the tokens of a configuration file, or over the default one. */
+export function requestedTokens(request: TokenRequest, configured = [completeToken({})]): BootstrapToken[] {
+  const split = (list?: string[]): string[] | undefined => list?.flatMap((item) => item.split(',')).filter(Boolean);
+  const { token, description, ttl } = request;
+  const [usages, groups] = [split(request.usages), split(request.groups)];
+  demand('The token', token, value.token);
+  for (const group of groups ?? []) demand(`--groups: ${group}`, group, value.tokenGroup);
+  if (ttl !== undefined && parseDuration(ttl) === undefined) {
+    throw invalid('usage', `--ttl must be a duration such as 30m or 24h, or 0 for ever, and is "${ttl}".`);
+  }
+  const stranger = usages?.find((usage) => !USAGES.includes(usage));
+  if (stranger) throw invalid('usage', `--usages takes ${USAGES.join(' and ')}, and not "${stranger}".`);
+
+  return configured.map((base, index) => {
+    const authenticates = (usages ?? base.usages).includes('authentication');
+    if (groups?.length && !authenticates) throw invalid('usage', '--groups needs authentication among the --usages.');
+    return {
+      ...base,
+      ...(ttl !== undefined && { ttl, expires: undefined }),
+      token: (index === 0 ? token : undefined) ?? base.token,
+      description: description ?? base.description,
+      usages: usages ?? base.usages,
+      groups: authenticates ? (groups ?? base.groups) : [],
+    };
+  });
+}
