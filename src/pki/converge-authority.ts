@@ -10,7 +10,7 @@ import { canSign, loadAuthority, readCaKey } from './authority.ts';
 import { CERTIFICATE_MODE, KUBECONFIGS, leavesOf, pairPaths, SECRET_MODE, type AuthorityEntry } from './inventory.ts';
 import { issueAuthority } from './issue.ts';
 import { algorithmOf, privateKeyPem } from './keys.ts';
-import { readKubeconfig } from './kubeconfig.ts';
+import { inspectKubeconfig } from './kubeconfig.ts';
 import { chosenAlgorithm, type PkiWork } from './reissue.ts';
 
 /** The files that a CA of this name has signed. */
@@ -25,7 +25,7 @@ async function signedFiles({ host, settings, kubeconfigDir }: PkiWork, entry: Au
   if (entry.name !== 'ca' || dirname(resolve(certificatesDir)) !== resolve(kubeconfigDir)) return found;
   for (const { name } of KUBECONFIGS) {
     const path = kubeconfigPath(name, kubeconfigDir);
-    if ((await readKubeconfig(host.files, path))?.certPem) found.push(path);
+    if ((await inspectKubeconfig(host.files, path))?.certPem) found.push(path);
   }
   return found;
 }

@@ -4,7 +4,7 @@ import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
 import { canSign, loadAuthority } from './authority.ts';
 import { kubeletIdentity, type KubeconfigEntry } from './inventory.ts';
 import type { Signer } from './issue.ts';
-import { embedded, readKubeconfig, writeKubeconfig } from './kubeconfig.ts';
+import { embedded, inspectKubeconfig, writeKubeconfig } from './kubeconfig.ts';
 import {
   hasValidKubeletCertificate,
   kubeletPkiDir,
@@ -36,7 +36,7 @@ export async function convergeKubeconfig(work: PkiWork, entry: KubeconfigEntry):
     // The kubelet picks its own keys as it rotates, and its own cluster name when it writes this file.
     ...(isKubelet && { algorithm: undefined, clusterName: undefined }),
   };
-  const stored = await readKubeconfig(host.files, path);
+  const stored = await inspectKubeconfig(host.files, path);
   const whole = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
   const misfit = whole ? kubeconfigMisfit(stored, expected) : undefined;
   const signer = signerIfDue(work, authority, (!whole && stored?.certPath) || path, whole ? misfit : 'missing');

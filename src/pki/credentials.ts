@@ -5,7 +5,7 @@ import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
 import { isExternalCa } from './authority.ts';
 import { readCertificate, type Certificate } from './certificate.ts';
 import { AUTHORITIES, KUBECONFIGS, LEAVES, pairPaths, usesAuthority, type AuthorityName } from './inventory.ts';
-import { readKubeconfig } from './kubeconfig.ts';
+import { inspectKubeconfig } from './kubeconfig.ts';
 
 export interface Credential {
   kind: 'authority' | 'leaf' | 'kubeconfig';
@@ -47,7 +47,7 @@ export async function readCredentials(
   ];
   const read = async (place: (typeof places)[number]): Promise<Credential> => {
     const { kind, path, authority } = place;
-    const pem = kind === 'kubeconfig' ? (await readKubeconfig(files, path))?.certPem : await files.read(path);
+    const pem = kind === 'kubeconfig' ? (await inspectKubeconfig(files, path))?.certPem : await files.read(path);
     const external = await isExternalCa(files, certificatesDir, authority);
     return { ...place, external, certificate: readCertificate(pem) };
   };

@@ -141,3 +141,16 @@ export function certificateRequest(identity: Identity, key: KeyObject): string {
   const body = der.sequence(der.integer(0), subject, publicKeyInfo(key), der.tagged(0, attributes));
   return der.toPem('CERTIFICATE REQUEST', signed(body, key));
 }
+
+/** Whether two requests ask for the same. Their signatures do not count, since ECDSA never gives one twice. */
+export function sameRequest(onePem: string, otherPem: string): boolean {
+  const bodyOf = (pem: string): Buffer => {
+    const request = der.decode(Buffer.from(pem.replace(/-----.*-----/g, ''), 'base64'));
+    return der.encode(der.sequence(...der.itemsOf(request).slice(0, 1)));
+  };
+  try {
+    return bodyOf(onePem).equals(bodyOf(otherPem));
+  } catch {
+    return false;
+  }
+}

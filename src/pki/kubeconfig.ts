@@ -60,7 +60,7 @@ function named(document: JsonObject, kind: 'context' | 'cluster' | 'user', name:
 }
 
 /** Undefined only where there is no file. What a damaged one lacks is absent from the result. */
-export async function readKubeconfig(files: Files, path: string): Promise<StoredKubeconfig | undefined> {
+export async function inspectKubeconfig(files: Files, path: string): Promise<StoredKubeconfig | undefined> {
   const text = await files.read(path);
   if (text === undefined) return undefined;
   const parsed = tryFromYaml(text);

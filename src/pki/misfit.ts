@@ -71,7 +71,7 @@ export function kubeconfigMisfit(
   if (!stored.server) return broken('is not a kubeconfig with a current context');
   const { bundle, certPath } = expected.authority;
   const trustsCa = readCertificates(stored.caPem).some(({ pem }) => bundle.some((ca) => ca.pem === pem));
-  if (!trustsCa) return broken(`trusts another CA than ${certPath}`);
+  if (!trustsCa) return broken(`does not trust the CA in ${certPath}`);
 
   // Only the API server can judge a token or a credential plugin.
   const judged = stored.certPem !== undefined || !OTHER_CREDENTIALS.some((field) => stored.user[field]);

@@ -40,10 +40,11 @@ export const pkiFindings = {
     explanation: "It is a CA, it comes from an external CA, or it is on a finished node and so its operator's.",
     fix: 'Nothing, if it is meant. Otherwise renew it, have it signed again, or remove it and run the command again.',
   },
-  'key-exists': {
-    title: 'A key or request is there already',
-    explanation: '`certs generate-csr` never overwrites a key, since a certificate may have been issued for it.',
-    fix: 'Move the files away, or name other directories with `--cert-dir` and `--kubeconfig-dir`.',
+  'key-unreadable': {
+    title: 'A file is in the way of a new key',
+    explanation:
+      '`certs generate-csr` uses a key that is there already and never overwrites one, even one that it cannot read.',
+    fix: 'Move the file away, or name other directories with `--cert-dir` and `--kubeconfig-dir`.',
   },
   'patch-invalid': {
     title: 'A patch cannot be read or applied',

@@ -1,0 +1,47 @@
+import { resolve } from 'node:path';
+import { Flags } from '@oclif/core';
+import { KUBERNETES_DIR } from '../../src/model/paths.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { table } from '../../src/output/table.ts';
+import { createKeyMaker } from '../../src/pki/key-maker.ts';
+import { writeRequests } from '../../src/pki/requests.ts';
+import { BaseCommand } from '../support/command.ts';
+import { configFlag, initConfigFlags } from '../support/config-flags.ts';
+import { controlPlaneSettings } from '../support/control-plane-settings.ts';
+import { dryRunFlag } from '../support/flags.ts';
+
+export default class GenerateCsr extends BaseCommand {
+  static override summary = "Make a control plane's keys, and the requests for an external CA to sign.";
+  static override description = [
+    'Save each signed certificate beside its key, as NAME.crt. For a kubeconfig, add the certificate as',
+    'client-certificate-data and the CA as certificate-authority-data. A key that is there already is used again.',
+  ].join(' ');
+  static override flags = {
+    config: configFlag,
+    'cert-dir': initConfigFlags['cert-dir'],
+    'kubeconfig-dir': Flags.string({ helpValue: 'DIR', default: KUBERNETES_DIR, summary: 'Where to put kubeconfigs.' }),
+    ...dryRunFlag,
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { flags } = await this.parse(GenerateCsr);
+    const { host, report, progress, waiting } = session;
+    const requests = await writeRequests({
+      host,
+      report,
+      progress,
+      waiting,
+      settings: await controlPlaneSettings(session, flags),
+      origins: [],
+      keys: createKeyMaker(host.machine.cpus),
+      kubeconfigDir: resolve(host.machine.workingDirectory, flags['kubeconfig-dir']),
+      owner: 'settings',
+    });
+    const rows = requests.map(({ name, authority, path }) => [name, authority, path]);
+    return {
+      text: table([['CERTIFICATE', 'TO BE SIGNED BY', 'REQUEST'], ...rows]),
+      fields: { requests },
+      changed: requests.some(({ changed }) => changed),
+    };
+  }
+}

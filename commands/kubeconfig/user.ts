@@ -1,0 +1,54 @@
+import { Flags } from '@oclif/core';
+import { parseDuration } from '../../src/model/duration.ts';
+import { invalid } from '../../src/model/failure.ts';
+import { toYaml } from '../../src/model/yaml.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { userKubeconfig } from '../../src/pki/user-kubeconfig.ts';
+import { BaseCommand } from '../support/command.ts';
+import { configFlag } from '../support/config-flags.ts';
+import { controlPlaneSettings } from '../support/control-plane-settings.ts';
+
+function lifetimeOf(text: string | undefined): number | undefined {
+  const ms = text === undefined ? undefined : parseDuration(text);
+  if (text === undefined || ms) return ms;
+  throw invalid('usage', `--validity-period is "${text}", and must be a time above zero, such as 720h.`);
+}
+
+export default class KubeconfigUser extends BaseCommand {
+  static override summary = 'Print a kubeconfig for another user.';
+  static override description = 'A certificate cannot be revoked, so keep its lifetime short. Grant rights with RBAC.';
+  static override examples = ['<%= config.bin %> kubeconfig user --client-name ci --org deployers > ci.conf'];
+  static override flags = {
+    config: configFlag,
+    'client-name': Flags.string({ required: true, helpValue: 'NAME', summary: "The user's name." }),
+    org: Flags.string({
+      multiple: true,
+      multipleNonGreedy: true,
+      helpValue: 'GROUP,...',
+      summary: "The user's groups.",
+    }),
+    token: Flags.string({
+      exclusive: ['org', 'validity-period'],
+      helpValue: 'TOKEN',
+      summary: 'Use this token in place of a certificate.',
+    }),
+    'validity-period': Flags.string({
+      helpValue: 'DURATION',
+      summary: "How long the certificate lasts. By default, the configuration's certificateValidityPeriod.",
+    }),
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { flags } = await this.parse(KubeconfigUser);
+    if (flags['client-name'].trim() === '') throw invalid('usage', '--client-name is empty.');
+    const user = {
+      name: flags['client-name'],
+      groups: (flags.org ?? []).flatMap((list) => list.split(',')).filter((group) => group !== ''),
+      token: flags.token,
+      validForMs: lifetimeOf(flags['validity-period']),
+    };
+    const settings = await controlPlaneSettings(session, { config: flags.config });
+    const kubeconfig = await userKubeconfig(session.host, settings, user);
+    return { text: toYaml(kubeconfig), fields: { kubeconfig } };
+  }
+}

@@ -1,0 +1,42 @@
+import type { Host } from '../host/host.ts';
+import { clusterApiUrl } from '../model/addresses.ts';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { milliseconds } from '../model/duration.ts';
+import { failed } from '../model/failure.ts';
+import type { JsonObject } from '../model/json.ts';
+import { keyAlgorithmOf } from '../model/releases.ts';
+import { canSign, loadAuthority } from './authority.ts';
+import { clientIdentity } from './inventory.ts';
+import { issueCertificate } from './issue.ts';
+import { generateKey } from './key-maker.ts';
+import { privateKeyPem } from './keys.ts';
+import { embedded, kubeconfigDocument } from './kubeconfig.ts';
+
+export interface NewUser {
+  name: string;
+  groups: string[];
+  /** In place of a certificate. */
+  token?: string;
+  /** By default, the cluster's `certificateValidityPeriod`. */
+  validForMs?: number;
+}
+
+export async function userKubeconfig(host: Host, settings: ControlPlaneSettings, user: NewUser): Promise<JsonObject> {
+  const { cluster } = settings;
+  const authority = await loadAuthority(host, cluster.certificatesDir, 'ca');
+  const content = {
+    server: clusterApiUrl(settings),
+    caPem: authority.certificate.pem,
+    clusterName: cluster.clusterName,
+    userName: user.name,
+  };
+  if (user.token) return kubeconfigDocument({ ...content, user: { token: user.token } });
+  if (!canSign(authority)) {
+    throw failed('external-ca-incomplete', `No certificate can be made here without ${authority.keyPath}.`);
+  }
+  const key = await generateKey(keyAlgorithmOf(cluster));
+  const validForMs = user.validForMs ?? milliseconds(cluster.certificateValidityPeriod);
+  const identity = clientIdentity(user.name, ...user.groups);
+  const certPem = issueCertificate(identity, key, authority, { now: host.clock.now(), validForMs });
+  return kubeconfigDocument({ ...content, user: embedded(certPem, privateKeyPem(key)) });
+}
