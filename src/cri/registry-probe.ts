@@ -21,12 +21,14 @@ export function silentRegistry(
   stillPulling: () => boolean,
 ): Promise<Omit<PullFailure, 'image'>> {
   const probe = async (): Promise<void> => {
-    if (!settings.pullsDirectly || registry === 'docker.io') return;
+    if (!settings.registryDirs || registry === 'docker.io') return;
     await host.clock.sleep(HEAD_START_MS);
     if (!stillPulling()) return;
     const environment = (await findRuntimeProcess(host, cri.socket))?.environment;
     if (!environment || Object.keys(environment).some((name) => /^https?_proxy$/i.test(name))) return;
     const { host: name, port = 443 } = splitHostPort(registry);
+    const configured = await Promise.all(settings.registryDirs.map((directory) => host.files.list(directory)));
+    if (configured.flat().some((folder) => folder === '_default' || folder.startsWith(name))) return;
     await host.network.connect({ host: name, port }, CONNECT_TIMEOUT_MS);
   };
   return new Promise((resolve) => {

@@ -18,6 +18,7 @@ export function parseSettings(info: Labels): RuntimeSettings {
   const systemdCgroup = dig(runtime, 'options', 'SystemdCgroup') === true;
   const cniBinDirs = strings([dig(config, 'cni', 'binDir'), dig(config, 'cni', 'binDirs')].flat());
   const registry = dig(config, 'registry');
+  const mayHaveMirrors = !isObject(registry) || Object.keys(dig(registry, 'mirrors') ?? {}).length > 0;
   return {
     cgroupDriver: isRunc ? (systemdCgroup ? 'systemd' : 'cgroupfs') : undefined,
     sandboxImage: text(config, 'sandboxImage'),
@@ -27,8 +28,6 @@ export function parseSettings(info: Labels): RuntimeSettings {
     cniConfDir: text(config, 'cni', 'confDir'),
     handler,
     runtimeBinary: isRunc ? (text(runtime, 'options', 'BinaryName') ?? 'runc') : undefined,
-    pullsDirectly: isObject(registry)
-      ? !text(registry, 'configPath') && Object.keys(dig(registry, 'mirrors') ?? {}).length === 0
-      : undefined,
+    registryDirs: mayHaveMirrors ? undefined : strings(text(registry, 'configPath')?.split(':')),
   };
 }

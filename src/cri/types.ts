@@ -33,8 +33,8 @@ export interface RuntimeSettings {
   handler?: string;
   /** The OCI runtime, as a name or a path. */
   runtimeBinary?: string;
-  /** Whether pulls go straight to the registry that an image names, with no mirror. */
-  pullsDirectly?: boolean;
+  /** Where mirrors would be set up, in a folder for each registry. Unknown if there may be mirrors elsewhere. */
+  registryDirs?: string[];
 }
 
 export interface RuntimeStatus {

@@ -11,6 +11,7 @@ import { checkCgroups, checkCgroupVersion } from './cgroups.ts';
 import type { Check, ClusterInspection, Inspection, Subject } from './check.ts';
 import { checkClockAgainstApi, checkClockAgainstCa, checkClockIsSet } from './clock.ts';
 import { checkKernelLog, checkOuterRuntime, isContainer } from './container.ts';
+import { checkExternalEtcd } from './external-etcd.ts';
 import {
   checkBridgeNetfilter,
   checkConntrackLimit,
@@ -78,6 +79,7 @@ const CLUSTER_CHECKS: Check<ClusterInspection>[] = [
   checkClockAgainstApi,
   checkLeftoverCa,
   checkEtcdDirectory,
+  checkExternalEtcd,
 ];
 
 /** These bear on making a node, or on the shell that makes it, and say nothing about one that is made. */
@@ -88,6 +90,7 @@ const ONLY_BEFOREHAND = new Set<Check<ClusterInspection>>([
   checkFirewalld,
   checkProxy,
   checkConntrackLimit,
+  checkExternalEtcd,
 ]);
 
 function once<T>(read: () => Promise<T>): () => Promise<T> {

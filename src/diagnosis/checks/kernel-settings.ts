@@ -22,7 +22,7 @@ export function sysctlPath(key: string): string {
 }
 
 async function readSysctl({ host }: Inspection, key: string): Promise<string | undefined> {
-  return (await host.files.tryRead(sysctlPath(key)))?.trim();
+  return (await host.files.read(sysctlPath(key)))?.trim();
 }
 
 async function isReadOnly({ host }: Inspection, key: string): Promise<boolean> {

@@ -12,7 +12,7 @@ const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
 const LOOKUP_TIMEOUT_MS = 150;
 
 export async function addressesInHostsFile({ files }: Host, name: string): Promise<string[]> {
-  const lines = (await files.tryRead('/etc/hosts'))?.toLowerCase().replace(/#.*/g, '').split('\n') ?? [];
+  const lines = (await files.read('/etc/hosts'))?.toLowerCase().replace(/#.*/g, '').split('\n') ?? [];
   return lines.flatMap((line) => {
     const [address = '', ...names] = line.trim().split(/\s+/);
     return names.includes(name) && familyOf(address) ? address : [];

@@ -27,6 +27,7 @@ export async function reconfigureContainerd(
   const after = edit(before ?? '');
   if (after === undefined) throw new Declined(`${path} cannot be edited safely`);
 
+  const editedBefore = work.installed.owns(path);
   await editFile(work, path, after);
   try {
     await init.restart('containerd');
@@ -34,7 +35,7 @@ export async function reconfigureContainerd(
     listChange(work, 'restart containerd');
   } catch (error) {
     if (!(error instanceof Failure) || host.signal.aborted) throw error;
-    if (before === undefined) await work.installed.uninstall(path);
+    if (before === undefined || !editedBefore) await work.installed.uninstall(path);
     else await work.installed.install(path, before, (await host.files.stat(path))?.mode ?? 0o644);
     await init.restart('containerd');
     throw new Declined(`containerd did not start with the change, so ${path} is as it was`);

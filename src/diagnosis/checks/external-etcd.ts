@@ -1,0 +1,48 @@
+import { EtcdClient, isEtcdTrouble } from '../../etcd/client.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { errorFinding, isError, type Finding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
+import { explainConnection } from '../connection.ts';
+import type { ClusterInspection } from './check.ts';
+
+const check = 'ExternalEtcdVersion';
+const OLDEST = '3.5.24';
+
+/** A joining control plane may get the files from the cluster, after preflight. */
+export async function checkExternalEtcd({ host, cluster, command }: ClusterInspection): Promise<Finding[]> {
+  const { external } = cluster.cluster.etcd;
+  if (!external || command !== 'init') return [];
+  const paths = [external.caFile, external.certFile, external.keyFile];
+  const [ca, cert, key] = await Promise.all(paths.map(async (path) => (path ? host.files.read(path) : undefined)));
+  const missing = paths.filter((path, index) => path && [ca, cert, key][index] === undefined);
+  if (missing.length > 0) {
+    const cause = `etcd.external names files that do not exist: ${missing.join(', ')}.`;
+    const remedies = [advice('Copy them from the etcd cluster.')];
+    return [errorFinding('external-etcd-files', cause, { remedies, check: 'ExternalEtcdClientCertificates' })];
+  }
+
+  const etcd = new EtcdClient(host, { endpoints: external.endpoints, tls: { ca, cert, key } });
+  const results = await Promise.all(external.endpoints.map((endpoint) => askVersion(etcd.at(endpoint), endpoint)));
+  const findings = results.flatMap((result) => result ?? []);
+  // The API server makes do with any one member.
+  const noneAnswers = findings.filter((finding) => !isError(finding)).length === results.length;
+  return findings.map((finding) => ({ ...finding, check, severity: noneAnswers ? 'error' : finding.severity }));
+}
+
+/** An error for a member that is too old, and a warning for one that does not answer. */
+async function askVersion(member: EtcdClient, endpoint: string): Promise<Finding | undefined> {
+  try {
+    const text = await member.version();
+    const version = parseVersion(text);
+    if (!version || compareVersions(version, versionOf(OLDEST)) >= 0) return undefined;
+    const cause = `The external etcd at ${endpoint} is ${text}, and the oldest that is supported is ${OLDEST}.`;
+    const remedies = [advice(`Upgrade it, or take the risk with --ignore-preflight-errors=${check}.`)];
+    return errorFinding('external-etcd-version', cause, { remedies });
+  } catch (error) {
+    if (!isEtcdTrouble(error)) throw error;
+    if (error instanceof ConnectionError) return explainConnection(error, 'the external etcd');
+    const cause = `The external etcd at ${endpoint} does not tell its version: ${error.message}`;
+    return { ...errorFinding('external-etcd-version', cause), severity: 'warning' };
+  }
+}

@@ -1,0 +1,191 @@
+import { describe, expect, test } from 'vitest';
+import { ConnectionError } from '../../../../src/host/network.ts';
+import { passes, trips } from '../../support/check-table.ts';
+import { DEFAULT_ROUTES } from '../../support/fake-host.ts';
+import { processFiles } from '../../support/fake-runtime.ts';
+import { chosen, kubeletArguments, preflight, WORKER } from '../../support/preflight-node.ts';
+
+const advertising = (advertiseAddress: string) => ({ localAPIEndpoint: { advertiseAddress, bindPort: 6443 } });
+const having = (cidrs: Record<string, string>) => ({
+  addresses: () =>
+    Object.entries({ eth0: '192.0.2.10/24', ...cidrs }).map(([name, cidr]) => ({
+      interface: name,
+      address: cidr.split('/')[0],
+      family: 4 as const,
+      cidr,
+    })),
+});
+
+describe('ports', () => {
+  /** `local` is in the kernel's notation. */
+  const listening = (local: string, name: string, table = 'tcp') => ({
+    files: {
+      [`/proc/net/${table}`]: `sl local\n 0: ${local} 00000000:0000 0A 0:0 0:0 0 0 0 777 1\n`,
+      ...processFiles(70, name),
+    },
+    links: { '/proc/70/fd/3': 'socket:[777]' },
+  });
+  const resuming = { subject: { resuming: true } };
+  trips('6443 taken', listening('00000000:192B', 'haproxy'), 'error port-in-use Port-6443', 'haproxy (process 70)');
+  trips('on IPv6', listening(`${'0'.repeat(32)}:280A`, 'k3s', 'tcp6'), 'error port-in-use Port-10250');
+  trips("a distribution's etcd", listening('0100007F:094B', 'etcd'), 'error port-in-use Port-2379');
+  trips(
+    'by a hidden process',
+    { ...listening('00000000:192B', 'x'), links: {} },
+    'error port-in-use Port-6443',
+    'cannot be seen',
+  );
+  passes('2380 on another address', listening('0100007F:094C', 'etcd'));
+  passes('2379 with a worker', { ...listening('0100007F:094B', 'etcd'), subject: WORKER });
+  passes('6443 on a virtual address', {
+    ...listening('630200C0:192B', 'haproxy'),
+    cluster: { apiServer: { extraArgs: [{ name: 'bind-address', value: '192.0.2.10' }] } },
+  });
+  passes('its own, when resuming', { ...listening('0100007F:2811', 'kube-controller-manager'), ...resuming });
+  trips(
+    "another's, when resuming",
+    { ...listening('00000000:192B', 'haproxy'), ...resuming },
+    'error port-in-use Port-6443',
+  );
+  passes("the kubelet's service", {
+    ...listening('00000000:280A', 'kubelet'),
+    init: { state: async () => ({ status: 'running', enabled: true, pid: 70 }) },
+  });
+  trips('a stray kubelet', listening('00000000:280A', 'kubelet'), 'error port-in-use Port-10250');
+  trips(
+    'firewalld',
+    { files: processFiles(80, 'firewalld') },
+    'warning firewalld-active Firewalld',
+    'port 6443, 2379, 2380, 10250 here',
+  );
+});
+
+describe('addresses', () => {
+  const twoCards = { network: having({ eth1: '198.51.100.7/24' }) };
+  trips(
+    'a placeholder',
+    { subject: advertising('1.2.3.4') },
+    'error address-not-local AdvertiseAddress',
+    '192.0.2.10 (eth0)',
+  );
+  trips(
+    'NAT, with no etcd here',
+    { subject: { ...advertising('1.2.3.4'), command: 'join' }, cluster: { etcd: {} } },
+    'warning address-not-local AdvertiseAddress',
+  );
+  passes('on a card with no carrier', {
+    subject: advertising('198.51.100.7'),
+    network: { listenError: async () => undefined },
+  });
+  trips('link-local', { node: kubeletArguments({ 'node-ip': '169.254.0.2' }) }, 'error address-link-local NodeIP');
+  trips(
+    'a foreign node-ip',
+    { node: kubeletArguments({ 'node-ip': '192.0.2.10,fd00::5' }) },
+    'error address-not-local NodeIP',
+    'fd00::5',
+  );
+  passes('a node-ip that only names a family', { node: kubeletArguments({ 'node-ip': '::' }) });
+  trips('two cards', twoCards, 'warning address-ambiguous NodeIP', '198.51.100.7 (eth1)');
+  trips(
+    'two cards, the other advertised',
+    { ...twoCards, subject: advertising('198.51.100.7') },
+    'warning address-ambiguous NodeIP',
+    'advertises 198.51.100.7',
+  );
+  passes('two cards and node-ip', { ...twoCards, node: kubeletArguments({ 'node-ip': '192.0.2.10' }) });
+  passes('two cards and a hosts entry', {
+    ...twoCards,
+    files: { '/etc/hosts': '198.51.100.7 node1' },
+    subject: WORKER,
+  });
+  passes("Docker's and CNI's bridges", { network: having({ docker0: '172.17.0.1/16', cni0: '10.244.0.1/24' }) });
+  trips("an old cluster's bridge", { network: having({ cni0: '10.42.0.1/24' }) }, 'warning leftover-bridge CNIBridge');
+});
+
+describe('routes and ranges', () => {
+  const noDefault = DEFAULT_ROUTES.split('\n').toSpliced(1, 1).join('\n');
+  const pods = (podSubnet: string) => ({ cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet } } });
+  trips('no default route', { files: { '/proc/net/route': noDefault } }, 'warning no-default-route DefaultRoute');
+  passes('a route to the Services', {
+    files: { '/proc/net/route': `${noDefault}\neth0 0000600A 00000000 0001 0 0 0 0000F0FF` },
+  });
+  trips(
+    'pods over the LAN',
+    pods('192.0.0.0/16'),
+    'warning range-overlaps-network NetworkRanges',
+    '192.0.2.10/24 on eth0',
+  );
+  trips(
+    'Services over DNS',
+    { files: { '/etc/resolv.conf': 'nameserver 10.100.0.2' } },
+    'warning range-overlaps-network NetworkRanges',
+    '10.100.0.2',
+  );
+});
+
+describe('names', () => {
+  const stub = { '/etc/resolv.conf': 'nameserver 127.0.0.53\n' };
+  const silence = new ConnectionError('timeout', { stage: 'dns', code: 'ETIMEDOUT', target: 'node2' });
+  trips('an unknown name', { node: { name: 'node2' } }, 'warning hostname-unresolved Hostname');
+  passes('a name in DNS', { node: { name: 'node2' }, network: { lookup: async () => ['192.0.2.10'] } });
+  passes('a silent DNS server', { node: { name: 'node2' }, network: { lookup: () => Promise.reject(silence) } });
+  trips('a local resolver', { files: stub }, 'warning resolv-conf-loop ResolvConf');
+  passes('systemd-resolved', { files: { ...stub, '/run/systemd/resolve/resolv.conf': 'nameserver 192.0.2.1' } });
+  trips('no resolv.conf', { files: { '/etc/resolv.conf': undefined } }, 'error resolv-conf-missing ResolvConf');
+  trips(
+    'a chosen one that is absent',
+    chosen('resolvConf', '/etc/nope'),
+    'error resolv-conf-missing ResolvConf',
+    'line 9',
+  );
+  passes('an inherited one that is absent', {
+    kubelet: { resolvConf: '/run/systemd/resolve/resolv.conf' },
+    subject: WORKER,
+  });
+  passes('none, by choice', { ...chosen('resolvConf', ''), files: stub });
+});
+
+describe('proxies', () => {
+  const HTTPS_PROXY = 'http://proxy.example:3128';
+  const enough = '192.0.2.0/24,10.0.0.0/8';
+  const proxied = (shell?: string, runtime?: string) => ({
+    machine: { environment: shell === undefined ? {} : { https_proxy: HTTPS_PROXY, no_proxy: shell } },
+    files: processFiles(50, 'containerd', {
+      environment: runtime === undefined ? {} : { HTTPS_PROXY, NO_PROXY: runtime },
+    }),
+  });
+  passes('all covered', proxied(enough, enough));
+  passes('HTTP_PROXY alone', { machine: { environment: { HTTP_PROXY: HTTPS_PROXY } } });
+  trips(
+    'a wildcard, which Go ignores',
+    proxied('192.0.2.*,10.0.0.0/8', enough),
+    'warning proxy-captures-cluster HTTPProxy',
+    '192.0.2.10',
+  );
+  trips(
+    'the endpoint',
+    { ...proxied(enough, enough), cluster: { controlPlaneEndpoint: 'api.example:443' } },
+    'warning proxy-captures-cluster HTTPProxy',
+    'api.example',
+  );
+  trips(
+    'one address of a range',
+    proxied('192.0.2.10,10.96.0.1,10.244.0.0/16', enough),
+    'warning proxy-captures-cluster HTTPProxyCIDR',
+    '10.96.0.0/12',
+  );
+  trips('none for the runtime', proxied(enough), 'warning runtime-proxy RuntimeProxy', 'set-service-environment');
+  trips(
+    "the runtime's NO_PROXY",
+    proxied(undefined, 'localhost'),
+    'warning runtime-proxy RuntimeProxy',
+    'localhost,192.0.2.10,10.96.0.0/12',
+  );
+
+  test("the NO_PROXY that it prints keeps the user's entries and is enough", async () => {
+    const { findings } = await preflight(proxied('.corp.example', enough));
+    const value = findings[0].remedies[0]['argv'][1].replace('NO_PROXY=', '');
+    expect(value).toBe('.corp.example,192.0.2.10,10.96.0.0/12,10.244.0.0/16,.svc,.cluster.local,node1');
+    expect((await preflight(proxied(value, value))).findings).toEqual([]);
+  });
+});

@@ -1,0 +1,61 @@
+import { parse } from 'smol-toml';
+import { expect, test } from 'vitest';
+import { withCgroupDriver, withCriPlugin } from '../../../../src/diagnosis/fix/containerd-config.ts';
+import { dig } from '../../../../src/model/json.ts';
+
+const V2 = 'io.containerd.grpc.v1.cri';
+const V3 = 'io.containerd.cri.v1.runtime';
+const runtimes = `plugins."${V2}".containerd.runtimes`;
+
+test.each([
+  ['disabled_plugins = ["cri"] # Docker\n', 'disabled_plugins = [] # Docker\n'],
+  [
+    `# "cri" is off\ndisabled_plugins = ['btrfs', '${V2}', "zfs"]`,
+    `# "cri" is off\ndisabled_plugins = ['btrfs', "zfs"]`,
+  ],
+  [`disabled_plugins = [\n  "${V2}", # why\n  "${V3}",\n]\n`, 'disabled_plugins = [\n  # why\n  \n]\n'],
+  ['required_plugins = ["cri"]\n', 'required_plugins = ["cri"]\n'],
+  ['disabled_plugins = ["cri"', undefined],
+])('the CRI plugin is turned on in %j', (before, after) => {
+  expect(withCriPlugin(before)).toBe(after);
+});
+
+test("only the default runtime's value changes, and not a byte else", () => {
+  const config = (value: boolean) => `# SystemdCgroup = false is the default
+version = 2
+[${runtimes}.other.options]
+  SystemdCgroup = false
+[${runtimes}.runc]
+  runtime_type = "io.containerd.runc.v2"
+  [${runtimes}.runc.options]
+    SystemdCgroup=${value}   # mind this
+`;
+  expect(withCgroupDriver(config(false), 'systemd')).toBe(config(true));
+  expect(withCgroupDriver(config(true), 'cgroupfs')).toBe(config(false));
+  expect(withCgroupDriver(config(true), 'systemd')).toBe(config(true));
+});
+
+test.each([
+  ['no file', '', V2],
+  ['comments alone', '# nothing yet', V2],
+  ['version 1', 'disabled_plugins = []\n', 'cri'],
+  [
+    "Debian's",
+    `version = 2\n[plugins]\n  [plugins."${V2}"]\n    [plugins."${V2}".cni]\n      bin_dir = "/usr/lib/cni"\n`,
+    V2,
+  ],
+  ['version 3', `version = 3\n[plugins.'${V3}'.containerd.runtimes.runc.options]\n  BinaryName = ''\n`, V3],
+  ["version 3 with version 2's table", `version = 3\n[${runtimes}.runc.options]\nSystemdCgroup = true\n`, V3],
+  ['an inline table', `version = 2\n[${runtimes}.runc]\noptions = { BinaryName = "crun" }\n`, V2],
+  ['dotted keys', `version = 2\n[${runtimes}]\nrunc.options.BinaryName = "crun"\n`, V2],
+  ['CRLF and a huge number', `version = 2\r\nmax = 9223372036854775807\r\n[${runtimes}.runc]\r\n`, V2],
+])('the driver is set in %s', (_name, before, plugin) => {
+  const after = withCgroupDriver(before, 'systemd')!;
+  const document = parse(after, { integersAsBigInt: 'asNeeded' });
+  expect(dig(document, 'plugins', plugin, 'containerd', 'runtimes', 'runc')).toMatchObject({
+    runtime_type: 'io.containerd.runc.v2',
+    options: { SystemdCgroup: true },
+  });
+  expect(document).toMatchObject(parse(before, { integersAsBigInt: 'asNeeded' }));
+  expect(after).toContain(/#.*/.exec(before)?.[0] ?? '');
+});
