@@ -16,7 +16,11 @@ const CONFIG_DIR = '/var/lib/kube-proxy';
 const ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** The user's KubeProxyConfiguration with kubeadm's defaults. */
-export function kubeProxyConfig({ cluster, proxy, localAPIEndpoint }: ControlPlaneSettings): JsonObject {
+export function kubeProxyConfig({
+  cluster,
+  proxy,
+  localAPIEndpoint,
+}: Pick<ControlPlaneSettings, 'cluster' | 'proxy' | 'localAPIEndpoint'>): JsonObject {
   return withDefaults(proxy, {
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
     kind: 'KubeProxyConfiguration',

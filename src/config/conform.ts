@@ -1,12 +1,13 @@
 // Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
 // after an error, and keep every value's line.
 import { z } from 'zod';
+import { parseDuration } from '../model/duration.ts';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
 import { fieldsOf, KINDS, required } from './schema/kinds.ts';
 import { argumentsFromMapping, slipOf } from './slips.ts';
-import { closestWord, placeOf } from './suggest.ts';
+import { closestWord, placeOf, simplify } from './suggest.ts';
 
 /** Fields of kubeadm's that nodeboot lacks, and why. */
 const UNSUPPORTED = new Map([['etcd.external.httpEndpoints', 'nodeboot checks etcd through its endpoints']]);
@@ -55,7 +56,7 @@ function refuseKey(document: Document, parent: string, key: string, tree: Tree, 
     return undefined;
   }
   const near = closestWord(key, known);
-  const place = near?.toLowerCase() === key.toLowerCase() ? undefined : placeOf(key, document.kind, parent);
+  const place = near && simplify(near) === simplify(key) ? undefined : placeOf(key, document.kind, parent);
   const meant = place ? undefined : near;
   const fix = place
     ? `It belongs at ${place}.`
@@ -64,6 +65,18 @@ function refuseKey(document: Document, parent: string, key: string, tree: Tree, 
       : `The fields here are ${known.join(', ')}.`;
   document.report.error('config-unknown-field', tree.where, `${field} is not a field of ${document.kind}.`, fix);
   return meant;
+}
+
+/** No wait could succeed in no time, and `kubeadm config migrate` writes such a zero into a v1beta4 file. */
+function isZeroTimeout(document: Document, tree: Tree, field: string): boolean {
+  if (!field.startsWith('timeouts.') || parseDuration(textOf(tree) ?? '') !== 0) return false;
+  document.report.warn(
+    'config-slip',
+    tree.where,
+    `${tree.field ?? field} is 0, which is taken as the default.`,
+    'Remove it.',
+  );
+  return true;
 }
 
 function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): Mapping {
@@ -76,10 +89,12 @@ function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): 
   for (const [written, child] of tree.entries) {
     const key = fields.has(written) ? written : refuseKey(document, parent, written, child, [...fields.keys()]);
     const field = key === undefined ? undefined : fields.get(key);
-    // What is under a misspelt key is checked as well, to save the user a second round.
     if (key === undefined || !field || (key !== written && tree.entries.has(key))) continue;
     const unset = !child.rejected && (isNull(child) || (textOf(child) === '' && key !== 'value'));
-    if (!unset) entries.set(key, conformTree(document, child, required(field), child.field ?? fieldOf(key)));
+    if (unset || isZeroTimeout(document, child, fieldOf(key))) continue;
+    // What is under a misspelt key has no effect, but is checked, to save the user a second round.
+    const checked = conformTree(document, child, required(field), child.field ?? fieldOf(key));
+    entries.set(key, key === written ? checked : { ...checked, rejected: true });
   }
   const needed = [...fields].filter(([, field]) => !(field instanceof z.ZodOptional)).map(([key]) => key);
   for (const key of needed.filter((name) => !entries.has(name))) {

@@ -68,10 +68,10 @@ export class Document<K extends Kind = Kind> {
     if (place) this.report.warn(id, place.where, `${place.field} ${text}`, fix);
   }
 
-  /** Whether the user wrote it, rightly or not. */
+  /** Whether the user wrote it, rightly or not. An empty list does not count. */
   has(path: Path): boolean {
     const { node, rest } = nearest(this.tree, path);
-    return rest.length === 0 || node.rejected === true;
+    return (rest.length === 0 && (node.type !== 'list' || node.items.length > 0)) || node.rejected === true;
   }
 
   #placeOf(path: Path): { where: string; field: string } | undefined {

@@ -14,7 +14,7 @@ export function withV(version: string): string {
   return version.replace(/^v?/, 'v');
 }
 
-function isSupported(text: string): boolean {
+export function isSupported(text: string): boolean {
   const version = parseVersion(text);
   return version?.major === 1 && version.minor >= OLDEST_MINOR && version.minor <= NEWEST_MINOR;
 }

@@ -21,7 +21,7 @@ const MEANT_FOR: Record<string, string> = {
   mode: 'mode in KubeProxyConfiguration',
 };
 
-function simplify(word: string): string {
+export function simplify(word: string): string {
   return word.toLowerCase().replaceAll(/[-_\s]/g, '');
 }
 

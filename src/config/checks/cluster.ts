@@ -42,8 +42,7 @@ function checkEtcd(cluster: Cluster): void {
   const { local, external } = cluster.contents().etcd ?? {};
   if (!external) return;
   if (local) cluster.error('etcd.external', 'cannot be set together with etcd.local.', 'Remove one of them.');
-  if (!cluster.has('etcd.external.endpoints.0'))
-    cluster.error('etcd.external.endpoints', 'must hold at least one URL.');
+  if (!cluster.has('etcd.external.endpoints')) cluster.error('etcd.external.endpoints', 'must hold at least one URL.');
   const [ca, certificate, key] = ['caFile', 'certFile', 'keyFile'].map((name) => cluster.has(`etcd.external.${name}`));
   if (certificate !== key) {
     cluster.error(`etcd.external.${key ? 'certFile' : 'keyFile'}`, 'is missing: certFile and keyFile go together.');

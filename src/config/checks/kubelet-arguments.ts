@@ -35,7 +35,7 @@ const OPEN_TO_KUBELET = [
 
 function checkLabels(node: Node, { value, path }: PlacedArgument): void {
   for (const label of value.split(',').filter(Boolean)) {
-    const [, key = '', text = ''] = /^([^=]*)=(.*)$/.exec(label.trim()) ?? [];
+    const [, key = '', text = ''] = /^([^=]*)=(.*)$/.exec(label) ?? [];
     if (!isQualifiedName(key) || !isLabelValue(text)) {
       node.error(path, `has ${quote(label)}, which is not a label.`, 'Write key=value, and join labels with commas.');
     } else if (RESERVED_DOMAIN.test(key) && !OPEN_TO_KUBELET.some((pattern) => pattern.test(key))) {
@@ -46,13 +46,13 @@ function checkLabels(node: Node, { value, path }: PlacedArgument): void {
 }
 
 function checkNodeIp(node: Node, { value, path }: PlacedArgument): void {
-  const families = value.split(',').map((address) => familyOf(address.trim()));
+  const families = value.split(',').map((address) => familyOf(address));
   if (value === '' || (!families.includes(undefined) && new Set(families).size === families.length)) return;
   node.error(path, `must be an IP address, or one of each family joined by a comma, not ${quote(value)}.`);
 }
 
 function checkHostnameOverride(node: Node, { value, path }: PlacedArgument): void {
-  const override = value.trim().toLowerCase();
+  const override = value.toLowerCase();
   const name = node.contents().nodeRegistration?.name?.trim().toLowerCase();
   if (override === '') return;
   if (!isDnsName(override)) node.error(path, `must be a DNS name, not ${quote(value)}.`);
@@ -68,7 +68,12 @@ function checkHostnameOverride(node: Node, { value, path }: PlacedArgument): voi
 export function checkKubeletArguments(node: Node, version: string | undefined): void {
   const removed = version ? releaseOf(version).removedKubeletFlags : [];
   for (const argument of argumentsAt(node, 'nodeRegistration.kubeletExtraArgs')) {
-    const { name, path } = argument;
+    const { name, value, path } = argument;
+    if (/\s/.test(value)) {
+      const fix = 'Remove the space, or make the setting in KubeletConfiguration.';
+      node.error(path, 'holds white space, at which the command line of the kubelet is split.', fix);
+      continue;
+    }
     if (name === 'node-labels') checkLabels(node, argument);
     if (name === 'node-ip') checkNodeIp(node, argument);
     if (name === 'hostname-override') checkHostnameOverride(node, argument);

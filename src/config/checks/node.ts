@@ -67,7 +67,7 @@ function checkTokenDiscovery(join: Join): void {
   demand('token', 'Give --token.');
   demand('apiServerEndpoint', "Give the API server's host:port after the word join.");
   const skipped = join.contents().discovery?.bootstrapToken?.unsafeSkipCAVerification;
-  if (!skipped && !join.has(`${path}.caCertHashes.0`)) {
+  if (!skipped && !join.has(`${path}.caCertHashes`)) {
     const fix =
       'Give --discovery-token-ca-cert-hash, or go without that protection with --discovery-token-unsafe-skip-ca-verification.';
     join.error(`${path}.caCertHashes`, 'is missing, so the cluster could be an impostor.', fix);

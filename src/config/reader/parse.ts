@@ -151,7 +151,14 @@ class TreeBuilder {
   }
 }
 
+/** Makes a document of each object of a stream, as `jq` prints it. No line moves. */
+function separateJsonObjects(text: string): string {
+  return /^\s*\{\s*"/.test(text) ? text.replaceAll(/(?<=^(?:\{.*)?\}[ \t]*\n+)\{/gm, '--- {') : text;
+}
+
 /** The documents of a YAML or JSON text, without the empty ones and those that cannot be parsed. */
 export function parseTrees(source: Source, report: Report): Tree[] {
-  return new TreeBuilder(source, report).documents();
+  const trees = new TreeBuilder({ ...source, text: separateJsonObjects(source.text) }, report).documents();
+  // JSON has no other way to hold several documents than an array, or one object after another.
+  return trees.flatMap((tree) => (tree.type === 'list' ? tree.items : [tree]));
 }

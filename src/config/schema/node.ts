@@ -17,13 +17,13 @@ const criSocket = value.criSocket.describe("The container runtime's socket. By d
 const imagePullSerial = value.flag.describe('Pull one image at a time.');
 
 const timeouts = fields({
-  controlPlaneComponentHealthCheck: value.positiveDuration,
-  kubeletHealthCheck: value.positiveDuration,
-  kubernetesAPICall: value.positiveDuration,
-  etcdAPICall: value.positiveDuration,
-  tlsBootstrap: value.positiveDuration,
-  discovery: value.positiveDuration,
-  upgradeManifests: value.positiveDuration,
+  controlPlaneComponentHealthCheck: value.duration,
+  kubeletHealthCheck: value.duration,
+  kubernetesAPICall: value.duration,
+  etcdAPICall: value.duration,
+  tlsBootstrap: value.duration,
+  discovery: value.duration,
+  upgradeManifests: value.duration,
 });
 
 const nodeRegistration = fields({

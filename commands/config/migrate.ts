@@ -1,0 +1,29 @@
+import { resolve } from 'node:path';
+import { Flags } from '@oclif/core';
+import { migrateFile } from '../../src/config/migrate.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { BaseCommand } from '../support/command.ts';
+import { documentsResult } from '../support/documents-result.ts';
+
+export default class Migrate extends BaseCommand {
+  static override summary = 'Rewrite a configuration file in v1beta4.';
+  static override description = 'Slips are put right, no defaults are filled in, and comments are not kept.';
+  static override flags = {
+    'old-config': Flags.string({ required: true, helpValue: 'FILE', summary: 'The file, or - for standard input.' }),
+    'new-config': Flags.string({ helpValue: 'FILE', summary: 'Where to write. By default, standard output.' }),
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { flags } = await this.parse(Migrate);
+    const { host } = session;
+    const { documents, findings } = await migrateFile(host, flags['old-config']);
+    for (const finding of findings) session.report(finding);
+    const result = documentsResult(documents);
+    const target = flags['new-config'];
+    if (!target || ['-', '/dev/stdout'].includes(target)) return result;
+    const path = resolve(host.machine.workingDirectory, target);
+    // It may hold tokens.
+    await host.files.write(path, result.text, 0o600);
+    return { changed: true, fields: { path } };
+  }
+}

@@ -1,0 +1,12 @@
+import { joinDefaults } from '../../../src/config/examples.ts';
+import type { CommandResult, Session } from '../../../src/node/session.ts';
+import { BaseCommand } from '../../support/command.ts';
+import { documentsResult } from '../../support/documents-result.ts';
+
+export default class JoinDefaults extends BaseCommand {
+  static override summary = 'Print the default configuration of join.';
+
+  protected async execute({ host }: Session): Promise<CommandResult> {
+    return documentsResult([joinDefaults(host)]);
+  }
+}

@@ -1,0 +1,66 @@
+// `nodeboot config` beside real kubeadm's.
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+import { clusterDocument, readStoredCluster } from '../../src/config/stored.ts';
+import { toYaml } from '../../src/model/yaml.ts';
+import { sharedLab } from '../lab/fixture.ts';
+
+const shared = sharedLab(async (lab) => ({ host: await lab.host('node', { images: false }) }));
+
+const fixture = (name: string) =>
+  readFileSync(new URL(`../unit/config/fixtures/${name}.yaml`, import.meta.url), 'utf8');
+const documents = (text: string) => parseAllDocuments(text).map((document) => document.toJS());
+const config = (tool: string, ...words: string[]) => shared().host.must([tool, 'config', ...words]);
+const both = (...words: string[]) => Promise.all([config('nodeboot', ...words), config('kubeadm', ...words)]);
+
+test.each(['init', 'join', 'reset', 'upgrade'])('print %s-defaults differs only where it is meant to', async (name) => {
+  const [ours, theirs] = await both('print', `${name}-defaults`);
+  const expected = theirs
+    .replaceAll('imagePullSerial: true', 'imagePullSerial: false')
+    .replace(/kubernetesVersion: .*/, `kubernetesVersion: v${shared().host.kubernetes}`);
+  expect(documents(ours)).toEqual(documents(expected));
+});
+
+test("kubeadm's own defaults of every kind are valid", async () => {
+  await shared().host.must([
+    'sh',
+    '-ec',
+    `
+    kubeadm config print init-defaults --component-configs KubeletConfiguration,KubeProxyConfiguration >/root/all.yaml
+    for name in join reset upgrade; do echo ---; kubeadm config print $name-defaults; done >>/root/all.yaml`,
+  ]);
+  expect(await config('nodeboot', 'validate', '--config', '/root/all.yaml')).toBe('ok');
+});
+
+test.each(['text', 'json', 'yaml'])('images list -o %s is the same', async (format) => {
+  const [ours, theirs] = await both('images', 'list', '--kubernetes-version', 'v1.34.3', '-o', format);
+  expect(documents(ours)).toEqual(documents(theirs));
+});
+
+test('kubeadm reads a migrated file as it reads the old one, and would store the same cluster', async () => {
+  await shared().host.write('/root/old.yaml', fixture('v1beta3-ha-defaults-dump'));
+  await config('nodeboot', 'migrate', '--old-config', '/root/old.yaml', '--new-config', '/root/new.yaml');
+  const [fromOld, fromNew] = await Promise.all(
+    ['old', 'new'].map(async (name) =>
+      documents(await config('kubeadm', 'migrate', '--old-config', `/root/${name}.yaml`)),
+    ),
+  );
+  // From a v1beta4 file kubeadm prints this one timeout as zero, whatever it read.
+  const [{ timeouts }] = documents(await shared().host.read('/root/new.yaml'));
+  Object.assign(fromNew[0].timeouts, timeouts);
+  expect(fromNew).toEqual(fromOld);
+  const cluster = documents(fixture('v1beta3-ha-defaults-dump'))[1];
+  expect(clusterDocument(readStoredCluster(toYaml(cluster)))).toEqual(fromOld[1]);
+});
+
+test.each(['unquoted-bool-and-number', 'v1beta2-join-node-ip', 'v1beta4-extraargs-map'])(
+  'kubeadm refuses %s, and takes it once it is migrated',
+  async (name) => {
+    const { host } = shared();
+    await host.write('/root/old.yaml', fixture(name));
+    expect((await host.sh('kubeadm config validate --config /root/old.yaml')).status).not.toBe(0);
+    await host.must(['sh', '-c', 'nodeboot config migrate --old-config - </root/old.yaml >/root/new.yaml']);
+    expect(await config('kubeadm', 'validate', '--config', '/root/new.yaml')).toBe('ok');
+  },
+);
