@@ -7,10 +7,11 @@ import { FakeRuntime, processFiles } from '../support/fake-runtime.ts';
 
 const images = ['registry.example/etcd:1', 'registry.example/kube-proxy:1'];
 
-function pulling({ files = {}, config = {}, environment = {} } = {}) {
+function pulling({ files = {}, config = {}, environment = {}, silent = false } = {}) {
   const runtime = Object.assign(new FakeRuntime(), { lacks: () => true, config });
   const connect = async () => {
-    throw new ConnectionError('timeout', { stage: 'connect', code: 'ETIMEDOUT', target: 'registry.example:443' });
+    if (silent)
+      throw new ConnectionError('timeout', { stage: 'connect', code: 'ETIMEDOUT', target: 'registry.example:443' });
   };
   const host = fakeHost({
     files: { ...processFiles(50, 'containerd', { environment }), ...files },
@@ -87,7 +88,7 @@ test('a passing error is tried again', async () => {
 });
 
 test('a registry that drops packets is not waited out', async () => {
-  const { runtime, pull } = pulling();
+  const { runtime, pull } = pulling({ silent: true });
   runtime.pull = () => new Promise(() => {});
   await expect(pull()).rejects.toMatchObject({ findings: [{ id: 'registry-unreachable' }] });
 });
@@ -102,7 +103,7 @@ test.each([
   ],
   ['a proxy', { environment: { HTTPS_PROXY: 'http://proxy.example' } }],
 ])('a slow pull through %s is left to finish', async (_name, options) => {
-  const { runtime, host, pull } = pulling(options);
+  const { runtime, host, pull } = pulling({ ...options, silent: true });
   runtime.pull = () => host.clock.sleep(20_000);
   expect(await pull()).toBe(true);
 });

@@ -103,7 +103,7 @@ describe('the runtime', () => {
       return true;
     };
     const { status, findings } = await run();
-    expect({ status, ...runtime }).toMatchObject({ status: 'changed', state: 'up', systemdCgroup: true });
+    expect([status, runtime.state, runtime.systemdCgroup]).toEqual(['changed', 'up', true]);
     expect(findings.filter(({ severity }) => severity !== 'info')).toEqual([]);
   });
 
