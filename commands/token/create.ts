@@ -34,12 +34,12 @@ export default class TokenCreate extends BaseCommand {
     description: Flags.string({ helpValue: 'TEXT', summary: 'What the token is for.' }),
     groups: Flags.string({
       ...list,
-      helpValue: 'GROUP,...',
+      helpValue: 'GROUP',
       summary: 'The groups of its holder. By default, the one that may join nodes.',
     }),
     'print-join-command': Flags.boolean({ summary: 'Print the whole join command, and not only the token.' }),
     ttl: Flags.string({ helpValue: 'DURATION', summary: 'How long it lasts; 0 is for ever. By default, 24h.' }),
-    usages: Flags.string({ ...list, helpValue: 'USAGE,...', summary: 'signing, authentication, or by default both.' }),
+    usages: Flags.string({ ...list, helpValue: 'USAGE', summary: 'signing, authentication, or by default both.' }),
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
