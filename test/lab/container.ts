@@ -1,7 +1,9 @@
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { commandLine } from '../../src/model/shell.ts';
+import { eventually } from './eventually.ts';
 import { Running, succeeded, type Line, type Result } from './running.ts';
 import { runtimeSpec, type Bind } from './spec.ts';
 
@@ -99,9 +101,32 @@ export class Container {
     await writeFile(join(this.folder, 'config.json'), JSON.stringify(spec));
 
     const log = join(this.folder, 'console.log');
-    const runc = ['runc', ...this.runc, 'run', '--detach', '--no-new-keyring', '--bundle', this.folder, this.name];
+    const pidFile = join(this.folder, 'init.pid');
+    const runc = [
+      'runc',
+      ...this.runc,
+      'run',
+      '--detach',
+      '--no-new-keyring',
+      '--pid-file',
+      pidFile,
+      '--bundle',
+      this.folder,
+      this.name,
+    ];
     const { failed } = await execa({ reject: false })`sh -c ${'exec "$@" </dev/null >>"$0" 2>&1'} ${log} ${runc}`;
     if (failed) throw new Error(`${this.name} did not boot:\n${await readFile(log, 'utf8')}`);
+  }
+
+  /** Looks from outside: under cgroup v2, a command run too early would keep the init from enabling controllers. */
+  protected async waitForFile(path: string): Promise<void> {
+    const root = `/proc/${await readFile(join(this.folder, 'init.pid'), 'utf8')}/root`;
+    const settled = (): boolean => existsSync(join(root, path)) || !existsSync(root);
+    await eventually(settled, { intervalMs: 25 }).catch(() => {});
+    if (existsSync(join(root, path))) return;
+    throw new Error(
+      `${path} never appeared on ${this.name}:\n${await readFile(join(this.folder, 'console.log'), 'utf8')}`,
+    );
   }
 
   protected async halt(): Promise<void> {

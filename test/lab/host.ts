@@ -127,11 +127,8 @@ export class Host extends Container {
     await this.boot(['/usr/local/sbin/lab-boot', ...inits[this.init].pid1], this.binds());
     if (!waitForRuntime) return;
 
-    const runtimeAnswers = 'until test -S /run/containerd/containerd.sock; do sleep 0.05; done; ctr version';
-    await eventually(() => this.must(['timeout', '30', 'sh', '-c', runtimeAnswers]), {
-      intervalMs: 100,
-      timeoutMs: 90_000,
-    });
+    await this.waitForFile('/run/containerd/containerd.sock');
+    await eventually(() => this.must(['ctr', 'version']), { intervalMs: 100 });
   }
 
   async destroy(): Promise<void> {
