@@ -21,3 +21,11 @@ export const workflowFlags = {
   serial: Flags.boolean({ summary: 'Run one phase at a time.' }),
   timings: Flags.boolean({ summary: 'Draw when each phase ran.' }),
 };
+
+export const fixFlag = {
+  fix: Flags.boolean({ summary: 'Mend what preflight can mend safely, so that it lasts across a reboot.' }),
+};
+
+export const adoptFlag = {
+  adopt: Flags.boolean({ summary: 'Go on from a node that kubeadm made, or whose journal is lost.' }),
+};

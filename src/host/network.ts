@@ -1,5 +1,3 @@
-import type { Family } from '../model/addresses.ts';
-
 export interface TlsOptions {
   /** PEM. Without it, the system's authorities. */
   ca?: string;
@@ -51,7 +49,7 @@ export interface GrpcReply {
 export interface InterfaceAddress {
   interface: string;
   address: string;
-  family: Family;
+  family: 4 | 6;
   /** The address with its prefix length. */
   cidr: string;
 }

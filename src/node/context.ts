@@ -33,6 +33,8 @@ export interface NodeContext<Settings extends NodeSettings = NodeSettings> exten
   installed: InstalledFiles;
   /** Whether an earlier attempt began this run, so that its processes may still be about. */
   resuming: boolean;
+  /** Whether any phase of this run has changed something yet. */
+  hasChanged(this: void): boolean;
   /** Only evidence from after the first call counts. `kubelet-start` makes that call, just before the start. */
   watch(this: void): Promise<NodeWatch>;
 }

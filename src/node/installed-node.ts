@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { dirname } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
+import { DEFAULT_CRI_SOCKET } from '../config/defaults.ts';
 import type { Files } from '../host/files.ts';
 import type { Host } from '../host/host.ts';
 import { readKubeconfig } from '../kube/access.ts';
@@ -30,8 +31,6 @@ export interface InstalledNode {
   kubernetesVersion?: string;
   etcdDataDir?: string;
 }
-
-export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
 
 export async function readManifest(files: Files, name: paths.StaticPodName): Promise<Pod | undefined> {
   const document = tryFromYaml(await files.read(paths.manifestPath(name)));

@@ -82,7 +82,9 @@ export async function secure(
   const name = options.servername ?? host;
   const { ca, cert, key, insecure } = options;
   const servername = isIP(name) ? undefined : name;
-  const secured = tls.connect({ socket, host: name, servername, ca, cert, key, rejectUnauthorized: !insecure });
+  // A kubeconfig may trust an intermediate CA without its root, which Go accepts.
+  const trust = { ca, allowPartialTrustChain: true, rejectUnauthorized: !insecure };
+  const secured = tls.connect({ socket, host: name, servername, cert, key, ...trust });
   await step(
     secured,
     once(secured, 'secureConnect'),

@@ -6,6 +6,7 @@ import { etcdFindings } from './etcd.ts';
 import { healthFindings } from './health.ts';
 import { hostFindings } from './host.ts';
 import { lifecycleFindings } from './lifecycle.ts';
+import { nodeFindings } from './node.ts';
 import { pkiFindings } from './pki.ts';
 import { runFindings } from './run.ts';
 import { runtimeFindings } from './runtime.ts';
@@ -23,6 +24,7 @@ export const FINDINGS = {
   ...clusterFindings,
   ...etcdFindings,
   ...healthFindings,
+  ...nodeFindings,
   ...runFindings,
   ...lifecycleFindings,
 };

@@ -1,0 +1,36 @@
+import { initWorkflow } from '../phases/init.ts';
+import type { CommandResult } from '../src/node/session.ts';
+import { initText } from '../src/output/init-text.ts';
+import { BaseCommand } from './support/command.ts';
+import { initConfigFlags } from './support/config-flags.ts';
+import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
+import { initWithFlags, secretFlags, summaryOf } from './support/init-run.ts';
+import { phaseOutline } from './support/phase-commands.ts';
+import type { TerminalSession } from './support/terminal-session.ts';
+
+export default class Init extends BaseCommand {
+  static override summary = 'Make this host the first control plane of a new cluster.';
+  static override description = `Run it again after a failure, and it finishes the job. On a finished node it changes nothing.\n\n${phaseOutline(initWorkflow)}`;
+  static override examples = [
+    'nodeboot init --pod-network-cidr 10.244.0.0/16',
+    'nodeboot init --config cluster.yaml --dry-run',
+  ];
+  static override flags = {
+    ...initConfigFlags,
+    ...secretFlags,
+    ...fixFlag,
+    ...adoptFlag,
+    ...dryRunFlag,
+    ...initSystemFlag,
+    ...workflowFlags,
+  };
+
+  protected async execute(session: TerminalSession): Promise<CommandResult> {
+    const { flags } = await this.parse(Init);
+    const summary = summaryOf(await initWithFlags(session, flags), flags);
+    return {
+      text: initText(summary),
+      fields: { joinCommand: summary.worker ?? null, controlPlaneJoinCommand: summary.controlPlane },
+    };
+  }
+}

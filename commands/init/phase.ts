@@ -1,0 +1,80 @@
+import { Flags, type Command } from '@oclif/core';
+import { initWorkflow } from '../../phases/init.ts';
+import { requestedSettings } from '../../phases/run-init.ts';
+import { toYaml } from '../../src/model/yaml.ts';
+import { addonObjects, type Addon } from '../../src/node/addons.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { joinText } from '../../src/output/init-text.ts';
+import { BaseCommand } from '../support/command.ts';
+import { initConfigFlags, loadInit } from '../support/config-flags.ts';
+import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';
+import { initWithFlags, secretFlags, summaryOf, type InitFlags } from '../support/init-run.ts';
+import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
+import type { TerminalSession } from '../support/terminal-session.ts';
+
+const someFlags = {
+  ...secretFlags,
+  ...fixFlag,
+  kubeconfig: Flags.string({
+    helpValue: 'FILE',
+    summary: "The kubeconfig with which to reach the cluster. By default, this node's.",
+  }),
+  'kubeconfig-dir': Flags.string({
+    helpValue: 'DIR',
+    summary: 'Where to write kubeconfigs. By default, /etc/kubernetes.',
+  }),
+  'print-manifest': Flags.boolean({ summary: "Print the addon's objects, and install nothing." }),
+};
+
+const USES: Record<keyof typeof someFlags, RegExp> = {
+  fix: /^preflight/,
+  kubeconfig: /^(certs|upload-|mark-|bootstrap-token|addon)/,
+  'kubeconfig-dir': /^kubeconfig/,
+  'print-manifest': /^addon\//,
+  'upload-certs': /^(upload-certs|show-join-command)/,
+  'skip-token-print': /^(bootstrap-token|show-join-command)/,
+  'skip-certificate-key-print': /^(upload-certs|show-join-command)/,
+};
+
+async function printManifest(session: TerminalSession, flags: InitFlags, addon: Addon): Promise<CommandResult> {
+  const input = await loadInit(session.host, flags);
+  input.findings.forEach(session.report);
+  const objects = await addonObjects(session.host, requestedSettings(input), addon);
+  return { text: objects.map((object) => `---\n${toYaml(object)}`).join(''), fields: { objects } };
+}
+
+/** The phases whose result is a secret print it, last and alone on its line, where scripts look for kubeadm's. */
+async function runPhase(session: TerminalSession, flags: InitFlags, path: string): Promise<CommandResult> {
+  const result = await initWithFlags(session, flags, path);
+  const { tokens, certificateKey } = session.isPreview ? { tokens: [], certificateKey: undefined } : result;
+  if (path === 'upload-certs' && !flags['skip-certificate-key-print'])
+    return { text: certificateKey, fields: { certificateKey } };
+  if (path === 'bootstrap-token' && !flags['skip-token-print']) return { text: tokens.join('\n'), fields: { tokens } };
+  if (path !== 'show-join-command') return {};
+  const summary = summaryOf(result, flags);
+  return {
+    text: joinText(summary),
+    fields: { joinCommand: summary.worker ?? null, controlPlaneJoinCommand: summary.controlPlane },
+  };
+}
+
+function commandFor(path: string): Command.Class {
+  return class InitPhase extends BaseCommand {
+    static override flags = {
+      ...initConfigFlags,
+      ...flagsFor(path, someFlags, USES),
+      ...dryRunFlag,
+      ...initSystemFlag,
+      ...workflowFlags,
+    };
+
+    protected async execute(session: TerminalSession): Promise<CommandResult> {
+      const flags = (await this.parse()).flags as InitFlags;
+      if (flags['print-manifest'])
+        return printManifest(session, flags, path === 'addon/coredns' ? 'coredns' : 'kube-proxy');
+      return runPhase(session, flags, path);
+    }
+  };
+}
+
+export default phaseCommands(initWorkflow, commandFor);

@@ -1,0 +1,55 @@
+import { Flags } from '@oclif/core';
+import { runInit, type InitResult } from '../../phases/run-init.ts';
+import type { FlagValues } from '../../src/config/flags.ts';
+import { commandLine } from '../../src/model/shell.ts';
+import type { InitSummary } from '../../src/output/init-text.ts';
+import { loadInit } from './config-flags.ts';
+import type { TerminalSession } from './terminal-session.ts';
+
+export const secretFlags = {
+  'upload-certs': Flags.boolean({
+    summary: 'Store the shared certificates in the cluster, so that control planes can join.',
+  }),
+  'skip-token-print': Flags.boolean({ summary: 'Leave the bootstrap token out of the output.' }),
+  'skip-certificate-key-print': Flags.boolean({ summary: 'Leave the certificate key out of the output.' }),
+};
+
+export type InitFlags = FlagValues & {
+  fix?: boolean;
+  adopt?: boolean;
+  kubeconfig?: string;
+  'kubeconfig-dir'?: string;
+  'init-system'?: string;
+} & Partial<Record<keyof typeof secretFlags, boolean>>;
+
+export async function initWithFlags(session: TerminalSession, flags: InitFlags, phase?: string): Promise<InitResult> {
+  const input = await loadInit(session.host, flags);
+  input.findings.forEach(session.report);
+  if (input.init.dryRun) await session.startPreview();
+  const { fix, adopt, kubeconfig, 'kubeconfig-dir': kubeconfigDir, 'init-system': initSystem } = flags;
+  return runInit(session, input, {
+    phase,
+    fix,
+    adopt,
+    kubeconfig,
+    kubeconfigDir,
+    initSystem,
+    uploadCerts: flags['upload-certs'],
+  });
+}
+
+/** The join commands as they are shown, with the secrets that the flags withhold left out. */
+export function summaryOf({ wasFinished, joinCommands, certificateKey }: InitResult, flags: InitFlags): InitSummary {
+  const withheld = [flags['skip-token-print'] && '--token', flags['skip-certificate-key-print'] && '--certificate-key'];
+  const shown = (argv?: string[]): string | undefined =>
+    argv &&
+    commandLine(
+      argv.map((word, index) => (index > 0 && withheld.includes(argv[index - 1]) ? '<value withheld>' : word)),
+    );
+  return {
+    wasFinished,
+    worker: shown(joinCommands.worker),
+    controlPlane: shown(joinCommands.controlPlane),
+    sharesCertificates: !!certificateKey,
+  };
+}

@@ -1,0 +1,19 @@
+import type { ControlPlaneSettings } from '../src/model/config.ts';
+import { changedIf, skipped } from '../src/model/outcome.ts';
+import { addonObjects, applyAddon, isDisabled, type Addon } from '../src/node/addons.ts';
+import type { ApiContext } from '../src/node/context.ts';
+import type { Step } from '../src/pipeline/phase.ts';
+
+function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSettings>> {
+  return {
+    name,
+    summary: `Install ${title}`,
+    async run({ host, settings, api }) {
+      if (isDisabled(settings, name)) return skipped(`${title} is disabled in the configuration`);
+      return changedIf(await applyAddon(await api(), await addonObjects(host, settings, name)));
+    },
+  };
+}
+
+export const coreDnsStep = addonStep('coredns', 'CoreDNS');
+export const kubeProxyStep = addonStep('kube-proxy', 'kube-proxy');

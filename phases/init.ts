@@ -1,0 +1,92 @@
+import { runPreflight } from '../src/diagnosis/preflight.ts';
+import type { ControlPlaneSettings } from '../src/model/config.ts';
+import type { ApiContext } from '../src/node/context.ts';
+import type { PreflightChoices } from '../src/node/set-up/options.ts';
+import { after, type Step, type Workflow } from '../src/pipeline/phase.ts';
+import { coreDnsStep, kubeProxyStep } from './addon.ts';
+import { bootstrapTokenPhase, type BootstrapTokenContext } from './bootstrap-token.ts';
+import { certsPhase } from './certs.ts';
+import { apiServerStep, controllerManagerStep, controlPlanePhase, schedulerStep } from './control-plane.ts';
+import { etcdPhase } from './etcd.ts';
+import { kubeconfigPhase } from './kubeconfig.ts';
+import { kubeletFinalizePhase } from './kubelet-finalize.ts';
+import { kubeletStartStep } from './kubelet-start.ts';
+import { markControlPlaneStep } from './mark-control-plane.ts';
+import { showJoinCommandStep, type ShowJoinContext } from './show-join-command.ts';
+import { uploadCertsPhase } from './upload-certs.ts';
+import { uploadConfigPhase } from './upload-config.ts';
+import { waitControlPlanePhase } from './wait-control-plane.ts';
+import { waitEndpointStep } from './wait-endpoint.ts';
+import { waitKubeProxyStep } from './wait-kube-proxy.ts';
+
+export type InitContext = ApiContext<ControlPlaneSettings> &
+  BootstrapTokenContext &
+  ShowJoinContext & { preflight: PreflightChoices };
+
+const preflightStep: Step<InitContext> = {
+  name: 'preflight',
+  summary: 'Check the host, and pull the images',
+  run(work) {
+    const { settings, origins, init, installed, preflight } = work;
+    const { node, localAPIEndpoint, patchesDirectory } = settings;
+    const subject = { node, localAPIEndpoint, patchesDirectory, cluster: settings, origins, init, installed };
+    return runPreflight(work, { command: 'init', stage: 'all', ...subject, ...preflight });
+  },
+};
+
+const API = ['wait-control-plane/apiserver'];
+
+export const initWorkflow: Workflow<InitContext> = {
+  command: 'init',
+  phases: [
+    preflightStep,
+    after(['preflight'], certsPhase),
+    kubeconfigPhase,
+    etcdPhase,
+    {
+      ...controlPlanePhase,
+      // Started before the API is ready, these two take the cores that it needs and then sit out their back-offs.
+      phases: [apiServerStep, after(API, controllerManagerStep), after(API, schedulerStep)],
+    },
+    after(['certs/ca', 'kubeconfig/kubelet'], kubeletStartStep),
+    after(
+      ['etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
+      waitControlPlanePhase('control-plane'),
+    ),
+    after(API, uploadConfigPhase),
+    after([...API, 'certs'], uploadCertsPhase),
+    after(['wait-control-plane/kubelet'], markControlPlaneStep),
+    after(API, bootstrapTokenPhase),
+    after(['wait-control-plane'], kubeletFinalizePhase),
+    {
+      name: 'addon',
+      summary: 'Install CoreDNS and kube-proxy',
+      phases: [after([...API, 'wait-kube-proxy'], coreDnsStep), after(API, kubeProxyStep)],
+    },
+    after(['addon/kube-proxy', 'wait-control-plane'], waitKubeProxyStep),
+    after(
+      ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
+      waitEndpointStep,
+    ),
+    after(['wait-endpoint'], showJoinCommandStep),
+  ],
+};
+
+/** What a finished node runs again. The administrator's super-admin.conf is often put away on purpose. */
+export const LOCAL_INIT_PHASES = [
+  'certs',
+  ...['admin', 'kubelet', 'controller-manager', 'scheduler'].map((name) => `kubeconfig/${name}`),
+  'etcd',
+  'control-plane',
+  'kubelet-start',
+  'wait-control-plane',
+  'show-join-command',
+];
+
+export const ESSENTIAL_INIT_PHASES = [
+  'control-plane',
+  'kubelet-start',
+  'upload-config',
+  'mark-control-plane',
+  'bootstrap-token',
+];

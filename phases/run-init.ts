@@ -1,0 +1,184 @@
+import { generateCertificateKey } from '../src/kube/sealing.ts';
+import { generateToken, splitToken, type TokenSpec } from '../src/kube/tokens.ts';
+import type {
+  ClusterSettings,
+  ControlPlaneSettings,
+  InitConfiguration,
+  Loaded,
+  NodeSettings,
+} from '../src/model/config.ts';
+import { once } from '../src/model/once.ts';
+import { keyAlgorithmOf } from '../src/model/releases.ts';
+import { adminClient } from '../src/node/admin-api.ts';
+import { createNodeContext } from '../src/node/create-context.ts';
+import { currentSettings } from '../src/node/current-settings.ts';
+import type { JournalData } from '../src/node/journal.ts';
+import { notePodNetwork } from '../src/node/pod-network.ts';
+import type { Session } from '../src/node/session.ts';
+import { chooseApproach } from '../src/node/set-up/approach.ts';
+import { initSystemToRecord, preflightChoices, type SetUpOptions } from '../src/node/set-up/options.ts';
+import { runRecorded } from '../src/node/set-up/recorded-run.ts';
+import { runRepair } from '../src/node/set-up/repair.ts';
+import { takeStock, type Stock } from '../src/node/set-up/stock.ts';
+import { checkPatches } from '../src/patches/check.ts';
+import { covers, plan } from '../src/pipeline/plan.ts';
+import type { KeyMaker } from '../src/pki/key-maker.ts';
+import { ESSENTIAL_INIT_PHASES, initWorkflow, LOCAL_INIT_PHASES, type InitContext } from './init.ts';
+import type { JoinCommands } from './show-join-command.ts';
+
+export type InitInput = Loaded & ClusterSettings & { init: InitConfiguration };
+
+export interface InitOptions extends SetUpOptions {
+  uploadCerts?: boolean;
+  kubeconfig?: string;
+  kubeconfigDir?: string;
+  keys?: KeyMaker;
+}
+
+export interface InitResult {
+  /** Whether the node was finished before this run. */
+  wasFinished: boolean;
+  joinCommands: JoinCommands;
+  tokens: string[];
+  certificateKey?: string;
+}
+
+const KEYS_OF_A_CLUSTER = 16;
+/** What a phase takes from the command line without the node being any different for it. */
+const INCIDENTAL =
+  /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
+
+/** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
+export function requestedSettings({ init, cluster, kubelet, proxy }: InitInput): ControlPlaneSettings {
+  const disabledIf = (path: string): { disabled?: true } =>
+    init.skipPhases.some((name) => covers(name, path)) ? { disabled: true } : {};
+  return {
+    cluster: {
+      ...cluster,
+      dns: { ...cluster.dns, ...disabledIf('addon/coredns') },
+      proxy: { ...cluster.proxy, ...disabledIf('addon/kube-proxy') },
+    },
+    kubelet,
+    proxy,
+    node: init.nodeRegistration,
+    localAPIEndpoint: init.localAPIEndpoint,
+    patchesDirectory: init.patches?.directory,
+    timeouts: init.timeouts,
+  };
+}
+
+/** Those that the user did not give are generated once, and are the same in each attempt. */
+function secretsOf(
+  { init }: InitInput,
+  kept: JournalData['secrets'],
+  uploadCerts: boolean,
+): { tokens: TokenSpec[]; certificateKey?: string; generated: JournalData['secrets'] } {
+  const generate = (index: number): string => kept?.tokens?.[index] ?? generateToken();
+  const unset = init.bootstrapTokens.filter(({ token }) => !token);
+  const tokens = unset.map((_token, index) => generate(index));
+  const certificateKey =
+    uploadCerts && !init.certificateKey ? (kept?.certificateKey ?? generateCertificateKey()) : undefined;
+  return {
+    tokens: init.bootstrapTokens.map((spec) => ({ ...spec, token: spec.token ?? tokens[unset.indexOf(spec)] ?? '' })),
+    certificateKey: uploadCerts ? (init.certificateKey ?? certificateKey) : undefined,
+    generated: { tokens, certificateKey },
+  };
+}
+
+/** A phase that is given no settings works from the node's own, not from defaults that would undo them. */
+async function settingsForPhase(
+  session: Session,
+  input: InitInput,
+  { node, journal }: Stock,
+  kubeconfig?: string,
+): Promise<NodeSettings> {
+  const requested = requestedSettings(input);
+  const isGiven = input.origins.some(({ field }) => !INCIDENTAL.test(field));
+  if (isGiven || node?.role !== 'control-plane') return requested;
+  const { source, ...current } = await currentSettings(session, node, journal, kubeconfig);
+  return source === 'files' ? requested : { ...current, timeouts: requested.timeouts };
+}
+
+/** `nodeboot init`, or one phase of it. */
+export async function runInit(session: Session, input: InitInput, options: InitOptions): Promise<InitResult> {
+  const { host } = session;
+  const {
+    origins,
+    init: { skipPhases },
+  } = input;
+  const { phase, kubeconfig, kubeconfigDir, keys } = options;
+  const requested = requestedSettings(input);
+  plan(initWorkflow, { only: phase, skip: skipPhases });
+  (await checkPatches(host, requested.patchesDirectory, requested)).forEach(session.report);
+
+  const stock = await takeStock(session);
+  const { journal, standing } = stock;
+  const request = { command: 'init', settings: requested, origins, skipPhases, adopt: options.adopt ?? false } as const;
+  const approach = phase === undefined ? await chooseApproach(session, request, stock) : undefined;
+  const repair = approach?.kind === 'repair' ? approach : undefined;
+  const chosen = repair?.settings ?? (approach ? requested : await settingsForPhase(session, input, stock, kubeconfig));
+  const settings = { ...chosen, localAPIEndpoint: chosen.localAPIEndpoint ?? requested.localAPIEndpoint };
+  const isOwnRun = approach
+    ? !repair
+    : standing === 'clean' || (standing === 'unfinished' && journal.data.run?.command === 'init');
+
+  const { tokens, certificateKey, generated } = secretsOf(input, journal.data.secrets, options.uploadCerts ?? false);
+  const idsOf = (specs: { token?: string }[]): string[] =>
+    specs.flatMap(({ token }) => (token ? splitToken(token).id : []));
+  const tokenIds = isOwnRun
+    ? idsOf(tokens)
+    : [...idsOf(input.init.bootstrapTokens), ...(journal.data.run?.tokenIds ?? [])];
+  const owner = repair ? 'operator' : 'settings';
+  const base = await createNodeContext(session, {
+    settings,
+    origins,
+    journal,
+    owner,
+    kubeconfigDir,
+    keys,
+    resuming: approach?.kind === 'resume',
+  });
+  const context: InitContext = {
+    ...base,
+    api: once(async () =>
+      adminClient(session, settings, {
+        kubeconfig,
+        founding: !repair,
+        watch: (await base.watch()).over(['kube-apiserver']),
+      }),
+    ),
+    preflight: preflightChoices(session, stock, options),
+    tokens,
+    tokenIds,
+    certificateKey: repair ? undefined : certificateKey,
+    joinCommands: {},
+  };
+  // They are made while preflight runs, and are only in memory until it has passed.
+  if (approach?.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CLUSTER);
+
+  // A phase that is asked for by name runs, whatever the file's skipPhases say of it.
+  const selection = { only: phase, skip: skipPhases.filter((name) => phase === undefined || !covers(name, phase)) };
+  if (repair) {
+    const local = [...LOCAL_INIT_PHASES, ...(options.fix ? ['preflight'] : [])];
+    await runRepair(session, { workflow: initWorkflow, context, local, skip: skipPhases, adopted: repair.adopted });
+  } else if (isOwnRun) {
+    const run = { command: 'init', skipPhases, tokenIds } as const;
+    const intent = { run, settings, secrets: generated, initSystem: initSystemToRecord(host, stock, options) };
+    await runRecorded(session, {
+      workflow: initWorkflow,
+      context,
+      selection,
+      journal,
+      essential: ESSENTIAL_INIT_PHASES,
+      intent: async () => intent,
+    });
+  } else await session.run(initWorkflow, context, selection);
+
+  if (approach) await notePodNetwork({ host, settings, report: session.report });
+  return {
+    wasFinished: !!repair,
+    joinCommands: context.joinCommands,
+    tokens: tokens.map(({ token }) => token),
+    certificateKey: context.certificateKey,
+  };
+}

@@ -1,0 +1,47 @@
+import type { Secret } from 'kubernetes-types/core/v1';
+import { readKubeconfig } from '../src/kube/access.ts';
+import { KubeClient } from '../src/kube/client.ts';
+import { joinCommand } from '../src/kube/join-command.ts';
+import { decodeToken, hasExpired, tokenRef } from '../src/kube/tokens.ts';
+import type { ControlPlaneSettings } from '../src/model/config.ts';
+import { unchanged } from '../src/model/outcome.ts';
+import { kubeconfigPath } from '../src/model/paths.ts';
+import { localAccess } from '../src/node/admin-api.ts';
+import type { NodeContext } from '../src/node/context.ts';
+import { ifAnswered } from '../src/node/current-settings.ts';
+import type { Step } from '../src/pipeline/phase.ts';
+
+export interface JoinCommands {
+  worker?: string[];
+  controlPlane?: string[];
+}
+
+export interface ShowJoinContext extends NodeContext<ControlPlaneSettings> {
+  tokenIds: string[];
+  certificateKey: string | undefined;
+  /** The phase's result, which the command prints. */
+  joinCommands: JoinCommands;
+}
+
+export const showJoinCommandStep: Step<ShowJoinContext> = {
+  name: 'show-join-command',
+  summary: 'Show the command with which other hosts join',
+  async run(work) {
+    const { host, settings, tokenIds, certificateKey, joinCommands } = work;
+    // The cluster tells whether a token still lives, and holds the half that the journal does not keep.
+    const api = new KubeClient(work, await localAccess(work, settings), { direct: true, timeoutMs: 0 });
+    const secrets = await ifAnswered(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
+    const token = secrets
+      ?.map((secret) => decodeToken(secret ?? {}))
+      .find((stored) => stored && !hasExpired(stored, host.clock.now()))?.token;
+    const { server, ca } = await readKubeconfig(host.files, kubeconfigPath('admin'));
+    if (!token || !ca) return unchanged('it has no live token');
+    joinCommands.worker = joinCommand({ server, ca, token });
+    if (settings.cluster.controlPlaneEndpoint) {
+      joinCommands.controlPlane = certificateKey
+        ? joinCommand({ server, ca, token, certificateKey })
+        : [...joinCommands.worker, '--control-plane'];
+    }
+    return unchanged();
+  },
+};

@@ -1,0 +1,106 @@
+import type { FindingDefinitions } from './definition.ts';
+
+export const nodeFindings = {
+  'node-not-ours': {
+    title: 'This host is a node, or part of one, and no journal tells of it',
+    explanation:
+      'kubeadm made it, or the journal was lost or damaged. The cause says whether it is a working node or the debris of an attempt. Nothing was changed.',
+    fix: 'Add `--adopt` to go on from what is there, or run `nodeboot reset` to start afresh.',
+  },
+  'node-has-other-role': {
+    title: 'Another command made this node',
+    explanation:
+      'A host is one node of one cluster. `init` does not go on from a `join`, nor a worker become a control plane.',
+    fix: 'Run `nodeboot reset` first.',
+  },
+  'node-in-other-cluster': {
+    title: 'This node belongs to another cluster',
+    explanation:
+      "The join command is for a cluster with another CA, or at another address, than this node's. Nothing was changed.",
+    fix: 'To move the node, run `nodeboot reset` first.',
+  },
+  'configuration-differs': {
+    title: 'A finished node was given a different configuration',
+    explanation: '`init` and `join` never change a finished node. The evidence lists each field that differs.',
+    fix: 'Use `nodeboot reconfigure` or `nodeboot upgrade` to change the node, or `nodeboot reset` to start afresh.',
+  },
+  'change-too-late': {
+    title: 'A corrected setting can no longer be applied',
+    explanation: 'An unfinished run takes most corrections, but not those that keys or data made so far depend on.',
+    fix: 'Put the old value back, or run `nodeboot reset` and start afresh.',
+  },
+  'journal-stale': {
+    title: 'The journal was left from an earlier cluster',
+    explanation:
+      '`kubeadm reset` does not know of it. The CA that it records is gone or has been replaced, so it is not used.',
+    fix: 'Nothing.',
+  },
+  'etcd-data-lost': {
+    title: "etcd's data is gone from a finished control plane",
+    explanation: 'Starting etcd now would give an empty cluster, or a member that its peers refuse.',
+    fix: 'Mount the data again, or use `nodeboot restore`. With other control planes alive, reset this one and join again.',
+  },
+  'kubelet-not-running': {
+    title: "A finished node's kubelet is not running",
+    explanation: '`init` and `join` restart nothing on a finished node, since its operator may have stopped it.',
+    fix: 'Start the kubelet, or run `nodeboot doctor` to see why it stopped.',
+  },
+  'node-name-taken': {
+    title: 'The cluster has a Ready node of this name',
+    explanation: 'Two kubelets under one name take turns at the same pods. Cloned hosts often share a name.',
+    fix: 'Give this host another name with `--node-name`, or delete the other Node.',
+  },
+  'cluster-config-missing': {
+    title: 'The cluster does not hold its configuration',
+    explanation: 'A joining node reads the ConfigMaps kubeadm-config and kubelet-config, which `init` uploads.',
+    fix: 'On a control plane, run `nodeboot init phase upload-config all --config FILE`.',
+  },
+  'control-plane-endpoint-missing': {
+    title: 'The cluster has no stable address for several control planes',
+    explanation: "Without a `controlPlaneEndpoint`, every node talks to the first control plane's own address.",
+    fix: 'Set one with `nodeboot reconfigure` on the first control plane.',
+  },
+  'kubelet-certificate-pending': {
+    title: "The kubelet's certificate has not been issued",
+    explanation:
+      'The controller manager approves and signs the request. It cannot while it is down, when the roles for bootstrap tokens were removed, or when the CA is external.',
+    fix: 'Run `nodeboot doctor` on a control plane, or approve and sign the request yourself.',
+  },
+  'kubelet-certificate-denied': {
+    title: "The request for the kubelet's certificate was denied",
+    explanation: 'An administrator or an approving controller refused it.',
+    fix: 'Look at the CertificateSigningRequest that the finding names, then join again.',
+  },
+  'endpoint-wrong-answer': {
+    title: 'The control-plane endpoint does not lead to a ready API server',
+    explanation: 'Something answers there, but not as this cluster does. A load balancer must pass TCP through.',
+    fix: "Point the load balancer at the control planes' API port.",
+  },
+  'pod-network-absent': {
+    title: 'No pod network is installed yet',
+    explanation:
+      'Until a CNI add-on runs, each node is NotReady and CoreDNS stays Pending. That is expected on a new cluster.',
+    fix: 'Install a CNI add-on, such as Calico, Cilium or Flannel.',
+  },
+  'reset-unfinished': {
+    title: 'A reset was begun on this host and not finished',
+    explanation: 'Part of the old node is gone and part is not, so nothing can be built on it.',
+    fix: 'Run `nodeboot reset` again.',
+  },
+  'reset-mount-busy': {
+    title: 'A volume cannot be unmounted',
+    explanation: 'reset never deletes across a mount point, since that would destroy the data on the volume.',
+    fix: 'End what uses the volume, then run `nodeboot reset` again.',
+  },
+  'reset-pods-left': {
+    title: 'reset could not remove all pods',
+    explanation: 'The container runtime is stopped or stuck. Its containers may go on running, and holding ports.',
+    fix: 'Restart the runtime, then run `nodeboot reset` again.',
+  },
+  'reset-etcd-kept': {
+    title: "reset could not leave etcd's cluster, and kept the data",
+    explanation:
+      "The other members still count this one towards their quorum, and its data may be the cluster's last copy.",
+    fix: 'On a working control plane, run `nodeboot etcd remove NAME`. Then delete the data directory.',
+  },
+} satisfies FindingDefinitions;

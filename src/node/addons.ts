@@ -1,0 +1,39 @@
+import { coreDnsObjects } from '../../templates/coredns.ts';
+import { kubeProxyObjects } from '../../templates/kube-proxy.ts';
+import type { Manifest } from '../../templates/manifest.ts';
+import type { Host } from '../host/host.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { referenceTo } from '../kube/resources.ts';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { dig, isObject } from '../model/json.ts';
+import { applyPatches } from '../patches/apply.ts';
+
+export type Addon = 'coredns' | 'kube-proxy';
+
+export function isDisabled({ cluster }: ControlPlaneSettings, addon: Addon): boolean {
+  return (addon === 'coredns' ? cluster.dns : cluster.proxy).disabled === true;
+}
+
+/** An addon's objects with the user's patches applied. The workload is last. */
+export function addonObjects(host: Host, settings: ControlPlaneSettings, addon: Addon): Promise<Manifest[]> {
+  const [objects, target] =
+    addon === 'coredns'
+      ? ([coreDnsObjects(settings), 'corednsdeployment'] as const)
+      : ([kubeProxyObjects(settings, host.machine.environment), 'kubeproxydaemonset'] as const);
+  const patch = async (object: Manifest, index: number): Promise<Manifest> =>
+    index === objects.length - 1 ? applyPatches(host, settings.patchesDirectory, target, object) : object;
+  return Promise.all(objects.map(patch));
+}
+
+/** The workload goes in last, since a pod that misses its account or its ConfigMap backs off. */
+export async function applyAddon(api: KubeClient, objects: Manifest[]): Promise<boolean> {
+  const changed = await api.ensureAll(objects.slice(0, -1));
+  const workload = objects.at(-1);
+  if (!workload) return changed;
+  // How many replicas there are is the operator's or an autoscaler's to say.
+  const replicas = dig(await api.get(referenceTo(workload)), 'spec', 'replicas');
+  const spec = dig(workload, 'spec');
+  const wanted =
+    typeof replicas === 'number' && isObject(spec) ? { ...workload, spec: { ...spec, replicas } } : workload;
+  return (await api.ensure(wanted)) || changed;
+}

@@ -1,0 +1,82 @@
+import { completeCluster } from '../config/cluster-defaults.ts';
+import { DEFAULT_TIMEOUTS, defaultNodeRegistration } from '../config/defaults.ts';
+import { installedKubeletVersion } from '../config/kubelet-version.ts';
+import type { Workplace } from '../host/wait.ts';
+import { readKubeconfig } from '../kube/access.ts';
+import { KubeClient } from '../kube/client.ts';
+import { joinHostPort } from '../model/addresses.ts';
+import type { NodeSettings } from '../model/config.ts';
+import { Failure } from '../model/failure.ts';
+import { kubeconfigPath } from '../model/paths.ts';
+import { NEWEST_TESTED } from '../model/releases.ts';
+import type { InstalledNode } from './installed-node.ts';
+import type { NodeJournal } from './journal.ts';
+import { readStoredSettings } from './stored-settings.ts';
+
+export interface CurrentSettings extends NodeSettings {
+  /** Where the cluster's part came from. `files` is only a sketch, too poor to make files from. */
+  source: 'cluster' | 'journal' | 'files';
+}
+
+/** The flags that `kubeletFlags` works out by itself, and that are therefore not the user's extra ones. */
+const DERIVED_FLAGS = ['container-runtime-endpoint', 'hostname-override', 'pod-infra-container-image'];
+
+/** A client with the most rights that this node has, which tries each call once. A control plane asks itself. */
+export async function ownClient(workplace: Workplace, node: InstalledNode, kubeconfig?: string): Promise<KubeClient> {
+  const { files } = workplace.host;
+  if (kubeconfig) return new KubeClient(workplace, await readKubeconfig(files, kubeconfig), { timeoutMs: 0 });
+  const isAdmin = await files.exists(kubeconfigPath('admin'));
+  const access = await readKubeconfig(files, kubeconfigPath(isAdmin ? 'admin' : 'kubelet'));
+  const local = node.localAPIEndpoint;
+  const server = local ? `https://${joinHostPort(local.advertiseAddress, local.bindPort)}` : access.server;
+  return new KubeClient(workplace, { ...access, server }, { timeoutMs: 0, direct: local !== undefined });
+}
+
+/** Undefined where the cluster cannot be asked, or says no. */
+export async function ifAnswered<T>(ask: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await ask();
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}
+
+async function sketchFromFiles({ host }: Workplace, node: InstalledNode): Promise<NodeSettings> {
+  const { name, criSocket, certificatesDir, etcdDataDir, localAPIEndpoint } = node;
+  const version = node.kubernetesVersion ?? (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
+  const kubeletExtraArgs = node.kubeletArguments.filter((argument) => !DERIVED_FLAGS.includes(argument.name));
+  const controlPlane = node.role === 'control-plane';
+  return {
+    cluster: completeCluster({ certificatesDir, etcd: { local: { dataDir: etcdDataDir } } }, version),
+    kubelet: node.kubeletConfig,
+    proxy: {},
+    node: await defaultNodeRegistration(host, { controlPlane }, { name, criSocket, kubeletExtraArgs }),
+    localAPIEndpoint,
+    timeouts: DEFAULT_TIMEOUTS,
+  };
+}
+
+/** A node's settings as they are now, whoever made it and whoever has upgraded it since. */
+export async function currentSettings(
+  workplace: Workplace,
+  node: InstalledNode | undefined,
+  journal: NodeJournal,
+  kubeconfig?: string,
+): Promise<CurrentSettings> {
+  const recorded = journal.data.settings;
+  const own = recorded ?? (node && (await sketchFromFiles(workplace, node)));
+  if (!own) throw new Error('a host that is no node has no settings');
+  const stored =
+    node && (await ifAnswered(async () => readStoredSettings(await ownClient(workplace, node, kubeconfig))));
+  const shared = stored ?? own;
+  // During an upgrade, or after one that the journal has not seen, this node's own images tell its version.
+  const kubernetesVersion = node?.kubernetesVersion ?? shared.cluster.kubernetesVersion;
+  return {
+    ...own,
+    cluster: { ...shared.cluster, kubernetesVersion },
+    kubelet: shared.kubelet,
+    localAPIEndpoint: node?.localAPIEndpoint ?? own.localAPIEndpoint,
+    source: stored ? 'cluster' : recorded ? 'journal' : 'files',
+  };
+}

@@ -1,0 +1,39 @@
+import { explainConnection } from '../diagnosis/connection.ts';
+import { ConnectionError } from '../host/network.ts';
+import type { Pending } from '../host/wait.ts';
+import { KubeClient } from '../kube/client.ts';
+import { clusterApiUrl } from '../model/addresses.ts';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { warningFinding } from '../model/finding.ts';
+import { localAccess } from './admin-api.ts';
+import type { NodeWork } from './context.ts';
+
+/** A look at the API as other nodes, kube-proxy and kubectl reach it. */
+export async function endpointProbe(
+  work: NodeWork<ControlPlaneSettings>,
+  timeoutMs?: number,
+): Promise<() => Promise<true | Pending>> {
+  const server = clusterApiUrl(work.settings);
+  const api = new KubeClient(work, { ...(await localAccess(work, work.settings)), server });
+  return async () => {
+    try {
+      const { status, body } = await api.raw('/readyz', { timeoutMs });
+      if (status === 200) return true;
+      const evidence = [
+        {
+          source: `${server}/readyz`,
+          lines: body
+            .split('\n')
+            .filter((line) => !line.startsWith('[+]'))
+            .slice(0, 5),
+        },
+      ];
+      return {
+        reason: warningFinding('endpoint-wrong-answer', `${server} answers with status ${status}.`, { evidence }),
+      };
+    } catch (error) {
+      if (!(error instanceof ConnectionError)) throw error;
+      return { reason: explainConnection(error, 'the control-plane endpoint') };
+    }
+  };
+}

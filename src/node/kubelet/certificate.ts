@@ -1,0 +1,93 @@
+import type { CertificateSigningRequest } from 'kubernetes-types/certificates/v1';
+import { waitFor } from '../../host/wait.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { referenceTo } from '../../kube/resources.ts';
+import { milliseconds } from '../../model/duration.ts';
+import { failed } from '../../model/failure.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { kubeconfigPath } from '../../model/paths.ts';
+import { command } from '../../model/remedy.ts';
+import { privateKeyPem } from '../../pki/keys.ts';
+import * as credentials from '../../pki/kubelet-credentials.ts';
+import type { NodeWork } from '../context.ts';
+
+/** What the kubelet itself would choose. */
+const ALGORITHM = 'ECDSA-P256';
+
+function signingRequest(pem: string): CertificateSigningRequest {
+  return {
+    apiVersion: 'certificates.k8s.io/v1',
+    kind: 'CertificateSigningRequest',
+    metadata: { generateName: 'csr-' },
+    spec: {
+      request: Buffer.from(pem).toString('base64'),
+      signerName: 'kubernetes.io/kube-apiserver-client-kubelet',
+      usages: ['digital signature', 'client auth'],
+    },
+  };
+}
+
+async function requestCertificate(work: NodeWork, api: KubeClient): Promise<void> {
+  const { node, timeouts } = work.settings;
+  const key = await work.keys.take(ALGORITHM);
+  const reference = referenceTo(await api.create(signingRequest(credentials.kubeletCsr(key, node.name))));
+  await waitFor(work, {
+    what: "the kubelet's certificate",
+    timeoutMs: milliseconds(timeouts.tlsBootstrap),
+    intervalMs: 20,
+    async until() {
+      const { certificate, conditions = [] } = (await api.get<CertificateSigningRequest>(reference))?.status ?? {};
+      if (certificate) {
+        const pem = Buffer.from(certificate, 'base64').toString();
+        await credentials.storeKubeletCertificate(
+          work.host.files,
+          pem,
+          privateKeyPem(key),
+          credentials.kubeletPkiDir(node),
+        );
+        return true;
+      }
+      const request = `The request for the kubelet's certificate, ${reference.name},`;
+      const refusal = conditions.find(({ type }) => type === 'Denied' || type === 'Failed');
+      if (refusal)
+        throw failed('kubelet-certificate-denied', `${request} was refused: ${refusal.message ?? refusal.reason}`);
+      const isApproved = conditions.some(({ type }) => type === 'Approved');
+      const cause = isApproved
+        ? `${request} is approved but not signed: the controller manager is down, or the CA is external.`
+        : `${request} has not been approved: the controller manager is down, or may not approve it by itself.`;
+      const approve = command(
+        'To approve it yourself, on a control plane:',
+        'kubectl',
+        'certificate',
+        'approve',
+        reference.name,
+      );
+      return {
+        reason: warningFinding('kubelet-certificate-pending', cause, { remedies: isApproved ? [] : [approve] }),
+      };
+    },
+  });
+}
+
+/**
+ * TLS bootstrap, done before the kubelet starts: its first attempt to register then succeeds, and the token never
+ * touches the disk. `api` is asked only if a certificate is needed.
+ */
+export async function convergeKubeletCredentials(
+  work: NodeWork,
+  cluster: { server: string; caPem: string; api(): Promise<KubeClient> },
+): Promise<boolean> {
+  const { host, settings, owner } = work;
+  const { node } = settings;
+  const isValid = await credentials.hasValidKubeletCertificate(host, node, cluster.caPem);
+  if (!isValid) await requestCertificate(work, await cluster.api());
+  if (isValid && owner === 'operator' && (await host.files.exists(kubeconfigPath('kubelet')))) return false;
+  const { server, caPem } = cluster;
+  const written = await credentials.writeKubeletKubeconfig(host.files, {
+    node,
+    server,
+    caPem,
+    clusterName: settings.cluster.clusterName,
+  });
+  return written || !isValid;
+}

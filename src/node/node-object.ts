@@ -1,0 +1,57 @@
+import type { Node } from 'kubernetes-types/core/v1';
+import { waitFor } from '../host/wait.ts';
+import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { nodeRef } from '../kube/resources.ts';
+import { milliseconds } from '../model/duration.ts';
+import { holds } from '../model/json.ts';
+import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../model/releases.ts';
+import type { NodeWork } from './context.ts';
+
+const CONTROL_PLANE_LABELS = {
+  'node-role.kubernetes.io/control-plane': '',
+  'node.kubernetes.io/exclude-from-external-load-balancers': '',
+};
+
+/** Waits for this node's Node, and patches it until it holds the fields that `wanted` gives for it. */
+async function amendNode(work: NodeWork, api: KubeClient, wanted: (node: Node) => Node): Promise<boolean> {
+  const reference = nodeRef(work.settings.node.name);
+  const read = (): Promise<Node | undefined> => api.get<Node>(reference);
+  await waitFor(work, {
+    what: 'the Node to register',
+    timeoutMs: milliseconds(work.settings.timeouts.kubernetesAPICall),
+    watch: (await work.watch()).over([]),
+    until: async () => (await read()) !== undefined,
+  });
+  for (;;) {
+    const node = (await read()) ?? {};
+    const { metadata, spec } = wanted(node);
+    // An empty value counts as absent for `holds`, and these labels have no other.
+    const hasLabels = Object.keys(metadata?.labels ?? {}).every((label) => label in (node.metadata?.labels ?? {}));
+    if (hasLabels && holds(node, { metadata, spec })) return false;
+    try {
+      // Taints are one list, which the node controller is also changing.
+      await api.patch(reference, { metadata: { ...metadata, resourceVersion: node.metadata?.resourceVersion }, spec });
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+    }
+  }
+}
+
+export function markControlPlane(work: NodeWork, api: KubeClient): Promise<boolean> {
+  const { taints } = work.settings.node;
+  return amendNode(work, api, ({ spec: { taints: present = [] } = {} }) => {
+    const missing = taints.filter((taint) => !present.some((other) => holds(other, taint)));
+    const kept = present.filter(
+      (other) => !missing.some(({ key, effect }) => key === other.key && effect === other.effect),
+    );
+    return { metadata: { labels: CONTROL_PLANE_LABELS }, spec: { taints: [...kept, ...missing] } };
+  });
+}
+
+/** Before 1.34, this is where `kubeadm upgrade` and `reset` look for the runtime. */
+export async function annotateCriSocket(work: NodeWork, api: KubeClient): Promise<boolean> {
+  const { cluster, node } = work.settings;
+  if (usesInstanceConfig(cluster)) return false;
+  return amendNode(work, api, () => ({ metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: node.criSocket } } }));
+}

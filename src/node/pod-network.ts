@@ -1,0 +1,25 @@
+import { CriClient } from '../cri/client.ts';
+import { infoFinding } from '../model/finding.ts';
+import { advice } from '../model/remedy.ts';
+import type { NodeWork } from './context.ts';
+import { ifAnswered } from './current-settings.ts';
+
+type Work = Pick<NodeWork, 'host' | 'settings' | 'report'>;
+
+/** Undefined where the runtime cannot be asked. */
+export async function hasPodNetwork({ host, settings }: Work): Promise<boolean | undefined> {
+  return (await ifAnswered(() => new CriClient(host, settings.node.criSocket).status()))?.networkReady?.status;
+}
+
+export async function notePodNetwork(work: Work): Promise<void> {
+  if ((await hasPodNetwork(work)) !== false) return;
+  const { podSubnet } = work.settings.cluster.networking;
+  const range = podSubnet ? `for the pod range ${podSubnet}` : 'that brings its own pod range, since none was given';
+  work.report(
+    infoFinding('pod-network-absent', 'This node has no pod network yet, so it is NotReady. That is expected.', {
+      remedies: [
+        advice(`Unless the cluster has one, install a CNI add-on (such as Calico, Cilium or Flannel) ${range}.`),
+      ],
+    }),
+  );
+}

@@ -1,0 +1,105 @@
+// What counts as working. Each check is one look, for a wait to repeat.
+import type { Lease } from 'kubernetes-types/coordination/v1';
+import type { Node } from 'kubernetes-types/core/v1';
+import type { Host } from '../host/host.ts';
+import { ConnectionError, type HttpResponse } from '../host/network.ts';
+import type { Pending } from '../host/wait.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { nodeRef, systemRef } from '../kube/resources.ts';
+import { joinHostPort, scopeOf } from '../model/addresses.ts';
+import { argumentValue } from '../model/arguments.ts';
+import { podArguments, readManifest } from './installed-node.ts';
+
+export type Controller = 'kube-controller-manager' | 'kube-scheduler';
+type Readiness = Promise<true | Pending>;
+
+const DEFAULT_PORTS: Record<Controller, number> = { 'kube-controller-manager': 10257, 'kube-scheduler': 10259 };
+const PROBE_TIMEOUT_MS = 3000;
+
+export async function answerOf(request: Promise<HttpResponse>): Promise<HttpResponse | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (error instanceof ConnectionError) return undefined;
+    throw error;
+  }
+}
+
+function checksIn(body: string, mark: '+' | '-'): string[] {
+  return body.split('\n').flatMap((line) => (line.startsWith(`[${mark}]`) ? line.slice(3).split(' ', 1) : []));
+}
+
+export async function apiServerIsReady(api: KubeClient): Readiness {
+  const answer = await answerOf(api.raw('/readyz', { timeoutMs: PROBE_TIMEOUT_MS }));
+  if (answer?.status === 200) return true;
+  const [check] = checksIn(answer?.body ?? '', '-');
+  return { progress: check && `it is not ready until ${check} passes` };
+}
+
+/** The settings in the manifest count, since extra arguments and patches have had their say there. */
+async function flagsOf(host: Host, name: Controller): Promise<(flag: string) => string | undefined> {
+  const flags = podArguments(await readManifest(host.files, name));
+  return (flag) => argumentValue(flags, flag);
+}
+
+async function askComponent(host: Host, name: Controller, path: string): Promise<HttpResponse | undefined> {
+  const flag = await flagsOf(host, name);
+  const bound = flag('bind-address') ?? '0.0.0.0';
+  const address = scopeOf(bound) === 'unspecified' ? '127.0.0.1' : bound;
+  const url = `https://${joinHostPort(address, Number(flag('secure-port') ?? DEFAULT_PORTS[name]))}${path}`;
+  // Each serves a certificate that it signed itself.
+  return answerOf(host.network.request({ url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS }));
+}
+
+/** `elsewhere` is another control plane's, which leaves this one standing by. */
+async function leadership(host: Host, api: KubeClient, name: Controller): Promise<'here' | 'elsewhere' | 'nobody'> {
+  const flag = await flagsOf(host, name);
+  if (flag('leader-elect') === 'false') return 'here';
+  const lease = await api.get<Lease>({
+    ...systemRef('Lease', flag('leader-elect-resource-name') ?? name, 'coordination.k8s.io/v1'),
+    namespace: flag('leader-elect-resource-namespace') ?? 'kube-system',
+  });
+  const holder = lease?.spec?.holderIdentity;
+  if (!holder) return 'nobody';
+  return holder.startsWith(`${host.machine.hostname}_`) ? 'here' : 'elsewhere';
+}
+
+/**
+ * It answers as healthy long before it works, and may yet exit over a controller's settings. Each controller that has
+ * started adds a check of its own, and the first pod needs the account that one of them makes.
+ */
+export async function controllersAreAtWork(host: Host, api: KubeClient): Readiness {
+  const answer = await askComponent(host, 'kube-controller-manager', '/healthz?verbose');
+  if (answer?.status !== 200) return {};
+  const controllers = checksIn(answer.body, '+').filter((check) => check.endsWith('-controller'));
+  if (controllers.length === 0) {
+    const leader = await leadership(host, api, 'kube-controller-manager');
+    return (
+      leader === 'elsewhere' || {
+        progress: leader === 'here' ? 'its controllers are starting' : 'it is not yet the leader',
+      }
+    );
+  }
+  if (!controllers.includes('serviceaccount-controller')) return true;
+  const account = await api.get({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: 'default', name: 'default' });
+  return account !== undefined || { progress: 'its controllers are filling their caches' };
+}
+
+export async function schedulerIsAtWork(host: Host, api: KubeClient): Readiness {
+  if ((await askComponent(host, 'kube-scheduler', '/readyz'))?.status !== 200) return {};
+  return (await leadership(host, api, 'kube-scheduler')) !== 'nobody' || { progress: 'it is not yet the leader' };
+}
+
+export function readyCondition(node: Node | undefined): {
+  status?: string;
+  message?: string;
+  lastHeartbeatTime?: string;
+} {
+  return node?.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
+}
+
+/** A Node left from an earlier life of this host does not count until the kubelet has reported to it. */
+export async function nodeIsRegistered(api: KubeClient, name: string): Readiness {
+  const { status } = readyCondition(await api.get<Node>(nodeRef(name)));
+  return status === 'True' || status === 'False' || {};
+}

@@ -1,0 +1,66 @@
+import { basename, join } from 'node:path';
+import type { Host } from '../../host/host.ts';
+import { dig, digString, tryParseJson } from '../../model/json.ts';
+
+export const DEFAULT_CNI_CONF_DIR = '/etc/cni/net.d';
+const STATE_DIR = '/var/lib/cni';
+
+/** Other container tools keep their networks in the same directory. */
+const FOREIGN_NETWORK = /podman|nerdctl|buildkit/;
+
+/** The links that a plugin makes for the node as a whole. A pod's own link goes with the pod. */
+const LINKS_BY_PLUGIN: Record<string, string[] | undefined> = {
+  flannel: ['cni0', 'flannel.1', 'flannel-v6.1', 'flannel-wg', 'flannel-wg-v6'],
+  calico: ['vxlan.calico', 'vxlan-v6.calico'],
+  'cilium-cni': ['cilium_host', 'cilium_vxlan', 'cilium_geneve'],
+};
+
+interface PodNetwork {
+  name: string;
+  plugins: unknown[];
+}
+
+/** The runtime gives pods the first network in its directory, and no other. */
+async function podNetwork({ files }: Host, directory: string): Promise<PodNetwork | undefined> {
+  const file = (await files.list(directory)).find((name) => /\.(conf|conflist|json)$/.test(name));
+  const document = file && tryParseJson((await files.read(join(directory, file))) ?? '');
+  const name = digString(document, 'name');
+  if (!name || name !== basename(name) || name.startsWith('.') || FOREIGN_NETWORK.test(`${file} ${name}`))
+    return undefined;
+  const plugins = dig(document, 'plugins');
+  return { name, plugins: Array.isArray(plugins) ? plugins : [document] };
+}
+
+function linksOf(plugin: unknown): string[] {
+  const type = digString(plugin, 'type') ?? '';
+  return type === 'bridge' ? [digString(plugin, 'bridge') ?? 'cni0'] : (LINKS_BY_PLUGIN[type] ?? []);
+}
+
+/** A bridge that still has a port once the pods are gone carries somebody else's traffic, such as the host's uplink. */
+async function isOnlyForPods({ processes }: Host, link: string): Promise<boolean> {
+  const { stdout } = await processes.query(['ip', '-o', 'link', 'show']);
+  const lines = stdout.split('\n');
+  const exists = lines.some((line) => /^\d+: ([^:@]+)/.exec(line)?.[1] === link);
+  return exists && !lines.some((line) => line.includes(` master ${link} `));
+}
+
+/** Removes the pod network's links and leases. Its configuration is the operator's, and stays. */
+export async function removePodNetwork(host: Host, configDirectory: string): Promise<boolean> {
+  const network = await podNetwork(host, configDirectory);
+  let changed = false;
+  for (const link of ['kube-ipvs0', ...(network?.plugins.flatMap(linksOf) ?? [])]) {
+    if (!(await isOnlyForPods(host, link))) continue;
+    await host.processes.change(['ip', 'link', 'delete', link]);
+    changed = true;
+  }
+  if (!network) return changed;
+  const results = (await host.files.list(`${STATE_DIR}/results`)).filter((name) => name.startsWith(`${network.name}-`));
+  const isFlannel = network.plugins.some((plugin) => digString(plugin, 'type') === 'flannel');
+  const state = [
+    `networks/${network.name}`,
+    ...results.map((name) => `results/${name}`),
+    ...(isFlannel ? ['flannel'] : []),
+  ];
+  for (const path of state) changed = (await host.files.remove(`${STATE_DIR}/${path}`)) || changed;
+  return changed;
+}

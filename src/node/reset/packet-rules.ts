@@ -1,0 +1,79 @@
+import type { Host } from '../../host/host.ts';
+
+/** kube-proxy's and the kubelet's. kube-router's chains also begin with KUBE-, and are not Kubernetes' own. */
+const OWN_CHAIN = /^KUBE-(?!ROUTER-|POD-FW-|NWPLCY-)/;
+const IPTABLES = ['iptables', 'ip6tables'].flatMap((name) => [name, `${name}-legacy`, `${name}-nft`]);
+
+/** The input for `iptables-restore --noflush` that takes Kubernetes' chains, and the jumps to them, out of a dump. */
+export function removalScript(dump: string): string {
+  const tables = [...dump.matchAll(/^\*(\S+)\n([\s\S]*?)^COMMIT$/gm)];
+  const scripts = tables.flatMap(([, table, body = '']) => {
+    const chains = [...body.matchAll(/^:(\S+)/gm)]
+      .map(([, chain = '']) => chain)
+      .filter((chain) => OWN_CHAIN.test(chain));
+    const jumps = [...body.matchAll(/^-A ((\S+) (?:.* )?-[jg] (\S+))$/gm)]
+      .filter(([, , from = '', to = '']) => !chains.includes(from) && chains.includes(to))
+      .map(([, rule]) => `-D ${rule}`);
+    if (chains.length === 0) return [];
+    // Naming a chain empties it, which it must be before it can go.
+    return [
+      `*${table}`,
+      ...chains.map((chain) => `:${chain} - [0:0]`),
+      ...jumps,
+      ...chains.map((chain) => `-X ${chain}`),
+      'COMMIT',
+      '',
+    ];
+  });
+  return scripts.join('\n');
+}
+
+async function removeIptablesChains({ processes }: Host): Promise<boolean> {
+  let changed = false;
+  // In turn, since `iptables` is one of the other two under another name.
+  for (const program of IPTABLES) {
+    const input = removalScript((await processes.query([`${program}-save`])).stdout);
+    if (input) await processes.change([`${program}-restore`, '--noflush'], { input });
+    changed ||= input !== '';
+  }
+  return changed;
+}
+
+async function removeEach(
+  host: Host,
+  listing: string[],
+  shape: RegExp,
+  removal: (name: string) => string[],
+): Promise<boolean> {
+  const names = (await host.processes.query(listing)).stdout.match(shape) ?? [];
+  for (const name of names) await host.processes.change(removal(name));
+  return names.length > 0;
+}
+
+/** kube-proxy binds each Service's address to its dummy link, so those virtual servers are its own. */
+async function removeVirtualServers({ processes }: Host): Promise<boolean> {
+  const link = await processes.query(['ip', '-o', 'addr', 'show', 'dev', 'kube-ipvs0']);
+  const addresses = [...link.stdout.matchAll(/inet6? ([^/\s]+)/g)].map(([, address]) => address);
+  const table = addresses.length > 0 ? (await processes.query(['ipvsadm', '--save', '-n'])).stdout : '';
+  const own = [...table.matchAll(/^-A (\S+) (\[?([^\s\]]+)\]?:\d+)/gm)].filter(([, , , address]) =>
+    addresses.includes(address),
+  );
+  for (const [, protocol = '', service = ''] of own) await processes.change(['ipvsadm', '-D', protocol, service]);
+  return own.length > 0;
+}
+
+/** In each of kube-proxy's modes. A program that the host lacks lists nothing. */
+export async function removePacketRules(host: Host): Promise<boolean> {
+  const changes = [
+    await removeIptablesChains(host),
+    await removeEach(host, ['nft', 'list', 'tables'], /(?<=^table )ip6? kube-proxy$/gm, (table) => [
+      'nft',
+      'delete',
+      'table',
+      ...table.split(' '),
+    ]),
+    await removeEach(host, ['ipset', 'list', '-n'], /^KUBE-\S+$/gm, (set) => ['ipset', 'destroy', set]),
+    await removeVirtualServers(host),
+  ];
+  return changes.includes(true);
+}

@@ -1,0 +1,46 @@
+import { waitFor, type Workplace } from '../../host/wait.ts';
+import { errorFinding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+
+// umount(8) has no switch for MNT_EXPIRE, whose effect is that of a plain call made twice, and a mount table holds no
+// links that UMOUNT_NOFOLLOW could refuse.
+const SWITCHES: Record<string, string | undefined> = { MNT_FORCE: '-f', MNT_DETACH: '-l' };
+/** A container that was just killed can hold a volume for a moment longer. */
+const BUSY_PATIENCE_MS = 3000;
+
+/** Unmounts all that is below a directory, or fails. The directory itself may be a mount point, and stays one. */
+export async function unmountBelow(workplace: Workplace, directory: string, unmountFlags: string[]): Promise<boolean> {
+  const { files, processes } = workplace.host;
+  const switches = unmountFlags.flatMap((flag) => SWITCHES[flag] ?? []);
+  let complaints: string[] = [];
+  const unmountAll = async (): Promise<string[]> => {
+    const points = await files.mountsBelow(directory);
+    complaints = [];
+    for (const point of points) {
+      const { stderr } = await processes.change(['umount', ...switches, point], { mayFail: true, timeoutMs: 10_000 });
+      if (stderr) complaints.push(stderr);
+    }
+    return points;
+  };
+  if ((await unmountAll()).length === 0) return false;
+  await waitFor(workplace, {
+    what: 'volumes to be unmounted',
+    timeoutMs: BUSY_PATIENCE_MS,
+    intervalMs: 300,
+    async until() {
+      await unmountAll();
+      const [point] = await files.mountsBelow(directory);
+      if (point === undefined) return true;
+      const reason = errorFinding(
+        'reset-mount-busy',
+        `${point} cannot be unmounted, so nothing in ${directory} was deleted.`,
+        {
+          evidence: [{ source: 'umount', lines: complaints }],
+          remedies: [advice('End what uses it, or set unmountFlags to [MNT_DETACH] in a ResetConfiguration.')],
+        },
+      );
+      return { reason };
+    },
+  });
+  return true;
+}

@@ -1,0 +1,122 @@
+import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
+import { clusterDocument } from '../../config/stored.ts';
+import type { NodeSettings, Origin } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
+import type { Evidence } from '../../model/finding.ts';
+import { differences, type Difference } from '../../model/json.ts';
+import { advice, command } from '../../model/remedy.ts';
+
+/** Without these being given, the host decides them, and the host may have changed since. */
+const FROM_THE_HOST = [
+  'kubernetesVersion',
+  'localAPIEndpoint.advertiseAddress',
+  'nodeRegistration.name',
+  'nodeRegistration.criSocket',
+];
+
+/** What a node is, by the names that users know. How a run goes about it (timeouts, pulls, tokens) is left out. */
+function essence(settings: NodeSettings, part: 'node' | 'all'): object {
+  const { name, criSocket, taints, kubeletExtraArgs } = settings.node;
+  const own = {
+    nodeRegistration: { name, criSocket, taints, kubeletExtraArgs },
+    localAPIEndpoint: settings.localAPIEndpoint,
+    patches: { directory: settings.patchesDirectory },
+  };
+  if (part === 'node') return own;
+  const components = { KubeletConfiguration: clusterKubeletConfig(settings), KubeProxyConfiguration: settings.proxy };
+  return { ...clusterDocument(settings.cluster), ...components, ...own };
+}
+
+export function settingsDifferences(before: NodeSettings, after: NodeSettings, part: 'node' | 'all'): Difference[] {
+  return differences(essence(before, part), essence(after, part));
+}
+
+function isGiven({ field }: Difference, origins: Origin[]): boolean {
+  const names = origins.flatMap((origin) => [
+    origin.field.replace(/^controlPlane\./, ''),
+    `${origin.kind}.${origin.field}`,
+  ]);
+  return names.some((name) => name === field || name.startsWith(`${field}.`) || name.startsWith(`${field}[`));
+}
+
+export function differenceEvidence(found: Difference[]): Evidence[] {
+  const shown = (value: unknown): string => (value === undefined ? 'unset' : JSON.stringify(value));
+  const lines = found.map(({ field, before, after }) => `${field}: ${shown(before)} → ${shown(after)}`);
+  return lines.length > 0 ? [{ source: 'this node → the configuration', lines }] : [];
+}
+
+export interface Comparison {
+  requested: NodeSettings;
+  origins: Origin[];
+  /** `join` asks only for the node's own part. */
+  part: 'node' | 'all';
+  /** What made the node, where a journal tells. */
+  original?: NodeSettings;
+  current: NodeSettings;
+}
+
+/**
+ * A field passes if it is as the node was made, or as the node is now: so the old command still passes after an
+ * upgrade, and so does the new file after a reconfigure. Without an original, only what the user gave is judged.
+ */
+export function conflicts({ requested, origins, part, original, current }: Comparison): Difference[] {
+  const sinceThen = original && settingsDifferences(original, requested, part).map(({ field }) => field);
+  const overlaps = (one: string, other: string): boolean =>
+    `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
+  return settingsDifferences(current, requested, part).filter((difference) => {
+    const { field } = difference;
+    if (sinceThen)
+      return (
+        sinceThen.some((other) => overlaps(field, other)) &&
+        (!FROM_THE_HOST.includes(field) || isGiven(difference, origins))
+      );
+    // A node's own files do not tell these.
+    return (
+      isGiven(difference, origins) &&
+      !/^(KubeProxyConfiguration|patches|nodeRegistration\.(taints|kubeletExtraArgs))/.test(field)
+    );
+  });
+}
+
+export function refuseConflicts(comparison: Comparison): void {
+  const found = conflicts(comparison);
+  if (found.length === 0) return;
+  throw refused('configuration-differs', 'This node is finished, and the configuration differs from the one it has.', {
+    evidence: differenceEvidence(found),
+    remedies: [
+      command('To change the node:', 'nodeboot', 'reconfigure', '--config', 'FILE'),
+      command('To start afresh, losing what it holds:', 'nodeboot', 'reset'),
+    ],
+  });
+}
+
+const FIXED_ONCE_RUNNING: [field: RegExp, why: string][] = [
+  [/^networking\.serviceSubnet$/, 'Services have addresses from the old range'],
+  [/^certificatesDir$/, "the cluster's CA is in the old directory, and a new one would be made"],
+  [/^etcd\.(local|external|local\.dataDir)$/, "the cluster's data is in the old place"],
+  [/^nodeRegistration\.name$/, 'the node is registered under the old name'],
+  [/^(encryptionAlgorithm|caCertificateValidityPeriod)$/, 'the CAs are made and in use, and are never replaced'],
+];
+
+function whyTooLate({ field, before, after }: Difference): string | undefined {
+  const minor = (version: unknown): string => String(version).split('.', 2).join('.');
+  if (field === 'kubernetesVersion' && minor(before) !== minor(after))
+    return 'etcd holds the objects of the other minor version';
+  return FIXED_ONCE_RUNNING.find(([fixed]) => fixed.test(field))?.[1];
+}
+
+/** For an unfinished run that got as far as a working cluster. Every other correction is simply applied. */
+export function refuseLateChanges(found: Difference[], podRangeIsAssigned: boolean): void {
+  const late = found.flatMap((difference) => {
+    const isPodRange =
+      podRangeIsAssigned && difference.field === 'networking.podSubnet' && difference.before !== undefined;
+    const why = isPodRange ? "the Node's share of the old range cannot be taken back" : whyTooLate(difference);
+    return why ? [{ difference, why }] : [];
+  });
+  if (late.length === 0) return;
+  const cause = late.map(({ difference, why }) => `${difference.field} can no longer change: ${why}.`).join(' ');
+  throw refused('change-too-late', cause, {
+    evidence: differenceEvidence(late.map(({ difference }) => difference)),
+    remedies: [advice('Put the old value back to finish this run.'), command('Or start afresh:', 'nodeboot', 'reset')],
+  });
+}

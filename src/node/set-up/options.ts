@@ -1,0 +1,44 @@
+import { resolve } from 'node:path';
+import type { Host } from '../../host/host.ts';
+import type { Session } from '../session.ts';
+import type { Stock } from './stock.ts';
+
+/** The flags of `init` and `join` that are no part of the configuration. */
+export interface SetUpOptions {
+  /** The path of a phase that is asked for by name. */
+  phase?: string;
+  fix?: boolean;
+  adopt?: boolean;
+  initSystem?: string;
+}
+
+export interface PreflightChoices {
+  fix: boolean;
+  lenient: boolean;
+  /** The ports, manifests and data on the host are this node's own. */
+  resuming: boolean;
+  finished: boolean;
+}
+
+export function preflightChoices(
+  session: Session,
+  { standing, node }: Stock,
+  { fix = false, adopt = false }: SetUpOptions,
+): PreflightChoices {
+  return {
+    fix,
+    lenient: session.isPreview,
+    resuming: node !== undefined && (standing !== 'foreign' || adopt),
+    finished: standing === 'finished',
+  };
+}
+
+/** An adapter's file must be found again from any directory. */
+export function initSystemToRecord(
+  { machine }: Host,
+  { journal }: Stock,
+  { initSystem }: SetUpOptions,
+): string | undefined {
+  if (initSystem === undefined) return journal.data.initSystem;
+  return /[./]/.test(initSystem) ? resolve(machine.workingDirectory, initSystem) : initSystem;
+}

@@ -1,0 +1,69 @@
+import { Files } from '../../host/files.ts';
+import type { Host } from '../../host/host.ts';
+import { OverlayDisk } from '../../host/preview/overlay-disk.ts';
+import type { Workplace } from '../../host/wait.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { JOURNAL_FILE } from '../../model/paths.ts';
+import { Journal } from '../../pipeline/journal.ts';
+import { publicKeyPin, readCertificate } from '../../pki/certificate.ts';
+import { readInstalledNode, type InstalledNode } from '../installed-node.ts';
+import { forgetCluster, JOURNAL_FORMAT, openJournal, type NodeJournal } from '../journal.ts';
+import type { Session } from '../session.ts';
+
+/** `foreign` is a node, or part of one, that no journal tells of. */
+export type Standing = 'clean' | 'unfinished' | 'finished' | 'foreign' | 'resetting';
+
+export interface Stock {
+  standing: Standing;
+  journal: NodeJournal;
+  node?: InstalledNode;
+}
+
+/** Of the key and not the certificate, so that a CA that was renewed is still the same cluster's. */
+export function caFingerprint(pem: string | undefined): string | undefined {
+  const certificate = readCertificate(pem);
+  return certificate && publicKeyPin(certificate);
+}
+
+export async function caOnDisk({ files }: Host, certificatesDir: string): Promise<string | undefined> {
+  return files.read(`${certificatesDir}/ca.crt`);
+}
+
+/** The fingerprint is recorded before any file that makes a node, so a node without it is not this journal's either. */
+async function isStale(host: Host, { data }: NodeJournal, node: InstalledNode | undefined): Promise<boolean> {
+  if (!data.run || data.reset) return false;
+  const { certificatesDir } = (data.settings ?? data.run.requested).cluster;
+  const present = caFingerprint(
+    (await caOnDisk(host, certificatesDir)) ?? (node && (await caOnDisk(host, node.certificatesDir))),
+  );
+  if (data.caFingerprint === undefined) return present !== undefined && node !== undefined;
+  return present === undefined ? node === undefined : present !== data.caFingerprint;
+}
+
+function standingOf({ data: { run, reset } }: NodeJournal, node: InstalledNode | undefined): Standing {
+  if (reset) return 'resetting';
+  if (run) return run.finishedAt ? 'finished' : 'unfinished';
+  return node ? 'foreign' : 'clean';
+}
+
+/** What this host is, by its files and its journal together. It changes nothing. */
+export async function readStock({ host, report }: Workplace): Promise<Stock> {
+  const [journal, node] = await Promise.all([openJournal(host.files), readInstalledNode(host)]);
+  if (await isStale(host, journal, node)) {
+    journal.note(forgetCluster);
+    report(
+      infoFinding('journal-stale', `${JOURNAL_FILE} is stale: the cluster that it tells of is no longer on this host.`),
+    );
+  }
+  return { standing: standingOf(journal, node), journal, node };
+}
+
+/** `readStock` for a command that will write, and so first takes the lock. */
+export async function takeStock(session: Session): Promise<Stock> {
+  if (session.host.machine.uid !== 0 && !session.isPreview) {
+    // Another user can only make files in a directory of their own, which needs no lock and no journal.
+    return { standing: 'clean', journal: new Journal(new Files(new OverlayDisk()), JOURNAL_FORMAT) };
+  }
+  await session.lock();
+  return readStock(session);
+}
