@@ -5,6 +5,7 @@ export type {
   InitSystem,
   Installation,
   LogMark,
+  Objection,
   Observation,
   ServiceFile,
   Supervisor,

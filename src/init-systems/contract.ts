@@ -52,10 +52,17 @@ export interface ServiceFile {
   mode: number;
 }
 
+/** Why somebody else's file will not do. */
+export interface Objection {
+  path: string;
+  /** Words that follow the path: "discards the log". */
+  reason: string;
+}
+
 export interface Definition {
   files: ServiceFile[];
-  /** Why somebody else's file among these will not do, as words that follow "it". */
-  objection?: string;
+  /** Given if one of the files takes the place of somebody else's. */
+  replaces?: Objection;
   findings?: Finding[];
 }
 

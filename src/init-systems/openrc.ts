@@ -5,7 +5,7 @@ import type { ServiceSpec } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
 import type { Definition, InitAdapter, Observation, Supervisor } from './contract.ts';
 import { foreignContent, objectionTo, removeIfEmpty, withoutComments } from './shared/definitions.ts';
-import { hostProcessesNamed, identify, until } from './shared/processes.ts';
+import { hostProcessesNamed, livePidIn, until } from './shared/processes.ts';
 
 const STATE = '/run/openrc';
 const RUNLEVELS = '/etc/runlevels';
@@ -35,7 +35,11 @@ async function define(host: Host, service: ServiceSpec): Promise<Definition> {
   const theirs = await foreignContent(host, scriptOf(name));
   const unfit = theirs === undefined ? undefined : await objection(host, theirs, service);
   if (theirs === undefined || unfit !== undefined) {
-    return { files: [{ path: scriptOf(name), content: openrcScript(service), mode: 0o755 }], objection: unfit };
+    const path = scriptOf(name);
+    return {
+      files: [{ path, content: openrcScript(service), mode: 0o755 }],
+      replaces: unfit ? { path, reason: unfit } : undefined,
+    };
   }
   return {
     files: [
@@ -53,10 +57,6 @@ async function runlevelLinks(host: Host, name: string): Promise<string[]> {
 
 async function isMarked(host: Host, name: string, mark: 'started' | 'starting' | 'stopping'): Promise<boolean> {
   return (await host.files.lstat(`${STATE}/${mark}/${name}`)) !== undefined;
-}
-
-async function livePidIn(host: Host, path: string | undefined): Promise<number | undefined> {
-  return path ? (await identify(host, Number(await host.files.tryRead(path))))?.pid : undefined;
 }
 
 /** From OpenRC's own state files: `rc-service status` starts a shell and several programs, too much to poll. */

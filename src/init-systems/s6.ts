@@ -22,8 +22,8 @@ const FLAGS = { up: '-u', down: '-d', restart: '-ru', exit: '-dx' };
 async function findScanDirectory(host: Host): Promise<string | undefined> {
   for (const pid of await hostProcessesNamed(host, 's6-svscan')) {
     // Only root may read that link.
-    const directory = await host.files.readLink(`/proc/${pid}/cwd`).catch(() => '/run/service');
-    if (directory && (await host.files.exists(`${directory}/.s6-svscan`))) return directory;
+    const directory = (await host.files.readLink(`/proc/${pid}/cwd`).catch(() => undefined)) ?? '/run/service';
+    if (await host.files.exists(`${directory}/.s6-svscan`)) return directory;
   }
   return undefined;
 }

@@ -4,7 +4,7 @@ import type { Host } from '../host/host.ts';
 import { commandLine } from '../model/shell.ts';
 import type { InitAdapter, InitSystem, Supervisor } from './contract.ts';
 import { foreignContent, isOurs, objectionTo, withoutComments } from './shared/definitions.ts';
-import { hostProcessesNamed, identify, nameOfPid1, until, untilEnded } from './shared/processes.ts';
+import { hostProcessesNamed, identify, livePidIn, nameOfPid1, until, untilEnded } from './shared/processes.ts';
 
 const START_LEVELS = [2, 3, 4, 5];
 const scriptOf = (name: string): string => `/etc/init.d/${name}`;
@@ -40,7 +40,9 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
           ...(await respawner.define(service, launcher)).files,
           { path, content: sysvScript(service), mode: 0o755 },
         ],
-        objection: theirs && (objectionTo(theirs, service) ?? 'does not start the program again when it exits'),
+        replaces: theirs
+          ? { path, reason: objectionTo(theirs, service) ?? 'does not start the program again when it exits' }
+          : undefined,
       };
     },
     paths: async (name) => [scriptOf(name), servicePaths(name).respawner],
@@ -49,7 +51,7 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
       const enabled = (await bootLinks(host, name)).some((link) => /rc[2-5]\.d\/S/.test(link));
       const defined = script !== undefined;
       if (!defined || isOurs(script)) return { ...(await respawner.observe(name)), defined, enabled };
-      const [pid] = await hostProcessesNamed(host, name);
+      const pid = (await livePidIn(host, `/run/${name}.pid`)) ?? (await hostProcessesNamed(host, name))[0];
       return { defined, enabled, up: pid !== undefined, pid };
     },
     async enable(name) {

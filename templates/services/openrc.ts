@@ -18,7 +18,8 @@ function startFunction({ name, argumentVariables }: ServiceSpec): string {
   respawn_delay=1
   respawn_max=0
   : "\${retry:=TERM/10/KILL/5}"
-  rm -f ${quote(paths.starts)}
+  # A start that was asked for follows no exit. A process that is left over stays on record, for the launcher to end.
+  { read -r last _ <${quote(paths.starts)}; } 2>/dev/null && [ -d "/proc/$last" ] || rm -f ${quote(paths.starts)}
   default_start
 }`;
 }

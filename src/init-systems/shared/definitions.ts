@@ -6,7 +6,7 @@ import { mountHolding, MOUNTINFO, parseMounts } from '../../host/mounts.ts';
 import { infoFinding, type Finding } from '../../model/finding.ts';
 import type { HostSetting, ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { Definition, Installation, ServiceFile } from '../contract.ts';
+import type { Definition, Installation, Objection, ServiceFile } from '../contract.ts';
 
 export function isOurs(content: string | undefined): boolean {
   return content?.includes(SIGNATURE) === true;
@@ -30,10 +30,9 @@ export function objectionTo(text: string, service: ServiceSpec): string | undefi
   return /^\s*exec\b.*(2>\s*\/dev\/null|>\s*\/dev\/null\s+2>&1)/m.test(code) ? 'discards the log' : undefined;
 }
 
-export function replacedFinding(path: string, objection: string, copy: string | undefined): Finding {
-  const outcome =
-    copy === undefined ? 'overrode it and left the file in place' : `replaced it and kept a copy in ${copy}`;
-  return infoFinding('service-replaced', `${path} ${objection}, so nodeboot ${outcome}.`);
+export function replacedFinding({ path, reason }: Objection, copy: string | undefined): Finding {
+  const outcome = copy === undefined ? 'put its own in force' : `replaced it and kept a copy in ${copy}`;
+  return infoFinding('service-replaced', `${path} ${reason}, so nodeboot ${outcome}.`);
 }
 
 export async function installDefinition(definition: Definition, files: InstalledFiles): Promise<Installation> {
@@ -41,9 +40,8 @@ export async function installDefinition(definition: Definition, files: Installed
   for (const { path, content, mode } of definition.files) {
     const { changed, copy } = await files.install(path, content, mode);
     installation.changed ||= changed;
-    if (copy !== undefined && definition.objection !== undefined) {
-      installation.findings.push(replacedFinding(path, definition.objection, copy));
-    }
+    if (changed && definition.replaces?.path === path)
+      installation.findings.push(replacedFinding(definition.replaces, copy));
   }
   return installation;
 }

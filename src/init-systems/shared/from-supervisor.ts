@@ -82,7 +82,7 @@ class Services {
     const { launcher } = servicePaths(service.name);
     const definition = await this.#supervisor.define(service, launcher);
     // Only the old definition knows how to stop what it started.
-    if (definition.objection !== undefined) await this.stop(service.name);
+    if (definition.replaces) await this.stop(service.name);
     const own = [
       ...(await commonFiles(this.#host, service)),
       { path: launcher, content: launcherScript(service), mode: 0o755 },

@@ -19,6 +19,10 @@ export async function isAlive(host: Host, process: ProcessIdentity | undefined):
   return process !== undefined && (await identify(host, process.pid))?.startTicks === process.startTicks;
 }
 
+export async function livePidIn(host: Host, pidfile: string | undefined): Promise<number | undefined> {
+  return pidfile ? (await identify(host, Number(await host.files.tryRead(pidfile))))?.pid : undefined;
+}
+
 /** The processes that the launcher or the respawner noted in a file. */
 export async function notedIn(host: Host, path: string): Promise<ProcessIdentity[]> {
   const lines = ((await host.files.tryRead(path)) ?? '').matchAll(/^(\d+) (\d+)$/gm);

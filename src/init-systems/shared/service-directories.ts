@@ -45,7 +45,9 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       const theirs = await foreignContent(host, path);
       return {
         files: [{ path, content: runScript(service), mode: 0o755 }],
-        objection: theirs && (objectionTo(theirs, service) ?? 'has no place for what the host needs before each start'),
+        replaces: theirs
+          ? { path, reason: objectionTo(theirs, service) ?? 'has no place for what the host needs before each start' }
+          : undefined,
       };
     },
     paths: async (name) => [`${(await files.realPath(liveOf(name))) ?? definitionOf(name)}/run`],

@@ -5,7 +5,7 @@ import { failed } from '../../model/failure.ts';
 import { command } from '../../model/remedy.ts';
 import type { ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { Installation } from '../contract.ts';
+import type { Installation, Objection } from '../contract.ts';
 import {
   commonFiles,
   installDefinition,
@@ -31,11 +31,6 @@ export function installedPaths(name: string): string[] {
   const { unit, dropIn, override } = unitPaths(name);
   const { environment, prepare } = servicePaths(name);
   return [override, unit, dropIn, environment, prepare];
-}
-
-interface Objection {
-  path: string;
-  reason: string;
 }
 
 async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec): Promise<Objection | undefined> {
@@ -80,8 +75,7 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
   const dropIns = allDropIns.filter(({ content }) => !isOurs(content));
   const theirs = main && !isOurs(main.content) ? main : undefined;
   const unfit = theirs && (await objection(host, [theirs, ...dropIns], service));
-  // Writing through a link would change a file that belongs to a package.
-  const keep = theirs && (unfit?.path !== theirs.path || (await host.files.readLink(paths.unit)) !== undefined);
+  const keep = theirs && unfit?.path !== theirs.path;
   const unit = keep ? theirs : { path: paths.unit, content: systemdUnit(service) };
   const remaining = await objection(host, [unit, ...dropIns], service);
 
@@ -91,7 +85,7 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
   const write = async (path: string, content: string, why: Objection | undefined): Promise<void> => {
     const { changed, copy } = await files.install(path, content, 0o644);
     installation.changed ||= changed;
-    if (changed && why) installation.findings.push(replacedFinding(why.path, why.reason, copy));
+    if (changed && why) installation.findings.push(replacedFinding(why, copy));
   };
   if (!keep) await write(unit.path, unit.content, unfit);
   if (remaining) await write(paths.override, systemdOverride(service), remaining);

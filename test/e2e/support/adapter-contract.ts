@@ -34,11 +34,16 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
   expect(first.pid).toBe(state.pid);
   expect(first.arguments).toEqual([
     ...service.arguments,
-    ...['--hard=memory<5%', '--a=$(touch${IFS}/root/ran)', '--b=`id`;*', '--c=%h', '--d=two words', '--e=5'],
+    '--hard=memory<5%',
+    '--a=$(touch${IFS}/root/ran)',
+    '--b=`id`;*',
+    '--c=%h',
+    '--d=two words',
+    '--e=5',
   ]);
   expect(first.environment).toContain(`HTTPS_PROXY=${PROXY}`);
   expect(await host.exists('/root/ran')).toBe(false);
-  expect(await host.must('grep -rl proxy.invalid /etc | xargs stat -c %a')).toBe('600');
+  expect(await host.must('find /etc -type f | xargs grep -l proxy.invalid | xargs stat -c %a')).toBe('600');
 
   // Each respawn reads the flags and prepares the host anew.
   await host.write(FLAGS_ENV, 'KUBELET_KUBEADM_ARGS="--new"\n');

@@ -4,12 +4,13 @@ import { createPreviewHost } from '../../../src/host/preview-host.ts';
 import { createRealHost } from '../../../src/host/real-host.ts';
 import { realDisk } from '../../../src/host/real/disk.ts';
 import { openInitSystem } from '../../../src/init-systems/detect.ts';
-import { notedFiles } from '../../unit/support/installed-files.ts';
+import { installedFiles } from '../../../src/node/installed-files.ts';
+import { openJournal } from '../../../src/node/journal.ts';
 
 const { calls, adapter, preview } = JSON.parse(await text(process.stdin));
 const host = preview ? createPreviewHost(createRealHost(), realDisk) : createRealHost();
 const init = await openInitSystem(host, adapter);
-const files = await notedFiles(host);
+const files = installedFiles(host.files, await openJournal(host.files));
 
 const results = [];
 for (const [member, ...args] of calls) {

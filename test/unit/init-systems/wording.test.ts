@@ -1,0 +1,43 @@
+import { spawnSync } from 'node:child_process';
+import { expect, test } from 'vitest';
+import type { Remedy } from '../../../src/model/remedy.ts';
+import { machine, MACHINES, type MachineName } from './machines.ts';
+
+const remedies: Remedy[] = [
+  { kind: 'advice', text: 'Wait.' },
+  { kind: 'command', text: 'Run it.', argv: ['echo', "it's"] },
+  { kind: 'inspect', argv: ['ls', 'a b'] },
+  ...['kubelet', 'containerd'].flatMap((service): Remedy[] => [
+    { kind: 'restart-service', service },
+    { kind: 'enable-service', service },
+    { kind: 'read-log', service },
+    { kind: 'set-service-environment', service, variables: { NO_PROXY: `a,"b'(` } },
+  ]),
+  { kind: 'persist-sysctl', key: 'net.ipv4.ip_forward', value: '1' },
+  { kind: 'load-module', module: 'br_netfilter' },
+  { kind: 'share-mounts' },
+  { kind: 'mount-cgroups' },
+  { kind: 'disable-swap' },
+  { kind: 'enable-cri-plugin', configFile: '/etc/containerd/config.toml' },
+  { kind: 'set-cgroup-driver', configFile: '/etc/crio/crio.conf', driver: 'cgroupfs' },
+];
+
+const TOOLS = { systemd: /systemctl|journalctl/, openrc: /rc-service|rc-update/, runit: /\bsv /, s6: /s6-sv/ };
+
+test.for(Object.keys(MACHINES) as MachineName[])('%s words every remedy in its own commands', async (name) => {
+  const { init } = await machine(name);
+  const worded = remedies.map((remedy) => init.word(remedy));
+  for (const { text, commands } of worded) expect(text ?? commands[0]).toBeTruthy();
+  const script = worded.flatMap(({ commands }) => commands).join('\n');
+  expect(spawnSync('sh', ['-n'], { input: script }).status).toBe(0);
+  for (const [owner, tools] of Object.entries(TOOLS)) expect(tools.test(JSON.stringify(worded))).toBe(owner === name);
+});
+
+test('a log is named where the distribution keeps it', async () => {
+  const { init } = await machine('openrc', { files: { '/var/log/containerd.log': 'line\n' } });
+  expect(init.word({ kind: 'read-log', service: 'containerd' })).toEqual({
+    kind: 'read-log',
+    purpose: 'look',
+    commands: ['rc-service containerd status', 'tail -n 50 /var/log/containerd.log'],
+  });
+});

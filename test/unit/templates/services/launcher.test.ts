@@ -1,0 +1,65 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { afterAll, describe, expect, test } from 'vitest';
+import { environmentFile } from '../../../../templates/services/environment.ts';
+import { kubeletService } from '../../../../templates/services/kubelet.ts';
+import { launcherScript, PARSING_FUNCTIONS } from '../../../../templates/services/launcher.ts';
+import { respawnerScript } from '../../../../templates/services/respawner.ts';
+
+const folder = mkdtempSync(join(tmpdir(), 'launcher-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const shells = [['sh'], ['bash', '--posix'], ['busybox', 'sh']].filter(
+  ([program, ...rest]) => spawnSync(program, [...rest, '-c', 'true']).status === 0,
+);
+
+describe.for(shells)('under %s', ([program, ...rest]) => {
+  function afterLoading(file: string, script: string, env = {}) {
+    writeFileSync(join(folder, 'env'), file);
+    const options = {
+      cwd: folder,
+      encoding: 'utf8',
+      stdio: ['ignore', 'pipe', 'pipe'],
+      env: { PATH: process.env.PATH, ...env },
+    } as const;
+    return execFileSync(program, [...rest, '-c', `${PARSING_FUNCTIONS}\nload env defaults\n${script}`], options);
+  }
+  const split = '_rest=$A; while skip_blanks && [ -n "$_rest" ]; do take word; printf "%s\\0" "$_taken"; done';
+
+  test('any value comes back from an environment file as it was', () => {
+    const text = fc.string({ unit: fc.constantFrom(...'ab \t\n\\"\'$`*?[]()#=;:!é%'.split('')) });
+    const property = fc.property(text, text, (A, B) => {
+      expect(afterLoading(environmentFile({ A, B }), 'printf "%s\\0%s" "$A" "$B"')).toBe(`${A}\0${B}`);
+    });
+    fc.assert(property, { seed: 1, numRuns: 60 });
+  });
+
+  test.for<[string, string[]]>([
+    ['A="--a=1  --b=2"', ['--a=1', '--b=2']],
+    ['A=--a=1 --b=2  \r\n', ['--a=1', '--b=2']],
+    [`A='--a="x y" --b'`, ['--a=x y', '--b']],
+    ['A="--a=\\"x y\\""', ['--a=x y']],
+    ['A="--a \\\n  --b\n  --c"\n', ['--a', '--b', '--c']],
+    ['# A=no\n; A=no\nnot a setting\nlonely\n  export A=*', ['*']],
+    ['A="$(echo ran) `echo ran` $HOME"', ['$(echo', 'ran)', '`echo', 'ran`', '$HOME']],
+    ['A="--unclosed', ['--unclosed']],
+    ['A=\nB=--b', []],
+    ['', []],
+  ])('%j gives the arguments %j', ([file, words]) => {
+    expect(afterLoading(file, split).split('\0').slice(0, -1)).toEqual(words);
+  });
+
+  test("the user's own variable beats a default", () => {
+    expect(afterLoading('A=default\nB=default', 'echo "$A $B"', { A: 'mine' })).toBe('mine default\n');
+  });
+
+  test('the scripts parse, whatever the path of the program', () => {
+    const service = kubeletService({ program: `/opt/it's "here" $(/kubelet`, environment: {} });
+    for (const input of [launcherScript(service), respawnerScript(service)]) {
+      expect(spawnSync(program, [...rest, '-n'], { input, encoding: 'utf8' })).toMatchObject({ status: 0, stderr: '' });
+    }
+  });
+});
