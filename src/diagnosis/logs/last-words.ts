@@ -27,13 +27,15 @@ const PASSING =
 const BAD_FLAG =
   /unknown (shorthand )?flag|flag provided but not defined|flag needs an argument|bad flag syntax|invalid (argument|value) "|failed to (parse|validate|verify) .{0,20}flags?|unknown command "/i;
 const BAD_CONFIGURATION =
-  /(^|[\s"'[])--[a-z][\w-]+|unrecognized|is unknown|\bunknown (?!desc|error|service)[a-z"']|unsupported|not supported|\binvalid\b|\b(must|should|may) (not )?(be|have|contain|specify|match|set)|is required|cannot be (set|used|empty)|unmarshal|(to|n't|not|error) (parse|decode|load)|error (parsing|loading|reading)|no such file|(is|not) a directory|permission denied|read-only file system|cannot assign requested address|executable file not found|exec format error|does not match|expected .{0,40} to be/i;
+  /(^|[\s"'[])--[a-z][\w-]+|unrecognized|is unknown|\bunknown (?!desc|error|service)[a-z"']|unsupported|not supported|\binvalid\b|\b(must|should|may) (not )?(be|have|contain|specify|match|set)|is required|cannot be (set|used|empty)|unmarshal|(to|n't|not|error) (parse|decode)|error parsing|no such file|(is|not) a directory|permission denied|read-only file system|cannot assign requested address|executable file not found|exec format error|does not match|expected .{0,40} to be/i;
 const BAD_CERTIFICATE = /x509: |tls: (bad|unknown) certificate/;
 
 export function natureOf(text: string): Nature {
   // A flag may have "timeout" in its name.
   if (BAD_FLAG.test(text)) return 'configuration';
   if (PASSING.test(text.replace(/--[\w-]+/g, ''))) return 'passing';
+  // Rights take a moment to reach a new API server.
+  if (/is forbidden/.test(text)) return 'unknown';
   return BAD_CONFIGURATION.test(text) || BAD_CERTIFICATE.test(text) ? 'configuration' : 'unknown';
 }
 

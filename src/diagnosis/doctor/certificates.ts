@@ -1,0 +1,137 @@
+import { readKubeconfig } from '../../kube/access.ts';
+import { describeDuration, timestamp } from '../../model/duration.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { kubeconfigPath, KUBELET_PKI_DIR } from '../../model/paths.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
+import { chainsTo, readCertificates, validityAt, type Certificate } from '../../pki/certificate.ts';
+import { readCredentials } from '../../pki/credentials.ts';
+import type { Patient } from './patient.ts';
+
+interface Held {
+  path: string;
+  certificate: Certificate;
+  /** Who renews it, which decides the remedy. */
+  kind: 'authority' | 'control-plane' | 'external' | 'kubelet-client' | 'kubelet-serving';
+}
+
+const SOON_MS = 30 * 86400e3;
+/** A kubelet has renewed its own by the time that this share of its life is left. */
+const ROTATED_BY = 0.1;
+
+const REMEDIES: Record<Held['kind'], (patient: Patient) => Remedy[]> = {
+  authority: () => [advice('Nothing renews a CA. Sign a new certificate for the same key, and copy it to every node.')],
+  'control-plane': () => [command('Renew them:', 'nodeboot', 'certs', 'renew', 'all')],
+  external: () => [advice("The CA's key is not on this node, so have new ones signed where it is.")],
+  'kubelet-client': ({ node }) => [
+    advice(
+      `The kubelet renews it while it runs and reaches the API. Once it has expired, run nodeboot ${node.role === 'worker' ? 'join again with a new token' : 'init or join again, as this node was made'}.`,
+    ),
+  ],
+  'kubelet-serving': () => [
+    advice('Remove that file and its key. The kubelet makes new ones as it starts.'),
+    { kind: 'restart-service', service: 'kubelet' },
+  ],
+};
+
+export async function examineCertificates(patient: Patient): Promise<Finding[]> {
+  const held = await heldCertificates(patient);
+  const now = patient.host.clock.now();
+  const kinds = Object.keys(REMEDIES) as Held['kind'][];
+  const dates = kinds.flatMap((kind) =>
+    judgeDates(
+      held.filter((one) => one.kind === kind),
+      now,
+      REMEDIES[kind](patient),
+    ),
+  );
+  return [...dates, ...(await strangers(patient))];
+}
+
+async function heldCertificates({ host: { files }, node }: Patient): Promise<Held[]> {
+  const hold = (path: string, kind: Held['kind'], pem: string | undefined): Held[] =>
+    readCertificates(pem)
+      .slice(0, 1)
+      .map((certificate) => ({ path, kind, certificate }));
+  const etcd = node.manifests.etcd ? { local: { dataDir: '' } } : { external: { endpoints: [] } };
+  const credentials = await readCredentials(files, { certificatesDir: node.certificatesDir, etcd });
+  const kubelet = await readKubeconfig(files, kubeconfigPath('kubelet')).catch(() => undefined);
+  const rotated = `${KUBELET_PKI_DIR}/kubelet-server-current.pem`;
+  const serving = (await files.exists(rotated)) ? rotated : `${KUBELET_PKI_DIR}/kubelet.crt`;
+  return [
+    ...credentials.flatMap(({ kind, name, path, certificate, external }): Held[] => {
+      if (!certificate || name === 'kubelet.conf') return [];
+      return [{ path, certificate, kind: kind === 'authority' ? kind : external ? 'external' : 'control-plane' }];
+    }),
+    ...hold(kubeconfigPath('kubelet'), 'kubelet-client', kubelet?.cert),
+    ...hold(serving, 'kubelet-serving', await files.read(serving)),
+  ];
+}
+
+/** Certificates that were made together end together, so those of a kind share a finding. */
+function judgeDates(held: Held[], now: number, remedies: Remedy[]): Finding[] {
+  const within = (validity: string): Held[] =>
+    held.filter(({ certificate }) => validityAt(certificate, now) === validity);
+  const isSoon = ({ kind, certificate: { notBefore, notAfter } }: Held): boolean =>
+    notAfter - now < Math.min(SOON_MS, kind === 'kubelet-client' ? (notAfter - notBefore) * ROTATED_BY : SOON_MS);
+  const [expired, early, soon] = [within('expired'), within('not-yet-valid'), within('valid').filter(isSoon)];
+  const endOf = (some: Held[]): number => Math.min(...some.map(({ certificate }) => certificate.notAfter));
+  const details = (some: Held[]): Pick<Finding, 'evidence' | 'remedies'> => ({
+    evidence: [{ source: 'certificates', lines: some.map(describeDates) }],
+    remedies,
+  });
+  // By default nobody verifies the certificate that the kubelet serves.
+  const serious = held[0]?.kind === 'kubelet-serving' ? warningFinding : errorFinding;
+  const findings: Finding[] = [];
+  if (expired.length > 0) {
+    const cause = `${subjectOf(expired)} expired ${describeDuration(now - endOf(expired))} ago.`;
+    findings.push(serious('certificate-expired', cause, details(expired)));
+  }
+  if (early.length > 0) {
+    const cause = `${subjectOf(early)} cannot be used yet: it is ${timestamp(now)} by this host's clock, which is behind or has jumped.`;
+    findings.push(serious('tls-clock-behind', cause, { ...details(early), remedies: [advice('Set the clock.')] }));
+  }
+  if (soon.length > 0) {
+    const cause = `${subjectOf(soon)} will expire in ${describeDuration(endOf(soon) - now)}.`;
+    findings.push(warningFinding('certificate-expiring', cause, details(soon)));
+  }
+  return findings;
+}
+
+function describeDates({ path, certificate }: Held): string {
+  return `${path}: from ${timestamp(certificate.notBefore)} to ${timestamp(certificate.notAfter)}`;
+}
+
+function subjectOf([first, ...others]: Held[]): string {
+  const whose = first?.kind.startsWith('kubelet')
+    ? `The kubelet's ${first.kind.slice(8)} certificate`
+    : 'The certificate';
+  return `${whose} in ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+}
+
+/** Credentials that are left from an earlier cluster. */
+async function strangers({ host, node }: Patient): Promise<Finding[]> {
+  const { files, machine } = host;
+  const caPath = `${node.certificatesDir}/ca.crt`;
+  const authorities = readCertificates(await files.read(caPath));
+  const personal = `${machine.environment.HOME ?? '/root'}/.kube/config`;
+  const paths = [
+    ...(['kubelet', 'admin', 'controller-manager', 'scheduler'] as const).map((name) => kubeconfigPath(name)),
+    personal,
+  ];
+  const findings = await Promise.all(
+    paths.map(async (path) => {
+      const access = await readKubeconfig(files, path).catch(() => undefined);
+      const chain = readCertificates(access?.cert);
+      if (authorities.length === 0 || chain.length === 0 || chainsTo(chain, authorities)) return [];
+      // A person's kubeconfig may well be for another cluster.
+      if (path === personal && access?.server !== node.server) return [];
+      const cause = `The certificate in ${path} is not signed by ${caPath}, so it is from another cluster.`;
+      const fix =
+        path === personal ? 'Replace it with a copy of admin.conf.' : 'Move it away, and run init or join again.';
+      return (path === personal ? warningFinding : errorFinding)('certificate-foreign', cause, {
+        remedies: [advice(fix)],
+      });
+    }),
+  );
+  return findings.flat();
+}

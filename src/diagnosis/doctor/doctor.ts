@@ -1,0 +1,85 @@
+import { readKubeconfig } from '../../kube/access.ts';
+import { invalid, messageOf } from '../../model/failure.ts';
+import { isError, warningFinding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import { readInstalledNode } from '../../node/installed-node.ts';
+import { openJournal } from '../../node/journal.ts';
+import type { Session } from '../../node/session.ts';
+import { table } from '../../output/table.ts';
+import { examineNode, type Examination } from './examine.ts';
+import { patientOf } from './patient.ts';
+
+export interface DoctorOptions {
+  bundle?: string;
+  kubeconfig?: string;
+  /** nodeboot's own. */
+  version: string;
+}
+
+export interface ExaminationResult {
+  name: string;
+  status: 'ok' | 'warning' | 'error' | 'skipped';
+  /** The ids of its findings, or why it was skipped. */
+  note?: string;
+}
+
+/** Reports each finding through the session, and gives how each area fared. */
+export async function runDoctor(session: Session, options: DoctorOptions): Promise<ExaminationResult[]> {
+  const { host } = session;
+  await checkOptions(session, options);
+  const journal = await openJournal(host.files).catch(() => undefined);
+  const init = await session.initSystem(journal?.data.initSystem);
+  const node = await readInstalledNode(host);
+  const examinations = node ? await examineNode(session, patientOf(host, init, node), options.kubeconfig) : [noNode()];
+  const findings = examinations.flatMap((examination) => examination.findings);
+  for (const finding of findings) session.report(finding);
+
+  const results = examinations.map(resultOf);
+  if (options.bundle) {
+    const { writeBundle } = await import('./bundle.ts');
+    const worded = findings.map((finding) => ({
+      ...finding,
+      remedies: finding.remedies.map((remedy) => init.word(remedy)),
+    }));
+    const report = { nodeboot: options.version, examinations: results, findings: worded };
+    await writeBundle({ host, init, node, report }, options.bundle);
+  }
+  return results;
+}
+
+export function describeExaminations(results: ExaminationResult[]): string {
+  return table(results.map(({ name, status, note = '' }) => [name, status, note]));
+}
+
+async function checkOptions({ host: { files } }: Session, { bundle, kubeconfig }: DoctorOptions): Promise<void> {
+  if (bundle === '' || kubeconfig === '') throw invalid('usage', '--bundle and --kubeconfig take the name of a file.');
+  if (kubeconfig) {
+    await readKubeconfig(files, kubeconfig).catch((error: unknown) => {
+      throw invalid('kubeconfig-unusable', messageOf(error));
+    });
+  }
+  const target = bundle && (await files.stat(bundle));
+  if (!bundle || !target) return;
+  // A slip of the hand must not cost a manifest or a device. An earlier bundle may go.
+  const start = target.type === 'file' ? await files.readRange(bundle, 0, 2) : undefined;
+  if (start?.length !== 0 && start?.toString('hex') !== '1f8b') {
+    throw invalid('usage', `${bundle} exists and is no tar.gz, so the bundle would destroy it.`);
+  }
+}
+
+function noNode(): Examination {
+  const cause = 'This host is not a Kubernetes node: it has neither static pods nor a kubelet with credentials.';
+  const remedies = [advice('nodeboot init phase preflight checks whether it can become one.')];
+  return { name: 'node', findings: [warningFinding('not-a-node', cause, { remedies })] };
+}
+
+function resultOf({ name, findings, skipped }: Examination): ExaminationResult {
+  if (skipped) return { name, status: 'skipped', note: skipped };
+  const told = findings.filter(({ severity }) => severity !== 'info');
+  if (told.length === 0) return { name, status: 'ok' };
+  return {
+    name,
+    status: told.some(isError) ? 'error' : 'warning',
+    note: [...new Set(told.map(({ id }) => id))].join(', '),
+  };
+}

@@ -1,0 +1,62 @@
+import { EtcdClient, isEtcdTrouble } from '../../etcd/client.ts';
+import { hasQuorum, isHealthy, survey, type MemberHealth } from '../../etcd/health.ts';
+import { labelOf, quorumOf, votersOf } from '../../etcd/member.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { podArguments } from '../../node/installed-node.ts';
+import type { Patient } from './patient.ts';
+
+/** Asks etcd as this node's API server does, whether it is stacked or external. Undefined if no member answers. */
+export async function examineEtcd({ host, node }: Patient): Promise<Finding[] | undefined> {
+  const flag = (name: string): string | undefined =>
+    argumentValue(podArguments(node.manifests['kube-apiserver']), name);
+  const read = (name: string): Promise<string | undefined> => host.files.tryRead(flag(name) ?? '');
+  const [ca, cert, key] = await Promise.all(['etcd-cafile', 'etcd-certfile', 'etcd-keyfile'].map(read));
+  const endpoints =
+    flag('etcd-servers')
+      ?.split(',')
+      .filter((url) => URL.canParse(url)) ?? [];
+  const members = await survey(new EtcdClient(host, { endpoints, tls: { ca, cert, key } })).catch((error: unknown) => {
+    if (isEtcdTrouble(error)) return undefined;
+    throw error;
+  });
+  if (!members) return undefined;
+
+  const alarms = [...new Set(members.flatMap(({ status }) => status?.errors ?? []))].filter((error) =>
+    /alarm/i.test(error),
+  );
+  const evidence = [{ source: 'etcd', lines: members.map(describeMember) }];
+  const findings = alarms.map((alarm) =>
+    errorFinding('etcd-alarm', `etcd has raised an alarm and takes no writes: ${alarm.trim()}.`, {
+      remedies: [advice('For NOSPACE, compact and defragment each member, then run etcdctl alarm disarm.')],
+    }),
+  );
+  if (!hasQuorum(members)) {
+    const voters = votersOf(members).length;
+    const cause = `etcd has lost its quorum: it needs ${quorumOf(voters)} of its ${voters} members, and the cluster cannot change.`;
+    const remedies = [advice('Bring the missing members back, or restore from a backup.')];
+    return [...findings, errorFinding('etcd-no-quorum', cause, { evidence, remedies })];
+  }
+  const unwell = members.filter((member) => !isHealthy(member) || member.learner);
+  return [
+    ...findings,
+    ...unwell.map((member) => {
+      const cause = `The etcd member ${describeMember(member)}.`;
+      const remove = command('If it is gone for good, remove it:', 'nodeboot', 'etcd', 'remove', labelOf(member));
+      return member.learner
+        ? warningFinding('etcd-learner-pending', cause, { remedies: [advice('Run its join command again.'), remove] })
+        : errorFinding('etcd-member-dead', cause, { evidence, remedies: [remove] });
+    }),
+  ];
+}
+
+function describeMember(member: MemberHealth): string {
+  const states = {
+    healthy: member.learner ? 'is a learner, with no vote' : 'is healthy',
+    'no-leader': 'sees no leader',
+    unreachable: `does not answer (${member.error?.message})`,
+    unstarted: 'was added and has never started',
+  };
+  return `${labelOf(member)} at ${member.peerUrls.join(',')} ${states[member.state]}`;
+}

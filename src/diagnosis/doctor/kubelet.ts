@@ -1,0 +1,20 @@
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import { explainKubeletExit, kubeletExits, type KubeletLog } from '../components/kubelet-log.ts';
+import { kubeletStopped } from '../watching/kubelet.ts';
+import type { Patient } from './patient.ts';
+
+export async function examineKubelet(patient: Patient, log: KubeletLog): Promise<Finding[]> {
+  const state = await patient.init.state('kubelet');
+  const last = kubeletExits(log, state.pid).at(-1);
+  if (state.status === 'exiting' || (state.pid === undefined && last?.final)) {
+    // One that has just been restarted by hand also counts as exiting, for a moment.
+    if (last?.final || state.pid === undefined) return [await explainKubeletExit(patient, log, last)];
+  }
+  if (state.pid === undefined && state.status !== 'running') return [kubeletStopped(state)];
+  if (state.enabled) return [];
+  return [
+    warningFinding('service-not-at-boot', 'The kubelet runs, but nothing starts it at boot.', {
+      remedies: [{ kind: 'enable-service', service: 'kubelet' }],
+    }),
+  ];
+}

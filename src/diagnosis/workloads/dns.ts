@@ -1,0 +1,126 @@
+import type { Endpoints, Service } from 'kubernetes-types/core/v1';
+import type { Host } from '../../host/host.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { readRoutes } from '../../host/routes.ts';
+import { systemRef } from '../../kube/resources.ts';
+import { cidrContains, parseCidr } from '../../model/addresses.ts';
+import { warningFinding, type Evidence, type Finding, type FindingDetails } from '../../model/finding.ts';
+import type { FindingId } from '../../model/findings/catalog.ts';
+import { advice, type Remedy } from '../../model/remedy.ts';
+import type { ClusterView } from './cluster-view.ts';
+
+export interface DnsState {
+  works: boolean;
+  /** A sentence. */
+  summary: string;
+  finding?: Finding;
+}
+
+const TIMEOUT_MS = 1500;
+const MAX_ENDPOINTS = 3;
+const podsOf = (label: string): Remedy => ({
+  kind: 'inspect',
+  argv: ['kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`],
+});
+
+/** Follows the way of a query from this host: the Service, its endpoints, the route to them, and their answer. */
+export async function examineDns({ host, api }: ClusterView, dnsDomain: string): Promise<DnsState> {
+  const [service, endpoints] = await Promise.all([
+    api.get<Service>(systemRef('Service', 'kube-dns')),
+    api.get<Endpoints>(systemRef('Endpoints', 'kube-dns')),
+  ]);
+  const clusterIp = service?.spec?.clusterIP;
+  // A cluster may do without it, so this is only told of a pod that is stuck.
+  if (!clusterIp) return { works: false, summary: 'There is no cluster DNS: the Service kube-dns does not exist.' };
+
+  const addresses = (endpoints?.subsets ?? []).flatMap((subset) => subset.addresses ?? []).map(({ ip }) => ip);
+  if (addresses.length === 0) {
+    return broken('dns-no-endpoints', 'Cluster DNS has no endpoints: no CoreDNS pod is ready.', {
+      remedies: [advice('CoreDNS needs a pod network, and takes some seconds once there is one.'), podsOf('kube-dns')],
+    });
+  }
+
+  const name = `kubernetes.default.svc.${dnsDomain}`;
+  const some = addresses.slice(0, MAX_ENDPOINTS);
+  const [viaService, ...direct] = await Promise.all([clusterIp, ...some].map((server) => answers(host, server, name)));
+  const silent = some.find((_address, index) => !direct[index]);
+  if (silent !== undefined) return explainSilence(host, silent);
+  if (viaService) return { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
+  return broken(
+    'dns-service-unreachable',
+    `Cluster DNS answers at its pods, but not at its Service address ${clusterIp}.`,
+    {
+      evidence: await firewallRules(host, clusterIp),
+      remedies: [
+        advice('Check that kube-proxy runs on this node, and that no firewall drops that address.'),
+        podsOf('kube-proxy'),
+      ],
+    },
+  );
+}
+
+function broken(id: FindingId, summary: string, details: FindingDetails): DnsState {
+  return { works: false, summary, finding: warningFinding(id, summary, details) };
+}
+
+async function answers({ network }: Host, server: string, name: string): Promise<boolean> {
+  const ask = async (): Promise<boolean> => {
+    const error = await failureOf(network.resolveAt(server, name, TIMEOUT_MS));
+    // To be told that there is no such name is an answer too.
+    return !error || ['ENOTFOUND', 'ENODATA', 'ESERVFAIL', 'EREFUSED'].includes(error.code);
+  };
+  // One datagram may be lost.
+  return (await ask()) || ask();
+}
+
+async function failureOf(attempt: Promise<unknown>): Promise<ConnectionError | undefined> {
+  try {
+    await attempt;
+    return undefined;
+  } catch (error) {
+    if (error instanceof ConnectionError) return error;
+    throw error;
+  }
+}
+
+async function explainSilence(host: Host, address: string): Promise<DnsState> {
+  const [error, routes, rules] = await Promise.all([
+    failureOf(host.network.connect({ host: address, port: 53 }, TIMEOUT_MS)),
+    readRoutes(host.files),
+    firewallRules(host, address),
+  ]);
+  const isRouted = routes.some(({ destination, isDefault }) => {
+    const cidr = parseCidr(destination);
+    return !isDefault && cidr && cidrContains(cidr, address);
+  });
+  const said = error ? [{ source: error.target, lines: [error.message] }] : [];
+  const unreachable = /^E(NET|HOST)UNREACH$|^EINVAL$/.test(error?.code ?? '');
+  if (rules.length === 0 && (unreachable || (error && !isRouted))) {
+    return broken('dns-no-route', `Cluster DNS cannot be reached: this host has no route to its pod ${address}.`, {
+      evidence: said,
+      remedies: [
+        advice('The pod network makes these routes: check that its pods run on this node and on that of CoreDNS.'),
+        { kind: 'inspect', argv: ['ip', 'route', 'get', address] },
+      ],
+    });
+  }
+  return broken('dns-blocked', `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`, {
+    evidence: [...said, ...rules],
+    remedies: [
+      advice("Allow UDP and TCP port 53 within the pod subnet, and the pod network's own traffic between nodes."),
+    ],
+  });
+}
+
+/** This host's packet rules that stop DNS or that address by name. Those of kube-proxy are no firewall. */
+async function firewallRules({ processes }: Host, address: string): Promise<Evidence[]> {
+  for (const argv of [['nft', 'list', 'ruleset'], ['iptables-save']]) {
+    const { stdout } = await processes.query(argv, { timeoutMs: 5000 });
+    const lines = stdout
+      .split('\n')
+      .filter((line) => /\b(drop|reject)\b/i.test(line) && !/KUBE-|has no endpoints/.test(line))
+      .filter((line) => /dports? (\{[^}]*)?\b(53|domain)\b/.test(line) || line.split(/[\s/]/).includes(address));
+    if (lines.length > 0) return [{ source: argv.join(' '), lines: lines.slice(0, 5).map((line) => line.trim()) }];
+  }
+  return [];
+}

@@ -1,0 +1,167 @@
+import { posix } from 'node:path';
+import type { PersistentVolume, PersistentVolumeClaim, Pod } from 'kubernetes-types/core/v1';
+import type { StorageClass } from 'kubernetes-types/storage/v1';
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import type { FindingId } from '../../model/findings/catalog.ts';
+import { advice } from '../../model/remedy.ts';
+import { nameOf, ownerOf, type ClusterView } from './cluster-view.ts';
+
+/** The part of a volume that matters here, so that thousands fit in memory. */
+interface Volume {
+  name: string;
+  className: string;
+  available: boolean;
+  /** Equal for volumes that are the same directory on the same nodes. */
+  place?: string;
+  path?: string;
+}
+
+type Want = [id: FindingId, why: string, fix: string];
+
+const MAX_LISTED = 20_000;
+const MAX_FINDINGS = 10;
+const MAX_NAMES = 5;
+const PROVISIONING_MS = 30_000;
+const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
+const MAKE_A_VOLUME =
+  'Create a PersistentVolume of that class, with the access modes and at least the size that the claim asks for.';
+/** Agents share these on purpose. */
+const SYSTEM_PATH =
+  /^\/($|(dev|proc|sys|run|etc|lib|usr|boot|opt\/cni|var\/(run|log|lib\/(kubelet|cni|containerd|docker)))(\/|$))/;
+
+export async function examineStorage({ api, host }: ClusterView): Promise<Finding[]> {
+  const pending: PersistentVolumeClaim[] = [];
+  const volumes: Volume[] = [];
+  const each = async <T>(kind: string, keep: (item: T) => void): Promise<void> => {
+    for await (const item of api.each<T>({ apiVersion: 'v1', kind }, { limit: MAX_LISTED })) keep(item);
+  };
+  const [classes] = await Promise.all([
+    api.list<StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' }),
+    each<PersistentVolumeClaim>(
+      'PersistentVolumeClaim',
+      (claim) => claim.status?.phase === 'Pending' && pending.push(claim),
+    ),
+    each<PersistentVolume>('PersistentVolume', (volume) => volumes.push(volumeOf(volume))),
+  ]);
+  const wants = pending.flatMap((claim) => {
+    const want = wantOf(claim, classes, volumes, host.clock.now());
+    return want ? { name: nameOf(claim), want } : [];
+  });
+  const claims = groups(wants, ({ want }) => want[1]).map((alike) => {
+    const [id, why, fix] = (alike[0] as (typeof wants)[number]).want;
+    const subject = alike.length > 1 ? `The claims ${listed(alike)} are` : `The claim ${listed(alike)} is`;
+    return warningFinding(id, `${subject} Pending: ${why}.`, { remedies: [advice(fix)] });
+  });
+  const shared = groups(volumes, ({ place }) => place)
+    .filter((alike) => alike.length > 1)
+    .map((alike) => sharedPath('PersistentVolumes', alike));
+  return [...claims.slice(0, MAX_FINDINGS), ...shared.slice(0, MAX_FINDINGS)];
+}
+
+/** The same trouble, where the pods of this node name the path themselves. */
+export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Finding[] {
+  const uses = pods
+    .filter(({ spec, status }) => spec?.nodeName === nodeName && !['Succeeded', 'Failed'].includes(status?.phase ?? ''))
+    .filter(({ metadata }) => !metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'))
+    .flatMap((pod) =>
+      (pod.spec?.volumes ?? []).flatMap(({ name, hostPath }) => {
+        const mounts = (pod.spec?.containers ?? []).flatMap(({ volumeMounts = [] }) => volumeMounts);
+        const writes = mounts.some(
+          (mount) => mount.name === name && !mount.readOnly && !mount.subPath && !mount.subPathExpr,
+        );
+        const path = hostPath && normalised(hostPath.path);
+        return path && writes && !SYSTEM_PATH.test(path)
+          ? { name: `${name} of ${nameOf(pod)}`, path, use: `${ownerOf(pod)} ${name}` }
+          : [];
+      }),
+    );
+  return groups(uses, ({ path }) => path)
+    .filter((alike) => new Set(alike.map(({ use }) => use)).size > 1)
+    .slice(0, MAX_FINDINGS)
+    .map((alike) => sharedPath('volumes', alike));
+}
+
+function volumeOf({ metadata, spec, status }: PersistentVolume): Volume {
+  const path = spec?.hostPath && normalised(spec.hostPath.path);
+  return {
+    name: metadata?.name ?? '',
+    className: spec?.storageClassName ?? '',
+    available: status?.phase === 'Available',
+    path,
+    place: path && JSON.stringify([path, spec.nodeAffinity]),
+  };
+}
+
+/** Undefined for a claim that is waiting as it should. */
+function wantOf(
+  { metadata, spec }: PersistentVolumeClaim,
+  classes: StorageClass[],
+  volumes: Volume[],
+  now: number,
+): Want | undefined {
+  const className = spec?.storageClassName;
+  const storageClass = classes.find((candidate) => candidate.metadata?.name === className);
+  const free = volumes.filter((volume) => volume.available && volume.className === (className ?? ''));
+  const noFit =
+    free.length > 0 ? `no free volume (${listed(free)}) fits in size, access modes and selector` : 'no volume is free';
+  if (spec?.volumeName) {
+    return ['claim-no-volume', `the volume ${spec.volumeName} is missing, taken or does not fit`, MAKE_A_VOLUME];
+  }
+  if (className === undefined && !classes.some(isDefault)) {
+    return [
+      'claim-no-default-class',
+      `no class is named, the cluster has no default StorageClass, and ${noFit}`,
+      'Install a provisioner and annotate its class storageclass.kubernetes.io/is-default-class=true, or create a PersistentVolume with no class.',
+    ];
+  }
+  if (!className) return ['claim-no-volume', `it takes only a volume of no class, and ${noFit}`, MAKE_A_VOLUME];
+  if (!storageClass) {
+    return [
+      'claim-no-volume',
+      `there is no StorageClass ${className}, and ${noFit}`,
+      `Create the StorageClass, or correct its name. Or: ${MAKE_A_VOLUME}`,
+    ];
+  }
+  const awaitsPod =
+    storageClass.volumeBindingMode === 'WaitForFirstConsumer' &&
+    !metadata?.annotations?.['volume.kubernetes.io/selected-node'];
+  if (storageClass.provisioner === NO_PROVISIONER) {
+    if (awaitsPod && free.length > 0) return undefined;
+    return ['claim-no-volume', `the class ${className} makes no volumes itself, and ${noFit}`, MAKE_A_VOLUME];
+  }
+  if (awaitsPod || now - Date.parse(metadata?.creationTimestamp ?? '') < PROVISIONING_MS) return undefined;
+  return [
+    'claim-no-volume',
+    `the provisioner ${storageClass.provisioner} has made no volume`,
+    'Check that the provisioner runs, and read its log.',
+  ];
+}
+
+function isDefault({ metadata }: StorageClass): boolean {
+  return Object.entries(metadata?.annotations ?? {}).some(
+    ([key, value]) => key.endsWith('/is-default-class') && value === 'true',
+  );
+}
+
+function sharedPath(kind: string, alike: { name: string; path?: string }[]): Finding {
+  const cause = `The hostPath ${kind} ${listed(alike)} share the path ${alike[0]?.path}, so their pods write over each other's files.`;
+  return warningFinding('volume-path-shared', cause, { remedies: [advice('Give each a directory of its own.')] });
+}
+
+function normalised(path: string): string {
+  return posix.normalize(path).replace(/(.)\/$/, '$1');
+}
+
+function listed(items: { name: string }[]): string {
+  const names = items.slice(0, MAX_NAMES).map(({ name }) => name);
+  return `${names.join(', ')}${items.length > MAX_NAMES ? ` and ${items.length - MAX_NAMES} more` : ''}`;
+}
+
+function groups<T>(items: T[], keyOf: (item: T) => string | undefined): T[][] {
+  const byKey = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key !== undefined && !byKey.get(key)?.push(item)) byKey.set(key, [item]);
+  }
+  return [...byKey.values()];
+}
