@@ -2,7 +2,7 @@ import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf, skipped } from '../src/model/outcome.ts';
 import { addonObjects, applyAddon, isDisabled, type Addon } from '../src/node/addons.ts';
 import type { ApiContext } from '../src/node/context.ts';
-import type { Step } from '../src/pipeline/phase.ts';
+import type { Group, Step } from '../src/pipeline/phase.ts';
 
 function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSettings>> {
   return {
@@ -15,5 +15,8 @@ function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSett
   };
 }
 
-export const coreDnsStep = addonStep('coredns', 'CoreDNS');
-export const kubeProxyStep = addonStep('kube-proxy', 'kube-proxy');
+export const addonPhase: Group<ApiContext<ControlPlaneSettings>> = {
+  name: 'addon',
+  summary: 'Install CoreDNS and kube-proxy',
+  phases: [addonStep('coredns', 'CoreDNS'), addonStep('kube-proxy', 'kube-proxy')],
+};

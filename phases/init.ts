@@ -3,10 +3,10 @@ import type { ControlPlaneSettings } from '../src/model/config.ts';
 import type { ApiContext } from '../src/node/context.ts';
 import type { PreflightChoices } from '../src/node/set-up/options.ts';
 import { after, type Step, type Workflow } from '../src/pipeline/phase.ts';
-import { coreDnsStep, kubeProxyStep } from './addon.ts';
+import { addonPhase } from './addon.ts';
 import { bootstrapTokenPhase, type BootstrapTokenContext } from './bootstrap-token.ts';
 import { certsPhase } from './certs.ts';
-import { apiServerStep, controllerManagerStep, controlPlanePhase, schedulerStep } from './control-plane.ts';
+import { controlPlanePhase } from './control-plane.ts';
 import { etcdPhase } from './etcd.ts';
 import { kubeconfigPhase } from './kubeconfig.ts';
 import { kubeletFinalizePhase } from './kubelet-finalize.ts';
@@ -43,11 +43,7 @@ export const initWorkflow: Workflow<InitContext> = {
     after(['preflight'], certsPhase),
     kubeconfigPhase,
     etcdPhase,
-    {
-      ...controlPlanePhase,
-      // Started before the API is ready, these two take the cores that it needs and then sit out their back-offs.
-      phases: [apiServerStep, after(API, controllerManagerStep), after(API, schedulerStep)],
-    },
+    controlPlanePhase,
     after(['certs/ca', 'kubeconfig/kubelet'], kubeletStartStep),
     after(
       ['etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
@@ -58,11 +54,7 @@ export const initWorkflow: Workflow<InitContext> = {
     after(['wait-control-plane/kubelet'], markControlPlaneStep),
     after(API, bootstrapTokenPhase),
     after(['wait-control-plane'], kubeletFinalizePhase),
-    {
-      name: 'addon',
-      summary: 'Install CoreDNS and kube-proxy',
-      phases: [after([...API, 'wait-kube-proxy'], coreDnsStep), after(API, kubeProxyStep)],
-    },
+    after(API, addonPhase),
     after(['addon/kube-proxy', 'wait-control-plane'], waitKubeProxyStep),
     after(
       ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
@@ -70,6 +62,12 @@ export const initWorkflow: Workflow<InitContext> = {
     ),
     after(['wait-endpoint'], showJoinCommandStep),
   ],
+  heldBack: {
+    // Started before the API is ready, these two take the cores that it needs and then sit out their back-offs.
+    'control-plane/controller-manager': API,
+    'control-plane/scheduler': API,
+    'addon/coredns': ['wait-kube-proxy'],
+  },
 };
 
 /** What a finished node runs again. The administrator's super-admin.conf is often put away on purpose. */

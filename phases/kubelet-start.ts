@@ -4,15 +4,10 @@ import { convergeKubeletFiles } from '../src/node/kubelet/files.ts';
 import * as service from '../src/node/kubelet/service.ts';
 import type { Step } from '../src/pipeline/phase.ts';
 
-/** `credentials` is being made meanwhile, and tells whether it changed anything. */
-export async function startKubelet(work: NodeWork, credentials: Promise<boolean> | boolean = false): Promise<Outcome> {
-  const prepare = async (): Promise<{ wasAbout: boolean; changed: boolean }> => {
-    const [wasAbout, files] = await Promise.all([service.isKubeletAbout(work), convergeKubeletFiles(work)]);
-    // After the files: under some inits a service runs as soon as it is defined.
-    return { wasAbout, changed: (await service.convergeKubeletService(work)) || files };
-  };
-  const [{ wasAbout, changed }, renewed] = await Promise.all([prepare(), credentials]);
-  if (work.owner === 'operator' && !changed && !renewed) {
+export async function startKubelet(work: NodeWork, hasNewCredentials = false): Promise<Outcome> {
+  const [wasAbout, wroteFiles] = await Promise.all([service.isKubeletAbout(work), convergeKubeletFiles(work)]);
+  const definedService = await service.convergeKubeletService(work);
+  if (work.owner === 'operator' && !wroteFiles && !definedService && !hasNewCredentials) {
     if (!wasAbout) service.reportStoppedKubelet(work);
     return unchanged(work.init.title);
   }

@@ -22,7 +22,6 @@ import { runRepair } from '../src/node/set-up/repair.ts';
 import { takeStock, type Stock } from '../src/node/set-up/stock.ts';
 import { checkPatches } from '../src/patches/check.ts';
 import { covers, plan } from '../src/pipeline/plan.ts';
-import type { KeyMaker } from '../src/pki/key-maker.ts';
 import { ESSENTIAL_INIT_PHASES, initWorkflow, LOCAL_INIT_PHASES, type InitContext } from './init.ts';
 import type { JoinCommands } from './show-join-command.ts';
 
@@ -32,7 +31,6 @@ export interface InitOptions extends SetUpOptions {
   uploadCerts?: boolean;
   kubeconfig?: string;
   kubeconfigDir?: string;
-  keys?: KeyMaker;
 }
 
 export interface InitResult {
@@ -160,7 +158,7 @@ export async function runInit(session: Session, input: InitInput, options: InitO
   const selection = { only: phase, skip: skipPhases.filter((name) => phase === undefined || !covers(name, phase)) };
   if (repair) {
     const local = [...LOCAL_INIT_PHASES, ...(options.fix ? ['preflight'] : [])];
-    await runRepair(session, { workflow: initWorkflow, context, local, skip: skipPhases, adopted: repair.adopted });
+    await runRepair(session, { ...repair, workflow: initWorkflow, context, journal, local, skip: skipPhases });
   } else if (isOwnRun) {
     const run = { command: 'init', skipPhases, tokenIds } as const;
     const intent = { run, settings, secrets: generated, initSystem: initSystemToRecord(host, stock, options) };

@@ -16,8 +16,9 @@ export interface RunRecord {
   /** What the command asked for. Running it again is judged against this, whatever has happened to the node since. */
   requested: NodeSettings;
   skipPhases: string[];
-  /** The address that `join` was given. */
+  /** The address that `join` was given, and the URL that the cluster then named as its own. */
   endpoint?: string;
+  server?: string;
   /** The public halves of `init`'s bootstrap tokens. */
   tokenIds?: string[];
   /** The last result of each phase, over all attempts. */
@@ -40,7 +41,7 @@ export interface ResetRecord {
   criSocket: string;
   certificatesDir: string;
   etcdDataDir?: string;
-  /** Until this is set, etcd's data is kept. */
+  /** Absent until it has been tried. Unless it is true, etcd's data is kept. */
   leftEtcd?: boolean;
 }
 

@@ -16,7 +16,7 @@ export function summarise(name: string, results: PhaseResult[]): PhaseResult {
   const notes = new Set(deciding.flatMap(({ note }) => note ?? []));
   const startMs = Math.min(...deciding.map((result) => result.startMs));
   const ms = Math.max(...deciding.map((result) => result.startMs + result.ms)) - startMs;
-  const whole = status !== 'failed' && results.length > 1;
+  const whole = status !== 'failed' || results.length === 1;
   return {
     name: whole ? name : (deciding[0]?.name ?? name),
     status,

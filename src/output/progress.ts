@@ -32,6 +32,7 @@ export class Progress {
         this.#underWay.set(event.phase ?? '', event.text);
     } else if (event.type === 'ended') {
       this.#underWay.delete(event.result.name);
+      this.#underWay.delete('');
       this.#results.set(event.result.name, event.result);
       this.#printFinished();
     }

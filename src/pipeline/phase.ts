@@ -28,6 +28,8 @@ export interface Workflow<Context> {
   command: string;
   /** In the order in which they are shown, and in which `--serial` runs them where the edges allow. */
   phases: Phase<Context>[];
+  /** More edges, by path, that are there only for speed: each of these phases would work if it started sooner. */
+  heldBack?: Record<string, string[]>;
 }
 
 /** The same phase with more edges. A phase states what it always needs, and a workflow adds its own order. */

@@ -66,5 +66,10 @@ export function plan<Context>(
   // A phase that several workflows share may name one that this workflow lacks; such an edge orders nothing.
   const stepsIn = (names: string[]): string[] =>
     steps.map(({ path }) => path).filter((path) => names.some((name) => covers(name, path)));
-  return steps.map(({ path, step, after }) => ({ path, step, after: stepsIn(after), role: roleOf(path) }));
+  return steps.map(({ path, step, after }) => ({
+    path,
+    step,
+    after: stepsIn([...after, ...(workflow.heldBack?.[path] ?? [])]),
+    role: roleOf(path),
+  }));
 }

@@ -60,6 +60,11 @@ export const nodeFindings = {
     explanation: "Without a `controlPlaneEndpoint`, every node talks to the first control plane's own address.",
     fix: 'Set one with `nodeboot reconfigure` on the first control plane.',
   },
+  'shared-certs-missing': {
+    title: 'A joining control plane lacks the files that all control planes share',
+    explanation: 'These are the CAs and the service account key. Making new ones would split the cluster.',
+    fix: 'Join with `--certificate-key`, or copy the files from a control plane.',
+  },
   'kubelet-certificate-pending': {
     title: "The kubelet's certificate has not been issued",
     explanation:
@@ -86,6 +91,12 @@ export const nodeFindings = {
     title: 'A reset was begun on this host and not finished',
     explanation: 'Part of the old node is gone and part is not, so nothing can be built on it.',
     fix: 'Run `nodeboot reset` again.',
+  },
+  'reset-system-directory': {
+    title: 'reset would empty a system directory',
+    explanation:
+      "The certificates or etcd's data are said to be in a directory such as /etc or /var/lib. Nothing was changed.",
+    fix: 'Name the right directory with `--cert-dir`, or remove the files by hand.',
   },
   'reset-mount-busy': {
     title: 'A volume cannot be unmounted',

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Host } from '../../host/host.ts';
+import type { KeyMaker } from '../../pki/key-maker.ts';
 import type { Session } from '../session.ts';
 import type { Stock } from './stock.ts';
 
@@ -10,6 +11,8 @@ export interface SetUpOptions {
   fix?: boolean;
   adopt?: boolean;
   initSystem?: string;
+  /** In place of fresh keys, for tests that run the phases many times over. */
+  keys?: KeyMaker;
 }
 
 export interface PreflightChoices {

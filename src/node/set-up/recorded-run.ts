@@ -14,7 +14,7 @@ import { caFingerprint, caOnDisk } from './stock.ts';
 
 /** What the journal must hold before the first change. */
 export interface Intent extends Pick<JournalData, 'initSystem' | 'secrets' | 'caFingerprint'> {
-  run: Pick<RunRecord, 'command' | 'skipPhases' | 'endpoint' | 'tokenIds'>;
+  run: Pick<RunRecord, 'command' | 'skipPhases' | 'endpoint' | 'server' | 'tokenIds'>;
   settings: NodeSettings;
 }
 

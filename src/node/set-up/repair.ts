@@ -1,19 +1,16 @@
 import { hasData } from '../../etcd/local.ts';
-import { isControlPlane } from '../../model/config.ts';
+import type { Host } from '../../host/host.ts';
+import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { advice, command } from '../../model/remedy.ts';
 import type { Workflow } from '../../pipeline/phase.ts';
 import { covers, plan } from '../../pipeline/plan.ts';
-import type { NodeContext } from '../context.ts';
-import type { RunRecord } from '../journal.ts';
+import type { NodeJournal, RunRecord } from '../journal.ts';
 import type { Session } from '../session.ts';
 import { caFingerprint, caOnDisk } from './stock.ts';
 
 /** Making either anew would give another cluster under the old one's name. */
-async function refuseLosses(
-  { host, settings }: Pick<NodeContext, 'host' | 'settings'>,
-  skipped: string[],
-): Promise<void> {
+async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
   if (!isControlPlane(settings)) return;
   const { certificatesDir, etcd } = settings.cluster;
   const restore = command('Or bring the cluster back from a backup:', 'nodeboot', 'restore', 'FILE');
@@ -39,6 +36,8 @@ async function refuseLosses(
 export interface Repair<Context> {
   workflow: Workflow<Context>;
   context: Context;
+  journal: NodeJournal;
+  settings: NodeSettings;
   /** The phases that only make this node's own files, or wait for it. */
   local: string[];
   skip: string[];
@@ -46,14 +45,11 @@ export interface Repair<Context> {
 }
 
 /** Runs the phases that can make a missing file again. What the first run left out stays out. */
-export async function runRepair<Context extends Pick<NodeContext, 'host' | 'settings' | 'journal'>>(
-  session: Session,
-  repair: Repair<Context>,
-): Promise<void> {
-  const { workflow, context, local, adopted } = repair;
-  const { host, journal, settings } = context;
+export async function runRepair<Context>(session: Session, repair: Repair<Context>): Promise<void> {
+  const { host } = session;
+  const { workflow, context, journal, settings, local, adopted } = repair;
   const leftOut = journal.data.run?.skipPhases ?? [];
-  await refuseLosses(context, leftOut);
+  await refuseLosses(host, settings, leftOut);
   if (adopted) {
     const fingerprint = caFingerprint(await caOnDisk(host, settings.cluster.certificatesDir));
     await journal.record((data) => Object.assign(data, { run: adopted, settings, caFingerprint: fingerprint }));

@@ -1,0 +1,33 @@
+import { joinWorkflow } from '../phases/join.ts';
+import type { CommandResult } from '../src/node/session.ts';
+import { BaseCommand } from './support/command.ts';
+import { joinConfigFlags } from './support/config-flags.ts';
+import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
+import { endpointArgument, joinWithFlags } from './support/join-run.ts';
+import { phaseOutline } from './support/phase-commands.ts';
+import type { TerminalSession } from './support/terminal-session.ts';
+
+export default class Join extends BaseCommand {
+  static override summary = 'Make this host a node of an existing cluster.';
+  static override description = `Run it again after a failure, and it finishes the job. On a finished node it changes nothing.\n\n${phaseOutline(joinWorkflow)}`;
+  static override examples = ['nodeboot join 192.0.2.10:6443 --token TOKEN --discovery-token-ca-cert-hash sha256:HEX'];
+  static override args = endpointArgument;
+  static override flags = {
+    ...joinConfigFlags,
+    ...fixFlag,
+    ...adoptFlag,
+    ...dryRunFlag,
+    ...initSystemFlag,
+    ...workflowFlags,
+  };
+
+  protected async execute(session: TerminalSession): Promise<CommandResult> {
+    const { flags, args } = await this.parse(Join);
+    const { wasFinished, nodeName, role } = await joinWithFlags(session, flags, args.endpoint);
+    const what = role === 'worker' ? 'a worker' : 'a control plane';
+    const text = wasFinished
+      ? `${nodeName} is ${what} of this cluster already.`
+      : `${nodeName} has joined the cluster as ${what}.`;
+    return { text: `\n${text}`, fields: { nodeName, role } };
+  }
+}

@@ -1,0 +1,30 @@
+import type { Command } from '@oclif/core';
+import { joinWorkflow } from '../../phases/join.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { BaseCommand } from '../support/command.ts';
+import { joinConfigFlags } from '../support/config-flags.ts';
+import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';
+import { endpointArgument, joinWithFlags, type JoinFlags } from '../support/join-run.ts';
+import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
+import type { TerminalSession } from '../support/terminal-session.ts';
+
+function commandFor(path: string): Command.Class {
+  return class JoinPhase extends BaseCommand {
+    static override args = endpointArgument;
+    static override flags = {
+      ...joinConfigFlags,
+      ...flagsFor(path, fixFlag, { fix: /^preflight/ }),
+      ...dryRunFlag,
+      ...initSystemFlag,
+      ...workflowFlags,
+    };
+
+    protected async execute(session: TerminalSession): Promise<CommandResult> {
+      const { flags, args } = await this.parse();
+      await joinWithFlags(session, flags as JoinFlags, (args as { endpoint?: string }).endpoint, path);
+      return {};
+    }
+  };
+}
+
+export default phaseCommands(joinWorkflow, commandFor);

@@ -1,0 +1,20 @@
+import { Flags } from '@oclif/core';
+import { resetWorkflow } from '../phases/reset.ts';
+import type { CommandResult } from '../src/node/session.ts';
+import { BaseCommand } from './support/command.ts';
+import { phaseOutline } from './support/phase-commands.ts';
+import { resetFlags, resetWithFlags } from './support/reset-run.ts';
+import type { TerminalSession } from './support/terminal-session.ts';
+
+export default class Reset extends BaseCommand {
+  static override summary = 'Undo what init or join did to this host.';
+  static override description = `It never deletes across a mount point, and lists what it leaves.\n\n${phaseOutline(resetWorkflow)}`;
+  static override flags = {
+    ...resetFlags,
+    'cleanup-network': Flags.boolean({ summary: "Also remove Kubernetes' own packet rules, CNI links and CNI state." }),
+  };
+
+  protected async execute(session: TerminalSession): Promise<CommandResult> {
+    return resetWithFlags(session, (await this.parse(Reset)).flags);
+  }
+}

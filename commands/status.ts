@@ -1,0 +1,15 @@
+import { readStatus } from '../phases/status.ts';
+import type { CommandResult, Session } from '../src/node/session.ts';
+import { statusText } from '../src/output/status-text.ts';
+import { BaseCommand } from './support/command.ts';
+import { initSystemFlag } from './support/flags.ts';
+
+export default class Status extends BaseCommand {
+  static override summary = 'Show what this host is, how far init or join got, and what would run next.';
+  static override flags = initSystemFlag;
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const status = await readStatus(session);
+    return { text: statusText(status), fields: status };
+  }
+}

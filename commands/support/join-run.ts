@@ -1,0 +1,23 @@
+import { Args } from '@oclif/core';
+import { runJoin, type JoinResult } from '../../phases/run-join.ts';
+import type { FlagValues } from '../../src/config/flags.ts';
+import { loadJoin } from './config-flags.ts';
+import type { TerminalSession } from './terminal-session.ts';
+
+export const endpointArgument = {
+  endpoint: Args.string({ description: "The API server's HOST:PORT.", ignoreStdin: true }),
+};
+
+export type JoinFlags = FlagValues & { fix?: boolean; adopt?: boolean; 'init-system'?: string };
+
+export async function joinWithFlags(
+  session: TerminalSession,
+  flags: JoinFlags,
+  endpoint?: string,
+  phase?: string,
+): Promise<JoinResult> {
+  const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional: phase !== undefined });
+  input.findings.forEach(session.report);
+  if (input.join.dryRun) await session.startPreview();
+  return runJoin(session, input, { phase, fix: flags.fix, adopt: flags.adopt, initSystem: flags['init-system'] });
+}

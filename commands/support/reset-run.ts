@@ -1,0 +1,42 @@
+import { Flags } from '@oclif/core';
+import { runReset } from '../../phases/run-reset.ts';
+import type { FlagValues } from '../../src/config/flags.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { loadReset, resetConfigFlags } from './config-flags.ts';
+import { dryRunFlag, initSystemFlag, yesFlag } from './flags.ts';
+import type { TerminalSession } from './terminal-session.ts';
+
+export const resetFlags = {
+  ...resetConfigFlags,
+  force: Flags.boolean({ char: 'f', summary: 'Go ahead without asking.' }),
+  kubeconfig: Flags.string({
+    helpValue: 'FILE',
+    summary: "The kubeconfig with which to delete the Node. By default, this node's.",
+  }),
+  ...yesFlag,
+  ...dryRunFlag,
+  ...initSystemFlag,
+};
+
+export type ResetFlags = FlagValues & { force?: boolean; kubeconfig?: string; 'cleanup-network'?: boolean };
+
+export async function resetWithFlags(
+  session: TerminalSession,
+  flags: ResetFlags,
+  phase?: string,
+): Promise<CommandResult> {
+  const { reset, findings } = await loadReset(session.host, flags);
+  findings.forEach(session.report);
+  if (reset.dryRun) await session.startPreview();
+  const options = {
+    phase,
+    kubeconfig: flags.kubeconfig,
+    cleanupNetwork: flags['cleanup-network'] ?? phase === 'cleanup-network',
+  };
+  const left = await runReset(session, { ...reset, force: flags.force ?? reset.force }, options);
+  const text =
+    left.length > 0
+      ? ['\nThis host is no longer a node. What is left:', ...left.map((line) => `  - ${line}`)].join('\n')
+      : undefined;
+  return { text, fields: { left } };
+}

@@ -1,0 +1,45 @@
+import { writeUploadedCerts } from '../src/kube/uploaded-certs.ts';
+import type { ControlPlaneSettings } from '../src/model/config.ts';
+import { changedIf, skipped } from '../src/model/outcome.ts';
+import { after, nested, wrapped, type Step } from '../src/pipeline/phase.ts';
+import { isExternalCa } from '../src/pki/authority.ts';
+import { LEAVES } from '../src/pki/inventory.ts';
+import { certsPhase, certsSteps } from './certs.ts';
+import { controlPlanePhase } from './control-plane.ts';
+import type { MemberContext } from './join-context.ts';
+import { kubeconfigPhase, kubeconfigSteps } from './kubeconfig.ts';
+
+type Context = MemberContext<ControlPlaneSettings>;
+
+const downloadCertsStep: Step<Context> = {
+  name: 'download-certs',
+  summary: 'Fetch the CAs and the service account key that control planes share',
+  run: async (work) => changedIf(await writeUploadedCerts(work, await work.sharedCerts(work))),
+};
+
+/** Signed here, which spares the kubelet its slow retries against an API server that is not up yet. */
+const kubeletKubeconfig = kubeconfigSteps(['kubelet']).map((step) =>
+  wrapped<Context, Context>(step, async (work, run) =>
+    (await isExternalCa(work.host.files, work.settings.cluster.certificatesDir))
+      ? skipped('the CA is external')
+      : run(work),
+  ),
+);
+
+export const controlPlanePreparePhase = nested<Context>({
+  name: 'control-plane-prepare',
+  summary: "Make a joining control plane's files",
+  phases: [
+    downloadCertsStep,
+    // Only leaves: a CA or a service account key of this node's own would split the cluster.
+    after(['download-certs'], {
+      ...certsPhase,
+      phases: certsSteps.filter(({ name }) => LEAVES.some((leaf) => leaf.name === name)),
+    }),
+    after(['download-certs'], {
+      ...kubeconfigPhase,
+      phases: [...kubeconfigSteps(['admin', 'controller-manager', 'scheduler']), ...kubeletKubeconfig],
+    }),
+    after(['download-certs'], controlPlanePhase),
+  ],
+});

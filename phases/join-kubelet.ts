@@ -1,0 +1,52 @@
+import { waitFor } from '../src/host/wait.ts';
+import { isControlPlane } from '../src/model/config.ts';
+import { milliseconds } from '../src/model/duration.ts';
+import { changedIf } from '../src/model/outcome.ts';
+import { kubeconfigPath, KUBELET_CONFIG } from '../src/model/paths.ts';
+import { convergeFile } from '../src/node/converge-file.ts';
+import { convergeKubeletCredentials } from '../src/node/kubelet/certificate.ts';
+import { annotateCriSocket } from '../src/node/node-object.ts';
+import { nodeIsRegistered } from '../src/node/readiness.ts';
+import { requireInput } from '../src/node/require-input.ts';
+import type { Step } from '../src/pipeline/phase.ts';
+import { CERTIFICATE_MODE } from '../src/pki/inventory.ts';
+import type { MemberContext } from './join-context.ts';
+import { kubeletStartStep, startKubelet } from './kubelet-start.ts';
+
+export const joinKubeletStartStep: Step<MemberContext> = {
+  ...kubeletStartStep,
+  summary: "Get the kubelet's certificate, write its settings, and start or restart it",
+  async run(work) {
+    const { host, settings, cluster, join } = work;
+    const wroteCa: boolean[] = [];
+    for (const path of new Set([`${settings.cluster.certificatesDir}/ca.crt`, join.caCertPath])) {
+      // A CA that is there is this cluster's, as preflight has seen, and may be a longer bundle.
+      wroteCa.push(await convergeFile(work, { path, content: cluster.ca, mode: CERTIFICATE_MODE }, () => true));
+    }
+    const isSignedHere = isControlPlane(settings) && (await host.files.exists(kubeconfigPath('kubelet')));
+    const api = (): ReturnType<typeof cluster.bootstrap> => cluster.bootstrap(work);
+    const renewed =
+      !isSignedHere && (await convergeKubeletCredentials(work, { server: cluster.server, caPem: cluster.ca, api }));
+    return startKubelet(work, renewed || wroteCa.includes(true));
+  },
+};
+
+export const kubeletWaitBootstrapStep: Step<MemberContext> = {
+  name: 'kubelet-wait-bootstrap',
+  summary: 'Wait until the Node is registered and its kubelet stays up',
+  async run(work) {
+    const { host, settings } = work;
+    await requireInput(host, KUBELET_CONFIG, 'join phase kubelet-start');
+    const [api, watch] = await Promise.all([work.api(), work.watch()]);
+    await waitFor(work, {
+      what: 'the Node to register',
+      timeoutMs: milliseconds(settings.timeouts.kubeletHealthCheck),
+      watch: watch.over([]),
+      async until() {
+        const [isUp, registered] = await Promise.all([watch.kubeletIsUp(), nodeIsRegistered(api, settings.node.name)]);
+        return isUp && registered;
+      },
+    });
+    return changedIf(await annotateCriSocket(work, api));
+  },
+};

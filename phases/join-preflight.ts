@@ -1,0 +1,44 @@
+import { runPreflight } from '../src/diagnosis/preflight.ts';
+import { isControlPlane } from '../src/model/config.ts';
+import { changedIf } from '../src/model/outcome.ts';
+import { refuseTakenName } from '../src/node/set-up/membership.ts';
+import { checkPatches } from '../src/patches/check.ts';
+import type { Step } from '../src/pipeline/phase.ts';
+import type { JoinContext } from './join-context.ts';
+
+export const joinPreflightStep: Step<JoinContext> = {
+  name: 'preflight',
+  summary: 'Check the host, find the cluster, and pull the images',
+  async run(work) {
+    const { host, join, origins, init, installed, preflight } = work;
+    const subject = {
+      command: 'join',
+      node: join.nodeRegistration,
+      localAPIEndpoint: join.controlPlane?.localAPIEndpoint,
+      apiServerEndpoint: join.discovery.bootstrapToken?.apiServerEndpoint,
+      patchesDirectory: join.patches?.directory,
+      origins,
+      init,
+      installed,
+      ...preflight,
+    } as const;
+    // What is wrong with the host is reported first, and at once, however long the cluster takes to answer.
+    const finding = work.member(work);
+    finding.catch(() => {});
+    const ofHost = await runPreflight(work, { ...subject, stage: 'host' });
+    const { settings, cluster, sharedCerts } = await finding;
+
+    if (!preflight.finished) {
+      await checkPatches(host, settings.patchesDirectory, settings);
+      await refuseTakenName(host, await cluster.bootstrap(work), settings.node, cluster.ca);
+      if (isControlPlane(settings)) await sharedCerts(work);
+    }
+    const ofCluster = await runPreflight(work, {
+      ...subject,
+      stage: 'cluster',
+      cluster: settings,
+      clusterCa: cluster.ca,
+    });
+    return changedIf([ofHost, ofCluster].map(({ status }) => status === 'changed'));
+  },
+};

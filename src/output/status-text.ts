@@ -1,0 +1,47 @@
+import { describeDuration } from '../model/duration.ts';
+import type { NodeStatus } from '../node/node-status.ts';
+import { table } from './table.ts';
+
+function stateAndNext({ state, command, startedAt, finishedAt, description, next }: NodeStatus): [string, string] {
+  switch (state) {
+    case 'clean':
+      return ['not a node', 'nodeboot init, or nodeboot join'];
+    case 'unfinished':
+      return [
+        `unfinished ${command}, begun at ${startedAt}`,
+        `run the same ${command} again${next.length > 0 ? `; it goes on with ${next.join(', ')}` : ''}`,
+      ];
+    case 'finished':
+      return [`finished by ${command} at ${finishedAt}`, 'nothing'];
+    case 'foreign':
+      return [`${description}; no journal tells of it`, 'init or join with --adopt, or nodeboot reset'];
+    case 'resetting':
+      return ['partly reset', 'nodeboot reset'];
+  }
+}
+
+export function statusText(status: NodeStatus): string {
+  const { role, nodeName, kubernetesVersion, initSystem, kubelet, journal, runningPid, lastFailure, phases } = status;
+  const [state, next] = stateAndNext(status);
+  const facts = [
+    ['State', state],
+    ['Role', role ?? ''],
+    ['Node', [nodeName, kubernetesVersion].filter(Boolean).join(', ')],
+    ['Init', initSystem],
+    ['Kubelet', `${kubelet.status}${kubelet.enabled ? ', starts at boot' : ''}`],
+    ['Journal', journal === 'damaged' ? 'damaged' : ''],
+    ['At work', runningPid ? `nodeboot, as process ${runningPid}` : ''],
+    [
+      'Last failure',
+      lastFailure
+        ? `${lastFailure.phase ?? 'the run'} at ${lastFailure.at}: ${lastFailure.cause} [${lastFailure.id}]`
+        : '',
+    ],
+    ['Next', next],
+  ];
+  const rows = phases.map(({ name, status: result, ms }) => [name, result, ms > 0 ? describeDuration(ms) : '']);
+  return [
+    table(facts.filter(([, value]) => value)),
+    ...(rows.length > 0 ? [table([['PHASE', 'STATE', 'TIME'], ...rows])] : []),
+  ].join('\n\n');
+}
