@@ -1,6 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
+import { DEFAULT_CRI_SOCKET } from '../../config/defaults.ts';
 import { CriClient } from '../../cri/client.ts';
 import { runtimeName } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
@@ -9,7 +10,7 @@ import { messageOf } from '../../model/failure.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { redact, redactAll } from '../../model/secrets.ts';
-import { DEFAULT_CRI_SOCKET, type InstalledNode } from '../../node/installed-node.ts';
+import type { InstalledNode } from '../../node/installed-node.ts';
 import { KUBELET_OPERATOR_FILES } from '../components/scene.ts';
 import { readContainerLog } from '../logs/container-log.ts';
 
