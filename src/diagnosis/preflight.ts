@@ -94,8 +94,10 @@ async function prepareRuntime(
 
 async function prepareSandbox(workplace: Workplace, inspection: Inspection): Promise<Pulls> {
   const { pulled, findings } = await pullSandboxImage(workplace, inspection);
-  // A control plane's static pods prove the runtime soon enough. A worker would look well without ever running a pod.
-  if (!inspection.localAPIEndpoint && !findings.some(isError)) {
+  // A worker would look well without ever running a pod. A control plane's static pods prove the runtime soon enough,
+  // so there the probe is only the way to get a sandbox image that the runtime does not name.
+  const imageIsUnknown = (await inspection.runtime()).status?.settings.sandboxImage === undefined;
+  if ((!inspection.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
     await workplace.host.settle(async () => void findings.push(...(await probeSandbox(inspection))));
   }
   return { pulled, findings };

@@ -14,8 +14,9 @@ const CRI_DISABLED =
 export async function checkRuntime(inspection: Inspection): Promise<Finding[]> {
   const { cri, init } = inspection;
   const service = runtimeName(cri.socket);
-  const [facts, state] = await Promise.all([inspection.runtime(), init.state(service)]);
-  const managed = state.status !== 'absent';
+  // The runtime is judged whether or not the init can tell about its service.
+  const [facts, state] = await Promise.all([inspection.runtime(), init.state(service).catch(() => undefined)]);
+  const managed = state !== undefined && state.status !== 'absent';
   const look: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
   const findings: Finding[] = [];
 
@@ -30,7 +31,7 @@ export async function checkRuntime(inspection: Inspection): Promise<Finding[]> {
       errorFinding('runtime-not-ready', `${service} says that it is not ready.`, { evidence, remedies: look, check }),
     );
   }
-  if (state.status === 'running' && !state.enabled) {
+  if (state?.status === 'running' && !state.enabled) {
     const cause = `${service} runs, but will not start at the next boot.`;
     const remedies: Remedy[] = [{ kind: 'enable-service', service }];
     findings.push(warningFinding('runtime-not-enabled', cause, { remedies, check: `Service-${service}` }));

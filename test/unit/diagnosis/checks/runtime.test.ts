@@ -214,6 +214,12 @@ describe('images and pods', () => {
     'runc: exit 1',
   );
 
+  trips(
+    'a sandbox image that it does not name',
+    { runtime: { config: { sandboxImage: '' }, sandboxError: 'failed to get sandbox image "x"' } },
+    'error sandbox-image-unavailable SandboxImage',
+  );
+
   test("the probe is removed, and a killed run's too", async () => {
     const left = { id: 'old', state: 0, labels: { 'nodeboot.probe': 'true' }, metadata: {} };
     const { runtime, run } = preflightNode({ subject: WORKER, runtime: { sandboxes: [left] } });
