@@ -11,9 +11,10 @@ import { argumentValue } from '../model/arguments.ts';
 import type { ExternalEtcd } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { DEFAULT_CERTIFICATES_DIR, kubeconfigPath } from '../model/paths.ts';
+import { podArguments, readManifest } from '../node/installed-node.ts';
 import { EtcdClient, isEtcdTrouble, type EtcdAccess } from './client.ts';
 import { survey, type MemberHealth } from './health.ts';
-import { argumentsOf, readLocalMember, readManifest } from './local.ts';
+import { readLocalMember } from './local.ts';
 import { votersOf } from './member.ts';
 import { explainTrouble, rethrowExplained } from './obstacles.ts';
 
@@ -49,8 +50,8 @@ export async function stackedEtcd(files: Files, certificatesDir: string): Promis
 
 /** The etcd that this control plane uses, stacked or external, going by its files alone. */
 export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
-  const own = argumentValue(argumentsOf(await readManifest(files, 'etcd')), 'trusted-ca-file');
-  const apiServer = argumentsOf(await readManifest(files, 'kube-apiserver'));
+  const own = argumentValue(podArguments(await readManifest(files, 'etcd')), 'trusted-ca-file');
+  const apiServer = podArguments(await readManifest(files, 'kube-apiserver'));
   const [servers, caFile, certFile, keyFile] = ['servers', 'cafile', 'certfile', 'keyfile'].map((name) =>
     argumentValue(apiServer, `etcd-${name}`),
   );

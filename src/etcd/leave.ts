@@ -1,9 +1,8 @@
 import type { Workplace } from '../host/wait.ts';
-import { failed, Failure } from '../model/failure.ts';
+import { Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
-import { advice, command } from '../model/remedy.ts';
 import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
-import { readLocalMember, storedPeerUrls, type LocalMember } from './local.ts';
+import { readLocalMember, storedPeerUrls } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
 import { removeMember } from './membership.ts';
 import { LIST_MEMBERS, rethrowExplained } from './obstacles.ts';
@@ -41,10 +40,8 @@ export async function leaveEtcd(workplace: Workplace, leaving: Leaving): Promise
     if (isFounder && stored.length <= 1) return 'last-member';
     const known = local.initialCluster.map((member) => member.peerUrl);
     const later = stored.filter((url) => !known.includes(url)).flatMap(clientUrlOfPeer);
-    if (later.length === 0) throw couldNotLeave(error, local);
-    return leaveThrough(workplace, leaving, peerUrl, later).catch((last: unknown) => {
-      throw last instanceof Failure ? couldNotLeave(last, local) : last;
-    });
+    if (later.length === 0) throw error;
+    return leaveThrough(workplace, leaving, peerUrl, later);
   }
 }
 
@@ -64,16 +61,4 @@ async function leaveThrough(
   if (votersOf(members).every((member) => member === own)) return 'last-member';
   await removeMember(workplace, etcd, own, Math.min(timeoutMs, PATIENCE_MS));
   return 'left';
-}
-
-function couldNotLeave({ message, findings: [finding] }: Failure, local: LocalMember): Failure {
-  const remove = 'Or remove it on a working control plane, and reset again:';
-  return failed('etcd-leave-failed', `This node could not leave etcd, so its data is kept. ${message}`, {
-    evidence: finding?.evidence ?? [],
-    remedies: [
-      advice('Bring the other control planes up, and reset again.'),
-      command(remove, 'nodeboot', 'etcd', 'remove', local.name),
-      advice('If the whole cluster is being taken down, add --skip-phases remove-etcd-member.'),
-    ],
-  });
 }

@@ -1,10 +1,8 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import type { Files } from '../host/files.ts';
-import { argumentValue, parseArguments } from '../model/arguments.ts';
-import type { Argument } from '../model/config.ts';
-import { isObject } from '../model/json.ts';
-import { DEFAULT_ETCD_DATA_DIR, manifestPath, type StaticPodName } from '../model/paths.ts';
-import { tryFromYaml } from '../model/yaml.ts';
+import { argumentValue } from '../model/arguments.ts';
+import { DEFAULT_ETCD_DATA_DIR } from '../model/paths.ts';
+import { podArguments, readManifest } from '../node/installed-node.ts';
 
 /** This node's member, as its static pod describes it once extra arguments and patches have had their say. */
 export interface LocalMember {
@@ -16,18 +14,8 @@ export interface LocalMember {
   initialCluster: { name: string; peerUrl: string }[];
 }
 
-export async function readManifest(files: Files, name: StaticPodName): Promise<Pod | undefined> {
-  const document = tryFromYaml(await files.read(manifestPath(name)));
-  return isObject(document) ? document : undefined;
-}
-
-export function argumentsOf(pod: Pod | undefined): Argument[] {
-  const [container] = pod?.spec?.containers ?? [];
-  return parseArguments([...(container?.command ?? []), ...(container?.args ?? [])]);
-}
-
 export function localMemberOf(pod: Pod): LocalMember {
-  const values = (name: string): string[] => argumentValue(argumentsOf(pod), name)?.split(',') ?? [];
+  const values = (name: string): string[] => argumentValue(podArguments(pod), name)?.split(',') ?? [];
   const dataVolume = pod.spec?.volumes?.find(({ name }) => name === 'etcd-data');
   return {
     name: values('name').join(','),

@@ -47,12 +47,6 @@ export const etcdFindings = {
     explanation: 'Too few of the remaining members are healthy to form a quorum, or this is the last one.',
     fix: 'Remove or repair the dead members first. To take down the last control plane, run `nodeboot reset` on it.',
   },
-  'etcd-leave-failed': {
-    title: 'This node could not leave etcd',
-    explanation:
-      'A member that vanishes still counts towards the quorum. Its data is kept, because the cluster may need it to come back.',
-    fix: 'Bring the other control planes up and reset again. If the whole cluster is being taken down, add `--skip-phases remove-etcd-member`.',
-  },
   'etcd-data-foreign': {
     title: "etcd's data directory holds another member's data",
     explanation: 'A new member has to start empty. nodeboot deletes only the copy that its own unfinished join made.',

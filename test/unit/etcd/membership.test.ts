@@ -3,7 +3,6 @@ import { EtcdClient } from '../../../src/etcd/client.ts';
 import { survey } from '../../../src/etcd/health.ts';
 import { leaveEtcd } from '../../../src/etcd/leave.ts';
 import { findMember, guardQuorum } from '../../../src/etcd/membership.ts';
-import { failsWith } from '../kube/support.ts';
 import { fakeEtcd } from '../support/fake-etcd.ts';
 import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
 
@@ -82,14 +81,14 @@ describe('leaveEtcd', () => {
   });
 
   test.each([
-    ['there is no quorum', 2, [false, true]],
-    ['the rest would have none', 2, [true, true, false]],
-    ['all are down', 2, [false, false]],
-    ['all are down, and only the database knows of the others', 1, [false, false]],
-  ])('it fails when %s', async (_name, number, up) => {
+    ['there is no quorum', 2, [false, true], 'etcd-no-quorum'],
+    ['the rest would have none', 2, [true, true, false], 'etcd-quorum-guard'],
+    ['all are down', 2, [false, false], 'connection-refused'],
+    ['all are down, and only the database knows of the others', 1, [false, false], 'connection-refused'],
+  ])('it fails when %s', async (_name, number, up, id) => {
     const etcd = fakeEtcd(...up);
     const leaving = leave(number, etcd, { stored: [1, 2] });
-    await expect(leaving).rejects.toMatchObject(failsWith('failed', 'etcd-leave-failed'));
+    await expect(leaving).rejects.toMatchObject({ findings: [{ id }] });
     expect(etcd.changes).toEqual([]);
   });
 });
