@@ -76,7 +76,7 @@ test('failed pulls are told apart', async ({ lab }) => {
   ]);
   const from = async (host, imageRepository: string) => {
     const { status, problems, text } = await preflight(host, [], { cluster: { imageRepository } });
-    expect(status).toBe(2);
+    expect(status, text).toBe(2);
     return `${problems} ${text}`;
   };
   expect(await from(trusting, registry.address)).toMatch(/^image-not-found /);
