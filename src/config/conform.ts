@@ -1,11 +1,11 @@
 // Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
 // after an error, and keep every value's line.
 import { z } from 'zod';
-import { parseDuration } from '../model/duration.ts';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
 import { fieldsOf, KINDS, required } from './schema/kinds.ts';
+import { durationOf } from './schema/values.ts';
 import { argumentsFromMapping, slipOf } from './slips.ts';
 import { closestWord, placeOf, simplify } from './suggest.ts';
 
@@ -69,7 +69,7 @@ function refuseKey(document: Document, parent: string, key: string, tree: Tree, 
 
 /** No wait could succeed in no time, and `kubeadm config migrate` writes such a zero into a v1beta4 file. */
 function isZeroTimeout(document: Document, tree: Tree, field: string): boolean {
-  if (!field.startsWith('timeouts.') || parseDuration(textOf(tree) ?? '') !== 0) return false;
+  if (!field.startsWith('timeouts.') || durationOf(textOf(tree) ?? '') !== 0) return false;
   document.report.warn(
     'config-slip',
     tree.where,

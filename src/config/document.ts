@@ -64,7 +64,7 @@ export class Document<K extends Kind = Kind> {
   }
 
   warn(id: FindingId, path: Path, text: string, fix?: string): void {
-    const place = this.#placeOf(path);
+    const place = this.report.takesWarnings && this.#placeOf(path);
     if (place) this.report.warn(id, place.where, `${place.field} ${text}`, fix);
   }
 

@@ -6,6 +6,8 @@ import { redact } from '../model/secrets.ts';
 
 const SECRET_FIELD = /(token|certificateKey|secret|password|credentials?)(\.value)?$|extraEnvs.*\.value$/i;
 const MAX_QUOTED = 80;
+/** Of errors, and of warnings. A file with more is most likely the wrong file. */
+const MAX_FINDINGS = 100;
 
 /** Stricter than `redact`: here a secret may be mistyped, or sit in the wrong field. */
 function mask(text: string): string {
@@ -22,7 +24,7 @@ export function withoutSecret(field: string, value: string): string {
 
 /** A value for a message: quoted, short, and with what cannot be seen spelled out. */
 export function quote(value: string): string {
-  const shown = mask(JSON.stringify(value).slice(1, -1)).replaceAll(
+  const shown = mask(JSON.stringify(value.slice(0, 10 * MAX_QUOTED)).slice(1, -1)).replaceAll(
     /(?! )[\p{Z}\p{Cf}]/gu,
     (character) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`,
   );
@@ -32,13 +34,23 @@ export function quote(value: string): string {
 /** Collects problems, so that the user hears of all of them at once. */
 export class Report {
   readonly #findings = new Map<string, { line: number; finding: Finding }>();
+  #errors = 0;
+  #warnings = 0;
+
+  get takesWarnings(): boolean {
+    return this.#warnings < MAX_FINDINGS;
+  }
 
   error(id: FindingId, where: string, text: string, fix?: string): void {
-    this.#add('error', id, where, text, fix);
+    if (this.#errors++ < MAX_FINDINGS) return this.#add('error', id, where, text, fix);
+    this.#add('error', id, where, `there are more than ${MAX_FINDINGS} errors, and the rest are not listed.`);
+    this.conclude();
   }
 
   warn(id: FindingId, where: string, text: string, fix?: string): void {
-    this.#add('warning', id, where, text, fix);
+    if (!this.takesWarnings) return;
+    const last = ++this.#warnings === MAX_FINDINGS;
+    this.#add('warning', id, where, last ? `${text} Further warnings are not listed.` : text, fix);
   }
 
   /** In the order of the file, after those about flags. */

@@ -14,10 +14,15 @@ export interface Slip {
 const ARGUMENTS = /extraArgs$/i;
 const URL_OF_HOST = /^https:\/\/([^/]+)\/?$/;
 
-/** By field: what is not part of the value, but is often written with it. */
-const DECORATIONS: [RegExp, (text: string) => string, string][] = [
+function asRfc3339(time: string): string {
+  return time.replace(/^([\d-]{10}) (?=\d)/, '$1T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
+}
+
+/** By field: other spellings that people use, and how to get the value from them. */
+const SPELLINGS: [RegExp, (text: string) => string, string][] = [
   [/(controlPlane|apiServer)Endpoint$/, (text) => text.replace(URL_OF_HOST, '$1'), 'is a URL, where host:port is due'],
   [/criSocket$/, (text) => text.replace(/^(unix:)?\/(?!\/)/, 'unix:///'), 'lacks its unix://'],
+  [/\.(expires|timeAdded)$/, asRfc3339, 'is not in the form of RFC 3339'],
   [/imageRepository$/, (text) => text.replace(/\/+$/, ''), 'ends in a slash'],
   [/extraArgs\..*\.name$/i, (text) => text.replace(/^--?/, ''), 'has dashes before it'],
 ];
@@ -80,7 +85,7 @@ function textSlip(tree: Scalar, field: string): Slip | undefined {
   });
   if (typeof tree.value !== 'string')
     return slip(tree.text, `is a ${typeof tree.value} without quotes, where text is due`);
-  for (const [pattern, strip, problem] of DECORATIONS) {
+  for (const [pattern, strip, problem] of SPELLINGS) {
     if (pattern.test(field) && strip(tree.text) !== tree.text) return slip(strip(tree.text), problem);
   }
   return undefined;
@@ -104,6 +109,6 @@ export function slipOf(tree: Tree, schema: z.ZodType, field: string): Slip | und
     return { meant: scalar(text, tree.where), problem: 'is a list, where text is due', fix: `Write ${quote(text)}.` };
   }
   if (tree.type !== 'scalar' || tree.value === null) return undefined;
-  if (schema instanceof z.ZodString) return textSlip(tree, field);
+  if (schema.type === 'string') return textSlip(tree, field);
   return typeof tree.value === 'string' ? quotedSlip(tree, schema) : undefined;
 }

@@ -1,5 +1,6 @@
 import type { Host } from '../host/host.ts';
 import { scopeOf } from '../model/addresses.ts';
+import { invalid } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
@@ -36,6 +37,7 @@ function check(documents: Documents): void {
 
 /** Judges every document of a file, and nothing of this host: the file may be meant for another. */
 export async function validateFile(host: Host, path: string): Promise<{ documents: Documents; findings: Finding[] }> {
+  if (path === '') throw invalid('config-unreadable', 'The name of the configuration file is empty.');
   const { documents, report } = await openConfiguration(host, path, KIND_NAMES);
   for (const kind of documents.kinds) conform(documents.open(kind));
   check(documents);

@@ -15,6 +15,13 @@ const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
   MULTILINE_IMPLICIT_KEY: 'Each key needs a colon and a space after it.',
 };
 
+/** What comes along when a file is copied from a web page. */
+const PASTED: [RegExp, string][] = [
+  [/\u00A0/, 'The line holds a no-break space (U+00A0). Put a plain space in its place.'],
+  [/^(```|EOF$|cat .*<<)/m, 'Remove this line, which belongs to the page or script around the file.'],
+  [/^\s*\/\//, 'A comment starts with #.'],
+];
+
 /** Kubernetes reads YAML 1.1, but without its dates, its base 60 (`1:2:3` is an address) and its special collections. */
 function kubernetesTags(tags: Tags): Tags {
   return tags.filter(
@@ -65,12 +72,18 @@ class TreeBuilder {
       // What the parser quotes may be a secret.
       const message = error.message.replace(/: .*| at node end$/s, '');
       const text = `this is not valid YAML: ${message.charAt(0).toLowerCase()}${message.slice(1)}.`;
-      this.#report.error('config-syntax', this.#where(error.pos[0]), text, SYNTAX_ADVICE[error.code]);
+      this.#report.error('config-syntax', this.#where(error.pos[0]), text, this.#adviceOn(error));
       return undefined;
     }
     this.#anchors.clear();
     const tree = this.#build(document.contents, this.#where(document.contents?.range[0] ?? 0), 0, false);
     return isNull(tree) ? undefined : tree;
+  }
+
+  #adviceOn({ code, pos }: YAMLError): string | undefined {
+    const { line } = this.#lines.linePos(pos[0]);
+    const text = this.#source.text.slice(this.#lines.lineStarts[line - 1], this.#lines.lineStarts[line]);
+    return PASTED.find(([pattern]) => pattern.test(text))?.[1] ?? SYNTAX_ADVICE[code];
   }
 
   #build(node: unknown, where: string, depth: number, aliased: boolean): Tree {
@@ -153,7 +166,7 @@ class TreeBuilder {
 
 /** Makes a document of each object of a stream, as `jq` prints it. No line moves. */
 function separateJsonObjects(text: string): string {
-  return /^\s*\{\s*"/.test(text) ? text.replaceAll(/(?<=^(?:\{.*)?\}[ \t]*\n+)\{/gm, '--- {') : text;
+  return /^\s*\{\s*"/.test(text) ? text.replaceAll(/^(?:\{.*)?\}[ \t]*\n+(?=\{)/gm, '$&--- ') : text;
 }
 
 /** The documents of a YAML or JSON text, without the empty ones and those that cannot be parsed. */

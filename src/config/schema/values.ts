@@ -5,7 +5,7 @@ import { parseDuration } from '../../model/duration.ts';
 
 const DNS_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const NAME_PART = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
-const DURATION = 'must be a duration in h, m or s, such as 24h or 4m30s';
+const DURATION = 'must be a duration in h, m or s, such as 24h or 4m30s, of at most 292 years';
 const PORT = 'must be a port from 1 to 65535';
 
 export function isDnsName(name: string): boolean {
@@ -20,6 +20,12 @@ export function isQualifiedName(key: string): boolean {
 
 export function isLabelValue(value: string): boolean {
   return value === '' || NAME_PART.test(value);
+}
+
+/** Milliseconds. Go counts nanoseconds in 64 bits, so kubeadm could not read a longer one back from the cluster. */
+export function durationOf(text: string): number | undefined {
+  const ms = text.length <= 64 ? parseDuration(text) : undefined;
+  return ms !== undefined && ms < 2 ** 63 / 1e6 ? ms : undefined;
 }
 
 function isHost(host: string): boolean {
@@ -41,8 +47,8 @@ export const text = z.string();
 export const flag = z.boolean();
 export const words = z.array(text);
 
-export const duration = text.refine((value) => parseDuration(value) !== undefined, DURATION);
-export const positiveDuration = duration.refine((value) => parseDuration(value) !== 0, 'must be longer than 0');
+export const duration = text.refine((value) => durationOf(value) !== undefined, DURATION);
+export const positiveDuration = duration.refine((value) => durationOf(value) !== 0, 'must be longer than 0');
 export const time = z.iso.datetime({ offset: true, error: 'must be a time such as 2030-01-31T12:00:00Z' });
 export const absolutePath = text.regex(/^\//, 'must be an absolute path');
 

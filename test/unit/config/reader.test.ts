@@ -83,10 +83,22 @@ describe('refuses', () => {
     ['a misspelt kind', doc('Clustr'), /line 2: .*Did you mean ClusterConfiguration/],
     ['an unknown version', doc('Init', '', 'v1beta1'), /line 1: .*Write apiVersion: kubeadm.k8s.io\/v1beta4/],
     ['no kind', 'apiVersion: kubeadm.k8s.io/v1beta4\n', /has no kind/],
+    ['a no-break space', doc('Cluster', 'clusterName:\u00a0a\ndns: {}'), /line 3: .*no-break space/],
+    ['a Markdown fence', `${doc('Cluster')}\`\`\`\n`, /line 4: .*Remove this line/],
     ['plain text', 'hello\n', /must be a mapping/],
     ['Latin-1 in a value', Buffer.from(doc('Cluster', 'clusterName: caf\xe9'), 'latin1'), /line 3: .*not UTF-8/],
   ])('%s', async (_name, text, expected) => {
     expect((await judge(text))[0]).toMatch(new RegExp(`^error .*(${expected.source})`));
+  });
+
+  test('a flood of errors with the first hundred', async () => {
+    const lines = await judge(doc('Cluster', Array.from({ length: 5000 }, (_, i) => `key${i}: 1`).join('\n')));
+    expect(lines).toHaveLength(101);
+    expect(lines.at(-1)).toContain('line 103: there are more than 100 errors');
+  });
+
+  test('an empty name, as from a variable that is not set', async () => {
+    expect(await linesOf(validateFile(hostWith(), ''))).toEqual([expect.stringContaining('is empty')]);
   });
 
   test('a file that is not there', async () => {
