@@ -97,13 +97,17 @@ async function settingsForPhase(
   return source === 'files' ? requested : { ...current, timeouts: requested.timeouts };
 }
 
+/** A script for kubeadm that skips its one wait knows nothing of nodeboot's others, and expects no wait at all. */
+function withOwnWaits(skipPhases: string[]): string[] {
+  const waits = skipPhases.includes('wait-control-plane') ? ['wait-kube-proxy', 'wait-endpoint'] : [];
+  return [...new Set([...skipPhases, ...waits])];
+}
+
 /** `nodeboot init`, or one phase of it. */
 export async function runInit(session: Session, input: InitInput, options: InitOptions): Promise<InitResult> {
   const { host } = session;
-  const {
-    origins,
-    init: { skipPhases },
-  } = input;
+  const { origins } = input;
+  const skipPhases = withOwnWaits(input.init.skipPhases);
   const { phase, kubeconfig, kubeconfigDir, keys } = options;
   const requested = requestedSettings(input);
   plan(initWorkflow, { only: phase, skip: skipPhases });

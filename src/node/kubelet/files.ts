@@ -42,11 +42,7 @@ export async function convergeKubeletFiles(work: NodeWork): Promise<boolean> {
   await host.files.makeDirectory(paths.KUBELET_DIR, 0o700);
   // Without the directory the kubelet has nothing to watch, and finds a manifest only at its next scan.
   await host.files.makeDirectory(paths.MANIFESTS_DIR, 0o700);
-  const instance = {
-    apiVersion: 'kubelet.config.k8s.io/v1beta1',
-    kind: 'KubeletConfiguration',
-    containerRuntimeEndpoint: settings.node.criSocket,
-  };
+  const instance = { containerRuntimeEndpoint: settings.node.criSocket };
   const changes = await Promise.all([
     convergeYaml(work, paths.KUBELET_CONFIG, config, MODE),
     convergeFile(work, { path: paths.KUBELET_FLAGS_ENV, content: flags, mode: MODE }),
