@@ -15,7 +15,7 @@ export async function checkKubelet({ host, kubeletVersion }: Inspection): Promis
   if (kubelet === undefined)
     return [errorFinding('program-missing', 'This host lacks the kubelet.', { remedies, check })];
   const { status, stdout, stderr } = await host.processes.query([kubelet, '--version']);
-  if (status === 0) return [];
+  if (status === 0 || host.machine.uid !== 0) return [];
   const evidence = [{ source: `${kubelet} --version`, lines: `${stdout}${stderr}`.trim().split('\n').slice(-3) }];
   const cause = `${kubelet} does not run (exit status ${status}); it may be damaged, or built for another CPU or C library.`;
   return [errorFinding('kubelet-broken', cause, { evidence, remedies, check })];

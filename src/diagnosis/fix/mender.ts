@@ -64,6 +64,7 @@ export class Mender {
   readonly #installed: InstalledFiles;
   /** By aim: whether it worked. */
   readonly #tried = new Map<string, boolean>();
+  readonly #mended: Finding[] = [];
 
   constructor(workplace: Workplace, installed: InstalledFiles) {
     this.#workplace = workplace;
@@ -74,9 +75,8 @@ export class Mender {
     return [...this.#tried.values()].includes(true);
   }
 
-  hasMended({ remedies }: Finding): boolean {
-    const fixes = remedies.flatMap((remedy) => fixFor(remedy) ?? []);
-    return fixes.length > 0 && fixes.every(({ aim }) => this.#tried.get(aim));
+  hasMended({ id, check }: Finding): boolean {
+    return this.#mended.some((finding) => finding.id === id && finding.check === check);
   }
 
   /** Tells whether anything was tried, so that the checks must run again. */
@@ -85,15 +85,21 @@ export class Mender {
     const work = { ...inspection, progress, report, waiting, installed: this.#installed };
     const before = this.#tried.size;
     const runtimeIsOurs = !findings.some(({ id }) => id === 'runtime-outside-host');
-    for (const { remedies } of findings) {
-      for (const fix of remedies.flatMap((remedy) => fixFor(remedy) ?? [])) {
-        if (fix.touchesRuntime && !runtimeIsOurs) break;
-        if (!this.#tried.has(fix.aim)) this.#tried.set(fix.aim, await attempt(work, fix));
-        // A finding's later remedies build on its earlier ones, as a module's sysctl does.
-        if (!this.#tried.get(fix.aim)) break;
-      }
+    for (const finding of findings) {
+      const fixes = finding.remedies.flatMap((remedy) => fixFor(remedy) ?? []);
+      if (fixes.length === 0 || (!runtimeIsOurs && fixes.some(({ touchesRuntime }) => touchesRuntime))) continue;
+      if (await this.#carryOut(work, fixes)) this.#mended.push(finding);
     }
     return this.#tried.size > before;
+  }
+
+  /** A finding's later remedies build on its earlier ones, as a module's sysctl does. */
+  async #carryOut(work: FixWork, fixes: Fix[]): Promise<boolean> {
+    for (const fix of fixes) {
+      if (!this.#tried.has(fix.aim)) this.#tried.set(fix.aim, await attempt(work, fix));
+      if (!this.#tried.get(fix.aim)) return false;
+    }
+    return true;
   }
 }
 

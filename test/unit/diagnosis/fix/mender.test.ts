@@ -124,6 +124,11 @@ describe('the runtime', () => {
     expect(host.effects).toEqual([]);
   });
 
+  test('is not reported again by a preview, which edits its file but cannot restart it', async () => {
+    const { run } = fixing({ runtime: { state: 'cri-off' }, files: disabled, subject: { lenient: true } });
+    expect((await run()).summary).toEqual(['info host-fixed', 'info host-fixed']);
+  });
+
   test('gets its file back if it does not start with the change', async () => {
     const { host, runtime, init, run } = fixing({ runtime: { state: 'cri-off' }, files: disabled });
     init.restart = async () =>
