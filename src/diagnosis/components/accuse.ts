@@ -26,7 +26,7 @@ const MAX_LINES = 10;
 /** The one shape of a finding about a component: its own words, the line that caused them, and what to do. */
 export async function accuse(scene: Scene, accusation: Accusation): Promise<Finding> {
   const { component, what, words = '', evidence, fallback = [], look } = accusation;
-  const [known, place] = await Promise.all([recognise(scene, component, words), blame(scene, component, words)]);
+  const [known, place] = await Promise.all([recognise(scene, accusation.id, words), blame(scene, component, words)]);
   const account = words ? `: ${shorten(tidy(words), MAX_WORDS)}` : '';
   const lines = evidence.lines.slice(-MAX_LINES).map((line) => shorten(line, MAX_LINE));
   return errorFinding(known.id ?? accusation.id, `${TITLES[component]} ${what}${account}.`, {

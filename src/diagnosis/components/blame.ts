@@ -63,7 +63,7 @@ function scoreOf({ name, value, own }: Suspect, words: string): number {
   const asFlag = own && (mentions(words, `--${name}`) || mentions(words, `-${name}`));
   // A name like "path" turns up in any sentence; one like "evictionHard" or "max-pods" does not.
   const byName = own && /[a-z][A-Z-]/.test(name) && mentions(words.toLowerCase(), name.toLowerCase());
-  const parts = own ? [value, ...value.split(/[,=]/)] : [value];
+  const parts = own ? [value, ...value.split(/[,=]|\w{1,8}:\/\//)] : [value];
   const matched = parts.filter((part) => isTelling(part, own) && mentions(words, part));
   const longest = Math.max(0, ...matched.map((part) => part.length));
   // Among equals, the longer value is the less likely to be there by chance.

@@ -1,13 +1,15 @@
 import type { Finding } from '../../model/finding.ts';
-import type { FindingId } from '../../model/findings/catalog.ts';
+import { componentFindings } from '../../model/findings/components.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import { advice } from '../../model/remedy.ts';
 import { unquote, wordsOf, type LogEntry } from '../logs/entries.ts';
+import { natureOf } from '../logs/last-words.ts';
 import { accuse } from './accuse.ts';
 import type { Scene } from './scene.ts';
 
 /** One attempt of the kubelet at a pod that ended before any container ran. Only its log tells of these. */
 export interface StartError {
-  id: FindingId;
+  id: keyof typeof componentFindings;
   what: string;
   words: string;
   /** How many such attempts show that it will not pass by itself. */
@@ -40,6 +42,8 @@ const BY_REASON: Record<string, Kind | undefined> = {
 // A back-off is no attempt, and a container that failed to run tells so itself.
 const NO_NEWS = /BackOff$|^RunContainerError$|^KillContainerError$|^KillPodSandboxError$/;
 const SLOW_HOST = /timed out|timeout|deadline exceeded|context canceled|is reserved|too many requests|unavailable/i;
+// Files that come and go under the runtime's own hands.
+const RUNTIME_INNARDS = /\/(sys|proc)\/|\/(containerd|crio|containers)\/|\.sock/;
 
 export function startErrorsOf(entries: LogEntry[], component: StaticPodName, nodeName: string): StartError[] {
   const pod = `${component}-${nodeName}`;
@@ -48,8 +52,15 @@ export function startErrorsOf(entries: LogEntry[], component: StaticPodName, nod
     if (!found) return [];
     const [kind, words] = found;
     const podUid = entry.fields.podUID ?? /\(UID: "(\w+)"\)/.exec(entry.message)?.[1];
-    return { ...kind, ...(SLOW_HOST.test(words) && { conclusiveAfter: Infinity }), words, podUid, entry };
+    return { ...kind, conclusiveAfter: attemptsToConclude(kind, words), words, podUid, entry };
   });
+}
+
+function attemptsToConclude(kind: Kind, words: string): number {
+  if (kind.conclusiveAfter === 1) return 1;
+  if (SLOW_HOST.test(words)) return Infinity;
+  const isSetting = kind === SANDBOX && natureOf(words) === 'configuration' && !RUNTIME_INNARDS.test(words);
+  return isSetting ? 1 : kind.conclusiveAfter;
 }
 
 function recognise(entry: LogEntry, pod: string, manifest: string): [Kind, string] | undefined {
@@ -80,5 +91,6 @@ export function explainStartError(
   source: string,
 ): Promise<Finding> {
   const look = { kind: 'read-log', service: 'kubelet' } as const;
-  return accuse(scene, { component, id, what, words, evidence: { source, lines: entry.lines }, look });
+  const fallback = [advice(componentFindings[id].fix)];
+  return accuse(scene, { component, id, what, words, evidence: { source, lines: entry.lines }, fallback, look });
 }

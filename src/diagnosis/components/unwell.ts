@@ -1,6 +1,6 @@
 import type { Container } from '../../cri/types.ts';
 import type { Finding } from '../../model/finding.ts';
-import type { StaticPodName } from '../../model/paths.ts';
+import { MANIFESTS_DIR, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { readContainerLog } from '../logs/container-log.ts';
 import { parseLog, wordsOf } from '../logs/entries.ts';
@@ -70,6 +70,26 @@ export function explainAbsence(scene: Scene, component: StaticPodName, log: Kube
     what: 'has a manifest, but the kubelet has not started it',
     words: blocked && wordsOf(blocked),
     evidence: { source: log.source, lines: blocked?.lines ?? [] },
+    look: READ_KUBELET_LOG,
+  });
+}
+
+/** A kubelet says as it starts where it reads manifests. Undefined unless that is somewhere else. */
+export async function explainOtherDirectory(scene: Scene, log: KubeletLog): Promise<Finding | undefined> {
+  const entry = log.entries.findLast(({ message }) => message === 'Adding static pod path');
+  const path = entry?.fields.path;
+  if (!entry || !path) return undefined;
+  const [read, written] = await Promise.all([path, MANIFESTS_DIR].map((one) => scene.host.files.realPath(one)));
+  // Another directory may hold links to the manifests.
+  if (read === written || (await scene.host.files.list(path).catch(() => [])).includes('kube-apiserver.yaml')) {
+    return undefined;
+  }
+  return accuse(scene, {
+    component: 'kubelet',
+    id: 'pod-not-started',
+    what: `does not see the manifests in ${MANIFESTS_DIR}`,
+    words: `its staticPodPath is ${path}`,
+    evidence: { source: log.source, lines: entry.lines },
     look: READ_KUBELET_LOG,
   });
 }

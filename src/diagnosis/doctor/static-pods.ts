@@ -11,7 +11,7 @@ import { askProbe, readManifest, type Manifest } from '../components/manifest.ts
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { DEPENDENCIES, TITLES } from '../components/scene.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
-import { explainAbsence, explainProbe, isRefusal } from '../components/unwell.ts';
+import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unwell.ts';
 import type { Patient } from './patient.ts';
 
 interface Ailment {
@@ -59,7 +59,10 @@ async function ailmentOf(
   if (startError && (!exit || exit.nature === 'stopped' || current.length === 0)) {
     return { finding: await explainStartError(patient, name, startError, log.source), ownFault: true };
   }
-  if (!exit) return { finding: await explainAbsence(patient, name, log), ownFault: false };
+  if (!exit) {
+    const finding = (await explainOtherDirectory(patient, log)) ?? (await explainAbsence(patient, name, log));
+    return { finding, ownFault: false };
+  }
   const finding = await explainExit(patient, name, exit, exit.status.attempt + 1);
   return { finding, ownFault: exit.nature === 'configuration' };
 }

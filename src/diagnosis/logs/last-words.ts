@@ -68,7 +68,11 @@ function isComplaint({ level, message, fields }: LogEntry): boolean {
 }
 
 function finalEntry(run: LogEntry[]): LogEntry | undefined {
-  const index = run.findLastIndex(isFinal);
+  const last = run.findLastIndex(isFinal);
+  // A logger that panics has just logged the same message, and with it the error.
+  const logged = run[last - 1];
+  const isEcho = logged?.level === 'fatal' && run[last]?.message.startsWith(`panic: ${logged.message}`);
+  const index = isEcho ? last - 1 : last;
   // Other goroutines get a few lines out while the program exits; a program that wrote many more did not exit.
   const later = run.slice(index + 1).filter(({ level }) => level !== 'plain');
   return later.length <= 30 ? run[index] : undefined;

@@ -1,10 +1,11 @@
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
-import type { ComponentName, Scene } from '../components/scene.ts';
+import type { Scene } from '../components/scene.ts';
 
 /** A rule never decides that something has failed, nor what to quote. It adds a sharper id and a remedy. */
 interface Rule {
-  about?: 'kubelet' | 'pod';
+  /** The id of the findings that it is for, unless it is for all. */
+  about?: FindingId;
   shape: RegExp;
   id?: FindingId;
   /** `found` is the shape's first group. */
@@ -15,8 +16,8 @@ const UNKNOWN_FLAG = /unknown (?:shorthand )?flag|flag provided but not defined/
 const flagIsGone = (): Remedy[] => [advice('This version has no such flag: it was removed, or is misspelt.')];
 
 const RULES: Rule[] = [
-  { about: 'kubelet', shape: UNKNOWN_FLAG, id: 'kubelet-unknown-flag', remedies: flagIsGone },
-  { about: 'pod', shape: UNKNOWN_FLAG, id: 'component-unknown-flag', remedies: flagIsGone },
+  { about: 'kubelet-exits', shape: UNKNOWN_FLAG, id: 'kubelet-unknown-flag', remedies: flagIsGone },
+  { about: 'component-exits', shape: UNKNOWN_FLAG, id: 'component-unknown-flag', remedies: flagIsGone },
   {
     shape: /labels specified with --node-labels: \[([^\s\]]+)/,
     id: 'kubelet-label-refused',
@@ -75,7 +76,7 @@ const RULES: Rule[] = [
     ],
   },
   {
-    about: 'pod',
+    about: 'component-exits',
     shape: /(?:open|stat) (\/[^\s:]+): no such file or directory/,
     id: 'component-file-missing',
     remedies: async (path, { host }) => [
@@ -107,10 +108,9 @@ const RULES: Rule[] = [
 
 export async function recognise(
   scene: Scene,
-  component: ComponentName,
+  general: FindingId,
   words: string,
 ): Promise<{ id?: FindingId; remedies: Remedy[] }> {
-  const kind = component === 'kubelet' ? 'kubelet' : 'pod';
-  const rule = RULES.find(({ about = kind, shape }) => about === kind && shape.test(words));
+  const rule = RULES.find(({ about = general, shape }) => about === general && shape.test(words));
   return { id: rule?.id, remedies: (await rule?.remedies(rule.shape.exec(words)?.[1] ?? '', scene)) ?? [] };
 }

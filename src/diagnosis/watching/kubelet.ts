@@ -25,7 +25,7 @@ const EXITS_TO_CONVICT = 3;
 const STOPPED_PATIENCE_MS = 10_000;
 /** A kubelet is refused for some seconds while it waits for its certificate and its rights. */
 const REFUSAL_PATIENCE_MS = 8000;
-const LASTING_REFUSAL = /is not allowed to|\bis invalid\b/;
+const LASTING_REFUSAL = /is not allowed to|only its own Node|\bis invalid\b/;
 
 /** Follows the kubelet through one run. While its process lives, a look costs one read under /proc. */
 export class KubeletWatcher {

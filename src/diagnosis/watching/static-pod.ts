@@ -6,7 +6,7 @@ import { askProbe, readManifest, type Manifest, type ProbeAnswer } from '../comp
 import { containersOf, type StaticPodContainers, type SystemPods } from '../components/pods.ts';
 import type { Scene } from '../components/scene.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
-import { explainAbsence, explainProbe, isRefusal } from '../components/unwell.ts';
+import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unwell.ts';
 import { recentTimeOf } from '../logs/entries.ts';
 import type { KubeletWatcher } from './kubelet.ts';
 import type { Verdict } from './verdict.ts';
@@ -123,6 +123,8 @@ export class StaticPodWatcher {
       return conclusive ? { ...down, failure: finding } : { ...down, reason: asWarning(finding) };
     }
     if (crowded || this.#exits.size > 0) return down;
+    const unseen = containers.started ? undefined : await explainOtherDirectory(scene, log);
+    if (unseen) return { ...down, failure: unseen };
     const explain = async (): ReturnType<typeof explainAbsence> => {
       // An exit from before this run is still the reason while the kubelet sits out its back-off.
       const exit = containers.current[0] && (await readExit(scene, containers.current[0].id));

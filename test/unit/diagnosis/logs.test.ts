@@ -74,6 +74,11 @@ test.each([
     /deadline exceeded, after x509: certificate signed/,
     [dialling('tls: x509: certificate signed by unknown authority'), noStorage],
   ],
+  [
+    'unknown',
+    /^failed to create WAL: no space left/,
+    [zap('panic', 'failed to create WAL', 'no space left on device'), 'panic: failed to create WAL'],
+  ],
   ['passing', /deadline exceeded$/, [dialling('connect: connection refused'), noStorage]],
 ])('last words are %s: %s', (nature, text, lines) => {
   expect(lastWords(parseLog(lines))).toMatchObject({ nature, text: expect.stringMatching(text), final: true });
