@@ -5,7 +5,7 @@ import type { ServiceState } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
 import type { InitAdapter, InitSystem } from './contract.ts';
 import { anyInstalled, persist, removeIfEmpty, uninstall } from './shared/definitions.ts';
-import { identify, isYoung, nameOfPid1 } from './shared/processes.ts';
+import { identify, isAlive, isYoung, nameOfPid1, type ProcessIdentity } from './shared/processes.ts';
 import { unmanaged, unmanagedState } from './shared/unmanaged.ts';
 import { appendCommand, word, type FullVocabulary } from './shared/wording.ts';
 import { install, installedPaths, unitPaths } from './systemd/definition.ts';
@@ -59,6 +59,20 @@ async function state(host: Host, name: string): Promise<ServiceState> {
   if (!isUp(unit) && !process) return { status: 'stopped', enabled };
   const relapsed = Number(unit.NRestarts) > 0 && (!process || (await isYoung(host, process)));
   return { status: relapsed ? 'exiting' : 'running', enabled, pid: process?.pid };
+}
+
+/** `state` is polled, and asking systemd takes a process. One that ran at the last look and still lives needs none. */
+function cheapState(host: Host): InitSystem['state'] {
+  const running = new Map<string, ProcessIdentity | undefined>();
+  return async (name) => {
+    const known = running.get(name);
+    if (known && (await isAlive(host, known)) && (await host.files.exists(unitPaths(name).bootLink))) {
+      return { status: 'running', enabled: true, pid: known.pid };
+    }
+    const present = await state(host, name);
+    running.set(name, present.status === 'running' ? await identify(host, present.pid) : undefined);
+    return present;
+  };
 }
 
 function vocabulary(journal: Journal): FullVocabulary {
@@ -146,7 +160,7 @@ function open(host: Host): InitSystem {
       return true;
     },
     persist,
-    state: (name) => state(host, name),
+    state: cheapState(host),
     markLog: (name) => journal.mark(name),
     readLog: (name, options) => journal.read(name, options),
     word: (remedy) => word(remedy, words),
