@@ -81,7 +81,7 @@ export async function explainOtherDirectory(scene: Scene, log: KubeletLog): Prom
   if (!entry || !path) return undefined;
   const [read, written] = await Promise.all([path, MANIFESTS_DIR].map((one) => scene.host.files.realPath(one)));
   // Another directory may hold links to the manifests.
-  if (read === written || (await scene.host.files.list(path).catch(() => [])).includes('kube-apiserver.yaml')) {
+  if (read === written || (await scene.host.files.exists(`${path}/kube-apiserver.yaml`))) {
     return undefined;
   }
   return accuse(scene, {
