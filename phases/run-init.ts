@@ -21,7 +21,7 @@ import { runRecorded } from '../src/node/set-up/recorded-run.ts';
 import { runRepair } from '../src/node/set-up/repair.ts';
 import { takeStock, type Stock } from '../src/node/set-up/stock.ts';
 import { checkPatches } from '../src/patches/check.ts';
-import { covers, plan } from '../src/pipeline/plan.ts';
+import { checkSelection, covers } from '../src/pipeline/plan.ts';
 import { ESSENTIAL_INIT_PHASES, initWorkflow, LOCAL_INIT_PHASES, type InitContext } from './init.ts';
 import type { JoinCommands } from './show-join-command.ts';
 
@@ -110,7 +110,7 @@ export async function runInit(session: Session, input: InitInput, options: InitO
   const skipPhases = withOwnWaits(input.init.skipPhases);
   const { phase, kubeconfig, kubeconfigDir, keys } = options;
   const requested = requestedSettings(input);
-  plan(initWorkflow, { only: phase, skip: skipPhases });
+  checkSelection(initWorkflow, { only: phase, skip: skipPhases }, origins);
   (await checkPatches(host, requested.patchesDirectory, requested)).forEach(session.report);
 
   const stock = await takeStock(session);

@@ -23,7 +23,7 @@ import { runRepair } from '../src/node/set-up/repair.ts';
 import { sharedCertsDue } from '../src/node/set-up/shared-certs.ts';
 import { caFingerprint, takeStock, type Stock } from '../src/node/set-up/stock.ts';
 import { checkPatches } from '../src/patches/check.ts';
-import { covers, plan } from '../src/pipeline/plan.ts';
+import { checkSelection, covers } from '../src/pipeline/plan.ts';
 import type { JoinContext, MemberContext } from './join-context.ts';
 import { essentialJoinPhases, joinWorkflow, LOCAL_JOIN_PHASES } from './join.ts';
 
@@ -107,7 +107,7 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
   const { join, origins } = input;
   const { skipPhases, discovery, controlPlane } = join;
   const { phase, adopt = false } = options;
-  plan(joinWorkflow, { only: phase, skip: skipPhases });
+  checkSelection(joinWorkflow, { only: phase, skip: skipPhases }, origins);
   (await checkPatches(host, join.patches?.directory)).forEach(session.report);
 
   const stock = await takeStock(session);

@@ -28,9 +28,8 @@ async function targetOf(host: Host, { journal, node }: Stock, configuration: Res
     certificatesDir: settings?.cluster.certificatesDir ?? node?.certificatesDir ?? DEFAULT_CERTIFICATES_DIR,
     etcdDataDir: node?.etcdDataDir ?? (hasRunEtcd ? settings.cluster.etcd.local?.dataDir : undefined),
   };
-  const { criSocket = found.criSocket, certificatesDir = found.certificatesDir, skipPhases } = configuration;
-  // Whoever skips leaving etcd has decided that the member does not matter.
-  return { ...found, criSocket, certificatesDir, ...(skipPhases.includes('remove-etcd-member') && { leftEtcd: true }) };
+  const { criSocket = found.criSocket, certificatesDir = found.certificatesDir } = configuration;
+  return { ...found, criSocket, certificatesDir };
 }
 
 /** The files of `--fix` stay, and so does the journal that tells where their originals are. */

@@ -5,7 +5,7 @@ import { redactAll } from '../../src/model/secrets.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { CommandResult } from '../../src/node/session.ts';
 import { painterFor } from '../../src/output/paint.ts';
-import { waterfall } from '../../src/output/phase-lines.ts';
+import { waterfall, withGroups } from '../../src/output/phase-lines.ts';
 import { previewText } from '../../src/output/preview-text.ts';
 import { openScreen } from '../../src/output/screen.ts';
 import { asFailure } from '../../src/pipeline/errors.ts';
@@ -72,7 +72,8 @@ export abstract class BaseCommand extends Command {
     const status = failure ? EXIT_STATUS[failure.kind] : Number(reporter.findings.some(isError));
     const preview = failure ? undefined : redactAll({ shown: await session.preview() }).shown;
     if (json) {
-      const { phases, findings } = reporter;
+      const { findings } = reporter;
+      const phases = withGroups(reporter.phases);
       const changed = result.changed ?? phases.some((phase) => phase.status === 'changed');
       printResult(JSON.stringify({ ok: status === 0, changed, phases, findings, ...result.fields, preview }, null, 2));
     } else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);

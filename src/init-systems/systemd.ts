@@ -150,14 +150,17 @@ function open(host: Host): InitSystem {
     stop,
     async remove(name, files) {
       const { bootLink, dropIns } = unitPaths(name);
-      if (!(await anyInstalled(host, installedPaths(name), files))) return false;
-      await stop(name);
-      await host.processes.change(['systemctl', 'disable', '--no-reload', `${name}.service`], { mayFail: true });
-      await host.files.remove(bootLink);
-      await uninstall(host, installedPaths(name), files);
+      const isOurs = await anyInstalled(host, installedPaths(name), files);
+      if (isOurs) {
+        await stop(name);
+        await host.processes.change(['systemctl', 'disable', '--no-reload', `${name}.service`], { mayFail: true });
+        await host.files.remove(bootLink);
+        await uninstall(host, installedPaths(name), files);
+        await systemctl('daemon-reload');
+      }
+      // Also after a removal that was killed just before this.
       for (const directory of [dropIns, SERVICES_DIR]) await removeIfEmpty(host, directory);
-      await systemctl('daemon-reload');
-      return true;
+      return isOurs;
     },
     persist,
     state: cheapState(host),

@@ -29,8 +29,23 @@ export function summarise(name: string, results: PhaseResult[]): PhaseResult {
 export function phaseLine({ name, status, note, ms }: PhaseResult, paint: Paint): string {
   if (status === 'failed') return `${paint('red', '✖')} ${name}, after ${describeDuration(ms)}`;
   const remarks = [...(status === 'changed' ? [] : [status]), ...(note ? [note] : [])];
-  const mark = status === 'changed' || status === 'unchanged' ? paint('green', '✔') : paint('dim', '–');
-  return `${mark} ${name}${remarks.length > 0 ? paint('dim', ` (${remarks.join(': ')})`) : ''}`;
+  return `${paint('green', '✔')} ${name}${remarks.length > 0 ? paint('dim', ` (${remarks.join(': ')})`) : ''}`;
+}
+
+export function skippedLine(names: string[], reason: string, paint: Paint): string {
+  return paint('dim', `– ${names.join(', ')} (skipped: ${reason})`);
+}
+
+/** The results in declared order, with each group's own before those of its phases. */
+export function withGroups(results: PhaseResult[]): PhaseResult[] {
+  const around = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+  const within = (group: string): PhaseResult[] => results.filter(({ name }) => name.startsWith(`${group}/`));
+  return results.flatMap((result) => [
+    ...around(result.name)
+      .filter((group) => within(group)[0] === result)
+      .map((name) => ({ ...summarise(name, within(name)), name })),
+    result,
+  ]);
 }
 
 /** Each phase as a bar on one time axis. */

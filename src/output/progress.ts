@@ -1,7 +1,7 @@
 import { redact } from '../model/secrets.ts';
 import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
 import type { Paint } from './paint.ts';
-import { groupOf, phaseLine, summarise } from './phase-lines.ts';
+import { groupOf, phaseLine, skippedLine, summarise } from './phase-lines.ts';
 import type { Screen } from './screen.ts';
 
 /** Shows phases in their declared order, however they overlap, and below them what is being waited for. */
@@ -12,6 +12,8 @@ export class Progress {
   readonly #lineOf: (path: string) => string;
   #unprinted: string[] = [];
   readonly #results = new Map<string, PhaseResult>();
+  /** Names by reason. They share a line at the end, since a worker or a finished node skips most of the tree. */
+  readonly #skipped = new Map<string, string[]>();
   readonly #underWay = new Map<string, string | undefined>();
 
   constructor(screen: Screen, paint: Paint, { verbose }: { verbose: boolean }) {
@@ -45,7 +47,10 @@ export class Progress {
     this.#screen.status(undefined);
     const lines = [...new Set(this.#unprinted.map(this.#lineOf))].map((name) => this.#resultOf(name));
     const finished = lines.filter(({ status }) => status === 'changed' || status === 'unchanged');
-    for (const result of [...finished, ...lines.filter(({ status }) => status === 'failed')]) this.#print(result);
+    for (const result of finished) this.#print(result);
+    for (const [reason, names] of this.#skipped) this.#screen.line(skippedLine(names, reason, this.#paint));
+    for (const result of lines.filter(({ status }) => status === 'failed')) this.#print(result);
+    this.#skipped.clear();
     this.#unprinted = [];
   }
 
@@ -69,7 +74,9 @@ export class Progress {
   }
 
   #print(result: PhaseResult): void {
-    this.#screen.line(redact(phaseLine(result, this.#paint)));
+    const { name, status, note = '' } = result;
+    if (status === 'skipped') this.#skipped.set(note, [...(this.#skipped.get(note) ?? []), name]);
+    else this.#screen.line(redact(phaseLine(result, this.#paint)));
   }
 
   #status(): string | undefined {

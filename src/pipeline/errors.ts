@@ -1,3 +1,4 @@
+import { explainConnection } from '../diagnosis/connection.ts';
 import { ConnectionError } from '../host/network.ts';
 import { codeOf, failed, Failure, messageOf } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
@@ -16,7 +17,7 @@ const FILE_TROUBLES: Record<string, { what: string; fix: string }> = {
 export function asFailure(error: unknown, { withStack = false } = {}): Failure {
   if (error instanceof Failure) return error;
   if (error instanceof ConnectionError) {
-    return failed('connection-failed', `The connection to ${error.target} failed: ${error.message}.`);
+    return new Failure('failed', [{ ...explainConnection(error, 'the server'), severity: 'error' }]);
   }
   const code = codeOf(error);
   if (code && error instanceof Error && 'path' in error) {

@@ -1,4 +1,5 @@
 import { closest } from 'fastest-levenshtein';
+import type { Origin } from '../model/config.ts';
 import { invalid } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
 import type { Phase, Step, Workflow } from './phase.ts';
@@ -43,20 +44,33 @@ export function covers(name: string, path: string): boolean {
   return path === group || path.startsWith(`${group}/`);
 }
 
-/** Refuses a name that is not in the tree before any work starts. */
+/** Refuses a name that is not in the tree. A command asks before any work starts, and says where the name came from. */
+export function checkSelection<Context>(
+  workflow: Workflow<Context>,
+  { only, skip = [] }: Selection,
+  origins: Origin[] = [],
+): void {
+  const paths = flatten(workflow.phases).map(({ path }) => path);
+  const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
+  if (unknown === undefined) return;
+  const where = origins.find(({ field, value }) => field.endsWith('skipPhases') && value === unknown)?.where;
+  throw invalid(
+    'usage',
+    `${where ? `${where}: skipPhases: ` : ''}\`nodeboot ${workflow.command}\` has no phase "${unknown}".`,
+    {
+      remedies: [advice(`The nearest is "${closest(unknown, paths)}".`)],
+    },
+  );
+}
+
 export function plan<Context>(
   workflow: Workflow<Context>,
   { only, skip = [], needless = {} }: Selection = {},
 ): PlannedStep<Context>[] {
-  const entries = flatten(workflow.phases);
-  const paths = entries.map(({ path }) => path);
-  const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
-  if (unknown !== undefined) {
-    throw invalid('usage', `\`nodeboot ${workflow.command}\` has no phase "${unknown}".`, {
-      remedies: [advice(`The nearest is "${closest(unknown, paths)}".`)],
-    });
-  }
-  const steps = entries.flatMap(({ path, phase, after }) => ('run' in phase ? [{ path, step: phase, after }] : []));
+  checkSelection(workflow, { only, skip });
+  const steps = flatten(workflow.phases).flatMap(({ path, phase, after }) =>
+    'run' in phase ? [{ path, step: phase, after }] : [],
+  );
   const roleOf = (path: string): PlannedStep<Context>['role'] => {
     if (only !== undefined && !covers(only, path)) return 'outside';
     if (skip.some((name) => covers(name, path))) return { skipped: 'named in --skip-phases' };

@@ -36,11 +36,6 @@ export const runFindings = {
     explanation: 'The server was reached, and the cause holds its answer. Errors that tend to pass were tried again.',
     fix: 'Mend what the answer names, such as a missing right or an admission webhook that is down, and run again.',
   },
-  'connection-failed': {
-    title: 'A connection broke',
-    explanation: 'A server that nodeboot was talking to went away or did not answer.',
-    fix: 'Run `nodeboot doctor`, then the same command again.',
-  },
   'preview-unknown': {
     title: 'A preview could not read something',
     explanation: '`--dry-run` takes what it cannot read as absent, so it may list a change that would not be needed.',

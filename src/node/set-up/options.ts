@@ -25,13 +25,15 @@ export interface PreflightChoices {
 
 export function preflightChoices(
   session: Session,
-  { standing, node }: Stock,
+  { standing, node, journal }: Stock,
   { fix = false, adopt = false }: SetUpOptions,
 ): PreflightChoices {
+  // Phases that were run by name leave a journal too, without anybody having looked for another cluster's files.
+  const wasChecked = journal.data.run?.phases['preflight'] !== undefined;
   return {
     fix,
     lenient: session.isPreview,
-    resuming: node !== undefined && (standing !== 'foreign' || adopt),
+    resuming: standing === 'foreign' ? adopt : node !== undefined || wasChecked,
     finished: standing === 'finished',
   };
 }

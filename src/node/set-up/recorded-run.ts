@@ -5,7 +5,6 @@ import { Failure } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
 import { redact } from '../../model/secrets.ts';
 import { asFailure } from '../../pipeline/errors.ts';
-import type { PhaseResult } from '../../pipeline/events.ts';
 import { wrapped, type Workflow } from '../../pipeline/phase.ts';
 import { plan, type Selection } from '../../pipeline/plan.ts';
 import type { JournalData, NodeJournal, RunRecord } from '../journal.ts';
@@ -28,10 +27,15 @@ export interface RecordedRun<Context> {
   essential: string[];
 }
 
-function recordIntent({ host }: Session, journal: NodeJournal, { run, settings, ...rest }: Intent): Promise<void> {
+function noteResults({ phases }: Session, { run }: JournalData): void {
+  for (const { name, status, ms } of phases) if (run && status !== 'pending') run.phases[name] = { status, ms };
+}
+
+function recordIntent(session: Session, journal: NodeJournal, { run, settings, ...rest }: Intent): Promise<void> {
   return journal.record((data) => {
-    const earlier = { startedAt: timestamp(host.clock.now()), phases: {}, ...data.run };
+    const earlier = { startedAt: timestamp(session.host.clock.now()), phases: {}, ...data.run };
     Object.assign(data, rest, { settings, run: { ...earlier, ...run, requested: settings, failure: undefined } });
+    noteResults(session, data);
   });
 }
 
@@ -81,13 +85,8 @@ export async function runRecorded<Context>(session: Session, run: RecordedRun<Co
           return perform(work);
         }),
   );
-  const noteResults = (data: JournalData): void => {
-    const ended = session.phases.filter(({ status }) => status !== 'pending');
-    const entry = ({ name, status, ms }: PhaseResult): [string, RunRecord['phases'][string]] => [name, { status, ms }];
-    if (data.run) data.run.phases = { ...data.run.phases, ...Object.fromEntries(ended.map(entry)) };
-  };
   // How far it got is for people to read; a rerun looks at the host. So no phase waits for this, or fails by it.
-  const onEnded = (): void => void (begun && journal.record(noteResults).catch(() => {}));
+  const onEnded = (): void => void (begun && journal.record((data) => noteResults(session, data)).catch(() => {}));
 
   session.offerResume();
   try {
@@ -101,7 +100,7 @@ export async function runRecorded<Context>(session: Session, run: RecordedRun<Co
   if (!begun) return;
   await recordCa(await begun);
   await journal.record((data) => {
-    noteResults(data);
+    noteResults(session, data);
     if (!data.run || !isComplete(run)) return;
     data.run.finishedAt = timestamp(host.clock.now());
     delete data.secrets;

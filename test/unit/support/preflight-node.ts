@@ -11,7 +11,7 @@ export const SWAP = { '/proc/swaps': 'Filename Type Size Used Priority\n/swapfil
 export const WORKER = { command: 'join', localAPIEndpoint: undefined };
 export const SYSTEMD = { name: 'systemd', title: 'systemd', cgroupDriver: 'systemd' };
 
-const HEALTHY_FILES = {
+export const HEALTHY_FILES = {
   ...processFiles(50, 'containerd'),
   '/dev/kmsg': '',
   '/etc/hosts': '127.0.1.1 node1\n',
@@ -31,7 +31,7 @@ const HEALTHY_FILES = {
   '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory pids\n',
   '/usr/bin/runc': '',
 };
-const HEALTHY_PROGRAMS = {
+export const HEALTHY_PROGRAMS = {
   ...Object.fromEntries(
     ['mount', 'umount', 'losetup', 'cp', 'iptables', 'containerd', 'runc', 'modprobe', 'swapoff'].map((name) => [
       name,

@@ -1,0 +1,34 @@
+import type { Host } from '../../../../src/host/host.ts';
+import { openInitSystem } from '../../../../src/init-systems/detect.ts';
+import { once } from '../../../../src/model/once.ts';
+import type { Session } from '../../../../src/node/session.ts';
+import type { PhaseResult } from '../../../../src/pipeline/events.ts';
+import { runWorkflow } from '../../../../src/pipeline/runner.ts';
+import { fakeWorkplace } from '../fake-host.ts';
+
+/** A session that agrees to everything, and keeps what it is told. */
+export function fakeSession(host: Host, stop: () => void, isPreview = false) {
+  const workplace = fakeWorkplace(host);
+  const phases: PhaseResult[] = [];
+  const said: string[] = [];
+  const session: Session = {
+    ...workplace,
+    isPreview,
+    phases,
+    initSystem: once(() => openInitSystem(host, 'systemd')),
+    lock: async () => {},
+    confirm: async () => {},
+    say: (text) => void said.push(text),
+    offerResume: () => {},
+    run(workflow, context, selection, onEnded) {
+      const emit = (event) => {
+        if (event.type === 'finding') workplace.report(event.finding);
+        if (event.type !== 'ended') return;
+        phases.push(event.result);
+        onEnded?.(event.result);
+      };
+      return runWorkflow(workflow, context, { host, emit, stop }, selection);
+    },
+  };
+  return { session, said, findings: workplace.findings };
+}
