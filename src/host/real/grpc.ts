@@ -27,6 +27,8 @@ export class GrpcClient {
     try {
       const headers = { ':method': 'POST', ':path': method, 'content-type': 'application/grpc', te: 'trailers' };
       const stream = session.request(headers, { signal: this.#signal });
+      // A stream that has answered can still be aborted with the run, when nobody reads it any more.
+      stream.on('error', () => {});
       timer = setTimeout(() => stream.destroy(timedOut()), timeoutMs);
       // A call that fails at once has its status among the headers.
       const fields: IncomingHttpHeaders = {};
