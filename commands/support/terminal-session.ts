@@ -46,7 +46,8 @@ export class TerminalSession implements Session {
     let detected: Promise<InitSystem> | undefined;
     const detect = (): Promise<InitSystem> => (detected ??= openInit(createRealHost()));
     const wording = (): Promise<InitSystem> => this.#init?.catch(detect) ?? detect();
-    this.reporter = new Reporter({ screen, paint: painterFor(process.stderr, process.env), verbose, wording });
+    const layout = { paint: painterFor(process.stderr, process.env), columns: process.stderr.columns };
+    this.reporter = new Reporter({ screen, ...layout, verbose, wording });
     this.host = createRealHost({
       signal: this.#stopper.signal,
       onEffect: (effect) => emit({ type: 'effect', effect }),

@@ -13,6 +13,7 @@ export function wordFinding(finding: Finding, word: (remedy: Remedy) => WordedRe
   return redactAll({ ...finding, remedies: finding.remedies.map(word) });
 }
 
+const LEADS = { error: '', warning: 'Warning: ', info: 'Note: ' };
 const LABEL_WIDTH = 8;
 
 export function labelled(label: string, lines: string[], paint: Paint): string[] {
@@ -26,11 +27,28 @@ function remedyLines(remedies: WordedRemedy[], purpose: WordedRemedy['purpose'],
   return labelled(purpose === 'fix' ? 'Fix' : 'Look', lines, paint);
 }
 
-export function findingText(finding: WordedFinding, paint: Paint, lead?: string): string {
+/** A terminal would break a long line within a word. */
+function wrapWords(text: string, columns: number | undefined): string {
+  return columns ? text.replace(new RegExp(`(\\S.{0,${columns - 1}})(?: +|$)`, 'g'), '$1\n').trimEnd() : text;
+}
+
+export interface Layout {
+  paint: Paint;
+  /** Only a terminal has a width. In a log a cause stays on one line. */
+  columns?: number;
+}
+
+export function findingText(
+  finding: WordedFinding,
+  { paint, columns }: Layout,
+  lead = LEADS[finding.severity],
+): string {
   const { id, severity, cause, evidence, remedies, check } = finding;
-  const leads = { error: '', warning: paint('yellow', 'Warning: '), info: paint('dim', 'Note: ') };
-  const tag = paint('dim', check && severity !== 'info' ? `[${id}, check ${check}]` : `[${id}]`);
-  const headline = `${lead ?? leads[severity]}${severity === 'error' ? paint('red', cause) : cause}   ${tag}`;
+  const tag = check && severity !== 'info' ? `[${id}, check ${check}]` : `[${id}]`;
+  const words = wrapWords(`${lead}${cause}   ${tag}`, columns).slice(lead.length, -tag.length);
+  const start =
+    severity === 'error' ? paint('red', lead + words) : paint(severity === 'info' ? 'dim' : 'yellow', lead) + words;
+  const headline = start + paint('dim', tag);
   const proof = evidence.map(({ source, lines }) => [
     `  ${source}`,
     // A log is somebody else's text, and must not drive the terminal.

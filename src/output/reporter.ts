@@ -2,14 +2,12 @@ import type { InitSystem } from '../init-systems/contract.ts';
 import type { Finding } from '../model/finding.ts';
 import { redact, redactAll } from '../model/secrets.ts';
 import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
-import { findingText, labelled, wordFinding, type WordedFinding } from './finding-text.ts';
-import type { Paint } from './paint.ts';
+import { findingText, labelled, wordFinding, type Layout, type WordedFinding } from './finding-text.ts';
 import { Progress } from './progress.ts';
 import type { Screen } from './screen.ts';
 
-export interface ReporterOptions {
+export interface ReporterOptions extends Layout {
   screen: Screen;
-  paint: Paint;
   verbose: boolean;
   /** Asked only when there is a remedy to word, so that most commands never look for the init. */
   wording(this: void): Promise<Pick<InitSystem, 'word'>>;
@@ -59,7 +57,7 @@ export class Reporter {
     for (const finding of findings) {
       const worded = await this.#word(finding);
       this.findings.push(worded);
-      screen.line(`\n${findingText(worded, paint)}`);
+      screen.line(`\n${findingText(worded, this.#options)}`);
     }
     if (!resume) return;
     const gap = this.findings.at(-1)?.remedies.length ? [] : [''];
@@ -74,10 +72,10 @@ export class Reporter {
       if (!this.#isNews(JSON.stringify(event.finding))) return;
       const worded = await this.#word(event.finding);
       this.findings.push(worded);
-      screen.line(findingText(worded, paint));
+      screen.line(findingText(worded, this.#options));
     } else if (event.type === 'waiting') {
       if (!this.#isNews(`waiting ${event.reason.id} ${event.reason.cause.replace(/\d+/g, '')}`)) return;
-      screen.line(findingText(await this.#word(event.reason), paint, paint('yellow', 'Still waiting: ')));
+      screen.line(findingText(await this.#word(event.reason), this.#options, 'Still waiting: '));
     } else this.#progress.hear(event);
   }
 
