@@ -8,6 +8,7 @@ import { kubeletSetting } from './kubelet-settings.ts';
 
 const RESOLV_CONF = '/etc/resolv.conf';
 const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
+const RESOLVED_STUB = /^\s*nameserver\s+127\.0\.0\.5[34]\b/m;
 /** A DNS server that takes longer leaves the answer unknown. */
 const LOOKUP_TIMEOUT_MS = 150;
 
@@ -51,7 +52,8 @@ export async function podResolvConf(inspection: ClusterInspection): Promise<{ pa
   const { value, chosenIn } = await kubeletSetting(inspection, 'resolvConf', 'resolv-conf');
   if (typeof value === 'string' && (chosenIn || value === '' || (await files.exists(value))))
     return { path: value, chosenIn };
-  return { path: !inspection.finished && (await files.exists(RESOLVED_UPSTREAMS)) ? RESOLVED_UPSTREAMS : RESOLV_CONF };
+  const usesStub = !inspection.finished && RESOLVED_STUB.test((await files.tryRead(RESOLV_CONF)) ?? '');
+  return { path: usesStub && (await files.exists(RESOLVED_UPSTREAMS)) ? RESOLVED_UPSTREAMS : RESOLV_CONF };
 }
 
 export function nameservers(resolvConf: string): string[] {

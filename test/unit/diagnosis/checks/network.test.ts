@@ -131,6 +131,11 @@ describe('names', () => {
   passes('a silent DNS server', { node: { name: 'node2' }, network: { lookup: () => Promise.reject(silence) } });
   trips('a local resolver', { files: stub }, 'warning resolv-conf-loop ResolvConf');
   passes('systemd-resolved', { files: { ...stub, '/run/systemd/resolve/resolv.conf': 'nameserver 192.0.2.1' } });
+  trips(
+    'dnsmasq beside it',
+    { files: { '/etc/resolv.conf': 'nameserver 127.0.0.1', '/run/systemd/resolve/resolv.conf': '' } },
+    'warning resolv-conf-loop ResolvConf',
+  );
   trips('no resolv.conf', { files: { '/etc/resolv.conf': undefined } }, 'error resolv-conf-missing ResolvConf');
   trips(
     'a chosen one that is absent',
