@@ -6,6 +6,7 @@ import { invalid } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { command } from '../model/remedy.ts';
 import type { InitAdapter } from './contract.ts';
+import { removeIfEmpty } from './shared/definitions.ts';
 import { hostProcessesNamed } from './shared/processes.ts';
 import { serviceDirectories, type Scanner } from './shared/service-directories.ts';
 
@@ -80,6 +81,10 @@ export const s6: InitAdapter = {
       name: 's6',
       title: 's6',
       ...directories,
+      async tidy(name) {
+        await directories.tidy?.(name);
+        await removeIfEmpty(host, OWN_DEFINITIONS);
+      },
       define: async (service, launcher) => ({
         ...(await directories.define(service, launcher)),
         findings: bootDefinitions === undefined ? [notAtBoot(service.name, scanDirectory)] : [],

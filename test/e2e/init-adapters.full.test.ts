@@ -129,6 +129,12 @@ describe.concurrent('every adapter', () => {
     expect(await init.isAlive(next.pid)).toBe(false);
   });
 
+  test.for(initNames)('%s finishes the job after being cut short at any effect', async (name, { lab }) => {
+    const { host } = await Adapter.on(lab, name, { init: name });
+    const script = await host.installScript('test/e2e/support/adapter-interrupter.ts');
+    expect(Number(await host.must(['node', script], { input: JSON.stringify(service) }))).toBeGreaterThan(10);
+  });
+
   test.for(initNames)('%s can be previewed by a user without privileges', async (name, { lab }) => {
     const init = await Adapter.on(lab, name, { init: name });
     const wrapper = ['env', '-C', '/', 'setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];

@@ -140,14 +140,16 @@ class Services {
     const { environment, prepare, launcher } = servicePaths(name);
     // The definition goes first and the launcher last, so that a run that was cut short is found and finished.
     const paths = [...(await this.#supervisor.paths(name)), environment, prepare, launcher];
-    if (!(await anyInstalled(this.#host, paths, files))) return false;
-    await this.stop(name);
-    await this.#supervisor.disable(name);
-    await uninstall(this.#host, paths.slice(0, -1), files);
-    await this.#supervisor.tidy?.(name);
-    await uninstall(this.#host, [launcher], files);
+    const installed = await anyInstalled(this.#host, paths, files);
+    if (installed) {
+      await this.stop(name);
+      await this.#supervisor.disable(name);
+      await uninstall(this.#host, paths.slice(0, -1), files);
+      await this.#supervisor.tidy?.(name);
+      await uninstall(this.#host, [launcher], files);
+    }
     await removeIfEmpty(this.#host, SERVICES_DIR);
-    return true;
+    return installed;
   }
 
   async state(name: string): Promise<ServiceState> {
