@@ -11,7 +11,10 @@ const pod = {
   apiVersion: 'v1',
   kind: 'Pod',
   metadata: { name: 'tour', namespace: 'tour' },
-  spec: { containers: [container('stays', 'sleep 1000'), container('fails', 'echo last word; exit 7')] },
+  spec: {
+    restartPolicy: 'Never',
+    containers: [container('stays', 'sleep 1000'), container('fails', 'echo last word; exit 7')],
+  },
 };
 const kubeletConfig = {
   apiVersion: 'kubelet.config.k8s.io/v1beta1',
@@ -26,8 +29,9 @@ test("the CRI client reads and removes a real kubelet's pod in real containerd",
   const host = await lab.host('node', { init: 'runit', files });
   await host.must('kubelet --config /root/kubelet.json >/root/kubelet.log 2>&1 & echo $! >/root/kubelet.pid');
   await eventually(() => host.must('grep -rq "last word" /var/log/pods'));
-  await host.must('kill -9 $(cat /root/kubelet.pid)');
+  // The kubelet runs on until the pod has settled: its end would cut short a start that is under way.
   await eventually(async () => expect((await host.must('ctr -n k8s.io tasks list -q')).split('\n')).toHaveLength(2));
+  await host.must('kill -9 $(cat /root/kubelet.pid)');
 
   const seen = JSON.parse(await host.must(['node', await host.installScript('test/e2e/support/cri-tour.ts')]));
   const aMomentAgo = expect.toSatisfy((ms) => Math.abs(Date.now() - ms) < 600_000);
