@@ -8,9 +8,9 @@ import { BaseCommand } from '../support/command.ts';
 import { configFlag } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 
-function lifetimeOf(text: string | undefined): number | undefined {
-  const ms = text === undefined ? undefined : parseDuration(text);
-  if (text === undefined || ms) return ms;
+function lifetimeOf(text = '8760h'): number {
+  const ms = parseDuration(text);
+  if (ms) return ms;
   throw invalid('usage', `--validity-period is "${text}", and must be a time above zero, such as 720h.`);
 }
 
@@ -34,7 +34,7 @@ export default class KubeconfigUser extends BaseCommand {
     }),
     'validity-period': Flags.string({
       helpValue: 'DURATION',
-      summary: "How long the certificate lasts. By default, the configuration's certificateValidityPeriod.",
+      summary: 'How long the certificate lasts. By default, a year.',
     }),
   };
 

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { clusterApiUrl } from '../model/addresses.ts';
 import { changedIf, unchanged, type Outcome } from '../model/outcome.ts';
 import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
 import { canSign, loadAuthority } from './authority.ts';
@@ -29,14 +30,16 @@ export async function convergeKubeconfig(work: PkiWork, entry: KubeconfigEntry):
   const [identity, server] = [entry.identity(settings), entry.server(settings)];
   const isKubelet = entry.name === 'kubelet';
 
+  const stored = await inspectKubeconfig(host.files, path);
+  // kubeadm's requests for an external CA point the kubelet at the cluster's endpoint, which works as well.
+  const isAsGood = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);
   const expected = {
     ...expectationFor(work, authority, identity),
-    server,
+    server: isAsGood ? clusterApiUrl(settings) : server,
     clusterName: canSign(authority) ? clusterName : undefined,
     // The kubelet picks its own keys as it rotates, and its own cluster name when it writes this file.
     ...(isKubelet && { algorithm: undefined, clusterName: undefined }),
   };
-  const stored = await inspectKubeconfig(host.files, path);
   const whole = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
   const misfit = whole ? kubeconfigMisfit(stored, expected) : undefined;
   const signer = signerIfDue(work, authority, (!whole && stored?.certPath) || path, whole ? misfit : 'missing');
@@ -48,7 +51,8 @@ export async function convergeKubeconfig(work: PkiWork, entry: KubeconfigEntry):
     await seedKubeletStore(work, signer);
     await writeKubeletKubeconfig(host.files, { ...cluster, node: settings.node });
   } else {
-    const { certPem, keyPem } = await issuePair(work, identity, signer, stored?.keyPem);
+    // As with kubeadm, it starts with its CA, so that no other control plane's clock finds it too new.
+    const { certPem, keyPem } = await issuePair(work, identity, signer, stored?.keyPem, signer.certificate.notBefore);
     const user = embedded(certPem, keyPem);
     await writeKubeconfig(host.files, path, { ...cluster, userName: identity.commonName, user });
   }

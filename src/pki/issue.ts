@@ -13,9 +13,11 @@ export interface Signer {
 export interface Lifetime {
   now: number;
   validForMs: number;
+  /** By default, a little before `now`. */
+  notBefore?: number;
 }
 
-/** A certificate starts this long before it is made, for the sake of nodes whose clocks are behind. */
+/** For the sake of nodes whose clocks are behind. */
 const BACKDATE_MS = 5 * 60_000;
 
 const OIDS = {
@@ -90,14 +92,14 @@ function issuerOf({ x509 }: Certificate): { name: Der; keyId?: Buffer } {
 
 function certificatePem(
   parts: { subject: Der; issuer: Der; key: KeyObject; signingKey: KeyObject; extensions: Der[] },
-  { now, validForMs }: Lifetime,
+  { now, validForMs, notBefore = now - BACKDATE_MS }: Lifetime,
 ): string {
   const body = der.sequence(
     der.tagged(0, [der.integer(2)]),
     der.integer(1, ...randomBytes(15)),
     signatureScheme(parts.signingKey).algorithm,
     parts.issuer,
-    der.sequence(der.time(now - BACKDATE_MS), der.time(now + validForMs)),
+    der.sequence(der.time(notBefore), der.time(now + validForMs)),
     parts.subject,
     publicKeyInfo(parts.key),
     der.tagged(3, [der.sequence(...parts.extensions)]),

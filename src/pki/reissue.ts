@@ -76,9 +76,10 @@ export async function issuePair(
   identity: Identity,
   signer: Signer,
   presentKeyPem?: string,
+  notBefore?: number,
 ): Promise<{ certPem: string; keyPem: string }> {
   const key = await keyFor(work, presentKeyPem);
   const validForMs = milliseconds(work.settings.cluster.certificateValidityPeriod);
-  const certPem = issueCertificate(identity, key, signer, { now: work.host.clock.now(), validForMs });
+  const certPem = issueCertificate(identity, key, signer, { now: work.host.clock.now(), validForMs, notBefore });
   return { certPem, keyPem: privateKeyPem(key) };
 }

@@ -5,7 +5,7 @@ import { kubeconfigPath } from '../model/paths.ts';
 import { keyAlgorithmOf } from '../model/releases.ts';
 import { convergeFile } from '../node/converge-file.ts';
 import type { Identity } from './certificate.ts';
-import { KUBECONFIGS, LEAVES, pairPaths, SECRET_MODE, usesAuthority } from './inventory.ts';
+import { KUBECONFIGS, LEAVES, pairPaths, SECRET_MODE } from './inventory.ts';
 import type { KubeconfigEntry, LeafEntry } from './inventory.ts';
 import { certificateRequest, sameRequest } from './issue.ts';
 import { privateKeyPem, readPrivateKey } from './keys.ts';
@@ -72,11 +72,11 @@ async function writeRequest(work: PkiWork, subject: Subject): Promise<Request> {
   return { name, authority, path, changed };
 }
 
+/** etcd's are among them even where etcd is external, as with kubeadm. */
 export async function writeRequests(work: PkiWork): Promise<Request[]> {
-  const leaves = LEAVES.filter(({ authority }) => usesAuthority(work.settings.cluster, authority));
   // All are looked at before any is written, so that a refusal leaves the disk as it was.
   const subjects = await Promise.all([
-    ...leaves.map((entry) => leafSubject(work, entry)),
+    ...LEAVES.map((entry) => leafSubject(work, entry)),
     ...KUBECONFIGS.map((entry) => kubeconfigSubject(work, entry)),
   ]);
   return Promise.all(subjects.map((subject) => writeRequest(work, subject)));

@@ -1,7 +1,6 @@
 import type { Host } from '../host/host.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
-import { milliseconds } from '../model/duration.ts';
 import { failed } from '../model/failure.ts';
 import type { JsonObject } from '../model/json.ts';
 import { keyAlgorithmOf } from '../model/releases.ts';
@@ -17,8 +16,7 @@ export interface NewUser {
   groups: string[];
   /** In place of a certificate. */
   token?: string;
-  /** By default, the cluster's `certificateValidityPeriod`. */
-  validForMs?: number;
+  validForMs: number;
 }
 
 export async function userKubeconfig(host: Host, settings: ControlPlaneSettings, user: NewUser): Promise<JsonObject> {
@@ -35,8 +33,8 @@ export async function userKubeconfig(host: Host, settings: ControlPlaneSettings,
     throw failed('external-ca-incomplete', `No certificate can be made here without ${authority.keyPath}.`);
   }
   const key = await generateKey(keyAlgorithmOf(cluster));
-  const validForMs = user.validForMs ?? milliseconds(cluster.certificateValidityPeriod);
   const identity = clientIdentity(user.name, ...user.groups);
-  const certPem = issueCertificate(identity, key, authority, { now: host.clock.now(), validForMs });
+  const lifetime = { now: host.clock.now(), validForMs: user.validForMs, notBefore: authority.certificate.notBefore };
+  const certPem = issueCertificate(identity, key, authority, lifetime);
   return kubeconfigDocument({ ...content, user: embedded(certPem, privateKeyPem(key)) });
 }

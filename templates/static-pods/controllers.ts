@@ -27,7 +27,8 @@ function commonFlags(name: KubeconfigName): Flags {
 
 function listener({ extraArgs }: Component, defaultPort: number): Pick<Probes, 'host' | 'port' | 'scheme'> {
   const port = Number(argumentValue(extraArgs, 'secure-port')) || defaultPort;
-  return { host: argumentValue(extraArgs, 'bind-address') ?? BIND_ADDRESS, port, scheme: 'HTTPS' };
+  const address = argumentValue(extraArgs, 'bind-address') ?? BIND_ADDRESS;
+  return { host: ['0.0.0.0', '::'].includes(address) ? undefined : address, port, scheme: 'HTTPS' };
 }
 
 export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodFacts): Pod {

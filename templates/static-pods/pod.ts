@@ -1,6 +1,5 @@
 // What the four static pods have in common.
 import type { EnvVar, Pod, Probe } from 'kubernetes-types/core/v1';
-import { scopeOf, familyOf } from '../../src/model/addresses.ts';
 import type { ControlPlaneSettings, ExtraVolume } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import type { StaticPodName } from '../../src/model/paths.ts';
@@ -19,7 +18,8 @@ export interface PodFacts {
 }
 
 export interface Probes {
-  host: string;
+  /** Without one, the kubelet probes the node's own address. */
+  host?: string;
   port: number;
   scheme: 'HTTP' | 'HTTPS';
   liveness: string;
@@ -52,8 +52,7 @@ function probesOf(
   { cluster, timeouts }: ControlPlaneSettings,
 ): Record<'livenessProbe' | 'readinessProbe' | 'startupProbe', Probe | undefined> {
   const target = {
-    // Without a host the kubelet probes the node's own address, which suits a server that listens on all.
-    host: familyOf(host) && scopeOf(host) === 'unspecified' ? undefined : host,
+    host,
     port: releaseOf(cluster.kubernetesVersion).namedProbePorts ? PROBE_PORT : port,
     scheme,
   };
@@ -69,6 +68,12 @@ function probesOf(
     readinessProbe: paths.readiness ? probe(paths.readiness, { periodSeconds: 1, failureThreshold: 3 }) : undefined,
     startupProbe: probe(paths.startup, { ...slow, failureThreshold: startupTries }),
   };
+}
+
+/** The one default of the API that kubeadm writes out. */
+function withApiVersion(variable: EnvVar): EnvVar {
+  const fieldRef = variable.valueFrom?.fieldRef;
+  return fieldRef ? { ...variable, valueFrom: { fieldRef: { apiVersion: 'v1', ...fieldRef } } } : variable;
 }
 
 export function componentPod(settings: ControlPlaneSettings, parts: PodParts): Pod {
@@ -90,7 +95,7 @@ export function componentPod(settings: ControlPlaneSettings, parts: PodParts): P
           image: imageOf(settings.cluster, name),
           imagePullPolicy: 'IfNotPresent',
           command: [name, ...parts.flags],
-          env: parts.env.length > 0 ? parts.env : undefined,
+          env: parts.env.length > 0 ? parts.env.map(withApiVersion) : undefined,
           ports: namedProbePorts ? [{ name: PROBE_PORT, containerPort: probes.port, protocol: 'TCP' }] : undefined,
           ...probesOf(probes, settings),
           resources: { requests: parts.requests },

@@ -118,6 +118,7 @@ describe('a file that is missing or spoilt', () => {
     expect(findings[0]).toMatchObject({ severity: 'warning', cause: expect.stringContaining('expired on') });
     expect((await converge(host)).changed).toHaveLength(12);
     expect((await certificateAt(host, STORE)).notAfter).toBeGreaterThan(host.clock.now());
+    expect((await certificateAt(host, STORE)).notBefore).toBeGreaterThan(host.clock.now() - 600e3);
   });
 
   test('sa.pub may hold more keys than that of sa.key', async () => {

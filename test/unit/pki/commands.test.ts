@@ -48,7 +48,7 @@ test('an external CA gives a user a token, but no certificate', async () => {
   const host = await convergedHost();
   await host.files.remove(`${PKI}/ca.key`);
   const { settings } = await workOn(host);
-  const user = { name: 'ci', groups: [] };
+  const user = { name: 'ci', groups: [], validForMs: 1000 };
   await expect(userKubeconfig(host, settings, user)).rejects.toSatisfy(failsWith('external-ca-incomplete'));
   const { users } = await userKubeconfig(host, settings, { ...user, token: 'abc' });
   expect(users).toEqual([{ name: 'ci', user: { token: 'abc' } }]);

@@ -130,7 +130,7 @@ test('the pin and the fingerprint are those that openssl gives', async () => {
   expect(publicKeyPin(certificate)).toBe(hash('x509 -in ca -pubkey -noout | openssl pkey -pubin -outform der'));
   expect(fingerprint(certificate)).toBe(hash('x509 -in ca -outform der'));
   const at = (ms: number) => validityAt(certificate, aDay.now + ms);
-  expect([at(-DAY), at(0), at(2 * DAY)]).toEqual(['not-yet-valid', 'valid', 'expired']);
+  expect([at(-360e3), at(-240e3), at(2 * DAY)]).toEqual(['not-yet-valid', 'valid', 'expired']);
 });
 
 test('reads PEM among other text, and nothing from what is damaged, encrypted or of another kind', async () => {

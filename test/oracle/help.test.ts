@@ -1,0 +1,61 @@
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { indexCommands } from '../../scripts/command-index.ts';
+import { kubernetesPrograms } from '../lab/programs.ts';
+import { documented } from './support/documented.ts';
+
+/** `alpha` is empty. Upgrades and renewals take kubeadm's flags, but do their work in other steps. */
+const LEFT_OUT = ['help', 'alpha', 'upgrade', 'renew'];
+
+/** Each command that runs, with its flags. */
+async function helpTree(kubeadm: string, path: string[] = []): Promise<[string, string[]][]> {
+  const { stdout } = await execa`${kubeadm} ${path} --help`;
+  const listed = /^Available Commands:\n((?: .*\n)+)/m.exec(stdout)?.[1] ?? '';
+  const children = [...listed.matchAll(/^ {2}(\S+)/gm)].map(([, name]) => name!);
+  const flagLines = stdout.slice(stdout.search(/^Flags:/m)).matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)/gm);
+  const flags = [...flagLines].flatMap(([, short, long]) => [long!, ...(short ? [short] : [])]);
+  const runs = children.length === 0 || ['init', 'join', 'reset'].includes(path.join(' '));
+  const tree: [string, string[]][] = runs ? [[path.join(' '), flags]] : [];
+  for (const child of children.filter((name) => !LEFT_OUT.includes(name))) {
+    tree.push(...(await helpTree(kubeadm, [...path, child])));
+  }
+  return tree;
+}
+
+/** nodeboot's commands by name, with their flags. An argument with set choices counts as one command for each. */
+async function ownTree() {
+  const tree = new Map<string, string[]>();
+  for (const { cached } of await indexCommands()) {
+    const flags = Object.entries(cached.flags).flatMap(([name, { char, aliases = [] }]) => [
+      ...[name, ...aliases].map((long) => `--${long}`),
+      `-${char}`,
+    ]);
+    const choices = Object.values(cached.args)[0]?.options ?? [];
+    for (const id of [cached.id, ...cached.aliases, ...cached.hiddenAliases].map((each) => each.replaceAll(':', ' '))) {
+      for (const name of [id, ...choices.map((choice) => `${id} ${choice}`)])
+        tree.set(name, [...flags, '--help', '-h']);
+    }
+  }
+  return tree;
+}
+
+const quoted = (cell = '') => [...cell.matchAll(/`(.+?)`/g)].map(([, text]) => text!);
+
+test('every command, phase and flag of kubeadm is taken, or is documented as lacking', async () => {
+  const [theirs, ours] = await Promise.all([helpTree(`${await kubernetesPrograms()}/kubeadm`), ownTree()]);
+  expect(theirs.length).toBeGreaterThan(70);
+  const gaps = theirs.flatMap(([command, flags]) => {
+    const taken = ours.get(command);
+    const lacking = taken ? flags.filter((flag) => !taken.includes(flag)) : [command];
+    return lacking.map((what) => ({ what, on: command }));
+  });
+
+  const known = documented('Flags and commands that nodeboot lacks').flatMap(([lacking, on]) =>
+    quoted(lacking).flatMap((what) => (on === 'All' ? [''] : quoted(on)).map((prefix) => ({ what, prefix }))),
+  );
+  const covers = (entry, gap) => entry.what === gap.what && gap.on.startsWith(entry.prefix);
+  expect(
+    gaps.filter((gap) => !known.some((entry) => covers(entry, gap))).map(({ what, on }) => `${on}: ${what}`),
+  ).toEqual([]);
+  expect(known.filter((entry) => !gaps.some((gap) => covers(entry, gap)))).toEqual([]);
+});

@@ -1,0 +1,91 @@
+// Every way in which nodeboot's files and objects may differ from kubeadm's, under its name in
+// docs/kubeadm-differences.md. Each turns what kubeadm made into exactly what is expected of nodeboot.
+import { isDeepStrictEqual } from 'node:util';
+import type { Case } from './bench.ts';
+
+const KUBELET_CONF = '/etc/kubernetes/kubelet.conf';
+const KUBELET_CONFIG = '/var/lib/kubelet/config.yaml';
+const STORE = '/var/lib/kubelet/pki';
+
+const containerOf = (files, name: string) => files[`/etc/kubernetes/manifests/${name}.yaml`].content.spec.containers[0];
+const flagOf = (container, name: string) =>
+  container.command?.find((word) => word.startsWith(`--${name}=`))?.split('=')[1];
+
+/** Removes the zero values of kubeadm's document that nodeboot's does not have. */
+function dropZeroValues(theirs, ours) {
+  for (const [key, value] of Object.entries(theirs)) {
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) dropZeroValues(value, ours?.[key]);
+    const isZero = [null, false, 0, '', '0', '0s', {}].some((zero) => isDeepStrictEqual(value, zero));
+    if (isZero && ours?.[key] === undefined) delete theirs[key];
+  }
+}
+
+type Allowances = Record<string, (theirs, ours, testCase: Case) => void>;
+
+export const fileDifferences: Allowances = {
+  'Controller manager burst'(theirs) {
+    const container = containerOf(theirs, 'kube-controller-manager');
+    if (!flagOf(container, 'kube-api-burst')) container.command.push('--kube-api-burst=300');
+  },
+
+  'Probes follow `secure-port`'(theirs) {
+    for (const container of ['kube-controller-manager', 'kube-scheduler'].map((name) => containerOf(theirs, name))) {
+      const port = Number(flagOf(container, 'secure-port'));
+      if (port) container.ports[0].containerPort = port;
+    }
+  },
+
+  'Final `kubelet.conf`'(theirs, _ours, { flags = [] }) {
+    const canSign = Object.keys(theirs).some((path) => path.endsWith('/pki/ca.key'));
+    if (!canSign || flags.includes('--kubeconfig-dir')) return;
+    const [entry] = theirs[KUBELET_CONF].content.users;
+    const [dated, current] = [`${STORE}/kubelet-client-DATE.pem`, `${STORE}/kubelet-client-current.pem`];
+    entry.user['client-certificate-data'][0].backdated = true;
+    theirs[STORE] = { mode: '755' };
+    theirs[dated] = {
+      mode: '600',
+      content: [...entry.user['client-certificate-data'], ...entry.user['client-key-data']],
+    };
+    theirs[current] = { link: dated };
+    entry.user = { 'client-certificate': current, 'client-key': current };
+  },
+
+  "The kubelet's API server"(theirs, _ours, { version = '' }) {
+    const clusterOf = (path: string) => theirs[path].content.clusters[0].cluster;
+    if (/^1\.3[12]\./.test(version))
+      clusterOf(KUBELET_CONF).server = clusterOf('/etc/kubernetes/scheduler.conf').server;
+  },
+
+  'No zero values'(theirs, ours) {
+    dropZeroValues(theirs[KUBELET_CONFIG].content, ours[KUBELET_CONFIG]?.content);
+  },
+
+  '`rotateCertificates: false`'(theirs, _ours, { kubelet = {} }) {
+    if (kubelet['rotateCertificates'] === false) theirs[KUBELET_CONFIG].content.rotateCertificates = false;
+  },
+};
+
+export const objectDifferences: Allowances = {
+  'No zero values'(theirs, ours) {
+    for (const [name, key] of Object.entries({ 'kubelet-config': 'kubelet', 'kube-proxy': 'config.conf' })) {
+      const id = `ConfigMap kube-system/${name}`;
+      if (theirs[id]) dropZeroValues(theirs[id].data[key], ours[id]?.data[key]);
+    }
+  },
+
+  '`kubeadm:apiserver-kubelet-client`'(theirs) {
+    const [apiGroup, name] = ['rbac.authorization.k8s.io', 'kubeadm:apiserver-kubelet-client'];
+    theirs[`ClusterRoleBinding ${name}`] = {
+      roleRef: { apiGroup, kind: 'ClusterRole', name: 'system:kubelet-api-admin' },
+      subjects: [{ apiGroup, kind: 'User', name: 'kube-apiserver-kubelet-client' }],
+    };
+  },
+};
+
+export function allowForFiles(theirs, ours, testCase: Case) {
+  for (const apply of Object.values(fileDifferences)) apply(theirs, ours, testCase);
+}
+
+export function allowForObjects(theirs, ours) {
+  for (const apply of Object.values(objectDifferences)) apply(theirs, ours, {});
+}
