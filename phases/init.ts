@@ -36,6 +36,10 @@ const preflightStep: Step<InitContext> = {
 
 const API = ['wait-control-plane/apiserver'];
 
+function each(phases: string[], edges: string[]): Record<string, string[]> {
+  return Object.fromEntries(phases.map((path) => [path, edges]));
+}
+
 export const initWorkflow: Workflow<InitContext> = {
   command: 'init',
   phases: [
@@ -46,7 +50,7 @@ export const initWorkflow: Workflow<InitContext> = {
     controlPlanePhase,
     after(['certs/ca', 'kubeconfig/kubelet'], kubeletStartStep),
     after(
-      ['etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
+      ['certs', 'etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
       waitControlPlanePhase('control-plane'),
     ),
     after(API, uploadConfigPhase),
@@ -63,9 +67,29 @@ export const initWorkflow: Workflow<InitContext> = {
     after(['wait-endpoint'], showJoinCommandStep),
   ],
   heldBack: {
-    // Started before the API is ready, these two take the cores that it needs and then sit out their back-offs.
-    'control-plane/controller-manager': API,
-    'control-plane/scheduler': API,
+    // Keys are handed out in the order asked for: first to the kubelet and etcd, then the API server, then the rest.
+    ...each(
+      [
+        'certs/front-proxy-ca',
+        'certs/sa',
+        'certs/apiserver',
+        'certs/apiserver-kubelet-client',
+        'certs/apiserver-etcd-client',
+      ],
+      ['kubeconfig/kubelet', 'etcd'],
+    ),
+    ...each(
+      [
+        'certs/etcd-healthcheck-client',
+        'kubeconfig/admin',
+        'kubeconfig/super-admin',
+        'kubeconfig/controller-manager',
+        'kubeconfig/scheduler',
+      ],
+      ['control-plane/apiserver'],
+    ),
+    // Started any sooner, these two take the cores that the API server needs and then sit out their back-offs.
+    ...each(['control-plane/controller-manager', 'control-plane/scheduler'], ['wait-control-plane/apiserver-start']),
     'addon/coredns': ['wait-kube-proxy'],
   },
 };

@@ -3,14 +3,14 @@ import { KubeClient } from '../src/kube/client.ts';
 import type { ControlPlaneSettings, Timeouts } from '../src/model/config.ts';
 import { milliseconds } from '../src/model/duration.ts';
 import { changedIf, skipped, unchanged, type Outcome } from '../src/model/outcome.ts';
-import { manifestPath, type StaticPodName } from '../src/model/paths.ts';
+import { kubeconfigPath, manifestPath, type StaticPodName } from '../src/model/paths.ts';
 import { localAccess } from '../src/node/admin-api.ts';
 import type { ApiContext, NodeWork } from '../src/node/context.ts';
 import { followNewPeerUrl } from '../src/node/peer-url.ts';
 import * as readiness from '../src/node/readiness.ts';
 import { requireInput } from '../src/node/require-input.ts';
 import { stopStaleContainers } from '../src/node/stale-pods.ts';
-import { wrapped, type Group, type Phase, type Step } from '../src/pipeline/phase.ts';
+import { after, wrapped, type Group, type Phase, type Step } from '../src/pipeline/phase.ts';
 
 type Context = ApiContext<ControlPlaneSettings>;
 
@@ -31,15 +31,34 @@ async function waitOver(
   await waitFor(work, { ...wait, timeoutMs, watch: (await work.watch()).over(pods) });
 }
 
-const apiServer: Step<Context> = {
-  name: 'apiserver',
-  summary: 'Wait until the API server is ready',
+async function waitForApiServer(
+  work: NodeWork<ControlPlaneSettings>,
+  isThere: typeof readiness.apiServerIsReady,
+): Promise<void> {
+  // admin.conf has no rights in a new cluster yet, which is enough to ask whether it is ready and no more.
+  const user = (await work.host.files.exists(kubeconfigPath('super-admin'))) ? 'super-admin' : 'admin';
+  const api = new KubeClient(work, await localAccess(work, work.settings, user), { direct: true });
+  await waitOver(work, ['kube-apiserver'], { what: 'the API server', until: () => isThere(api) });
+}
+
+const apiServerStart: Step<Context> = {
+  name: 'apiserver-start',
+  summary: 'Wait until the API server is in the last step of its start',
   async run(work) {
     await requireInput(work.host, manifestPath('kube-apiserver'), 'init phase control-plane apiserver');
     const stopped = work.resuming && (await stopStaleContainers(work, ['etcd', 'kube-apiserver']));
-    const api = new KubeClient(work, await localAccess(work, work.settings), { direct: true });
-    await waitOver(work, ['kube-apiserver'], { what: 'the API server', until: () => readiness.apiServerIsReady(api) });
-    return changedIf([stopped, work.resuming && (await followNewPeerUrl(work))]);
+    await waitForApiServer(work, readiness.apiServerIsNearlyReady);
+    return changedIf(stopped);
+  },
+};
+
+const apiServer: Step<Context> = {
+  name: 'apiserver',
+  summary: 'Wait until the API server is ready',
+  after: ['wait-control-plane/apiserver-start'],
+  async run(work) {
+    await waitForApiServer(work, readiness.apiServerIsReady);
+    return changedIf(work.resuming && (await followNewPeerUrl(work)));
   },
 };
 
@@ -77,10 +96,6 @@ function controllerStep(
 
 /** `manifests` is the path of the group that writes the static pods. */
 export function waitControlPlanePhase(manifests: string): Group<Context> {
-  const afterManifest = (step: Step<Context>): Step<Context> => ({
-    ...step,
-    after: [...(step.after ?? []), `${manifests}/${step.name}`],
-  });
   const controllers = [
     controllerStep('kube-controller-manager', 'the controller manager', readiness.controllersAreAtWork),
     controllerStep('kube-scheduler', 'the scheduler', readiness.schedulerIsAtWork),
@@ -88,6 +103,11 @@ export function waitControlPlanePhase(manifests: string): Group<Context> {
   return {
     name: 'wait-control-plane',
     summary: 'Wait until the control plane works',
-    phases: [afterManifest(apiServer), kubelet, ...controllers.map(afterManifest)].map(unlessUntouched),
+    phases: [
+      after([`${manifests}/apiserver`], apiServerStart),
+      apiServer,
+      kubelet,
+      ...controllers.map((step) => after([`${manifests}/${step.name}`], step)),
+    ].map(unlessUntouched),
   };
 }

@@ -5,7 +5,7 @@ import type { Host } from '../host/host.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
 import type { Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { nodeRef, systemRef } from '../kube/resources.ts';
+import { nodeRef, objectPath, systemRef } from '../kube/resources.ts';
 import { joinHostPort, scopeOf } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import { podArguments, readManifest } from './installed-node.ts';
@@ -34,6 +34,18 @@ export async function apiServerIsReady(api: KubeClient): Readiness {
   if (answer?.status === 200) return true;
   const [check] = checksIn(answer?.body ?? '', '-');
   return { progress: check && `it is not ready until ${check} passes` };
+}
+
+/** Making its default roles is the last thing that a new API server does, and takes about as long as a pod's start. */
+export async function apiServerIsNearlyReady(api: KubeClient): Readiness {
+  const firstRole = objectPath({
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind: 'ClusterRole',
+    name: 'cluster-admin',
+  });
+  const answer = await answerOf(api.raw(firstRole, { timeoutMs: PROBE_TIMEOUT_MS }));
+  if (!answer) return {};
+  return answer.status === 200 || apiServerIsReady(api);
 }
 
 /** The settings in the manifest count, since extra arguments and patches have had their say there. */

@@ -47,7 +47,9 @@ function resume(session: Session, request: Request, run: RunRecord): Approach {
     request.settings,
     request.command === 'init' ? 'all' : 'node',
   );
-  if (['wait-control-plane/apiserver', 'etcd-join', 'kubelet-wait-bootstrap'].some((name) => hasPassed(run, name))) {
+  if (
+    ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'].some((name) => hasPassed(run, name))
+  ) {
     compare.refuseLateChanges(changes, hasPassed(run, 'wait-control-plane/controller-manager'));
   }
   const where = run.failure?.phase ? `, which stopped in ${run.failure.phase}` : '';
