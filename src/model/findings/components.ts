@@ -103,6 +103,6 @@ export const componentFindings = {
     title: 'The kubelet does not start a static pod',
     explanation:
       'The manifest is there and no container has come of it. The finding quotes any reason that the kubelet gave.',
-    fix: "Read the kubelet's log, and check that its `staticPodPath` is `/etc/kubernetes/manifests`.",
+    fix: 'Mend what the kubelet reports. One error about a missing cgroup directory passes at its next attempt.',
   },
 } satisfies FindingDefinitions;

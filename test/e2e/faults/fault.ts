@@ -86,7 +86,7 @@ export async function expectCause(host: Host, fault: Fault, target?: JoinTarget)
   if (host.init !== 'systemd') expect(stderr).not.toMatch(/systemctl|journalctl/);
   if (process.env.NODEBOOT_FAULTS_VERBOSE) console.log(stderr);
 
-  const firstTold = running.lines.find(({ stream, text }) => stream === 'stderr' && text.includes(`[${found.id}]`));
+  const firstTold = running.lines.find(({ stream, text }) => stream === 'stderr' && text.includes(`[${found.id}`));
   const seconds = (milliseconds: number): number => Math.round(milliseconds / 100) / 10;
   return { fault: fault.name, id: found.id, secondsToCause: seconds(firstTold!.ms), secondsToEnd: seconds(ms) };
 }
