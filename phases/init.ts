@@ -2,7 +2,7 @@ import { runPreflight } from '../src/diagnosis/preflight.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import type { ApiContext } from '../src/node/context.ts';
 import type { PreflightChoices } from '../src/node/set-up/options.ts';
-import { after, type Step, type Workflow } from '../src/pipeline/phase.ts';
+import { after, each, type Step, type Workflow } from '../src/pipeline/phase.ts';
 import { addonPhase } from './addon.ts';
 import { bootstrapTokenPhase, type BootstrapTokenContext } from './bootstrap-token.ts';
 import { certsPhase } from './certs.ts';
@@ -35,10 +35,6 @@ const preflightStep: Step<InitContext> = {
 };
 
 const API = ['wait-control-plane/apiserver'];
-
-function each(phases: string[], edges: string[]): Record<string, string[]> {
-  return Object.fromEntries(phases.map((path) => [path, edges]));
-}
 
 export const initWorkflow: Workflow<InitContext> = {
   command: 'init',

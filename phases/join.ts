@@ -1,4 +1,4 @@
-import { after, type Workflow } from '../src/pipeline/phase.ts';
+import { after, each, type Workflow } from '../src/pipeline/phase.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd-join.ts';
 import { asControlPlane, asMember, type JoinContext } from './join-context.ts';
@@ -9,15 +9,23 @@ import { unlessUntouched, waitControlPlanePhase } from './wait-control-plane.ts'
 
 const PREPARE = 'control-plane-prepare';
 const API = ['wait-control-plane/apiserver'];
-const ETCD_CERTS = ['etcd-server', 'etcd-peer', 'etcd-healthcheck-client'].map((name) => `${PREPARE}/certs/${name}`);
+const prepare = (...paths: string[]): string[] => paths.map((path) => `${PREPARE}/${path}`);
+const FOR_KUBELET = prepare('kubeconfig/kubelet');
+const FOR_ETCD = prepare('certs/etcd-server', 'certs/etcd-peer', 'certs/etcd-healthcheck-client', 'kubeconfig/admin');
+const FOR_API = prepare(
+  'certs/apiserver',
+  'certs/apiserver-kubelet-client',
+  'certs/front-proxy-client',
+  'certs/apiserver-etcd-client',
+);
 
 export const joinWorkflow: Workflow<JoinContext> = {
   command: 'join',
   phases: [
     joinPreflightStep,
     after(['preflight'], asControlPlane(controlPlanePreparePhase)),
-    after([...ETCD_CERTS, `${PREPARE}/kubeconfig/admin`], asControlPlane(checkEtcdStep)),
-    after(['preflight', `${PREPARE}/kubeconfig/kubelet`], asMember(joinKubeletStartStep)),
+    after(FOR_ETCD, asControlPlane(checkEtcdStep)),
+    after(['preflight', ...FOR_KUBELET], asMember(joinKubeletStartStep)),
     after(['check-etcd', 'kubelet-start'], asControlPlane(etcdJoinStep)),
     after(['kubelet-start', ...API], asMember(unlessUntouched(kubeletWaitBootstrapStep))),
     after(
@@ -32,16 +40,18 @@ export const joinWorkflow: Workflow<JoinContext> = {
     after(['etcd-join'], asControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`))),
   ],
   heldBack: {
+    // Keys are handed out in the order asked for, so those that are needed first ask first.
+    ...each(FOR_ETCD, FOR_KUBELET),
+    ...each([...FOR_API, ...prepare('kubeconfig/controller-manager', 'kubeconfig/scheduler')], FOR_ETCD),
     // A learner refuses the API server's reads, and the other two would only back off.
-    [`${PREPARE}/control-plane/apiserver`]: ['etcd-join'],
-    [`${PREPARE}/control-plane/controller-manager`]: API,
-    [`${PREPARE}/control-plane/scheduler`]: API,
+    ...each(prepare('control-plane/apiserver'), ['etcd-join']),
+    ...each(prepare('control-plane/controller-manager', 'control-plane/scheduler'), API),
   },
 };
 
 /** What a finished node runs again. */
 export const LOCAL_JOIN_PHASES = [
-  ...['certs', 'kubeconfig', 'control-plane'].map((name) => `${PREPARE}/${name}`),
+  ...prepare('certs', 'kubeconfig', 'control-plane'),
   'kubelet-start',
   'etcd-join',
   'kubelet-wait-bootstrap',

@@ -55,3 +55,8 @@ export function nested<Context>(group: Group<Context>): Group<Context> {
   });
   return { ...group, phases: group.phases.map(moved) };
 }
+
+/** The same edges for each of these phases, for `heldBack`. */
+export function each(phases: string[], edges: string[]): Record<string, string[]> {
+  return Object.fromEntries(phases.map((path) => [path, edges]));
+}

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { configPath, expectPodRuns, writeClusterConfig } from '../lab/cluster.ts';
+import { configPath, expectPodRuns, joinArguments, writeClusterConfig } from '../lab/cluster.ts';
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
 import { succeeded } from '../lab/running.ts';
@@ -67,6 +67,36 @@ test('a member that cannot start costs nothing, and a half-joined one can reset'
   expect(await membersOf(cp1)).toEqual(['cp1']);
   await cp2.must(join);
   expect(await membersOf(cp1)).toEqual(['cp1', 'cp2']);
+});
+
+test('a lost machine is replaced under its name and address, with certificates copied by hand', async ({ lab }) => {
+  const [cp1, cp2, lost] = await Promise.all([lab.host('cp1'), lab.host('cp2'), lab.host('cp3', { number: 13 })]);
+  await initFirst(cp1);
+  for (const host of [cp2, lost]) await host.must(await controlPlaneJoin(cp1));
+  await lost.powerOff();
+
+  const heir = await lab.host('heir', { number: 13 });
+  for (const name of [
+    'ca.crt',
+    'ca.key',
+    'sa.key',
+    'sa.pub',
+    'front-proxy-ca.crt',
+    'front-proxy-ca.key',
+    'etcd/ca.crt',
+    'etcd/ca.key',
+  ]) {
+    await heir.write(`/etc/kubernetes/pki/${name}`, await cp1.read(`/etc/kubernetes/pki/${name}`), 0o600);
+  }
+  const join = ['nodeboot', 'join', ...(await joinArguments(cp1)), '--control-plane', '--node-name', 'cp3'];
+  expect(await heir.run(join)).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('nodeboot etcd remove cp3'),
+  });
+  await cp1.must('nodeboot etcd remove cp3 --yes');
+  await heir.must(join);
+  expect(await membersOf(heir)).toEqual(['cp1', 'cp2', 'cp3']);
+  await expectServes(heir);
 });
 
 test('a load balancer that comes late only delays the end', async ({ lab }) => {
