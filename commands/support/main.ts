@@ -21,11 +21,21 @@ class BundledPlugin extends Plugin {
   }
 }
 
-/** Resolves to the exit status. */
-export async function main(argv: string[]): Promise<number> {
+async function loadConfig(): Promise<Config> {
   const plugin = new BundledPlugin({ root: '/', isRoot: true, ignoreManifest: true, pjson });
   await plugin.load();
+
+  // Without these oclif asks the password file, and throws for a user who is not in it, as is common in pods.
+  const unset = ['HOME', 'SHELL'].filter((variable) => !process.env[variable]);
+  for (const variable of unset) process.env[variable] = '/';
   const config = await Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
+  for (const variable of unset) delete process.env[variable];
+  return config;
+}
+
+/** Resolves to the exit status. */
+export async function main(argv: string[]): Promise<number> {
+  const config = await loadConfig();
   try {
     return Number((await run(argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv, config)) ?? 0);
   } catch (error) {

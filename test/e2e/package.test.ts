@@ -20,14 +20,26 @@ test('the notices cover the bundled libraries and Node.js', () => {
     expect(notices).toMatch(new RegExp(`^${name} v?\\d`, 'm'));
 });
 
-test('the executable runs in an empty environment, without a warning', async () => {
-  const result = await execa(shared().executable, ['version', '-o', 'short'], { extendEnv: false, env: {} });
-  expect(result).toMatchObject({ stdout: `v${manifest.version}`, stderr: '' });
+const bareHost = () => ({ node: false, binds: { '/usr/local/bin/nodeboot': shared().executable } });
+
+test('the executable runs for an unknown user with an empty environment, and without a warning', async () => {
+  const host = await shared().lab.host('stranger', { ...bareHost(), init: 'none', images: false });
+  const result = await host.sh('setpriv --reuid 4321 env -i /usr/local/bin/nodeboot version -o short', { cwd: '/' });
+  expect(result).toMatchObject({ stdout: `v${manifest.version}\n`, stderr: '' });
+});
+
+test("the executable loads someone else's adapter", async () => {
+  const files = {
+    '/root/adapter.mjs': `import { hostname } from 'node:os'; throw new Error('loaded on ' + hostname());`,
+  };
+  const host = await shared().lab.host('custom', { ...bareHost(), init: 'none', images: false, files });
+  const { stderr } = await host.nodeboot('init', '--init-system', './adapter.mjs');
+  expect(stderr).toContain('loaded on custom');
 });
 
 test('the executable runs init and join on hosts that have no Node.js', async () => {
-  const { lab, executable } = shared();
-  const options = { node: false, binds: { '/usr/local/bin/nodeboot': executable } };
+  const { lab } = shared();
+  const options = bareHost();
   const [cp, worker] = await Promise.all([lab.host('cp', options), lab.host('worker', { ...options, init: 'openrc' })]);
   for (const host of [cp, worker]) expect((await host.sh('command -v node')).stdout).toBe('');
 
