@@ -42,7 +42,8 @@ async function ownTree() {
 const quoted = (cell = '') => [...cell.matchAll(/`(.+?)`/g)].map(([, text]) => text!);
 
 test('every command, phase and flag of kubeadm is taken, or is documented as lacking', async () => {
-  const [theirs, ours] = await Promise.all([helpTree(`${await kubernetesPrograms()}/kubeadm`), ownTree()]);
+  const kubeadm = `${await kubernetesPrograms()}/kubeadm`;
+  const [theirs, ours] = await Promise.all([helpTree(kubeadm), ownTree()]);
   expect(theirs.length).toBeGreaterThan(70);
   const gaps = theirs.flatMap(([command, flags]) => {
     const taken = ours.get(command);

@@ -25,7 +25,7 @@ export type FakeHost = Host & {
   disk: OverlayDisk;
   /** Each change that was made, in order. */
   effects: string[];
-  stop(): void;
+  stop(this: void): void;
 };
 
 function seededDisk({ files = {}, links = {} }: FakeHostOptions) {

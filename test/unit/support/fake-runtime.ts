@@ -3,6 +3,13 @@ import { ConnectionError, type GrpcCall } from '../../../src/host/network.ts';
 
 export const SANDBOX_IMAGE = 'registry.example/pause:3.10';
 
+interface Sandbox {
+  id: string;
+  state: number;
+  labels: Record<string, string>;
+  metadata: object;
+}
+
 /** A containerd that a test can bend, before a run or during it. */
 export class FakeRuntime {
   state: 'up' | 'down' | 'cri-off' | 'not-ready' = 'up';
@@ -15,7 +22,7 @@ export class FakeRuntime {
   /** Gives the runtime's complaint, if any. */
   pull = async (_image: string): Promise<string | void> => {};
   sandboxError?: string;
-  sandboxes: { id: string; state: number; labels: Record<string, string>; metadata: object }[] = [];
+  sandboxes: Sandbox[] = [];
   containers: object[] = [];
   pulled: string[] = [];
   effects: string[] = [];
@@ -31,7 +38,7 @@ export class FakeRuntime {
   };
 
   private async answer(method: string, message: Uint8Array): Promise<Uint8Array | string | undefined> {
-    const image = () => decode<any>('ImageRequest', message).image.image;
+    const image = () => decode<{ image: { image: string } }>('ImageRequest', message).image.image;
     const done = new Uint8Array();
     switch (method) {
       case 'Version':
@@ -53,17 +60,21 @@ export class FakeRuntime {
       case 'ListContainers':
         return encode('Containers', { items: this.containers });
       case 'ListPodSandbox': {
-        const wanted = Object.keys(decode<any>('ListSandboxes', message).filter.labels);
+        const wanted = Object.keys(decode<{ filter: { labels: object } }>('ListSandboxes', message).filter.labels);
         return encode('Sandboxes', {
           items: this.sandboxes.filter(({ labels }) => wanted.every((key) => key in labels)),
         });
       }
       case 'RunPodSandbox':
         if (this.sandboxError) return this.sandboxError;
-        this.sandboxes.push({ id: 'new', state: 0, ...decode<any>('RunSandbox', message).config });
+        this.sandboxes.push({
+          id: 'new',
+          state: 0,
+          ...decode<{ config: Omit<Sandbox, 'id' | 'state'> }>('RunSandbox', message).config,
+        });
         return encode('Id', { id: 'new' });
       case 'RemovePodSandbox':
-        this.sandboxes = this.sandboxes.filter(({ id }) => id !== decode<any>('Id', message).id);
+        this.sandboxes = this.sandboxes.filter(({ id }) => id !== decode<{ id: string }>('Id', message).id);
         return done;
       default:
         return done;

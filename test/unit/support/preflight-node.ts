@@ -1,4 +1,4 @@
-import { runPreflight } from '../../../src/diagnosis/preflight.ts';
+import { runPreflight, type PreflightSubject } from '../../../src/diagnosis/preflight.ts';
 import { Failure } from '../../../src/model/failure.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 import { DEFAULT_ROUTES, fakeHost, fakeWorkplace, type FakeHostOptions } from './fake-host.ts';
@@ -73,8 +73,13 @@ export function preflightNode(difference: Difference = {}) {
 
   const act = (what: string) => async (object) => Boolean(host.effects.push(`${what} ${object.kind ?? object}`));
   const init = {
-    ...{ name: 'openrc', title: 'OpenRC', cgroupDriver: 'cgroupfs' },
-    ...{ enable: act('enable'), start: act('start'), restart: act('restart'), persist: act('persist') },
+    name: 'openrc',
+    title: 'OpenRC',
+    cgroupDriver: 'cgroupfs',
+    enable: act('enable'),
+    start: act('start'),
+    restart: act('restart'),
+    persist: act('persist'),
     state: async () => ({ status: runtime.state === 'down' ? 'stopped' : 'running', enabled: true }),
     readLog: async () => ({ source: 'the log', lines: [] }),
     ...difference.init,
@@ -88,22 +93,35 @@ export function preflightNode(difference: Difference = {}) {
     },
     uninstall: (path) => host.files.ensure(path, originals.get(path)!, 0o644),
   };
-  const subject: any = {
-    ...{ command: 'init', stage: 'all', origins: [], fix: false, resuming: false, init, installed },
+  const subject = {
+    command: 'init',
+    stage: 'all',
+    origins: [],
+    fix: false,
+    resuming: false,
+    init,
+    installed,
     localAPIEndpoint: { advertiseAddress: '192.0.2.10', bindPort: 6443 },
     node: {
-      ...{ name: 'node1', criSocket: 'unix:///run/containerd/containerd.sock', taints: [], kubeletExtraArgs: [] },
-      ...{ ignorePreflightErrors: [], imagePullPolicy: 'IfNotPresent', imagePullSerial: false },
+      name: 'node1',
+      criSocket: 'unix:///run/containerd/containerd.sock',
+      taints: [],
+      kubeletExtraArgs: [],
+      ignorePreflightErrors: [],
+      imagePullPolicy: 'IfNotPresent',
+      imagePullSerial: false,
       ...difference.node,
     },
     cluster: {
       cluster: {
-        ...{
-          kubernetesVersion: 'v1.34.3',
-          certificatesDir: '/etc/kubernetes/pki',
-          imageRepository: 'registry.example',
-        },
-        ...{ apiServer: {}, controllerManager: {}, scheduler: {}, dns: {}, proxy: {} },
+        kubernetesVersion: 'v1.34.3',
+        certificatesDir: '/etc/kubernetes/pki',
+        imageRepository: 'registry.example',
+        apiServer: {},
+        controllerManager: {},
+        scheduler: {},
+        dns: {},
+        proxy: {},
         networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16', dnsDomain: 'cluster.local' },
         etcd: { local: { dataDir: '/var/lib/etcd' } },
         ...difference.cluster,
@@ -117,7 +135,7 @@ export function preflightNode(difference: Difference = {}) {
   /** `findings` has what was reported, and then the errors of a refusal. */
   async function run() {
     const workplace = fakeWorkplace(host);
-    const ending = await runPreflight(workplace, subject).catch((error) => {
+    const ending = await runPreflight(workplace, subject as unknown as PreflightSubject).catch((error) => {
       if (error instanceof Failure && error.kind === 'refused') return error;
       throw error;
     });
