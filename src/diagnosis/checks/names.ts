@@ -1,14 +1,12 @@
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
+import { hostResolvConf, RESOLV_CONF } from '../../host/resolv-conf.ts';
 import { familyOf, scopeOf } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
 
-const RESOLV_CONF = '/etc/resolv.conf';
-const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
-const RESOLVED_STUB = /^\s*nameserver\s+127\.0\.0\.5[34]\b/m;
 /** A DNS server that takes longer leaves the answer unknown. */
 const LOOKUP_TIMEOUT_MS = 150;
 
@@ -46,14 +44,13 @@ export async function checkMachineId({ host }: Inspection): Promise<Finding[]> {
   return [warningFinding('machine-id-missing', cause, { remedies, check: 'MachineID' })];
 }
 
-/** The file whose servers pods inherit. One that merely comes with the cluster counts only if this host has it. */
+/** The file whose servers pods inherit. */
 export async function podResolvConf(inspection: ClusterInspection): Promise<{ path: string; chosenIn?: string }> {
-  const { files } = inspection.host;
   const { value, chosenIn } = await kubeletSetting(inspection, 'resolvConf', 'resolv-conf');
-  if (typeof value === 'string' && (chosenIn || value === '' || (await files.exists(value))))
-    return { path: value, chosenIn };
-  const usesStub = !inspection.finished && RESOLVED_STUB.test((await files.tryRead(RESOLV_CONF)) ?? '');
-  return { path: usesStub && (await files.exists(RESOLVED_UPSTREAMS)) ? RESOLVED_UPSTREAMS : RESOLV_CONF };
+  // On a finished node the choice has been made, even if it was for the kubelet's default.
+  const setting = { value: value ?? (inspection.finished ? RESOLV_CONF : undefined), isChosen: !!chosenIn };
+  const path = (await hostResolvConf(inspection.host.files, setting)) ?? RESOLV_CONF;
+  return { path, chosenIn: path === value ? chosenIn : undefined };
 }
 
 export function nameservers(resolvConf: string): string[] {

@@ -2,24 +2,19 @@ import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
 import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
-import { digString, type JsonObject } from '../../model/json.ts';
+import { hostResolvConf } from '../../host/resolv-conf.ts';
+import { dig, type JsonObject } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { usesInstanceConfig } from '../../model/releases.ts';
 import { applyPatches } from '../../patches/apply.ts';
 import type { NodeWork } from '../context.ts';
 import { convergeFile, convergeYaml } from '../converge-file.ts';
 
-const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
-const RESOLVED_STUB = /^\s*nameserver\s+127\.0\.0\.5[34]\b/m;
 const MODE = 0o644;
 
-/** The cluster's value may be a path that only its first node has, and a loopback stub is of no use inside a pod. */
-async function nodeResolvConf({ host: { files }, settings, origins }: NodeWork): Promise<string | undefined> {
-  const shared = digString(settings.kubelet, 'resolvConf');
+function nodeResolvConf({ host, settings, origins }: NodeWork): Promise<string | undefined> {
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
-  if (shared !== undefined && (isChosen || shared === '' || (await files.exists(shared)))) return shared;
-  const usesStub = RESOLVED_STUB.test((await files.tryRead('/etc/resolv.conf')) ?? '');
-  return usesStub && (await files.exists(RESOLVED_UPSTREAMS)) ? RESOLVED_UPSTREAMS : undefined;
+  return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
 }
 
 /** The cluster's document, then what is decided for each node, then the user's patches, then the node's socket. */
