@@ -22,6 +22,7 @@ export interface EarlyFlags {
 }
 
 export function earlyFlags(argv: string[]): EarlyFlags {
-  const level = /(?:^| )--?v[= ]?(\d+)(?: |$)/.exec(argv.join(' '))?.[1];
+  const words = argv.map((word, index) => (/^--?v$/.test(word) ? `${word}${argv[index + 1]}` : word));
+  const level = words.flatMap((word) => /^--?v=?(\d+)$/.exec(word)?.[1] ?? []).at(0);
   return { json: argv.includes('--json'), verbosity: Number(level ?? 0) };
 }
