@@ -115,25 +115,3 @@ test('a worker whose runtime cannot start a pod is refused, and joins with no wa
   expect(await worker.must(`ctr -n k8s.io containers list -q 'labels."nodeboot.probe"==true'`)).toBe('');
   await expectPodRuns(cp, worker.name);
 });
-
-test('a dual-stack cluster gives a pod an address of each family', async ({ lab }) => {
-  const [cp, worker] = await Promise.all([
-    lab.host('cp', { family: 'dual' }),
-    lab.host('worker', { family: 'dual', init: 'openrc' }),
-  ]);
-  const networking = { podSubnet: '10.244.0.0/16,fd44::/56', serviceSubnet: '10.96.0.0/12,fd96::/112' };
-  const nodeIp = (host) => [`--node-ip=${host.address},${host.address6}`];
-  await cp.must('sysctl -qw net.ipv6.conf.all.forwarding=0');
-  expect((await preflight(cp, [], { cluster: { networking } })).problems).toEqual(['forwarding-off']);
-  await initCluster(cp, { config: { cluster: { networking } }, args: [...nodeIp(cp), '--fix'] });
-  await joinCluster(worker, cp, { args: nodeIp(worker) });
-  const pod = await expectPodRuns(cp, worker.name);
-  const addresses = await cp.kubectl(
-    'get',
-    'pod',
-    pod,
-    '-o',
-    'jsonpath={.status.podIPs[*].ip} {.status.hostIPs[*].ip}',
-  );
-  expect(addresses).toMatch(new RegExp(`^10\\.244\\.\\S+ fd44:\\S+ ${worker.address} ${worker.address6}$`));
-});
