@@ -40,7 +40,7 @@ export async function readStatus(session: Session): Promise<NodeStatus> {
   if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read a node's journal.");
   const stock = await readStock(session);
   const { standing, journal, node } = stock;
-  const { run, settings } = journal.data;
+  const { run, settings, change } = journal.data;
   const init = await session.initSystem(journal.data.initSystem);
   return {
     state: standing,
@@ -56,6 +56,7 @@ export async function readStatus(session: Session): Promise<NodeStatus> {
     startedAt: run?.startedAt,
     finishedAt: run?.finishedAt,
     lastFailure: run?.failure,
+    unfinishedChange: change && { command: change.command, startedAt: change.startedAt },
     ...(run ? phasesOf(run) : { phases: [], next: [] }),
   };
 }

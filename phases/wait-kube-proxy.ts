@@ -14,7 +14,7 @@ import type { Step } from '../src/pipeline/phase.ts';
 const PATIENCE_MS = 15_000;
 const ENDPOINT_PATIENCE_MS = 500;
 
-async function hasWrittenRules({ host, settings }: NodeWork): Promise<boolean> {
+export async function hasWrittenRules({ host, settings }: NodeWork): Promise<boolean> {
   const { host: bound, port = 10256 } = splitHostPort(digString(settings.proxy, 'healthzBindAddress') || '0.0.0.0');
   const url = `http://${joinHostPort(['0.0.0.0', '::'].includes(bound) ? '127.0.0.1' : bound, port)}/livez`;
   const answer = await answerOf(host.network.request({ url, direct: true, timeoutMs: 1000 }));

@@ -17,7 +17,10 @@ function taintText({ key, value, effect }: Taint): string {
 
 export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): string[] {
   const { cluster, node } = settings;
-  const { removedKubeletFlags } = releaseOf(facts.kubeletVersion ?? cluster.kubernetesVersion);
+  // In an upgrade the file has to suit the kubelet that is installed, and the one that is about to be.
+  const removedKubeletFlags = [cluster.kubernetesVersion, facts.kubeletVersion ?? []]
+    .flat()
+    .flatMap((version) => releaseOf(version).removedKubeletFlags);
   // A control plane's taints are set through the API, where they can be removed for good.
   const taints = isControlPlane(settings) ? [] : node.taints;
   const flags = Object.entries({

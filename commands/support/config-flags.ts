@@ -73,6 +73,35 @@ export const joinConfigFlags = {
   token: one('TOKEN', 'Stands for both --discovery-token and --tls-bootstrap-token.'),
 };
 
+export const upgradeConfigFlags = {
+  config: configFlag,
+  'etcd-upgrade': Flags.boolean({ allowNo: true, description: 'Upgrade etcd too. By default, true.' }),
+  'ignore-preflight-errors': commonFlags['ignore-preflight-errors'],
+};
+
+/** For the steps of an upgrade that change the node. */
+export const upgradeChangeFlags = {
+  'certificate-renewal': Flags.boolean({
+    allowNo: true,
+    description: "Renew the control plane's certificates. By default, true.",
+  }),
+  patches: nodeFlags.patches,
+  'skip-phases': commonFlags['skip-phases'],
+};
+
+/** For the steps of an upgrade that choose its version. */
+export const upgradeVersionFlags = {
+  'allow-experimental-upgrades': Flags.boolean({
+    allowNo: true,
+    description: 'Allow alpha, beta and candidate releases.',
+  }),
+  'allow-release-candidate-upgrades': Flags.boolean({ allowNo: true, description: 'Allow release candidates.' }),
+  'print-config': Flags.boolean({
+    allowNo: true,
+    description: 'Print the ClusterConfiguration that the upgrade uses.',
+  }),
+};
+
 export const resetConfigFlags = {
   ...commonFlags,
   'cert-dir': one('DIR', 'The directory of certificates to empty. By default, /etc/kubernetes/pki.'),

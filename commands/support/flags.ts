@@ -22,6 +22,15 @@ export const workflowFlags = {
   timings: Flags.boolean({ summary: 'Draw when each phase ran.' }),
 };
 
+export const timingsFlag = { timings: workflowFlags.timings };
+
+export const kubeconfigFlag = {
+  kubeconfig: Flags.string({
+    helpValue: 'FILE',
+    summary: "The kubeconfig with which to reach the cluster. By default, this node's.",
+  }),
+};
+
 export const fixFlag = {
   fix: Flags.boolean({ summary: 'Mend what preflight can mend safely, so that it lasts across a reboot.' }),
 };

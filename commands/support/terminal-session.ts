@@ -5,7 +5,7 @@ import { createRealHost } from '../../src/host/real-host.ts';
 import type { Observer } from '../../src/host/wait.ts';
 import type { InitSystem } from '../../src/init-systems/contract.ts';
 import { refused } from '../../src/model/failure.ts';
-import { JOURNAL_FILE, LOCK_FILE, STATE_DIR } from '../../src/model/paths.ts';
+import { JOURNAL_FILE, LOCK_FILE, PREVIOUS_FILES_DIR, STATE_DIR } from '../../src/model/paths.ts';
 import { advice } from '../../src/model/remedy.ts';
 import type { Session } from '../../src/node/session.ts';
 import { painterFor } from '../../src/output/paint.ts';
@@ -72,8 +72,9 @@ export class TerminalSession implements Session {
 
   async preview(): Promise<Preview | undefined> {
     const preview = await this.#previewHost?.preview();
-    // The journal is nodeboot's own bookkeeping, and holds secrets.
-    const isShown = (path: string): boolean => path !== STATE_DIR && path !== JOURNAL_FILE;
+    // These are nodeboot's own bookkeeping, and hold secrets.
+    const isShown = (path: string): boolean =>
+      path !== STATE_DIR && path !== JOURNAL_FILE && !path.startsWith(PREVIOUS_FILES_DIR);
     return preview && { ...preview, files: preview.files.filter(({ path }) => isShown(path)) };
   }
 

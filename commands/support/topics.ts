@@ -11,4 +11,6 @@ export const TOPICS = {
   'reset:phase': { description: 'Run one phase of reset.' },
   token: { description: 'Manage bootstrap tokens.' },
   upgrade: { description: 'Move the cluster to a newer version of Kubernetes.' },
+  'upgrade:apply:phase': { description: 'Run one phase of upgrade apply.' },
+  'upgrade:node:phase': { description: 'Run one phase of upgrade node.' },
 };

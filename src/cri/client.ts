@@ -2,9 +2,11 @@ import type { Host } from '../host/host.ts';
 import { ConnectionError } from '../host/network.ts';
 import { dig, digString, tryParseJson } from '../model/json.ts';
 import type { CgroupDriver } from '../model/remedy.ts';
+import { commandLine } from '../model/shell.ts';
 import { CriError, DEADLINE_EXCEEDED, ignoring, NOT_FOUND, UNAVAILABLE, UNIMPLEMENTED } from './error.ts';
 import { decode, encode, type MessageName } from './messages.ts';
 import { parseSettings } from './settings.ts';
+import { containerConfig, sandboxConfig, type ContainerSpec, type SandboxSpec } from './specs.ts';
 import type {
   Condition,
   Container,
@@ -20,7 +22,6 @@ const READ_TIMEOUT_MS = 10_000;
 const CHANGE_TIMEOUT_MS = 60_000;
 const PULL_TIMEOUT_MS = 3_600_000;
 const CONTAINER_STATES: ContainerState[] = ['created', 'running', 'exited'];
-const NODE_NAMESPACE = 2;
 
 interface Call {
   service?: 'ImageService';
@@ -191,16 +192,26 @@ export class CriClient {
   }
 
   /** Starts a sandbox on the host's network, which needs no CNI, and gives its id. */
-  async runSandbox(
-    sandbox: Pick<Sandbox, 'name' | 'namespace' | 'uid' | 'labels'> & { cgroupParent: string },
-  ): Promise<string> {
-    const { labels, cgroupParent, ...metadata } = sandbox;
-    const linux = { cgroupParent, securityContext: { namespaces: { network: NODE_NAMESPACE } } };
+  async runSandbox(sandbox: SandboxSpec): Promise<string> {
     const { id } = await this.#call<{ id: string }>('RunPodSandbox', {
-      request: ['RunSandbox', { config: { metadata, labels, linux } }],
+      request: ['RunSandbox', { config: sandboxConfig(sandbox) }],
       reply: 'Id',
       effect: `start the pod sandbox ${sandbox.name}`,
     });
+    return id;
+  }
+
+  /** Creates a container in a sandbox that `runSandbox` started, starts it, and gives its id. */
+  async runContainer(sandboxId: string, sandbox: SandboxSpec, container: ContainerSpec): Promise<string> {
+    const { id } = await this.#call<{ id: string }>('CreateContainer', {
+      request: [
+        'CreateContainer',
+        { sandboxId, config: containerConfig(container), sandboxConfig: sandboxConfig(sandbox) },
+      ],
+      reply: 'Id',
+      effect: `run ${commandLine(container.command)} from ${container.image}`,
+    });
+    await this.#change('StartContainer', id, 'start the container');
     return id;
   }
 

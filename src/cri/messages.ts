@@ -38,7 +38,12 @@ const MESSAGES = {
   SandboxStatus: { network: [5, 'SandboxNetwork'] },
   SandboxNetwork: { ip: [1, 'string'] },
   RunSandbox: { config: [1, 'SandboxConfig'] },
-  SandboxConfig: { metadata: [1, 'SandboxMetadata'], labels: [6, 'labels'], linux: [8, 'LinuxSandbox'] },
+  SandboxConfig: {
+    metadata: [1, 'SandboxMetadata'],
+    logDirectory: [3, 'string'],
+    labels: [6, 'labels'],
+    linux: [8, 'LinuxSandbox'],
+  },
   LinuxSandbox: { cgroupParent: [1, 'string'], securityContext: [2, 'SandboxSecurity'] },
   SandboxSecurity: { namespaces: [1, 'Namespaces'] },
   Namespaces: { network: [1, 'int32'] },
@@ -72,6 +77,18 @@ const MESSAGES = {
     annotations: [13, 'labels'],
     logPath: [15, 'string'],
   },
+  CreateContainer: { sandboxId: [1, 'string'], config: [2, 'ContainerConfig'], sandboxConfig: [3, 'SandboxConfig'] },
+  ContainerConfig: {
+    metadata: [1, 'ContainerMetadata'],
+    image: [2, 'ImageSpec'],
+    command: [3, 'string[]'],
+    mounts: [7, 'Mount[]'],
+    logPath: [11, 'string'],
+    linux: [15, 'LinuxContainer'],
+  },
+  Mount: { containerPath: [1, 'string'], hostPath: [2, 'string'] },
+  LinuxContainer: { securityContext: [2, 'ContainerSecurity'] },
+  ContainerSecurity: { namespaces: [3, 'Namespaces'] },
   StopContainer: { id: [1, 'string'], timeout: [2, 'int64'] },
 } satisfies Record<string, Fields>;
 

@@ -47,7 +47,7 @@ export function inspectHost(host: Host, init: InitSystem, settings: NodeSettings
   return runChecks(inspect(host, { command: 'doctor', ...subject }), 'all');
 }
 
-function isNamed({ node }: Subject, name: string | undefined): boolean {
+function isNamed({ node }: Pick<Subject, 'node'>, name: string | undefined): boolean {
   return node.ignorePreflightErrors.some((each) => each.trim().toLowerCase() === name?.toLowerCase());
 }
 
@@ -64,11 +64,16 @@ function toFix(subject: Subject, findings: Finding[]): Finding[] {
   return findings.filter(({ check }) => !isNamed(subject, check));
 }
 
-function judge({ report }: Workplace, subject: PreflightSubject, findings: Finding[]): void {
+/** Reports what is no error or is ignored by name, and refuses with the rest. `fix` is false where it could be added. */
+export function judge(
+  { report }: Workplace,
+  subject: Pick<PreflightSubject, 'node' | 'lenient'> & { fix?: boolean },
+  findings: Finding[],
+): void {
   const errors: Finding[] = [];
   for (const found of findings) {
     const hint =
-      !subject.fix && found.remedies.some(isFixable) ? [advice('Or add --fix, which does this for you.')] : [];
+      subject.fix === false && found.remedies.some(isFixable) ? [advice('Or add --fix, which does this for you.')] : [];
     const finding = { ...found, remedies: [...found.remedies, ...hint] };
     if (!isError(finding)) report(finding);
     else if (subject.lenient || isNamed(subject, 'all') || isNamed(subject, finding.check)) {

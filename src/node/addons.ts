@@ -16,10 +16,8 @@ export function isDisabled({ cluster }: ControlPlaneSettings, addon: Addon): boo
 
 /** An addon's objects with the user's patches applied. The workload is last. */
 export function addonObjects(host: Host, settings: ControlPlaneSettings, addon: Addon): Promise<Manifest[]> {
-  const [objects, target] =
-    addon === 'coredns'
-      ? ([coreDnsObjects(settings), 'corednsdeployment'] as const)
-      : ([kubeProxyObjects(settings, host.machine.environment), 'kubeproxydaemonset'] as const);
+  const objects = addon === 'coredns' ? coreDnsObjects(settings) : kubeProxyObjects(settings, host.machine.environment);
+  const target = addon === 'coredns' ? 'corednsdeployment' : 'kubeproxydaemonset';
   const patch = async (object: Manifest, index: number): Promise<Manifest> =>
     index === objects.length - 1 ? applyPatches(host, settings.patchesDirectory, target, object) : object;
   return Promise.all(objects.map(patch));

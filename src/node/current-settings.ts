@@ -5,7 +5,7 @@ import type { Workplace } from '../host/wait.ts';
 import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { joinHostPort } from '../model/addresses.ts';
-import type { NodeSettings } from '../model/config.ts';
+import type { Argument, NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
@@ -20,6 +20,10 @@ export interface CurrentSettings extends NodeSettings {
 
 /** The flags that `kubeletFlags` works out by itself, and that are therefore not the user's extra ones. */
 const DERIVED_FLAGS = ['container-runtime-endpoint', 'hostname-override', 'pod-infra-container-image'];
+
+export function extraKubeletArguments({ kubeletArguments }: InstalledNode): Argument[] {
+  return kubeletArguments.filter(({ name }) => !DERIVED_FLAGS.includes(name));
+}
 
 /** A client with the most rights that this node has, which tries each call once. A control plane asks itself. */
 export async function ownClient(workplace: Workplace, node: InstalledNode, kubeconfig?: string): Promise<KubeClient> {
@@ -45,7 +49,7 @@ export async function ifAnswered<T>(ask: () => Promise<T>): Promise<T | undefine
 async function sketchFromFiles({ host }: Workplace, node: InstalledNode): Promise<NodeSettings> {
   const { name, criSocket, certificatesDir, etcdDataDir, localAPIEndpoint } = node;
   const version = node.kubernetesVersion ?? (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
-  const kubeletExtraArgs = node.kubeletArguments.filter((argument) => !DERIVED_FLAGS.includes(argument.name));
+  const kubeletExtraArgs = extraKubeletArguments(node);
   const controlPlane = node.role === 'control-plane';
   return {
     cluster: completeCluster({ certificatesDir, etcd: { local: { dataDir: etcdDataDir } } }, version),

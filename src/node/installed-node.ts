@@ -43,6 +43,10 @@ export function podArguments(pod: Pod | undefined): Argument[] {
   return parseArguments([...command, ...args].map(String));
 }
 
+export function imageTagIn(pod: Pick<Pod, 'spec'> | undefined): string | undefined {
+  return /:([^:@/]+)(@.*)?$/.exec(pod?.spec?.containers[0]?.image ?? '')?.[1];
+}
+
 /**
  * The files by which a host counts as a node, whole or in part. Certificates and kubeconfigs do not count: users of
  * their own or an external CA put those there beforehand.
@@ -75,9 +79,7 @@ function controlPlaneFacts(manifests: InstalledNode['manifests']): Partial<Insta
   const apiServer = podArguments(manifests['kube-apiserver']);
   const advertiseAddress = argumentValue(apiServer, 'advertise-address');
   const bindPort = Number(argumentValue(apiServer, 'secure-port') ?? 6443);
-  const tags = paths.STATIC_PODS.slice(1).map(
-    (name) => /:([^:@/]+)(@.*)?$/.exec(manifests[name]?.spec?.containers[0]?.image ?? '')?.[1],
-  );
+  const tags = paths.STATIC_PODS.slice(1).map((name) => imageTagIn(manifests[name]));
   return {
     localAPIEndpoint: advertiseAddress ? { advertiseAddress, bindPort } : undefined,
     kubernetesVersion: tags.find((tag) => tag && parseVersion(tag))?.replace('_', '+'),
@@ -94,7 +96,7 @@ export async function readInstalledNode({ files, machine }: Host): Promise<Insta
   const config = tryFromYaml(await files.read(paths.KUBELET_CONFIG));
   const instance = tryFromYaml(await files.read(paths.KUBELET_INSTANCE_CONFIG));
   const flags = /^KUBELET_KUBEADM_ARGS="(.*)"$/m.exec((await files.read(paths.KUBELET_FLAGS_ENV)) ?? '')?.[1] ?? '';
-  const kubeletArguments = parseArguments(flags.split(/\s+/));
+  const kubeletArguments = parseArguments(flags.replace(/\\(["$\\`])/g, '$1').split(/\s+/));
   const access = await readKubeconfig(files, paths.kubeconfigPath('kubelet')).catch(() => undefined);
   const caFile = argumentValue(podArguments(manifests['kube-controller-manager']), 'root-ca-file');
   const isControlPlane =

@@ -2,7 +2,7 @@
 import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { dig, digString, isObject } from '../model/json.ts';
-import { JOURNAL_FILE } from '../model/paths.ts';
+import { JOURNAL_FILE, type StaticPodName } from '../model/paths.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import { Journal, type JournalFormat } from '../pipeline/journal.ts';
 
@@ -45,8 +45,31 @@ export interface ResetRecord {
   leftEtcd?: boolean;
 }
 
+export type ChangeCommand = 'upgrade' | 'reconfigure' | 'restore';
+
+/** A change to a finished node, from before its first write until it has been completed or undone. */
+export interface ChangeRecord {
+  command: ChangeCommand;
+  startedAt: string;
+  from: NodeSettings;
+  to: NodeSettings;
+  /** Absent where the node did not work beforehand, so that there is nothing to go back to. */
+  previous?: {
+    /** Each has a copy under `PREVIOUS_FILES_DIR`, unless it did not exist. */
+    files: string[];
+    podUids: Partial<Record<StaticPodName, string>>;
+  };
+  /** The archive that an upgrade wrote first. */
+  backup?: string;
+  /** The checksum of the archive whose snapshot a restore has put in place. */
+  restored?: string;
+}
+
 export interface JournalData {
   run?: RunRecord;
+  change?: ChangeRecord;
+  /** Set before the kubelet's certificates are renewed, and cleared once it has restarted. */
+  kubeletRestartDue?: true;
   /** The settings that were last applied, for when the cluster cannot be asked. */
   settings?: NodeSettings;
   /** A name or an adapter's path, if `--init-system` gave one. */
@@ -63,7 +86,7 @@ export interface JournalData {
 
 export type NodeJournal = Journal<JournalData>;
 
-function isSettings(value: unknown): boolean {
+export function isSettings(value: unknown): boolean {
   const texts = [
     ['cluster', 'certificatesDir'],
     ['cluster', 'kubernetesVersion'],
@@ -83,14 +106,19 @@ function isRun(run: unknown): boolean {
   );
 }
 
+function isChange(change: unknown): boolean {
+  return isSettings(dig(change, 'from')) && isSettings(dig(change, 'to')) && !!digString(change, 'startedAt');
+}
+
 export const JOURNAL_FORMAT: JournalFormat<JournalData> = {
   path: JOURNAL_FILE,
   version: 1,
   empty: () => ({ files: [] }),
   isWhole(document): document is JournalData {
-    const [files, run, settings] = ['files', 'run', 'settings'].map((key) => dig(document, key));
+    const files = dig(document, 'files');
     const hasFiles = Array.isArray(files) && files.every((file) => digString(file, 'path'));
-    return hasFiles && (run === undefined || isRun(run)) && (settings === undefined || isSettings(settings));
+    const parts = Object.entries({ run: isRun, settings: isSettings, change: isChange });
+    return hasFiles && parts.every(([key, isValid]) => dig(document, key) === undefined || isValid(dig(document, key)));
   },
 };
 

@@ -1,6 +1,6 @@
 import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
-import type { RunRecord } from './journal.ts';
+import type { ChangeRecord, RunRecord } from './journal.ts';
 import type { Standing } from './set-up/stock.ts';
 
 /** Also the fields of `status --json`. */
@@ -15,6 +15,7 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
   journal: 'absent' | 'whole' | 'damaged';
   runningPid?: number;
   lastFailure?: RunRecord['failure'];
+  unfinishedChange?: Pick<ChangeRecord, 'command' | 'startedAt'>;
   phases: Pick<PhaseResult, 'name' | 'status' | 'ms'>[];
   next: string[];
 }

@@ -1,5 +1,6 @@
 import { CriClient } from '../cri/client.ts';
-import { CONTAINER_NAME_LABEL, POD_NAMESPACE_LABEL } from '../cri/types.ts';
+import { CONTAINER_NAME_LABEL, POD_NAMESPACE_LABEL, type Container } from '../cri/types.ts';
+import type { Host } from '../host/host.ts';
 import { kubeconfigPath, manifestPath, type StaticPodName } from '../model/paths.ts';
 import type { NodeContext } from './context.ts';
 
@@ -11,6 +12,17 @@ const KUBECONFIGS: Partial<Record<StaticPodName, string>> = {
 /** Time to hand over a lease or close a database. The cluster is not in use yet, so nothing needs draining. */
 const GRACE_SECONDS = 2;
 
+/** When the files that a component reads only at its start last changed, its manifest aside. */
+export async function inputsChangedMs({ files }: Host, name: StaticPodName): Promise<number> {
+  const path = KUBECONFIGS[name];
+  return (path ? (await files.stat(path))?.modifiedMs : undefined) ?? 0;
+}
+
+export async function runningContainers(cri: CriClient, name: StaticPodName): Promise<Container[]> {
+  const labels = { [POD_NAMESPACE_LABEL]: 'kube-system', [CONTAINER_NAME_LABEL]: name };
+  return (await cri.listContainers({ labels })).filter(({ state }) => state === 'running');
+}
+
 /**
  * Stops the containers that an earlier attempt started from files which have changed since. They would answer for
  * the new ones, hold their ports, or go on dialling an old address.
@@ -18,14 +30,9 @@ const GRACE_SECONDS = 2;
 export async function stopStaleContainers({ host, settings }: NodeContext, names: StaticPodName[]): Promise<boolean> {
   const cri = new CriClient(host, settings.node.criSocket);
   const stopStale = async (name: StaticPodName): Promise<boolean> => {
-    const inputs = await Promise.all(
-      [manifestPath(name), KUBECONFIGS[name] ?? []].flat().map((path) => host.files.stat(path)),
-    );
-    const changedMs = Math.max(...inputs.map((info) => info?.modifiedMs ?? 0));
-    const containers = await cri.listContainers({
-      labels: { [POD_NAMESPACE_LABEL]: 'kube-system', [CONTAINER_NAME_LABEL]: name },
-    });
-    const stale = containers.filter(({ state, createdMs }) => state === 'running' && createdMs < changedMs);
+    const manifestMs = (await host.files.stat(manifestPath(name)))?.modifiedMs ?? 0;
+    const changedMs = Math.max(manifestMs, await inputsChangedMs(host, name));
+    const stale = (await runningContainers(cri, name)).filter(({ createdMs }) => createdMs < changedMs);
     await Promise.all(stale.map(({ id }) => cri.stopContainer(id, GRACE_SECONDS)));
     return stale.length > 0;
   };

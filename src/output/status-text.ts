@@ -2,7 +2,11 @@ import { describeDuration } from '../model/duration.ts';
 import type { NodeStatus } from '../node/node-status.ts';
 import { table } from './table.ts';
 
-function stateAndNext({ state, command, startedAt, finishedAt, description, next }: NodeStatus): [string, string] {
+function stateAndNext(status: NodeStatus): [string, string] {
+  const { state, command, startedAt, finishedAt, description, next, unfinishedChange: change } = status;
+  if (change && state !== 'resetting') {
+    return [`unfinished ${change.command}, begun at ${change.startedAt}`, `run the same ${change.command} again`];
+  }
   switch (state) {
     case 'clean':
       return ['not a node', 'nodeboot init, or nodeboot join'];

@@ -13,7 +13,7 @@ const BIND_ADDRESS = '127.0.0.1';
 const FLEX_VOLUME_DIR = '/usr/libexec/kubernetes/kubelet-plugins/volume/exec';
 
 /** With the default burst of 30, the controller manager spends seconds of its first start in its own rate limit. */
-const API_BURST = 300;
+export const API_BURST_FLAG = '--kube-api-burst=300';
 
 function commonFlags(name: KubeconfigName): Flags {
   return {
@@ -54,7 +54,7 @@ export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodF
     }),
   };
   // Last, so that every other flag has the index that a JSON patch written for kubeadm expects.
-  const burst = argumentValue(extraArgs, 'kube-api-burst') === undefined ? [`--kube-api-burst=${API_BURST}`] : [];
+  const burst = argumentValue(extraArgs, 'kube-api-burst') === undefined ? [API_BURST_FLAG] : [];
   const flexVolumeDir = argumentValue(extraArgs, 'flex-volume-plugin-dir') ?? FLEX_VOLUME_DIR;
   return componentPod(settings, {
     name: 'kube-controller-manager',

@@ -23,7 +23,7 @@ export async function probeSandbox({ cri, host, runtime }: Inspection): Promise<
       // The runtime holds on to the name of a sandbox that a killed run left half made.
       uid: `${NAME}-${host.clock.now()}`,
       labels: { [LABEL]: 'true' },
-      cgroupParent: driver === undefined ? '' : { systemd: '/system.slice', cgroupfs: '/' }[driver],
+      cgroupDriver: driver,
     });
     return [];
   } catch (error) {

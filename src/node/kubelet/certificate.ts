@@ -27,7 +27,7 @@ function signingRequest(pem: string): CertificateSigningRequest {
   };
 }
 
-async function requestCertificate(work: NodeWork, api: KubeClient): Promise<void> {
+export async function requestCertificate(work: NodeWork, api: KubeClient): Promise<void> {
   const { node, timeouts } = work.settings;
   const key = await work.keys.take(ALGORITHM);
   const reference = referenceTo(await api.create(signingRequest(credentials.kubeletCsr(key, node.name))));

@@ -19,5 +19,6 @@ export async function removeNodeFiles(
   const changes: boolean[] = [];
   for (const directory of directories) changes.push(await files.empty(directory));
   for (const name of paths.KUBECONFIG_NAMES) changes.push(await files.remove(paths.kubeconfigPath(name)));
+  changes.push(await files.remove(paths.PREVIOUS_FILES_DIR));
   return changes.includes(true);
 }

@@ -1,5 +1,5 @@
 import type { Host } from '../../host/host.ts';
-import { DEFAULT_ETCD_DATA_DIR, KUBERNETES_TMP_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
+import { BACKUPS_DIR, DEFAULT_ETCD_DATA_DIR, KUBERNETES_TMP_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
 import type { JournalData } from '../journal.ts';
 import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
 
@@ -19,6 +19,7 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
     [POD_LOGS_DIR, "pods' logs"],
     [KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
+    [BACKUPS_DIR, "backups, with the cluster's keys"],
     [`${machine.environment.HOME ?? '/root'}/.kube`, 'your own kubeconfig'],
   ] as const;
   const holdsAnything = async (path: string): Promise<boolean> =>

@@ -8,6 +8,7 @@ import type { Session } from '../session.ts';
 import * as compare from './compare.ts';
 import { describeForeign, refuseForeign } from './foreign.ts';
 import type { Stock } from './stock.ts';
+import { refuseUnfinishedChange, refuseUnfinishedReset } from './unfinished.ts';
 
 /** What `init` or `join` was asked for. For `join`, the cluster's part of the settings is not known yet. */
 export interface Request {
@@ -100,11 +101,8 @@ async function adopt(
 export async function chooseApproach(session: Session, request: Request, stock: Stock): Promise<Approach> {
   const { standing, journal, node } = stock;
   const { run } = journal.data;
-  if (standing === 'resetting') {
-    throw refused('reset-unfinished', 'A reset was begun on this host and has not finished.', {
-      remedies: [command('Finish it first:', 'nodeboot', 'reset')],
-    });
-  }
+  refuseUnfinishedReset(stock);
+  refuseUnfinishedChange(stock);
   if (!run) return node ? adopt(session, request, { ...stock, node }) : { kind: 'start' };
   const isSameRole =
     run.command === request.command && isControlPlane(run.requested) === isControlPlane(request.settings);

@@ -31,7 +31,7 @@ export function settingsDifferences(before: NodeSettings, after: NodeSettings, p
   return differences(essence(before, part), essence(after, part));
 }
 
-function isGiven({ field }: Difference, origins: Origin[]): boolean {
+export function isGiven({ field }: Pick<Difference, 'field'>, origins: Origin[]): boolean {
   const names = origins.flatMap((origin) => [
     origin.field.replace(/^controlPlane\./, ''),
     `${origin.kind}.${origin.field}`,
@@ -98,7 +98,7 @@ const FIXED_ONCE_RUNNING: [field: RegExp, why: string][] = [
   [/^(encryptionAlgorithm|caCertificateValidityPeriod)$/, 'the CAs are made and in use, and are never replaced'],
 ];
 
-function whyTooLate({ field, before, after }: Difference): string | undefined {
+export function whyTooLate({ field, before, after }: Difference): string | undefined {
   const minor = (version: unknown): string => String(version).split('.', 2).join('.');
   if (field === 'kubernetesVersion' && minor(before) !== minor(after))
     return 'etcd holds the objects of the other minor version';

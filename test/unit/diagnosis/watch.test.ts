@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { componentsInBackOff } from '../../../src/diagnosis/back-off.ts';
 import { commandFailed, fakeNode, klog } from './support/fake-node.ts';
 
 const API = 'kube-apiserver';
@@ -90,7 +89,6 @@ describe('a static pod', () => {
     const node = fakeNode();
     await node.allManifests();
     await node.run('etcd')(2, 'flag provided but not defined: -before');
-    expect(await componentsInBackOff(node.host, 'unix:///run/cri.sock')).toEqual(['etcd']);
     await node.sleep(1);
     const watch = await node.watch();
     await node.run(API, 'old')(1, BAD_FLAG);

@@ -1,0 +1,75 @@
+import { resolve } from 'node:path';
+import { Args, Flags } from '@oclif/core';
+import { RENEWABLE_NAMES, runRenew } from '../../phases/run-renew.ts';
+import { loadCluster } from '../../src/config/load-init.ts';
+import { parseDuration } from '../../src/model/duration.ts';
+import { invalid } from '../../src/model/failure.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { table } from '../../src/output/table.ts';
+import { BaseCommand } from '../support/command.ts';
+import { configFlag } from '../support/config-flags.ts';
+import { controlPlaneSettings } from '../support/control-plane-settings.ts';
+import { dryRunFlag, initSystemFlag, kubeconfigFlag } from '../support/flags.ts';
+
+/** Go's durations, and days. */
+function parseSpan(text: string): number {
+  const ms = parseDuration(text.replace(/^(\d+)d/, (_whole, days: string) => `${Number(days) * 24}h`));
+  if (ms === undefined)
+    throw invalid('usage', `--if-expiring-within takes a time such as 30d or 12h, and not "${text}".`);
+  return ms;
+}
+
+export default class Renew extends BaseCommand {
+  static override summary = "Renew this node's certificates, restart what cannot reload, and check what is served.";
+  static override description = 'It works when they have expired and the API is down. The CAs are never renewed.';
+  static override examples = ['nodeboot certs renew all', 'nodeboot certs renew all --if-expiring-within 30d'];
+  static override args = {
+    name: Args.string({
+      description: 'Which to renew.',
+      options: ['all', ...RENEWABLE_NAMES],
+      required: true,
+      ignoreStdin: true,
+    }),
+  };
+  static override flags = {
+    config: configFlag,
+    'cert-dir': Flags.string({ helpValue: 'DIR', summary: 'Where they are. By default, where this node has them.' }),
+    'if-expiring-within': Flags.string({
+      helpValue: 'TIME',
+      summary: 'Renew only those that expire this soon, such as 30d.',
+    }),
+    ...kubeconfigFlag,
+    ...dryRunFlag,
+    ...initSystemFlag,
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { args, flags } = await this.parse(Renew);
+    const { config, kubeconfig, 'cert-dir': directory, 'if-expiring-within': within } = flags;
+    const withinMs = within === undefined ? undefined : parseSpan(within);
+    const loaded =
+      config === undefined ? undefined : await loadCluster(session.host, { config, 'cert-dir': directory });
+    loaded?.findings.forEach(session.report);
+    const renewed = await runRenew(session, {
+      name: args.name,
+      withinMs,
+      kubeconfig,
+      cluster: loaded?.cluster,
+      certificatesDir: directory && resolve(session.host.machine.workingDirectory, directory),
+      looseSettings: async () => {
+        const defaults = await controlPlaneSettings(session, { 'cert-dir': directory });
+        return { ...defaults, cluster: loaded?.cluster ?? defaults.cluster };
+      },
+    });
+
+    const rows = renewed.map(({ name, expires = '' }) => [name, expires]);
+    const copies = renewed.some(({ name }) => name === 'admin.conf')
+      ? '\n\nCopies of admin.conf, such as ~/.kube/config, still hold the old certificate.'
+      : '';
+    const text =
+      rows.length > 0
+        ? `\n${table([['RENEWED', 'EXPIRES'], ...rows])}${copies}`
+        : `No certificate expires within ${within}.`;
+    return { text, fields: { renewed } };
+  }
+}

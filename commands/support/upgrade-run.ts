@@ -1,0 +1,80 @@
+import { Args, Flags, type Command } from '@oclif/core';
+import { runUpgrade, type UpgradeResult } from '../../phases/run-upgrade.ts';
+import type { FlagValues } from '../../src/config/flags.ts';
+import { loadUpgrade } from '../../src/config/load-upgrade.ts';
+import type { CommandResult } from '../../src/node/session.ts';
+import { BaseCommand } from './command.ts';
+import { upgradeChangeFlags, upgradeConfigFlags, upgradeVersionFlags } from './config-flags.ts';
+import { dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';
+import type { TerminalSession } from './terminal-session.ts';
+
+export const versionArgument = {
+  version: Args.string({ description: 'A full version, such as v1.34.3.', ignoreStdin: true }),
+};
+
+export const nodeFlags = {
+  ...upgradeConfigFlags,
+  ...upgradeChangeFlags,
+  ...kubeconfigFlag,
+  ...dryRunFlag,
+  ...initSystemFlag,
+  ...timingsFlag,
+};
+
+export const applyFlags = {
+  ...nodeFlags,
+  ...upgradeVersionFlags,
+  ...yesFlag,
+  force: Flags.boolean({
+    char: 'f',
+    summary: 'Go ahead without asking, and despite old kubelets or an unstable version.',
+  }),
+};
+
+function nextSteps(
+  { kubernetesVersion: version, backup, controlPlanesLeft, kubeletVersion }: UpgradeResult,
+  step: string,
+): string {
+  const isKubeletDone = step === 'node' && kubeletVersion === version;
+  const steps = [
+    ...(controlPlanesLeft.length > 0
+      ? [`On ${controlPlanesLeft.join(', ')}, one at a time: nodeboot upgrade node`]
+      : []),
+    isKubeletDone
+      ? 'If you drained this node: kubectl uncordon'
+      : `On each node whose kubelet is older: drain it, install kubelet ${version}, run nodeboot upgrade node, and uncordon it`,
+  ];
+  return [
+    `\n${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`,
+    ...(backup ? [`The state before is in ${backup}.`] : []),
+    '\nNext:',
+    ...steps.map((line) => `  - ${line}`),
+  ].join('\n');
+}
+
+export async function upgradeWithFlags(
+  session: TerminalSession,
+  step: 'apply' | 'node',
+  flags: FlagValues & { kubeconfig?: string },
+  { version, phase }: { version?: string; phase?: string } = {},
+): Promise<CommandResult> {
+  const input = await loadUpgrade(session.host, step, flags, version);
+  input.findings.forEach(session.report);
+  if (input.upgrade.dryRun) await session.startPreview();
+  const result = await runUpgrade(session, step, input, { phase, kubeconfig: flags.kubeconfig });
+  return { text: phase === undefined ? nextSteps(result, step) : undefined, fields: result };
+}
+
+export function upgradePhaseCommand(step: 'apply' | 'node', path: string): Command.Class {
+  const { 'skip-phases': _skip, ...flags } = step === 'apply' ? applyFlags : nodeFlags;
+  return class UpgradePhase extends BaseCommand {
+    static override args = step === 'apply' ? versionArgument : {};
+    static override flags = flags;
+
+    protected async execute(session: TerminalSession): Promise<CommandResult> {
+      const parsed = await this.parse(UpgradePhase);
+      const { version } = parsed.args as { version?: string };
+      return upgradeWithFlags(session, step, parsed.flags, { version, phase: path });
+    }
+  };
+}

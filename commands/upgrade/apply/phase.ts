@@ -1,0 +1,5 @@
+import { upgradeApplyWorkflow } from '../../../phases/upgrade.ts';
+import { phaseCommands } from '../../support/phase-commands.ts';
+import { upgradePhaseCommand } from '../../support/upgrade-run.ts';
+
+export default phaseCommands(upgradeApplyWorkflow, (path) => upgradePhaseCommand('apply', path));

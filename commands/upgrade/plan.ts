@@ -1,0 +1,56 @@
+import { Flags } from '@oclif/core';
+import { planUpgrade } from '../../phases/run-upgrade.ts';
+import { loadUpgrade } from '../../src/config/load-upgrade.ts';
+import { planText } from '../../src/lifecycle/upgrade/plan.ts';
+import { toYaml } from '../../src/model/yaml.ts';
+import type { CommandResult, Session } from '../../src/node/session.ts';
+import { BaseCommand } from '../support/command.ts';
+import { upgradeConfigFlags, upgradeVersionFlags } from '../support/config-flags.ts';
+import { kubeconfigFlag } from '../support/flags.ts';
+import { versionArgument } from '../support/upgrade-run.ts';
+
+const CONFIG_VERSIONS = [
+  ['kubeproxy.config.k8s.io', 'v1alpha1'],
+  ['kubelet.config.k8s.io', 'v1beta1'],
+].map(([group, version]) => ({
+  group,
+  currentVersion: version,
+  preferredVersion: version,
+  manualUpgradeRequired: false,
+}));
+
+export default class UpgradePlan extends BaseCommand {
+  static override summary = 'Check that the cluster can be upgraded, and show what would change.';
+  static override description =
+    "Without a version it takes the installed kubelet's if that is newer, or else the next that nodeboot was tested with. It does not use the network.";
+  static override args = versionArgument;
+  static override flags = {
+    ...upgradeConfigFlags,
+    ...upgradeVersionFlags,
+    ...kubeconfigFlag,
+    output: Flags.string({ char: 'o', options: ['text', 'json', 'yaml'], summary: "Print in one of kubeadm's forms." }),
+  };
+
+  protected async execute(session: Session): Promise<CommandResult> {
+    const { args, flags } = await this.parse(UpgradePlan);
+    const input = await loadUpgrade(session.host, 'plan', flags, args.version);
+    input.findings.forEach(session.report);
+    const { current, version, components } = await planUpgrade(session, input, flags.kubeconfig);
+
+    const availableUpgrades = version ? [{ description: 'version', components }] : [];
+    const document = {
+      kind: 'UpgradePlan',
+      apiVersion: 'output.kubeadm.k8s.io/v1alpha3',
+      availableUpgrades,
+      configVersions: CONFIG_VERSIONS,
+    };
+    const forms: Record<string, string> = { json: JSON.stringify(document, null, 4), yaml: toYaml(document) };
+    const text = version
+      ? planText(components, version)
+      : `The cluster is at ${current}, and nodeboot knows of nothing newer. Name a version to plan for it.`;
+    return {
+      text: forms[flags.output ?? ''] ?? text,
+      fields: { currentVersion: current, kubernetesVersion: version, components },
+    };
+  }
+}

@@ -1,0 +1,49 @@
+import type { ChangeWorkflow } from '../src/lifecycle/change.ts';
+import { onControlPlane } from '../src/lifecycle/context.ts';
+import { rollSteps } from './roll-control-plane.ts';
+import * as steps from './upgrade-steps.ts';
+import type { UpgradeContext } from './upgrade-steps.ts';
+import { uploadConfigPhase } from './upload-config.ts';
+
+const backupPhase = onControlPlane<UpgradeContext>(steps.backupStep);
+
+const controlPlanePhase = onControlPlane<UpgradeContext>({
+  name: 'control-plane',
+  summary: 'Replace the static pods one at a time, and put them back if one fails',
+  phases: [steps.renewalStep, ...rollSteps],
+});
+
+const addonPhase = onControlPlane<UpgradeContext>({
+  name: 'addon',
+  summary: 'Upgrade CoreDNS and kube-proxy',
+  phases: [steps.addonStep('coredns', 'CoreDNS'), steps.addonStep('kube-proxy', 'kube-proxy')],
+});
+
+export const upgradeApplyWorkflow: ChangeWorkflow<UpgradeContext> = {
+  command: 'upgrade apply',
+  phases: [
+    steps.preflightStep,
+    backupPhase,
+    controlPlanePhase,
+    uploadConfigPhase,
+    steps.kubeletConfigStep,
+    steps.bootstrapTokenStep,
+    addonPhase,
+    steps.postUpgradeStep,
+  ],
+  undoneBy: ['backup', 'control-plane'],
+};
+
+export const upgradeNodeWorkflow: ChangeWorkflow<UpgradeContext> = {
+  command: 'upgrade node',
+  phases: [
+    steps.preflightStep,
+    backupPhase,
+    controlPlanePhase,
+    steps.kubeletConfigStep,
+    addonPhase,
+    steps.postUpgradeStep,
+    steps.kubeletRestartStep,
+  ],
+  undoneBy: ['backup', 'control-plane'],
+};

@@ -1,0 +1,74 @@
+import type { Node } from 'kubernetes-types/core/v1';
+import { CriClient } from '../cri/client.ts';
+import { startWatching } from '../diagnosis/watch.ts';
+import { waitFor, type Pending } from '../host/wait.ts';
+import { nodeRef } from '../kube/resources.ts';
+import type { ControlPlaneSettings } from '../model/config.ts';
+import { milliseconds } from '../model/duration.ts';
+import { refused } from '../model/failure.ts';
+import type { StaticPodName } from '../model/paths.ts';
+import type { ApiContext, NodeContext, NodeWork } from '../node/context.ts';
+import { KUBELET } from '../node/kubelet/service.ts';
+import { readyCondition } from '../node/readiness.ts';
+import { runningContainers } from '../node/stale-pods.ts';
+
+const SETTLED_MS = 4000;
+
+/** Static pods are replaced by the kubelet, so without one an old pod would run on beside a new manifest. */
+export async function requireKubelet({ init }: Pick<NodeContext, 'init'>): Promise<void> {
+  const { status } = await init.state(KUBELET);
+  if (status !== 'stopped' && status !== 'absent') return;
+  throw refused('kubelet-not-running', 'The kubelet is not running, and it takes the kubelet to restart anything.', {
+    remedies: [{ kind: 'enable-service', service: KUBELET }],
+  });
+}
+
+/** Returns once the new process has outlived the errors of its start. Pods keep running. It needs no API. */
+export async function restartKubelet(work: NodeWork): Promise<void> {
+  const watch = await startWatching(work);
+  await work.init.restart(KUBELET);
+  await waitFor(work, {
+    what: 'the kubelet',
+    timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
+    watch: watch.over([]),
+    until: () => watch.kubeletIsUp(),
+  });
+}
+
+/** Waits until the kubelet reports to the cluster: with this version, if one is given. */
+export async function waitForNode(work: NodeWork & ApiContext, version?: string): Promise<void> {
+  const api = await work.api();
+  const until = async (): Promise<true | Pending> => {
+    const node = await api.get<Node>(nodeRef(work.settings.node.name));
+    const reported = node?.status?.nodeInfo?.kubeletVersion;
+    if (version !== undefined && reported !== version) return { progress: reported && `it still says ${reported}` };
+    return ['True', 'False'].includes(readyCondition(node).status ?? '') || {};
+  };
+  await waitFor(work, {
+    what: 'the kubelet to report to the cluster',
+    timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
+    intervalMs: 200,
+    watch: (await startWatching(work)).over([]),
+    until,
+  });
+}
+
+/** A kubelet of another version takes each static pod for a new one, and replaces it within moments of its start. */
+export async function waitUntilPodsSettle(work: NodeWork<ControlPlaneSettings>, names: StaticPodName[]): Promise<void> {
+  const { clock } = work.host;
+  const cri = new CriClient(work.host, work.settings.node.criSocket);
+  let [last, sinceMs] = ['', clock.elapsed()];
+  const until = async (): Promise<boolean> => {
+    const running = await Promise.all(names.map((name) => runningContainers(cri, name)));
+    const ids = running.flatMap((containers) => containers.map(({ id }) => id)).join();
+    if (ids !== last) [last, sinceMs] = [ids, clock.elapsed()];
+    return running.every(({ length }) => length === 1) && clock.elapsed() - sinceMs >= SETTLED_MS;
+  };
+  await waitFor(work, {
+    what: 'the new kubelet to take over the static pods',
+    timeoutMs: milliseconds(work.settings.timeouts.upgradeManifests),
+    intervalMs: 250,
+    watch: (await startWatching(work)).over(names),
+    until,
+  });
+}

@@ -1,0 +1,40 @@
+// A control plane's settings at another address.
+import type { Host } from '../host/host.ts';
+import { canonicalAddress, familyOf, joinHostPort, splitHostPort } from '../model/addresses.ts';
+import type { ApiEndpoint, ControlPlaneSettings } from '../model/config.ts';
+
+export function isOnHost({ network }: Host, address: string): boolean {
+  if (!familyOf(address)) return false;
+  return network
+    .addresses()
+    .some((one) => familyOf(one.address) && canonicalAddress(one.address) === canonicalAddress(address));
+}
+
+/** Replaces an address where it stands whole: 10.0.0.1 is no part of 10.0.0.11. */
+export function replaceAddress(text: string, from: string, to: string): string {
+  const [before, after] = familyOf(from) === 6 ? ['[0-9a-f:]', '[0-9a-f:]'] : ['[\\d.]', '\\.?[\\d/]'];
+  return text.replace(new RegExp(`(?<!${before})${from.replaceAll('.', '\\.')}(?!${after})`, 'g'), to);
+}
+
+/** What named the old address follows it: the kubelet's `node-ip`, arguments, and an endpoint that was this node. */
+export function movedTo(settings: ControlPlaneSettings, from: ApiEndpoint, to: ApiEndpoint): ControlPlaneSettings {
+  const { cluster, node } = settings;
+  const follow = <Holder extends object>(holder: Holder): Holder =>
+    JSON.parse(JSON.stringify(holder), (key, value: unknown) =>
+      key === 'value' && typeof value === 'string'
+        ? replaceAddress(value, from.advertiseAddress, to.advertiseAddress)
+        : value,
+    ) as Holder;
+  const endpoint = cluster.controlPlaneEndpoint ? splitHostPort(cluster.controlPlaneEndpoint) : undefined;
+  const port = endpoint?.port === undefined || endpoint.port === from.bindPort ? to.bindPort : endpoint.port;
+  const isThisNode = endpoint?.host === from.advertiseAddress;
+  return {
+    ...settings,
+    cluster: {
+      ...follow(cluster),
+      controlPlaneEndpoint: isThisNode ? joinHostPort(to.advertiseAddress, port) : cluster.controlPlaneEndpoint,
+    },
+    node: follow(node),
+    localAPIEndpoint: to,
+  };
+}

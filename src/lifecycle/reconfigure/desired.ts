@@ -1,0 +1,133 @@
+// From what a node has and what the user asks for, the two ends of a reconfigure.
+import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
+import type { Workplace } from '../../host/wait.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import type {
+  ClusterSettings,
+  ControlPlaneSettings,
+  InitConfiguration,
+  Loaded,
+  NodeSettings,
+} from '../../model/config.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { sameMeaning, type Difference } from '../../model/json.ts';
+import { podArguments, type InstalledNode } from '../../node/installed-node.ts';
+import { isGiven, settingsDifferences } from '../../node/set-up/compare.ts';
+import { isUnset } from '../hand-edits.ts';
+import { isOnHost, movedTo } from '../moved.ts';
+
+export type ReconfigureInput = Loaded & ClusterSettings & { init: InitConfiguration };
+
+/** These are about one run of `init`, and not about what the node is. */
+const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
+
+export function hasDocument({ origins }: Loaded, kind: string): boolean {
+  return origins.some((origin) => origin.kind === kind && origin.where.includes(', line '));
+}
+
+function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSettings['cluster'] {
+  if (!hasDocument(input, 'ClusterConfiguration')) return current.cluster;
+  const { cluster } = input;
+  // A file may leave these to the installed kubelet and to --skip-phases.
+  const given = (field: string): boolean => isGiven({ field }, input.origins);
+  return {
+    ...cluster,
+    kubernetesVersion: given('kubernetesVersion') ? cluster.kubernetesVersion : current.cluster.kubernetesVersion,
+    dns: { ...cluster.dns, disabled: given('dns.disabled') ? cluster.dns.disabled : current.cluster.dns.disabled },
+    proxy: given('proxy.disabled') ? cluster.proxy : current.cluster.proxy,
+  };
+}
+
+/** A document that the file has replaces the node's whole, and one that it lacks stays. Host defaults never replace. */
+export function desiredSettings(
+  { host, report }: Workplace,
+  current: ControlPlaneSettings,
+  input: ReconfigureInput,
+): ControlPlaneSettings {
+  const { init, origins } = input;
+  const given = (field: string): boolean => isGiven({ field }, origins);
+  const pick = <Value>(field: string, wanted: Value, present: Value): Value => (given(field) ? wanted : present);
+  const idle = new Set(origins.flatMap(({ field }) => OF_INIT_ALONE.exec(field)?.[0] ?? []));
+  if (idle.size > 0) report(infoFinding('config-no-effect', `Only init acts on ${[...idle].join(', ')}.`));
+
+  const own = init.nodeRegistration;
+  const isWhole = hasDocument(input, 'InitConfiguration');
+  const settings: ControlPlaneSettings = {
+    ...current,
+    cluster: withClusterOf(input, current),
+    kubelet: hasDocument(input, 'KubeletConfiguration') ? input.kubelet : current.kubelet,
+    proxy: hasDocument(input, 'KubeProxyConfiguration') ? input.proxy : current.proxy,
+    node: {
+      ...own,
+      name: pick('nodeRegistration.name', own.name, current.node.name),
+      criSocket: pick('nodeRegistration.criSocket', own.criSocket, current.node.criSocket),
+      taints: current.node.taints,
+      kubeletExtraArgs: isWhole ? own.kubeletExtraArgs : current.node.kubeletExtraArgs,
+    },
+    patchesDirectory: init.patches?.directory ?? (isWhole ? undefined : current.patchesDirectory),
+    timeouts: pick('timeouts', init.timeouts, current.timeouts),
+  };
+
+  const present = current.localAPIEndpoint;
+  // With external etcd the address need not be the host's own, so only a missing one that etcd binds is a move.
+  const isLost = current.cluster.etcd.local !== undefined && !isOnHost(host, present.advertiseAddress);
+  const { advertiseAddress, bindPort } = init.localAPIEndpoint;
+  const endpoint = {
+    advertiseAddress: isLost
+      ? advertiseAddress
+      : pick('localAPIEndpoint.advertiseAddress', advertiseAddress, present.advertiseAddress),
+    bindPort: pick('localAPIEndpoint.bindPort', bindPort, present.bindPort),
+  };
+  return sameMeaning(endpoint, present) ? settings : movedTo(settings, present, endpoint);
+}
+
+/** With no API and no journal, the file stands for the old settings too, but for what the manifests tell. */
+export function settingsFromManifests(
+  node: InstalledNode,
+  wanted: ControlPlaneSettings,
+  sketch: ControlPlaneSettings,
+): ControlPlaneSettings {
+  const [apiServer, controllers] = [node.manifests['kube-apiserver'], node.manifests['kube-controller-manager']].map(
+    podArguments,
+  );
+  const { cluster } = movedTo(wanted, wanted.localAPIEndpoint, sketch.localAPIEndpoint);
+  const { networking, etcd } = cluster;
+  const domain = /^https:\/\/kubernetes\.default\.svc\.(.+)$/.exec(
+    argumentValue(apiServer, 'service-account-issuer') ?? '',
+  )?.[1];
+  const dataDir = node.etcdDataDir;
+  return {
+    ...sketch,
+    kubelet: wanted.kubelet,
+    proxy: wanted.proxy,
+    patchesDirectory: wanted.patchesDirectory,
+    cluster: {
+      ...cluster,
+      kubernetesVersion: sketch.cluster.kubernetesVersion,
+      certificatesDir: node.certificatesDir,
+      networking: {
+        serviceSubnet: argumentValue(apiServer, 'service-cluster-ip-range') ?? networking.serviceSubnet,
+        podSubnet: argumentValue(controllers, 'cluster-cidr'),
+        dnsDomain: domain ?? networking.dnsDomain,
+      },
+      etcd: dataDir ? { local: { ...etcd.local, dataDir } } : { external: etcd.external ?? { endpoints: [] } },
+    },
+  };
+}
+
+/** kubeadm stores the components' documents with every field spelled out, which is no difference from leaving it out. */
+export function meaningfulDifferences(from: NodeSettings, to: NodeSettings): Difference[] {
+  const completed = (settings: NodeSettings): NodeSettings => {
+    const { localAPIEndpoint } = settings;
+    return localAPIEndpoint ? { ...settings, proxy: kubeProxyConfig({ ...settings, localAPIEndpoint }) } : settings;
+  };
+  const isBlank = (value: unknown): boolean =>
+    isUnset(JSON.parse(JSON.stringify(value ?? null), (_key, item: unknown) => (item === false ? null : item)));
+  return settingsDifferences(completed(from), completed(to), 'all').filter(({ field, before, after }) => {
+    if (after !== undefined) return true;
+    // In the kubelet's document a false may turn a default off; in kube-proxy's it is the default.
+    return !(field.startsWith('KubeProxyConfiguration.')
+      ? isBlank(before)
+      : field.startsWith('KubeletConfiguration.') && isUnset(before));
+  });
+}

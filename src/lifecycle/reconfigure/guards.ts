@@ -1,0 +1,105 @@
+import { surveyFromThisNode } from '../../etcd/access.ts';
+import { readLocalMember, storedPeerUrls } from '../../etcd/local.ts';
+import type { Workplace } from '../../host/wait.ts';
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
+import type { Difference } from '../../model/json.ts';
+import { targetOf } from '../../model/proxy.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { ifAnswered } from '../../node/current-settings.ts';
+import type { InstalledNode } from '../../node/installed-node.ts';
+import { differenceEvidence, whyTooLate } from '../../node/set-up/compare.ts';
+import { isOnHost, movedTo } from '../moved.ts';
+import { isEtcdDowngrade } from '../upgrade/settings.ts';
+import { meaningfulDifferences } from './desired.ts';
+
+const CONNECT_TIMEOUT_MS = 3000;
+
+/** `isAlways` is false for what may be set once, but not changed afterwards. */
+const FIXED_IN_USE: [field: string, isAlways: boolean, why: string][] = [
+  ['kubernetesVersion', true, 'that is an upgrade, which `nodeboot upgrade apply` does'],
+  ['networking.dnsDomain', true, "it is the issuer of every pod's token, and in every pod's resolv.conf"],
+  ['networking.podSubnet', false, 'Nodes hold shares of the old range'],
+  ['controlPlaneEndpoint', false, "every kubelet and every user's kubeconfig names the old one"],
+  ['nodeRegistration.criSocket', true, "the node's pods are in the old runtime"],
+];
+
+function whyUnsafe(difference: Difference): string | undefined {
+  const { field, before } = difference;
+  const fixed = FIXED_IN_USE.find(([name, isAlways]) => name === field && (isAlways || before !== undefined));
+  return fixed?.[2] ?? whyTooLate(difference);
+}
+
+export function refuseUnsafe(node: InstalledNode, from: ControlPlaneSettings, to: ControlPlaneSettings): void {
+  const isMoving =
+    from.localAPIEndpoint.advertiseAddress !== to.localAPIEndpoint.advertiseAddress ||
+    from.localAPIEndpoint.bindPort !== to.localAPIEndpoint.bindPort;
+  const found = meaningfulDifferences(isMoving ? movedTo(from, from.localAPIEndpoint, to.localAPIEndpoint) : from, to);
+  const unsafe = found.flatMap((difference) => {
+    const isOlderEtcd = difference.field === 'etcd.local.imageTag' && isEtcdDowngrade(node, to);
+    const why = isOlderEtcd ? 'an older etcd cannot be trusted with the data' : whyUnsafe(difference);
+    return why ? [{ difference, why }] : [];
+  });
+  if (unsafe.length === 0) return;
+  throw refused(
+    'change-unsafe',
+    unsafe.map(({ difference, why }) => `${difference.field} cannot change: ${why}.`).join(' '),
+    {
+      evidence: differenceEvidence(unsafe.map(({ difference }) => difference)),
+      remedies: [advice('Put the present value in the file. Nothing was changed.')],
+    },
+  );
+}
+
+/** A stopped member's database may list peers that have left since, so there only those that answer count. */
+async function otherPeers(workplace: Workplace): Promise<string[]> {
+  const { host } = workplace;
+  const local = await readLocalMember(host.files);
+  if (!local) return [];
+  const isUp = isOnHost(host, targetOf(new URL(local.peerUrl)).host);
+  const members = isUp ? (await ifAnswered(() => surveyFromThisNode(workplace)))?.members : undefined;
+  if (members)
+    return members.length > 1 ? members.flatMap(({ peerUrls }) => peerUrls).filter((url) => url !== local.peerUrl) : [];
+  const stored = (await storedPeerUrls(host.files, local.dataDir)).filter((url) => url !== local.peerUrl);
+  const answering = stored.map(async (url) => {
+    const target = targetOf(new URL(url));
+    if (isOnHost(host, target.host)) return [];
+    return host.network.connect(target, CONNECT_TIMEOUT_MS).then(
+      () => [url],
+      () => [],
+    );
+  });
+  return (await Promise.all(answering)).flat();
+}
+
+export async function refuseBadMove(
+  workplace: Workplace,
+  from: ControlPlaneSettings,
+  to: ControlPlaneSettings,
+): Promise<void> {
+  const { advertiseAddress } = to.localAPIEndpoint;
+  if (to.cluster.etcd.local && !isOnHost(workplace.host, advertiseAddress)) {
+    throw refused(
+      'address-not-local',
+      `No interface of this host has the address ${advertiseAddress}, which etcd must bind.`,
+      {
+        remedies: [
+          advice('Give the right one in localAPIEndpoint.advertiseAddress, or with --apiserver-advertise-address.'),
+        ],
+      },
+    );
+  }
+  const peers = advertiseAddress === from.localAPIEndpoint.advertiseAddress ? [] : await otherPeers(workplace);
+  if (peers.length === 0) return;
+  throw refused(
+    'change-unsafe',
+    'Only a lone control plane can move to another address, and this etcd has other members.',
+    {
+      evidence: [{ source: "etcd's other members", lines: peers }],
+      remedies: [
+        command('On another control plane:', 'nodeboot', 'etcd', 'remove', from.node.name, '--delete-node'),
+        advice('Then reset this host, and join it again at its new address.'),
+      ],
+    },
+  );
+}

@@ -1,0 +1,57 @@
+import { join } from 'node:path';
+import { argumentValue } from '../../model/arguments.ts';
+import { isControlPlane, type NodeSettings } from '../../model/config.ts';
+import { timestamp } from '../../model/duration.ts';
+import { failed } from '../../model/failure.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { kubeconfigPath } from '../../model/paths.ts';
+import { command } from '../../model/remedy.ts';
+import { readKubeconfig } from '../../kube/access.ts';
+import type { ApiContext, NodeWork } from '../../node/context.ts';
+import { requestCertificate } from '../../node/kubelet/certificate.ts';
+import { validityAt, type Certificate } from '../../pki/certificate.ts';
+import { kubeletIdentity } from '../../pki/inventory.ts';
+import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
+import * as store from '../../pki/kubelet-credentials.ts';
+import { issuePair } from '../../pki/reissue.ts';
+import { signerOf } from './credentials.ts';
+
+/** A control plane signs it; a worker asks the cluster, for which the old one has to be valid still. */
+export async function renewKubeletClient(work: NodeWork & ApiContext, present: Certificate | undefined): Promise<void> {
+  const { host, settings } = work;
+  const { node, cluster } = settings;
+  const directory = store.kubeletPkiDir(node);
+  if (isControlPlane(settings)) {
+    const own = { ...work, settings };
+    const { certPem, keyPem } = await issuePair(own, kubeletIdentity(node.name), await signerOf(own, 'ca'));
+    await store.storeKubeletCertificate(host.files, certPem, keyPem, directory);
+  } else if (present && validityAt(present, host.clock.now()) === 'valid') {
+    await requestCertificate(work, await work.api());
+  } else {
+    const state = present ? `expired on ${timestamp(present.notAfter)}` : 'is missing';
+    throw failed('certificate-expired', `The kubelet's certificate ${state}, so this worker cannot ask for another.`, {
+      remedies: [
+        command(
+          'Run on this host what a control plane prints for:',
+          'nodeboot',
+          'token',
+          'create',
+          '--print-join-command',
+        ),
+      ],
+    });
+  }
+
+  const path = kubeconfigPath('kubelet');
+  if ((await inspectKubeconfig(host.files, path))?.certPath === store.kubeletClientPem(directory)) return;
+  const { server, ca: caPem = '' } = await readKubeconfig(host.files, path);
+  await store.writeKubeletKubeconfig(host.files, { node, server, caPem, clusterName: cluster.clusterName });
+}
+
+/** The certificate that a kubelet signs for itself when it finds none. Undefined where it serves another. */
+export function selfSignedPath({ node }: NodeSettings, config: JsonObject): string | undefined {
+  const flag = (name: string): string | undefined => argumentValue(node.kubeletExtraArgs, name);
+  const isGiven = flag('tls-cert-file') ?? config['tlsCertFile'];
+  const isRequested = flag('rotate-server-certificates') === 'true' || config['serverTLSBootstrap'] === true;
+  return isGiven || isRequested ? undefined : join(store.kubeletPkiDir(node), 'kubelet.crt');
+}

@@ -1,0 +1,89 @@
+import type { DaemonSet } from 'kubernetes-types/apps/v1';
+import { imageTagOf } from '../../../templates/images.ts';
+import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import { isSupported } from '../../config/kubernetes-version.ts';
+import type { Host } from '../../host/host.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { systemRef } from '../../kube/resources.ts';
+import type { NodeSettings } from '../../model/config.ts';
+import { STATIC_PODS } from '../../model/paths.ts';
+import { TESTED_VERSIONS } from '../../model/releases.ts';
+import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
+import { imageTagIn } from '../../node/installed-node.ts';
+import { table } from '../../output/table.ts';
+import { SYSTEM_PODS } from '../addons.ts';
+import type { ChangeContext } from '../context.ts';
+import { kubeletVersions } from './versions.ts';
+import type { Pod } from 'kubernetes-types/core/v1';
+
+/** With kubeadm's field names. */
+export interface ComponentPlan {
+  name: string;
+  currentVersion: string;
+  newVersion: string;
+  nodeName?: string;
+}
+
+/** Without the network: the installed kubelet's version if that is a step ahead, or else the next that is tested. */
+export async function nextVersion(host: Host, present: string): Promise<string | undefined> {
+  const installed = await installedKubeletVersion(host);
+  return [...(installed && isSupported(installed) ? [installed] : []), ...TESTED_VERSIONS.toReversed()].find(
+    (version) =>
+      compareVersions(versionOf(version), versionOf(present)) > 0 && minorOf(version) <= minorOf(present) + 1,
+  );
+}
+
+export async function planComponents(
+  api: KubeClient,
+  { cluster }: NodeSettings,
+  pods: ChangeContext['pods'],
+): Promise<ComponentPlan[]> {
+  const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
+  const staticPods = STATIC_PODS.flatMap((name) =>
+    mirrors
+      .filter(({ metadata }) => metadata?.labels?.['component'] === name)
+      .map((pod) => {
+        const currentVersion = imageTagIn(pod) ?? '';
+        return {
+          name,
+          currentVersion,
+          newVersion: imageTagIn(pods[name]) ?? currentVersion,
+          nodeName: pod.spec?.nodeName,
+        };
+      }),
+  );
+  const addon = async (
+    name: string,
+    kind: string,
+    component: 'coredns' | 'kube-proxy',
+    disabled?: boolean,
+  ): Promise<ComponentPlan[]> => {
+    const currentVersion = imageTagIn(
+      (await api.get<DaemonSet>(systemRef(kind, component, 'apps/v1')))?.spec?.template,
+    );
+    return currentVersion && !disabled ? [{ name, currentVersion, newVersion: imageTagOf(cluster, component) }] : [];
+  };
+  const kubelets = [...(await kubeletVersions(api))].flatMap(([currentVersion, names]) =>
+    names.map((nodeName) => ({ name: 'kubelet', currentVersion, newVersion: cluster.kubernetesVersion, nodeName })),
+  );
+  return [
+    ...staticPods,
+    ...(await addon('kube-proxy', 'DaemonSet', 'kube-proxy', cluster.proxy.disabled)),
+    ...(await addon('CoreDNS', 'Deployment', 'coredns', cluster.dns.disabled)),
+    ...kubelets,
+  ];
+}
+
+export function planText(components: ComponentPlan[], version: string): string {
+  const rows = components.map(({ name, nodeName = '', currentVersion, newVersion }) => [
+    name,
+    nodeName,
+    currentVersion,
+    newVersion,
+  ]);
+  return [
+    table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
+    `To upgrade the control plane:\n\n  nodeboot upgrade apply ${version}`,
+    'The kubelets are yours to install afterwards, one node at a time.',
+  ].join('\n\n');
+}

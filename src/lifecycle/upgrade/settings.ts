@@ -1,0 +1,69 @@
+import { imageTagOf } from '../../../templates/images.ts';
+import type { Host } from '../../host/host.ts';
+import type { Observer } from '../../host/wait.ts';
+import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { releaseOf } from '../../model/releases.ts';
+import { compareVersions, parseVersion } from '../../model/version.ts';
+import { imageTagIn, type InstalledNode } from '../../node/installed-node.ts';
+import type { ChangeContext } from '../context.ts';
+import { wantedPods } from '../wanted-pods.ts';
+
+export interface UpgradeInput {
+  upgrade: UpgradeConfiguration;
+  origins: Origin[];
+}
+
+/** A node's settings at another version, without what that version refuses. */
+export function upgradedSettings(
+  { report }: Pick<Observer, 'report'>,
+  current: NodeSettings,
+  kubernetesVersion: string,
+  { upgrade, origins }: UpgradeInput,
+): NodeSettings {
+  const { featureGates: knownGates, removedKubeletFlags } = releaseOf(kubernetesVersion);
+  const keep = (what: string, isKnown: boolean): boolean => {
+    if (!isKnown)
+      report(infoFinding('upgrade-drops-setting', `${kubernetesVersion} has no ${what}, so it is dropped.`));
+    return isKnown;
+  };
+  const gates = Object.entries(current.cluster.featureGates ?? {}).filter(([gate]) =>
+    keep(`feature gate ${gate}`, gate in knownGates),
+  );
+  const kubeletExtraArgs = current.node.kubeletExtraArgs.filter(({ name }) =>
+    keep(`kubelet flag --${name}`, !removedKubeletFlags.includes(name)),
+  );
+  const given = Object.entries(upgrade.timeouts).filter(([name]) =>
+    origins.some(({ field }) => field === `timeouts.${name}`),
+  );
+  const { ignorePreflightErrors, imagePullPolicy, imagePullSerial } = upgrade;
+  return {
+    ...current,
+    cluster: {
+      ...current.cluster,
+      kubernetesVersion,
+      featureGates: gates.length > 0 ? Object.fromEntries(gates) : undefined,
+    },
+    node: { ...current.node, kubeletExtraArgs, ignorePreflightErrors, imagePullPolicy, imagePullSerial },
+    patchesDirectory: upgrade.patches?.directory ?? current.patchesDirectory,
+    timeouts: { ...current.timeouts, ...Object.fromEntries(given) },
+  };
+}
+
+/** etcd cannot go back a version, so where the settings name an older one than runs, it is left alone. */
+export function isEtcdDowngrade({ manifests }: InstalledNode, { cluster }: NodeSettings): boolean {
+  const [present, wanted] = [imageTagIn(manifests.etcd), imageTagOf(cluster, 'etcd')].map((tag) =>
+    parseVersion(tag ?? ''),
+  );
+  return cluster.etcd.local !== undefined && !!present && !!wanted && compareVersions(wanted, present) < 0;
+}
+
+export async function upgradedPods(
+  host: Host,
+  installed: InstalledNode,
+  settings: NodeSettings,
+  { etcdUpgrade }: UpgradeConfiguration,
+): Promise<ChangeContext['pods']> {
+  const { etcd, ...others } = await wantedPods(host, settings);
+  return etcd && etcdUpgrade && !isEtcdDowngrade(installed, settings) ? { etcd, ...others } : others;
+}

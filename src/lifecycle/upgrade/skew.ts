@@ -1,0 +1,82 @@
+// Kubernetes' version skew policy, as kubeadm enforces it.
+import type { UpgradeConfiguration } from '../../model/config.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { NEWEST_TESTED, releaseOf } from '../../model/releases.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { minorOf, parseVersion, versionOf } from '../../model/version.ts';
+
+const KUBELET_MINORS_BEHIND = 3;
+
+export interface ClusterVersions {
+  /** Those of the stored configuration and of each API server. */
+  controlPlanes: string[];
+  /** The names of the nodes that run each version. */
+  kubelets: Map<string, string[]>;
+}
+
+type Consent = Pick<UpgradeConfiguration, 'allowExperimentalUpgrades' | 'allowRCUpgrades' | 'forceUpgrade'>;
+
+function forceable({ forceUpgrade }: Consent, cause: string, fix: string): Finding {
+  return (forceUpgrade ? warningFinding : errorFinding)('upgrade-skew', cause, {
+    remedies: [advice(`${fix} Or add --force.`)],
+  });
+}
+
+function checkStep(target: string, present: string): Finding[] {
+  const step = minorOf(target) - minorOf(present);
+  if (Math.abs(step) <= 1) return [];
+  const between = `v1.${minorOf(present) + Math.sign(step)}`;
+  const next = releaseOf(`${between}.0`).tested;
+  return [
+    errorFinding(
+      'upgrade-skew',
+      `A control plane is at ${present}, and moves one minor version at a time: ${target} is too far.`,
+      {
+        remedies: [next ? command('First:', 'nodeboot', 'upgrade', 'apply', next) : advice(`Go to ${between} first.`)],
+      },
+    ),
+  ];
+}
+
+function checkPrerelease(target: string, consent: Consent): Finding[] {
+  const { prerelease = '' } = versionOf(target);
+  // A distribution's suffix, such as -eks-1, makes no pre-release of it.
+  if (!/^(alpha|beta|rc)\b/.test(prerelease) || consent.allowExperimentalUpgrades) return [];
+  const isCandidate = prerelease.startsWith('rc');
+  if (isCandidate && consent.allowRCUpgrades) return [];
+  const flag = isCandidate ? '--allow-release-candidate-upgrades' : '--allow-experimental-upgrades';
+  return [forceable(consent, `${target} is not a stable release.`, `Add ${flag}.`)];
+}
+
+function checkKubelets(target: string, version: string, nodes: string[], consent: Consent): Finding[] {
+  const behind = minorOf(target) - minorOf(version);
+  if (behind >= 0 && behind <= KUBELET_MINORS_BEHIND) return [];
+  const names = nodes.slice(0, 5).join(', ') + (nodes.length > 5 ? ` and ${nodes.length - 5} more` : '');
+  const why = behind < 0 ? 'newer than' : `more than ${KUBELET_MINORS_BEHIND} minor versions behind`;
+  return [
+    forceable(
+      consent,
+      `The kubelet of ${names} is at ${version}, which is ${why} ${target}.`,
+      'Change those kubelets first.',
+    ),
+  ];
+}
+
+export function checkSkew(target: string, { controlPlanes, kubelets }: ClusterVersions, consent: Consent): Finding[] {
+  const isUntested = minorOf(target) > minorOf(NEWEST_TESTED);
+  return [
+    ...[...new Set(controlPlanes)].filter(parseVersion).flatMap((present) => checkStep(target, present)),
+    ...checkPrerelease(target, consent),
+    ...[...kubelets].flatMap(([version, nodes]) =>
+      parseVersion(version) ? checkKubelets(target, version, nodes, consent) : [],
+    ),
+    ...(isUntested
+      ? [
+          warningFinding(
+            'kubernetes-newer-than-known',
+            `nodeboot has been tested up to ${NEWEST_TESTED}, and not with ${target}.`,
+          ),
+        ]
+      : []),
+  ];
+}
