@@ -79,6 +79,7 @@ const unpackStep: Step<RestoreContext> = {
         // So far the control plane has gone on running, and it is left so.
         await discardStagedData(host, dataDir);
         if (wasRunning) await init.start(KUBELET);
+        if (!work.resuming) await journal.record((data) => delete data.change);
         throw error;
       });
     }
@@ -96,13 +97,13 @@ const retireStep: Step<RestoreContext> = {
   name: 'retire-control-planes',
   summary: 'Delete the Nodes of the former control planes, and end their leadership',
   async run(work) {
-    const { host, backup } = work;
+    const { backup, change } = work;
     if (!backup.index.etcd) return skipped('etcd is external, so other control planes may be alive');
     const api = await work.api();
     const release = async (name: string): Promise<boolean> => {
       const reference = systemRef('Lease', name, 'coordination.k8s.io/v1');
-      const holder = (await api.get<Lease>(reference))?.spec?.holderIdentity;
-      return !!holder && !holder.startsWith(`${host.machine.hostname}_`) && api.delete(reference);
+      const renewed = (await api.get<Lease>(reference))?.spec?.renewTime ?? '';
+      return Date.parse(renewed) < Date.parse(change.startedAt) && api.delete(reference);
     };
     const deletions = formerControlPlanes(work).map((name) => api.delete(nodeRef(name)));
     return changedIf(await Promise.all([...deletions, ...['kube-controller-manager', 'kube-scheduler'].map(release)]));

@@ -19,7 +19,8 @@ async function roll(work: ChangeWork<ControlPlaneSettings>, name: StaticPodName)
     await replaceStaticPod(work, name, { manifest: toYaml(pod) });
     return changedIf(true);
   }
-  if (await wasWritten(work, [manifestPath(name)])) await replaceStaticPod(work, name, {});
+  if (await wasWritten(work, [manifestPath(name)]))
+    await replaceStaticPod(work, name, { knownUid: work.change.previous?.podUids[name] });
   return changedIf(await refreshStaticPod(work, name, await inputsChangedMs(host, name)));
 }
 

@@ -1,3 +1,4 @@
+import { dropStandIns } from './stand-ins.ts';
 import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
 import { commands } from 'nodeboot:commands';
 import { description, name, version } from '../../package.json';
@@ -24,12 +25,8 @@ class BundledPlugin extends Plugin {
 async function loadConfig(): Promise<Config> {
   const plugin = new BundledPlugin({ root: '/', isRoot: true, ignoreManifest: true, pjson });
   await plugin.load();
-
-  // Without these oclif asks the password file, and throws for a user who is not in it, as is common in pods.
-  const unset = ['HOME', 'SHELL'].filter((variable) => !process.env[variable]);
-  for (const variable of unset) process.env[variable] = '/';
   const config = await Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
-  for (const variable of unset) delete process.env[variable];
+  dropStandIns();
   return config;
 }
 

@@ -216,7 +216,7 @@ export class CriClient {
   }
 
   async #change(method: string, id: string, action: string): Promise<void> {
-    await this.#call(method, { request: ['Id', { id }], effect: `${action} ${shortId(id)}` }).catch(
+    await this.#call(method, { request: ['Id', { id }], effect: `${action} ${shortId(id)}`.trim() }).catch(
       ignoring(NOT_FOUND),
     );
   }

@@ -64,5 +64,7 @@ export async function manifestEdits(host: Host, from: NodeSettings, pods: Change
 export async function kubeletEdits(work: NodeWork, from: NodeSettings): Promise<Finding[]> {
   const next = await nodeKubeletConfig(work);
   const expected = await nodeKubeletConfig({ ...work, settings: from }).catch(() => next);
-  return warnOf(work.host, KUBELET_CONFIG, expected, next);
+  // Whether the file has this depends on the version that last wrote it, which a worker does not know.
+  const { containerRuntimeEndpoint: _socket, ...comparable } = expected;
+  return warnOf(work.host, KUBELET_CONFIG, comparable, next);
 }

@@ -50,7 +50,7 @@ test('explains the troubles of first workloads', async () => {
     /smtp.*migrate.*do not run again.*stale lock file.*new pod/,
   );
   expect(await diagnosis(cp, 'workload-init-not-pid-1')).toMatch(
-    /shareProcessNamespace.*alternative telinit implementation/,
+    /shareProcessNamespace.*(alternative telinit implementation|required argument missing)/,
   );
 
   const { findings, errors } = await doctor(cp);

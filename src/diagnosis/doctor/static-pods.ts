@@ -51,7 +51,10 @@ async function ailmentOf(
   const startError = startErrorsOf(log.entries, name, patient.nodeName).at(-1);
   // A manifest that was copied or touched keeps its pod, which then merely looks older than it.
   const isRefused = startError?.id === 'pod-manifest-refused' && !patient.node.manifests[name];
-  const own = (current.length > 0 || isRefused ? current : former).filter((container) => container.name === name);
+  // One that was created and never started, as when the kubelet is stopped just then, tells nothing.
+  const own = (current.length > 0 || isRefused ? current : former).filter(
+    (container) => container.name === name && container.state !== 'created',
+  );
   const [latest, previous] = own;
   if (latest?.state === 'running') return whileRunning(patient, name, manifest, latest, previous);
 

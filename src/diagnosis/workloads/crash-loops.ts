@@ -7,7 +7,7 @@ import { isSidecar } from './init-containers.ts';
 
 /** How systemd, s6-overlay, BusyBox's init, runit and OpenRC complain of it. */
 const NOT_PID_1 =
-  /alternative telinit implementation|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
+  /alternative telinit implementation|^(tel)?init: required argument missing|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
 /** A container that has lasted this long since its last crash is over it. */
 const RECOVERED_MS = 60_000;
 
