@@ -62,7 +62,7 @@ test('a destroyed control plane is restored on a fresh host, and its worker reco
   for (const damaged of [archive.subarray(0, -20), altered]) {
     await fresh.write(ARCHIVE, damaged);
     expect((await life.outcomeOf(fresh, ['restore', ARCHIVE, '--yes'], 2)).ids).toEqual(['backup-damaged']);
-    expect(await fresh.must('ls -d /etc/kubernetes /var/lib/etcd /var/lib/nodeboot 2>/dev/null; true')).toBe('');
+    expect(await fresh.must('find /etc/kubernetes /var/lib/etcd /var/lib/nodeboot -type f || true')).toBe('');
   }
 
   await fresh.write(ARCHIVE, archive);

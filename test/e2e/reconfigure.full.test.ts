@@ -23,7 +23,7 @@ for (const tool of ['nodeboot', 'kubeadm'] as const) {
     expect(ids).toEqual([]);
     await expectPodRuns(cp);
     expect(await cp.etcdctl('member', 'list')).not.toContain('10.77.0.11');
-    expect(await cp.must('grep -rl 10.77.0.11 /etc/kubernetes; true')).toBe('');
+    expect(await cp.must('grep -rl 10.77.0.11 /etc/kubernetes || true')).toBe('');
 
     expect(elsewhere).toEqual([{ nodes: ['worker'], command: 'nodeboot reconfigure --api-server 10.77.0.31:6443' }]);
     await worker.must(`${elsewhere[0].command} --yes`);
