@@ -7,12 +7,13 @@ export interface Measure {
   max?: number;
 }
 
-/** To add one, name it here and have `runRound` fill it in. */
+/** To add one, name it here and have a round fill it in. */
 export const measures = {
   'first-pod': { title: 'init to the first scheduled pod running', unit: 's', maxRatio: 0.6 },
   dns: { title: 'init to cluster DNS answering', unit: 's', maxRatio: 0.6 },
   'worker-join': { title: 'Worker join to Ready', unit: 's', maxRatio: 1 },
   'control-plane-join': { title: 'Control-plane join to voting and serving', unit: 's', maxRatio: 0.6 },
+  'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', maxRatio: 0.5 },
   'init-returns': { title: 'init returns', unit: 's' },
   rerun: { title: 'init on a finished node', unit: 's', max: 1.5 },
   memory: { title: 'Peak memory of init', unit: 'MB', max: 150 },

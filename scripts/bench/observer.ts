@@ -5,6 +5,7 @@ import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Node, Pod, PodList } from 'kubernetes-types/core/v1.d.ts';
 import { parse } from 'yaml';
 import { podManifest } from '../../test/lab/cluster.ts';
@@ -23,6 +24,8 @@ export interface Question {
 export interface Answer {
   id: number;
   error?: string;
+  /** For a question that asks for a figure. */
+  value?: number;
 }
 
 const [disk = '', controlPlane = ''] = process.argv.slice(2);
@@ -70,7 +73,27 @@ function isReady({ status }: Node | Pod): boolean {
   return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
 }
 
+let downMs = 0;
+
+/** The time from a probe that fails to the next probe counts as down. */
+async function countDowntime(): Promise<void> {
+  for (;;) {
+    const from = performance.now();
+    const isUp = await api('/readyz').then(Boolean, () => false);
+    await sleep(200);
+    if (!isUp) downMs += performance.now() - from;
+  }
+}
+
 const conditions = {
+  async countsDowntime(): Promise<void> {
+    void countDowntime();
+  },
+
+  async secondsDown(): Promise<number> {
+    return downMs / 1000;
+  },
+
   async podRuns({ name }: Subject): Promise<void> {
     const pods = '/api/v1/namespaces/default/pods';
     await until(() => api(`${pods}/first`).catch(() => api(pods, { body: podManifest('first', name) })));
@@ -111,7 +134,7 @@ const conditions = {
 process.on('message', ({ id, condition, subject }: Question) => {
   const answer = (message: Answer): void => void process.send?.(message);
   conditions[condition](subject).then(
-    () => answer({ id }),
+    (value) => answer({ id, value: value ?? undefined }),
     (error: unknown) => answer({ id, error: `${condition}: ${String(error)}` }),
   );
 });

@@ -32,31 +32,33 @@ export function startUpTable(rows: StartUp[]): string {
   ]);
 }
 
-/** Bars for the medians and a tick for each run, of the measures that are held against kubeadm. */
+/** Bars for the medians and a tick for each run, of the measures that are held against kubeadm. Each has its own scale. */
 export function chart(rows: Row[], caption: string): string {
   const compared = rows.flatMap(({ title, nodeboot, kubeadm, maxRatio }) =>
     kubeadm && maxRatio ? [{ title, nodeboot, kubeadm }] : [],
   );
   const [width, left, right, groupHeight] = [720, 90, 70, 80];
   const height = compared.length * groupHeight + 44;
-  const longest = Math.max(...compared.flatMap(({ nodeboot, kubeadm }) => [nodeboot.worst, kubeadm.worst]));
-  const length = (seconds: number): number => Math.round((seconds / longest) * (width - left - right));
 
-  const bar = (tool: string, { median, worst, values }: Spread, y: number, colour: string): string[] => [
-    `<text x="${left - 8}" y="${y + 14}" text-anchor="end">${tool}</text>`,
-    `<rect x="${left}" y="${y}" width="${length(median)}" height="18" rx="2" fill="${colour}"/>`,
-    ...values.map((value) => `<path d="M${left + length(value)} ${y + 5}v8" stroke="#1f2328"/>`),
-    `<text x="${left + length(worst) + 8}" y="${y + 14}">${median.toFixed(1)} s</text>`,
-  ];
+  const bar = (tool: string, { median, worst, values }: Spread, y: number, longest: number): string[] => {
+    const length = (seconds: number): number => Math.round((seconds / longest) * (width - left - right));
+    return [
+      `<text x="${left - 8}" y="${y + 14}" text-anchor="end">${tool}</text>`,
+      `<rect x="${left}" y="${y}" width="${length(median)}" height="18" rx="2" fill="${tool === 'nodeboot' ? '#4c8df6' : '#c3c9d0'}"/>`,
+      ...values.map((value) => `<path d="M${left + length(value)} ${y + 5}v8" stroke="#1f2328"/>`),
+      `<text x="${left + length(worst) + 8}" y="${y + 14}">${median.toFixed(1)} s</text>`,
+    ];
+  };
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${width} ${height}" width="${width}" font-family="sans-serif" font-size="13" fill="#1f2328">`,
     `<rect width="${width}" height="${height}" fill="#fff"/>`,
     ...compared.flatMap(({ title, nodeboot, kubeadm }, index) => {
       const y = index * groupHeight + 26;
+      const longest = Math.max(nodeboot.worst, kubeadm.worst);
       return [
         `<text x="16" y="${y}" font-weight="bold">${title}</text>`,
-        ...bar('nodeboot', nodeboot, y + 9, '#4c8df6'),
-        ...bar('kubeadm', kubeadm, y + 31, '#c3c9d0'),
+        ...bar('nodeboot', nodeboot, y + 9, longest),
+        ...bar('kubeadm', kubeadm, y + 31, longest),
       ];
     }),
     `<text x="16" y="${height - 14}" font-size="11" fill="#59636e">${caption}</text>`,

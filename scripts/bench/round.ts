@@ -1,8 +1,5 @@
-// One tool's turn: a fresh cluster that yields every measure.
-import { spawn } from 'node:child_process';
+// One tool's turn: a fresh cluster that yields every measure but the upgrade's.
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { fileURLToPath } from 'node:url';
 import {
   configPath,
   kubeadmLeniency,
@@ -14,10 +11,8 @@ import type { Host, HostOptions } from '../../test/lab/host.ts';
 import { Lab } from '../../test/lab/lab.ts';
 import { succeeded, type Result } from '../../test/lab/running.ts';
 import type { MeasureName, Sample } from './measures.ts';
-import type { Answer, Condition, Question } from './observer.ts';
-
-/** Resolves, with `performance.now()`, when the condition is seen to hold. */
-type Observe = (condition: Condition, subject: Host) => Promise<number>;
+import { startObserver } from './observe.ts';
+import type { Condition } from './observer.ts';
 
 export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions: HostOptions): Promise<Sample> {
   const lab = await Lab.create();
@@ -89,25 +84,4 @@ export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions
     dismiss();
     await lab.destroy();
   }
-}
-
-async function startObserver(cp: Host): Promise<{ observe: Observe; dismiss: () => void }> {
-  const program = [process.execPath, '--import', 'tsx', fileURLToPath(new URL('observer.ts', import.meta.url))];
-  const child = spawn('ip', ['netns', 'exec', cp.namespace, ...program, cp.rootfs, cp.address], {
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
-  });
-  await once(child, 'message', { signal: AbortSignal.timeout(60_000) });
-
-  let questions = 0;
-  const observe: Observe = (condition, { name, address }) =>
-    new Promise((resolve, reject) => {
-      const question: Question = { id: questions++, condition, subject: { name, address } };
-      child.on('message', ({ id, error }: Answer) => {
-        if (id !== question.id) return;
-        if (error) reject(new Error(error));
-        else resolve(performance.now());
-      });
-      child.send(question);
-    });
-  return { observe, dismiss: () => child.kill() };
 }

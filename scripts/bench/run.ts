@@ -12,6 +12,7 @@ import { measureNames, summarise, type Sample } from './measures.ts';
 import { chart, comparisonTable, startUpTable } from './report.ts';
 import { runRound } from './round.ts';
 import { measureStartUp } from './start-up.ts';
+import { runUpgradeRound } from './upgrade-round.ts';
 
 const choices: string[] = [...measureNames, 'start-up'];
 const usage = `usage: npm run bench -- [OPTION...]
@@ -61,7 +62,10 @@ const samples: Record<Tool, Sample[]> = { kubeadm: [], nodeboot: [] };
 for (let pair = 1; pair <= pairs && names.length > 0; pair++) {
   // Neither tool always goes first.
   for (const tool of pair % 2 ? tools : tools.toReversed()) {
-    const sample = await runRound(tool, new Set(names), hostOptions);
+    const sample = {
+      ...(names.some((name) => name !== 'upgrade-downtime') && (await runRound(tool, new Set(names), hostOptions))),
+      ...(names.includes('upgrade-downtime') && (await runUpgradeRound(tool, hostOptions))),
+    };
     samples[tool].push(sample);
     const figures = Object.entries(sample).map(([name, value]) => `${name} ${value.toFixed(1)}`);
     console.error(`${pair}/${pairs} ${tool}: ${figures.join(', ')}`);

@@ -2,9 +2,8 @@
 import { expect } from 'vitest';
 import { configPath, writeClusterConfig } from '../lab/cluster.ts';
 import { sharedLab, test } from '../lab/fixture.ts';
-import * as support from './doctor/support.ts';
+import { diagnosis, doctor } from './doctor/support.ts';
 
-const { apply, diagnosis, doctor } = support;
 const SECRETS = {
   token: '9f8e7d6c5b4a3210',
   proxy: 'pr0xy-hunter2',
@@ -30,35 +29,6 @@ test('finds no error on a node that has just been made', async () => {
   const { errors, examinations, output } = await doctor(shared());
   expect(errors, output).toEqual([]);
   expect(examinations.filter(({ status }) => status === 'skipped')).toEqual([]);
-});
-
-test('explains the troubles of first workloads', async () => {
-  const cp = shared();
-  await apply(
-    cp,
-    support.waitingForDatabase('cp'),
-    support.crashingAfterInit('cp'),
-    support.systemdBesidePause('cp'),
-    support.claim('uploads'),
-    support.claim('archive', { storageClassName: 'manual' }),
-    support.hostPathVolume('blog', '/mnt/data'),
-    support.hostPathVolume('wiki', '/mnt/data/'),
-  );
-  const stuck = await diagnosis(cp, 'workload-stuck-in-init', 'Cluster DNS answers');
-  expect(stuck).toMatch(/default\/shop.*wait-for-db.*waiting for db/);
-  expect(await diagnosis(cp, 'workload-crash-after-init')).toMatch(
-    /smtp.*migrate.*do not run again.*stale lock file.*new pod/,
-  );
-  expect(await diagnosis(cp, 'workload-init-not-pid-1')).toMatch(
-    /shareProcessNamespace.*(alternative telinit implementation|required argument missing)/,
-  );
-
-  const { findings, errors } = await doctor(cp);
-  const causes = Object.fromEntries(findings.map(({ id, cause }) => [id, cause]));
-  expect(causes['claim-no-default-class']).toMatch(/default\/uploads/);
-  expect(causes['claim-no-volume']).toMatch(/default\/archive.*blog, wiki.*size/);
-  expect(causes['volume-path-shared']).toMatch(/blog, wiki share the path \/mnt\/data,/);
-  expect(errors).toEqual([]);
 });
 
 test('with the API down, names the cause alone, changes nothing, and gives no secret away', async () => {

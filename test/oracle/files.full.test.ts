@@ -1,10 +1,10 @@
 import { test } from 'vitest';
 import { sharedLab } from '../lab/fixture.ts';
 import { benchHost, expectSameFiles } from './support/bench.ts';
-import { slowCases } from './support/cases.ts';
+import { otherCases } from './support/cases.ts';
 
 const host = sharedLab(benchHost);
 
-test.each(Object.entries(slowCases))("init writes kubeadm's files for %s", async (_name, testCase) => {
+test.each(otherCases)("init writes kubeadm's files for %s", async (_name, testCase) => {
   await expectSameFiles(host(), testCase);
 });

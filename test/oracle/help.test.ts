@@ -4,8 +4,8 @@ import { indexCommands } from '../../scripts/command-index.ts';
 import { kubernetesPrograms } from '../lab/programs.ts';
 import { documented } from './support/documented.ts';
 
-/** `alpha` is empty. Upgrades and renewals take kubeadm's flags, but do their work in other steps. */
-const LEFT_OUT = ['help', 'alpha', 'upgrade', 'renew'];
+/** `alpha` is empty. */
+const LEFT_OUT = ['help', 'alpha'];
 
 /** Each command that runs, with its flags. */
 async function helpTree(kubeadm: string, path: string[] = []): Promise<[string, string[]][]> {
@@ -14,7 +14,8 @@ async function helpTree(kubeadm: string, path: string[] = []): Promise<[string, 
   const children = [...listed.matchAll(/^ {2}(\S+)/gm)].map(([, name]) => name!);
   const flagLines = stdout.slice(stdout.search(/^Flags:/m)).matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)/gm);
   const flags = [...flagLines].flatMap(([, short, long]) => [long!, ...(short ? [short] : [])]);
-  const runs = children.length === 0 || ['init', 'join', 'reset'].includes(path.join(' '));
+  const runs =
+    children.length === 0 || ['init', 'join', 'reset', 'upgrade apply', 'upgrade node'].includes(path.join(' '));
   const tree: [string, string[]][] = runs ? [[path.join(' '), flags]] : [];
   for (const child of children.filter((name) => !LEFT_OUT.includes(name))) {
     tree.push(...(await helpTree(kubeadm, [...path, child])));

@@ -2,6 +2,10 @@ import { test } from '../lab/fixture.ts';
 import { expectSameObjects, type Scenario } from './support/objects.ts';
 
 const scenarios: Record<string, Scenario> = {
+  'ECDSA and uploaded certificates': {
+    config: { cluster: { encryptionAlgorithm: 'ECDSA-P256' } },
+    args: ['--upload-certs'],
+  },
   'Kubernetes 1.31': { host: { kubernetes: '1.31.4' } },
   'Kubernetes 1.32': { host: { kubernetes: '1.32.3' } },
   'Kubernetes 1.33': { host: { kubernetes: '1.33.4' } },

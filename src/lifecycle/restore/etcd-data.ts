@@ -1,4 +1,5 @@
 // All of it happens within etcd's directory, which may be a mount point, so that the last step is a rename.
+import { commandFlags } from '../../../templates/command-line.ts';
 import { imageOf } from '../../../templates/images.ts';
 import { etcdPod } from '../../../templates/static-pods/etcd.ts';
 import { CriClient } from '../../cri/client.ts';
@@ -32,12 +33,17 @@ export async function stageEtcdData(work: NodeWork<ControlPlaneSettings>, backup
   work.progress('unpacking the snapshot');
   await host.settle(() => host.files.write(`${staging}/snapshot.db`, snapshotOf(host.files, backup), ARCHIVE_MODE));
 
-  const restore = [
-    ...['snapshot', 'restore', `${staging}/snapshot.db`, `--data-dir=${staging}/data`, `--name=${name}`],
-    ...[`--initial-cluster=${name}=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`],
+  const flags = commandFlags({
+    'data-dir': `${staging}/data`,
+    name,
+    'initial-cluster': `${name}=${peerUrl}`,
+    'initial-advertise-peer-urls': peerUrl,
     // Another token gives another cluster ID, so that an old member that comes back is turned away.
-    ...[`--initial-cluster-token=nodeboot-${host.clock.now()}`, `--bump-revision=${REVISION_BUMP}`, '--mark-compacted'],
-  ];
+    'initial-cluster-token': `nodeboot-${host.clock.now()}`,
+    'bump-revision': String(REVISION_BUMP),
+    'mark-compacted': 'true',
+  });
+  const restore = ['snapshot', 'restore', `${staging}/snapshot.db`, ...flags];
   const image = imageOf(settings.cluster, 'etcd');
   const run = (program: string): ReturnType<typeof runOnce> =>
     runOnce(work, cri, { name: program, image, command: [program, ...restore], directories: [staging] }, staging);

@@ -40,7 +40,7 @@ spec:
   'kube-controller-manager-empty.yaml': '',
 };
 
-export const cases: Record<string, Case> = {
+const cases: Record<string, Case> = {
   'the defaults, with RSA keys': { cluster: { encryptionAlgorithm: undefined } },
   'etcd 3.5': { cluster: { etcd: { local: { imageTag: '3.5.16-0' } } } },
   'ECDSA P-384 and other lifetimes': {
@@ -246,7 +246,7 @@ nodeRegistration: {kubeletExtraArgs: {node-ip: 10.77.0.11}}
 };
 
 /** Slow for their keys, or for the releases that have to be fetched. */
-export const slowCases: Record<string, Case> = {
+const rarerCases: Record<string, Case> = {
   'RSA-3072': { cluster: { encryptionAlgorithm: 'RSA-3072' } },
   'RSA-4096': { cluster: { encryptionAlgorithm: 'RSA-4096' } },
   ...Object.fromEntries(
@@ -257,3 +257,17 @@ export const slowCases: Record<string, Case> = {
     ),
   ),
 };
+
+const QUICK = [
+  'the defaults, with RSA keys',
+  'etcd 3.5',
+  'dual-stack',
+  'extra arguments',
+  'external etcd with TLS',
+  'a kubelet document',
+  'strategic patches',
+  'an external CA',
+];
+const all = Object.entries({ ...cases, ...rarerCases });
+export const quickCases = all.filter(([name]) => QUICK.includes(name));
+export const otherCases = all.filter(([name]) => !QUICK.includes(name));

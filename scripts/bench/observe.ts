@@ -1,0 +1,29 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import type { Host } from '../../test/lab/host.ts';
+import type { Answer, Condition, Question } from './observer.ts';
+
+/** Resolves when the condition is seen to hold: with its figure if it has one, and else with `performance.now()`. */
+type Observe = (condition: Condition, subject: Host) => Promise<number>;
+
+export async function startObserver(cp: Host): Promise<{ observe: Observe; dismiss: () => void }> {
+  const program = [process.execPath, '--import', 'tsx', fileURLToPath(new URL('observer.ts', import.meta.url))];
+  const child = spawn('ip', ['netns', 'exec', cp.namespace, ...program, cp.rootfs, cp.address], {
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+  });
+  await once(child, 'message', { signal: AbortSignal.timeout(60_000) });
+
+  let questions = 0;
+  const observe: Observe = (condition, { name, address }) =>
+    new Promise((resolve, reject) => {
+      const question: Question = { id: questions++, condition, subject: { name, address } };
+      child.on('message', ({ id, error, value }: Answer) => {
+        if (id !== question.id) return;
+        if (error) reject(new Error(error));
+        else resolve(value ?? performance.now());
+      });
+      child.send(question);
+    });
+  return { observe, dismiss: () => child.kill() };
+}

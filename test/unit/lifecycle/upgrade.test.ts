@@ -1,0 +1,85 @@
+import { describe, expect, test } from 'vitest';
+import { kubeletFlags } from '../../../templates/kubelet-flags.ts';
+import { loadUpgrade } from '../../../src/config/load-upgrade.ts';
+import { lostEdits } from '../../../src/lifecycle/hand-edits.ts';
+import { mayBeNewer } from '../../../src/lifecycle/roll-back.ts';
+import { upgradedSettings } from '../../../src/lifecycle/upgrade/settings.ts';
+import { checkSkew } from '../../../src/lifecycle/upgrade/skew.ts';
+import { podsToReplace, wantedPods } from '../../../src/lifecycle/wanted-pods.ts';
+import { manifestPath } from '../../../src/model/paths.ts';
+import { toYaml } from '../../../src/model/yaml.ts';
+import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { cluster, init, settingsOf } from './support.ts';
+
+describe('version skew', () => {
+  const none = { allowExperimentalUpgrades: false, allowRCUpgrades: false, forceUpgrade: false };
+  test.each([
+    ['a patch', 'v1.33.5', 'v1.33.4', {}, []],
+    ['the next minor', 'v1.34.3', 'v1.31.0', {}, []],
+    ['one minor back', 'v1.32.3', 'v1.32.3', {}, []],
+    ['two minors back, forced', 'v1.31.4', 'v1.31.4', { forceUpgrade: true }, ['error']],
+    ['two minors ahead, forced', 'v1.35.0', 'v1.33.4', { forceUpgrade: true }, ['error', 'warning']],
+    ['a kubelet four minors behind', 'v1.34.3', 'v1.30.9', {}, ['error']],
+    ['the same, forced', 'v1.34.3', 'v1.30.9', { forceUpgrade: true }, ['warning']],
+    ['a kubelet that would be ahead', 'v1.32.3', 'v1.33.4', {}, ['error']],
+    ['a candidate', 'v1.34.0-rc.1', 'v1.33.4', {}, ['error']],
+    ['a candidate that is allowed', 'v1.34.0-rc.1', 'v1.33.4', { allowRCUpgrades: true }, []],
+    ['a beta where candidates are allowed', 'v1.34.0-beta.0', 'v1.33.4', { allowRCUpgrades: true }, ['error']],
+    ['a beta that is allowed', 'v1.34.0-beta.0', 'v1.33.4', { allowExperimentalUpgrades: true }, []],
+  ])('from 1.33.4, %s', (_what, target, kubelet, consent, severities) => {
+    const versions = { controlPlanes: ['v1.33.4'], kubelets: new Map([[kubelet, ['node1']]]) };
+    expect(checkSkew(target, versions, { ...none, ...consent }).map(({ severity }) => severity)).toEqual(severities);
+  });
+
+  test('a control plane that the last upgrade left behind holds up the next', () => {
+    const [finding] = checkSkew('v1.34.3', { controlPlanes: ['v1.33.4', 'v1.32.3'], kubelets: new Map() }, none);
+    expect(finding!.cause).toContain('v1.32.3');
+  });
+});
+
+test('flags and gates that the new version refuses are dropped, even while the old kubelet is installed', async () => {
+  const current = await settingsOf(
+    cluster('featureGates: { WaitForAllControlPlaneComponents: true, NodeLocalCRISocket: true }') +
+      init(
+        'nodeRegistration: { kubeletExtraArgs: [{ name: pod-infra-container-image, value: p }, { name: v, value: "2" }] }',
+      ),
+  );
+  const workplace = fakeWorkplace(fakeHost());
+  const next = upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'apply', {}));
+  expect(next.cluster.featureGates).toEqual({ NodeLocalCRISocket: true });
+  expect(kubeletFlags(next, { hostname: 'node1', kubeletVersion: 'v1.34.3' })).toEqual(['--v=2']);
+  expect(workplace.findings.map(({ id }) => id)).toEqual(['upgrade-drops-setting', 'upgrade-drops-setting']);
+});
+
+test("a pod is replaced for its image, and not for the name of a probe's port or nodeboot's own flag", async () => {
+  const at = (version: string) =>
+    settingsOf(cluster(`kubernetesVersion: ${version}\netcd: { local: { imageTag: 3.5.16-0 } }`));
+  const host = fakeHost();
+  for (const [name, pod] of Object.entries(await wantedPods(host, await at('v1.33.4')))) {
+    await host.files.write(manifestPath(name as 'etcd'), toYaml(pod).replace(/.*kube-api-burst.*\n/, ''), 0o600);
+  }
+  const replaced = async (version: string) => podsToReplace(host, await wantedPods(host, await at(version)));
+  expect(await replaced('v1.33.4')).toEqual([]);
+  expect(await replaced('v1.34.3')).toEqual(['kube-apiserver', 'kube-controller-manager', 'kube-scheduler']);
+});
+
+test('a hand edit is lost unless the new settings say the same', () => {
+  const pod = (image: string, ...command: string[]) => ({ spec: { containers: [{ name: 'a', image, command }] } });
+  const edits = lostEdits(
+    pod('old', '--b=2', '--c', '--adopted'),
+    pod('old', '--a', '--b=1'),
+    pod('new', '--a', '--b=1', '--adopted'),
+  );
+  expect(edits).toEqual(['- command: --b=2', '- command: --c', '+ command: --a', '+ command: --b=1']);
+});
+
+test.each([
+  ['3.6.5-0', '3.5.21-0', true],
+  ['3.5.21-0', '3.5.9-0', true],
+  ['3.5.21-1', '3.5.21-0', false],
+  ['3.5.9-0', '3.5.21-0', false],
+  ['latest', '3.5.21-0', true],
+  ['latest', 'latest', false],
+])('whether etcd %s may be newer than %s', (tag, than, expected) => {
+  expect(mayBeNewer(tag, than)).toBe(expected);
+});
