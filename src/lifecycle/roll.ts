@@ -2,10 +2,10 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL, type Container } from '../cri/types.ts';
-import { askProbe, readManifest, type Manifest } from '../diagnosis/components/manifest.ts';
+import { askProbe, readManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
-import { waitFor, type Pending, type Wait } from '../host/wait.ts';
+import { waitFor, type Wait } from '../host/wait.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { manifestPath, type StaticPodName } from '../model/paths.ts';
@@ -26,6 +26,8 @@ const GRACE_SECONDS: Record<StaticPodName, number> = {
   'kube-scheduler': 5,
 };
 const POLL_MS = 200;
+/** Longer than the kubelet takes to read a manifest and sit out a pod's grace period. */
+const ENDING_MS = 35_000;
 /** From a sandbox's end until the kubelet has noted it. */
 const KUBELET_TURNAROUND_MS = 700;
 /** The kubelet starts an exited container again within this time, unless the pod is in back-off. */
@@ -40,18 +42,31 @@ async function stop(work: Work, name: StaticPodName, containers: Container[]): P
 }
 
 export interface Replacement {
-  /** Absent where an earlier attempt wrote it. */
-  manifest?: string;
+  manifest: string;
   /** The pod that this manifest gave before, which may never have ended. */
   knownUid?: string;
 }
 
 interface Roll extends Replacement {
   name: StaticPodName;
-  /** Waits while looking for the cause of a failure. */
-  wait(this: void, what: string, until: Wait['until']): Promise<void>;
-  /** Cuts the grace period of old containers short, once they have stopped answering. */
-  hasten(this: void, containers: Container[]): Promise<void>;
+  oldProbeUrl?: string;
+}
+
+async function watchedWait(
+  work: Work,
+  name: StaticPodName,
+): Promise<(what: string, until: Wait['until']) => Promise<void>> {
+  const watch = (await startWatching(work)).over([name]);
+  const timeoutMs = milliseconds(work.settings.timeouts.upgradeManifests);
+  return (what, until) => waitFor(work, { what, timeoutMs, intervalMs: POLL_MS, watch, until });
+}
+
+/** Cuts the grace period of old containers short, once they have stopped answering. */
+async function hasten(work: Work, { name, oldProbeUrl }: Roll, containers: Container[]): Promise<boolean> {
+  if (containers.length === 0) return true;
+  if (!oldProbeUrl || (await askProbe(work.host, oldProbeUrl)).ok) return false;
+  await stop(work, name, containers);
+  return true;
 }
 
 function asInterim(manifest: string): string {
@@ -63,55 +78,74 @@ function asInterim(manifest: string): string {
 /**
  * A kubelet that gets a new pod while the old one is ending looks at it again only after 10 to 15 s. So the old one is
  * ended by a marked copy of the new manifest, which would work too if this run were killed. The kubelet does the
- * ending, so a manifest that it refuses costs no downtime.
+ * ending, so a manifest that it refuses costs no downtime. Returns the sandboxes that it does not end.
  */
-async function endOldPod(work: Work, { name, knownUid, wait, hasten }: Roll, manifest: string): Promise<void> {
+async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
+  const { clock, files } = work.host;
+  const { name, manifest, knownUid } = roll;
   const cri = runtimeOf(work);
   const readySandboxes = async (): Promise<string[]> =>
     (await listSystemPods(cri)).sandboxes
       .filter(({ ready, uid, labels }) => ready && uid !== knownUid && labels['component'] === name)
       .map(({ id }) => id);
-  const old = await readySandboxes();
-  if (old.length === 0) return;
-  await work.host.files.write(manifestPath(name), asInterim(manifest), MANIFEST_MODE);
+  let old = await readySandboxes();
+  if (old.length === 0) return old;
+
+  const wait = await watchedWait(work, name);
+  await files.write(manifestPath(name), asInterim(manifest), MANIFEST_MODE);
+  let giveUpAt = clock.elapsed() + ENDING_MS;
   await wait(`the old ${name} to end`, async () => {
-    await hasten((await runningContainers(cri, name)).filter(({ sandboxId }) => old.includes(sandboxId)));
-    return !(await readySandboxes()).some((id) => old.includes(id));
+    const running = (await runningContainers(cri, name)).filter(({ sandboxId }) => old.includes(sandboxId));
+    if (await hasten(work, roll, running)) giveUpAt = Math.min(giveUpAt, clock.elapsed() + RESTART_MS);
+    old = (await readySandboxes()).filter((id) => old.includes(id));
+    return old.length === 0 || clock.elapsed() > giveUpAt;
   });
-  await work.host.clock.sleep(KUBELET_TURNAROUND_MS);
+  await clock.sleep(KUBELET_TURNAROUND_MS);
   // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
   if (name === 'etcd') await stop(work, 'kube-apiserver', await runningContainers(cri, 'kube-apiserver'));
+  return old;
 }
 
-async function newPodWorks(work: Work, { name, knownUid, hasten }: Roll, written: Manifest): Promise<true | Pending> {
-  const { current, former } = containersOf(await listSystemPods(runtimeOf(work)), name, written);
+/** A kubelet that has not reached the API since its start ends no pod. A new one at least starts the next. */
+async function endInKubeletsStead(work: Work, name: StaticPodName, sandboxes: string[]): Promise<void> {
+  const cri = runtimeOf(work);
+  await stop(work, name, await runningContainers(cri, name));
+  await work.init.restart(KUBELET);
+  for (const id of sandboxes) await cri.stopSandbox(id);
+}
+
+/** The running containers that the manifest on disk gave, and those that an earlier one did. */
+export async function generationsOf(
+  work: Work,
+  name: StaticPodName,
+  knownUid?: string,
+): Promise<{ fresh: Container[]; old: Container[] }> {
+  const manifest = await readManifest(work.host, name);
+  if (!manifest) return { fresh: [], old: [] };
+  const { current, former } = containersOf(await listSystemPods(runtimeOf(work)), name, manifest);
   const running = [...current, ...former].filter((one) => one.name === name && one.state === 'running');
   const old = running.filter((one) => former.includes(one) && one.labels[POD_UID_LABEL] !== knownUid);
-  await hasten(old);
-  return running.length > 0 && old.length === 0 ? isWorking(work, name) : {};
+  return { fresh: running.filter((one) => !old.includes(one)), old };
 }
 
 /** Returns once the new pod works. */
 export async function replaceStaticPod(work: Work, name: StaticPodName, replacement: Replacement): Promise<void> {
   const { host } = work;
-  const { manifest } = replacement;
-  const oldProbeUrl = (await readManifest(host, name))?.probeUrl;
-  const watch = (await startWatching(work)).over([name]);
-  const roll: Roll = {
-    ...replacement,
-    name,
-    wait: (what, until) => waitFor(work, { what, timeoutMs: timeoutOf(work), intervalMs: POLL_MS, watch, until }),
-    async hasten(containers) {
-      if (containers.length > 0 && oldProbeUrl && !(await askProbe(host, oldProbeUrl)).ok)
-        await stop(work, name, containers);
-    },
-  };
-  if (manifest !== undefined) {
-    await host.settle(() => endOldPod(work, roll, manifest));
-    await host.files.write(manifestPath(name), manifest, MANIFEST_MODE);
+  const roll: Roll = { ...replacement, name, oldProbeUrl: (await readManifest(host, name))?.probeUrl };
+  let unended: string[] = [];
+  await host.settle(async () => void (unended = await endOldPod(work, roll)));
+  let wait = await watchedWait(work, name);
+  await host.files.write(manifestPath(name), roll.manifest, MANIFEST_MODE);
+  if (unended.length > 0) {
+    await endInKubeletsStead(work, name, unended);
+    // The old kubelet's end is no evidence against the new pod.
+    wait = await watchedWait(work, name);
   }
-  const written = await readManifest(host, name);
-  if (written) await roll.wait(name, () => newPodWorks(work, roll, written));
+  await wait(name, async () => {
+    const { fresh, old } = await generationsOf(work, name, roll.knownUid);
+    await hasten(work, roll, old);
+    return fresh.length > 0 && old.length === 0 && isWorking(work, name);
+  });
 }
 
 /** Restarts the containers that were created before `staleBeforeMs`, and returns once the pod works. */
@@ -131,16 +165,7 @@ export async function refreshStaticPod(work: Work, name: StaticPodName, staleBef
   // A back-off lasts up to five minutes, and a new kubelet knows of none.
   if (wasInBackOff) await init.restart(KUBELET);
 
-  await waitFor(work, {
-    what: name,
-    timeoutMs: timeoutOf(work),
-    intervalMs: POLL_MS,
-    watch: (await startWatching(work)).over([name]),
-    until: async () => (await isRunning()) && isWorking(work, name),
-  });
+  const wait = await watchedWait(work, name);
+  await wait(name, async () => (await isRunning()) && isWorking(work, name));
   return stale.length > 0 || wasInBackOff;
-}
-
-function timeoutOf({ settings }: Work): number {
-  return milliseconds(settings.timeouts.upgradeManifests);
 }

@@ -117,7 +117,7 @@ test("a killed reset is finished by the next, spares a mounted volume and others
   expect([await cp.read('/srv/volume/data'), await cp.read('/etc/init.d/kubelet')]).toEqual(['precious', theirs]);
   expect(
     await cp.must(
-      'find /etc/kubernetes /var/lib/kubelet /var/lib/etcd /var/lib/nodeboot -type f; pgrep "kube|etcd"; ctr -n k8s.io c ls -q',
+      'find /etc/kubernetes /var/lib/kubelet /var/lib/etcd /var/lib/nodeboot -type f; pgrep "kube|etcd" || true; ctr -n k8s.io c ls -q',
     ),
   ).toBe('');
   const network = await cp.must('iptables-save; ip6tables-save; ip link');
