@@ -1,12 +1,7 @@
+import type { LoadedInit } from '../src/config/load-init.ts';
 import { generateCertificateKey } from '../src/kube/sealing.ts';
 import { generateToken, splitToken, type TokenSpec } from '../src/kube/tokens.ts';
-import type {
-  ClusterSettings,
-  ControlPlaneSettings,
-  InitConfiguration,
-  Loaded,
-  NodeSettings,
-} from '../src/model/config.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../src/model/config.ts';
 import { once } from '../src/model/once.ts';
 import { keyAlgorithmOf } from '../src/model/releases.ts';
 import { adminClient } from '../src/node/admin-api.ts';
@@ -24,8 +19,6 @@ import { checkPatches } from '../src/patches/check.ts';
 import { checkSelection, covers } from '../src/pipeline/plan.ts';
 import { ESSENTIAL_INIT_PHASES, initWorkflow, LOCAL_INIT_PHASES, type InitContext } from './init.ts';
 import type { JoinCommands } from './show-join-command.ts';
-
-export type InitInput = Loaded & ClusterSettings & { init: InitConfiguration };
 
 export interface InitOptions extends SetUpOptions {
   uploadCerts?: boolean;
@@ -47,7 +40,7 @@ const INCIDENTAL =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
 
 /** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
-export function requestedSettings({ init, cluster, kubelet, proxy }: InitInput): ControlPlaneSettings {
+export function requestedSettings({ init, cluster, kubelet, proxy }: LoadedInit): ControlPlaneSettings {
   const disabledIf = (path: string): { disabled?: true } =>
     init.skipPhases.some((name) => covers(name, path)) ? { disabled: true } : {};
   return {
@@ -67,7 +60,7 @@ export function requestedSettings({ init, cluster, kubelet, proxy }: InitInput):
 
 /** Those that the user did not give are generated once, and are the same in each attempt. */
 function secretsOf(
-  { init }: InitInput,
+  { init }: LoadedInit,
   kept: JournalData['secrets'],
   uploadCerts: boolean,
 ): { tokens: TokenSpec[]; certificateKey?: string; generated: JournalData['secrets'] } {
@@ -86,7 +79,7 @@ function secretsOf(
 /** A phase that is given no settings works from the node's own, not from defaults that would undo them. */
 async function settingsForPhase(
   session: Session,
-  input: InitInput,
+  input: LoadedInit,
   { node, journal }: Stock,
   kubeconfig?: string,
 ): Promise<NodeSettings> {
@@ -104,7 +97,7 @@ function withOwnWaits(skipPhases: string[]): string[] {
 }
 
 /** `nodeboot init`, or one phase of it. */
-export async function runInit(session: Session, input: InitInput, options: InitOptions): Promise<InitResult> {
+export async function runInit(session: Session, input: LoadedInit, options: InitOptions): Promise<InitResult> {
   const { host } = session;
   const { origins } = input;
   const skipPhases = withOwnWaits(input.init.skipPhases);

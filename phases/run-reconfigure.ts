@@ -1,12 +1,14 @@
+import { imageTagOf } from '../templates/images.ts';
+import type { LoadedInit } from '../src/config/load-init.ts';
 import { describeChange, runChange } from '../src/lifecycle/change.ts';
 import { readProxyConfig } from '../src/lifecycle/cluster-address.ts';
+import { isEtcdDowngrade, withRunningEtcd } from '../src/lifecycle/etcd-version.ts';
 import { kubeletEdits, manifestEdits } from '../src/lifecycle/hand-edits.ts';
 import { contextFor, openNode, type OpenNode } from '../src/lifecycle/open-node.ts';
 import * as desired from '../src/lifecycle/reconfigure/desired.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
 import { refuseBadMove, refuseUnsafe } from '../src/lifecycle/reconfigure/guards.ts';
 import { serverUrl, storedForWorker } from '../src/lifecycle/reconfigure/worker.ts';
-import { isEtcdDowngrade } from '../src/lifecycle/upgrade/settings.ts';
 import { podsToReplace, wantedPods } from '../src/lifecycle/wanted-pods.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../src/model/config.ts';
 import { invalid, refused } from '../src/model/failure.ts';
@@ -14,7 +16,7 @@ import { differences, type Difference } from '../src/model/json.ts';
 import { advice } from '../src/model/remedy.ts';
 import { ifAnswered, ownClient } from '../src/node/current-settings.ts';
 import type { Session } from '../src/node/session.ts';
-import { differenceEvidence } from '../src/node/set-up/compare.ts';
+import { differenceEvidence, isGiven } from '../src/node/set-up/compare.ts';
 import { checkPatches } from '../src/patches/check.ts';
 import { reconfigureWorkflow, type ReconfigureContext } from './reconfigure.ts';
 
@@ -35,13 +37,8 @@ function lastApplied({ journal, settings }: OpenNode): NodeSettings {
   return { ...settings, kubelet, cluster: { ...cluster, kubernetesVersion: settings.cluster.kubernetesVersion } };
 }
 
-async function endsForWorker(
-  session: Session,
-  node: OpenNode,
-  input: desired.ReconfigureInput,
-  apiServer?: string,
-): Promise<Ends> {
-  if (input.origins.some(({ field }) => !/^(patches\.|nodeRegistration\.ignorePreflightErrors)/.test(field))) {
+async function endsForWorker(session: Session, node: OpenNode, input: LoadedInit, apiServer?: string): Promise<Ends> {
+  if (input.kinds.length > 0 || isGiven({ field: 'localAPIEndpoint' }, input.origins)) {
     throw refused('node-has-other-role', 'This node is a worker, which takes its settings from the cluster.', {
       remedies: [
         advice('Give the file to `nodeboot reconfigure` on a control plane, and then run it here without one.'),
@@ -59,11 +56,11 @@ async function endsForControlPlane(
   session: Session,
   node: OpenNode,
   present: ControlPlaneSettings,
-  input: desired.ReconfigureInput,
+  input: LoadedInit,
 ): Promise<Ends> {
   const { journal, installed, source } = node;
   const earlier = journal.data.change;
-  const hasFile = desired.hasDocument(input, 'ClusterConfiguration');
+  const hasFile = input.kinds.includes('ClusterConfiguration');
   if (source === 'files' && !hasFile && !earlier) {
     throw refused('cluster-config-missing', "The API does not answer and no journal holds this node's settings.", {
       remedies: [advice('Give the file that the cluster was made from with --config.')],
@@ -105,7 +102,7 @@ async function ask(session: Session, context: ReconfigureContext, found: Differe
 
 export async function runReconfigure(
   session: Session,
-  input: desired.ReconfigureInput,
+  input: LoadedInit,
   { apiServer }: { apiServer?: string },
 ): Promise<ReconfigureResult> {
   const node = await openNode(session, { command: 'reconfigure' });
@@ -119,22 +116,22 @@ export async function runReconfigure(
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 
   const base = await contextFor(session, node, { settings: to, origins: input.origins });
-  const { etcd, ...others } = await wantedPods(base.host, to);
+  const keepsEtcd =
+    imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(installed, to);
   const change = await describeChange(session, journal, {
     command: 'reconfigure',
     from,
     to,
     canUndo: source === 'cluster',
   });
-  const has = (kind: string): boolean => desired.hasDocument(input, kind);
   const context: ReconfigureContext = {
     ...base,
     change,
-    pods: etcd && !isEtcdDowngrade(installed, to) ? { etcd, ...others } : others,
+    pods: await wantedPods(base.host, keepsEtcd ? withRunningEtcd(installed, to) : to),
     given: {
-      cluster: has('ClusterConfiguration'),
-      kubelet: has('KubeletConfiguration'),
-      proxy: has('KubeProxyConfiguration'),
+      cluster: input.kinds.includes('ClusterConfiguration'),
+      kubelet: input.kinds.includes('KubeletConfiguration'),
+      proxy: input.kinds.includes('KubeProxyConfiguration'),
     },
     server,
     lenient: session.isPreview,
@@ -149,6 +146,6 @@ export async function runReconfigure(
   const isNewsToOthers =
     isControlPlane(from) &&
     isControlPlane(to) &&
-    (input.origins.length > 0 || found.some(({ field }) => field.startsWith('localAPIEndpoint')));
+    (input.kinds.length > 0 || found.some(({ field }) => field.startsWith('localAPIEndpoint')));
   return { differences: found, elsewhere: isNewsToOthers ? await errandsElsewhere(await context.api(), from, to) : [] };
 }

@@ -1,8 +1,8 @@
+import type { LoadedInit } from '../src/config/load-init.ts';
 import { hasData } from '../src/etcd/local.ts';
 import { readBackup } from '../src/lifecycle/backup/read.ts';
 import { describeChange, runChange } from '../src/lifecycle/change.ts';
 import { contextFor, requireRoot } from '../src/lifecycle/open-node.ts';
-import type { ReconfigureInput } from '../src/lifecycle/reconfigure/desired.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
 import { archivedPki, refuseLivingMembers, refuseOtherNode } from '../src/lifecycle/restore/guards.ts';
 import { restoredSettings } from '../src/lifecycle/restore/settings.ts';
@@ -35,7 +35,7 @@ function question({ backup, settings }: RestoreContext, hasOwnData: boolean): st
 export async function runRestore(
   session: Session,
   path: string,
-  input: ReconfigureInput,
+  input: LoadedInit,
   options: SetUpOptions,
 ): Promise<RestoreResult> {
   const { host } = session;

@@ -3,11 +3,12 @@ import { installedKubeletVersion } from '../src/config/kubelet-version.ts';
 import { judge } from '../src/diagnosis/preflight.ts';
 import { describeChange, runChange } from '../src/lifecycle/change.ts';
 import { checkControlPlanesReady } from '../src/lifecycle/checks.ts';
+import { withRunningEtcd } from '../src/lifecycle/etcd-version.ts';
 import { kubeletEdits, manifestEdits } from '../src/lifecycle/hand-edits.ts';
 import { contextFor, openNode, requireControlPlane, type OpenNode } from '../src/lifecycle/open-node.ts';
 import { nextVersion, planComponents, type ComponentPlan } from '../src/lifecycle/upgrade/plan.ts';
 import { upgradedPods, upgradedSettings, type UpgradeInput } from '../src/lifecycle/upgrade/settings.ts';
-import { checkSkew } from '../src/lifecycle/upgrade/skew.ts';
+import { checkSkew, refuseNewerKubelet } from '../src/lifecycle/upgrade/skew.ts';
 import { clusterVersions, controlPlanesBehind } from '../src/lifecycle/upgrade/versions.ts';
 import { podsToReplace } from '../src/lifecycle/wanted-pods.ts';
 import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
@@ -88,7 +89,7 @@ async function prepare(
   if (!earlier) {
     const { progress, report, waiting } = session;
     const edits = [
-      await manifestEdits(base.host, from, pods),
+      await manifestEdits(base.host, withRunningEtcd(installed, from), pods),
       await kubeletEdits({ ...base, progress, report, waiting }, from),
     ];
     edits.flat().forEach(session.report);
@@ -122,6 +123,8 @@ export async function runUpgrade(
   const stored = await storedVersion(session, node, kubeconfig);
   const present = node.settings.cluster.kubernetesVersion;
   const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present);
+  const kubeletVersion = await installedKubeletVersion(session.host);
+  if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
   const context = await prepare(session, node, input, { version, stored, kubeconfig });
 
   const isNews = version !== stored || (await podsToReplace(session.host, context.pods)).length > 0;
@@ -140,7 +143,7 @@ export async function runUpgrade(
     kubernetesVersion: version,
     backup: change.backup,
     controlPlanesLeft: (isControlPlane(settings) && (await ifAnswered(behind))) || [],
-    kubeletVersion: await installedKubeletVersion(session.host),
+    kubeletVersion,
   };
 }
 

@@ -27,7 +27,6 @@ import { warningFinding } from '../src/model/finding.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
 import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../src/model/releases.ts';
-import { advice } from '../src/model/remedy.ts';
 import { minorOf } from '../src/model/version.ts';
 import { isDisabled, type Addon } from '../src/node/addons.ts';
 import type { InstalledNode } from '../src/node/installed-node.ts';
@@ -156,11 +155,6 @@ export const kubeletRestartStep: Step<UpgradeContext> = {
     const node = await (await work.api()).get<Node>(nodeRef(settings.node.name));
     const running = node?.status?.nodeInfo?.kubeletVersion;
     if (!installed) throw refused('kubelet-broken', '`kubelet --version` gives no version.');
-    if (minorOf(installed) > minorOf(target)) {
-      throw refused('upgrade-skew', `The installed kubelet, ${installed}, is newer than the cluster's ${target}.`, {
-        remedies: [advice('Run `nodeboot upgrade apply` on a control plane first.')],
-      });
-    }
     // A package may have restarted the new kubelet already, with the old settings.
     const isDue =
       installed !== running || (installed === target && (resuming || (await wasWritten(work, KUBELET_FILES))));

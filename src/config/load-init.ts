@@ -47,12 +47,16 @@ function withEndpointPort(cluster: ClusterConfiguration, bindPort: number): Clus
   return { ...cluster, controlPlaneEndpoint: joinHostPort(host, port) };
 }
 
+export interface LoadedInit extends Loaded, ClusterSettings {
+  init: InitConfiguration;
+  /** The documents that the file has, even empty. */
+  kinds: Kind[];
+}
+
 /** The file of `flags.config`, then the other flags, then the defaults of this host. */
-export async function loadInit(
-  host: Host,
-  flags: FlagValues,
-): Promise<Loaded & ClusterSettings & { init: InitConfiguration }> {
+export async function loadInit(host: Host, flags: FlagValues): Promise<LoadedInit> {
   const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
+  const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const cluster = await readCluster(host, documents, flags);
   const document = readInit(host, documents, flags);
   const kubelet = documents.open('KubeletConfiguration');
@@ -73,6 +77,7 @@ export async function loadInit(
   return {
     findings: report.conclude(),
     origins: INIT_KINDS.flatMap((kind) => documents.open(kind).origins()),
+    kinds,
     init: {
       ...(await completeNode(host, given, { controlPlane: true })),
       bootstrapTokens: (given.bootstrapTokens?.length ? given.bootstrapTokens : [{}]).map(completeToken),

@@ -1,3 +1,4 @@
+import type { Lease } from 'kubernetes-types/coordination/v1';
 import type { Node } from 'kubernetes-types/core/v1';
 import { CriClient } from '../cri/client.ts';
 import { startWatching } from '../diagnosis/watch.ts';
@@ -9,10 +10,12 @@ import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
 import type { ApiContext, NodeContext, NodeWork } from '../node/context.ts';
 import { KUBELET } from '../node/kubelet/service.ts';
-import { readyCondition } from '../node/readiness.ts';
 import { runningContainers } from '../node/stale-pods.ts';
+import { kubeletClientPem, kubeletPkiDir } from '../pki/kubelet-credentials.ts';
+import { KUBELET_FILES } from './previous-files.ts';
 
 const SETTLED_MS = 4000;
+const LEASE_MS = 40_000;
 
 /** Static pods are replaced by the kubelet, so without one an old pod would run on beside a new manifest. */
 export async function requireKubelet({ init }: Pick<NodeContext, 'init'>): Promise<void> {
@@ -38,11 +41,22 @@ export async function restartKubelet(work: NodeWork): Promise<void> {
 /** Waits until the kubelet reports to the cluster: with this version, if one is given. */
 export async function waitForNode(work: NodeWork & ApiContext, version?: string): Promise<void> {
   const api = await work.api();
+  const { host, settings } = work;
+  const { name } = settings.node;
+  const inputs = [...KUBELET_FILES, kubeletClientPem(kubeletPkiDir(settings.node))];
+  const written = await Promise.all(inputs.map(async (path) => (await host.files.stat(path))?.modifiedMs ?? 0));
+  // A Node stays Ready long after its kubelet has gone, whereas its Lease tells when that was last heard from.
+  const sinceMs = Math.max(host.clock.now() - LEASE_MS, ...written);
   const until = async (): Promise<true | Pending> => {
-    const node = await api.get<Node>(nodeRef(work.settings.node.name));
-    const reported = node?.status?.nodeInfo?.kubeletVersion;
-    if (version !== undefined && reported !== version) return { progress: reported && `it still says ${reported}` };
-    return ['True', 'False'].includes(readyCondition(node).status ?? '') || {};
+    const lease = await api.get<Lease>({
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      namespace: 'kube-node-lease',
+      name,
+    });
+    if (!(Date.parse(lease?.spec?.renewTime ?? '') >= sinceMs)) return {};
+    const reported = (await api.get<Node>(nodeRef(name)))?.status?.nodeInfo?.kubeletVersion;
+    return version === undefined || reported === version || { progress: `it still says ${reported}` };
   };
   await waitFor(work, {
     what: 'the kubelet to report to the cluster',

@@ -4,25 +4,19 @@ import { Failure } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
 import { manifestPath, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { advice, command } from '../model/remedy.ts';
-import { compareVersions, parseVersion } from '../model/version.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 import { imageTagIn, readManifest } from '../node/installed-node.ts';
 import { followNewPeerUrl } from '../node/peer-url.ts';
 import { inputsChangedMs } from '../node/stale-pods.ts';
 import { asFailure } from '../pipeline/errors.ts';
 import type { ChangeWork } from './context.ts';
+import { mayBeNewer } from './etcd-version.ts';
 import { restartKubelet } from './kubelet.ts';
 import { KUBELET_FILES, previousPath, putBack } from './previous-files.ts';
 import { refreshStaticPod, replaceStaticPod } from './roll.ts';
 
 /** Causes that keep a program from getting as far as its data. */
 const NEVER_RAN = /^(pod-.*|component-unknown-flag)$/;
-
-/** Tags that name no version cannot be compared, and then the move may have been an upgrade. */
-export function mayBeNewer(tag: string | undefined, than: string | undefined): boolean {
-  const [one, other] = [tag, than].map((text) => parseVersion(text ?? ''));
-  return one && other ? compareVersions(one, other) > 0 : tag !== than;
-}
 
 /** A newer etcd rewrites its data as it starts, after which the older one must not be given it. */
 async function etcdTagToKeep({ host, resuming }: ChangeWork, cause: Failure): Promise<string | undefined> {

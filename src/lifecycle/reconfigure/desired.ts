@@ -1,14 +1,9 @@
 // From what a node has and what the user asks for, the two ends of a reconfigure.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
+import type { LoadedInit } from '../../config/load-init.ts';
 import type { Workplace } from '../../host/wait.ts';
 import { argumentValue } from '../../model/arguments.ts';
-import type {
-  ClusterSettings,
-  ControlPlaneSettings,
-  InitConfiguration,
-  Loaded,
-  NodeSettings,
-} from '../../model/config.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { sameMeaning, type Difference } from '../../model/json.ts';
 import { podArguments, type InstalledNode } from '../../node/installed-node.ts';
@@ -16,17 +11,11 @@ import { isGiven, settingsDifferences } from '../../node/set-up/compare.ts';
 import { isUnset } from '../hand-edits.ts';
 import { isOnHost, movedTo } from '../moved.ts';
 
-export type ReconfigureInput = Loaded & ClusterSettings & { init: InitConfiguration };
-
 /** These are about one run of `init`, and not about what the node is. */
 const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
 
-export function hasDocument({ origins }: Loaded, kind: string): boolean {
-  return origins.some((origin) => origin.kind === kind && origin.where.includes(', line '));
-}
-
-function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSettings['cluster'] {
-  if (!hasDocument(input, 'ClusterConfiguration')) return current.cluster;
+function withClusterOf(input: LoadedInit, current: NodeSettings): NodeSettings['cluster'] {
+  if (!input.kinds.includes('ClusterConfiguration')) return current.cluster;
   const { cluster } = input;
   // A file may leave these to the installed kubelet and to --skip-phases.
   const given = (field: string): boolean => isGiven({ field }, input.origins);
@@ -42,7 +31,7 @@ function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSett
 export function desiredSettings(
   { host, report }: Workplace,
   current: ControlPlaneSettings,
-  input: ReconfigureInput,
+  input: LoadedInit,
 ): ControlPlaneSettings {
   const { init, origins } = input;
   const given = (field: string): boolean => isGiven({ field }, origins);
@@ -51,12 +40,12 @@ export function desiredSettings(
   if (idle.size > 0) report(infoFinding('config-no-effect', `Only init acts on ${[...idle].join(', ')}.`));
 
   const own = init.nodeRegistration;
-  const isWhole = hasDocument(input, 'InitConfiguration');
+  const isWhole = input.kinds.includes('InitConfiguration');
   const settings: ControlPlaneSettings = {
     ...current,
     cluster: withClusterOf(input, current),
-    kubelet: hasDocument(input, 'KubeletConfiguration') ? input.kubelet : current.kubelet,
-    proxy: hasDocument(input, 'KubeProxyConfiguration') ? input.proxy : current.proxy,
+    kubelet: input.kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
+    proxy: input.kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
     node: {
       ...own,
       name: pick('nodeRegistration.name', own.name, current.node.name),

@@ -10,7 +10,7 @@ import { ifAnswered } from '../../node/current-settings.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
 import { differenceEvidence, whyTooLate } from '../../node/set-up/compare.ts';
 import { isOnHost, movedTo } from '../moved.ts';
-import { isEtcdDowngrade } from '../upgrade/settings.ts';
+import { isEtcdDowngrade } from '../etcd-version.ts';
 import { meaningfulDifferences } from './desired.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;

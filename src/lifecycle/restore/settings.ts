@@ -1,23 +1,20 @@
 import type { Pod } from 'kubernetes-types/core/v1';
-import { imageTagOf } from '../../../templates/images.ts';
+import type { LoadedInit } from '../../config/load-init.ts';
 import type { Host } from '../../host/host.ts';
-import type { ControlPlaneSettings, InitConfiguration, Loaded } from '../../model/config.ts';
-import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { manifestPath } from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
-import { imageTagIn, type InstalledNode } from '../../node/installed-node.ts';
+import type { InstalledNode } from '../../node/installed-node.ts';
 import { isGiven } from '../../node/set-up/compare.ts';
 import type { Backup } from '../backup/read.ts';
+import { withRunningEtcd } from '../etcd-version.ts';
 import { isOnHost, movedTo, replaceAddress } from '../moved.ts';
-
-export function archivedPod({ files }: Backup, name: StaticPodName): Pod | undefined {
-  return tryFromYaml(files.get(manifestPath(name))?.toString()) as Pod | undefined;
-}
 
 /** The backup's cluster on this host. The node keeps a name that it has, and the old address if that is here. */
 export function restoredSettings(
   host: Host,
   backup: Backup,
-  { init, origins }: Loaded & { init: InitConfiguration },
+  { init, origins }: LoadedInit,
   installed?: InstalledNode,
 ): ControlPlaneSettings {
   const old = backup.index.settings;
@@ -28,15 +25,11 @@ export function restoredSettings(
     ? undefined
     : known.find((address) => isOnHost(host, address));
   const endpoint = { ...old.localAPIEndpoint, advertiseAddress: kept ?? init.localAPIEndpoint.advertiseAddress };
-  const { cluster, node, ...rest } = movedTo(old, old.localAPIEndpoint, endpoint);
-
-  // The snapshot is in the format of the etcd that ran, which an upgrade may have held back.
-  const imageTag = imageTagIn(archivedPod(backup, 'etcd'));
-  const { local } = cluster.etcd;
-  const etcd = local && imageTag !== imageTagOf(cluster, 'etcd') ? { local: { ...local, imageTag } } : cluster.etcd;
+  const manifests = { etcd: tryFromYaml(backup.files.get(manifestPath('etcd'))?.toString()) as Pod | undefined };
+  const { node, ...rest } = withRunningEtcd({ manifests }, movedTo(old, old.localAPIEndpoint, endpoint));
+  const { local } = rest.cluster.etcd;
   return {
     ...rest,
-    cluster: { ...cluster, etcd },
     node: {
       ...node,
       name: given('nodeRegistration.name') ? own.name : (installed?.name ?? own.name),

@@ -1,12 +1,11 @@
-import { imageTagOf } from '../../../templates/images.ts';
 import type { Host } from '../../host/host.ts';
 import type { Observer } from '../../host/wait.ts';
 import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { releaseOf } from '../../model/releases.ts';
-import { compareVersions, parseVersion } from '../../model/version.ts';
-import { imageTagIn, type InstalledNode } from '../../node/installed-node.ts';
+import type { InstalledNode } from '../../node/installed-node.ts';
 import type { ChangeContext } from '../context.ts';
+import { isEtcdDowngrade } from '../etcd-version.ts';
 import { wantedPods } from '../wanted-pods.ts';
 
 export interface UpgradeInput {
@@ -48,14 +47,6 @@ export function upgradedSettings(
     patchesDirectory: upgrade.patches?.directory ?? current.patchesDirectory,
     timeouts: { ...current.timeouts, ...Object.fromEntries(given) },
   };
-}
-
-/** etcd cannot go back a version, so where the settings name an older one than runs, it is left alone. */
-export function isEtcdDowngrade({ manifests }: InstalledNode, { cluster }: NodeSettings): boolean {
-  const [present, wanted] = [imageTagIn(manifests.etcd), imageTagOf(cluster, 'etcd')].map((tag) =>
-    parseVersion(tag ?? ''),
-  );
-  return cluster.etcd.local !== undefined && !!present && !!wanted && compareVersions(wanted, present) < 0;
 }
 
 export async function upgradedPods(

@@ -1,5 +1,6 @@
 // Kubernetes' version skew policy, as kubeadm enforces it.
 import type { UpgradeConfiguration } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { NEWEST_TESTED, releaseOf } from '../../model/releases.ts';
 import { advice, command } from '../../model/remedy.ts';
@@ -79,4 +80,11 @@ export function checkSkew(target: string, { controlPlanes, kubelets }: ClusterVe
         ]
       : []),
   ];
+}
+
+export function refuseNewerKubelet(installed: string | undefined, cluster: string): void {
+  if (!installed || minorOf(installed) <= minorOf(cluster)) return;
+  throw refused('upgrade-skew', `The installed kubelet, ${installed}, is newer than the cluster's ${cluster}.`, {
+    remedies: [advice('Run `nodeboot upgrade apply` on a control plane first.')],
+  });
 }

@@ -28,10 +28,7 @@ test("what a file does not speak of stays, and is not taken from the host's defa
 });
 
 test('a document that is in the file replaces the old one whole', async () => {
-  const { to } = await change(
-    cluster('apiServer: { certSANs: [a.example] }') + KUBELET,
-    cluster('clusterName: kubernetes'),
-  );
+  const { to } = await change(cluster('apiServer: { certSANs: [a.example] }') + KUBELET, cluster());
   expect([to.cluster.apiServer.certSANs, to.kubelet['maxPods']]).toEqual([undefined, 50]);
 });
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { kubeletFlags } from '../../../templates/kubelet-flags.ts';
 import { loadUpgrade } from '../../../src/config/load-upgrade.ts';
 import { lostEdits } from '../../../src/lifecycle/hand-edits.ts';
-import { mayBeNewer } from '../../../src/lifecycle/roll-back.ts';
+import { mayBeNewer } from '../../../src/lifecycle/etcd-version.ts';
 import { upgradedSettings } from '../../../src/lifecycle/upgrade/settings.ts';
 import { checkSkew } from '../../../src/lifecycle/upgrade/skew.ts';
 import { podsToReplace, wantedPods } from '../../../src/lifecycle/wanted-pods.ts';
