@@ -63,7 +63,7 @@ async function prepare(
   const { upgrade, origins } = input;
   const earlier = journal.data.change;
   const from: NodeSettings = earlier?.from ?? node.settings;
-  const settings = upgradedSettings(
+  const settings = await upgradedSettings(
     session,
     earlier && source !== 'cluster' ? earlier.to : node.settings,
     version,

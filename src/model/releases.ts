@@ -23,7 +23,7 @@ export interface Release {
   pause: string;
   /** kubeadm's own gates. One that is absent is unknown to that release. */
   featureGates: Partial<Record<FeatureGate, GateState>>;
-  /** Flags that an earlier kubeadm wrote, and on which this kubelet exits. */
+  /** Flags that an earlier kubelet took, and on which this one exits. Each row adds its own. */
   removedKubeletFlags: string[];
   /** The default of the kubelet's `failCgroupV1`. */
   failCgroupV1: boolean;
@@ -85,6 +85,7 @@ const LATER: Changes[] = [
     coreDns: 'v1.12.1',
     pause: '3.10.1',
     featureGates: { NodeLocalCRISocket: 'on', WaitForAllControlPlaneComponents: 'locked' },
+    removedKubeletFlags: ['cloud-config', 'register-schedulable'],
     namedProbePorts: true,
   },
   {
@@ -113,7 +114,8 @@ const LATER: Changes[] = [
 function follow(previous: Release, changes: Changes): Release {
   const gates = Object.entries({ ...previous.featureGates, ...changes.featureGates });
   const featureGates = Object.fromEntries(gates.filter(([, state]) => state !== undefined));
-  return { ...previous, tested: undefined, ...changes, featureGates };
+  const removedKubeletFlags = [...previous.removedKubeletFlags, ...(changes.removedKubeletFlags ?? [])];
+  return { ...previous, tested: undefined, ...changes, featureGates, removedKubeletFlags };
 }
 
 /** Oldest first. */

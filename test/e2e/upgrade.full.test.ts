@@ -24,6 +24,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   const [cp, worker] = await Promise.all([lab.host('cp', { ...old, init: 'openrc' }), lab.host('worker', old)]);
   await initCluster(cp);
   await joinCluster(worker, cp);
+  await worker.must(`sed -i 's/"$/ --register-schedulable=true"/' /var/lib/kubelet/kubeadm-flags.env`);
   const expectWitnesses = await life.plantWitnesses(cp, 'worker');
   const [files, etcd] = [await life.nodeFiles(cp), await life.processOf(cp, 'etcd')];
 
@@ -63,7 +64,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   await cp.kubectl('cordon', 'cp');
   expect(await upgradeKubelet(cp)).toEqual([]);
   await cp.kubectl('uncordon', 'cp');
-  expect(await upgradeKubelet(worker)).toEqual(['node-not-drained']);
+  expect(await upgradeKubelet(worker)).toEqual(['upgrade-drops-setting', 'node-not-drained']);
   expect(await kubeletVersions(cp)).toBe(`v${NEW} v${NEW}`);
   await expectWitnesses();
   await expectPodRuns(cp, 'worker');

@@ -1,12 +1,15 @@
+import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import type { Host } from '../../host/host.ts';
-import type { Observer } from '../../host/wait.ts';
+import type { Workplace } from '../../host/wait.ts';
 import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { releaseOf } from '../../model/releases.ts';
+import { minorOf } from '../../model/version.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
 import type { ChangeContext } from '../context.ts';
 import { isEtcdDowngrade } from '../etcd-version.ts';
 import { wantedPods } from '../wanted-pods.ts';
+import { flagsUnknownToKubelet } from './kubelet-flags.ts';
 
 export interface UpgradeInput {
   upgrade: UpgradeConfiguration;
@@ -14,13 +17,19 @@ export interface UpgradeInput {
 }
 
 /** A node's settings at another version, without what that version refuses. */
-export function upgradedSettings(
-  { report }: Pick<Observer, 'report'>,
+export async function upgradedSettings(
+  { host, report }: Workplace,
   current: NodeSettings,
   kubernetesVersion: string,
   { upgrade, origins }: UpgradeInput,
-): NodeSettings {
+): Promise<NodeSettings> {
   const { featureGates: knownGates, removedKubeletFlags } = releaseOf(kubernetesVersion);
+  // The table knows ahead of the new kubelet's install, and that kubelet itself knows what the table lacks.
+  const isInstalled = minorOf((await installedKubeletVersion(host)) ?? 'v0.0.0') === minorOf(kubernetesVersion);
+  const refused = [
+    ...removedKubeletFlags,
+    ...(isInstalled ? await flagsUnknownToKubelet(host, current.node.kubeletExtraArgs) : []),
+  ];
   const keep = (what: string, isKnown: boolean): boolean => {
     if (!isKnown)
       report(infoFinding('upgrade-drops-setting', `${kubernetesVersion} has no ${what}, so it is dropped.`));
@@ -30,7 +39,7 @@ export function upgradedSettings(
     keep(`feature gate ${gate}`, gate in knownGates),
   );
   const kubeletExtraArgs = current.node.kubeletExtraArgs.filter(({ name }) =>
-    keep(`kubelet flag --${name}`, !removedKubeletFlags.includes(name)),
+    keep(`kubelet flag --${name}`, !refused.includes(name)),
   );
   const given = Object.entries(upgrade.timeouts).filter(([name]) =>
     origins.some(({ field }) => field === `timeouts.${name}`),

@@ -1,6 +1,8 @@
 // Every way in which nodeboot's files and objects may differ from kubeadm's, under its name in
 // docs/kubeadm-differences.md. Each turns what kubeadm made into exactly what is expected of nodeboot.
 import { isDeepStrictEqual } from 'node:util';
+import type { Pod } from 'kubernetes-types/core/v1.d.ts';
+import { byName } from '../../../templates/command-line.ts';
 import type { Case } from './bench.ts';
 
 const KUBELET_CONF = '/etc/kubernetes/kubelet.conf';
@@ -54,6 +56,12 @@ export const fileDifferences: Allowances = {
     const clusterOf = (path: string) => theirs[path].content.clusters[0].cluster;
     if (/^1\.3[12]\./.test(version))
       clusterOf(KUBELET_CONF).server = clusterOf('/etc/kubernetes/scheduler.conf').server;
+  },
+
+  'Sorted variables'(theirs, ours, { version = '' }) {
+    if (!version.startsWith('1.31.')) return;
+    for (const file of [theirs, ours].flatMap((files) => Object.values<{ content?: Pod }>(files)))
+      for (const { env } of file.content?.spec?.containers ?? []) env?.sort(byName);
   },
 
   'No zero values'(theirs, ours) {

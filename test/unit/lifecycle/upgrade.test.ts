@@ -45,10 +45,24 @@ test('flags and gates that the new version refuses are dropped, even while the o
       ),
   );
   const workplace = fakeWorkplace(fakeHost());
-  const next = upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'apply', {}));
+  const next = await upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'apply', {}));
   expect(next.cluster.featureGates).toEqual({ NodeLocalCRISocket: true });
   expect(kubeletFlags(next, { hostname: 'node1', kubeletVersion: 'v1.34.3' })).toEqual(['--v=2']);
   expect(workplace.findings.map(({ id }) => id)).toEqual(['upgrade-drops-setting', 'upgrade-drops-setting']);
+});
+
+test('flags that only the new kubelet knows to be gone are dropped too', async () => {
+  const kubeletExtraArgs = ['gone', 'v', 'gone-too'].map((name) => ({ name, value: '2' }));
+  const current = await settingsOf(init(`nodeRegistration: ${JSON.stringify({ kubeletExtraArgs })}`));
+  const kubelet = (args: string[]) => {
+    const flag = args.find((word) => word.startsWith('--gone'))?.split('=')[0];
+    return flag
+      ? { status: 1, stderr: `failed to parse kubelet flag: unknown flag: ${flag}"` }
+      : { stdout: 'Kubernetes v1.35.1' };
+  };
+  const workplace = fakeWorkplace(fakeHost({ programs: { kubelet } }));
+  const next = await upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'node', {}));
+  expect(next.node.kubeletExtraArgs).toEqual([{ name: 'v', value: '2' }]);
 });
 
 test("a pod is replaced for its image, and not for the name of a probe's port or nodeboot's own flag", async () => {

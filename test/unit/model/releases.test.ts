@@ -4,7 +4,11 @@ import { gateEnabled, releaseOf, RELEASES, usesInstanceConfig } from '../../../s
 test('a row keeps what it does not change, but is not tested because the one before was', () => {
   expect(RELEASES.map(({ minor }) => minor)).toEqual([31, 32, 33, 34, 35, 36, 37]);
   expect(releaseOf('v1.35.2')).toMatchObject({ pause: '3.10.1', namedProbePorts: true, tested: undefined });
-  expect(releaseOf('v1.37.0').removedKubeletFlags).toEqual(['pod-infra-container-image']);
+  expect(releaseOf('v1.37.0').removedKubeletFlags).toEqual([
+    'cloud-config',
+    'register-schedulable',
+    'pod-infra-container-image',
+  ]);
 });
 
 test('a version outside the table takes the nearest row', () => {
