@@ -8,6 +8,7 @@ import { archivedPki, refuseLivingMembers, refuseOtherNode } from '../src/lifecy
 import { restoredSettings } from '../src/lifecycle/restore/settings.ts';
 import { clusterApiUrl } from '../src/model/addresses.ts';
 import { timestamp } from '../src/model/duration.ts';
+import { MANIFESTS_DIR } from '../src/model/paths.ts';
 import { forgetCluster } from '../src/node/journal.ts';
 import type { Session } from '../src/node/session.ts';
 import { initSystemToRecord, type SetUpOptions } from '../src/node/set-up/options.ts';
@@ -41,6 +42,7 @@ export async function runRestore(
   const { host } = session;
   requireRoot(session);
   const backup = await readBackup(host.files, path);
+  session.conceal([...backup.files.keys()].filter((file) => !file.startsWith(MANIFESTS_DIR)));
   const stock = await takeStock(session);
   const { journal, node } = stock;
   refuseUnfinishedReset(stock);

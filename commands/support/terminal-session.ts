@@ -37,6 +37,7 @@ export class TerminalSession implements Session {
   readonly report: Observer['report'];
   readonly waiting: Observer['waiting'];
   readonly #stopper = new AbortController();
+  readonly #concealed: string[] = [];
   #previewHost?: PreviewHost;
   #init?: Promise<InitSystem>;
 
@@ -75,7 +76,16 @@ export class TerminalSession implements Session {
     // These are nodeboot's own bookkeeping, and hold secrets.
     const isShown = (path: string): boolean =>
       path !== STATE_DIR && path !== JOURNAL_FILE && !path.startsWith(PREVIOUS_FILES_DIR);
-    return preview && { ...preview, files: preview.files.filter(({ path }) => isShown(path)) };
+    // By its end, so that a copy which was set aside is concealed too.
+    const isConcealed = (path: string): boolean => this.#concealed.some((other) => path.endsWith(other));
+    const files = preview?.files
+      .filter(({ path }) => isShown(path))
+      .map((file) => (isConcealed(file.path) ? { ...file, diff: undefined } : file));
+    return preview && files && { ...preview, files };
+  }
+
+  conceal(paths: string[]): void {
+    this.#concealed.push(...paths);
   }
 
   stop(): void {

@@ -19,6 +19,8 @@ export interface Session extends Workplace {
   confirm(question: string): Promise<void>;
   /** A line of plain words on standard error. */
   say(text: string): void;
+  /** Keeps a preview from showing what these files hold: anybody's secrets may be in them, in any shape. */
+  conceal(paths: string[]): void;
   /** From here on, a failure ends with the command that goes on from it. */
   offerResume(): void;
   /** `onEnded` hears of each phase that has ended. */

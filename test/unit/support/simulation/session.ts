@@ -19,6 +19,7 @@ export function fakeSession(host: Host, stop: () => void, isPreview = false) {
     lock: async () => {},
     confirm: async () => {},
     say: (text) => void said.push(text),
+    conceal: () => {},
     offerResume: () => {},
     run(workflow, context, selection, onEnded) {
       const emit = (event) => {
