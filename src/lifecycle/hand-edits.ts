@@ -7,24 +7,20 @@ import { KUBELET_CONFIG, manifestPath, STATIC_PODS } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 import type { NodeWork } from '../node/context.ts';
+import { readManifest } from '../node/installed-node.ts';
 import { nodeKubeletConfig } from '../node/kubelet/files.ts';
 import type { ChangeContext } from './context.ts';
 import { wantedPods } from './wanted-pods.ts';
+import { kubeletWithoutZeros } from './zero-values.ts';
 
 const MAX_LINES = 20;
-
-/** Go writes these for what is unset. */
-export function isUnset(value: unknown): boolean {
-  if (typeof value === 'object' && value !== null) return Object.values(value).every(isUnset);
-  return value === undefined || value === null || ['', '0', '0s', 0].includes(value as string | number);
-}
 
 /** A document as one line for each value, with items under their names, so that order does not count. */
 function linesOf(value: unknown, path = ''): string[] {
   if (Array.isArray(value)) {
     return value.flatMap((item) => linesOf(item, isObject(item) ? `${path}[${digString(item, 'name') ?? ''}]` : path));
   }
-  if (!isObject(value)) return isUnset(value) ? [] : [`${path}: ${String(value)}`];
+  if (!isObject(value)) return value === undefined || value === null ? [] : [`${path}: ${String(value)}`];
   return Object.entries(value).flatMap(([key, item]) => linesOf(item, path ? `${path}.${key}` : key));
 }
 
@@ -40,8 +36,7 @@ export function lostEdits(present: unknown, expected: unknown, next: unknown): s
   ].map((line) => line.replace(/spec\.containers\[[^\]]*\]\./, ''));
 }
 
-async function warnOf({ files }: Host, path: string, expected: unknown, next: unknown): Promise<Finding[]> {
-  const present = tryFromYaml(await files.read(path));
+function warnOf(path: string, present: unknown, expected: unknown, next: unknown): Finding[] {
   const lines = present && next ? lostEdits(present, expected, next) : [];
   if (lines.length === 0) return [];
   const cause = `${path} holds settings that the configuration does not give, and they will be lost.`;
@@ -57,7 +52,9 @@ async function warnOf({ files }: Host, path: string, expected: unknown, next: un
 export async function manifestEdits(host: Host, from: NodeSettings, pods: ChangeContext['pods']): Promise<Finding[]> {
   // The old patches may be gone, and then all that they added shows as an edit.
   const expected = await wantedPods(host, from).catch(() => wantedPods(host, { ...from, patchesDirectory: undefined }));
-  const findings = STATIC_PODS.map((name) => warnOf(host, manifestPath(name), expected[name], pods[name]));
+  const findings = STATIC_PODS.map(async (name) =>
+    warnOf(manifestPath(name), await readManifest(host.files, name), expected[name], pods[name]),
+  );
   return (await Promise.all(findings)).flat();
 }
 
@@ -66,5 +63,12 @@ export async function kubeletEdits(work: NodeWork, from: NodeSettings): Promise<
   const expected = await nodeKubeletConfig({ ...work, settings: from }).catch(() => next);
   // Whether the file has this depends on the version that last wrote it, which a worker does not know.
   const { containerRuntimeEndpoint: _socket, ...comparable } = expected;
-  return warnOf(work.host, KUBELET_CONFIG, comparable, next);
+  const present = tryFromYaml(await work.host.files.read(KUBELET_CONFIG));
+  if (!isObject(present)) return [];
+  return warnOf(
+    KUBELET_CONFIG,
+    kubeletWithoutZeros(present),
+    kubeletWithoutZeros(comparable),
+    kubeletWithoutZeros(next),
+  );
 }

@@ -60,7 +60,8 @@ describe('in a cluster that kubeadm made', () => {
     await joinCluster(cp3, cp1, { args: asControlPlane });
     await expectNodeReady(cp1, 'cp3');
     expect(await membersOf(cp1)).toEqual(['cp1', 'cp3']);
-    expect(await cp3.must('nodeboot token list')).toContain(await cp3.must('kubeadm token create'));
+    const token = await cp3.must('kubeadm token create');
+    expect(await cp3.must('nodeboot token list')).toContain(token);
 
     // kubeadm looks for its own node among the mirror pods.
     await eventually(() => cp1.kubectl('-n', 'kube-system', 'get', 'pod', 'etcd-cp3', 'kube-apiserver-cp3'));

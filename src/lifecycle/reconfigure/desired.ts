@@ -8,8 +8,8 @@ import { infoFinding } from '../../model/finding.ts';
 import { sameMeaning, type Difference } from '../../model/json.ts';
 import { podArguments, type InstalledNode } from '../../node/installed-node.ts';
 import { isGiven, settingsDifferences } from '../../node/set-up/compare.ts';
-import { isUnset } from '../hand-edits.ts';
 import { isOnHost, movedTo } from '../moved.ts';
+import { kubeletWithoutZeros, proxyWithoutZeros } from '../zero-values.ts';
 
 /** These are about one run of `init`, and not about what the node is. */
 const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
@@ -104,19 +104,11 @@ export function settingsFromManifests(
   };
 }
 
-/** kubeadm stores the components' documents with every field spelled out, which is no difference from leaving it out. */
 export function meaningfulDifferences(from: NodeSettings, to: NodeSettings): Difference[] {
-  const completed = (settings: NodeSettings): NodeSettings => {
-    const { localAPIEndpoint } = settings;
-    return localAPIEndpoint ? { ...settings, proxy: kubeProxyConfig({ ...settings, localAPIEndpoint }) } : settings;
+  const comparable = (settings: NodeSettings): NodeSettings => {
+    const { localAPIEndpoint, kubelet } = settings;
+    const proxy = localAPIEndpoint ? kubeProxyConfig({ ...settings, localAPIEndpoint }) : {};
+    return { ...settings, kubelet: kubeletWithoutZeros(kubelet), proxy: proxyWithoutZeros(proxy) };
   };
-  const isBlank = (value: unknown): boolean =>
-    isUnset(JSON.parse(JSON.stringify(value ?? null), (_key, item: unknown) => (item === false ? null : item)));
-  return settingsDifferences(completed(from), completed(to), 'all').filter(({ field, before, after }) => {
-    if (after !== undefined) return true;
-    // In the kubelet's document a false may turn a default off; in kube-proxy's it is the default.
-    return !(field.startsWith('KubeProxyConfiguration.')
-      ? isBlank(before)
-      : field.startsWith('KubeletConfiguration.') && isUnset(before));
-  });
+  return settingsDifferences(comparable(from), comparable(to), 'all');
 }

@@ -81,5 +81,15 @@ test("the zeros in kubeadm's stored documents are no difference, and a false may
   const to = await settingsOf(cluster());
   const kubelet = { syncFrequency: '0s', logging: { verbosity: 0 }, memorySwap: {}, failSwapOn: false };
   const from = { ...to, kubelet, proxy: { mode: '', iptables: { masqueradeAll: false, masqueradeBit: null } } };
-  expect(meaningfulDifferences(from, to).map(({ field }) => field)).toEqual(['KubeletConfiguration.failSwapOn']);
+  for (const found of [meaningfulDifferences(from, to), meaningfulDifferences(to, from)])
+    expect(found.map(({ field }) => field)).toEqual(['KubeletConfiguration.failSwapOn']);
+});
+
+test('a zero that turns something off is a difference', async () => {
+  const from = await settingsOf(cluster());
+  const to = { ...from, kubelet: { registryPullQPS: 0 }, proxy: { conntrack: { maxPerCore: 0 } } };
+  expect(meaningfulDifferences(from, to).map(({ field }) => field)).toEqual([
+    'KubeletConfiguration.registryPullQPS',
+    'KubeProxyConfiguration.conntrack',
+  ]);
 });
