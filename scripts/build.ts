@@ -25,6 +25,10 @@ const { metafile } = await build({
   format: 'cjs',
   platform: 'node',
   target: 'node20',
+  // Less to parse at each start. Names stay, for the stack of an internal error.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   external: ['typescript'],
   plugins: [commandIndex],
   metafile: true,

@@ -1,5 +1,6 @@
 import { Args } from '@oclif/core';
 import { runJoin, type JoinResult } from '../../phases/run-join.ts';
+import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadJoin } from './config-flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
@@ -16,6 +17,8 @@ export async function joinWithFlags(
   endpoint?: string,
   phase?: string,
 ): Promise<JoinResult> {
+  // Preflight needs the answer, which takes as long as reading the flags does.
+  installedKubeletVersion(session.host).catch(() => {});
   const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional: phase !== undefined });
   input.findings.forEach(session.report);
   if (input.join.dryRun) await session.startPreview();

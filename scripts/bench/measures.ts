@@ -14,6 +14,7 @@ export const measures = {
   'worker-join': { title: 'Worker join to Ready', unit: 's', maxRatio: 1 },
   'control-plane-join': { title: 'Control-plane join to voting and serving', unit: 's', maxRatio: 0.6 },
   'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', maxRatio: 0.5 },
+  'pod-after-return': { title: 'init to a pod that is submitted when it returns', unit: 's' },
   'init-returns': { title: 'init returns', unit: 's' },
   rerun: { title: 'init on a finished node', unit: 's', max: 1.5 },
   memory: { title: 'Peak memory of init', unit: 'MB', max: 150 },

@@ -36,7 +36,7 @@ const until = (holds: () => Promise<unknown>): Promise<unknown> =>
 let apiAgent: Agent | undefined;
 let etcdAgent: Agent | undefined;
 
-function api(
+async function api(
   path: string,
   { address = controlPlane, body }: { address?: string; body?: object } = {},
 ): Promise<string> {
@@ -73,6 +73,15 @@ function isReady({ status }: Node | Pod): boolean {
   return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
 }
 
+/** Submits a pod until the API takes it, and returns once the scheduler has placed it and it runs. */
+async function runPod(name: string, nodeName: string): Promise<void> {
+  const pods = '/api/v1/namespaces/default/pods';
+  // Admission would hold a pod for two seconds while its account is missing.
+  await until(() => api('/api/v1/namespaces/default/serviceaccounts/default'));
+  await until(() => api(`${pods}/${name}`).catch(() => api(pods, { body: podManifest(name, nodeName) })));
+  await until(async () => (JSON.parse(await api(`${pods}/${name}`)) as Pod).status?.phase === 'Running');
+}
+
 let downMs = 0;
 
 /** The time from a probe that fails to the next probe counts as down. */
@@ -94,11 +103,8 @@ const conditions = {
     return downMs / 1000;
   },
 
-  async podRuns({ name }: Subject): Promise<void> {
-    const pods = '/api/v1/namespaces/default/pods';
-    await until(() => api(`${pods}/first`).catch(() => api(pods, { body: podManifest('first', name) })));
-    await until(async () => (JSON.parse(await api(`${pods}/first`)) as Pod).status?.phase === 'Running');
-  },
+  podRuns: ({ name }: Subject): Promise<void> => runPod('first', name),
+  laterPodRuns: ({ name }: Subject): Promise<void> => runPod('later', name),
 
   async dnsAnswers(): Promise<void> {
     await until(async () => {

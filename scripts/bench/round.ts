@@ -41,15 +41,21 @@ export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions
     );
     const init = ['init', '--config', configPath, ...(ha ? ['--upload-certs'] : [])];
 
+    const afterReturn = async (): Promise<{ laterPod: number; dns?: number }> => {
+      const [laterPod, dns] = await Promise.all([
+        observe('laterPodRuns', cp),
+        wanted.has('dns') ? observe('dnsAnswers', cp) : undefined,
+      ]);
+      return { laterPod, dns };
+    };
     const started = performance.now();
-    const { stdout, ms } = await run(cp, init);
-    sample['init-returns'] = ms / 1000;
-    // The pod is created when the command returns, as a script would do it.
-    const [pod, dns] = await Promise.all([
+    const [pod, { stdout, ms, laterPod, dns }] = await Promise.all([
       observe('podRuns', cp),
-      wanted.has('dns') ? observe('dnsAnswers', cp) : undefined,
+      run(cp, init).then(async (result) => ({ ...result, ...(await afterReturn()) })),
     ]);
+    sample['init-returns'] = ms / 1000;
     sample['first-pod'] = seconds(started, pod);
+    sample['pod-after-return'] = seconds(started, laterPod);
     if (dns) sample.dns = seconds(started, dns);
     sample.memory = (Number(await cp.read('/run/peak')) * 1024) / 1e6;
 

@@ -8,6 +8,8 @@ import type { KubeClient } from '../kube/client.ts';
 import { nodeRef, objectPath, systemRef } from '../kube/resources.ts';
 import { joinHostPort, scopeOf } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
+import type { Argument } from '../model/config.ts';
+import { manifestPath } from '../model/paths.ts';
 import { podArguments, readManifest } from './installed-node.ts';
 
 export type Controller = 'kube-controller-manager' | 'kube-scheduler';
@@ -48,9 +50,14 @@ export async function apiServerIsNearlyReady(api: KubeClient): Readiness {
   return answer.status === 200 || apiServerIsReady(api);
 }
 
+/** Parsing a manifest at each look would take CPU from the components that are being waited for. */
+const flagsByManifest = new Map<string, Argument[]>();
+
 /** The settings in the manifest count, since extra arguments and patches have had their say there. */
 async function flagsOf(host: Host, name: Controller): Promise<(flag: string) => string | undefined> {
-  const flags = podArguments(await readManifest(host.files, name));
+  const text = (await host.files.read(manifestPath(name))) ?? '';
+  const flags = flagsByManifest.get(text) ?? podArguments(await readManifest(host.files, name));
+  flagsByManifest.set(text, flags);
   return (flag) => argumentValue(flags, flag);
 }
 

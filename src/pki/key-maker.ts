@@ -1,6 +1,7 @@
 import { generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { KeyAlgorithm } from '../model/config.ts';
+import { generateRsaKey } from './rsa.ts';
 
 export interface KeyMaker {
   /** Starts on keys that will be asked for soon. They are only in memory, so this is no effect. */
@@ -13,10 +14,8 @@ const generate = promisify(generateKeyPair);
 
 export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyObject> {
   const size = Number(/\d+$/.exec(algorithm)?.[0]);
-  const pair = algorithm.startsWith('RSA')
-    ? await generate('rsa', { modulusLength: size })
-    : await generate('ec', { namedCurve: `P-${size}` });
-  return pair.privateKey;
+  if (algorithm.startsWith('RSA')) return generateRsaKey(size);
+  return (await generate('ec', { namedCurve: `P-${size}` })).privateKey;
 }
 
 /** Node's pool has four threads, and file access needs some of them too. */

@@ -83,7 +83,8 @@ export async function secure(
   const { ca, cert, key, insecure } = options;
   const servername = isIP(name) ? undefined : name;
   // A kubeconfig may trust an intermediate CA without its root, which Go accepts.
-  const trust = { ca, allowPartialTrustChain: true, rejectUnauthorized: !insecure };
+  // Without a CA, that option would make Node.js 20 forget NODE_EXTRA_CA_CERTS. An empty list saves loading any.
+  const trust = insecure ? { ca: [], rejectUnauthorized: false } : { ca, allowPartialTrustChain: ca !== undefined };
   const secured = tls.connect({ socket, host: name, servername, cert, key, ...trust });
   await step(
     secured,

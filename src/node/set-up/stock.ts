@@ -32,7 +32,9 @@ export async function caOnDisk({ files }: Host, certificatesDir: string): Promis
 /** The fingerprint is recorded before any file that makes a node, so a node without it is not this journal's either. */
 async function isStale(host: Host, { data }: NodeJournal, node: InstalledNode | undefined): Promise<boolean> {
   const settings = data.settings ?? data.run?.requested ?? data.change?.to;
-  if (!settings || data.reset) return false;
+  // Until a restore has put the files in place, there is nothing to hold the journal against.
+  const isUnpacking = data.change?.command === 'restore' && !data.change.restored;
+  if (!settings || data.reset || (isUnpacking && !node)) return false;
   const { certificatesDir } = settings.cluster;
   const present = caFingerprint(
     (await caOnDisk(host, certificatesDir)) ?? (node && (await caOnDisk(host, node.certificatesDir))),
