@@ -10,6 +10,7 @@ import { previewText } from '../../src/output/preview-text.ts';
 import { openScreen } from '../../src/output/screen.ts';
 import { asFailure } from '../../src/pipeline/errors.ts';
 import { earlyFlags, normalise } from './argv.ts';
+import { dropStandIns } from './stand-ins.ts';
 import { TerminalSession } from './terminal-session.ts';
 
 /** How long an interrupted run may take to note where it stopped. */
@@ -47,6 +48,7 @@ export abstract class BaseCommand extends Command {
 
   /** Resolves to the exit status. */
   async run(): Promise<number> {
+    dropStandIns();
     const typed = [...(this.id?.split(':') ?? []), ...this.argv];
     this.argv = normalise(this.argv, { ...this.ctor.baseFlags, ...this.ctor.flags } as Interfaces.FlagInput);
     const { json, verbosity } = earlyFlags(this.argv);

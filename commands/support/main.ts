@@ -1,4 +1,4 @@
-import { dropStandIns } from './stand-ins.ts';
+import './stand-ins.ts';
 import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
 import { commands } from 'nodeboot:commands';
 import { description, name, version } from '../../package.json';
@@ -25,9 +25,7 @@ class BundledPlugin extends Plugin {
 async function loadConfig(): Promise<Config> {
   const plugin = new BundledPlugin({ root: '/', isRoot: true, ignoreManifest: true, pjson });
   await plugin.load();
-  const config = await Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
-  dropStandIns();
-  return config;
+  return Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
 }
 
 /** Resolves to the exit status. */

@@ -3,6 +3,7 @@
 const unset = ['HOME', 'SHELL'].filter((variable) => !process.env[variable]);
 for (const variable of unset) process.env[variable] = '/';
 
+/** For when a command runs: oclif loads its configuration several times until then. */
 export function dropStandIns(): void {
   for (const variable of unset) delete process.env[variable];
 }

@@ -39,7 +39,9 @@ test('a cluster whose CAs are external, and one an intermediate, runs a pod', as
   await writeClusterConfig(cp);
   await cp.must(['nodeboot', 'certs', 'generate-csr', '--config', configPath]);
   await cp.must(readFileSync(new URL('support/sign-requests.sh', import.meta.url), 'utf8'));
-  const checksums = 'cd /etc/kubernetes; sha256sum *.conf pki/*.crt pki/etcd/*';
+  // kubelet.conf is pointed at the kubelet's own store, as kubeadm does it.
+  const checksums =
+    'cd /etc/kubernetes; sha256sum *admin.conf controller-manager.conf scheduler.conf pki/*.crt pki/etcd/*';
   const before = await cp.must(checksums);
 
   await initCluster(cp);
@@ -54,7 +56,9 @@ test("a worker joins a cluster whose CA is the user's own intermediate", async (
   await cp.must(`mkdir -p /etc/kubernetes/pki; cd /etc/kubernetes/pki
     openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=root -keyout /root/root.key -out /root/root.crt
     openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=issuing -CA /root/root.crt -CAkey /root/root.key -keyout ca.key -out ca.crt
-    cat /root/root.crt >>ca.crt`);
+    cp ca.crt /root/issuing.crt; cat /root/root.crt >>ca.crt`);
+  await expect(initCluster(cp)).rejects.toThrow(/signs only with a file that holds one certificate/);
+  await cp.must('cp /root/issuing.crt /etc/kubernetes/pki/ca.crt');
   await initCluster(cp);
   await joinCluster(worker, cp);
   await expectPodRuns(cp, 'worker');
@@ -96,7 +100,7 @@ test("nodeboot's commands work on a kubeadm node", async ({ lab }) => {
     const { certificates, certificateAuthorities } = JSON.parse(await cp.must(`${command} -o json`));
     return [...certificates, ...certificateAuthorities].map(({ name, expirationDate }) => [name, expirationDate]);
   };
-  const expected = await dates('kubeadm certs check-expiration');
+  const expected = await dates('kubeadm certs check-expiration --cert-dir /srv/pki');
   expect(expected).toHaveLength(14);
   expect(await dates('nodeboot certs check-expiration')).toEqual(expected);
   expect(await dates('nodeboot certs check-expiration --kubeconfig /etc/kubernetes/admin.conf')).toEqual(expected);

@@ -32,6 +32,14 @@ const RULES: Rule[] = [
       ),
     ],
   },
+  {
+    shape: /expected 1 certificate, found/,
+    remedies: () => [
+      advice(
+        'The controller manager signs only with a file that holds one certificate. Take the rest of the chain out of ca.crt, or give it a file with the first alone as cluster-signing-cert-file.',
+      ),
+    ],
+  },
   { shape: /running with swap on/, remedies: () => [{ kind: 'disable-swap' }] },
   {
     shape: /\/dev\/kmsg/,
