@@ -5,6 +5,8 @@ import type { Observation, Supervisor } from '../contract.ts';
 import { foreignContent, objectionTo } from './definitions.ts';
 import { until } from './processes.ts';
 
+const RESCAN_MS = 2000;
+
 /** runit and s6 are of one family: a scanner starts a supervisor for each directory that is linked where it looks. */
 export interface Scanner {
   /** Where it looks. */
@@ -34,7 +36,15 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
     await scanner.rescan();
   };
   const control = async (verb: 'up' | 'down', name: string): Promise<void> => {
-    await until(host, `a supervisor for ${name}`, async () => (await scanner.status(liveOf(name))) !== 'unsupervised');
+    let askedAt = host.clock.elapsed();
+    await until(host, `a supervisor for ${name}`, async () => {
+      if ((await scanner.status(liveOf(name))) !== 'unsupervised') return true;
+      // A scanner that is still busy with a directory's last supervisor misses a new one in its place.
+      if (host.clock.elapsed() - askedAt < RESCAN_MS) return false;
+      askedAt = host.clock.elapsed();
+      await scanner.rescan();
+      return false;
+    });
     await processes.change(scanner.command(verb, liveOf(name)));
   };
 
