@@ -20,8 +20,11 @@ function linesOf(value: unknown, path = ''): string[] {
   if (Array.isArray(value)) {
     return value.flatMap((item) => linesOf(item, isObject(item) ? `${path}[${digString(item, 'name') ?? ''}]` : path));
   }
-  if (!isObject(value)) return value === undefined || value === null ? [] : [`${path}: ${String(value)}`];
-  return Object.entries(value).flatMap(([key, item]) => linesOf(item, path ? `${path}.${key}` : key));
+  if (isObject(value)) {
+    return Object.entries(value).flatMap(([key, item]) => linesOf(item, path ? `${path}.${key}` : key));
+  }
+  if (value === undefined || value === null) return [];
+  return [`${path}: ${typeof value === 'string' ? value : JSON.stringify(value)}`];
 }
 
 /** How a file differs from what the old settings give, in ways that the new file does not keep. */
