@@ -1,37 +1,47 @@
+import { execFileSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { build, type BuildOptions, type Plugin } from 'esbuild';
+import { BUNDLE } from '../commands/support/bundle.ts';
 import { indexCommands, indexModule } from './command-index.ts';
 import { bundledNotices } from './notices.ts';
 
 const root = join(import.meta.dirname, '..');
 const contents = indexModule(await indexCommands());
 
-const commandIndex: Plugin = {
-  name: 'command-index',
+const generatedModules: Plugin = {
+  name: 'generated-modules',
   setup(bundler) {
     bundler.onResolve({ filter: /^nodeboot:commands$/ }, ({ path }) => ({ path, namespace: 'index' }));
     bundler.onLoad({ filter: /./, namespace: 'index' }, () => ({ contents, resolveDir: root }));
+    bundler.onLoad({ filter: /host[/\\]import-module\.ts$/ }, () => ({
+      contents: 'const fromLauncher = importModule; export { fromLauncher as importModule };',
+    }));
   },
 };
 
-rmSync(join(root, 'dist'), { recursive: true, force: true });
-const { metafile } = await build({
+const forNode = {
   absWorkingDir: root,
-  entryPoints: { nodeboot: join(root, 'commands/support/entry.ts') },
-  outdir: join(root, 'dist'),
-  outExtension: { '.js': '.cjs' },
   bundle: true,
   format: 'cjs',
   platform: 'node',
   target: 'node20',
+  logLevel: 'warning',
+} satisfies BuildOptions;
+
+rmSync(join(root, 'dist'), { recursive: true, force: true });
+await build({ ...forNode, entryPoints: ['commands/support/entry.ts'], outfile: 'dist/nodeboot.cjs' });
+const { metafile } = await build({
+  ...forNode,
+  entryPoints: ['commands/support/main.ts'],
+  outfile: join('dist', BUNDLE),
   // Less to parse at each start. Names stay, for the stack of an internal error.
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
   external: ['typescript'],
-  plugins: [commandIndex],
+  plugins: [generatedModules],
   metafile: true,
-  logLevel: 'warning',
 });
 writeFileSync(join(root, 'dist/NOTICES.txt'), bundledNotices(Object.keys(metafile.inputs), root));
+execFileSync(process.execPath, [...process.execArgv, join(root, 'scripts/code-cache.ts')]);

@@ -40,9 +40,12 @@ export async function indexCommands(): Promise<IndexedCommand[]> {
 
 /** The source of `nodeboot:commands`, with which help loads no command and a run loads one. */
 export function indexModule(index: IndexedCommand[]): string {
-  const entries = index.map(({ file, member, cached }) => {
+  const loaders = index.map(({ file, member }) => {
     const picked = `module.default${member ? `[${JSON.stringify(member)}]` : ''}`;
-    return `{ cached: ${JSON.stringify(cached)}, load: () => import(${JSON.stringify(file)}).then((module) => ${picked}) }`;
+    return `() => import(${JSON.stringify(file)}).then((module) => ${picked})`;
   });
-  return `export const commands = [${entries.join(',\n')}];`;
+  // V8 reads this much data several times faster as JSON than as source.
+  const json = JSON.stringify(index.map(({ cached }) => cached));
+  return `const loaders = [${loaders.join(',\n')}];
+export const commands = JSON.parse(${JSON.stringify(json)}).map((cached, at) => ({ cached, load: loaders[at] }));`;
 }

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { BUNDLE, CODE_CACHE } from '../commands/support/bundle.ts';
 
 const root = join(import.meta.dirname, '..');
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
@@ -17,13 +18,13 @@ export function buildExecutable(path: string): void {
   const run = (program: string, ...args: string[]): unknown =>
     execFileSync(program, args, { cwd: work, stdio: 'pipe' });
   try {
-    // The `require` that Node.js gives an embedded script knows only built-in modules, and warns about the rest.
-    const bundle = readFileSync(join(root, 'dist/nodeboot.cjs'), 'utf8');
-    const realRequire = `require = require('node:module').createRequire(process.execPath);`;
-    writeFileSync(join(work, 'nodeboot.cjs'), `'use strict'; ${realRequire} ${bundle}`);
-
-    // No code cache: it would turn off import(), which loads `--init-system ./adapter.mjs`.
-    const config = { main: 'nodeboot.cjs', output: 'blob', disableExperimentalSEAWarning: true };
+    const config = {
+      main: 'nodeboot.cjs',
+      assets: { [BUNDLE]: BUNDLE, [CODE_CACHE]: CODE_CACHE },
+      output: 'blob',
+      disableExperimentalSEAWarning: true,
+    };
+    for (const name of [config.main, BUNDLE, CODE_CACHE]) copyFileSync(join(root, 'dist', name), join(work, name));
     writeFileSync(join(work, 'config.json'), JSON.stringify(config));
     run(process.execPath, '--experimental-sea-config', 'config.json');
 

@@ -28,6 +28,11 @@ async function loadConfig(): Promise<Config> {
   return Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
 }
 
+/** For the build, which keeps what this compiles. */
+export async function loadEveryCommand(): Promise<void> {
+  await Promise.all(commands.map(({ load }) => load()));
+}
+
 /** Resolves to the exit status. */
 export async function main(argv: string[]): Promise<number> {
   const config = await loadConfig();

@@ -1,6 +1,6 @@
 // Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
 // after an error, and keep every value's line.
-import { z } from 'zod';
+import * as z from 'zod';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';

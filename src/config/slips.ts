@@ -1,5 +1,5 @@
 // Values in the wrong form that can mean only one thing.
-import { z } from 'zod';
+import * as z from 'zod';
 import { mapping, scalar, textOf, type List, type Scalar, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
 import { required } from './schema/kinds.ts';

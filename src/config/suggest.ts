@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { z } from 'zod';
+import * as z from 'zod';
 import { fieldsOf, KIND_NAMES, KINDS, required, type Kind } from './schema/kinds.ts';
 
 /** Keys that people carry over from flags, older versions and other documents, and the fields that they mean. */

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Host } from '../host/host.ts';
+import { importModule } from '../host/import-module.ts';
 import { Failure, invalid, messageOf } from '../model/failure.ts';
 import type { InitAdapter, InitSystem, Supervisor, Toolkit } from './contract.ts';
 
@@ -41,7 +42,7 @@ export async function openExternal(host: Host, file: string, toolkit: Toolkit): 
   const path = resolve(host.machine.workingDirectory, file);
   try {
     if (!(await host.files.exists(path))) throw new Error('there is no such file');
-    const module = (await import(pathToFileURL(path).href)) as { default?: unknown };
+    const module = (await importModule(pathToFileURL(path).href)) as { default?: unknown };
     const adapter = checked(module.default, ADAPTER, 'its default export');
     if (!(await adapter.isRunning(host))) throw new Error(`it says that ${adapter.name} is not running on this host`);
     const opened: unknown = await adapter.open(host, {

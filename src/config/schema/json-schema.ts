@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { KIND_NAMES, KINDS, type Kind } from './kinds.ts';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { clusterSchema, type ClusterDocument } from './cluster.ts';
 import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';

@@ -1,5 +1,5 @@
 // The kinds of value in kubeadm's documents. Each message completes a sentence that starts with the field's name.
-import { z } from 'zod';
+import * as z from 'zod';
 import { familyOf, parseCidr, splitHostPort, splitSubnets } from '../../model/addresses.ts';
 import { parseDuration } from '../../model/duration.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { z } from 'zod';
+import * as z from 'zod';
 import { initDefaults, joinDefaults, resetDefaults, upgradeDefaults } from '../../../src/config/examples.ts';
 import { configurationSchema } from '../../../src/config/schema/json-schema.ts';
 import { hostWith } from './support.ts';

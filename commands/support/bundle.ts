@@ -1,0 +1,30 @@
+// The bundle holds all of nodeboot. Compiling it would be most of a start, so the build keeps V8's code cache beside it.
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+import { importModule } from '../../src/host/import-module.ts';
+import type * as Main from './main.ts';
+
+export const BUNDLE = 'bundle.cjs';
+export const CODE_CACHE = 'bundle.cache';
+
+export interface LoadedBundle {
+  exports: typeof Main;
+  /** Covers the functions that have run so far. */
+  makeCodeCache: () => Buffer;
+}
+
+/** V8 checks only its own version and flags, and may crash on the cache of another architecture or build of Node.js. */
+const nodeBuild = Buffer.from(JSON.stringify([process.arch, process.versions, process.config]));
+
+export function loadBundle(folder: string, source: Buffer, cache?: Buffer): LoadedBundle {
+  const fits = cache?.subarray(0, nodeBuild.length).equals(nodeBuild);
+  const script = new Script(`(function (module, require, __dirname, importModule) {${source.toString()}\n})`, {
+    filename: BUNDLE,
+    cachedData: fits ? cache?.subarray(nodeBuild.length) : undefined,
+  });
+  const module = { exports: {} as typeof Main };
+  const run = script.runInThisContext() as (...parameters: unknown[]) => void;
+  run(module, createRequire(join(folder, BUNDLE)), folder, importModule);
+  return { exports: module.exports, makeCodeCache: () => Buffer.concat([nodeBuild, script.createCachedData()]) };
+}
