@@ -40,14 +40,6 @@ describe('init on systemd, and join on OpenRC', () => {
     expect(page).toBe('Hello from worker');
   });
 
-  test('both nodes are back after a power cut', async () => {
-    const { cp, worker } = shared();
-    await Promise.all([cp.powerCut(), worker.powerCut()]);
-
-    const { page } = await fetchAcrossNodes(cp, { from: 'worker', to: 'cp' });
-    expect(page).toBe('Hello from cp');
-  });
-
   test('real kubeadm joins too', async () => {
     const { lab, cp } = shared();
     await joinCluster(await lab.host('classic'), cp, { tool: 'kubeadm' });

@@ -36,18 +36,6 @@ test('a new SAN is served after one command, which restarts nothing', async () =
   expect(await life.reconfigure(cp, config)).toMatchObject({ changed: false, ids: [] });
 });
 
-test('a bad flag of the API server is rolled back, with its cause and its line', async () => {
-  const { cp, expectWitnesses } = shared();
-  const files = await life.nodeFiles(cp);
-  const apiServer = { certSANs: ['other.lab.invalid'], extraArgs: [{ name: 'insecure-port', value: '0' }] };
-  const { ids, stderr } = await life.reconfigure(cp, { cluster: { apiServer } }, { status: 1 });
-  expect(ids).toEqual(['component-unknown-flag', 'rolled-back']);
-  expect(stderr).toMatch(/insecure-port.*cluster\.yaml, line \d+/);
-  expect(await life.nodeFiles(cp)).toBe(files);
-  expect(await life.storedConfiguration(cp)).not.toContain('insecure-port');
-  await expectWitnesses();
-});
-
 test('a destroyed control plane is restored on a fresh host, and its worker reconnects', async () => {
   const { lab, cp, expectWitnesses } = shared();
   await life.outcomeOf(cp, ['backup', ARCHIVE]);

@@ -5,6 +5,20 @@ import { succeeded } from '../lab/running.ts';
 import { freshControlPlaneJoin, membersOf } from './support/control-planes.ts';
 import * as life from './support/lifecycle.ts';
 
+test('a bad flag of the API server is rolled back, with its cause and its line', async ({ lab }) => {
+  const cp = await lab.host('cp', { init: 'openrc' });
+  await initCluster(cp);
+  const expectWitnesses = await life.plantWitnesses(cp, 'cp');
+  const files = await life.nodeFiles(cp);
+  const apiServer = { certSANs: ['other.lab.invalid'], extraArgs: [{ name: 'insecure-port', value: '0' }] };
+  const { ids, stderr } = await life.reconfigure(cp, { cluster: { apiServer } }, { status: 1 });
+  expect(ids).toEqual(['component-unknown-flag', 'rolled-back']);
+  expect(stderr).toMatch(/insecure-port.*cluster\.yaml, line \d+/);
+  expect(await life.nodeFiles(cp)).toBe(files);
+  expect(await life.storedConfiguration(cp)).not.toContain('insecure-port');
+  await expectWitnesses();
+});
+
 for (const tool of ['nodeboot', 'kubeadm'] as const) {
   test(`a control plane that ${tool} made moves to a new address while its API is down`, async ({ lab }) => {
     const [cp, worker] = await Promise.all([lab.host('cp'), lab.host('worker', { init: 'runit' })]);
