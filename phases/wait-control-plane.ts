@@ -47,7 +47,7 @@ const apiServerStart: Step<Context> = {
   async run(work) {
     await requireInput(work.host, manifestPath('kube-apiserver'), 'init phase control-plane apiserver');
     const stopped = work.resuming && (await stopStaleContainers(work, ['etcd', 'kube-apiserver']));
-    await waitForApiServer(work, readiness.apiServerIsNearlyReady);
+    await waitForApiServer(work, readiness.roomForControllers(work.host.clock));
     return changedIf(stopped);
   },
 };

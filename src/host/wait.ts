@@ -45,6 +45,9 @@ export interface Workplace extends Observer {
 
 const POLL_MS = 50;
 const WATCH_MS = 500;
+/** A wait that lasts longer is on a slow host, or for a peer that is away. */
+export const LONG_WAIT_MS = 20_000;
+const LONGEST_PAUSE_MS = 3000;
 /** Most reasons pass within moments, while a server starts. */
 const REASON_PATIENCE_MS = 3000;
 
@@ -56,26 +59,27 @@ export function waitFor(workplace: Workplace, wait: Wait): Promise<void> {
 /** Waits for what does not depend on this run's effects, and so goes on in a preview too. */
 export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
   const { clock } = workplace.host;
-  const deadline = clock.elapsed() + wait.timeoutMs;
+  const startedAt = clock.elapsed();
+  const deadline = startedAt + wait.timeoutMs;
+  const pause = (shortestMs: number): Promise<void> => clock.sleep(pauseAfter(clock.elapsed() - startedAt, shortestMs));
   const show = announcer(workplace, wait.what);
   let own: Pending = {};
   let watched: Pending = {};
   let over = false;
 
   const readiness = async (): Promise<void> => {
-    for (let attempt = 0; !over; attempt++) {
+    while (!over) {
       const askedAt = clock.elapsed();
       const result = await wait.until();
       if (result === true || over) return;
       own = result === false ? {} : result;
       show({ progress: own.progress ?? watched.progress, reason: watched.reason ?? own.reason }, askedAt);
       if (clock.elapsed() >= deadline) throw await timedOut(wait, own, watched);
-      // Tight while an answer is likely at any moment, and gentle on a peer that is away for long.
-      await clock.sleep(Math.max(wait.intervalMs ?? POLL_MS, attempt > 400 ? 500 : 0));
+      await pause(wait.intervalMs ?? POLL_MS);
     }
   };
   const evidence = async (watch: Watch): Promise<void> => {
-    for (await clock.sleep(WATCH_MS); !over; await clock.sleep(WATCH_MS)) watched = await watch.look();
+    for (await pause(WATCH_MS); !over; await pause(WATCH_MS)) watched = await watch.look();
   };
 
   try {
@@ -83,6 +87,11 @@ export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
   } finally {
     over = true;
   }
+}
+
+/** Tight while an answer is likely at any moment. Later on, asking would take the CPU from what is waited for. */
+function pauseAfter(waitedMs: number, shortestMs: number): number {
+  return waitedMs < LONG_WAIT_MS ? shortestMs : Math.max(shortestMs, Math.min(waitedMs / 40, LONGEST_PAUSE_MS));
 }
 
 function announcer(workplace: Workplace, what: string): (pending: Pending, since: number) => void {

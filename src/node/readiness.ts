@@ -1,9 +1,9 @@
 // What counts as working. Each check is one look, for a wait to repeat.
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import type { Node } from 'kubernetes-types/core/v1';
-import type { Host } from '../host/host.ts';
+import type { Clock, Host } from '../host/host.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
-import type { Pending } from '../host/wait.ts';
+import { LONG_WAIT_MS, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { nodeRef, objectPath, systemRef } from '../kube/resources.ts';
 import { joinHostPort, scopeOf } from '../model/addresses.ts';
@@ -39,7 +39,7 @@ export async function apiServerIsReady(api: KubeClient): Readiness {
 }
 
 /** Making its default roles is the last thing that a new API server does, and takes about as long as a pod's start. */
-export async function apiServerIsNearlyReady(api: KubeClient): Readiness {
+async function apiServerIsNearlyReady(api: KubeClient): Readiness {
   const firstRole = objectPath({
     apiVersion: 'rbac.authorization.k8s.io/v1',
     kind: 'ClusterRole',
@@ -48,6 +48,15 @@ export async function apiServerIsNearlyReady(api: KubeClient): Readiness {
   const answer = await answerOf(api.raw(firstRole, { timeoutMs: PROBE_TIMEOUT_MS }));
   if (!answer) return {};
   return answer.status === 200 || apiServerIsReady(api);
+}
+
+/**
+ * When the controllers may start. On a slow host that is only once the API server is ready: it exits if making its
+ * roles takes too long, and they would compete with it.
+ */
+export function roomForControllers(clock: Clock): (api: KubeClient) => Readiness {
+  const slowFrom = clock.elapsed() + LONG_WAIT_MS;
+  return (api) => (clock.elapsed() < slowFrom ? apiServerIsNearlyReady(api) : apiServerIsReady(api));
 }
 
 /** Parsing a manifest at each look would take CPU from the components that are being waited for. */

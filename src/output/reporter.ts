@@ -74,7 +74,8 @@ export class Reporter {
       this.findings.push(worded);
       screen.line(findingText(worded, this.#options));
     } else if (event.type === 'waiting') {
-      if (!this.#isNews(`waiting ${event.reason.id} ${event.reason.cause.replace(/\d+/g, '')}`)) return;
+      const [gist] = event.reason.cause.replace(/\d+/g, '').split(/\.(?: |$)/);
+      if (!this.#isNews(`waiting ${event.reason.id} ${gist}`)) return;
       screen.line(findingText(await this.#word(event.reason), this.#options, 'Still waiting: '));
     } else this.#progress.hear(event);
   }

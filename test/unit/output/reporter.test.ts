@@ -93,9 +93,9 @@ test('a warning is shown once, and nothing overtakes it while it is worded', asy
   expect(reporter.findings).toHaveLength(1);
 });
 
-test('a reason for waiting is news only if more than a number in it has changed', async () => {
+test('a reason for waiting is news only if more than a number in its first sentence has changed', async () => {
   const { reporter, screen } = listen([]);
-  for (const cause of ['Silent for 2 s.', 'Silent for 10 s.', 'Refused.']) {
+  for (const cause of ['Silent for 2 s.', 'Silent for 10 s.', 'Refused.', 'Refused. It said: later.']) {
     reporter.hear({ type: 'waiting', reason: errorFinding('component-exits', cause) });
   }
   await reporter.flush();
