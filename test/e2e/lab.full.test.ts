@@ -22,6 +22,18 @@ test.for(initNames)(
   },
 );
 
+test('a power cut ends a frozen process too', { timeout: 60_000 }, async ({ lab }) => {
+  const host = await lab.host('one', { init: 'none' });
+  await host.must(`cd /sys/fs/cgroup; [ ! -d freezer ] || cd freezer; mkdir cold; cd cold
+    setsid sleep 1000 </dev/null >/dev/null 2>&1 &
+    echo $! >cgroup.procs
+    if [ -e freezer.state ]; then echo FROZEN >freezer.state; else echo 1 >cgroup.freeze; fi`);
+
+  await host.powerCut();
+
+  expect((await host.sh('pgrep -f "^sleep 1000"')).stdout).toBe('');
+});
+
 test('a command in the background can be watched and signalled', async ({ lab }) => {
   const running = lab.gateway.start(['sh', '-c', 'echo ready; sleep 100; echo late']);
   await running.waitForLine(/ready/);

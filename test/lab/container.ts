@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { commandLine } from '../../src/model/shell.ts';
 import { eventually } from './eventually.ts';
+import { labFile } from './machine.ts';
 import { Running, succeeded, type Line, type Result } from './running.ts';
 import { runtimeSpec, type Bind } from './spec.ts';
 
@@ -130,6 +131,6 @@ export class Container {
   }
 
   protected async halt(): Promise<void> {
-    await execa`runc ${this.runc} delete --force ${this.name}`;
+    await execa`bash ${labFile('halt.sh')} ${basename(this.labFolder)} ${this.name}`;
   }
 }

@@ -8,10 +8,7 @@ lab=${1:?} id=${1##*/} hosts=${2:-*}
 
 remove_host() {
   local dir=$1 name=${1##*/}
-  for _ in {1..50}; do
-    runc --root "/run/$id" delete --force "$name" 2>/dev/null && break
-    sleep 0.2
-  done
+  bash "$(dirname "$0")/halt.sh" "$id" "$name"
   ip -n "$id-$name" link del eth0 2>/dev/null
   ip netns del "$id-$name" 2>/dev/null
   umount --lazy "$dir/rootfs" 2>/dev/null
