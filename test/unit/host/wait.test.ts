@@ -1,26 +1,23 @@
 import { expect, test } from 'vitest';
 import { poll } from '../../../src/host/wait.ts';
-import { fakeHost } from '../support/fake-host.ts';
+import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
 
 test('a wait asks often at first, and leaves a slow host alone later', async () => {
   const host = fakeHost();
   const asked: number[] = [];
   const looked: number[] = [];
-  await poll(
-    { host, progress() {}, report() {}, waiting() {} },
-    {
-      what: 'a slow server',
-      timeoutMs: 240_000,
-      until: async () => asked.push(host.clock.elapsed()) > 0 && host.clock.elapsed() > 200_000,
-      watch: {
-        async look() {
-          looked.push(host.clock.elapsed());
-          return {};
-        },
-        explainTimeout: async () => undefined,
+  await poll(fakeWorkplace(host), {
+    what: 'a slow server',
+    timeoutMs: 240_000,
+    until: async () => asked.push(host.clock.elapsed()) > 0 && host.clock.elapsed() > 200_000,
+    watch: {
+      async look() {
+        looked.push(host.clock.elapsed());
+        return {};
       },
+      explainTimeout: async () => undefined,
     },
-  );
+  });
 
   const gapAfter = (times: number[], ms: number) => {
     const index = times.findIndex((time) => time >= ms);
