@@ -1,7 +1,13 @@
+export interface Owner {
+  uid: number;
+  gid: number;
+}
+
 export interface FileInfo {
   type: 'file' | 'directory' | 'symlink' | 'socket' | 'other';
   /** Permission bits only. */
   mode: number;
+  owner: Owner;
   size: number;
   modifiedMs: number;
   inode: number;
@@ -40,6 +46,7 @@ export interface Disk {
   symlink(target: string, path: string): Promise<void>;
   rename(from: string, to: string): Promise<void>;
   chmod(path: string, mode: number): Promise<void>;
+  chown(path: string, owner: Owner): Promise<void>;
   unlink(path: string): Promise<void>;
   removeDirectory(path: string): Promise<void>;
   /** Makes a file's content, or a directory's entries, durable. */

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../model/failure.ts';
-import type { Content, Disk, DiskSpace, FileInfo } from './disk.ts';
+import type { Content, Disk, DiskSpace, FileInfo, Owner } from './disk.ts';
 import type { Effect } from './host.ts';
 import { MOUNTINFO, parseMounts } from './mounts.ts';
 
@@ -101,25 +101,32 @@ export class Files {
     return this.#disk.writable(path);
   }
 
-  /** Makes the file hold this content with this mode. */
-  async ensure(path: string, content: string | Uint8Array, mode: number): Promise<boolean> {
+  /** Makes the file hold this content with this mode, and this owner if one is given. */
+  async ensure(path: string, content: string | Uint8Array, mode: number, owner?: Owner): Promise<boolean> {
     const same = (await this.readBytes(path))?.equals(Buffer.from(content)) === true;
-    if (same) return this.chmod(path, mode);
-    await this.write(path, content, mode);
+    if (same) return [owner && (await this.chown(path, owner)), await this.chmod(path, mode)].includes(true);
+    await this.write(path, content, mode, owner);
     return true;
   }
 
-  /** Replaces a file in one step. A symbolic link stays, and the file that it points to is replaced. */
-  async write(path: string, content: Content, mode: number): Promise<void> {
+  /**
+   * Replaces a file in one step. It keeps its owner unless another is given. A symbolic link stays, and the file that
+   * it points to is replaced.
+   */
+  async write(path: string, content: Content, mode: number, owner?: Owner): Promise<void> {
     this.#announce(`write ${path}`);
+    const wanted = owner ?? (await this.stat(path))?.owner;
     await this.#replace((await this.realPath(path)) ?? path, async (temporary) => {
       await this.#disk.create(temporary, content, mode);
+      if (wanted && !(await this.#isOwnedBy(temporary, wanted))) await this.#disk.chown(temporary, wanted);
       await this.#disk.sync(temporary);
     });
   }
 
+  /** With its mode and owner. */
   async copy(from: string, to: string): Promise<void> {
-    await this.write(to, this.chunks(from), (await this.#disk.stat(from)).mode);
+    const { mode, owner } = await this.#disk.stat(from);
+    await this.write(to, this.chunks(from), mode, owner);
   }
 
   /** Sets a value under /proc or /sys. */
@@ -139,6 +146,14 @@ export class Files {
     if ((await this.#disk.stat(path)).mode === mode) return false;
     this.#announce(`set the mode of ${path} to ${mode.toString(8)}`);
     await this.#disk.chmod(path, mode);
+    await this.#disk.sync(path);
+    return true;
+  }
+
+  async chown(path: string, owner: Owner): Promise<boolean> {
+    if (await this.#isOwnedBy(path, owner)) return false;
+    this.#announce(`set the owner of ${path} to ${owner.uid}:${owner.gid}`);
+    await this.#disk.chown(path, owner);
     await this.#disk.sync(path);
     return true;
   }
@@ -198,6 +213,11 @@ export class Files {
       .filter((point) => point.startsWith(join(real, '/')))
       .toSorted()
       .toReversed();
+  }
+
+  async #isOwnedBy(path: string, { uid, gid }: Owner): Promise<boolean> {
+    const { owner } = await this.#disk.stat(path);
+    return owner.uid === uid && owner.gid === gid;
   }
 
   async #mountPoints(): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { explainConnection } from '../diagnosis/connection.ts';
 import { ConnectionError, type HttpRequest, type HttpResponse } from '../host/network.ts';
-import { waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
+import { poll, waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
 import { digString, holds, tryParseJson } from '../model/json.ts';
@@ -13,6 +13,8 @@ export interface ClientOptions {
   timeoutMs?: number;
   /** Ignore the proxy variables, as for this node's own API server. */
   direct?: boolean;
+  /** The cluster exists already, so that in a preview too, silence is a failure and not an absent object. */
+  mustAnswer?: boolean;
   /** Looks for the cause while a call is being tried again. */
   watch?: Watch;
 }
@@ -182,7 +184,7 @@ export class KubeClient {
     { absentIsFine = false } = {},
   ): Promise<T | undefined> {
     const { clock } = this.#workplace.host;
-    const { timeoutMs = 60_000, watch } = this.#options;
+    const { timeoutMs = 60_000, watch, mustAnswer } = this.#options;
     let refusedSince: number | undefined;
     let answer: { value: T | undefined } | undefined;
 
@@ -209,7 +211,7 @@ export class KubeClient {
     const first = await attempt();
     if (first !== true) {
       const until = timeoutMs === 0 ? async (): Promise<Pending> => first : attempt;
-      await waitFor(this.#workplace, { what: 'the API server', timeoutMs, until, watch });
+      await (mustAnswer ? poll : waitFor)(this.#workplace, { what: 'the API server', timeoutMs, until, watch });
     }
     if (answer) return answer.value;
     // Only a preview gets here, since it takes the wait as met.

@@ -25,15 +25,27 @@ export function extraKubeletArguments({ kubeletArguments }: InstalledNode): Argu
   return kubeletArguments.filter(({ name }) => !DERIVED_FLAGS.includes(name));
 }
 
-/** A client with the most rights that this node has, which tries each call once. A control plane asks itself. */
-export async function ownClient(workplace: Workplace, node: InstalledNode, kubeconfig?: string): Promise<KubeClient> {
+/** Long enough to outlast a dropped connection, and short enough for repairing an API that is down. */
+export const RETRY_MS = 3000;
+
+/**
+ * A client with the most rights that this node has. A control plane asks itself. Each call is tried once, unless
+ * `timeoutMs` says otherwise; whatever decides on a change gives `RETRY_MS`.
+ */
+export async function ownClient(
+  workplace: Workplace,
+  node: InstalledNode,
+  kubeconfig?: string,
+  timeoutMs = 0,
+): Promise<KubeClient> {
   const { files } = workplace.host;
-  if (kubeconfig) return new KubeClient(workplace, await readKubeconfig(files, kubeconfig), { timeoutMs: 0 });
+  const options = { timeoutMs, mustAnswer: true };
+  if (kubeconfig) return new KubeClient(workplace, await readKubeconfig(files, kubeconfig), options);
   const isAdmin = await files.exists(kubeconfigPath('admin'));
   const access = await readKubeconfig(files, kubeconfigPath(isAdmin ? 'admin' : 'kubelet'));
   const local = node.localAPIEndpoint;
   const server = local ? `https://${joinHostPort(local.advertiseAddress, local.bindPort)}` : access.server;
-  return new KubeClient(workplace, { ...access, server }, { timeoutMs: 0, direct: local !== undefined });
+  return new KubeClient(workplace, { ...access, server }, { ...options, direct: local !== undefined });
 }
 
 /** Undefined where the cluster cannot be asked, or says no. */

@@ -1,17 +1,18 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf } from '../../model/failure.ts';
-import type { Content, Disk, DiskSpace, FileInfo } from '../disk.ts';
+import type { Content, Disk, DiskSpace, FileInfo, Owner } from '../disk.ts';
 
 export type Entry =
-  | { type: 'file'; mode: number; content: Buffer }
+  | { type: 'file'; mode: number; content: Buffer; owner?: Owner }
   /** Made here, so it hides whatever the lower disk has below that path. */
-  | { type: 'directory'; mode: number }
+  | { type: 'directory'; mode: number; owner?: Owner }
   | { type: 'symlink'; target: string }
-  /** The lower disk's file or directory at `from`, moved here or given another mode. */
-  | { type: 'lower'; from: string; mode?: number }
+  /** The lower disk's file or directory at `from`, moved here or given another mode or owner. */
+  | { type: 'lower'; from: string; mode?: number; owner?: Owner }
   | { type: 'removed' };
 
 const MOST_LINKS = 40;
+const ROOT: Owner = { uid: 0, gid: 0 };
 
 export function systemError(code: string, path: string): Error {
   return Object.assign(new Error(`${code}: ${path}`), { code, path });
@@ -115,10 +116,12 @@ export class OverlayDisk implements Disk {
     this.#set(source, { type: 'removed' });
   }
 
-  async chmod(path: string, mode: number): Promise<void> {
-    const real = await this.realPath(path);
-    const entry = this.#entryAt(real);
-    if (entry.type !== 'removed' && entry.type !== 'symlink') this.entries.set(real, { ...entry, mode });
+  chmod(path: string, mode: number): Promise<void> {
+    return this.#amend(path, { mode });
+  }
+
+  chown(path: string, owner: Owner): Promise<void> {
+    return this.#amend(path, { owner });
   }
 
   async unlink(path: string): Promise<void> {
@@ -131,6 +134,12 @@ export class OverlayDisk implements Disk {
   }
 
   async sync(_path: string): Promise<void> {}
+
+  async #amend(path: string, change: { mode: number } | { owner: Owner }): Promise<void> {
+    const real = await this.realPath(path);
+    const entry = this.#entryAt(real);
+    if (entry.type !== 'removed' && entry.type !== 'symlink') this.entries.set(real, { ...entry, ...change });
+  }
 
   async #add(path: string, entry: Entry): Promise<void> {
     await this.stat(dirname(path));
@@ -180,10 +189,11 @@ export class OverlayDisk implements Disk {
     if (entry.type === 'removed') throw systemError('ENOENT', path);
     if (entry.type === 'lower') {
       const info = await this.#below(entry.from, (disk) => disk[call](entry.from));
-      return { ...info, mode: entry.mode ?? info.mode };
+      return { ...info, mode: entry.mode ?? info.mode, owner: entry.owner ?? info.owner };
     }
-    const mode = entry.type === 'symlink' ? 0o777 : entry.mode;
-    return { type: entry.type, mode, size: entry.type === 'file' ? entry.content.length : 0, modifiedMs: 0, inode: 0 };
+    const { mode, owner = ROOT } = entry.type === 'symlink' ? { mode: 0o777 } : entry;
+    const size = entry.type === 'file' ? entry.content.length : 0;
+    return { type: entry.type, mode, owner, size, modifiedMs: 0, inode: 0 };
   }
 
   async #below<T>(path: string, read: (disk: Disk) => Promise<T>): Promise<T> {

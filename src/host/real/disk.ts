@@ -11,6 +11,7 @@ function infoOf(stats: fs.Stats): FileInfo {
   return {
     type: type ?? (stats.isSocket() ? 'socket' : 'other'),
     mode: stats.mode & 0o7777,
+    owner: { uid: stats.uid, gid: stats.gid },
     size: stats.size,
     modifiedMs: stats.mtimeMs,
     inode: stats.ino,
@@ -92,6 +93,7 @@ export const realDisk: Disk = {
   symlink: async (target, path) => fs.symlinkSync(target, path),
   rename: async (from, to) => fs.renameSync(from, to),
   chmod: async (path, mode) => fs.chmodSync(path, mode),
+  chown: async (path, { uid, gid }) => fs.chownSync(path, uid, gid),
   unlink: (path) => fs.promises.unlink(path),
   removeDirectory: (path) => fs.promises.rmdir(path),
   sync: async (path) => {

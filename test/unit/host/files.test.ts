@@ -110,3 +110,15 @@ test.runIf(process.platform === 'linux')(
     expect(await look(new Files(realDisk), untouched)).toEqual(before);
   },
 );
+
+test('a rewritten file keeps its owner, and a copy takes it along', async () => {
+  const files = new Files(new OverlayDisk());
+  const owner = { uid: 1000, gid: 1001 };
+  await files.write('/a/key', 'one', 0o640, owner);
+  await files.write('/a/key', 'two', 0o640);
+  await files.copy('/a/key', '/b/key');
+  expect(await files.stat('/a/key')).toMatchObject({ mode: 0o640, owner });
+  expect(await files.stat('/b/key')).toMatchObject({ mode: 0o640, owner });
+  expect(await files.ensure('/b/key', 'two', 0o640, { uid: 0, gid: 0 })).toBe(true);
+  expect((await files.stat('/b/key'))?.owner).toEqual({ uid: 0, gid: 0 });
+});

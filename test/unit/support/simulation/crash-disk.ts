@@ -1,7 +1,17 @@
 import { basename, dirname, join } from 'node:path';
 import { OverlayDisk, type Entry } from '../../../../src/host/preview/overlay-disk.ts';
 
-const CHANGES = ['create', 'makeDirectory', 'symlink', 'rename', 'chmod', 'unlink', 'removeDirectory', 'sync'] as const;
+const CHANGES = [
+  'create',
+  'makeDirectory',
+  'symlink',
+  'rename',
+  'chmod',
+  'chown',
+  'unlink',
+  'removeDirectory',
+  'sync',
+] as const;
 
 /** A disk that knows what has been synced: a file's content by its own sync, and a name by its directory's. */
 export class CrashDisk extends OverlayDisk {

@@ -1,0 +1,24 @@
+import { join } from 'node:path';
+import type { Pod } from 'kubernetes-types/core/v1';
+
+export function isWithin(path: string, directory: string): boolean {
+  return join(path, '/').startsWith(join(directory, '/'));
+}
+
+export interface MountedPath {
+  /** Absent where the volume is no hostPath. */
+  hostPath?: string;
+  readOnly: boolean;
+}
+
+/** Where a path that a container sees is kept. Undefined where no volume holds it, so that it is in the image. */
+export function mountedPath(pod: Pod, path: string, container = pod.spec?.containers[0]): MountedPath | undefined {
+  const mount = container?.volumeMounts
+    ?.filter(({ mountPath }) => isWithin(path, mountPath))
+    .toSorted((one, other) => one.mountPath.length - other.mountPath.length)
+    .at(-1);
+  if (!mount) return undefined;
+  const source = pod.spec?.volumes?.find(({ name }) => name === mount.name)?.hostPath?.path;
+  const rest = join(path, '/').slice(join(mount.mountPath, '/').length, -1);
+  return { hostPath: source && join(source, mount.subPath ?? '', rest), readOnly: mount.readOnly === true };
+}
