@@ -1,4 +1,4 @@
-// docs/operations.md describes this format. What a release wrote must open in every later one.
+// docs/backup.md describes this format. What a release wrote must open in every later one.
 import type { ControlPlaneSettings } from '../../model/config.ts';
 
 export const BACKUP_FORMAT_VERSION = 1;
