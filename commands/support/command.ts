@@ -1,7 +1,7 @@
 import { Command, Errors, Flags, type Interfaces } from '@oclif/core';
 import { EXIT_STATUS, Failure, invalid } from '../../src/model/failure.ts';
 import { errorFinding, isError } from '../../src/model/finding.ts';
-import { redactAll } from '../../src/model/secrets.ts';
+import { maskSecrets } from '../../src/model/secrets.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { CommandResult } from '../../src/node/session.ts';
 import { painterFor } from '../../src/output/paint.ts';
@@ -72,7 +72,7 @@ export abstract class BaseCommand extends Command {
     if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
 
     const status = failure ? EXIT_STATUS[failure.kind] : Number(reporter.findings.some(isError));
-    const preview = failure ? undefined : redactAll({ shown: await session.preview() }).shown;
+    const preview = failure ? undefined : maskSecrets({ shown: await session.preview() }).shown;
     if (json) {
       const { findings } = reporter;
       const phases = withGroups(reporter.phases);

@@ -1,9 +1,11 @@
-const MASK = '***';
+import { isObject } from './json.ts';
+
+export const MASK = '***';
 
 // Logs are long and written by anyone, so every shape takes linear time: a repetition is bounded, or starts only at
 // the edge of a word, or consumes what it has scanned.
-const SECRET_NAME = String.raw`(?:password|passwd|passphrase|secret|token|credentials?|(?:api|access|secret|private|certificate)[_-]?key|client-key-data)`;
-const NOT_SECRET = String.raw`(?!["']?(?:[a-z0-9]{6}\.\*|\*\*\*|[<$]\{?[A-Z]|(?:true|false|null)\b|\{\}|\{$))`;
+const SECRET_NAME = String.raw`(?:password|passwd|passphrase|[_-](?:pass|pwd)|secret|token|credentials?|(?:api|access|secret|private|certificate|encryption)[_-]?key|client-key-data)`;
+const NOT_SECRET = String.raw`(?!["']?(?:[a-z0-9]{6}\.\*|\*\*\*|<(?:KEY|TOKEN)>|(?:true|false|null)\b|\{\}|\{$))`;
 const VALUE = String.raw`(?:"(?:[^"\\\n]|\\.){1,4096}"|'[^'\n]{1,4096}'|\\?["']?[^\s"']+)`;
 
 /** `$1` is what stays in front of the mask, and `$2` what stays behind it. */
@@ -14,9 +16,9 @@ const SECRET_SHAPES: RegExp[] = [
   /(?<![a-z0-9])([a-z0-9]{6}\.)[a-z0-9]{16}(?![a-z0-9])()/g,
   /()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+()/g,
   /\b(Bearer |Authorization["']?: {0,4}\[?["']?Basic )[\w.~+/=-]{12,}()/gi,
-  // Up to the last @ before the host: people leave @ and / in passwords unescaped. A port is not a password.
-  /(:\/\/[^\s:/@"'[]{0,256}:)(?!\d{1,5}[/"',\]\\])\S{1,512}(@)/g,
-  /(_proxy\b["']?\s{0,40}(?:[=:]|"?value"?:)\s{0,4}["']?(?:\w{1,8}:\/\/)?[^\s:/@"']{1,256}:)(?!\/\/)\S{1,512}(@)/gi,
+  // Up to the last @ before the host: people leave @, / and spaces in passwords unescaped. A port is not a password.
+  /(_proxy\b["']?\s{0,40}(?:[=:]|"?value"?:)\s{0,4}["']?(?:\w{1,8}:\/\/)?)(?!\w{1,8}:\/\/)(?:[^\s:/"']{0,256}:(?!\d{1,5}\/?(?:["',\\]|\s|$))(?:(?!_proxy)[^\n]){1,512}|[^\s"']{1,512})(@)/gi,
+  /(:\/\/)(?:[^\s:/"'[]{0,256}:(?!\d{1,5}[/"',\]\\])\S{1,512}|[^\s/"'[]{1,512})(@)(?!sha256:)/g,
   /(certificate[ _-]key["']?[\s:=]{1,8}["']?)[0-9a-f]{16,}()/gi,
   // A token that is mistyped no longer has the shape of one, and is most of a secret still.
   /(--(?:discovery-|tls-bootstrap-)?token +'?)(?![a-z0-9]{6}\.\*)(?=[\w-]{0,40}[.\d]\w)[^\s']{12,}()/g,
@@ -55,19 +57,72 @@ export function redactLines(lines: string[]): string[] {
   return lines.length === 0 ? [] : redact(lines.join('\n')).split('\n');
 }
 
-/** `redact` for every string within a JSON value. */
-export function redactAll<T>(value: T): T {
-  if (typeof value === 'string') return redact(value) as T;
-  if (Array.isArray(value)) return value.map(redactAll) as T;
-  if (typeof value !== 'object' || value === null) return value;
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
-  const masked = entries.map(([key, item]: [string, unknown]) => [
-    key,
-    key === 'lines' && isLines(item) ? redactLines(item) : redactAll(item),
-  ]);
-  return Object.fromEntries(masked) as T;
+const SECRET_KEY = new RegExp(`${SECRET_NAME}$`, 'i');
+const PROXY_NAME = /^\w+_proxy$/i;
+const ENVIRONMENTS = new Set(['env', 'extraEnvs']);
+const HARMLESS_VARIABLES =
+  /^(?:GO(?:GC|DEBUG|MAXPROCS|MEMLIMIT|TRACEBACK)|PATH|HOME|TZ|LANG|LC_ALL|SSL_CERT_(?:FILE|DIR)|KUBECONFIG|KUBERNETES_SERVICE_(?:HOST|PORT)|AWS_(?:DEFAULT_)?REGION|(?:POD|NODE)_(?:NAME|NAMESPACE|IP)|(?:https?|no|all)_proxy)$/i;
+
+export function isHarmlessVariable(name: string): boolean {
+  return HARMLESS_VARIABLES.test(name);
 }
 
-function isLines(value: unknown): value is string[] {
-  return Array.isArray(value) && value.every((item) => typeof item === 'string');
+/**
+ * Masks a JSON value by what each part of it is, before any text is made of it. `field` is where the value stands, as
+ * in `apiServer.extraEnvs` or `spec.containers[kube-apiserver].env[VAULT_TOKEN].value`.
+ */
+export function maskSecrets<T>(value: T, field = ''): T {
+  const path = [...field.matchAll(/\[([^\]]*)\]|[^.[]+/g)].map(([key, item]) => item ?? key);
+  return maskAt(value, path) as T;
+}
+
+/** In `path`, an item of a list goes by its name if it has one. */
+function maskAt(value: unknown, path: string[]): unknown {
+  if (Array.isArray(value)) {
+    if (path.at(-1) === 'lines' && value.every((item) => typeof item === 'string')) return redactLines(value);
+    return value.map((item: unknown, index) => maskAt(item, [...path, ...nameInList(item, value[index - 1], path)]));
+  }
+  if (isObject(value)) {
+    const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+    const name = typeof value.name === 'string' && value.name !== path.at(-1) ? [value.name] : [];
+    const masked = entries.map(([key, item]) =>
+      value.kind === 'Secret' && (key === 'data' || key === 'stringData') && isObject(item)
+        ? [key, Object.fromEntries(Object.keys(item).map((entry) => [entry, MASK]))]
+        : [key, maskAt(item, [...path, ...(key === 'value' ? name : []), key])],
+    );
+    return Object.fromEntries(masked);
+  }
+  if (typeof value !== 'number' && (typeof value !== 'string' || value === '')) return value;
+  const masked = maskScalar(String(value), path.at(-1) === 'value' ? path.slice(0, -1) : path);
+  return masked === String(value) ? value : masked;
+}
+
+function nameInList(item: unknown, previous: unknown, path: string[]): string[] {
+  if (isObject(item)) return [typeof item.name === 'string' ? item.name : ''];
+  if (typeof item !== 'string') return [];
+  // The word after `--name` is its value.
+  if (typeof previous === 'string' && /^--[\w.-]+$/.test(previous) && !item.startsWith('--')) return [previous];
+  return ENVIRONMENTS.has(path.at(-1) ?? '') ? [/^(\w+)=/.exec(item)?.[1] ?? ''] : [];
+}
+
+function maskScalar(text: string, path: string[]): string {
+  const [, lead = '', flag] = /^(--([\w.-]+)=)/.exec(text) ?? [];
+  const name = path.at(-1) ?? '';
+  if (ENVIRONMENTS.has(path.at(-2) ?? '') && !isHarmlessVariable(name)) {
+    return text.startsWith(`${name}=`) ? `${name}=${MASK}` : MASK;
+  }
+  const value = text.slice(lead.length);
+  if (isSecret(flag ?? name, value))
+    return `${lead}${/^[a-z0-9]{6}\.(?=[a-z0-9]{16}$|\*+$)/.exec(value)?.[0] ?? ''}${MASK}`;
+  // Here the end of the URL is known, so its user information may hold anything.
+  const url = PROXY_NAME.test(name)
+    ? /^((?:\w+=)?(?:\w+:\/\/)?).*@/s
+    : /^(\w+:\/\/)(?![\w.-]+(?::\d+)?\/).*@(?!sha256:)/s;
+  return redact(lead + value.replace(url, `$1${MASK}@`));
+}
+
+function isSecret(name: string, value: string): boolean {
+  if (value === '' || value === 'true' || value === 'false') return false;
+  // Most flags that end so name the file of a key.
+  return SECRET_KEY.test(name) || (/[_-]key$/i.test(name) && !/^\/[\w./-]*\.\w+$/.test(value));
 }

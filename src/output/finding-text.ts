@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Finding } from '../model/finding.ts';
 import type { Remedy, WordedRemedy } from '../model/remedy.ts';
-import { redactAll } from '../model/secrets.ts';
+import { maskSecrets } from '../model/secrets.ts';
 import type { Paint } from './paint.ts';
 
 /** A finding as users and scripts see it: in the words of this host's init, and with no secret in it. */
@@ -10,7 +10,7 @@ export interface WordedFinding extends Omit<Finding, 'remedies'> {
 }
 
 export function wordFinding(finding: Finding, word: (remedy: Remedy) => WordedRemedy): WordedFinding {
-  return redactAll({ ...finding, remedies: finding.remedies.map(word) });
+  return maskSecrets({ ...finding, remedies: finding.remedies.map(word) });
 }
 
 const LEADS = { error: '', warning: 'Warning: ', info: 'Note: ' };

@@ -1,6 +1,6 @@
 import type { InitSystem } from '../init-systems/contract.ts';
 import type { Finding } from '../model/finding.ts';
-import { redact, redactAll } from '../model/secrets.ts';
+import { maskSecrets, redact } from '../model/secrets.ts';
 import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
 import { findingText, labelled, wordFinding, type Layout, type WordedFinding } from './finding-text.ts';
 import { Progress } from './progress.ts';
@@ -29,7 +29,7 @@ export class Reporter {
   }
 
   get phases(): PhaseResult[] {
-    return redactAll([...this.#phases.values()]);
+    return maskSecrets([...this.#phases.values()]);
   }
 
   hear(event: RunEvent): void {
@@ -85,7 +85,7 @@ export class Reporter {
   }
 
   async #word(finding: Finding): Promise<WordedFinding> {
-    if (finding.remedies.length === 0) return redactAll({ ...finding, remedies: [] });
+    if (finding.remedies.length === 0) return maskSecrets({ ...finding, remedies: [] });
     const init = await this.#options.wording();
     return wordFinding(finding, (remedy) => init.word(remedy));
   }

@@ -69,7 +69,7 @@ test('with the API down, names the cause alone, changes nothing, and gives no se
     expect(names).toContain(name);
   }
   const bundle = await cp.must('tar -xzOf report.tar.gz');
-  expect(bundle).toContain('me:***@10.77.0.1:3128');
+  expect(bundle).toContain('//***@10.77.0.1:3128');
   const keyLine = await cp.must('sed -n 5p /etc/kubernetes/pki/ca.key');
   const clientKey = await cp.must(`awk '/client-key-data/ { print substr($2, 200, 60) }' /etc/kubernetes/admin.conf`);
   for (const secret of [...Object.values(SECRETS), keyLine, clientKey]) {

@@ -9,7 +9,7 @@ import type { InitSystem } from '../../init-systems/contract.ts';
 import { messageOf } from '../../model/failure.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
-import { redact, redactAll } from '../../model/secrets.ts';
+import { maskSecrets, redact } from '../../model/secrets.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
 import { KUBELET_OPERATOR_FILES } from '../components/scene.ts';
 import { readContainerLog } from '../logs/container-log.ts';
@@ -79,7 +79,7 @@ export async function writeBundle(subject: BundleSubject, path: string): Promise
 }
 
 function json(value: unknown): string {
-  return `${JSON.stringify(redactAll(value), null, 2)}\n`;
+  return `${JSON.stringify(maskSecrets(value), null, 2)}\n`;
 }
 
 async function factsOf({ host, init, node }: BundleSubject, runtime: string): Promise<object> {

@@ -5,6 +5,7 @@ import { refused } from '../../model/failure.ts';
 import type { Evidence } from '../../model/finding.ts';
 import { differences, type Difference } from '../../model/json.ts';
 import { advice, command } from '../../model/remedy.ts';
+import { maskSecrets } from '../../model/secrets.ts';
 
 /** Without these being given, the host decides them, and the host may have changed since. */
 const FROM_THE_HOST = [
@@ -40,8 +41,10 @@ export function isGiven({ field }: Pick<Difference, 'field'>, origins: Origin[])
 }
 
 export function differenceEvidence(found: Difference[]): Evidence[] {
-  const shown = (value: unknown): string => (value === undefined ? 'unset' : JSON.stringify(value));
-  const lines = found.map(({ field, before, after }) => `${field}: ${shown(before)} → ${shown(after)}`);
+  const lines = found.map(({ field, before, after }) => {
+    const shown = (value: unknown): string => JSON.stringify(maskSecrets(value, field)) ?? 'unset';
+    return `${field}: ${shown(before)} → ${shown(after)}`;
+  });
   return lines.length > 0 ? [{ source: 'this node → the configuration', lines }] : [];
 }
 
