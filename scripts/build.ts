@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
@@ -9,11 +9,20 @@ import { bundledNotices } from './notices.ts';
 const root = join(import.meta.dirname, '..');
 const contents = indexModule(await indexCommands());
 
+/** The commit's date, so that the same source gives the same bundle, unless that lies in the future. */
+function buildDate(): number {
+  const committed = spawnSync('git', ['log', '-1', '--format=%ct'], { cwd: root, encoding: 'utf8' }).stdout;
+  return Math.min(Number(process.env['SOURCE_DATE_EPOCH'] ?? committed) * 1000 || Infinity, Date.now());
+}
+
 const generatedModules: Plugin = {
   name: 'generated-modules',
   setup(bundler) {
     bundler.onResolve({ filter: /^nodeboot:commands$/ }, ({ path }) => ({ path, namespace: 'index' }));
     bundler.onLoad({ filter: /./, namespace: 'index' }, () => ({ contents, resolveDir: root }));
+    bundler.onLoad({ filter: /model[/\\]build-date\.ts$/ }, () => ({
+      contents: `export const BUILD_DATE = ${buildDate()};`,
+    }));
     bundler.onLoad({ filter: /host[/\\]import-module\.ts$/ }, () => ({
       contents: 'const fromLauncher = importModule; export { fromLauncher as importModule };',
     }));

@@ -4,6 +4,7 @@ import type { InitSystem } from '../init-systems/contract.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { isError, type Finding } from '../model/finding.ts';
+import { isIgnored, isNamed } from '../model/ignored-checks.ts';
 import { changedIf, type Outcome } from '../model/outcome.ts';
 import { advice } from '../model/remedy.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
@@ -47,10 +48,6 @@ export function inspectHost(host: Host, init: InitSystem, settings: NodeSettings
   return runChecks(inspect(host, { command: 'doctor', ...subject }), 'all');
 }
 
-function isNamed({ node }: Pick<Subject, 'node'>, name: string | undefined): boolean {
-  return node.ignorePreflightErrors.some((each) => each.trim().toLowerCase() === name?.toLowerCase());
-}
-
 function isOuterRuntime({ id }: Finding): boolean {
   return id === 'runtime-outside-host';
 }
@@ -61,7 +58,7 @@ function mayFix({ fix, lenient }: PreflightSubject, findings: Finding[]): boolea
 
 /** Whoever names a check to ignore wants that thing left as it is. */
 function toFix(subject: Subject, findings: Finding[]): Finding[] {
-  return findings.filter(({ check }) => !isNamed(subject, check));
+  return findings.filter(({ check }) => !isNamed(subject.node, check));
 }
 
 /** Reports what is no error or is ignored by name, and refuses with the rest. `fix` is false where it could be added. */
@@ -76,7 +73,7 @@ export function judge(
       subject.fix === false && found.remedies.some(isFixable) ? [advice('Or add --fix, which does this for you.')] : [];
     const finding = { ...found, remedies: [...found.remedies, ...hint] };
     if (!isError(finding)) report(finding);
-    else if (subject.lenient || isNamed(subject, 'all') || isNamed(subject, finding.check)) {
+    else if (subject.lenient || isIgnored(subject.node, finding.check)) {
       report({ ...finding, severity: 'warning' });
     } else errors.push(finding);
   }

@@ -7,6 +7,7 @@ import { kubeconfigPath } from '../model/paths.ts';
 import { keyAlgorithmOf } from '../model/releases.ts';
 import { advice } from '../model/remedy.ts';
 import { canSign, loadAuthority, readCaKey } from './authority.ts';
+import { lifetimeFromNow } from './clock.ts';
 import { CERTIFICATE_MODE, KUBECONFIGS, leavesOf, pairPaths, SECRET_MODE, type AuthorityEntry } from './inventory.ts';
 import { issueAuthority } from './issue.ts';
 import { algorithmOf, privateKeyPem } from './keys.ts';
@@ -56,17 +57,18 @@ async function keepAuthority(work: PkiWork, entry: AuthorityEntry): Promise<Outc
 
 /** Makes a CA where there never was one. One that is there is checked, and never touched. */
 export async function convergeAuthority(work: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
-  const { files, clock } = work.host;
+  const { files } = work.host;
   const { cluster } = work.settings;
   const { certPath, keyPath } = pairPaths(cluster.certificatesDir, entry);
   if (await files.exists(certPath)) return keepAuthority(work, entry);
   await refuseIfLost(work, entry, certPath);
 
-  // The key goes first. The other way round, a killed run would leave what looks like an external CA.
   const leftOver = await files.read(keyPath);
   const key = leftOver === undefined ? await work.keys.take(keyAlgorithmOf(cluster)) : readCaKey(keyPath, leftOver);
+  const lifetime = lifetimeFromNow(work.host, work.settings, milliseconds(cluster.caCertificateValidityPeriod));
+  const certPem = issueAuthority(entry.commonName, key, lifetime);
+  // The key goes first. The other way round, a killed run would leave what looks like an external CA.
   if (leftOver === undefined) await files.write(keyPath, privateKeyPem(key), SECRET_MODE);
-  const lifetime = { now: clock.now(), validForMs: milliseconds(cluster.caCertificateValidityPeriod) };
-  await files.write(certPath, issueAuthority(entry.commonName, key, lifetime), CERTIFICATE_MODE);
+  await files.write(certPath, certPem, CERTIFICATE_MODE);
   return changedIf(true);
 }

@@ -1,20 +1,15 @@
 // Making certificates and requests. node-forge encodes them, and node:crypto signs, since forge knows only RSA.
 import { createHash, createPublicKey, randomBytes, sign, type KeyObject } from 'node:crypto';
 import { addressBytes, familyOf } from '../model/addresses.ts';
+import { Failure } from '../model/failure.ts';
 import { USAGE_OIDS, type Certificate, type Identity } from './certificate.ts';
+import { checkClock, type Lifetime } from './clock.ts';
 import * as der from './der.ts';
 import type { Der } from './der.ts';
 
 export interface Signer {
   certificate: Certificate;
   key: KeyObject;
-}
-
-export interface Lifetime {
-  now: number;
-  validForMs: number;
-  /** By default, a little before `now`. */
-  notBefore?: number;
 }
 
 /** For the sake of nodes whose clocks are behind. */
@@ -90,10 +85,15 @@ function issuerOf({ x509 }: Certificate): { name: Der; keyId?: Buffer } {
   return { name, keyId: found && der.bytesOf(der.decode(der.bytesOf(found.at(-1)))) };
 }
 
+/** Every certificate is made here, so this is where a clock that is behind is refused. */
 function certificatePem(
   parts: { subject: Der; issuer: Der; key: KeyObject; signingKey: KeyObject; extensions: Der[] },
-  { now, validForMs, notBefore = now - BACKDATE_MS }: Lifetime,
+  { now, validForMs, notBefore = now - BACKDATE_MS, trustClock }: Lifetime,
+  renewed?: Certificate,
 ): string {
+  const predecessor = renewed && { name: `the certificate of ${renewed.commonName}`, notBefore: renewed.notBefore };
+  const findings = trustClock ? [] : checkClock(now, predecessor);
+  if (findings.length > 0) throw new Failure('failed', findings);
   const body = der.sequence(
     der.tagged(0, [der.integer(2)]),
     der.integer(1, ...randomBytes(15)),
@@ -121,7 +121,12 @@ export function issueAuthority(commonName: string, key: KeyObject, lifetime: Lif
 }
 
 /** A certificate for the holder of a private key, in PEM. A `Certificate` is an identity too, which renews it. */
-export function issueCertificate(identity: Identity, key: KeyObject, signer: Signer, lifetime: Lifetime): string {
+export function issueCertificate(
+  identity: Identity | Certificate,
+  key: KeyObject,
+  signer: Signer,
+  lifetime: Lifetime,
+): string {
   const { name: issuer, keyId } = issuerOf(signer.certificate);
   const extensions = [
     keyUsage(LEAF_KEY_USAGE),
@@ -131,7 +136,8 @@ export function issueCertificate(identity: Identity, key: KeyObject, signer: Sig
     ...altNameExtensions(identity.altNames),
   ];
   const subject = distinguishedName(identity.commonName, identity.organizations);
-  return certificatePem({ subject, issuer, key, signingKey: signer.key, extensions }, lifetime);
+  const renewed = 'x509' in identity ? identity : undefined;
+  return certificatePem({ subject, issuer, key, signingKey: signer.key, extensions }, lifetime, renewed);
 }
 
 /** A PKCS #10 request, in PEM. Usages are the signer's to decide, and are not part of it. */

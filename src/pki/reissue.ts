@@ -10,6 +10,7 @@ import type { FilesWork } from '../node/context.ts';
 import { mayReplace } from '../node/converge-file.ts';
 import { canSign, type Authority } from './authority.ts';
 import type { Identity } from './certificate.ts';
+import { lifetimeFromNow } from './clock.ts';
 import { issueCertificate, type Signer } from './issue.ts';
 import { algorithmOf, privateKeyPem, readPrivateKey } from './keys.ts';
 import type { Expectation, Misfit } from './misfit.ts';
@@ -80,6 +81,9 @@ export async function issuePair(
 ): Promise<{ certPem: string; keyPem: string }> {
   const key = await keyFor(work, presentKeyPem);
   const validForMs = milliseconds(work.settings.cluster.certificateValidityPeriod);
-  const certPem = issueCertificate(identity, key, signer, { now: work.host.clock.now(), validForMs, notBefore });
+  const certPem = issueCertificate(identity, key, signer, {
+    ...lifetimeFromNow(work.host, work.settings, validForMs),
+    notBefore,
+  });
   return { certPem, keyPem: privateKeyPem(key) };
 }

@@ -5,6 +5,7 @@ import { failed } from '../model/failure.ts';
 import type { JsonObject } from '../model/json.ts';
 import { keyAlgorithmOf } from '../model/releases.ts';
 import { canSign, loadAuthority } from './authority.ts';
+import { lifetimeFromNow } from './clock.ts';
 import { clientIdentity } from './inventory.ts';
 import { issueCertificate } from './issue.ts';
 import { generateKey } from './key-maker.ts';
@@ -34,7 +35,7 @@ export async function userKubeconfig(host: Host, settings: ControlPlaneSettings,
   }
   const key = await generateKey(keyAlgorithmOf(cluster));
   const identity = clientIdentity(user.name, ...user.groups);
-  const lifetime = { now: host.clock.now(), validForMs: user.validForMs, notBefore: authority.certificate.notBefore };
+  const lifetime = { ...lifetimeFromNow(host, settings, user.validForMs), notBefore: authority.certificate.notBefore };
   const certPem = issueCertificate(identity, key, authority, lifetime);
   return kubeconfigDocument({ ...content, user: embedded(certPem, privateKeyPem(key)) });
 }

@@ -1,25 +1,17 @@
 import { X509Certificate } from 'node:crypto';
 import { describeDuration } from '../../model/duration.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
-import { advice, type Remedy } from '../../model/remedy.ts';
+import { advice } from '../../model/remedy.ts';
+import { checkClock, CLOCK_CHECK as check, SET_CLOCK } from '../../pki/clock.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
 
-const check = 'Clock';
-/** No Kubernetes that nodeboot knows is older. */
-const EARLIEST = Date.UTC(2024, 7, 1);
 const TOLERATED_SKEW_MS = 30_000;
-const SET_CLOCK: Remedy[] = [
-  advice('Set the clock, and keep it set with NTP.'),
-  { kind: 'inspect', argv: ['date', '-u'] },
-];
 
 const dateOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
-/** A board without a battery starts in the past, and certificates made then have expired once NTP has set it. */
-export async function checkClockIsSet({ host }: Inspection): Promise<Finding[]> {
-  if (host.clock.now() >= EARLIEST) return [];
-  const cause = `The clock says ${dateOf(host.clock.now())}, which is long past.`;
-  return [warningFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+/** A board without a battery starts in the past. Only a control plane signs anything by that clock. */
+export async function checkClockIsSet({ host, localAPIEndpoint }: Inspection): Promise<Finding[]> {
+  return checkClock(host.clock.now()).map((found) => (localAPIEndpoint ? found : { ...found, severity: 'warning' }));
 }
 
 export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterInspection): Promise<Finding[]> {

@@ -1,16 +1,13 @@
 import { errorFinding, type Finding } from '../../model/finding.ts';
+import { pathCheck } from '../../model/ignored-checks.ts';
 import { kubeconfigPath, manifestPath, STATIC_PODS } from '../../model/paths.ts';
 import { advice, command } from '../../model/remedy.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
 
 const RESET = command('If that cluster is no longer wanted, remove this node from it.', 'nodeboot', 'reset');
 
-function checkName(kind: string, path: string): string {
-  return `${kind}-${path.replaceAll('/', '-')}`;
-}
-
 function leftover(path: string, cause = `${path} exists already, from an earlier cluster.`): Finding {
-  return errorFinding('leftover-file', cause, { remedies: [RESET], check: checkName('FileAvailable', path) });
+  return errorFinding('leftover-file', cause, { remedies: [RESET], check: pathCheck('FileAvailable', path) });
 }
 
 export async function checkLeftoverFiles({
@@ -54,7 +51,7 @@ export async function checkEtcdDirectory({
     errorFinding('etcd-directory-not-empty', `etcd's data directory, ${dataDir}, is not empty.`, {
       evidence: [{ source: dataDir, lines: names.slice(0, 5) }],
       remedies: [advice('Move what is there away, or choose another etcd.local.dataDir.'), RESET],
-      check: checkName('DirAvailable', dataDir),
+      check: pathCheck('DirAvailable', dataDir),
     }),
   ];
 }

@@ -17,6 +17,24 @@ export const hostFindings = {
       'Below its eviction thresholds the kubelet evicts pods and deletes images, which an offline host cannot get back. etcd needs room to start at all.',
     fix: 'Make room, or set `evictionHard` in the KubeletConfiguration.',
   },
+  'data-in-memory': {
+    title: "The node's data would be kept in memory only",
+    explanation:
+      'On a diskless host or a live image, the first reboot erases what is on tmpfs or ramfs. With the data of its only etcd member, the cluster is gone.',
+    fix: 'Mount a disk there. For a cluster that is meant to be thrown away, ignore the check `DataInMemory`.',
+  },
+  'written-path-not-kept': {
+    title: 'A component would write where no volume keeps it',
+    explanation:
+      "etcd's data or a log would go into the container's own layer, and be lost when the container restarts. The finished pod is judged, with its patches.",
+    fix: 'Use `etcd.local.dataDir` for the data. For any other path, mount a writable hostPath volume.',
+  },
+  'pod-input-missing': {
+    title: 'A file that a static pod needs is missing, or is not mounted',
+    explanation:
+      "A flag or a volume names it, so the component would not start. The cluster's configuration reaches every control plane, but the files that it names do not.",
+    fix: 'Copy the file from a control plane that has it, and see that a volume brings it into the container.',
+  },
   'kernel-old': {
     title: 'The kernel is older than Kubernetes supports',
     explanation: 'It may work, but newer features of the kubelet and kube-proxy need a newer one.',
@@ -180,7 +198,8 @@ export const hostFindings = {
   },
   'clock-skew': {
     title: 'The clock is wrong',
-    explanation: 'Certificates and tokens are judged by the clock of whoever reads them.',
+    explanation:
+      'Certificates and tokens are judged by the clock of whoever reads them. nodeboot signs nothing by a clock that is before its own build date, or before the start of the certificate that it renews.',
     fix: 'Set the clock, and keep it set with NTP.',
   },
   'ca-out-of-date': {

@@ -21,7 +21,8 @@ const apiSays = (ms: number) => ({
   network: { request: async () => ({ status: 403, headers: { date: new Date(ms).toUTCString() }, body: '' }) },
 });
 
-trips('a clock that was never set', { now: 0 }, 'warning clock-skew Clock', '1970');
+trips('a clock that was never set', { now: 0 }, 'error clock-skew Clock', '1970');
+trips('the same on a worker, which signs nothing', { now: 0, subject: WORKER }, 'warning clock-skew Clock', '1970');
 passes('a valid CA', { ...onDisk, now });
 trips('an expired CA', { ...onDisk, now: Date.parse('2028-02-01') }, 'error ca-out-of-date Clock', '2027-12-25');
 trips(

@@ -1,0 +1,71 @@
+import { resolve } from 'node:path';
+import type { Container, Pod } from 'kubernetes-types/core/v1';
+import { argumentValue } from '../../model/arguments.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { mountedPath, type MountedPath } from '../../model/pod-mounts.ts';
+import { advice } from '../../model/remedy.ts';
+import { componentContainer, effectiveFlags } from './pod-command.ts';
+
+const check = 'WrittenPaths';
+const STREAM = /^(-|default|stdout|stderr|systemd\/journal|\/dev\/.*|\/proc\/.*)$/;
+
+export interface WrittenPath {
+  flag: string;
+  /** As the container sees it. */
+  path: string;
+  kind: 'data' | 'log';
+  volume?: MountedPath;
+}
+
+/** Where a static pod's component keeps what it writes. */
+export function writtenPaths(pod: Pod): WrittenPath[] {
+  const container = componentContainer(pod);
+  if (!container) return [];
+  const flags = effectiveFlags(container);
+  const valueOf = (flag: string): string => argumentValue(flags, flag) ?? '';
+  const written = (flag: string, kind: WrittenPath['kind'], values = [valueOf(flag)]): WrittenPath[] =>
+    values
+      .filter((value) => value !== '' && (kind === 'data' || !STREAM.test(value)))
+      .map((value) => resolve('/', container.workingDir ?? '', value))
+      .map((path) => ({ flag, kind, path, volume: mountedPath(pod, path, container) }));
+  if (container.name !== 'etcd') return written('audit-log-path', 'log');
+  return [
+    ...written('data-dir', 'data', [valueOf('data-dir') || `${valueOf('name') || 'default'}.etcd`]),
+    ...written('wal-dir', 'data'),
+    ...written('log-outputs', 'log', valueOf('log-outputs').split(',')),
+  ];
+}
+
+/** A log may go to a volume of the pod's own, for a sidecar to ship. Data must outlive the pod. */
+function problemWith({ kind, volume }: WrittenPath): string | undefined {
+  if (!volume) return 'which no volume holds, so it would be lost whenever the container restarts';
+  if (volume.readOnly) return 'which is mounted read-only';
+  if (kind === 'data' && volume.hostPath === undefined) {
+    return 'whose volume is no hostPath, so it would be lost whenever the pod is replaced';
+  }
+  return undefined;
+}
+
+function fixFor({ name }: Container, { flag }: WrittenPath): string {
+  if (name !== 'etcd') return 'Add its directory to apiServer.extraVolumes, without readOnly.';
+  const patch = 'a writable hostPath volume there with a patch';
+  return flag === 'data-dir' ? `Set etcd.local.dataDir in place of the flag, or mount ${patch}.` : `Mount ${patch}.`;
+}
+
+/** Judges the finished pod, so that neither a patch nor a raw argument gets round it. */
+export function checkWrittenPaths(pod: Pod): Finding[] {
+  const container = componentContainer(pod);
+  if (!container) return [];
+  const configFile = container.name === 'etcd' && argumentValue(effectiveFlags(container), 'config-file');
+  if (configFile) {
+    const cause = `etcd would take all its settings from ${configFile}, so its pod does not tell whether its data is kept.`;
+    const fix = `Give the settings as flags. Or see that a hostPath volume holds its data-dir, and add --ignore-preflight-errors=${check}.`;
+    return [errorFinding('written-path-not-kept', cause, { remedies: [advice(fix)], check })];
+  }
+  return writtenPaths(pod).flatMap((written) => {
+    const problem = problemWith(written);
+    if (!problem) return [];
+    const cause = `${container.name} would write to ${written.path} (--${written.flag}), ${problem}.`;
+    return errorFinding('written-path-not-kept', cause, { remedies: [advice(fixFor(container, written))], check });
+  });
+}

@@ -1,0 +1,68 @@
+// What is signed by a clock that is behind may have expired by the time that the clock is set.
+import type { Host } from '../host/host.ts';
+import { BUILD_DATE } from '../model/build-date.ts';
+import type { NodeSettings } from '../model/config.ts';
+import { timestamp } from '../model/duration.ts';
+import { errorFinding, type Finding } from '../model/finding.ts';
+import { isIgnored } from '../model/ignored-checks.ts';
+import { advice, type Remedy } from '../model/remedy.ts';
+import { readCredentials } from './credentials.ts';
+
+export const CLOCK_CHECK = 'Clock';
+export const SET_CLOCK: Remedy[] = [
+  advice('Set the clock, and keep it set with NTP.'),
+  { kind: 'inspect', argv: ['date', '-u'] },
+];
+
+/** A hardware clock that keeps local time is off by hours, which does a certificate no harm. */
+const BUILD_DATE_SLACK_MS = 24 * 3600_000;
+
+export interface Lifetime {
+  now: number;
+  validForMs: number;
+  /** By default, a little before `now`. */
+  notBefore?: number;
+  /** The operator vouches for a clock that seems to be behind. */
+  trustClock?: boolean;
+}
+
+/** The certificate that a new one is to replace. */
+interface Predecessor {
+  name: string;
+  notBefore: number;
+}
+
+export function lifetimeFromNow(host: Host, { node }: Pick<NodeSettings, 'node'>, validForMs: number): Lifetime {
+  return { now: host.clock.now(), validForMs, trustClock: isIgnored(node, CLOCK_CHECK) };
+}
+
+/** An error if `now` is known to be in the past. */
+export function checkClock(now: number, predecessor?: Predecessor): Finding[] {
+  const behind = (what: string, ...remedies: Remedy[]): Finding[] => {
+    const cause = `The clock says ${timestamp(now)}, which is before ${what}. Certificates that are signed now would expire early.`;
+    return [errorFinding('clock-skew', cause, { remedies: [...SET_CLOCK, ...remedies], check: CLOCK_CHECK })];
+  };
+  if (now < BUILD_DATE - BUILD_DATE_SLACK_MS) return behind(`this nodeboot was built (${timestamp(BUILD_DATE)})`);
+  if (!predecessor || now >= predecessor.notBefore) return [];
+  return behind(
+    `${predecessor.name} became valid (${timestamp(predecessor.notBefore)})`,
+    advice(
+      'If the clock is right and that date is wrong, remove the file, and `nodeboot reconfigure` makes a new one.',
+    ),
+  );
+}
+
+/** For `judge`, before a command that may sign changes anything. It goes by the newest of the node's certificates. */
+export async function checkClockForSigning(
+  { files, clock }: Host,
+  { cluster }: Pick<NodeSettings, 'cluster'>,
+  kubeconfigDir?: string,
+): Promise<Finding[]> {
+  const newest = (await readCredentials(files, cluster, kubeconfigDir))
+    .flatMap(({ kind, path, certificate }) =>
+      certificate && kind !== 'authority' ? { name: path, notBefore: certificate.notBefore } : [],
+    )
+    .toSorted((one, other) => one.notBefore - other.notBefore)
+    .at(-1);
+  return checkClock(clock.now(), newest);
+}
