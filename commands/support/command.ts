@@ -28,7 +28,7 @@ interface SharedFlags {
 /**
  * Holds the contract with scripts for every command: streams, `--json`, exit statuses, Ctrl-C, and the flags in
  * `flags.ts`. A command parses its own flags, calls into `phases` or `src`, and returns a result. An error finding that
- * it reports without throwing also ends in exit status 1.
+ * it reports without throwing also ends in exit status 1, or in a preview 2.
  */
 export abstract class BaseCommand extends Command {
   static override baseFlags = {
@@ -71,14 +71,19 @@ export abstract class BaseCommand extends Command {
     }
     if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
 
-    const status = failure ? EXIT_STATUS[failure.kind] : Number(reporter.findings.some(isError));
-    const preview = failure ? undefined : maskSecrets({ shown: await session.preview() }).shown;
+    // A preview reports what the real run is refused for, and goes on to where that run would never get.
+    const reported = reporter.findings.slice(0, reporter.findings.length - (failure?.findings.length ?? 0));
+    const wouldRefuse = session.isPreview && reported.some(isError) && failure?.kind !== 'interrupted';
+    const kind = wouldRefuse ? 'refused' : (failure?.kind ?? (reported.some(isError) ? 'failed' : undefined));
+    const status = kind ? EXIT_STATUS[kind] : 0;
+    const preview = failure && !wouldRefuse ? undefined : maskSecrets({ shown: await session.preview() }).shown;
     if (json) {
       const { findings } = reporter;
       const phases = withGroups(reporter.phases);
       const changed = result.changed ?? phases.some((phase) => phase.status === 'changed');
       printResult(JSON.stringify({ ok: status === 0, changed, phases, findings, ...result.fields, preview }, null, 2));
     } else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);
+    if (wouldRefuse) process.stderr.write('\nThe real run would be refused, for the errors above.\n');
     return status;
   }
 

@@ -19,7 +19,7 @@ export interface PreflightSubject extends Subject {
   stage: Stage;
   installed: InstalledFiles;
   fix: boolean;
-  /** For a preview: errors are shown as warnings, and the run goes on. */
+  /** For a preview: errors are reported and the run goes on, to end with exit status 2 once it has been shown. */
   lenient?: boolean;
 }
 
@@ -73,9 +73,9 @@ export function judge(
       subject.fix === false && found.remedies.some(isFixable) ? [advice('Or add --fix, which does this for you.')] : [];
     const finding = { ...found, remedies: [...found.remedies, ...hint] };
     if (!isError(finding)) report(finding);
-    else if (subject.lenient || isIgnored(subject.node, finding.check)) {
-      report({ ...finding, severity: 'warning' });
-    } else errors.push(finding);
+    else if (isIgnored(subject.node, finding.check)) report({ ...finding, severity: 'warning' });
+    else if (subject.lenient) report(finding);
+    else errors.push(finding);
   }
   if (errors.length > 0) throw new Failure('refused', errors);
 }

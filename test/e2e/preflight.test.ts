@@ -34,6 +34,7 @@ test('--fix is previewed, mends the host, and then has nothing to do', async ({ 
   const faults = { status: 2, problems: ['forwarding-off', 'mounts-not-shared', 'runtime-not-running'] };
   expect(await preflight(host)).toMatchObject(faults);
 
+  expect(await preflight(host, ['--dry-run'])).toMatchObject({ ...faults, ok: false, preview: { files: [] } });
   const preview = await preflight(host, ['--fix', '--dry-run']);
   expect(preview).toMatchObject({ status: 0, problems: [], text: expect.stringContaining('net.ipv4.ip_forward') });
   expect(await preflight(host)).toMatchObject(faults);

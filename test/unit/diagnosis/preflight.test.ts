@@ -35,10 +35,20 @@ test('a preview goes on for any user, on a machine with no Kubernetes', async ()
   });
   expect(status).toBe('unchanged');
   expect(summary).toEqual([
-    'warning not-root IsPrivilegedUser',
-    'warning program-missing KubeletVersion',
-    'warning runtime-missing CRI',
+    'error not-root IsPrivilegedUser',
+    'error program-missing KubeletVersion',
+    'error runtime-missing CRI',
   ]);
+});
+
+test('in a preview, an error that is ignored or that --fix would mend is no refusal', async () => {
+  const { summary } = await preflight({
+    ...broken,
+    subject: { lenient: true, fix: true },
+    node: { ignorePreflightErrors: ['NumCPU'] },
+  });
+  expect(summary).toContain('warning host-too-small NumCPU');
+  expect(summary.filter((line) => line.startsWith('error'))).toEqual([]);
 });
 
 test("join's two stages share the checks between them", async () => {
