@@ -1,20 +1,29 @@
-import { parse, stringify } from 'yaml';
+import { parse, parseDocument, stringify, type Document } from 'yaml';
 
 // Kubernetes reads YAML 1.1, in which `on` is a boolean and `0644` is octal.
 const version = '1.1';
 
+const PARSING: Parameters<typeof parseDocument>[1] = {
+  version,
+  logLevel: 'error',
+  // A timestamp is a string in JSON, which is what these documents stand for.
+  customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
+};
+
+export const YAML_LAYOUT = { lineWidth: 0, indentSeq: false };
+
 export function toYaml(value: unknown): string {
-  return stringify(value, { version, lineWidth: 0, indentSeq: false, aliasDuplicateObjects: false });
+  return stringify(value, { version, ...YAML_LAYOUT, aliasDuplicateObjects: false });
 }
 
 /** For files that programs wrote. What people write goes through `src/config`, which reports lines. */
 export function fromYaml(text: string): unknown {
-  return parse(text, {
-    version,
-    logLevel: 'error',
-    // A timestamp is a string in JSON, which is what these documents stand for.
-    customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
-  });
+  return parse(text, PARSING);
+}
+
+/** With its comments, for changing a file in place. */
+export function parseYamlDocument(text: string): Document {
+  return parseDocument(text, PARSING);
 }
 
 export function tryFromYaml(text: string | undefined): unknown {

@@ -16,7 +16,7 @@ export function mergePatch(target: Json | undefined, patch: Json): Json {
  * The lists that a strategic patch merges, with the field that identifies an item. These names are unambiguous within
  * a Pod, a Deployment, a DaemonSet and a KubeletConfiguration. Any other list is replaced whole.
  */
-const MERGE_KEYS = new Map([
+export const MERGE_KEYS = new Map([
   ['containers', 'name'],
   ['initContainers', 'name'],
   ['ephemeralContainers', 'name'],

@@ -1,0 +1,67 @@
+import { isObject, type Difference } from '../model/json.ts';
+import { changes, isUnsetInObject, type IsUnset } from './changes.ts';
+import { isItem, shapeOf, type Parts, type Value } from './parts.ts';
+
+export interface Versions {
+  /** What the settings made last time. */
+  base: Value;
+  /** What else they may have made, as when kubeadm has written since. A value that one of these has is no edit. */
+  otherBases?: Value[];
+  /** What is there, with the operator's edits. */
+  current: Value;
+  /** What the new settings make. */
+  next: Value;
+}
+
+export interface Merged {
+  value: Value;
+  /** Fields that both the operator and the settings changed: `before` is the operator's, and `after` the new one. */
+  conflicts: Difference[];
+}
+
+/** The present order, with each new part behind the one that it follows in `next`. */
+function orderOf(current: Parts, next: Parts): string[] {
+  const order = [...current.keys()];
+  let place = 0;
+  for (const key of next.keys()) {
+    if (!order.includes(key)) order.splice(place, 0, key);
+    place = order.indexOf(key) + 1;
+  }
+  return order;
+}
+
+/** `next` with the operator's edits. Where they conflict, `value` holds the operator's. */
+export function mergeThreeWay(versions: Versions, isUnset: IsUnset = isUnsetInObject, path: string[] = []): Merged {
+  const { base, otherBases = [], current, next } = versions;
+  const isSame = (one: Value, other: Value): boolean => changes(one, other, isUnset, path).length === 0;
+  if (isSame(current, next)) return { value: current, conflicts: [] };
+
+  const key = path.at(-1);
+  // Half of a volume or of a probe is of no use, so what one side removed is not merged field by field.
+  const isRemoved = isItem(key ?? '') ? !(isObject(current) && isObject(next)) : !current && isObject(next);
+  const shape = isRemoved ? undefined : shapeOf(key, [current, next]);
+  if (!shape) {
+    if ([base, ...otherBases].some((one) => isSame(one, current))) return { value: next, conflicts: [] };
+    return { value: current, conflicts: isSame(base, next) ? [] : changes(current, next, isUnset, path) };
+  }
+
+  const [old, present, wanted] = [shape.split(base), shape.split(current), shape.split(next)];
+  const others = otherBases.map((one) => shape.split(one));
+  const parts: Parts = new Map();
+  const conflicts: Difference[] = [];
+  for (const part of orderOf(present, wanted)) {
+    const merged = mergeThreeWay(
+      {
+        base: old.get(part),
+        otherBases: others.map((one) => one.get(part)),
+        current: present.get(part),
+        next: wanted.get(part),
+      },
+      isUnset,
+      [...path, part],
+    );
+    if (merged.value !== undefined) parts.set(part, merged.value);
+    conflicts.push(...merged.conflicts);
+  }
+  return { value: parts.size === 0 && next === undefined ? undefined : shape.join(parts), conflicts };
+}
