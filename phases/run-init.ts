@@ -1,3 +1,4 @@
+import { fieldsFromFlags } from '../src/config/from-flags.ts';
 import type { LoadedInit } from '../src/config/load-init.ts';
 import { generateCertificateKey } from '../src/kube/sealing.ts';
 import { generateToken, splitToken, type TokenSpec } from '../src/kube/tokens.ts';
@@ -40,7 +41,8 @@ const INCIDENTAL =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
 
 /** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
-export function requestedSettings({ init, cluster, kubelet, proxy }: LoadedInit): ControlPlaneSettings {
+export function requestedSettings(input: LoadedInit): ControlPlaneSettings {
+  const { init, cluster, kubelet, proxy, proxyEnvironment, origins } = input;
   const disabledIf = (path: string): { disabled?: true } =>
     init.skipPhases.some((name) => covers(name, path)) ? { disabled: true } : {};
   return {
@@ -54,6 +56,8 @@ export function requestedSettings({ init, cluster, kubelet, proxy }: LoadedInit)
     node: init.nodeRegistration,
     localAPIEndpoint: init.localAPIEndpoint,
     patchesDirectory: init.patches?.directory,
+    proxyEnvironment,
+    fieldsFromFlags: fieldsFromFlags(origins),
     timeouts: init.timeouts,
   };
 }

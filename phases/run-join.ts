@@ -1,4 +1,5 @@
 import { completeCluster } from '../src/config/cluster-defaults.ts';
+import { CLUSTER_FLAG_FIELDS, fieldsFromFlags } from '../src/config/from-flags.ts';
 import type { Observer } from '../src/host/wait.ts';
 import { readKubeconfig } from '../src/kube/access.ts';
 import { KubeClient } from '../src/kube/client.ts';
@@ -6,6 +7,7 @@ import { isControlPlane, type JoinConfiguration, type Loaded, type NodeSettings 
 import { milliseconds } from '../src/model/duration.ts';
 import { once } from '../src/model/once.ts';
 import { kubeconfigPath } from '../src/model/paths.ts';
+import { proxyVariables } from '../src/model/proxy.ts';
 import { keyAlgorithmOf, NEWEST_TESTED } from '../src/model/releases.ts';
 import { adminClient } from '../src/node/admin-api.ts';
 import type { NodeContext } from '../src/node/context.ts';
@@ -38,11 +40,15 @@ export interface JoinResult {
 const KEYS_OF_A_CONTROL_PLANE = 11;
 
 /** The cluster's part holds defaults until the cluster is found. */
-function requestedSettings({ nodeRegistration, controlPlane, patches, timeouts }: JoinConfiguration): NodeSettings {
+function requestedSettings({ host }: Session, { join, origins }: JoinInput): NodeSettings {
+  const { nodeRegistration, controlPlane, patches, timeouts } = join;
   const own = {
     node: nodeRegistration,
     localAPIEndpoint: controlPlane?.localAPIEndpoint,
     patchesDirectory: patches?.directory,
+    proxyEnvironment: proxyVariables(host.machine.environment),
+    // Which of the cluster's fields came from flags, only its first node knows.
+    fieldsFromFlags: [...fieldsFromFlags(origins), ...CLUSTER_FLAG_FIELDS],
   };
   return { cluster: completeCluster({}, NEWEST_TESTED), kubelet: {}, proxy: {}, ...own, timeouts };
 }
@@ -51,15 +57,16 @@ function requestedSettings({ nodeRegistration, controlPlane, patches, timeouts }
 async function clusterOf(
   session: Session,
   observer: Observer,
-  join: JoinConfiguration,
+  input: JoinInput,
   stock: Stock,
   approach?: Approach,
 ): Promise<FoundCluster> {
+  const { join } = input;
   const own = await ownCluster(session, stock);
   if (own && approach?.kind === 'repair') return knownCluster(session, join, approach.settings, own);
   if (own && !hasDiscovery(join))
     return knownCluster(session, join, await currentSettings(session, stock.node, stock.journal), own);
-  return findCluster({ ...observer, host: session.host }, join, requestedSettings(join), own);
+  return findCluster({ ...observer, host: session.host }, join, requestedSettings(session, input), own);
 }
 
 async function nodeClient(session: Session, { settings, watch }: NodeContext): Promise<KubeClient> {
@@ -71,15 +78,16 @@ async function nodeClient(session: Session, { settings, watch }: NodeContext): P
 
 function joinContext(
   session: Session,
-  { join, origins }: JoinInput,
+  input: JoinInput,
   stock: Stock,
   approach: Approach | undefined,
   options: SetUpOptions,
 ): Omit<JoinContext, 'init'> {
   const { host } = session;
+  const { join, origins } = input;
   const { journal } = stock;
   const member = async (observer: Observer): Promise<MemberContext> => {
-    const { settings, ...cluster } = await clusterOf(session, observer, join, stock, approach);
+    const { settings, ...cluster } = await clusterOf(session, observer, input, stock, approach);
     const owner = approach?.kind === 'repair' ? 'operator' : 'settings';
     const base = await createNodeContext(session, {
       settings,
@@ -114,7 +122,7 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
   const { journal, standing } = stock;
   const own = standing === 'resetting' || !stock.node ? undefined : await ownCluster(session, stock);
   if (own && (standing !== 'foreign' || adopt)) await refuseOtherCluster(host, join, own, journal.data.run?.endpoint);
-  const request = { command: 'join', settings: requestedSettings(join), origins, skipPhases, adopt } as const;
+  const request = { command: 'join', settings: requestedSettings(session, input), origins, skipPhases, adopt } as const;
   const approach = phase === undefined ? await chooseApproach(session, request, stock) : undefined;
   const isOwnRun = approach
     ? approach.kind !== 'repair'

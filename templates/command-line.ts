@@ -1,6 +1,6 @@
 import type { EnvVar } from 'kubernetes-types/core/v1';
-import type { Argument } from '../src/model/config.ts';
-import { proxyVariables, type Environment } from '../src/model/proxy.ts';
+import type { Argument, NodeSettings } from '../src/model/config.ts';
+import { publicProxyVariables } from '../src/model/proxy.ts';
 
 /** Flags by name. One whose value is undefined is left out. */
 export type Flags = Record<string, string | undefined>;
@@ -26,6 +26,6 @@ export function mergeByName<Item extends { name: string }>(...lists: (Item[] | u
   return [...new Map(items.map((item) => [item.name, item])).values()].toSorted(byName);
 }
 
-export function proxyEnv(environment: Environment): EnvVar[] {
-  return Object.entries(proxyVariables(environment)).map(([name, value]) => ({ name, value }));
+export function proxyEnv({ proxyEnvironment = {} }: Pick<NodeSettings, 'proxyEnvironment'>): EnvVar[] {
+  return Object.entries(publicProxyVariables(proxyEnvironment)).map(([name, value]) => ({ name, value }));
 }

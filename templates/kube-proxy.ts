@@ -1,8 +1,7 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import { clusterApiUrl, familyOf } from '../src/model/addresses.ts';
-import type { ClusterConfiguration, ControlPlaneSettings } from '../src/model/config.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../src/model/config.ts';
 import type { JsonObject } from '../src/model/json.ts';
-import type { Environment } from '../src/model/proxy.ts';
 import { toYaml } from '../src/model/yaml.ts';
 import { proxyEnv } from './command-line.ts';
 import { generatedMark, withDefaults } from './component-config.ts';
@@ -43,13 +42,13 @@ function kubeconfig(server: string): JsonObject {
   };
 }
 
-export function kubeProxyDaemonSet(cluster: ClusterConfiguration, environment: Environment): Manifest<DaemonSet> {
+export function kubeProxyDaemonSet(settings: Pick<NodeSettings, 'cluster' | 'proxyEnvironment'>): Manifest<DaemonSet> {
   const container = {
     name: NAME,
-    image: imageOf(cluster, 'kube-proxy'),
+    image: imageOf(settings.cluster, 'kube-proxy'),
     imagePullPolicy: 'IfNotPresent',
     command: ['/usr/local/bin/kube-proxy', `--config=${CONFIG_DIR}/config.conf`, '--hostname-override=$(NODE_NAME)'],
-    env: [{ name: 'NODE_NAME', valueFrom: { fieldRef: { fieldPath: 'spec.nodeName' } } }, ...proxyEnv(environment)],
+    env: [{ name: 'NODE_NAME', valueFrom: { fieldRef: { fieldPath: 'spec.nodeName' } } }, ...proxyEnv(settings)],
     securityContext: { privileged: true },
     volumeMounts: [
       { name: NAME, mountPath: CONFIG_DIR },
@@ -85,7 +84,7 @@ export function kubeProxyDaemonSet(cluster: ClusterConfiguration, environment: E
 }
 
 /** The ConfigMap comes first, and the DaemonSet last, after all that its pods need. It is not patched yet. */
-export function kubeProxyObjects(settings: ControlPlaneSettings, environment: Environment): Manifest[] {
+export function kubeProxyObjects(settings: ControlPlaneSettings): Manifest[] {
   const data = {
     'config.conf': toYaml(kubeProxyConfig(settings)),
     'kubeconfig.conf': toYaml(kubeconfig(clusterApiUrl(settings))),
@@ -97,6 +96,6 @@ export function kubeProxyObjects(settings: ControlPlaneSettings, environment: En
     rbac.clusterRoleBinding('kubeadm:node-proxier', 'system:node-proxier', [rbac.serviceAccount(NAME)]),
     rbac.role(NAME, [rbac.mayGet('configmaps', NAME)]),
     rbac.roleBinding(NAME, [rbac.group(rbac.NODE_TOKEN_GROUP)]),
-    kubeProxyDaemonSet(settings.cluster, environment),
+    kubeProxyDaemonSet(settings),
   ];
 }

@@ -1,6 +1,7 @@
 import type { Host } from '../host/host.ts';
 import { joinHostPort, parseCidr, scopeOf, splitHostPort, splitSubnets } from '../model/addresses.ts';
 import type { ClusterConfiguration, ClusterSettings, InitConfiguration, Loaded } from '../model/config.ts';
+import { proxyVariables } from '../model/proxy.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
 import { checkHostName, checkLoopback } from './checks/host.ts';
@@ -51,6 +52,7 @@ export interface LoadedInit extends Loaded, ClusterSettings {
   init: InitConfiguration;
   /** The documents that the file has, even empty. */
   kinds: Kind[];
+  proxyEnvironment: Record<string, string>;
 }
 
 /** The file of `flags.config`, then the other flags, then the defaults of this host. */
@@ -78,6 +80,7 @@ export async function loadInit(host: Host, flags: FlagValues): Promise<LoadedIni
     findings: report.conclude(),
     origins: INIT_KINDS.flatMap((kind) => documents.open(kind).origins()),
     kinds,
+    proxyEnvironment: proxyVariables(host.machine.environment),
     init: {
       ...(await completeNode(host, given, { controlPlane: true })),
       bootstrapTokens: (given.bootstrapTokens?.length ? given.bootstrapTokens : [{}]).map(completeToken),

@@ -1,11 +1,9 @@
-import type { Host } from '../host/host.ts';
 import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings, type Origin } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
-import { proxyVariables } from '../model/proxy.ts';
 import { advice } from '../model/remedy.ts';
 import { adminClient } from '../node/admin-api.ts';
 import type { ApiContext } from '../node/context.ts';
@@ -59,17 +57,6 @@ export function requireControlPlane({ settings }: OpenNode, command: string, ins
   });
 }
 
-/** A shell without proxy variables, as under sudo or cron, does not take them away from the control plane. */
-function withProxyOfNode(host: Host, { manifests }: InstalledNode, { cluster }: NodeSettings): Host {
-  const { environment } = host.machine;
-  if (Object.keys(proxyVariables(environment)).length > 0) return host;
-  const inherited = (manifests['kube-scheduler']?.spec?.containers[0]?.env ?? [])
-    .filter(({ name }) => !cluster.scheduler.extraEnvs?.some((extra) => extra.name === name))
-    .map(({ name, value }) => [name, value] as const);
-  const proxy = proxyVariables(Object.fromEntries(inherited));
-  return { ...host, machine: { ...host.machine, environment: { ...environment, ...proxy } } };
-}
-
 export interface Aim {
   settings: NodeSettings;
   origins: Origin[];
@@ -79,7 +66,7 @@ export interface Aim {
 /** The context in which this node converges on other settings. Its client follows the kubeconfigs as they change. */
 export async function contextFor(
   session: Session,
-  { journal, installed }: { journal: NodeJournal; installed?: InstalledNode },
+  { journal }: { journal: NodeJournal },
   { settings, origins, kubeconfig }: Aim,
 ): Promise<ApiContext> {
   const resuming = journal.data.change !== undefined;
@@ -87,7 +74,6 @@ export async function contextFor(
   const { host } = base;
   return {
     ...base,
-    host: installed ? withProxyOfNode(host, installed, settings) : host,
     async api() {
       if (isControlPlane(settings)) return adminClient(session, settings, { kubeconfig });
       const access = await readKubeconfig(host.files, kubeconfig ?? kubeconfigPath('kubelet'));

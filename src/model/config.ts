@@ -186,6 +186,10 @@ export interface NodeSettings extends ClusterSettings {
   /** Only a control plane has one. */
   localAPIEndpoint?: ApiEndpoint;
   patchesDirectory?: string;
+  /** The proxy variables of the shell that made the node. Later shells have no say, unless asked for. */
+  proxyEnvironment?: Record<string, string>;
+  /** The fields that flags gave, which a file that does not name them leaves alone. Absent where that is unknown. */
+  fieldsFromFlags?: string[];
   timeouts: Timeouts;
 }
 

@@ -8,12 +8,18 @@ export function proxyVariable(environment: Environment, name: 'HTTP' | 'HTTPS' |
   return environment[`${name}_PROXY`] || environment[`${name.toLowerCase()}_proxy`] || undefined;
 }
 
-/** Every variable that kubeadm hands on to the components, sorted by name. */
+/** The variables that Go reads, sorted by name. */
 export function proxyVariables(environment: Environment): Record<string, string> {
   const set = Object.entries(environment).flatMap(([name, value]): [string, string][] =>
-    value && /_proxy$/i.test(name) ? [[name, value]] : [],
+    value && /^((https?|no)_proxy|(HTTPS?|NO)_PROXY)$/.test(name) ? [[name, value]] : [],
   );
   return Object.fromEntries(set.toSorted(([one], [other]) => (one < other ? -1 : 1)));
+}
+
+/** Those that a pod may hold. Whoever can read pods could read a proxy's password there. */
+export function publicProxyVariables(environment: Environment): Record<string, string> {
+  const entries = Object.entries(proxyVariables(environment));
+  return Object.fromEntries(entries.filter(([, value]) => !value.includes('@')));
 }
 
 export function noProxyEntries(environment: Environment): string[] {

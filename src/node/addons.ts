@@ -16,7 +16,7 @@ export function isDisabled({ cluster }: ControlPlaneSettings, addon: Addon): boo
 
 /** An addon's objects with the user's patches applied. The workload is last. */
 export function addonObjects(host: Host, settings: ControlPlaneSettings, addon: Addon): Promise<Manifest[]> {
-  const objects = addon === 'coredns' ? coreDnsObjects(settings) : kubeProxyObjects(settings, host.machine.environment);
+  const objects = addon === 'coredns' ? coreDnsObjects(settings) : kubeProxyObjects(settings);
   const target = addon === 'coredns' ? 'corednsdeployment' : 'kubeproxydaemonset';
   const patch = async (object: Manifest, index: number): Promise<Manifest> =>
     index === objects.length - 1 ? applyPatches(host, settings.patchesDirectory, target, object) : object;

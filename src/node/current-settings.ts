@@ -11,6 +11,7 @@ import { kubeconfigPath } from '../model/paths.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
 import type { InstalledNode } from './installed-node.ts';
 import type { NodeJournal } from './journal.ts';
+import { proxyOnDisk } from './proxy-on-disk.ts';
 import { readStoredSettings } from './stored-settings.ts';
 
 export interface CurrentSettings extends NodeSettings {
@@ -93,6 +94,7 @@ export async function currentSettings(
     cluster: { ...shared.cluster, kubernetesVersion },
     kubelet: shared.kubelet,
     localAPIEndpoint: node?.localAPIEndpoint ?? own.localAPIEndpoint,
+    proxyEnvironment: own.proxyEnvironment ?? (await proxyOnDisk(workplace.host.files, node, shared.cluster)),
     source: stored ? 'cluster' : recorded ? 'journal' : 'files',
   };
 }

@@ -27,7 +27,6 @@ type Work = Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>;
 async function podFacts({ host, settings }: Work): Promise<PodFacts> {
   const found = await Promise.all(TRUST_STORE_DIRS.map((path) => host.files.exists(path)));
   return {
-    environment: host.machine.environment,
     trustStoreDirs: TRUST_STORE_DIRS.filter((_path, index) => found[index]),
     externalCa: await isExternalCa(host.files, settings.cluster.certificatesDir),
   };

@@ -18,7 +18,7 @@ async function rehearse(host: Host, directory: string, settings: NodeSettings): 
     await staticPod({ host, settings: { ...settings, patchesDirectory: directory } }, name);
   }
   await applyPatches(host, directory, 'corednsdeployment', coreDnsDeployment(cluster));
-  await applyPatches(host, directory, 'kubeproxydaemonset', kubeProxyDaemonSet(cluster, host.machine.environment));
+  await applyPatches(host, directory, 'kubeproxydaemonset', kubeProxyDaemonSet(settings));
 }
 
 /**

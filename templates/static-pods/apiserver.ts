@@ -59,7 +59,7 @@ export function apiServerPod(settings: ControlPlaneSettings, facts: PodFacts): P
   return componentPod(settings, {
     name: 'kube-apiserver',
     flags: commandFlags(flags, extraArgs),
-    env: mergeByName(proxyEnv(facts.environment), extraEnvs),
+    env: mergeByName(proxyEnv(settings), extraEnvs),
     requests: { cpu: '250m' },
     mounts: mergeByName(certificates, externalEtcdMounts(cluster, certificates), extraVolumes),
     probes: {

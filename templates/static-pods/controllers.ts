@@ -59,7 +59,7 @@ export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodF
   return componentPod(settings, {
     name: 'kube-controller-manager',
     flags: [...commandFlags(flags, extraArgs), ...burst],
-    env: mergeByName(proxyEnv(facts.environment), extraEnvs),
+    env: mergeByName(proxyEnv(settings), extraEnvs),
     requests: { cpu: '200m' },
     mounts: mergeByName(
       certificateMounts(cluster, facts),
@@ -70,7 +70,7 @@ export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodF
   });
 }
 
-export function schedulerPod(settings: ControlPlaneSettings, facts: PodFacts): Pod {
+export function schedulerPod(settings: ControlPlaneSettings): Pod {
   const { scheduler, kubernetesVersion } = settings.cluster;
   const paths = releaseOf(kubernetesVersion).schedulerHasLivez
     ? { liveness: '/livez', readiness: '/readyz', startup: '/livez' }
@@ -78,7 +78,7 @@ export function schedulerPod(settings: ControlPlaneSettings, facts: PodFacts): P
   return componentPod(settings, {
     name: 'kube-scheduler',
     flags: commandFlags(commonFlags('scheduler'), scheduler.extraArgs),
-    env: mergeByName(proxyEnv(facts.environment), scheduler.extraEnvs),
+    env: mergeByName(proxyEnv(settings), scheduler.extraEnvs),
     requests: { cpu: '100m' },
     mounts: mergeByName([kubeconfigMount('scheduler')], scheduler.extraVolumes),
     probes: { ...listener(scheduler, 10259), ...paths },

@@ -3,15 +3,12 @@ import type { EnvVar, Pod, Probe } from 'kubernetes-types/core/v1';
 import type { ControlPlaneSettings, ExtraVolume } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import type { StaticPodName } from '../../src/model/paths.ts';
-import type { Environment } from '../../src/model/proxy.ts';
 import { releaseOf } from '../../src/model/releases.ts';
 import { mergeByName } from '../command-line.ts';
 import { imageOf } from '../images.ts';
 
 /** What the manifests take from the host and not from the settings. */
 export interface PodFacts {
-  /** Its proxy variables are handed on. */
-  environment: Environment;
   /** Those of `TRUST_STORE_DIRS` that exist. */
   trustStoreDirs: string[];
   externalCa: boolean;

@@ -1,6 +1,5 @@
 import { kubeletService, runtimeServiceOf } from '../../../templates/services/kubelet.ts';
 import { warningFinding } from '../../model/finding.ts';
-import { proxyVariables } from '../../model/proxy.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { NodeWork } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
@@ -32,7 +31,7 @@ export async function convergeKubeletService(work: NodeWork): Promise<boolean> {
   if (owner === 'operator' && (await isServiceWhole(work))) return false;
   const service = kubeletService({
     program: (await host.processes.find(KUBELET)) ?? '/usr/bin/kubelet',
-    environment: proxyVariables(host.machine.environment),
+    environment: settings.proxyEnvironment ?? {},
     runtimeService: runtimeServiceOf(settings.node.criSocket),
   });
   const { changed, findings } = await init.install(service, owner === 'operator' ? sparing(work) : work.installed);

@@ -5,7 +5,7 @@ const args = (...pairs: string[]) =>
 
 const NEW_KEY = '-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 900';
 const IN_PKI = 'mkdir -p /etc/kubernetes/pki/etcd; cd /etc/kubernetes/pki';
-const proxies = { HTTPS_PROXY: 'http://10.77.0.1:3128', no_proxy: '10.77.0.0/24,.svc', ftp_proxy: 'x', ALL_PROXY: '' };
+const proxies = { HTTPS_PROXY: 'http://10.77.0.1:3128', no_proxy: '10.77.0.0/24,.svc', ALL_PROXY: '' };
 
 /** Much at once, for the releases that do not get every case. */
 const busy: Case = {

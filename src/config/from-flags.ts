@@ -1,0 +1,26 @@
+// A value that a flag gave is in no file, so a file that is silent about it does not take it away.
+import type { Origin } from '../model/config.ts';
+
+/** What `init` takes as flags and the cluster then stores. */
+export const CLUSTER_FLAG_FIELDS = [
+  'apiServer.certSANs',
+  'controlPlaneEndpoint',
+  'certificatesDir',
+  'featureGates',
+  'imageRepository',
+  'networking.dnsDomain',
+  'networking.podSubnet',
+  'networking.serviceSubnet',
+];
+export const NODE_FLAG_FIELDS = ['patches.directory', 'nodeRegistration.kubeletExtraArgs.node-ip'];
+
+const EXTRA_ARGUMENT = /^(apiServer|controllerManager|scheduler)\.extraArgs\./;
+
+export function fieldsFromFlags(origins: Origin[]): string[] {
+  const fields = origins.flatMap(({ field, where }) =>
+    where.startsWith('--') ? field.replace(/^(featureGates)\..*/, '$1') : [],
+  );
+  const lasts = (field: string): boolean =>
+    CLUSTER_FLAG_FIELDS.includes(field) || NODE_FLAG_FIELDS.includes(field) || EXTRA_ARGUMENT.test(field);
+  return [...new Set(fields.filter(lasts))];
+}
