@@ -1,7 +1,7 @@
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { skipped, type Outcome } from '../src/model/outcome.ts';
 import type { FilesContext } from '../src/node/context.ts';
-import type { Group, Step } from '../src/pipeline/phase.ts';
+import { optional, type Group, type Step } from '../src/pipeline/phase.ts';
 import { convergeAuthority } from '../src/pki/converge-authority.ts';
 import { convergeLeaf } from '../src/pki/converge-leaf.ts';
 import { convergeServiceAccountKey } from '../src/pki/converge-service-account-key.ts';
@@ -23,7 +23,7 @@ function stepsOf(authority: AuthorityEntry): Step<Context>[] {
     ...leavesOf(authority.name).map((leaf): Step<Context> => ({
       name: leaf.name,
       summary: `Make ${leaf.purpose}`,
-      after: [`certs/${authority.name}`],
+      after: [optional(`certs/${authority.name}`)],
       run: (work) => ifUsed(work, () => convergeLeaf(work, leaf)),
     })),
   ];

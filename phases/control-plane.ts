@@ -2,7 +2,7 @@ import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf } from '../src/model/outcome.ts';
 import type { FilesContext } from '../src/node/context.ts';
 import { convergeStaticPod } from '../src/node/static-pod.ts';
-import type { Group, Step } from '../src/pipeline/phase.ts';
+import { optional, type Group, type Step } from '../src/pipeline/phase.ts';
 
 type Context = FilesContext<ControlPlaneSettings>;
 
@@ -16,7 +16,7 @@ export const apiServerStep: Step<Context> = {
     'certs/apiserver-kubelet-client',
     'certs/apiserver-etcd-client',
     'certs/front-proxy-client',
-    'certs/sa',
+    optional('certs/sa'),
   ],
   run: async (work) => changedIf(await convergeStaticPod(work, 'kube-apiserver')),
 };
@@ -24,7 +24,7 @@ export const apiServerStep: Step<Context> = {
 export const controllerManagerStep: Step<Context> = {
   name: 'controller-manager',
   summary: "Write the controller manager's static pod",
-  after: ['certs/ca', 'certs/front-proxy-ca', 'certs/sa', 'kubeconfig/controller-manager'],
+  after: [...['certs/ca', 'certs/front-proxy-ca', 'certs/sa'].map(optional), 'kubeconfig/controller-manager'],
   run: async (work) => changedIf(await convergeStaticPod(work, 'kube-controller-manager')),
 };
 

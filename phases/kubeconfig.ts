@@ -1,7 +1,7 @@
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import type { KubeconfigName } from '../src/model/paths.ts';
 import type { FilesContext } from '../src/node/context.ts';
-import type { Group, Step } from '../src/pipeline/phase.ts';
+import { optional, type Group, type Step } from '../src/pipeline/phase.ts';
 import { convergeKubeconfig } from '../src/pki/converge-kubeconfig.ts';
 import { KUBECONFIGS } from '../src/pki/inventory.ts';
 
@@ -12,7 +12,7 @@ export function kubeconfigSteps(names?: KubeconfigName[]): Step<Context>[] {
   return KUBECONFIGS.filter(({ name }) => names?.includes(name) ?? true).map((entry) => ({
     name: entry.name,
     summary: `Write ${entry.purpose}`,
-    after: ['certs/ca'],
+    after: [optional('certs/ca')],
     run: (work) => convergeKubeconfig(work, entry),
   }));
 }

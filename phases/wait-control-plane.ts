@@ -10,7 +10,7 @@ import { followNewPeerUrl } from '../src/node/peer-url.ts';
 import * as readiness from '../src/node/readiness.ts';
 import { requireInput } from '../src/node/require-input.ts';
 import { stopStaleContainers } from '../src/node/stale-pods.ts';
-import { after, wrapped, type Group, type Phase, type Step } from '../src/pipeline/phase.ts';
+import { after, optional, wrapped, type Group, type Phase, type Step } from '../src/pipeline/phase.ts';
 
 type Context = ApiContext<ControlPlaneSettings>;
 
@@ -104,10 +104,10 @@ export function waitControlPlanePhase(manifests: string): Group<Context> {
     name: 'wait-control-plane',
     summary: 'Wait until the control plane works',
     phases: [
-      after([`${manifests}/apiserver`], apiServerStart),
+      after([optional(`${manifests}/apiserver`)], apiServerStart),
       apiServer,
       kubelet,
-      ...controllers.map((step) => after([`${manifests}/${step.name}`], step)),
+      ...controllers.map((step) => after([optional(`${manifests}/${step.name}`)], step)),
     ].map(unlessUntouched),
   };
 }

@@ -7,7 +7,7 @@ interface PhaseRecord {
   summary: string;
   /**
    * Paths from the workflow's root, such as `certs/ca`; a group stands for all its phases. They order the phases of
-   * this run, through skipped ones too, and pull in no others.
+   * this run, through skipped ones too, and pull in no others. Each must be in the workflow, unless it is `optional`.
    */
   after?: string[];
 }
@@ -30,6 +30,11 @@ export interface Workflow<Context> {
   phases: Phase<Context>[];
   /** More edges, by path, that are there only for speed: each of these phases would work if it started sooner. */
   heldBack?: Record<string, string[]>;
+}
+
+/** An edge of a shared phase, to one that some of its workflows lack. */
+export function optional(path: string): string {
+  return `${path}?`;
 }
 
 /** The same phase with more edges. A phase states what it always needs, and a workflow adds its own order. */

@@ -77,13 +77,19 @@ export function plan<Context>(
     const reason = Object.entries(needless).find(([name]) => covers(name, path))?.[1];
     return reason === undefined ? 'run' : { skipped: reason };
   };
-  // A phase that several workflows share may name one that this workflow lacks; such an edge orders nothing.
-  const stepsIn = (names: string[]): string[] =>
-    steps.map(({ path }) => path).filter((path) => names.some((name) => covers(name, path)));
+  const paths = steps.map(({ path }) => path);
+  const stepsOf = (edge: string): string[] => {
+    const name = edge.replace(/\?$/, '');
+    const found = paths.filter((path) => covers(name, path));
+    if (found.length === 0 && name === edge) throw new Error(`${workflow.command} has no phase "${name}" to wait for`);
+    return found;
+  };
+  const stray = Object.keys(workflow.heldBack ?? {}).find((path) => !paths.includes(path));
+  if (stray) throw new Error(`${workflow.command} has no phase "${stray}" to hold back`);
   return steps.map(({ path, step, after }) => ({
     path,
     step,
-    after: stepsIn([...after, ...(workflow.heldBack?.[path] ?? [])]),
+    after: [...new Set([...after, ...(workflow.heldBack?.[path] ?? [])].flatMap(stepsOf))],
     role: roleOf(path),
   }));
 }

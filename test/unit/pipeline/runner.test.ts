@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { failed } from '../../../src/model/failure.ts';
 import { changedIf } from '../../../src/model/outcome.ts';
-import { nested } from '../../../src/pipeline/phase.ts';
+import { nested, optional } from '../../../src/pipeline/phase.ts';
 import { runWorkflow } from '../../../src/pipeline/runner.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
@@ -89,4 +89,18 @@ test('edges hold within a nested group', async () => {
 
 test('a cycle is an error, and not a run that did nothing', async () => {
   expect((await run([step('a', 1, ['b']), step('b', 1, ['a'])])).error.message).toMatch(/wait for each other: a, b/);
+});
+
+test('an edge that names no phase is an error before any work, unless it is optional', async () => {
+  const first = step('first', 10);
+  for (const { ended, error } of [
+    await run([first, step('last', 10, ['frist'])]),
+    await run([first], {}, { first: ['frist'] }),
+    await run([first], {}, { frist: ['first'] }),
+  ]) {
+    expect(error.message).toContain('toy has no phase "frist"');
+    expect(ended).toEqual([]);
+  }
+  const { ended } = await run([first, step('last', 10, ['absent', 'first'].map(optional))]);
+  expect(ended).toEqual(['first changed 0-10', 'last changed 10-20']);
 });

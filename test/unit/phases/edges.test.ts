@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { initWorkflow } from '../../../phases/init.ts';
+import type { Workflow } from '../../../src/pipeline/phase.ts';
+import { covers, flatten, plan } from '../../../src/pipeline/plan.ts';
+
+const modules = await Promise.all(
+  ['init', 'join', 'reconfigure', 'renew', 'reset', 'restore', 'upgrade'].map(
+    (name) => import(`../../../phases/${name}.ts`),
+  ),
+);
+const workflows = modules.flatMap((exports) =>
+  Object.values<Workflow<unknown>>(exports).filter((value) => value.command && value.phases),
+);
+
+test.each(workflows)('every edge of $command names one of its phases', (workflow) => {
+  expect(plan(workflow).length).toBeGreaterThan(0);
+});
+
+test('no optional edge is mistyped: init has every phase that they name', () => {
+  const entries = flatten(initWorkflow.phases);
+  const edges = entries.flatMap(({ after }) => after).map((edge) => edge.replace('?', ''));
+  expect(edges.filter((edge) => !entries.some(({ path }) => covers(edge, path)))).toEqual([]);
+});
