@@ -1,5 +1,5 @@
 import type { Host } from '../host/host.ts';
-import { ConnectionError } from '../host/network.ts';
+import { ConnectionError, type GrpcPurpose } from '../host/network.ts';
 import { dig, digString, tryParseJson } from '../model/json.ts';
 import type { CgroupDriver } from '../model/remedy.ts';
 import { commandLine } from '../model/shell.ts';
@@ -23,13 +23,12 @@ const CHANGE_TIMEOUT_MS = 60_000;
 const PULL_TIMEOUT_MS = 3_600_000;
 const CONTAINER_STATES: ContainerState[] = ['created', 'running', 'exited'];
 
-interface Call {
+type Call = GrpcPurpose & {
   service?: 'ImageService';
   request?: [MessageName, object];
   reply?: MessageName;
-  effect?: string;
   timeoutMs?: number;
-}
+};
 
 /** How sandboxes and containers come off the wire: names in a message of their own, and times in nanoseconds. */
 type Wire<T, Metadata extends keyof T> = Omit<T, Metadata | 'state' | 'ready' | 'image' | `${string}Ms`> & {
@@ -63,7 +62,7 @@ export class CriClient {
   }
 
   version(): Promise<RuntimeVersion> {
-    return this.#call('Version', { reply: 'Version' });
+    return this.#call('Version', { reply: 'Version', readOnly: true });
   }
 
   async status(): Promise<RuntimeStatus> {
@@ -71,6 +70,7 @@ export class CriClient {
     const { status, info } = await this.#call<Reply>('Status', {
       request: ['Verbose', { verbose: true }],
       reply: 'StatusReply',
+      readOnly: true,
     });
     const condition = (name: string): Condition | undefined => status?.conditions.find(({ type }) => type === name);
     return {
@@ -84,6 +84,7 @@ export class CriClient {
   async runtimeConfig(): Promise<CgroupDriver | undefined> {
     const reply = await this.#call<{ linux: { cgroupDriver: number } | null }>('RuntimeConfig', {
       reply: 'RuntimeConfigReply',
+      readOnly: true,
     }).catch(ignoring(UNIMPLEMENTED));
     return reply?.linux ? (['systemd', 'cgroupfs'] as const)[reply.linux.cgroupDriver] : undefined;
   }
@@ -94,6 +95,7 @@ export class CriClient {
       service: 'ImageService',
       request: ['ImageRequest', { image: { image } }],
       reply: 'ImageReply',
+      readOnly: true,
     }).catch(ignoring(NOT_FOUND));
     return reply?.image ?? undefined;
   }
@@ -111,7 +113,7 @@ export class CriClient {
   async listSandboxes(filter: { labels?: Labels } = {}): Promise<Sandbox[]> {
     const { items } = await this.#call<{ items: Wire<Sandbox, 'name' | 'namespace' | 'uid' | 'attempt'>[] }>(
       'ListPodSandbox',
-      { request: ['ListSandboxes', { filter }], reply: 'Sandboxes' },
+      { request: ['ListSandboxes', { filter }], reply: 'Sandboxes', readOnly: true },
     );
     return items
       .toSorted((one, other) => other.createdAt - one.createdAt)
@@ -128,6 +130,7 @@ export class CriClient {
     const reply = await this.#call<{ status: unknown; info: Labels }>('PodSandboxStatus', {
       request: ['SandboxStatusRequest', { id, verbose: true }],
       reply: 'SandboxStatusReply',
+      readOnly: true,
     }).catch(ignoring(NOT_FOUND));
     if (!reply) return undefined;
     const pid = Number(dig(tryParseJson(reply.info['info'] ?? ''), 'pid'));
@@ -139,6 +142,7 @@ export class CriClient {
     const { items } = await this.#call<{ items: WireContainer<Container>[] }>('ListContainers', {
       request: ['ListContainers', { filter }],
       reply: 'Containers',
+      readOnly: true,
     });
     return items
       .toSorted((one, other) => other.createdAt - one.createdAt)
@@ -155,6 +159,7 @@ export class CriClient {
     const reply = await this.#call<{ status: WireStatus | null }>('ContainerStatus', {
       request: ['Id', { id }],
       reply: 'ContainerStatusReply',
+      readOnly: true,
     }).catch(ignoring(NOT_FOUND));
     if (!reply?.status) return undefined;
     const { metadata, state, image, createdAt, startedAt, finishedAt, ...rest } = reply.status;
@@ -225,9 +230,10 @@ export class CriClient {
     const { socket } = this;
     const { service = 'RuntimeService', reply = 'Empty', effect } = call;
     const message = call.request ? encode(...call.request) : new Uint8Array();
+    const purpose: GrpcPurpose = effect === undefined ? { readOnly: true } : { effect };
     const timeoutMs = call.timeoutMs ?? (effect ? CHANGE_TIMEOUT_MS : READ_TIMEOUT_MS);
     const answer = await this.#host.network
-      .grpc({ socket, method: `/runtime.v1.${service}/${method}`, message, timeoutMs, effect })
+      .grpc({ socket, method: `/runtime.v1.${service}/${method}`, message, timeoutMs, ...purpose })
       .catch((error: unknown) => {
         if (!(error instanceof ConnectionError)) throw error;
         const status = error.code === 'ETIMEDOUT' ? DEADLINE_EXCEEDED : UNAVAILABLE;

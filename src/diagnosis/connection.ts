@@ -29,6 +29,9 @@ function explain(error: ConnectionError): Explanation {
   if (error.stage === 'connect' && !DROPPED.test(error.code)) {
     return error.target.startsWith('/') ? ofSocket(error) : ofConnect(error);
   }
+  if (error.code === 'EMSGSIZE') {
+    return ['connection-failed', error.message, advice('Check that the address leads to the right server.')];
+  }
   if (error.code === 'ETIMEDOUT') {
     return [
       'connection-closed',
@@ -47,6 +50,13 @@ function explain(error: ConnectionError): Explanation {
 }
 
 function ofProxy({ proxy, target, code }: ConnectionError): Explanation {
+  if (code === 'EPROTONOSUPPORT') {
+    return [
+      'connection-proxy',
+      `the request would go to ${proxy}, and nodeboot can use only http:// and https:// proxies`,
+      advice(`Add ${splitHostPort(target).host} to NO_PROXY, or name an HTTP proxy in HTTPS_PROXY.`),
+    ];
+  }
   return [
     'connection-proxy',
     `the request goes to the proxy${proxy ? ` ${proxy}` : ''}, which does not pass it on (${code})`,

@@ -1,4 +1,10 @@
-import { ConnectionError, type HttpRequest, type TlsOptions } from '../host/network.ts';
+import {
+  ConnectionError,
+  type HttpOptions,
+  type HttpRead,
+  type HttpRequest,
+  type TlsOptions,
+} from '../host/network.ts';
 import type { Host } from '../host/host.ts';
 import { dig, digString, tryParseJson } from '../model/json.ts';
 import { labelOf, parseMembers, type Member } from './member.ts';
@@ -116,14 +122,14 @@ export class EtcdClient {
   /** The file that `etcdctl snapshot save` writes, from the first endpoint. It throws if the checksum is wrong. */
   snapshot(): AsyncGenerator<Buffer> {
     const [endpoint = ''] = this.endpoints;
-    const request = this.#request(endpoint, '/v3/maintenance/snapshot', {}, SNAPSHOT_SILENCE_MS);
+    const request = this.#readRequest(endpoint, '/v3/maintenance/snapshot', {}, SNAPSHOT_SILENCE_MS);
     return decodeSnapshot(this.#host.network.stream(request), endpoint);
   }
 
   /** All endpoints are asked at once, so that a silent one costs nothing. */
   async #read(path: string, body?: object): Promise<unknown> {
     const replies = this.endpoints.map((endpoint) =>
-      this.#send(endpoint, this.#request(endpoint, path, body, READ_TIMEOUT_MS)),
+      this.#send(endpoint, this.#readRequest(endpoint, path, body, READ_TIMEOUT_MS)),
     );
     try {
       return await Promise.any(replies);
@@ -138,7 +144,11 @@ export class EtcdClient {
     let unreachable: ConnectionError | undefined;
     for (const endpoint of this.endpoints) {
       try {
-        return await this.#send(endpoint, { ...this.#request(endpoint, path, body, CHANGE_TIMEOUT_MS), effect });
+        return await this.#send(endpoint, {
+          ...this.#request(endpoint, path, body, CHANGE_TIMEOUT_MS),
+          method: 'POST',
+          effect,
+        });
       } catch (error) {
         // A request that was sent may have taken effect, so only one that never was goes to the next endpoint.
         if (!(error instanceof ConnectionError) || error.stage === 'response') throw error;
@@ -148,10 +158,14 @@ export class EtcdClient {
     throw unreachable ?? noEndpoint();
   }
 
-  #request(endpoint: string, path: string, body: object | undefined, timeoutMs: number): HttpRequest {
+  #readRequest(endpoint: string, path: string, body: object | undefined, timeoutMs: number): HttpOptions & HttpRead {
+    const request = this.#request(endpoint, path, body, timeoutMs);
+    return body ? { ...request, method: 'POST', readOnly: true } : { ...request, method: 'GET' };
+  }
+
+  #request(endpoint: string, path: string, body: object | undefined, timeoutMs: number): HttpOptions {
     return {
       url: endpoint.replace(/\/$/, '') + path,
-      method: body ? 'POST' : 'GET',
       body: body && JSON.stringify(body),
       tls: this.#tls,
       timeoutMs,

@@ -8,9 +8,21 @@ export interface TlsOptions {
   insecure?: boolean;
 }
 
-export interface HttpRequest {
+export type ChangeMethod = 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+
+/** A preview sends these. Any method but GET has to say that it only reads, as etcd's POSTs do. */
+export type HttpRead = { method?: 'GET'; effect?: undefined } | { method: 'POST'; readOnly: true; effect?: undefined };
+
+export interface HttpChange {
+  method: ChangeMethod;
+  /** What the request changes, in a few words. A preview records such a request and answers it with `answer`. */
+  effect: { summary: string; answer: string };
+}
+
+export type HttpRequest = HttpOptions & (HttpRead | HttpChange);
+
+export interface HttpOptions {
   url: string;
-  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   headers?: Record<string, string>;
   body?: string;
   tls?: TlsOptions;
@@ -18,8 +30,8 @@ export interface HttpRequest {
   timeoutMs?: number;
   /** Ignore the proxy variables, which otherwise apply by Go's rules. */
   direct?: boolean;
-  /** What the request changes, in a few words. A preview records such a request and answers it with `answer`. */
-  effect?: { summary: string; answer: string };
+  /** A longer answer fails with `EMSGSIZE`. Unless given, 8 MiB, and no limit for a stream. */
+  maxBytes?: number;
 }
 
 export interface HttpResponse {
@@ -28,15 +40,18 @@ export interface HttpResponse {
   body: string;
 }
 
-export interface GrpcCall {
+/** A preview records a call with an `effect`, and answers it with an empty message. */
+export type GrpcPurpose = { effect: string } | { readOnly: true; effect?: undefined };
+
+export type GrpcCall = GrpcOptions & GrpcPurpose;
+
+interface GrpcOptions {
   /** A path, without `unix://`. */
   socket: string;
   /** Such as `/runtime.v1.RuntimeService/Version`. */
   method: string;
   message: Uint8Array;
   timeoutMs: number;
-  /** What the call changes. A preview records such a call and answers it with an empty message. */
-  effect?: string;
 }
 
 export interface GrpcReply {
@@ -76,7 +91,7 @@ export class ConnectionError extends Error {
 export interface Network {
   request(request: HttpRequest): Promise<HttpResponse>;
   /** The body of a 200 answer, in bounded memory. */
-  stream(request: HttpRequest): AsyncIterable<Buffer>;
+  stream(request: HttpOptions & HttpRead): AsyncIterable<Buffer>;
   grpc(call: GrpcCall): Promise<GrpcReply>;
   /** Opens a TCP connection, or one to a Unix socket, and closes it again. */
   connect(target: { host: string; port: number } | { path: string }, timeoutMs: number): Promise<void>;

@@ -1,6 +1,7 @@
 import { Files } from './files.ts';
 import type { Disk } from './disk.ts';
 import type { Effect, Host } from './host.ts';
+import { maskSecrets } from '../model/secrets.ts';
 import { commandLine } from '../model/shell.ts';
 import { fileChanges, type FileChange } from './preview/file-changes.ts';
 import { OverlayDisk } from './preview/overlay-disk.ts';
@@ -29,21 +30,22 @@ export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
     processes: {
       ...real.processes,
       change: async (argv) => {
-        record('command', `run ${commandLine(argv)}`);
+        record('command', `run ${commandLine(maskSecrets(argv))}`);
         return { status: 0, stdout: '', stderr: '' };
       },
-      startDetached: async (argv) => record('command', `start ${commandLine(argv)}`),
+      startDetached: async (argv) => record('command', `start ${commandLine(maskSecrets(argv))}`),
       signal: async (pid, signal) => record('command', `send ${signal} to process ${pid}`),
     },
     network: {
       ...real.network,
       request: async (request) => {
-        if (!request.effect) return real.network.request(request);
+        if ((request.method ?? 'GET') === 'GET' || 'readOnly' in request) return real.network.request(request);
+        if (!request.effect) throw new Error(`${request.method} ${request.url} does not say what it changes`);
         record('request', request.effect.summary);
         return { status: 200, headers: {}, body: request.effect.answer };
       },
       grpc: async (call) => {
-        if (!call.effect) return real.network.grpc(call);
+        if ('readOnly' in call) return real.network.grpc(call);
         record('request', call.effect);
         return { code: 0, details: '', message: new Uint8Array() };
       },

@@ -1,8 +1,11 @@
-import { dirname, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { Files } from '../host/files.ts';
 import { failed } from '../model/failure.ts';
 import { dig, digString } from '../model/json.ts';
+import { KUBERNETES_DIR } from '../model/paths.ts';
 import { tryFromYaml } from '../model/yaml.ts';
+
+const NODE_KUBECONFIG = /^(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf$/;
 
 /** A server, and who to be there. Certificates and keys are PEM. */
 export interface Access {
@@ -13,6 +16,8 @@ export interface Access {
   token?: string;
   servername?: string;
   insecure?: boolean;
+  /** A file of the credential is missing. The server and its CA are still known, but no request may be sent. */
+  whyNoCredential?: string;
 }
 
 /** The entry of that name, or else the only one: cluster-info and discovery files have no context. */
@@ -32,9 +37,18 @@ export async function parseKubeconfig(files: Files, text: string, path: string):
   const server = digString(cluster, 'server');
   if (!server || !URL.canParse(server)) throw failed('kubeconfig-unusable', `${path} names no server to talk to.`);
 
+  const missing = new Map<string, string>();
   const named = async (section: unknown, key: string): Promise<string | undefined> => {
     const file = digString(section, key);
-    return file ? files.read(resolve(dirname(path), file)) : undefined;
+    if (!file) return undefined;
+    const target = resolve(dirname(path), file);
+    const content = await files.read(target);
+    if (content?.trim()) return content;
+    missing.set(
+      key,
+      `${path} names ${target} as its ${key}, and that file is ${content === undefined ? 'missing' : 'empty'}.`,
+    );
+    return undefined;
   };
   const pem = async (section: unknown, key: string): Promise<string | undefined> => {
     const data = digString(section, `${key}-data`);
@@ -49,14 +63,23 @@ export async function parseKubeconfig(files: Files, text: string, path: string):
     servername: digString(cluster, 'tls-server-name'),
     insecure: dig(cluster, 'insecure-skip-tls-verify') === true,
   };
+  // Without its CA, any certificate that the system's authorities signed would pass for the cluster's.
+  const whyNoCa = missing.get('certificate-authority');
+  if (whyNoCa) throw failed('kubeconfig-unusable', whyNoCa);
   if (!access.cert && !access.token && (dig(user, 'exec') ?? dig(user, 'auth-provider'))) {
     throw failed('kubeconfig-unusable', `${path} gets its credential from a plugin, and nodeboot runs none.`);
   }
-  return access;
+  const [whyNoCredential] = missing.values();
+  return whyNoCredential ? { ...access, whyNoCredential } : access;
 }
 
 export async function readKubeconfig(files: Files, path: string): Promise<Access> {
   const text = await files.read(path);
   if (text === undefined) throw failed('kubeconfig-unusable', `There is no kubeconfig at ${path}.`);
-  return parseKubeconfig(files, text, path);
+  const access = await parseKubeconfig(files, text, path);
+  // A person's kubeconfig may be for a server with a public certificate. A node's never is.
+  if (!access.ca && NODE_KUBECONFIG.test(relative(KUBERNETES_DIR, path))) {
+    throw failed('kubeconfig-unusable', `${path} holds no CA certificate with which to verify the API server.`);
+  }
+  return access;
 }

@@ -1,7 +1,8 @@
 import { explainConnection } from '../diagnosis/connection.ts';
-import { ConnectionError, type HttpRequest, type HttpResponse } from '../host/network.ts';
+import { ConnectionError } from '../host/network.ts';
+import type { ChangeMethod, HttpChange, HttpOptions, HttpRead, HttpResponse } from '../host/network.ts';
 import { poll, waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
-import { Failure } from '../model/failure.ts';
+import { failed, Failure } from '../model/failure.ts';
 import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
 import { digString, holds, tryParseJson } from '../model/json.ts';
 import type { Access } from './access.ts';
@@ -26,7 +27,7 @@ export interface ListOptions {
   limit?: number;
 }
 
-export type RawOptions = Pick<HttpRequest, 'method' | 'headers' | 'body' | 'timeoutMs' | 'effect'>;
+export type RawOptions = Pick<HttpOptions, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & (HttpRead | HttpChange);
 
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
@@ -34,6 +35,7 @@ const PATCH_TYPES = {
   json: 'application/json-patch+json',
 };
 const PAGE_SIZE = 500;
+const MAX_PAGE_BYTES = 256 << 20;
 /** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is meant. */
 const REFUSAL_PATIENCE_MS = 10_000;
 
@@ -64,9 +66,10 @@ export class KubeClient {
     this.#options = options;
   }
 
-  /** One attempt, whose answer is returned whatever its status. It throws a `ConnectionError`. */
-  raw(path: string, options: RawOptions = {}): Promise<HttpResponse> {
-    const { server, token, ca, cert, key, servername, insecure } = this.access;
+  /** One attempt, whose answer is returned whatever its status. A server out of reach is a `ConnectionError`. */
+  async raw(path: string, options: RawOptions = {}): Promise<HttpResponse> {
+    const { server, token, ca, cert, key, servername, insecure, whyNoCredential } = this.access;
+    if (whyNoCredential) throw failed('kubeconfig-unusable', whyNoCredential);
     return this.#workplace.host.network.request({
       ...options,
       url: server.replace(/\/$/, '') + path,
@@ -92,7 +95,8 @@ export class KubeClient {
     do {
       const fields = Object.entries({ ...selectors, limit: String(Math.min(left, PAGE_SIZE)), continue: next });
       const query = new URLSearchParams(fields.filter(([, value]) => value)).toString();
-      const page = await this.#call<Page>(`list ${collection.kind} objects`, `${collectionPath(collection)}?${query}`);
+      const path = `${collectionPath(collection)}?${query}`;
+      const page = await this.#call<Page>(`list ${collection.kind} objects`, path, { maxBytes: MAX_PAGE_BYTES });
       yield* page?.items ?? [];
       left -= page?.items?.length ?? 0;
       next = page?.metadata?.continue ?? '';
@@ -163,7 +167,7 @@ export class KubeClient {
     verb: string,
     reference: Reference,
     path: string,
-    method: HttpRequest['method'],
+    method: ChangeMethod,
     sent: object,
     type = 'application/json',
   ): Promise<T | undefined> {

@@ -1,10 +1,15 @@
 // Names are resolved as Go's own resolver does it: /etc/hosts, then DNS. getaddrinfo cannot be cancelled, so with a
-// silent name server it would hold a thread, and the exit of this process, for many seconds.
+// silent name server it would hold a thread, and the exit of this process, for many seconds. The other sources of
+// nsswitch.conf are asked through getent, which can be killed.
 import { Resolver } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { codeOf } from '../../model/failure.ts';
 import { ConnectionError } from '../network.ts';
+import { runProgram } from './processes.ts';
+
+/** After a silent name server, which getent will ask too. */
+const SHORT_GETENT_MS = 1000;
 
 async function wordsByLine(path: string): Promise<string[][]> {
   const text = await readFile(path, 'utf8').catch(() => '');
@@ -53,7 +58,21 @@ export async function lookup(name: string, timeoutMs: number, signal: AbortSigna
   if (name === 'localhost') return ['127.0.0.1'];
   const search = (await wordsByLine('/etc/resolv.conf')).findLast(([key]) => key === 'search' || key === 'domain');
   const searched = (search?.slice(1) ?? []).filter((domain) => domain !== '.').map((domain) => `${name}.${domain}`);
-  return resolve(name.includes('.') ? [name, ...searched] : [...searched, name], timeoutMs, signal);
+  try {
+    return await resolve(name.includes('.') ? [name, ...searched] : [...searched, name], timeoutMs, signal);
+  } catch (error) {
+    const limitMs = codeOf(error) === 'ETIMEDOUT' ? Math.min(timeoutMs, SHORT_GETENT_MS) : timeoutMs;
+    const addresses = await askGetent(name, limitMs, signal);
+    if (addresses.length === 0) throw error;
+    return addresses;
+  }
+}
+
+async function askGetent(name: string, timeoutMs: number, signal: AbortSignal): Promise<string[]> {
+  if (name.startsWith('-')) return [];
+  const { stdout } = await runProgram(['getent', 'ahosts', name], { timeoutMs }, signal);
+  const firstWords = stdout.split('\n').map((line) => line.replace(/\s.*/, ''));
+  return [...new Set(firstWords.filter((word) => isIP(word)))];
 }
 
 export function resolveAt(server: string, name: string, timeoutMs: number, signal: AbortSignal): Promise<string[]> {

@@ -1,10 +1,12 @@
 import { connect, type ClientHttp2Session, type IncomingHttpHeaders } from 'node:http2';
 import { unescape } from 'node:querystring';
 import type { GrpcCall, GrpcReply } from '../network.ts';
-import { asConnectionError, dial, timedOut } from './sockets.ts';
+import { asConnectionError, dial, timedOut, tooLarge } from './sockets.ts';
 
 /** A flag for compression, then the length. */
 const FRAME_HEAD_BYTES = 5;
+/** The kubelet's own limit, so no runtime that works sends more. */
+const MAX_BYTES = 16 << 20;
 
 function frame(message: Uint8Array): Buffer {
   const head = Buffer.alloc(FRAME_HEAD_BYTES);
@@ -34,7 +36,13 @@ export class GrpcClient {
       const fields: IncomingHttpHeaders = {};
       for (const event of ['response', 'trailers']) stream.on(event, (more: object) => Object.assign(fields, more));
       stream.end(frame(message));
-      const chunks = (await stream.toArray()) as Buffer[];
+      const chunks: Buffer[] = [];
+      let size = -FRAME_HEAD_BYTES;
+      for await (const chunk of stream as AsyncIterable<Buffer>) {
+        size += chunk.length;
+        if (size > MAX_BYTES) throw tooLarge(MAX_BYTES);
+        chunks.push(chunk);
+      }
       if (fields['grpc-status'] === undefined) {
         throw Object.assign(new Error('the connection closed before the answer'), { code: 'ECONNRESET' });
       }

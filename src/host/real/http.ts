@@ -4,9 +4,10 @@ import type { Socket } from 'node:net';
 import { joinHostPort } from '../../model/addresses.ts';
 import { proxyFor, targetOf } from '../../model/proxy.ts';
 import { ConnectionError, type HttpRequest, type HttpResponse } from '../network.ts';
-import { asConnectionError, openTcp, openTunnel, secure, timedOut, type Limits } from './sockets.ts';
+import { asConnectionError, openTcp, openTunnel, secure, timedOut, tooLarge, type Limits } from './sockets.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
+const DEFAULT_MAX_BYTES = 8 << 20;
 
 /** Keeps the connections to one server, under one identity, for reuse. */
 class Pool extends Agent {
@@ -40,7 +41,8 @@ export class HttpClient {
       head.status = statusCode;
       for (const [name, values] of Object.entries(headersDistinct)) head.headers[name] = values?.join(', ');
     };
-    for await (const chunk of this.#exchange(wanted, onHead, { timeoutPerChunk: false })) chunks.push(chunk);
+    const limits = { timeoutPerChunk: false, maxBytes: wanted.maxBytes ?? DEFAULT_MAX_BYTES };
+    for await (const chunk of this.#exchange(wanted, onHead, limits)) chunks.push(chunk);
     return { ...head, body: Buffer.concat(chunks).toString() };
   }
 
@@ -49,13 +51,13 @@ export class HttpClient {
       const facts = { stage: 'response', code: `HTTP_${statusCode}`, target: new URL(wanted.url).host } as const;
       if (statusCode !== 200) throw new ConnectionError(`the server answered ${statusCode} ${statusMessage}`, facts);
     };
-    return this.#exchange(wanted, onHead, { timeoutPerChunk: true });
+    return this.#exchange(wanted, onHead, { timeoutPerChunk: true, maxBytes: wanted.maxBytes ?? Infinity });
   }
 
   async *#exchange(
     wanted: HttpRequest,
     onHead: (response: IncomingMessage) => void,
-    { timeoutPerChunk }: { timeoutPerChunk: boolean },
+    { timeoutPerChunk, maxBytes }: { timeoutPerChunk: boolean; maxBytes: number },
   ): AsyncGenerator<Buffer> {
     const url = new URL(wanted.url);
     const { host, port } = targetOf(url);
@@ -71,7 +73,10 @@ export class HttpClient {
     try {
       const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
       onHead(response);
+      let size = 0;
       for await (const chunk of response as AsyncIterable<Buffer>) {
+        size += chunk.length;
+        if (size > maxBytes) throw tooLarge(maxBytes);
         yield chunk;
         if (timeoutPerChunk) timer?.refresh();
       }

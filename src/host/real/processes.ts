@@ -31,11 +31,7 @@ export function findProgram(program: string): string | undefined {
 /** A daemon that a program leaves behind may hold its output open for ever. */
 const OUTPUT_GRACE_MS = 200;
 
-async function run(
-  argv: string[],
-  options: ProgramOptions & { detached: boolean },
-  signal: AbortSignal,
-): Promise<ProgramResult> {
+export async function runProgram(argv: string[], options: ProgramOptions, signal: AbortSignal): Promise<ProgramResult> {
   const [program = '', ...rest] = argv;
   signal.throwIfAborted();
   const path = findProgram(program);
@@ -44,7 +40,8 @@ async function run(
     ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
     env: { PATH: searchPath(), LC_ALL: 'C', ...options.environment },
     timeout: options.timeoutMs ?? 30_000,
-    detached: options.detached,
+    // In a session of its own, the terminal's signals do not reach it: nodeboot decides what they mean.
+    detached: true,
     cancelSignal: signal,
     forceKillAfterDelay: 500,
     reject: false,
@@ -63,13 +60,13 @@ export function realProcesses(signal: AbortSignal, onEffect: (effect: Effect) =>
 
     query: (argv, options) => {
       announce(`run ${commandLine(argv)}`);
-      return run(argv, { ...options, detached: false }, signal);
+      return runProgram(argv, options ?? {}, signal);
     },
 
     async change(argv, options) {
       const source = commandLine(argv);
       announce(`run ${source}`);
-      const result = await run(argv, { ...options, detached: true }, signal);
+      const result = await runProgram(argv, options ?? {}, signal);
       if (result.status === 0 || options?.mayFail) return result;
       const lines = `${result.stdout}\n${result.stderr}`.split('\n').filter(Boolean).slice(-10);
       const how = result.status === 124 ? 'did not finish in time' : `failed with status ${result.status}`;

@@ -28,6 +28,10 @@ export function timedOut(): Error {
   return Object.assign(new Error('no answer in time'), { code: 'ETIMEDOUT' });
 }
 
+export function tooLarge(maxBytes: number): Error {
+  return Object.assign(new Error(`the answer is longer than ${maxBytes / 2 ** 20} MiB`), { code: 'EMSGSIZE' });
+}
+
 export function asConnectionError(error: unknown, place: Place): ConnectionError {
   if (error instanceof ConnectionError) return error;
   return new ConnectionError(messageOf(error), { ...place, code: codeOf(error) ?? 'EUNKNOWN' });
@@ -100,6 +104,10 @@ export async function openTunnel(proxy: URL, address: Address, limits: Limits): 
   const place: Place = { stage: 'proxy', target, proxy: `${proxy.protocol}//${proxy.host}` };
   const credentials = Buffer.from(unescape(`${proxy.username}:${proxy.password}`)).toString('base64');
   const headers = { host: target, ...(proxy.username && { 'proxy-authorization': `Basic ${credentials}` }) };
+  if (proxy.protocol !== 'http:' && proxy.protocol !== 'https:') {
+    const message = `a ${proxy.protocol}// proxy is not supported`;
+    throw new ConnectionError(message, { ...place, code: 'EPROTONOSUPPORT' });
+  }
   try {
     const plain = await openTcp(targetOf(proxy), limits);
     const socket = proxy.protocol === 'https:' ? await secure(plain, targetOf(proxy), {}, limits) : plain;

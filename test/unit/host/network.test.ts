@@ -1,8 +1,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createServer as createHttp2Server } from 'node:http2';
 import { createServer as createTcpServer, type AddressInfo, type Server } from 'node:net';
+import { tmpdir } from 'node:os';
+import { Readable } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
+import { explainConnection } from '../../../src/diagnosis/connection.ts';
+import type { HttpRequest } from '../../../src/host/network.ts';
+import { createPreviewHost } from '../../../src/host/preview-host.ts';
 import { createRealHost } from '../../../src/host/real-host.ts';
+import { realDisk } from '../../../src/host/real/disk.ts';
 import { openTunnel } from '../../../src/host/real/sockets.ts';
 
 async function listening(server: Server) {
@@ -20,7 +27,7 @@ test('any answer is returned, over a connection that is kept', async () => {
   const url = `http://${await listening(server)}`;
   const { network } = createRealHost();
   for (const body of ['one', 'two'])
-    expect(await network.request({ url, method: 'POST', body })).toMatchObject({ status: 418, body });
+    expect(await network.request({ url, method: 'POST', readOnly: true, body })).toMatchObject({ status: 418, body });
   expect(connections).toBe(1);
 });
 
@@ -61,4 +68,50 @@ test('stopping the run ends a request and a program that are under way', async (
     network.request({ url, timeoutMs: 600_000 }),
   ]);
   expect(endings).toMatchObject([{ reason: { name: 'AbortError' } }, { reason: { name: 'AbortError' } }]);
+});
+
+function endless() {
+  const chunk = Buffer.alloc(1 << 16);
+  return new Readable({
+    read() {
+      this.push(chunk);
+    },
+  });
+}
+
+test('an answer without end is cut off, and named', async () => {
+  const { network } = createRealHost();
+  const url = `http://${await listening(createServer((_request, response) => endless().pipe(response)))}`;
+  const error = await network.request({ url, timeoutMs: 50_000 }).catch((thrown) => thrown);
+  expect(explainConnection(error, 'the API server').cause).toContain('the answer is longer than 8 MiB');
+
+  const socket = `${tmpdir()}/nodeboot-endless-${process.pid}.sock`;
+  const runtime = createHttp2Server((_request, response) => endless().pipe(response));
+  await once(runtime.listen(socket), 'listening');
+  onTestFinished(() => void runtime.close());
+  const call = network.grpc({ socket, method: '/a/b', message: new Uint8Array(), timeoutMs: 50_000, readOnly: true });
+  await expect(call).rejects.toMatchObject({ code: 'EMSGSIZE', message: 'the answer is longer than 16 MiB' });
+});
+
+test('a SOCKS proxy is refused by its scheme, and is sent nothing', async () => {
+  let connections = 0;
+  const address = await listening(createTcpServer(() => connections++));
+  const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
+  const target = { host: 'api.example.test', port: 6443 };
+  const error = await openTunnel(new URL(`socks5://me:pw@${address}`), target, limits).catch((thrown) => thrown);
+  expect(explainConnection(error, 'the API server').cause).toContain(`socks5://${address}, and nodeboot can use only`);
+  expect(connections).toBe(0);
+});
+
+test('a preview sends only a GET, and what says that it only reads', async () => {
+  const seen: unknown[] = [];
+  const server = createServer((request, response) => response.end(String(seen.push(request.method))));
+  const url = `http://${await listening(server)}`;
+  const host = createPreviewHost(createRealHost(), realDisk);
+  await host.network.request({ url });
+  await host.network.request({ url, method: 'POST', readOnly: true });
+  await host.network.request({ url, method: 'PUT', effect: { summary: 'put it', answer: '' } });
+  await expect(host.network.request({ url, method: 'DELETE' } as HttpRequest)).rejects.toThrow('what it changes');
+  expect(seen).toEqual(['GET', 'POST']);
+  expect((await host.preview()).actions).toEqual([{ kind: 'request', summary: 'put it' }]);
 });
