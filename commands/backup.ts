@@ -1,60 +1,73 @@
 import { resolve } from 'node:path';
 import { Args, Flags } from '@oclif/core';
-import { writeBackup } from '../src/lifecycle/backup/write.ts';
+import type { Files } from '../src/host/files.ts';
+import { settingsToBackUp } from '../src/lifecycle/backup/settings.ts';
+import { sendBackup, writeBackup } from '../src/lifecycle/backup/write.ts';
 import { openNode, requireControlPlane } from '../src/lifecycle/open-node.ts';
-import { settingsFromManifests } from '../src/lifecycle/reconfigure/desired.ts';
-import { refused } from '../src/model/failure.ts';
-import { warningFinding } from '../src/model/finding.ts';
+import { invalid, refused } from '../src/model/failure.ts';
 import { advice } from '../src/model/remedy.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { dryRunFlag } from './support/flags.ts';
+import { sendToStandardOutput } from './support/send-bytes.ts';
+
+async function refuseFileInTheWay(files: Files, file: string, force: boolean): Promise<void> {
+  const inTheWay = await files.stat(file);
+  if (!inTheWay || (force && inTheWay.type === 'file')) return;
+  const fix = inTheWay.type === 'file' ? 'Name another file, or add --force.' : 'Name a plain file.';
+  throw refused('backup-exists', `${file} exists already.`, { remedies: [advice(fix)] });
+}
 
 export default class Backup extends BaseCommand {
   static override summary = "Write etcd's snapshot, the PKI and the configuration to one archive.";
   static override description =
     "The archive holds every key and Secret of the cluster. Keep it as you would the CA's key, and on another host.";
-  static override examples = ['nodeboot backup /root/cluster.tar.gz'];
+  static override examples = [
+    'nodeboot backup /root/cluster.tar.gz',
+    'nodeboot backup - | gpg -e -r ops >cluster.tar.gz.gpg',
+  ];
   static override args = {
-    file: Args.string({ description: 'The tar.gz to write.', required: true, ignoreStdin: true }),
+    file: Args.string({
+      description: 'The tar.gz to write, or - for standard output.',
+      required: true,
+      ignoreStdin: true,
+    }),
   };
   static override flags = {
+    'allow-incomplete': Flags.boolean({
+      summary: 'Write the archive although it lacks something, such as the data of an external etcd.',
+    }),
     force: Flags.boolean({ char: 'f', summary: 'Replace the file if there is one, once the new one is whole.' }),
     ...dryRunFlag,
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags } = await this.parse(Backup);
-    const { files, machine } = session.host;
-    const file = resolve(machine.workingDirectory, args.file);
+    const { host } = session;
+    const file = args.file === '-' ? undefined : resolve(host.machine.workingDirectory, args.file);
+    if (!file && flags.json) throw invalid('usage', '`backup -` and --json cannot both have standard output.');
+    if (!file && process.stdout.isTTY && !session.isPreview) {
+      throw invalid('usage', '`backup -` writes every key of the cluster to standard output, which is a terminal.');
+    }
     const node = await openNode(session);
     const present = requireControlPlane(node, 'backup');
-    const inTheWay = await files.stat(file);
-    if (inTheWay && (!flags.force || inTheWay.type !== 'file')) {
-      const fix = inTheWay.type === 'file' ? 'Name another file, or add --force.' : 'Name a plain file.';
-      throw refused('backup-exists', `${file} exists already.`, { remedies: [advice(fix)] });
-    }
-    if (node.source === 'files') {
-      session.report(
-        warningFinding(
-          'backup-incomplete',
-          'The API does not answer, so the settings are only those that the manifests tell.',
-        ),
-      );
-    }
-    const { installed } = node;
-    const settings = node.source === 'files' ? settingsFromManifests(installed, present, present) : present;
-    const index = await writeBackup(session, file, { installed, settings });
-    const paths = Object.keys(index.files);
+    if (file) await refuseFileInTheWay(host.files, file, flags.force);
+
+    const request = {
+      installed: node.installed,
+      ...(await settingsToBackUp(host, node, present)),
+      allows: (): boolean => flags['allow-incomplete'] === true,
+    };
+    const index = await (file
+      ? writeBackup(session, file, request)
+      : sendBackup(session, sendToStandardOutput, request));
+    const { formatVersion, createdAt, etcd, gaps } = index;
+    const files = Object.keys(index.files).toSorted();
+    const what = `${etcd ? "etcd's snapshot and " : ''}${files.length} files${gaps.length > 0 ? '; it is incomplete' : ''}`;
+    if (!file && !session.isPreview) session.say(`Wrote to standard output: ${what}.`);
     return {
-      text: `Wrote ${file}: ${index.etcd ? "etcd's snapshot and " : ''}${paths.length} files.`,
-      fields: {
-        file,
-        formatVersion: index.formatVersion,
-        createdAt: index.createdAt,
-        hasSnapshot: !!index.etcd,
-        files: paths,
-      },
+      text: file && `Wrote ${file}: ${what}.`,
+      fields: { file, formatVersion, createdAt, hasSnapshot: !!etcd, files, gaps },
       changed: true,
     };
   }

@@ -1,7 +1,10 @@
 import { resolve } from 'node:path';
+import { addAbortSignal } from 'node:stream';
 import { Args } from '@oclif/core';
-import { runRestore } from '../phases/run-restore.ts';
+import { runRestore, type RestoreResult } from '../phases/run-restore.ts';
+import { createRealHost } from '../src/host/real-host.ts';
 import { errandsText } from '../src/lifecycle/reconfigure/elsewhere.ts';
+import { invalid } from '../src/model/failure.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags, loadInit } from './support/config-flags.ts';
@@ -11,9 +14,16 @@ export default class Restore extends BaseCommand {
   static override summary = 'Bring a cluster back from a backup, with this host as its only control plane.';
   static override description =
     'It checks the whole archive first, and refuses while another member of the old etcd answers. What is on this host is set aside, and not deleted.';
-  static override examples = ['nodeboot restore /root/cluster.tar.gz'];
+  static override examples = [
+    'nodeboot restore /root/cluster.tar.gz',
+    'gpg -d cluster.tar.gz.gpg | nodeboot restore - --yes',
+  ];
   static override args = {
-    file: Args.string({ description: 'What `nodeboot backup` wrote.', required: true, ignoreStdin: true }),
+    file: Args.string({
+      description: 'What `nodeboot backup` wrote, or - for standard input.',
+      required: true,
+      ignoreStdin: true,
+    }),
   };
   static override flags = {
     'apiserver-advertise-address': initConfigFlags['apiserver-advertise-address'],
@@ -27,14 +37,33 @@ export default class Restore extends BaseCommand {
     ...timingsFlag,
   };
 
+  #restoring?: Promise<RestoreResult>;
+
+  /** An interrupted restore starts the kubelet again, which can take longer than a command is given to wind down. */
+  override async run(): Promise<number> {
+    const status = await super.run();
+    await this.#restoring?.catch(() => {});
+    return status;
+  }
+
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags } = await this.parse(Restore);
-    const file = resolve(session.host.machine.workingDirectory, args.file);
-    const options = { fix: flags.fix, initSystem: flags['init-system'] };
-    const result = await runRestore(session, file, await loadInit(session.host, flags), options);
-    const { createdAt, server, setAside, elsewhere } = result;
+    const { host } = session;
+    if (args.file === '-' && process.stdin.isTTY) {
+      throw invalid('usage', '`restore -` reads the archive from standard input, which is a terminal.');
+    }
+    const input = await loadInit(host, flags);
+    const source =
+      args.file === '-'
+        ? addAbortSignal(host.signal, process.stdin)
+        : resolve(host.machine.workingDirectory, args.file);
+    const options = { fix: flags.fix, initSystem: flags['init-system'], recoveryHost: createRealHost() };
+    const result = await (this.#restoring = runRestore(session, source, input, options));
+    const { createdAt, server, hasSnapshot, setAside, elsewhere } = result;
     const paragraphs = [
-      `\nThe cluster is back as it was at ${createdAt}, at ${server}.`,
+      hasSnapshot
+        ? `\nThe cluster is back as it was at ${createdAt}, at ${server}.`
+        : `\nThe control plane is back with its files of ${createdAt}, at ${server}. etcd's data was left alone.`,
       ...(setAside.length > 0 ? [`What was on this host is in ${setAside.join(' and ')}.`] : []),
       ...errandsText(elsewhere),
     ];

@@ -2,37 +2,42 @@ import type { Lease } from 'kubernetes-types/coordination/v1';
 import { CriClient } from '../src/cri/client.ts';
 import { runPreflight } from '../src/diagnosis/preflight.ts';
 import { nodeRef, systemRef } from '../src/kube/resources.ts';
-import type { Backup } from '../src/lifecycle/backup/read.ts';
 import { stampOf, type ChangeWorkflow } from '../src/lifecycle/change.ts';
 import type { ChangeContext, ChangeWork } from '../src/lifecycle/context.ts';
-import { discardStagedData, stageEtcdData, swapEtcdData } from '../src/lifecycle/restore/etcd-data.ts';
-import { restoreFiles } from '../src/lifecycle/restore/files.ts';
+import { stageEtcdData, swapEtcdData, unpackSnapshot } from '../src/lifecycle/restore/etcd-data.ts';
+import { keepCopies, restoreFiles, restorePermissions, type FilesToRestore } from '../src/lifecycle/restore/files.ts';
 import { archivedPki } from '../src/lifecycle/restore/guards.ts';
+import type { Recoverable } from '../src/lifecycle/restore/recover.ts';
 import type { GivenDocuments } from '../src/lifecycle/stored-config.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
-import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
-import { BACKUPS_DIR, STATIC_PODS } from '../src/model/paths.ts';
-import { KUBELET } from '../src/node/kubelet/service.ts';
+import { isObject } from '../src/model/json.ts';
+import { changedIf, skipped } from '../src/model/outcome.ts';
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, STATIC_PODS } from '../src/model/paths.ts';
+import { tryFromYaml } from '../src/model/yaml.ts';
+import type { ChangeRecord } from '../src/node/journal.ts';
+import { convergeKubeletFiles } from '../src/node/kubelet/files.ts';
+import * as service from '../src/node/kubelet/service.ts';
 import type { PreflightChoices } from '../src/node/set-up/options.ts';
 import { runningContainers } from '../src/node/stale-pods.ts';
-import { after, type Step } from '../src/pipeline/phase.ts';
+import { after, type Group, type Step } from '../src/pipeline/phase.ts';
 import { certsPhase } from './certs.ts';
-import { etcdPhase } from './etcd.ts';
 import { kubeconfigPhase } from './kubeconfig.ts';
-import { kubeletStartStep } from './kubelet-start.ts';
 import { markControlPlaneStep } from './mark-control-plane.ts';
 import { updateClusterPhase } from './update-cluster.ts';
 import { waitControlPlanePhase } from './wait-control-plane.ts';
 
-export interface RestoreContext extends ChangeContext<ControlPlaneSettings> {
-  backup: Backup;
+export interface RestoreContext
+  extends ChangeContext<ControlPlaneSettings>, FilesToRestore, Pick<Recoverable, 'attempt' | 'member'> {
   preflight: PreflightChoices;
   given: GivenDocuments;
-  /** Where what was on this host is now. The phases add to it. */
-  setAside: string[];
 }
 
 const STOP_GRACE_SECONDS = 2;
+
+/** Names what a restore sets aside, the same in all its attempts. */
+export function asideName(change: ChangeRecord): string {
+  return `before-restore-${stampOf(change)}`;
+}
 
 /** The other control planes of the backup's time. */
 export function formerControlPlanes({ backup, settings }: Pick<RestoreContext, 'backup' | 'settings'>): string[] {
@@ -43,12 +48,13 @@ const preflightStep: Step<RestoreContext> = {
   name: 'preflight',
   summary: 'Check the host, and pull the images',
   run(work) {
-    const { settings, origins, init, installed, preflight, backup } = work;
+    const { settings, origins, init, installed, preflight, backup, contents } = work;
+    const kubelet = tryFromYaml(contents.get(KUBELET_CONFIG));
     const { node, localAPIEndpoint } = settings;
     const subject = {
       node,
       localAPIEndpoint,
-      cluster: settings,
+      cluster: isObject(kubelet) ? { ...settings, kubelet } : settings,
       clusterCa: archivedPki(backup, 'ca.crt'),
       origins,
       init,
@@ -65,31 +71,57 @@ async function stopControlPlane({ host, settings }: ChangeWork): Promise<void> {
   }
 }
 
-/** One step, since its parts are done again together or not at all. */
+/** Every attempt does all of it, so that a restore which succeeds has always put the backup's own data in place. */
 const unpackStep: Step<RestoreContext> = {
   name: 'unpack',
-  summary: "Stop the control plane, set what is there aside, and put the backup's files and data in place",
+  summary: "Copy what will be replaced, stop the kubelet, and unpack the backup's files and data",
   async run(work) {
-    const { host, init, journal, settings, backup, change, setAside } = work;
-    if (change.restored === backup.checksum) return unchanged();
-    const dataDir = backup.index.etcd && settings.cluster.etcd.local?.dataDir;
-    const wasRunning = await init.stop(KUBELET);
-    if (dataDir) {
-      await stageEtcdData(work, backup).catch(async (error: unknown) => {
-        // So far the control plane has gone on running, and it is left so.
-        await discardStagedData(host, dataDir);
-        if (wasRunning) await init.start(KUBELET);
-        if (!work.resuming) await journal.record((data) => delete data.change);
-        throw error;
-      });
-    }
-    await stopControlPlane(work);
-    const suffix = `before-restore-${stampOf(change)}`;
-    if (await restoreFiles(work, backup, `${BACKUPS_DIR}/${suffix}`)) setAside.push(`${BACKUPS_DIR}/${suffix}`);
-    const oldData = dataDir && (await swapEtcdData(host, dataDir, suffix));
-    if (oldData) setAside.push(oldData);
-    await journal.record(() => (change.restored = backup.checksum));
+    const { init, backup, member, attempt } = work;
+    attempt.stage = 'preparing';
+    await keepCopies(work);
+    if (member) await unpackSnapshot(work, backup, member);
+    // The control plane goes on running, and is stopped only once nothing is left to write.
+    attempt.stoppedKubelet = await service.isKubeletAbout(work);
+    await init.stop(service.KUBELET);
+    if (member) await stageEtcdData(work, member);
+    await restoreFiles(work);
     return changedIf(true);
+  },
+};
+
+const etcdDataPhase: Group<RestoreContext> = {
+  name: 'etcd',
+  summary: "Put the backup's data in place",
+  phases: [
+    {
+      name: 'local',
+      summary: "Stop the control plane, and set etcd's data aside for the backup's",
+      async run(work) {
+        const { host, journal, backup, member, change, attempt } = work;
+        await restorePermissions(host.files, backup);
+        await stopControlPlane(work);
+        attempt.stage = 'swapping';
+        if (member) await swapEtcdData(host, member, asideName(change));
+        attempt.stage = 'swapped';
+        await journal.record(() => (change.restored = backup.checksum));
+        return member ? changedIf(true) : skipped('etcd is external');
+      },
+    },
+  ],
+};
+
+const kubeletStartStep: Step<RestoreContext> = {
+  name: 'kubelet-start',
+  summary: "Install the kubelet's service, and start it",
+  async run(work) {
+    if (![KUBELET_CONFIG, KUBELET_FLAGS_ENV].every((path) => work.contents.has(path))) {
+      // Only what is missing is made from the settings. The rest differs from them on purpose.
+      await convergeKubeletFiles({ ...work, owner: 'operator', report: () => {} });
+    }
+    await service.convergeKubeletService(work);
+    await service.startKubeletAfresh(work, { wasAbout: await service.isKubeletAbout(work) });
+    work.attempt.stage = 'started';
+    return changedIf(true, work.init.title);
   },
 };
 
@@ -117,7 +149,7 @@ export const restoreWorkflow: ChangeWorkflow<RestoreContext> = {
     unpackStep,
     certsPhase,
     kubeconfigPhase,
-    etcdPhase,
+    etcdDataPhase,
     kubeletStartStep,
     after(['wait-control-plane/apiserver'], retireStep),
     waitControlPlanePhase('unpack'),

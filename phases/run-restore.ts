@@ -1,75 +1,112 @@
+import { basename, dirname, join, resolve } from 'node:path';
 import type { LoadedInit } from '../src/config/load-init.ts';
 import { hasData } from '../src/etcd/local.ts';
-import { readBackup } from '../src/lifecycle/backup/read.ts';
+import type { Host } from '../src/host/host.ts';
+import { ARCHIVE_MODE, type Gap } from '../src/lifecycle/backup/format.ts';
+import { parsePod } from '../src/lifecycle/backup/pod-files.ts';
+import { readBackup, type Backup } from '../src/lifecycle/backup/read.ts';
+import { withScratch } from '../src/lifecycle/backup/scratch.ts';
 import { describeChange, runChange } from '../src/lifecycle/change.ts';
 import { contextFor, requireRoot } from '../src/lifecycle/open-node.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
-import { archivedPki, refuseLivingMembers, refuseOtherNode } from '../src/lifecycle/restore/guards.ts';
+import { restoredContents } from '../src/lifecycle/restore/contents.ts';
+import { Copies } from '../src/lifecycle/restore/copies.ts';
+import { dataSetAside, restoredMember } from '../src/lifecycle/restore/etcd-data.ts';
+import * as guards from '../src/lifecycle/restore/guards.ts';
+import { recover } from '../src/lifecycle/restore/recover.ts';
 import { restoredSettings } from '../src/lifecycle/restore/settings.ts';
 import { clusterApiUrl } from '../src/model/addresses.ts';
 import { timestamp } from '../src/model/duration.ts';
-import { MANIFESTS_DIR } from '../src/model/paths.ts';
+import { warningFinding } from '../src/model/finding.ts';
+import { manifestPath, MANIFESTS_DIR, STATE_DIR } from '../src/model/paths.ts';
 import { forgetCluster } from '../src/node/journal.ts';
 import type { Session } from '../src/node/session.ts';
 import { initSystemToRecord, type SetUpOptions } from '../src/node/set-up/options.ts';
-import { caFingerprint, takeStock } from '../src/node/set-up/stock.ts';
+import { caFingerprint, takeStock, type Stock } from '../src/node/set-up/stock.ts';
 import { refuseUnfinishedReset } from '../src/node/set-up/unfinished.ts';
-import { formerControlPlanes, restoreWorkflow, type RestoreContext } from './restore.ts';
+import { asideName, formerControlPlanes, restoreWorkflow, type RestoreContext } from './restore.ts';
+
+export interface RestoreOptions extends SetUpOptions {
+  /** This host, without the signal that a failure or an interruption fires. */
+  recoveryHost: Host;
+}
 
 export interface RestoreResult {
   createdAt: string;
   server: string;
+  hasSnapshot: boolean;
+  gaps: Gap[];
   setAside: string[];
   elsewhere: Errand[];
 }
 
-function question({ backup, settings }: RestoreContext, hasOwnData: boolean): string {
+function question({ backup, settings, member }: RestoreContext, hasOwnData: boolean): string {
   const former = formerControlPlanes({ backup, settings });
+  const { name } = settings.node;
+  const { createdAt } = backup.index;
+  if (!member) return `Give ${name} the control plane's files of ${createdAt}, and restart its components?`;
   return [
-    `Make ${settings.node.name} the only control plane of the cluster as it was at ${backup.index.createdAt}`,
+    `Make ${name} the only control plane of the cluster as it was at ${createdAt}`,
     hasOwnData ? ", setting etcd's present data aside" : '',
-    former.length > 0 ? `, and delete the Node of ${former.join(', ')}` : '',
+    former.length > 0 ? `, and delete the Node of ${former.join(', ')}, which must stay shut down` : '',
     '?',
   ].join('');
 }
 
-export async function runRestore(
+/** A preview shows a file at the end of the links that lead to it, the host's or the archive's. */
+async function concealFiles(session: Session, { index }: Backup): Promise<void> {
+  const throughLinks = (path: string): string => {
+    if (path === '/') return path;
+    const parent = throughLinks(dirname(path));
+    return resolve(parent, index.links[path] ?? basename(path));
+  };
+  const onHost = async (path: string): Promise<string> =>
+    (await session.host.files.realPath(path)) ?? join(await onHost(dirname(path)), basename(path));
+  for (const path of Object.keys(index.files).filter((file) => !file.startsWith(MANIFESTS_DIR))) {
+    session.conceal([path, await onHost(path), await onHost(throughLinks(path))]);
+  }
+}
+
+async function prepare(
   session: Session,
-  path: string,
+  stock: Stock,
+  backup: Backup,
   input: LoadedInit,
   options: SetUpOptions,
-): Promise<RestoreResult> {
+): Promise<{ context: RestoreContext; hasOwnData: boolean }> {
   const { host } = session;
-  requireRoot(session);
-  const backup = await readBackup(host.files, path);
-  session.conceal([...backup.files.keys()].filter((file) => !file.startsWith(MANIFESTS_DIR)));
-  const stock = await takeStock(session);
   const { journal, node } = stock;
-  refuseUnfinishedReset(stock);
-  // An attempt that was killed may have left any part of a node.
-  const isResumed = journal.data.change?.command === 'restore';
-  await refuseOtherNode(session, backup, isResumed && node?.role === 'worker' ? undefined : node);
-  await refuseLivingMembers(session, backup, node);
-
+  const earlierChange = journal.data.change;
+  const isResumed = earlierChange?.command === 'restore';
   const from = backup.index.settings;
-  const own = isResumed && node ? { ...node, name: journal.data.change?.to.node.name ?? node.name } : node;
+  const own = isResumed && node ? { ...node, name: earlierChange.to.node.name } : node;
   const settings = restoredSettings(host, backup, input, own);
+  await guards.refuseUnusableBackup(host, backup);
+  await guards.refuseOtherNode(host, backup, node, { isResumed });
+  await guards.refuseLivingMembers(session, backup, node, settings);
+
   const initSystem = initSystemToRecord(host, stock, options);
   journal.note((data) => {
     if (!node && !isResumed) forgetCluster(data);
     // It takes the place of any other change that is unfinished.
     if (!isResumed) delete data.change;
-    Object.assign(data, { initSystem, caFingerprint: caFingerprint(archivedPki(backup, 'ca.crt')) });
+    Object.assign(data, { initSystem, caFingerprint: caFingerprint(guards.archivedPki(backup, 'ca.crt')) });
   });
-  const hasOwnData = await hasData(host.files, settings.cluster.etcd.local?.dataDir ?? '');
+  const base = { ...(await contextFor(session, { journal }, { settings, origins: input.origins })), settings };
+  const contents = await restoredContents(base, backup);
+  const etcd = backup.index.etcd && parsePod(contents.get(manifestPath('etcd')));
+  const member = etcd && restoredMember(etcd);
+  const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
+  const aim = { command: 'restore', from, to: settings, canUndo: false } as const;
+  const change = { ...(await describeChange(session, journal, aim)), from };
   const context: RestoreContext = {
-    ...(await contextFor(session, { journal }, { settings, origins: input.origins })),
-    settings,
+    ...base,
     backup,
-    change: {
-      ...(await describeChange(session, journal, { command: 'restore', from, to: settings, canUndo: false })),
-      from,
-    },
+    contents,
+    member,
+    change,
+    copies: new Copies(host, asideName(change)),
+    attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
     pods: {},
     preflight: {
       fix: options.fix ?? false,
@@ -78,10 +115,30 @@ export async function runRestore(
       finished: false,
     },
     given: { cluster: false, kubelet: false, proxy: false },
-    setAside: [],
   };
+  return { context, hasOwnData };
+}
+
+async function restore(
+  session: Session,
+  stock: Stock,
+  backup: Backup,
+  input: LoadedInit,
+  options: RestoreOptions,
+): Promise<RestoreResult> {
+  const { host } = session;
+  const { createdAt, gaps, settings: from } = backup.index;
+  await concealFiles(session, backup);
+  const { context, hasOwnData } = await prepare(session, stock, backup, input, options);
+  const { journal, settings, member, change, copies } = context;
+  for (const { cause } of gaps) session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
   await session.confirm(question(context, hasOwnData));
-  await runChange(session, restoreWorkflow, context);
+  try {
+    await runChange(session, restoreWorkflow, context);
+  } catch (error) {
+    if (!session.isPreview) (await recover(options.recoveryHost, context)).forEach(session.report);
+    throw error;
+  }
 
   const now = timestamp(host.clock.now());
   await journal.record((data) => {
@@ -90,5 +147,29 @@ export async function runRestore(
   });
   const server = clusterApiUrl(settings);
   const elsewhere = server === clusterApiUrl(from) ? [] : await errandsElsewhere(await context.api(), from, settings);
-  return { createdAt: backup.index.createdAt, server, setAside: context.setAside, elsewhere };
+  const setAside = [
+    ...((await host.files.exists(copies.folder)) ? [copies.folder] : []),
+    ...(member ? await dataSetAside(host.files, member, asideName(change)) : []),
+  ];
+  return { createdAt, server, hasSnapshot: !!member, gaps, setAside, elsewhere };
+}
+
+/** `source` is the archive's path, or its bytes from standard input. */
+export async function runRestore(
+  session: Session,
+  source: string | AsyncIterable<Buffer>,
+  input: LoadedInit,
+  options: RestoreOptions,
+): Promise<RestoreResult> {
+  const { host } = session;
+  requireRoot(session);
+  const stock = await takeStock(session);
+  refuseUnfinishedReset(stock);
+  if (typeof source === 'string') return restore(session, stock, await readBackup(host, source), input, options);
+  // It is checked to its end before any of it is used, and a pipe can be read only once.
+  return withScratch(host.files, STATE_DIR, async (scratch) => {
+    const path = join(scratch, 'backup.tar.gz');
+    await host.files.write(path, source, ARCHIVE_MODE);
+    return restore(session, stock, await readBackup(host, path, 'standard input'), input, options);
+  });
 }

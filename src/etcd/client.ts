@@ -119,6 +119,13 @@ export class EtcdClient {
     return digString(await this.#read('/version'), 'etcdserver') ?? '';
   }
 
+  /** As any one member has it, which it gives without a quorum too. */
+  async value(key: string): Promise<Buffer | undefined> {
+    const request = { key: Buffer.from(key).toString('base64'), serializable: true };
+    const pairs = dig(await this.#read('/v3/kv/range', request), 'kvs');
+    return Array.isArray(pairs) ? Buffer.from(digString(pairs[0], 'value') ?? '', 'base64') : undefined;
+  }
+
   /** The file that `etcdctl snapshot save` writes, from the first endpoint. It throws if the checksum is wrong. */
   snapshot(): AsyncGenerator<Buffer> {
     const [endpoint = ''] = this.endpoints;

@@ -1,7 +1,8 @@
 // docs/backup.md describes this format. What a release wrote must open in every later one.
+import type { Owner } from '../../host/disk.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 
-export const BACKUP_FORMAT_VERSION = 1;
+export const BACKUP_FORMAT_VERSION = 2;
 export const ARCHIVE_MODE = 0o600;
 
 /** The first entry. */
@@ -12,12 +13,48 @@ export const CHECKSUMS_ENTRY = 'SHA256SUMS';
 /** A host's file is stored under this and its absolute path. */
 export const FILES_PREFIX = 'files';
 
-export interface BackupIndex {
+export interface Permissions {
+  mode: number;
+  /** Format 1 has none. */
+  owner?: Owner;
+}
+
+/** Something that a restored control plane needs, and that the archive lacks. */
+export interface Gap {
+  kind: 'file' | 'settings' | 'external-etcd';
+  cause: string;
+}
+
+export const EXTERNAL_ETCD: Gap = { kind: 'external-etcd', cause: 'etcd is external, so the backup lacks its data.' };
+
+/** By the paths that the components use, which may lead through links. */
+export interface FileTree {
+  files: Record<string, Permissions>;
+  directories: Record<string, Permissions>;
+  /** The target of each symbolic link. What it leads to is in `files` or `directories`, under the link's own path. */
+  links: Record<string, string>;
+}
+
+export interface BackupIndex extends FileTree {
   formatVersion: number;
   createdAt: string;
   settings: ControlPlaneSettings;
-  /** Absent with external etcd, of which no snapshot is taken. */
+  /** Absent where there is no snapshot. */
   etcd?: { members: { name: string; clientUrls: string[] }[] };
-  /** The permission bits of each file, by its path. */
+  gaps: Gap[];
+}
+
+export interface BackupIndexV1 extends Omit<BackupIndex, keyof FileTree | 'gaps'> {
+  /** The mode of each. */
   files: Record<string, number>;
+}
+
+export function fromFormat1({ files, ...rest }: BackupIndexV1): BackupIndex {
+  return {
+    ...rest,
+    files: Object.fromEntries(Object.entries(files).map(([path, mode]) => [path, { mode }])),
+    directories: {},
+    links: {},
+    gaps: rest.etcd ? [] : [EXTERNAL_ETCD],
+  };
 }

@@ -1,126 +1,188 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { isAbsolute, normalize } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
-import type { Files } from '../../host/files.ts';
+import type { Host } from '../../host/host.ts';
 import { codeOf, Failure, invalid, messageOf, refused } from '../../model/failure.ts';
-import { dig, isObject, tryParseJson } from '../../model/json.ts';
+import { dig, digString, isObject, tryParseJson } from '../../model/json.ts';
+import { MANIFESTS_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { isSettings } from '../../node/journal.ts';
-import { MAX_FILE_BYTES } from './contents.ts';
+import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
+import { LARGEST_MANIFEST } from './contents.ts';
 import * as format from './format.ts';
+import { isKubeletFile } from './kubelet-files.ts';
 
 /** An archive that has been read to its end and found whole. */
 export interface Backup {
   path: string;
+  /** What messages call it. */
+  name: string;
   index: format.BackupIndex;
-  files: Map<string, Buffer>;
+  /** The few files that a restore decides by: the manifests, the kubelet's, and some certificates. */
+  texts: Map<string, string>;
+  /** By the name of the entry. */
+  entries: Map<string, { size: number; checksum: string }>;
   /** Tells this archive from any other. */
   checksum: string;
-  snapshotChecksum?: string;
 }
 
-const MAX_BYTES_IN_MEMORY = 32 * MAX_FILE_BYTES;
+export interface ArchiveEntry {
+  name: string;
+  chunks: AsyncIterable<Buffer>;
+}
 
-function damaged(path: string, why: string): Failure {
-  return refused('backup-damaged', `${path} is not a whole backup: ${why}.`, {
+const MAX_BYTES_IN_MEMORY = 128 << 20;
+const CERTIFICATES = ['ca.crt', 'etcd/ca.crt', 'etcd/healthcheck-client.crt', 'etcd/healthcheck-client.key'];
+
+function damaged(name: string, why: string): Failure {
+  return refused('backup-damaged', `${name} is not a whole backup: ${why}.`, {
     remedies: [advice('Use another copy of it, or an earlier backup.')],
   });
 }
 
-async function* entriesOf(files: Files, path: string): AsyncGenerator<{ name: string; chunks: AsyncIterable<Buffer> }> {
+async function* entriesOf({ files, signal }: Host, path: string): AsyncGenerator<ArchiveEntry> {
   const archive = extract();
   // gzip's own checksum comes after the last entry.
-  const ended = pipeline(Readable.from(files.chunks(path)), createGunzip(), archive);
+  const ended = pipeline(Readable.from(files.chunks(path), { objectMode: false }), createGunzip(), archive, { signal });
   ended.catch(() => {});
-  for await (const entry of archive) yield { name: entry.header.name, chunks: entry as AsyncIterable<Buffer> };
+  for await (const entry of archive) {
+    yield { name: entry.header.name, chunks: entry as AsyncIterable<Buffer> };
+    entry.resume();
+  }
   await ended;
 }
 
-function parseIndex(path: string, content: Buffer | undefined): format.BackupIndex {
-  const index = tryParseJson(content?.toString() ?? '');
-  const version = dig(index, 'formatVersion');
-  if (typeof version === 'number' && version > format.BACKUP_FORMAT_VERSION) {
-    const cause = `${path} has format ${version}, and this nodeboot knows formats up to ${format.BACKUP_FORMAT_VERSION}.`;
-    throw refused('backup-too-new', cause, { remedies: [advice('Use the nodeboot that wrote it, or a newer one.')] });
-  }
-  const isWhole =
-    isSettings(dig(index, 'settings')) &&
-    isObject(dig(index, 'settings', 'localAPIEndpoint')) &&
-    isObject(dig(index, 'files'));
-  if (version !== format.BACKUP_FORMAT_VERSION || !isWhole)
-    throw damaged(path, `it has no ${format.INDEX_ENTRY} of nodeboot's`);
-  return index as format.BackupIndex;
+function isMapOf(value: unknown, isValid: (item: unknown) => boolean): boolean {
+  return isObject(value) && Object.values(value).every(isValid);
 }
 
-async function readEntries(
-  files: Files,
+function isPermissions(value: unknown): boolean {
+  return [dig(value, 'mode'), dig(value, 'owner', 'uid'), dig(value, 'owner', 'gid')].every(Number.isInteger);
+}
+
+function parseIndex(name: string, text = ''): format.BackupIndex {
+  const index = tryParseJson(text);
+  const [version, files, gaps] = ['formatVersion', 'files', 'gaps'].map((key) => dig(index, key));
+  if (typeof version === 'number' && version > format.BACKUP_FORMAT_VERSION) {
+    const cause = `${name} has format ${version}, and this nodeboot knows formats up to ${format.BACKUP_FORMAT_VERSION}.`;
+    throw refused('backup-too-new', cause, { remedies: [advice('Use the nodeboot that wrote it, or a newer one.')] });
+  }
+  const hasSettings = isSettings(dig(index, 'settings')) && isObject(dig(index, 'settings', 'localAPIEndpoint'));
+  if (hasSettings && version === 1 && isMapOf(files, Number.isInteger)) {
+    return format.fromFormat1(index as format.BackupIndexV1);
+  }
+  const hasTree =
+    [files, dig(index, 'directories')].every((map) => isMapOf(map, isPermissions)) &&
+    isMapOf(dig(index, 'links'), (target) => typeof target === 'string');
+  const hasGaps = Array.isArray(gaps) && gaps.every((gap) => digString(gap, 'cause'));
+  if (hasSettings && version === 2 && hasTree && hasGaps) return index as format.BackupIndex;
+  throw damaged(name, `it has no ${format.INDEX_ENTRY} of nodeboot's`);
+}
+
+async function scan(
+  host: Host,
   path: string,
-): Promise<{ kept: Map<string, Buffer>; sums: Map<string, string> }> {
-  const [kept, sums] = [new Map<string, Buffer>(), new Map<string, string>()];
-  let bytes = 0;
+  label: string,
+): Promise<{ listings: Map<string, string>; entries: Backup['entries'] }> {
+  const listings = new Map<string, string>();
+  const entries: Backup['entries'] = new Map();
   try {
-    for await (const { name, chunks } of entriesOf(files, path)) {
+    for await (const { name, chunks } of entriesOf(host, path)) {
+      const isListing = name === format.INDEX_ENTRY || name === format.CHECKSUMS_ENTRY;
       const hash = createHash('sha256');
       const parts: Buffer[] = [];
+      let size = 0;
       for await (const chunk of chunks) {
         hash.update(chunk);
-        if (name === format.SNAPSHOT_ENTRY) continue;
-        if ((bytes += chunk.length) > MAX_BYTES_IN_MEMORY) throw damaged(path, 'its files are too large');
-        parts.push(chunk);
+        size += chunk.length;
+        if (isListing && size > MAX_BYTES_IN_MEMORY) throw damaged(label, `${name} is too large`);
+        if (isListing) parts.push(chunk);
       }
       // A directory comes from unpacking the archive and packing it again.
       if (name.endsWith('/')) continue;
-      kept.set(name, Buffer.concat(parts));
-      sums.set(name, hash.digest('hex'));
+      if (entries.has(name)) throw damaged(label, `${name} is in it twice`);
+      if (isListing) listings.set(name, Buffer.concat(parts).toString());
+      entries.set(name, { size, checksum: hash.digest('hex') });
     }
   } catch (error) {
+    host.signal.throwIfAborted();
     if (error instanceof Failure || /^E[A-Z]+$/.test(codeOf(error) ?? '')) throw error;
     const why = codeOf(error) === 'Z_BUF_ERROR' ? 'it is cut short' : `it is no sound tar.gz (${messageOf(error)})`;
-    throw damaged(path, why);
+    throw damaged(label, why);
   }
-  return { kept, sums };
+  return { listings, entries };
 }
 
-function checkSums(path: string, listing: string, sums: Map<string, string>): void {
+function checkSums(label: string, listing: string, entries: Backup['entries']): void {
   const listed = new Map([...listing.matchAll(/^([0-9a-f]{64}) {2}(.+)$/gm)].map(([, sum, name = '']) => [name, sum]));
-  for (const name of new Set([...listed.keys(), ...sums.keys()])) {
-    if (name === format.CHECKSUMS_ENTRY || listed.get(name) === sums.get(name)) continue;
-    throw damaged(path, `${name} ${sums.has(name) ? 'does not match its checksum' : 'is missing'}`);
+  for (const name of new Set([...listed.keys(), ...entries.keys()])) {
+    if (name === format.CHECKSUMS_ENTRY || listed.get(name) === entries.get(name)?.checksum) continue;
+    throw damaged(label, `${name} ${entries.has(name) ? 'does not match its checksum' : 'is missing'}`);
   }
 }
 
-/** Reads all of it and writes nothing. Whatever is wrong with it is a refusal. */
-export async function readBackup(files: Files, path: string): Promise<Backup> {
-  if ((await files.stat(path))?.type !== 'file') throw invalid('missing-input', `There is no file at ${path}.`);
-  const { kept, sums } = await readEntries(files, path);
-  const index = parseIndex(path, kept.get(format.INDEX_ENTRY));
-  const checksum = sums.get(format.CHECKSUMS_ENTRY);
-  if (!checksum) throw damaged(path, `${format.CHECKSUMS_ENTRY} is missing`);
-  checkSums(path, kept.get(format.CHECKSUMS_ENTRY)?.toString() ?? '', sums);
-
-  const snapshotChecksum = sums.get(format.SNAPSHOT_ENTRY);
-  if (index.etcd && !snapshotChecksum) throw damaged(path, `${format.SNAPSHOT_ENTRY} is missing`);
-  const contents = Object.keys(index.files).map((file): [string, Buffer] => {
-    const content = kept.get(format.FILES_PREFIX + file);
-    if (!isAbsolute(file) || normalize(file) !== file) throw damaged(path, `${file} is not a plain absolute path`);
-    if (!content) throw damaged(path, `${format.FILES_PREFIX}${file} is missing`);
-    return [file, content];
-  });
-  return { path, index, files: new Map(contents), checksum, snapshotChecksum };
-}
-
-/** Reads the archive again, which may have been replaced meanwhile. */
-export async function* snapshotOf(files: Files, { path, snapshotChecksum }: Backup): AsyncGenerator<Buffer> {
-  const hash = createHash('sha256');
-  for await (const { name, chunks } of entriesOf(files, path)) {
+/** Streams these entries, in the archive's order. It is read again, and may have been replaced meanwhile. */
+export async function* readEntries(host: Host, backup: Backup, names: string[]): AsyncGenerator<ArchiveEntry> {
+  const changed = damaged(backup.name, 'it changed while it was being read');
+  async function* checked({ name, chunks }: ArchiveEntry): AsyncGenerator<Buffer> {
+    const hash = createHash('sha256');
     for await (const chunk of chunks) {
-      if (name !== format.SNAPSHOT_ENTRY) continue;
       hash.update(chunk);
       yield chunk;
     }
+    if (hash.digest('hex') !== backup.entries.get(name)?.checksum) throw changed;
   }
-  if (hash.digest('hex') !== snapshotChecksum) throw damaged(path, 'it changed while it was being read');
+  const left = new Set(names);
+  if (left.size === 0) return;
+  for await (const entry of entriesOf(host, backup.path)) {
+    if (left.delete(entry.name)) yield { name: entry.name, chunks: checked(entry) };
+    if (left.size === 0) return;
+  }
+  throw changed;
+}
+
+async function loadTexts(host: Host, backup: Backup): Promise<void> {
+  const { cluster, node } = backup.index.settings;
+  const credentials = [
+    ...CERTIFICATES.map((name) => join(cluster.certificatesDir, name)),
+    kubeletClientPem(kubeletPkiDir(node)),
+  ];
+  const sizeOf = (name: string): number => backup.entries.get(name)?.size ?? 0;
+  const names = Object.keys(backup.index.files)
+    .filter((path) => dirname(path) === MANIFESTS_DIR || isKubeletFile(path) || credentials.includes(path))
+    .map((path) => format.FILES_PREFIX + path)
+    .filter((name) => sizeOf(name) <= LARGEST_MANIFEST);
+  if (names.reduce((sum, name) => sum + sizeOf(name), 0) > MAX_BYTES_IN_MEMORY) {
+    throw damaged(backup.name, 'its manifests are too large');
+  }
+  for await (const { name, chunks } of readEntries(host, backup, names)) {
+    const content = await buffer(chunks);
+    if (isUtf8(content)) backup.texts.set(name.slice(format.FILES_PREFIX.length), content.toString());
+  }
+}
+
+/** Reads all of it, in bounded memory, and writes nothing. Whatever is wrong with it is a refusal. */
+export async function readBackup(host: Host, path: string, name = path): Promise<Backup> {
+  if ((await host.files.stat(path))?.type !== 'file') throw invalid('missing-input', `There is no file at ${path}.`);
+  const { listings, entries } = await scan(host, path, name);
+  const index = parseIndex(name, listings.get(format.INDEX_ENTRY));
+  const checksum = entries.get(format.CHECKSUMS_ENTRY)?.checksum;
+  if (!checksum) throw damaged(name, `${format.CHECKSUMS_ENTRY} is missing`);
+  checkSums(name, listings.get(format.CHECKSUMS_ENTRY) ?? '', entries);
+
+  const odd = [index.files, index.directories, index.links].flatMap(Object.keys).find((one) => resolve(one) !== one);
+  if (odd !== undefined) throw damaged(name, `${odd} is not a plain absolute path`);
+  const missing = [
+    ...(index.etcd ? [format.SNAPSHOT_ENTRY] : []),
+    ...Object.keys(index.files).map((file) => format.FILES_PREFIX + file),
+  ].find((entry) => !entries.has(entry));
+  if (missing) throw damaged(name, `${missing} is missing`);
+  const backup = { path, name, index, texts: new Map<string, string>(), entries, checksum };
+  await loadTexts(host, backup);
+  return backup;
 }

@@ -1,9 +1,4 @@
-import { createHash } from 'node:crypto';
-import { basename, dirname, join } from 'node:path';
-import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
-import { pack, type Pack } from 'tar-stream';
+import { dirname, join } from 'node:path';
 import { surveyFromThisNode } from '../../etcd/access.ts';
 import { hasQuorum, throughHealthy } from '../../etcd/health.ts';
 import { lostQuorum, rethrowExplained } from '../../etcd/obstacles.ts';
@@ -11,56 +6,45 @@ import type { Host } from '../../host/host.ts';
 import type { Workplace } from '../../host/wait.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
-import { warningFinding } from '../../model/finding.ts';
+import { failed, Failure } from '../../model/failure.ts';
+import { errorFinding, warningFinding } from '../../model/finding.ts';
+import { STATE_DIR } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
+import { advice } from '../../model/remedy.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
 import { filesToBackUp } from './contents.ts';
 import * as format from './format.ts';
+import { packArchive } from './pack.ts';
+import { readBackup } from './read.ts';
+import { unlessPreview, withScratch } from './scratch.ts';
 
-interface Entry {
-  name: string;
-  size: number;
-  content: Iterable<Buffer> | AsyncIterable<Buffer>;
+export interface BackupRequest {
+  installed: InstalledNode;
+  settings: ControlPlaneSettings;
+  /** Those that the caller knows of. */
+  gaps?: format.Gap[];
+  /** Any other gap fails the backup. By default only an external etcd may be lacking, which no change here touches. */
+  allows?(this: void, gap: format.Gap): boolean;
 }
 
-function small(name: string, content: Buffer): Entry {
-  return { name, size: content.length, content: [content] };
-}
-
-async function fill(archive: Pack, entries: Entry[], mtime: Date): Promise<void> {
-  const add = async ({ name, size, content }: Entry): Promise<string> => {
-    const hash = createHash('sha256');
-    async function* hashed(): AsyncGenerator<Buffer> {
-      for await (const chunk of content) {
-        hash.update(chunk);
-        yield chunk;
-      }
-    }
-    await pipeline(Readable.from(hashed()), archive.entry({ name, size, mode: format.ARCHIVE_MODE, mtime }));
-    return `${hash.digest('hex')}  ${name}\n`;
-  };
-  let checksums = '';
-  for (const entry of entries) checksums += await add(entry);
-  await add(small(format.CHECKSUMS_ENTRY, Buffer.from(checksums)));
-  archive.finalize();
-}
-
-/** Writes the archive in one step, and in bounded memory. `snapshot` is a file that holds one. */
-export async function writeArchive(
-  { files }: Host,
-  path: string,
-  { index, contents, snapshot }: { index: format.BackupIndex; contents: Map<string, Buffer>; snapshot?: string },
-): Promise<void> {
-  const size = snapshot && (await files.stat(snapshot))?.size;
-  const entries = [
-    small(format.INDEX_ENTRY, Buffer.from(`${JSON.stringify(index, null, 2)}\n`)),
-    ...[...contents].map(([file, content]) => small(format.FILES_PREFIX + file, content)),
-    ...(size ? [{ name: format.SNAPSHOT_ENTRY, size, content: files.chunks(snapshot) }] : []),
+/** All of the index but what the snapshot tells. */
+async function planBackup({ host, report }: Workplace, request: BackupRequest): Promise<format.BackupIndex> {
+  const { installed, settings, allows = ({ kind }) => kind === 'external-etcd' } = request;
+  const { tree, gaps: ofFiles } = await filesToBackUp(host.files, installed, settings);
+  const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
+  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
+  const remedies = [
+    advice(
+      'To do without it, give `backup` --allow-incomplete, or an upgrade --skip-phases=backup. Nothing was written.',
+    ),
   ];
-  const [archive, compressed] = [pack(), createGzip({ level: 1 })];
-  // Any error reaches the writer through the streams, which then leaves no file.
-  pipeline(archive, compressed).catch(() => {});
-  fill(archive, entries, new Date(index.createdAt)).catch((error: Error) => compressed.destroy(error));
-  await files.write(path, compressed, format.ARCHIVE_MODE);
+  const errors = gaps
+    .filter((gap) => !allows(gap))
+    .map(({ cause }) => errorFinding('backup-incomplete', cause, { remedies }));
+  if (errors.length > 0) throw new Failure('failed', errors);
+  for (const { cause } of gaps) report(warningFinding('backup-incomplete', cause));
+  const createdAt = timestamp(host.clock.now());
+  return { formatVersion: format.BACKUP_FORMAT_VERSION, createdAt, settings, gaps, ...tree };
 }
 
 async function saveSnapshot(workplace: Workplace, path: string): Promise<format.BackupIndex['etcd']> {
@@ -75,33 +59,60 @@ async function saveSnapshot(workplace: Workplace, path: string): Promise<format.
   return { members: members.map(({ name, clientUrls }) => ({ name, clientUrls })) };
 }
 
+/** The snapshot goes to `scratch` first, since tar needs an entry's size before its content. */
+async function withSnapshot(
+  workplace: Workplace,
+  { installed }: BackupRequest,
+  plan: format.BackupIndex,
+  scratch: string,
+): Promise<{ index: format.BackupIndex; archive: AsyncIterable<Buffer> }> {
+  const snapshot = installed.manifests.etcd && join(scratch, 'snapshot.db');
+  const index = snapshot ? { ...plan, etcd: await saveSnapshot(workplace, snapshot) } : plan;
+  return { index, archive: packArchive(workplace.host, index, snapshot) };
+}
+
+async function refuseToReplaceWhole(host: Host, path: string): Promise<void> {
+  if (!(await host.files.exists(path))) return;
+  const present = await attemptRead(() => readBackup(host, path));
+  const isDamaged = present.status === 'unreadable' && present.failure.findings[0]?.id === 'backup-damaged';
+  if (isDamaged || present.value?.index.gaps.length) return;
+  const what = present.value ? 'is a whole backup' : 'may be a whole backup';
+  throw failed('backup-incomplete', `${path} ${what}, and is not replaced by one that is incomplete.`, {
+    remedies: [advice('Name another file.')],
+  });
+}
+
+/** Writes the archive in one step. It is a new file, and so the caller's, whoever owned the one that it replaces. */
 export async function writeBackup(
   workplace: Workplace,
   path: string,
-  { installed, settings }: { installed: InstalledNode; settings: ControlPlaneSettings },
+  request: BackupRequest,
 ): Promise<format.BackupIndex> {
   const { host } = workplace;
-  // tar needs an entry's size before its content.
-  const snapshot = join(dirname(path), `.${basename(path)}.snapshot`);
-  const contents = new Map<string, Buffer>();
-  const modes: Record<string, number> = {};
-  for (const file of await filesToBackUp(workplace, installed, settings)) {
-    const [content, info] = await Promise.all([host.files.readBytes(file), host.files.stat(file)]);
-    if (!content || !info) continue;
-    contents.set(file, content);
-    modes[file] = info.mode;
-  }
-  if (!installed.manifests.etcd) {
-    workplace.report(warningFinding('backup-incomplete', 'etcd is external, so its data is not in this backup.'));
-  }
-  try {
-    const etcd = installed.manifests.etcd && (await saveSnapshot(workplace, snapshot));
-    const createdAt = timestamp(host.clock.now());
-    const index = { formatVersion: format.BACKUP_FORMAT_VERSION, createdAt, settings, etcd, files: modes };
+  const plan = await planBackup(workplace, request);
+  if (plan.gaps.length > 0) await refuseToReplaceWhole(host, path);
+  const destination = (await host.files.realPath(path)) ?? path;
+  return withScratch(host.files, dirname(destination), async (scratch) => {
+    const { index, archive } = await withSnapshot(workplace, request, plan, scratch);
+    const staged = join(scratch, 'backup.tar.gz');
     workplace.progress(`writing ${path}`);
-    await writeArchive(host, path, { index, contents, snapshot });
+    await host.files.write(staged, await unlessPreview(host, () => archive), format.ARCHIVE_MODE);
+    await host.files.move(staged, destination);
     return index;
-  } finally {
-    await host.files.remove(snapshot);
-  }
+  });
+}
+
+/** Hands the archive's bytes to `send`. */
+export async function sendBackup(
+  workplace: Workplace,
+  send: (archive: AsyncIterable<Buffer>) => Promise<void>,
+  request: BackupRequest,
+): Promise<format.BackupIndex> {
+  const { host } = workplace;
+  const plan = await planBackup(workplace, request);
+  return withScratch(host.files, STATE_DIR, async (scratch) => {
+    const { index, archive } = await withSnapshot(workplace, request, plan, scratch);
+    await host.settle(() => send(archive));
+    return index;
+  });
 }

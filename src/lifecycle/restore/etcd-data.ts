@@ -1,38 +1,78 @@
 // All of it happens within etcd's directory, which may be a mount point, so that the last step is a rename.
+import type { Pod } from 'kubernetes-types/core/v1';
 import { commandFlags } from '../../../templates/command-line.ts';
-import { imageOf } from '../../../templates/images.ts';
-import { etcdPod } from '../../../templates/static-pods/etcd.ts';
 import { CriClient } from '../../cri/client.ts';
 import { CriError } from '../../cri/error.ts';
 import { removeJobs, runOnce } from '../../cri/run-once.ts';
 import { localMemberOf } from '../../etcd/local.ts';
+import type { Owner } from '../../host/disk.ts';
+import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
+import { argumentValue } from '../../model/arguments.ts';
 import { failed } from '../../model/failure.ts';
+import { mountedPath } from '../../model/pod-mounts.ts';
 import type { NodeWork } from '../../node/context.ts';
-import { ARCHIVE_MODE } from '../backup/format.ts';
-import { snapshotOf, type Backup } from '../backup/read.ts';
+import { podArguments } from '../../node/installed-node.ts';
+import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
+import { readEntries, type Backup } from '../backup/read.ts';
+import { unlessPreview } from '../backup/scratch.ts';
 
 /** More than any watcher can have seen. With all before it marked compacted, each has to list afresh. */
 const REVISION_BUMP = 1_000_000_000;
 
-function stagingIn(dataDir: string): string {
+/** The member that a restore makes. Its directories are the host's. */
+export interface RestoredMember {
+  name: string;
+  peerUrl: string;
+  image: string;
+  dataDir: string;
+  /** Where `--wal-dir` keeps the log apart from the data. */
+  walDir?: string;
+  /** Where etcd does not run as root. */
+  owner?: Owner;
+}
+
+export function restoredMember(pod: Pod): RestoredMember {
+  const { name, peerUrl, dataDir } = localMemberOf(pod);
+  const onHost = (flag: string): string | undefined => {
+    const path = argumentValue(podArguments(pod), flag);
+    return path ? mountedPath(pod, path)?.hostPath : undefined;
+  };
+  const { image = '', securityContext } = pod.spec?.containers[0] ?? {};
+  const { runAsUser, runAsGroup = 0 } = { ...pod.spec?.securityContext, ...securityContext };
+  const owner = runAsUser ? { uid: runAsUser, gid: runAsGroup } : undefined;
+  return { name, peerUrl, image, dataDir: onHost('data-dir') ?? dataDir, walDir: onHost('wal-dir'), owner };
+}
+
+function stagingOf({ dataDir }: RestoredMember): string {
   return `${dataDir}/restoring`;
 }
 
-/** Makes a lone member's data from the snapshot, beside the data that is there. The kubelet has to be stopped. */
-export async function stageEtcdData(work: NodeWork<ControlPlaneSettings>, backup: Backup): Promise<void> {
+/** All that can be done while the kubelet runs. */
+export async function unpackSnapshot(work: NodeWork, backup: Backup, member: RestoredMember): Promise<void> {
   const { host, settings } = work;
-  const { name, peerUrl, dataDir } = localMemberOf(etcdPod(settings));
   const cri = new CriClient(host, settings.node.criSocket);
-  const staging = stagingIn(dataDir);
+  const staging = stagingOf(member);
+  // Preflight has pulled the image of the settings, and the manifest may name another.
+  if (!(await cri.imageStatus(member.image))) await cri.pullImage(member.image);
   await removeJobs(cri);
-  await host.files.makeDirectory(dataDir, 0o700);
+  await host.files.makeDirectory(member.dataDir, 0o700);
   await host.files.remove(staging);
   await host.files.makeDirectory(staging, 0o700);
   work.progress('unpacking the snapshot');
-  await host.settle(() => host.files.write(`${staging}/snapshot.db`, snapshotOf(host.files, backup), ARCHIVE_MODE));
+  await host.settle(async () => {
+    for await (const { chunks } of readEntries(host, backup, [SNAPSHOT_ENTRY])) {
+      await host.files.write(`${staging}/snapshot.db`, chunks, ARCHIVE_MODE);
+    }
+  });
+}
 
+/** Makes a lone member's data from the snapshot, beside the data that is there. The kubelet has to be stopped. */
+export async function stageEtcdData(work: NodeWork, member: RestoredMember): Promise<void> {
+  const { host, settings } = work;
+  const { name, peerUrl, image } = member;
+  const cri = new CriClient(host, settings.node.criSocket);
+  const staging = stagingOf(member);
   const flags = commandFlags({
     'data-dir': `${staging}/data`,
     name,
@@ -44,7 +84,6 @@ export async function stageEtcdData(work: NodeWork<ControlPlaneSettings>, backup
     'mark-compacted': 'true',
   });
   const restore = ['snapshot', 'restore', `${staging}/snapshot.db`, ...flags];
-  const image = imageOf(settings.cluster, 'etcd');
   const run = (program: string): ReturnType<typeof runOnce> =>
     runOnce(work, cri, { name: program, image, command: [program, ...restore], directories: [staging] }, staging);
   const { status, lines } = await run('etcdutl').catch((error: unknown) => {
@@ -58,19 +97,46 @@ export async function stageEtcdData(work: NodeWork<ControlPlaneSettings>, backup
   });
 }
 
-export function discardStagedData({ files }: Host, dataDir: string): Promise<boolean> {
-  return files.remove(stagingIn(dataDir));
+export function discardStagedData(files: Files, member: RestoredMember): Promise<boolean> {
+  return files.remove(stagingOf(member));
 }
 
-/** Returns where the data that was there is now. etcd has to be stopped. */
-export async function swapEtcdData(host: Host, dataDir: string, suffix: string): Promise<string | undefined> {
+/** By copying, since a log is kept apart so as to be on another disk. */
+async function moveLog(host: Host, from: string, to: string): Promise<void> {
   const { files } = host;
-  const member = `${dataDir}/member`;
-  let aside = `${member}.${suffix}`;
-  for (let number = 2; await files.exists(aside); number++) aside = `${member}.${suffix}.${number}`;
-  const hadData = await files.exists(member);
-  if (hadData) await files.move(member, aside);
-  await host.settle(() => files.move(`${stagingIn(dataDir)}/data/member`, member));
-  await discardStagedData(host, dataDir);
-  return hadData ? aside : undefined;
+  const names = (await files.list(from)).filter((name) => name.endsWith('.wal'));
+  for (const name of names) {
+    const info = await files.stat(`${from}/${name}`);
+    const content = await unlessPreview(host, () => files.chunks(`${from}/${name}`));
+    await files.makeDirectory(to, 0o700);
+    await files.write(`${to}/${name}`, content, info?.mode ?? ARCHIVE_MODE, info?.owner);
+  }
+  for (const name of names) await files.remove(`${from}/${name}`);
+}
+
+async function chownTree(files: Files, path: string, owner: Owner): Promise<void> {
+  await files.chown(path, owner);
+  for (const name of await files.list(path)) await chownTree(files, `${path}/${name}`, owner);
+}
+
+/** The data that was there gets `suffix` to its name. etcd has to be stopped. */
+export async function swapEtcdData(host: Host, member: RestoredMember, suffix: string): Promise<void> {
+  const { files } = host;
+  const { dataDir, walDir, owner } = member;
+  const [present, staged] = [`${dataDir}/member`, `${stagingOf(member)}/data/member`];
+  let aside = `${present}.${suffix}`;
+  for (let number = 2; await files.exists(aside); number++) aside = `${present}.${suffix}.${number}`;
+  if (owner) await host.settle(() => chownTree(files, staged, owner));
+  if (await files.exists(present)) await files.move(present, aside);
+  const isLogApart = walDir !== undefined && walDir !== `${present}/wal`;
+  if (isLogApart) await moveLog(host, walDir, `${aside}/wal`);
+  await host.settle(() => files.move(staged, present));
+  if (isLogApart) await moveLog(host, `${present}/wal`, walDir);
+  await discardStagedData(files, member);
+}
+
+/** Where this restore, in any of its attempts, has put the data that was there. */
+export async function dataSetAside(files: Files, { dataDir }: RestoredMember, suffix: string): Promise<string[]> {
+  const names = (await files.list(dataDir)).filter((name) => name.startsWith(`member.${suffix}`));
+  return names.map((name) => `${dataDir}/${name}`);
 }

@@ -1,56 +1,145 @@
-import { dirname } from 'node:path';
+// Putting an archive's files on the host.
+import { createHash } from 'node:crypto';
+import { dirname, resolve } from 'node:path';
+import type { FileInfo } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
-import { manifestPath, MANIFESTS_DIR, STATE_DIR } from '../../model/paths.ts';
+import { sameMeaning } from '../../model/json.ts';
+import { KUBERNETES_DIR, MANIFESTS_DIR } from '../../model/paths.ts';
+import { isWithin } from '../../model/pod-mounts.ts';
 import type { NodeWork } from '../../node/context.ts';
 import { pemBlocks } from '../../pki/certificate.ts';
-import { SECRET_MODE } from '../../pki/inventory.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
-import type { Backup } from '../backup/read.ts';
+import { FILES_PREFIX, type BackupIndex, type Permissions } from '../backup/format.ts';
+import { isLog, isOfSystem, isSharedDirectory } from '../backup/host-paths.ts';
+import { outputOf, parsePod } from '../backup/pod-files.ts';
+import { readEntries, type Backup } from '../backup/read.ts';
+import { changeableFiles } from '../previous-files.ts';
+import { checksumOf, contentOfSize, setPermissions, type Copies } from './copies.ts';
 import { archivedPki } from './guards.ts';
-import { relocated } from './settings.ts';
 
-type Work = NodeWork<ControlPlaneSettings>;
-
-/** The first copy stands, since a second attempt would find what the first one wrote. */
-async function setAside(files: Files, path: string, folder: string): Promise<boolean> {
-  if (!(await files.exists(path))) return false;
-  await files.makeDirectory(STATE_DIR, 0o700);
-  await files.makeDirectory(dirname(folder), 0o700);
-  await files.makeDirectory(folder, 0o700);
-  if (!(await files.exists(folder + path))) await files.copy(path, folder + path);
-  return true;
+export interface FilesToRestore {
+  backup: Backup;
+  /** What takes the place of the archive's own content, by path. */
+  contents: Map<string, string>;
+  copies: Copies;
 }
 
-async function restoreKubeletCertificate(
-  { host, settings: { node } }: Work,
-  backup: Backup,
-  pem: string,
-): Promise<void> {
-  const isOwn = node.name === backup.index.settings.node.name;
-  if (!isOwn || (await store.hasValidKubeletCertificate(host, node, archivedPki(backup, 'ca.crt') ?? ''))) return;
+type Work = NodeWork<ControlPlaneSettings> & FilesToRestore;
+
+function kubeletPemOf({ settings }: BackupIndex): string {
+  return store.kubeletClientPem(store.kubeletPkiDir(settings.node));
+}
+
+/** The kubelet's certificate is for one node name, and goes into its store. */
+function plainFiles({ index }: Backup): [string, Permissions][] {
+  return Object.entries(index.files).filter(([path]) => path !== kubeletPemOf(index));
+}
+
+function has(info: FileInfo | undefined, { mode, owner }: Permissions): boolean {
+  return info?.mode === mode && (!owner || sameMeaning(info.owner, owner));
+}
+
+async function hasOtherContent({ host, backup, contents }: Work, path: string): Promise<boolean> {
+  const text = contents.get(path);
+  const wanted =
+    text === undefined
+      ? backup.entries.get(FILES_PREFIX + path)?.checksum
+      : createHash('sha256').update(text).digest('hex');
+  return (await checksumOf(host.files, path)) !== wanted;
+}
+
+/** Copies all that the restore may replace. It comes before anything is stopped, since the disk may be full. */
+export async function keepCopies(work: Work): Promise<void> {
+  const { host, settings, backup, copies } = work;
+  for (const [path, permissions] of Object.entries(backup.index.directories).toSorted(
+    ([a], [b]) => a.length - b.length,
+  )) {
+    if (!isSharedDirectory(path) && !has(await host.files.stat(path), permissions)) await copies.keep(path);
+  }
+  for (const [path, permissions] of plainFiles(backup)) {
+    if (!has(await host.files.stat(path), permissions) || (await hasOtherContent(work, path))) await copies.keep(path);
+  }
+  // These are made again where they do not suit this host.
+  for (const path of [...changeableFiles(settings), kubeletPemOf(backup.index)]) await copies.keep(path);
+}
+
+/** Makes the way to a path, and returns where it ends. What the host has there already, link or not, is used. */
+async function prepare(work: Work, path: string): Promise<string> {
+  const { host, backup, copies } = work;
+  await makeDirectory(work, dirname(path));
+  const link = backup.index.links[path];
+  if (!link || (await host.files.exists(path))) return path;
+  const target = resolve((await host.files.realPath(dirname(path))) ?? dirname(path), link);
+  await makeDirectory(work, dirname(target));
+  await copies.keep(target);
+  await host.files.symlink(link, path);
+  return target;
+}
+
+async function makeDirectory(work: Work, path: string): Promise<void> {
+  const { host, settings, backup } = work;
+  if (await host.files.exists(path)) return;
+  // Format 1 does not tell who could enter a folder, and a key in it may have had no other guard.
+  const isOpen = path === KUBERNETES_DIR || isWithin(path, settings.cluster.certificatesDir) || isSharedDirectory(path);
+  const permissions = backup.index.directories[path] ?? { mode: isOpen ? 0o755 : 0o700 };
+  const place = await prepare(work, path);
+  await host.files.makeDirectory(place, permissions.mode);
+  await setPermissions(host.files, place, permissions);
+}
+
+/** The kubelet starts no pod that lacks one of these, and what the pod only writes there was not archived. */
+async function makeMountPoints(work: Work): Promise<void> {
+  const { files } = work.host;
+  const pods = [...work.contents].flatMap(([path, text]) => (dirname(path) === MANIFESTS_DIR && parsePod(text)) || []);
+  const isOutput = outputOf(pods);
+  for (const { hostPath } of pods.flatMap(({ spec }) => spec?.volumes ?? [])) {
+    if (!hostPath || (await files.exists(hostPath.path))) continue;
+    const path = resolve(hostPath.path);
+    if (hostPath.type === 'Directory' && (!isOfSystem(path) || isWithin(path, '/var/log')))
+      await makeDirectory(work, path);
+    if (!hostPath.type?.startsWith('File') || !(isOutput(path) || isLog(path))) continue;
+    await files.write(await prepare(work, path), '', 0o600);
+  }
+}
+
+async function restoreKubeletCertificate({ host, settings: { node }, backup }: Work): Promise<void> {
+  const pem = node.name === backup.index.settings.node.name ? backup.texts.get(kubeletPemOf(backup.index)) : undefined;
+  if (!pem || (await store.hasValidKubeletCertificate(host, node, archivedPki(backup, 'ca.crt') ?? ''))) return;
   const [certificates, keys] = ['CERTIFICATE', 'PRIVATE KEY'].map((label) => pemBlocks(pem, label).join(''));
   await store.storeKubeletCertificate(host.files, certificates ?? '', keys ?? '', store.kubeletPkiDir(node));
 }
 
-/** Puts the archive's files in place, but for etcd's manifest. Returns whether it copied any other into `folder`. */
-export async function restoreFiles(work: Work, backup: Backup, folder: string): Promise<boolean> {
-  const { files } = work.host;
-  const old = backup.index.settings;
-  const kubeletPem = store.kubeletClientPem(store.kubeletPkiDir(old.node));
-  const etcdManifest = manifestPath('etcd');
-  let keptAny = await setAside(files, etcdManifest, folder);
-  await files.remove(etcdManifest);
-  await files.makeDirectory(MANIFESTS_DIR, 0o700);
+/** Also for after certificates have been signed again, which gives them the usual modes. */
+export async function restorePermissions(files: Files, backup: Backup): Promise<void> {
+  for (const [path, permissions] of plainFiles(backup)) await setPermissions(files, path, permissions);
+}
 
-  for (const [path, archived] of backup.files) {
-    if (path === kubeletPem) await restoreKubeletCertificate(work, backup, archived.toString());
-    if (path === kubeletPem || path === etcdManifest) continue;
-    const content =
-      dirname(path) === MANIFESTS_DIR ? Buffer.from(relocated(archived.toString(), old, work.settings)) : archived;
-    if ((await files.readBytes(path))?.equals(content)) continue;
-    keptAny = (await setAside(files, path, folder)) || keptAny;
-    await files.write(path, content, backup.index.files[path] ?? SECRET_MODE);
+export async function restoreFiles(work: Work): Promise<void> {
+  const { host, backup, contents } = work;
+  const { files } = host;
+  const { index } = backup;
+  for (const [path, permissions] of Object.entries(index.directories)) {
+    await makeDirectory(work, path);
+    if (!isSharedDirectory(path)) await setPermissions(files, path, permissions);
   }
-  return keptAny;
+
+  const due: string[] = [];
+  for (const [path] of plainFiles(backup)) if (await hasOtherContent(work, path)) due.push(FILES_PREFIX + path);
+  for await (const { name, chunks } of readEntries(host, backup, due)) {
+    const path = name.slice(FILES_PREFIX.length);
+    const { mode = 0o600, owner } = index.files[path] ?? {};
+    const content =
+      contents.get(path) ?? (await contentOfSize(host, backup.entries.get(name)?.size ?? 0, () => chunks));
+    await files.write(await prepare(work, path), content, mode, owner);
+  }
+  for (const [path, text] of contents) {
+    if (!(path in index.files)) await files.ensure(path, text, (await files.stat(path))?.mode ?? 0o600);
+  }
+  for (const [path, target] of Object.entries(index.links)) {
+    if (path !== kubeletPemOf(index) && !(await files.lstat(path))) await files.symlink(target, path);
+  }
+  await restorePermissions(files, backup);
+  await makeMountPoints(work);
+  await restoreKubeletCertificate(work);
 }

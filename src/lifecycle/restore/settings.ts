@@ -8,7 +8,7 @@ import type { InstalledNode } from '../../node/installed-node.ts';
 import { isGiven } from '../../node/set-up/compare.ts';
 import type { Backup } from '../backup/read.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
-import { isOnHost, movedTo, replaceAddress } from '../moved.ts';
+import { isOnHost, movedTo } from '../moved.ts';
 
 /** The backup's cluster on this host. The node keeps a name that it has, and the old address if that is here. */
 export function restoredSettings(
@@ -25,7 +25,7 @@ export function restoredSettings(
     ? undefined
     : known.find((address) => isOnHost(host, address));
   const endpoint = { ...old.localAPIEndpoint, advertiseAddress: kept ?? init.localAPIEndpoint.advertiseAddress };
-  const manifests = { etcd: tryFromYaml(backup.files.get(manifestPath('etcd'))?.toString()) as Pod | undefined };
+  const manifests = { etcd: tryFromYaml(backup.texts.get(manifestPath('etcd'))) as Pod | undefined };
   const { node, ...rest } = withRunningEtcd({ manifests }, movedTo(old, old.localAPIEndpoint, endpoint));
   const { local } = rest.cluster.etcd;
   return {
@@ -41,9 +41,4 @@ export function restoredSettings(
       ],
     },
   };
-}
-
-/** An archived manifest at the new address. It is not made afresh, since a hand edit may be what decrypts the data. */
-export function relocated(manifest: string, from: ControlPlaneSettings, to: ControlPlaneSettings): string {
-  return replaceAddress(manifest, from.localAPIEndpoint.advertiseAddress, to.localAPIEndpoint.advertiseAddress);
 }

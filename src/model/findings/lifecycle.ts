@@ -55,8 +55,9 @@ export const lifecycleFindings = {
   },
   'backup-incomplete': {
     title: 'A backup leaves something out',
-    explanation: 'It holds no data of an external etcd, no file over 4 MiB, and no directory of over 500 entries.',
-    fix: 'Back that up by other means.',
+    explanation:
+      "A file that the control plane needs is missing or unreadable, etcd is external, or the cluster's settings cannot be read. Such an archive never replaces a whole one.",
+    fix: 'Mend that. Or back it up by other means, and add `--allow-incomplete`; the archive then records the gap.',
   },
   'backup-exists': {
     title: 'A file is in the way of a backup',
@@ -77,6 +78,11 @@ export const lifecycleFindings = {
     title: 'Another member of the old etcd still answers',
     explanation: 'Two clusters with one identity would each accept writes, and workers could follow either.',
     fix: 'If that control plane works, join this host to it instead. Otherwise reset it or shut it down.',
+  },
+  'restore-member-unknown': {
+    title: 'A restore cannot tell whether another member of the old etcd runs',
+    explanation: "Something takes connections at that member's address, and shows no certificate to know it by.",
+    fix: 'Shut that host down. If it runs no etcd, add `--ignore-preflight-errors=EtcdMemberUnknown`.',
   },
   'restore-failed': {
     title: "etcdutl could not restore etcd's snapshot",

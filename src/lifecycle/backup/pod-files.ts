@@ -1,0 +1,141 @@
+// What a static pod needs from its host.
+import { isUtf8 } from 'node:buffer';
+import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
+import type { Container, Pod } from 'kubernetes-types/core/v1';
+import type { Files } from '../../host/files.ts';
+import { parseArguments } from '../../model/arguments.ts';
+import type { Argument } from '../../model/config.ts';
+import { isObject } from '../../model/json.ts';
+import { isWithin, mountedPath } from '../../model/pod-mounts.ts';
+import { tryFromYaml } from '../../model/yaml.ts';
+import type { Collector } from './collector.ts';
+import { isLog } from './host-paths.ts';
+import { pathsInArgument, pathsInConfiguration, pathsInText } from './references.ts';
+
+const LOG_FLAG = /log[-_](path|file|dir|outputs)$/;
+const DATABASE_FLAG = /^(data|wal)-dir$/;
+/** A larger file is archived all the same, but is not searched for the names of others. */
+const LARGEST_CONFIGURATION = 4 << 20;
+
+export function parsePod(text: string | undefined): Pod | undefined {
+  const document = tryFromYaml(text);
+  const pod = isObject(document) ? (document as Pod) : undefined;
+  return Array.isArray(pod?.spec?.containers) ? pod : undefined;
+}
+
+function containersOf({ spec }: Pod): Container[] {
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
+}
+
+function wordsOf({ command, args }: Container): string[] {
+  return [...(command ?? []), ...(args ?? [])].map(String);
+}
+
+function hostPathsOf(pod: Pod, flag: RegExp): string[] {
+  return containersOf(pod).flatMap((container) =>
+    parseArguments(wordsOf(container))
+      .filter(({ name }) => flag.test(name))
+      .flatMap(pathsInArgument)
+      .flatMap((path) => mountedPath(pod, path, container)?.hostPath ?? []),
+  );
+}
+
+/** Tells what these pods write from what they need: a live database cannot be copied, and a log is not wanted. */
+export function outputOf(pods: Pod[]): (path: string) => boolean {
+  const databases = pods.flatMap((pod) => hostPathsOf(pod, DATABASE_FLAG));
+  const logs = pods.flatMap((pod) => hostPathsOf(pod, LOG_FLAG));
+  // The API server rotates audit.log to audit-2030-01-01T00-00-00.000.log.
+  const isRotated = (path: string, log: string): boolean =>
+    path.replace(/-\d{4}-\d\d-\d\dT.*$/, '') === join(dirname(log), basename(log, extname(log)));
+  return (path) =>
+    databases.some((directory) => isWithin(path, directory)) ||
+    logs.some((log) => isWithin(path, log) || (/-\d{4}-/.test(path) && isRotated(path, log)));
+}
+
+export interface Reader {
+  /** Where a path that the program sees is on the host, if it is there at all. */
+  hostPath(this: void, path: string): string | undefined;
+  /** Whether its flags and configuration are known to name only files that must exist. */
+  isKubernetes: boolean;
+  isOutput(this: void, path: string): boolean;
+}
+
+export interface NamedFile {
+  path: string;
+  /** Where it is known to be needed: the flag or the file that names it. */
+  neededBy?: string;
+}
+
+/** Adds these files, and those that they name in turn. */
+export async function addNamedFiles(
+  files: Files,
+  collector: Collector,
+  { hostPath, isKubernetes, isOutput }: Reader,
+  named: NamedFile[],
+): Promise<void> {
+  const queue = [...named];
+  const seen = new Set<string>();
+  // It grows while it is walked.
+  for (const { path, neededBy } of queue) {
+    const source = hostPath(path);
+    if (!source || isOutput(source) || seen.has(path)) continue;
+    await collector.orGap(source, async () => {
+      const [info, link] = await Promise.all([files.stat(source), files.readLink(source)]);
+      // A link may hold only inside the container.
+      const inner = !info && link && isAbsolute(link) && hostPath(link) ? link : undefined;
+      if (!info && !inner) {
+        if (neededBy && isKubernetes) collector.addGap(source, `${source} is missing, and ${neededBy} names it.`);
+        return;
+      }
+      if (!neededBy && (info?.type !== 'file' || isLog(source))) return;
+      seen.add(path);
+      await collector.add(source, isOutput);
+      if (inner) queue.push({ path: inner, neededBy });
+      const isSmall = info && source in collector.tree.files && info.size <= LARGEST_CONFIGURATION;
+      const content = isSmall ? await files.readBytes(source) : undefined;
+      if (!content || !isUtf8(content)) return;
+      const text = content.toString();
+      for (const other of pathsInConfiguration(text, path)) queue.push({ path: other, neededBy: source });
+      for (const other of pathsInText(text)) queue.push({ path: other });
+    });
+  }
+}
+
+export function namedByFlags(program: string, flags: Argument[]): NamedFile[] {
+  return flags.flatMap((flag) =>
+    pathsInArgument(flag).map((path) => ({ path, neededBy: `${program}'s --${flag.name}` })),
+  );
+}
+
+/** All that the pod mounts, and what it names in those of the system's folders that it mounts. */
+export async function addPodFiles(
+  files: Files,
+  collector: Collector,
+  pod: Pod,
+  { isKubernetes, isOutput }: Omit<Reader, 'hostPath'>,
+): Promise<void> {
+  for (const container of containersOf(pod)) {
+    const hostPath = (path: string): string | undefined => mountedPath(pod, path, container)?.hostPath;
+    const words = wordsOf(container);
+    // A program makes the folders that such flags name.
+    const flags = parseArguments(words).filter(({ name }) => !name.endsWith('-dir'));
+    const text = [...words, ...(container.env ?? []).map(({ value }) => value ?? '')].join('\n');
+    const named = [...namedByFlags(container.name, flags), ...pathsInText(text).map((path) => ({ path }))];
+    await addNamedFiles(files, collector, { hostPath, isKubernetes, isOutput }, named);
+
+    for (const { name, mountPath, readOnly } of container.volumeMounts ?? []) {
+      const mounted = hostPath(mountPath);
+      if (!mounted) continue;
+      const source = resolve(mounted);
+      const isSkipped = (path: string): boolean => isOutput(path) || (!readOnly && isLog(path));
+      await collector.addDirectory(dirname(source));
+      await collector.addDirectory(source);
+      await collector.add(source, isSkipped);
+      const type = pod.spec?.volumes?.find((volume) => volume.name === name)?.hostPath?.type ?? '';
+      await collector.orGap(source, async () => {
+        if (!/^(File|Directory)$/.test(type) || isSkipped(source) || (await files.exists(source))) return;
+        collector.addGap(source, `${source} is missing, and ${container.name} mounts it.`);
+      });
+    }
+  }
+}

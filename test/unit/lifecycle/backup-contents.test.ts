@@ -1,0 +1,156 @@
+import { describe, expect, test } from 'vitest';
+import { systemError } from '../../../src/host/preview/overlay-disk.ts';
+import { filesToBackUp } from '../../../src/lifecycle/backup/contents.ts';
+import { readBackup } from '../../../src/lifecycle/backup/read.ts';
+import { settingsToBackUp } from '../../../src/lifecycle/backup/settings.ts';
+import { writeBackup } from '../../../src/lifecycle/backup/write.ts';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { controlPlane, EXTERNAL, podYaml } from './backup-support.ts';
+
+async function contentsOf(...args: Parameters<typeof controlPlane>) {
+  const { host, installed, settings } = await controlPlane(...args);
+  const { tree, gaps } = await filesToBackUp(host.files, installed, settings);
+  const others = Object.keys(tree.files).filter((path) => !path.startsWith('/etc/kubernetes/'));
+  return { ...tree, others: others.toSorted(), gaps: gaps.map(({ cause }) => cause) };
+}
+
+const apiServer = (flags: Record<string, string>, ...volumes: string[]) =>
+  `apiServer:
+  extraArgs: ${JSON.stringify(Object.entries(flags).map(([name, value]) => ({ name, value })))}
+  extraVolumes: [${volumes.map((volume, at) => `{name: v${at}, ${volume}}`).join(', ')}]`;
+const empty = (...paths: string[]) => Object.fromEntries(paths.map((path) => [path, '']));
+
+describe('a backup holds', () => {
+  test('what is mounted, and no log, database, trust store or file of the host', async () => {
+    const wanted = ['/etc/admission/a', '/srv/audit/policy.yaml'];
+    const logs = ['/srv/audit/audit.json', '/srv/audit/audit-2030-01-01T00-00-00.000.json.gz', '/srv/audit/old.log.1'];
+    const body = apiServer(
+      { 'audit-policy-file': '/audit/policy.yaml', 'audit-log-path': '/audit/audit.json' },
+      'hostPath: /srv/audit, mountPath: /audit',
+      'hostPath: /etc/admission, mountPath: /admission, readOnly: true',
+      'hostPath: /etc/localtime, mountPath: /etc/localtime, readOnly: true',
+    );
+    const files = empty(...wanted, ...logs, '/etc/localtime', '/etc/ssl/certs/x.pem', '/var/lib/etcd/member/snap/db');
+    expect(await contentsOf(body, { files })).toMatchObject({ others: wanted, gaps: [] });
+  });
+
+  test('what flags name under /run and in a trust store, and what those files name', async () => {
+    const body = apiServer(
+      { 'oidc-ca-file': '/etc/ssl/certs/oidc.pem', 'admission-control-config-file': '/run/admission.yaml' },
+      'hostPath: /run, mountPath: /run',
+    );
+    const files = {
+      '/run/admission.yaml': 'plugins: [{path: podsecurity.yaml}, {configuration: {kubeConfigFile: /run/hook.conf}}]',
+      '/run/hook.conf': 'clusters: [{cluster: {certificate-authority: /etc/ssl/certs/hook.pem}}]',
+      ...empty('/run/podsecurity.yaml', '/etc/ssl/certs/oidc.pem', '/etc/ssl/certs/hook.pem'),
+    };
+    const found = await contentsOf(body, { files: { ...files, ...empty('/run/other', '/etc/ssl/certs/other.pem') } });
+    expect(found).toMatchObject({ others: Object.keys(files).toSorted(), gaps: [] });
+  });
+
+  test('what any static pod mounts, whatever its size, but not the whole host', async () => {
+    const many = Array.from({ length: 600 }, (_, at) => `/opt/kms/many/${at}`);
+    const files = {
+      '/etc/kubernetes/manifests/kms.json': podYaml(
+        { env: [{ name: 'TOKEN_FILE', value: '/host/etc/token' }], args: ['--listen=/kms/absent.sock'] },
+        { '/kms': '/opt/kms', '/host': '/' },
+      ),
+      '/opt/kms/large': Buffer.alloc(5 << 20),
+      ...empty('/etc/token', '/etc/other', ...many),
+    };
+    const others = ['/etc/token', '/opt/kms/large', ...many].toSorted();
+    expect(await contentsOf('', { files })).toMatchObject({ others, gaps: [] });
+  });
+
+  test('linked folders, also where they lead in a circle', async () => {
+    const links = { '/srv/a/b': '/srv/b', '/srv/b/a': '../a', '/srv/a/up': '..', '/srv/a/nowhere': 'gone' };
+    const body = apiServer({}, 'hostPath: /srv/a, mountPath: /a');
+    const found = await contentsOf(body, { files: empty('/srv/b/key', '/srv/other'), links });
+    expect(found).toMatchObject({ others: ['/srv/a/b/key'], gaps: [], links: { '/srv/a/b': '/srv/b' } });
+  });
+
+  test("the kubelet's files, and those that they name", async () => {
+    const files = {
+      '/var/lib/kubelet/config.yaml': 'tlsCertFile: /srv/tls.crt\nresolvConf: /etc/resolv.conf\ncgroupRoot: /srv',
+      '/var/lib/kubelet/kubeadm-flags.env': 'KUBELET_KUBEADM_ARGS="--config-dir=/srv/conf.d --root-dir=/data"',
+      '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS=--image-credential-provider-bin-dir=/srv/bin\n# --a-file=/gone',
+      '/etc/systemd/system/kubelet.service.d/20-own.conf': '[Service]\nNice=-5',
+      ...empty('/srv/tls.crt', '/srv/conf.d/10.conf', '/srv/bin/provider'),
+    };
+    const unwanted = {
+      '/etc/systemd/system/kubelet.service.d/10-kubeadm.conf': 'ExecStart=/usr/bin/kubelet',
+      ...empty('/etc/resolv.conf', '/srv/other', '/data/pods/x'),
+    };
+    const found = await contentsOf('', { files: { ...files, ...unwanted } });
+    expect(found).toMatchObject({ others: Object.keys(files).toSorted(), gaps: [] });
+  });
+});
+
+describe('a gap is', () => {
+  test('a file that a flag or a file names, or a mount, that is missing', async () => {
+    const body = apiServer(
+      { 'encryption-provider-config': '/a/key.yaml', 'admission-control-config-file': '/a/admission.yaml' },
+      'hostPath: /srv/a, mountPath: /a',
+      'hostPath: /srv/b, mountPath: /b, pathType: File',
+    );
+    const { gaps } = await contentsOf(body, { files: { '/srv/a/admission.yaml': 'plugins: [{path: /a/pod.yaml}]' } });
+    expect(gaps.toSorted()).toEqual([
+      "/srv/a/key.yaml is missing, and kube-apiserver's --encryption-provider-config names it.",
+      '/srv/a/pod.yaml is missing, and /srv/a/admission.yaml names it.',
+      '/srv/b is missing, and kube-apiserver mounts it.',
+    ]);
+  });
+
+  test('a file that cannot be read, and a manifest that has been moved away', async () => {
+    const { host, installed, settings } = await controlPlane();
+    await host.files.remove('/etc/kubernetes/manifests/etcd.yaml');
+    const readRange = host.disk.readRange.bind(host.disk);
+    host.disk.readRange = (path, ...rest) =>
+      path.endsWith('sa.key') ? Promise.reject(systemError('EIO', path)) : readRange(path, ...rest);
+    expect((await filesToBackUp(host.files, installed, settings)).gaps.map(({ cause }) => cause)).toEqual([
+      '/etc/kubernetes/manifests/etcd.yaml is missing, or holds no pod.',
+      '/etc/kubernetes/pki/sa.key cannot be read (EIO).',
+    ]);
+  });
+
+  test('settings that are guessed, and not those that the journal has', async () => {
+    const { host, installed, settings } = await controlPlane();
+    const gapsOf = async (source) => (await settingsToBackUp(host, { installed, source }, settings)).gaps;
+    expect([await gapsOf('files'), await gapsOf('journal')]).toMatchObject([[{ kind: 'settings' }], []]);
+  });
+});
+
+describe('an incomplete backup', () => {
+  const incomplete = { kind: 'failed', findings: [{ id: 'backup-incomplete' }] };
+
+  test('fails and writes nothing, unless it is allowed', async () => {
+    const node = await controlPlane(EXTERNAL);
+    await expect(writeBackup(node, '/b', { ...node, allows: () => false })).rejects.toMatchObject(incomplete);
+    expect(node.host.effects).toEqual([]);
+  });
+
+  test('is allowed before an upgrade for an external etcd alone, and records that', async () => {
+    const node = await controlPlane(EXTERNAL);
+    await writeBackup(node, '/b', node);
+    expect((await readBackup(node.host, '/b')).index.gaps).toMatchObject([{ kind: 'external-etcd' }]);
+    await node.host.files.remove('/etc/kubernetes/pki/sa.key');
+    await expect(writeBackup(node, '/c', node)).rejects.toMatchObject(incomplete);
+  });
+
+  test('never replaces a whole one', async () => {
+    const whole = readFileSync(join(import.meta.dirname, 'fixtures/v1.tar.gz'));
+    const node = await controlPlane(EXTERNAL, { files: { '/b': whole } });
+    await expect(writeBackup(node, '/b', { ...node, allows: () => true })).rejects.toMatchObject(incomplete);
+    expect(await node.host.files.readBytes('/b')).toEqual(whole);
+  });
+
+  test("replaces another, and is then the caller's", async () => {
+    const node = await controlPlane(EXTERNAL);
+    await writeBackup(node, '/root/b', node);
+    await node.host.files.chown('/root/b', { uid: 1000, gid: 1000 });
+    await writeBackup(node, '/root/b', node);
+    expect(await node.host.files.stat('/root/b')).toMatchObject({ mode: 0o600, owner: { uid: 0, gid: 0 } });
+    expect(await node.host.files.list('/root')).toEqual(['b']);
+  });
+});
