@@ -6,6 +6,7 @@ import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
 import { kubeletGate, kubeletSwitch } from './kubelet-settings.ts';
+import { acceptRaKeys } from './router-advertisements.ts';
 
 /** The kubelet sets these as it starts, and exits if it cannot. */
 const KUBELET_SYSCTLS = {
@@ -17,8 +18,9 @@ const KUBELET_SYSCTLS = {
   'kernel.keys.root_maxbytes': '25000000',
 };
 
+/** As sysctl(8) has it, a key is written with dots or with slashes. */
 export function sysctlPath(key: string): string {
-  return `/proc/sys/${key.replaceAll('.', '/')}`;
+  return `/proc/sys/${key.includes('/') ? key : key.replaceAll('.', '/')}`;
 }
 
 async function readSysctl({ host }: Inspection, key: string): Promise<string | undefined> {
@@ -43,17 +45,30 @@ function familiesInUse({ cluster, localAPIEndpoint }: ClusterInspection): Family
   return ([4, 6] as const).filter((family) => used.includes(family));
 }
 
+/** In this order, and all or nothing, since forwarding alone would cost a host the routes that it has from routers. */
+async function ipv6Forwarding(inspection: Inspection): Promise<Remedy[]> {
+  // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check so.
+  const forwarding = 'net.ipv6.conf.all.forwarding';
+  const keys = await acceptRaKeys(inspection.host.files);
+  const first = keys && (await Promise.all(keys.map((key) => setting(inspection, key, '2'))));
+  if (first?.every(({ kind }) => kind === 'persist-sysctl'))
+    return [...first, await setting(inspection, forwarding, '1')];
+  return [
+    advice(
+      `Set accept_ra=2 on each interface that gets routes from router advertisements, or it loses them. Only then set ${forwarding}=1.`,
+    ),
+  ];
+}
+
 export async function checkForwarding(inspection: ClusterInspection): Promise<Finding[]> {
   const findings = familiesInUse(inspection).map(async (family) => {
-    // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check so.
-    const [key, toSet] =
-      family === 4 ? ['net.ipv4.ip_forward'] : ['net.ipv6.conf.default.forwarding', 'net.ipv6.conf.all.forwarding'];
+    const key = family === 4 ? 'net.ipv4.ip_forward' : 'net.ipv6.conf.default.forwarding';
     if ((await readSysctl(inspection, key)) !== '0') return [];
     return errorFinding(
       'forwarding-off',
       `IPv${family} forwarding is off (${key} is 0), so no packet would reach a pod.`,
       {
-        remedies: [await setting(inspection, toSet ?? key, '1')],
+        remedies: family === 4 ? [await setting(inspection, key, '1')] : await ipv6Forwarding(inspection),
         check: `FileContent-${sysctlPath(key).replaceAll('/', '-')}`,
       },
     );
