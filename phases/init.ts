@@ -2,6 +2,7 @@ import { runPreflight } from '../src/diagnosis/preflight.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import type { ApiContext } from '../src/node/context.ts';
 import type { PreflightChoices } from '../src/node/set-up/options.ts';
+import { plannedPods } from '../src/node/set-up/planned-pods.ts';
 import { after, each, type Step, type Workflow } from '../src/pipeline/phase.ts';
 import { addonPhase } from './addon.ts';
 import { bootstrapTokenPhase, type BootstrapTokenContext } from './bootstrap-token.ts';
@@ -26,11 +27,12 @@ export type InitContext = ApiContext<ControlPlaneSettings> &
 const preflightStep: Step<InitContext> = {
   name: 'preflight',
   summary: 'Check the host, and pull the images',
-  run(work) {
-    const { settings, origins, init, installed, preflight } = work;
+  async run(work) {
+    const { host, settings, origins, init, installed, preflight } = work;
     const { node, localAPIEndpoint, patchesDirectory } = settings;
     const subject = { node, localAPIEndpoint, patchesDirectory, cluster: settings, origins, init, installed };
-    return runPreflight(work, { command: 'init', stage: 'all', ...subject, ...preflight });
+    const pods = preflight.finished ? undefined : await plannedPods(host, settings);
+    return runPreflight(work, { command: 'init', stage: 'all', pods, ...subject, ...preflight });
   },
 };
 

@@ -3,15 +3,26 @@ import { isControlPlane } from '../src/model/config.ts';
 import { milliseconds } from '../src/model/duration.ts';
 import { changedIf } from '../src/model/outcome.ts';
 import { kubeconfigPath, KUBELET_CONFIG } from '../src/model/paths.ts';
-import { convergeFile } from '../src/node/converge-file.ts';
 import { convergeKubeletCredentials } from '../src/node/kubelet/certificate.ts';
 import { annotateCriSocket } from '../src/node/node-object.ts';
 import { nodeIsRegistered } from '../src/node/readiness.ts';
 import { requireInput } from '../src/node/require-input.ts';
 import type { Step } from '../src/pipeline/phase.ts';
+import { pinsOf, publicKeyPin, readCertificates } from '../src/pki/certificate.ts';
 import { CERTIFICATE_MODE } from '../src/pki/inventory.ts';
 import type { MemberContext } from './join-context.ts';
 import { kubeletStartStep, startKubelet } from './kubelet-start.ts';
+
+/** A file that is there may be a longer bundle, or from before a rotation. It keeps its order, and gains what it lacks. */
+async function trustClusterCa({ host, cluster, owner }: MemberContext, path: string): Promise<boolean> {
+  const present = await host.files.read(path);
+  const pins = pinsOf(present);
+  const lacking = readCertificates(cluster.ca).filter((certificate) => !pins.includes(publicKeyPin(certificate)));
+  if (present !== undefined && (owner === 'operator' || lacking.length === 0)) return false;
+  const content = present ? `${present.trimEnd()}\n${lacking.map(({ pem }) => pem).join('')}` : cluster.ca;
+  await host.files.write(path, content, CERTIFICATE_MODE);
+  return true;
+}
 
 export const joinKubeletStartStep: Step<MemberContext> = {
   ...kubeletStartStep,
@@ -20,8 +31,7 @@ export const joinKubeletStartStep: Step<MemberContext> = {
     const { host, settings, cluster, join } = work;
     const wroteCa: boolean[] = [];
     for (const path of new Set([`${settings.cluster.certificatesDir}/ca.crt`, join.caCertPath])) {
-      // A CA that is there is this cluster's, as preflight has seen, and may be a longer bundle.
-      wroteCa.push(await convergeFile(work, { path, content: cluster.ca, mode: CERTIFICATE_MODE }, () => true));
+      wroteCa.push(await trustClusterCa(work, path));
     }
     const isSignedHere = isControlPlane(settings) && (await host.files.exists(kubeconfigPath('kubelet')));
     const api = (): ReturnType<typeof cluster.bootstrap> => cluster.bootstrap(work);

@@ -12,12 +12,13 @@ import { keyAlgorithmOf, NEWEST_TESTED } from '../src/model/releases.ts';
 import { adminClient } from '../src/node/admin-api.ts';
 import type { NodeContext } from '../src/node/context.ts';
 import { createNodeContext } from '../src/node/create-context.ts';
-import { currentSettings } from '../src/node/current-settings.ts';
 import { installedFiles } from '../src/node/installed-files.ts';
 import { notePodNetwork } from '../src/node/pod-network.ts';
 import type { Session } from '../src/node/session.ts';
 import { chooseApproach, type Approach } from '../src/node/set-up/approach.ts';
 import { findCluster, hasDiscovery, knownCluster, ownCluster, type FoundCluster } from '../src/node/set-up/joining.ts';
+import { knownSettings } from '../src/node/set-up/known-settings.ts';
+import { noteLeftMember } from '../src/node/set-up/left-member.ts';
 import { refuseOtherCluster } from '../src/node/set-up/membership.ts';
 import { initSystemToRecord, preflightChoices, type SetUpOptions } from '../src/node/set-up/options.ts';
 import { runRecorded, type Intent } from '../src/node/set-up/recorded-run.ts';
@@ -64,8 +65,7 @@ async function clusterOf(
   const { join } = input;
   const own = await ownCluster(session, stock);
   if (own && approach?.kind === 'repair') return knownCluster(session, join, approach.settings, own);
-  if (own && !hasDiscovery(join))
-    return knownCluster(session, join, await currentSettings(session, stock.node, stock.journal), own);
+  if (own && !hasDiscovery(join)) return knownCluster(session, join, await knownSettings(session, stock, 'join'), own);
   return findCluster({ ...observer, host: session.host }, join, requestedSettings(session, input), own);
 }
 
@@ -133,6 +133,7 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
   };
 
   const selection = { only: phase, skip: skipPhases.filter((name) => phase === undefined || !covers(name, phase)) };
+  const initSystem = initSystemToRecord(host, stock, options);
   const intent = async (observer: Observer): Promise<Intent> => {
     const { settings, cluster } = await context.member(observer);
     const run = {
@@ -141,19 +142,27 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
       endpoint: discovery.bootstrapToken?.apiServerEndpoint,
       server: cluster.server,
     } as const;
-    return {
-      run,
-      settings,
-      caFingerprint: caFingerprint(cluster.ca),
-      initSystem: initSystemToRecord(host, stock, options),
-    };
+    return { run, settings, caFingerprint: caFingerprint(cluster.ca), initSystem };
   };
   if (approach?.kind === 'repair') {
     const local = [...LOCAL_JOIN_PHASES, ...(options.fix ? ['preflight'] : [])];
-    await runRepair(session, { ...approach, workflow: joinWorkflow, context, journal, local, skip: skipPhases });
+    await runRepair(session, {
+      ...approach,
+      workflow: joinWorkflow,
+      context,
+      journal,
+      local,
+      skip: skipPhases,
+      initSystem,
+    });
   } else if (isOwnRun) {
     const essential = essentialJoinPhases({ controlPlane: controlPlane !== undefined });
-    await runRecorded(session, { workflow: joinWorkflow, context, selection, journal, intent, essential });
+    try {
+      await runRecorded(session, { workflow: joinWorkflow, context, selection, journal, intent, essential });
+    } catch (error) {
+      if (!session.isPreview) await noteLeftMember(session, journal);
+      throw error;
+    }
   } else await session.run(joinWorkflow, context, selection);
 
   const { settings } = await context.member(session);

@@ -6,9 +6,9 @@ import { decodeToken, hasExpired, tokenRef } from '../src/kube/tokens.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { unchanged } from '../src/model/outcome.ts';
 import { kubeconfigPath } from '../src/model/paths.ts';
+import { attemptRead } from '../src/model/read.ts';
 import { localAccess } from '../src/node/admin-api.ts';
 import type { NodeContext } from '../src/node/context.ts';
-import { ifAnswered } from '../src/node/current-settings.ts';
 import type { Step } from '../src/pipeline/phase.ts';
 
 export interface JoinCommands {
@@ -30,8 +30,9 @@ export const showJoinCommandStep: Step<ShowJoinContext> = {
     const { host, settings, tokenIds, certificateKey, joinCommands } = work;
     // The cluster tells whether a token still lives, and holds the half that the journal does not keep.
     const api = new KubeClient(work, await localAccess(work, settings), { direct: true, timeoutMs: 0 });
-    const secrets = await ifAnswered(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
-    const token = secrets
+    const secrets = await attemptRead(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
+    if (secrets.status === 'unreadable') return unchanged('its tokens cannot be read');
+    const token = secrets.value
       ?.map((secret) => decodeToken(secret ?? {}))
       .find((stored) => stored && !hasExpired(stored, host.clock.now()))?.token;
     const { server, ca } = await readKubeconfig(host.files, kubeconfigPath('admin'));

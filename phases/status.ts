@@ -6,6 +6,7 @@ import type { RunRecord } from '../src/node/journal.ts';
 import { KUBELET } from '../src/node/kubelet/service.ts';
 import type { Session } from '../src/node/session.ts';
 import { describeForeign } from '../src/node/set-up/foreign.ts';
+import { noteLeftMember } from '../src/node/set-up/left-member.ts';
 import { readStock, type Stock } from '../src/node/set-up/stock.ts';
 import type { NodeStatus } from '../src/node/node-status.ts';
 import { plan } from '../src/pipeline/plan.ts';
@@ -42,16 +43,20 @@ export async function readStatus(session: Session): Promise<NodeStatus> {
   const { standing, journal, node } = stock;
   const { run, settings, change } = journal.data;
   const init = await session.initSystem(journal.data.initSystem);
+  const foreign = standing === 'foreign' && node ? await describeForeign(session, node, 0) : undefined;
+  const pid = await runningPid(session);
+  if (!pid) await noteLeftMember(session, journal);
   return {
     state: standing,
-    description: standing === 'foreign' && node ? (await describeForeign(session, node)).description : undefined,
+    description: foreign?.description,
+    condition: foreign?.kind,
     role: roleOf(stock),
     nodeName: node?.name ?? settings?.node.name,
     kubernetesVersion: node?.kubernetesVersion,
     initSystem: init.name,
     kubelet: await init.state(KUBELET),
     journal: journal.condition,
-    runningPid: await runningPid(session),
+    runningPid: pid,
     command: run?.command,
     startedAt: run?.startedAt,
     finishedAt: run?.finishedAt,

@@ -19,7 +19,9 @@ export async function joinWithFlags(
 ): Promise<JoinResult> {
   // Preflight needs the answer, which takes as long as reading the flags does.
   installedKubeletVersion(session.host).catch(() => {});
-  const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional: phase !== undefined });
+  // A node that is adopted has credentials of its own.
+  const discoveryOptional = phase !== undefined || flags.adopt === true;
+  const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional });
   input.findings.forEach(session.report);
   if (input.join.dryRun) await session.startPreview();
   return runJoin(session, input, { phase, fix: flags.fix, adopt: flags.adopt, initSystem: flags['init-system'] });

@@ -19,6 +19,8 @@ export interface PreflightSubject extends Subject {
   stage: Stage;
   installed: InstalledFiles;
   fix: boolean;
+  /** What the caller's own checks have found, so that all errors come together. */
+  found?: Finding[];
   /** For a preview: errors are reported and the run goes on, to end with exit status 2 once it has been shown. */
   lenient?: boolean;
 }
@@ -31,7 +33,7 @@ export async function runPreflight(workplace: Workplace, subject: PreflightSubje
   // One mended fault can uncover the next: a runtime that is started at last may have its CRI plugin off.
   do {
     inspection = inspect(workplace.host, subject);
-    findings = await runChecks(inspection, subject.stage);
+    findings = [...(await runChecks(inspection, subject.stage)), ...(subject.found ?? [])];
   } while (mayFix(subject, findings) && (await mender.mend(inspection, toFix(subject, findings))));
   // A preview has changed nothing, so there its checks still find what it would have mended.
   judge(workplace, subject, subject.lenient ? findings.filter((finding) => !mender.hasMended(finding)) : findings);

@@ -65,8 +65,7 @@ export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
 }
 
 /** Mirror pods can be a while in coming, so the API servers' own addresses count as well. */
-async function endpointsFromApi(workplace: Workplace, kubeconfig: string): Promise<string[]> {
-  const api = new KubeClient(workplace, await readKubeconfig(workplace.host.files, kubeconfig), { timeoutMs: 0 });
+export async function etcdEndpoints(api: KubeClient): Promise<string[]> {
   const slices = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', namespace: 'default' };
   const [pods, apiServers] = await Promise.all([
     api.list<Pod>(
@@ -97,7 +96,10 @@ export async function reachEtcd(
     etcd = etcd.at(...voters.flatMap(({ clientUrls }) => clientUrls), ...access.endpoints);
     return true;
   };
-  const askApi = async (): Promise<true> => askMembers(await endpointsFromApi(workplace, kubeconfig));
+  const askApi = async (): Promise<true> => {
+    const api = new KubeClient(workplace, await readKubeconfig(workplace.host.files, kubeconfig), { timeoutMs: 0 });
+    return askMembers(await etcdEndpoints(api));
+  };
   const attempt = async (): Promise<true> => {
     if (access.endpoints.length === 0) return askApi();
     // If the API fails too, that follows from etcd's trouble, which is the one to tell.

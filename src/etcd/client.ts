@@ -126,6 +126,18 @@ export class EtcdClient {
     return Array.isArray(pairs) ? Buffer.from(digString(pairs[0], 'value') ?? '', 'base64') : undefined;
   }
 
+  /** The first few entries below a prefix that ends in `/`. */
+  async valuesBelow(prefix: string, limit: number): Promise<{ key: string; value: Buffer }[]> {
+    // '0' is the character after '/'.
+    const [key, end] = [prefix, `${prefix.slice(0, -1)}0`].map((text) => Buffer.from(text).toString('base64'));
+    const entries = dig(await this.#read('/v3/kv/range', { key, range_end: end, limit }), 'kvs');
+    const bytesOf = (entry: unknown, field: string): Buffer => Buffer.from(digString(entry, field) ?? '', 'base64');
+    return (Array.isArray(entries) ? entries : []).map((entry) => ({
+      key: bytesOf(entry, 'key').toString(),
+      value: bytesOf(entry, 'value'),
+    }));
+  }
+
   /** The file that `etcdctl snapshot save` writes, from the first endpoint. It throws if the checksum is wrong. */
   snapshot(): AsyncGenerator<Buffer> {
     const [endpoint = ''] = this.endpoints;

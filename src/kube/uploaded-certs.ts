@@ -4,6 +4,7 @@ import type { Host } from '../host/host.ts';
 import type { ClusterConfiguration } from '../model/config.ts';
 import { failed, refused, type Failure } from '../model/failure.ts';
 import { advice, command } from '../model/remedy.ts';
+import { sharesCa } from '../pki/certificate.ts';
 import { hasStatus, type KubeClient } from './client.ts';
 import { objectPath, SYSTEM_NAMESPACE, systemRef } from './resources.ts';
 import { seal, unseal } from './sealing.ts';
@@ -140,7 +141,7 @@ export async function writeUploadedCerts({ host: { files } }: { host: Host }, ce
   for (const cert of certs) {
     const present = await files.read(cert.path);
     if (present === undefined) absent.push(cert);
-    else if (present.trim() !== cert.content.toString().trim()) {
+    else if (present.trim() !== cert.content.toString().trim() && !sharesCa(present, cert.content.toString())) {
       throw failed('uploaded-certs-conflict', `${cert.path} exists, and is not the cluster's ${cert.name}.`, {
         remedies: [advice(`Move ${cert.path} away if it matters, or run nodeboot reset.`)],
       });

@@ -1,14 +1,15 @@
 import { CriClient } from '../cri/client.ts';
 import { infoFinding } from '../model/finding.ts';
+import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import type { NodeWork } from './context.ts';
-import { ifAnswered } from './current-settings.ts';
 
 type Work = Pick<NodeWork, 'host' | 'settings' | 'report'>;
 
 /** Undefined where the runtime cannot be asked. */
 export async function hasPodNetwork({ host, settings }: Work): Promise<boolean | undefined> {
-  return (await ifAnswered(() => new CriClient(host, settings.node.criSocket).status()))?.networkReady?.status;
+  const { value } = await attemptRead(() => new CriClient(host, settings.node.criSocket).status());
+  return value?.networkReady?.status;
 }
 
 export async function notePodNetwork(work: Work): Promise<void> {

@@ -2,6 +2,12 @@ import { describeDuration } from '../model/duration.ts';
 import type { NodeStatus } from '../node/node-status.ts';
 import { table } from './table.ts';
 
+/** Every day-two command works on a node that kubeadm made, so a working one has no need to be adopted. */
+function nextForForeign({ condition, kubelet }: NodeStatus): string {
+  if (condition === 'debris') return 'init or join with --adopt, or nodeboot reset';
+  return condition === 'working' && !['stopped', 'exiting'].includes(kubelet.status) ? 'nothing' : 'nodeboot doctor';
+}
+
 function stateAndNext(status: NodeStatus): [string, string] {
   const { state, command, startedAt, finishedAt, description, next, unfinishedChange: change } = status;
   if (change && state !== 'resetting') {
@@ -18,7 +24,7 @@ function stateAndNext(status: NodeStatus): [string, string] {
     case 'finished':
       return [`finished by ${command} at ${finishedAt}`, 'nothing'];
     case 'foreign':
-      return [`${description}; no journal tells of it`, 'init or join with --adopt, or nodeboot reset'];
+      return [description ?? '', nextForForeign(status)];
     case 'resetting':
       return ['partly reset', 'nodeboot reset'];
   }

@@ -104,3 +104,14 @@ export function fingerprint(certificate: Certificate): string {
 export function publicKeyPin(certificate: Certificate): string {
   return sha256(certificate.x509.publicKey.export({ type: 'spki', format: 'der' }));
 }
+
+/** The pin of each certificate in a file. A CA under rotation has two, in either order. */
+export function pinsOf(pem: string | undefined): string[] {
+  return readCertificates(pem).map(publicKeyPin);
+}
+
+/** Whether two CA files are one cluster's: any certificate of the one has the key of any of the other. */
+export function sharesCa(onePem: string | undefined, otherPem: string | undefined): boolean {
+  const pins = pinsOf(otherPem);
+  return pinsOf(onePem).some((pin) => pins.includes(pin));
+}

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { expectPodRuns, initCluster, joinArguments, joinCluster } from '../lab/cluster.ts';
+import { configPath, expectPodRuns, initCluster, joinArguments, joinCluster } from '../lab/cluster.ts';
+import { etcdTag } from '../lab/disks.ts';
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
 import { CONTAINERD_CONFIG, preflight } from './support/preflight.ts';
@@ -114,4 +115,50 @@ test('a worker whose runtime cannot start a pod is refused, and joins with no wa
   expect(await join()).toEqual({ status: 0, findings: [] });
   expect(await worker.must(`ctr -n k8s.io containers list -q 'labels."nodeboot.probe"==true'`)).toBe('');
   await expectPodRuns(cp, worker.name);
+});
+
+test('--fix keeps the route that an IPv6 host has from its router', async ({ lab }) => {
+  const host = await lab.host('node', { init: 'sysv', family: 'dual', forwarding: false });
+  // An advertisement with a lifetime of 1800 s, to all nodes. The kernel fills in the checksum.
+  const advertise = `use Socket qw(:all); socket(S, AF_INET6, SOCK_RAW, 58) or die $!;
+    setsockopt(S, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, pack('i', 255)) or die $!;
+    send(S, pack('CCnCCnNN', 134, 0, 0, 64, 0, 1800, 0, 0), 0, pack_sockaddr_in6(0, inet_pton(AF_INET6, 'ff02::1'), $ARGV[0])) or die $!`;
+  const index = parseInt(await lab.gateway.must('ip -o link show br0'), 10);
+  const learnt = async () => (await host.must('ip -6 route show proto ra')).includes('default');
+  const learn = () => eventually(() => lab.gateway.must(['perl', '-e', advertise, String(index)]).then(learnt));
+  await host.must('sysctl -w net.ipv6.conf.eth0.accept_ra=1');
+  await learn();
+
+  // What forwarding alone does.
+  await host.must('sysctl -w net.ipv6.conf.all.forwarding=1 && sysctl -w net.ipv6.conf.all.forwarding=0');
+  expect(await learnt()).toBe(false);
+  await learn();
+
+  const cluster = { networking: { podSubnet: '10.244.0.0/16,fd44::/56', serviceSubnet: '10.96.0.0/12,fd96::/112' } };
+  expect(await preflight(host, ['--fix'], { cluster })).toMatchObject({ status: 0, changed: true });
+  expect(await learnt()).toBe(true);
+
+  for (const atBoot of [
+    'sysctl -p /etc/sysctl.d/99-zz-*',
+    'for f in /etc/sysctl.d/99-zz-*; do busybox sysctl -p $f; done',
+  ]) {
+    await host.must(`sysctl -w net.ipv6.conf.all.forwarding=0 net.ipv6.conf.eth0.accept_ra=1 && ${atBoot}`);
+    expect([await host.must('sysctl -n net.ipv6.conf.all.forwarding'), await learnt()]).toEqual(['1', true]);
+  }
+});
+
+test("etcd on tmpfs is refused, and so is a clock from before nodeboot's build", async ({ lab }) => {
+  const host = await lab.host('node', { init: 'sysv' });
+  const cluster = { etcd: { local: { imageTag: etcdTag, dataDir: '/run/etcd' } } };
+  expect(await preflight(host, [], { cluster })).toMatchObject({ status: 2, problems: ['data-in-memory'] });
+  expect(await preflight(host, ['--ignore-preflight-errors=DataInMemory'], { cluster })).toMatchObject({ status: 0 });
+
+  // The machine's clock is shared, so only this process is told another time.
+  await host.write('/root/behind.cjs', 'Date.now = () => Date.UTC(2025, 0);');
+  const behind = (phase: string) =>
+    host.sh(`NODE_OPTIONS='-r /root/behind.cjs' nodeboot init phase ${phase} --config ${configPath}`);
+  const stderr = expect.stringContaining('before this nodeboot was built');
+  expect(await behind('preflight')).toMatchObject({ status: 2, stderr });
+  expect(await behind('certs ca')).toMatchObject({ status: 1, stderr });
+  expect(await host.exists('/etc/kubernetes/pki/ca.key')).toBe(false);
 });

@@ -21,6 +21,7 @@ import {
 } from './kernel-settings.ts';
 import { checkKernel, checkMountTable } from './kernel.ts';
 import { checkEtcdDirectory, checkLeftoverCa, checkLeftoverFiles } from './leftovers.ts';
+import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
 import { checkFirewalld, checkPorts } from './ports.ts';
 import { checkCniPlugins, checkOciRuntime, checkPrograms } from './programs.ts';
@@ -28,6 +29,7 @@ import { checkProxy, checkRuntimeProxy } from './proxy.ts';
 import { checkDiskSpace, checkSize, checkUser } from './resources.ts';
 import { askRuntime } from './runtime-facts.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
+import { checkPodsHaveInputs, checkPodsKeepData } from './static-pods.ts';
 import { checkSwap } from './swap.ts';
 import { checkKubelet, checkVersionSkew } from './versions.ts';
 
@@ -79,6 +81,9 @@ const CLUSTER_CHECKS: Check<ClusterInspection>[] = [
   checkClockAgainstApi,
   checkLeftoverCa,
   checkEtcdDirectory,
+  checkDataIsOnDisk,
+  checkPodsKeepData,
+  checkPodsHaveInputs,
   checkExternalEtcd,
 ];
 

@@ -1,3 +1,4 @@
+import type { Pod } from 'kubernetes-types/core/v1';
 import type { CriClient } from '../../cri/client.ts';
 import type { Host } from '../../host/host.ts';
 import type { Mount } from '../../host/mounts.ts';
@@ -20,6 +21,8 @@ export interface Subject {
   /** PEM. Without it, the CA on disk is looked at. */
   clusterCa?: string;
   patchesDirectory?: string;
+  /** The static pods that are about to be written. */
+  pods?: Pod[];
   origins: Origin[];
   init: InitSystem;
   /** The node's own ports, files and data are no conflicts. */

@@ -2,7 +2,9 @@ import { errorFinding, type Finding } from '../../model/finding.ts';
 import { pathCheck } from '../../model/ignored-checks.ts';
 import { kubeconfigPath, manifestPath, STATIC_PODS } from '../../model/paths.ts';
 import { advice, command } from '../../model/remedy.ts';
+import { sharesCa } from '../../pki/certificate.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
+import { etcdDirectories } from './static-pods.ts';
 
 const RESET = command('If that cluster is no longer wanted, remove this node from it.', 'nodeboot', 'reset');
 
@@ -31,19 +33,14 @@ export async function checkLeftoverCa(inspection: ClusterInspection): Promise<Fi
   if (resuming || localAPIEndpoint || clusterCa === undefined) return [];
   const path = `${cluster.cluster.certificatesDir}/ca.crt`;
   const present = await host.files.read(path);
-  const bare = (pem: string): string => pem.replace(/\s/g, '');
-  if (present === undefined || bare(present) === bare(clusterCa)) return [];
+  if (present === undefined || sharesCa(present, clusterCa)) return [];
   return [leftover(path, `${path} exists already, and is not the CA of this cluster.`)];
 }
 
-export async function checkEtcdDirectory({
-  host,
-  cluster,
-  localAPIEndpoint,
-  resuming,
-}: ClusterInspection): Promise<Finding[]> {
-  const dataDir = cluster.cluster.etcd.local?.dataDir;
-  if (resuming || !localAPIEndpoint || dataDir === undefined) return [];
+export async function checkEtcdDirectory(inspection: ClusterInspection): Promise<Finding[]> {
+  const { host, resuming } = inspection;
+  const [dataDir] = etcdDirectories(inspection);
+  if (resuming || dataDir === undefined) return [];
   // A volume that was just formatted has lost+found.
   const names = (await host.files.list(dataDir)).filter((name) => name !== 'lost+found');
   if (names.length === 0) return [];

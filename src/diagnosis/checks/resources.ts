@@ -6,6 +6,7 @@ import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
+import { etcdDirectories } from './static-pods.ts';
 
 const MIB = 1 << 20;
 const MIN_CPUS = 2;
@@ -54,9 +55,9 @@ export async function checkSize({ host, localAPIEndpoint }: Inspection): Promise
 }
 
 export async function checkDiskSpace(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, cluster, localAPIEndpoint, resuming } = inspection;
+  const { host, resuming } = inspection;
   const details = { remedies: [advice('Make room there.')], check: 'DiskSpace' };
-  const dataDir = localAPIEndpoint && !resuming ? cluster.cluster.etcd.local?.dataDir : undefined;
+  const [dataDir] = resuming ? [] : etcdDirectories(inspection);
   const forEtcd = dataDir === undefined ? undefined : await spaceAt(host, dataDir);
   if (forEtcd && forEtcd.freeBytes < ETCD_START_BYTES) {
     const cause = `The disk of ${dataDir} has ${describeBytes(forEtcd.freeBytes)} free, too little for etcd to start.`;

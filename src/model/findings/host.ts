@@ -3,7 +3,7 @@ import type { FindingDefinitions } from './definition.ts';
 export const hostFindings = {
   'not-root': {
     title: 'nodeboot does not run as root',
-    explanation: 'Making a node takes root. `--dry-run` does not.',
+    explanation: 'Making a node takes root. `--dry-run` shows its preview to any user, and then exits with 2.',
     fix: 'Run it as root.',
   },
   'host-too-small': {
@@ -77,7 +77,7 @@ export const hostFindings = {
   'forwarding-off': {
     title: 'IP forwarding is off',
     explanation: "The node routes its pods' packets, so it must forward each address family that the cluster uses.",
-    fix: 'Set the sysctl now and at boot, which `--fix` does.',
+    fix: 'Set the sysctl now and at boot, which `--fix` does. For IPv6, first set `accept_ra=2` on each interface that gets routes from router advertisements.',
   },
   'bridge-netfilter-off': {
     title: 'Bridged packets bypass netfilter',

@@ -65,6 +65,29 @@ export const nodeFindings = {
     explanation: 'These are the CAs and the service account key. Making new ones would split the cluster.',
     fix: 'Join with `--certificate-key`, or copy the files from a control plane.',
   },
+  'encryption-differs': {
+    title: 'A joining control plane would not encrypt as the others do',
+    explanation:
+      "Their API servers have an encryption flag that this one would lack, often from a hand edit, or this host's copy of the file has another key. Some Secrets would then be unreadable through some API servers.",
+    fix: 'On a control plane, run `nodeboot config export DIR` and `nodeboot reconfigure --config DIR/config.yaml`. Copy its encryption file to this host, and join again.',
+  },
+  'encryption-unknown': {
+    title: "A joining control plane cannot compare its encryption with the others'",
+    explanation:
+      'It reads the mirror pods of their API servers and, if it has an encryption file, a few stored Secrets from etcd. One of these reads failed, or found no pod.',
+    fix: 'Mend what the cause names. Or compare the API servers yourself, and ignore the check `Encryption`.',
+  },
+  'join-left-etcd-member': {
+    title: 'An unfinished join has made this node a member of etcd',
+    explanation: 'A member with a vote counts towards the quorum. Of two members, neither works without the other.',
+    fix: 'Run the same join again. To give the host up, run `nodeboot reset` on it before it is switched off.',
+  },
+  'settings-unknown': {
+    title: "A node's settings cannot be read",
+    explanation:
+      'Its cluster does not give the stored configuration, and no journal has it. Defaults in its place would undo what the node was made with.',
+    fix: 'Run the command again once the API server answers, or give the configuration with `--config`.',
+  },
   'kubelet-certificate-pending': {
     title: "The kubelet's certificate has not been issued",
     explanation:

@@ -7,6 +7,7 @@ import { forgetCluster, type RunRecord, type SetUpCommand } from '../journal.ts'
 import type { Session } from '../session.ts';
 import * as compare from './compare.ts';
 import { describeForeign, refuseForeign } from './foreign.ts';
+import { hasClusterFile, knownSettings, settingsUnknown } from './known-settings.ts';
 import type { Stock } from './stock.ts';
 import { refuseUnfinishedChange, refuseUnfinishedReset } from './unfinished.ts';
 
@@ -59,10 +60,10 @@ function resume(session: Session, request: Request, run: RunRecord): Approach {
   return { kind: 'resume' };
 }
 
-async function repair(session: Session, request: Request, { node, journal }: Stock): Promise<Approach> {
-  const { source: _source, ...current } = await currentSettings(session, node, journal);
+async function repair(session: Session, request: Request, stock: Stock): Promise<Approach> {
   const { settings: requested, origins, command: name, skipPhases } = request;
-  const original = journal.data.run?.requested;
+  const current = await knownSettings(session, stock, name, hasClusterFile(origins) ? requested : undefined);
+  const original = stock.journal.data.run?.requested;
   compare.refuseConflicts({ requested, origins, part: name === 'init' ? 'all' : 'node', original, current });
   const { ignorePreflightErrors } = requested.node;
   const settings = { ...current, node: { ...current.node, ignorePreflightErrors }, timeouts: requested.timeouts };
@@ -93,6 +94,10 @@ async function adopt(
   }
   refuseOtherRole(request, node.role === 'control-plane');
   if (foreign.kind === 'working') return repair(session, request, stock);
+  // Going on writes every file of what was a working node. A join reads the cluster's settings itself, or fails.
+  if (foreign.kind === 'unknown' && request.command === 'init' && !hasClusterFile(request.origins)) {
+    throw settingsUnknown('init');
+  }
   session.say(`Going on from ${foreign.description}.`);
   return { kind: 'resume' };
 }

@@ -4,8 +4,9 @@ import { nodeRef } from '../../kube/resources.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import type { Evidence } from '../../model/finding.ts';
 import { JOURNAL_FILE } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { ifAnswered, ownClient } from '../current-settings.ts';
+import { ownClient, RETRY_MS } from '../current-settings.ts';
 import { nodeFilesOn, type InstalledNode } from '../installed-node.ts';
 import type { NodeJournal } from '../journal.ts';
 import { readyCondition } from '../readiness.ts';
@@ -25,10 +26,14 @@ async function wasFinalised({ host }: Workplace): Promise<boolean> {
 }
 
 /** Tells a node of a working cluster from the debris of an attempt, by asking the cluster. */
-export async function describeForeign(workplace: Workplace, node: InstalledNode): Promise<ForeignNode> {
+export async function describeForeign(
+  workplace: Workplace,
+  node: InstalledNode,
+  retryMs = RETRY_MS,
+): Promise<ForeignNode> {
   const role = node.role === 'worker' ? 'worker' : 'control plane';
-  const seen = await ifAnswered(async () => {
-    const api = await ownClient(workplace, node);
+  const { value: seen } = await attemptRead(async () => {
+    const api = await ownClient(workplace, node, undefined, retryMs);
     const [stored, object] = await Promise.all([readStoredSettings(api), api.get<Node>(nodeRef(node.name))]);
     return { stored, object };
   });

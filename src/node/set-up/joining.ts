@@ -7,8 +7,8 @@ import { milliseconds } from '../../model/duration.ts';
 import { invalid, refused } from '../../model/failure.ts';
 import { once } from '../../model/once.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
-import { ifAnswered } from '../current-settings.ts';
 import { readStoredSettings } from '../stored-settings.ts';
 import { refuseOtherCa, type KnownCluster } from './membership.ts';
 import { caOnDisk, type Stock } from './stock.ts';
@@ -27,7 +27,8 @@ export function hasDiscovery({ discovery }: JoinConfiguration): boolean {
 export async function ownCluster({ host }: Workplace, { journal, node }: Stock): Promise<KnownCluster | undefined> {
   const certificatesDir = journal.data.settings?.cluster.certificatesDir ?? node?.certificatesDir;
   if (certificatesDir === undefined) return undefined;
-  const kubelet = await ifAnswered(() => readKubeconfig(host.files, kubeconfigPath('kubelet')));
+  // A damaged kubelet.conf is among what a join makes again, and the CA's file and the journal tell the same.
+  const { value: kubelet } = await attemptRead(() => readKubeconfig(host.files, kubeconfigPath('kubelet')));
   const ca = (await caOnDisk(host, certificatesDir)) ?? kubelet?.ca;
   const server = kubelet?.server ?? journal.data.run?.server;
   return ca && server ? { server, ca } : undefined;

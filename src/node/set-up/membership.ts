@@ -6,19 +6,15 @@ import type { KubeClient } from '../../kube/client.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import type { JoinConfiguration, NodeRegistration } from '../../model/config.ts';
 import { refused, type Failure } from '../../model/failure.ts';
+import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { publicKeyPin, readCertificates } from '../../pki/certificate.ts';
+import { pinsOf } from '../../pki/certificate.ts';
 import { hasValidKubeletCertificate } from '../../pki/kubelet-credentials.ts';
-import { ifAnswered } from '../current-settings.ts';
 import { readyCondition } from '../readiness.ts';
 
 export interface KnownCluster {
   server: string;
   ca: string;
-}
-
-function pinsOf(ca: string): string[] {
-  return readCertificates(ca).map(publicKeyPin);
 }
 
 function otherCluster(what: string, own: string[], given: string[]): Failure {
@@ -52,7 +48,8 @@ export async function refuseOtherCluster(
 ): Promise<void> {
   const { bootstrapToken, file } = discovery;
   if (file) {
-    const given = await ifAnswered(() => readKubeconfig(host.files, file.kubeConfigPath));
+    // A finished node needs no such file any more. Any other goes on to discovery, which reads it and compares again.
+    const { value: given } = await attemptRead(() => readKubeconfig(host.files, file.kubeConfigPath));
     if (given?.ca) refuseOtherCa(own.ca, given.ca);
   } else if (bootstrapToken?.caCertHashes.length) {
     refuseOtherPins(pinsOf(own.ca), bootstrapToken.caCertHashes);

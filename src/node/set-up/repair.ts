@@ -42,19 +42,23 @@ export interface Repair<Context> {
   local: string[];
   skip: string[];
   adopted?: RunRecord;
+  /** What `--init-system` gave, or the journal holds. */
+  initSystem?: string;
 }
 
 /** Runs the phases that can make a missing file again. What the first run left out stays out. */
 export async function runRepair<Context>(session: Session, repair: Repair<Context>): Promise<void> {
   const { host } = session;
-  const { workflow, context, journal, settings, local, adopted } = repair;
+  const { workflow, context, journal, settings, local, adopted, initSystem = journal.data.initSystem } = repair;
   const leftOut = journal.data.run?.skipPhases ?? [];
   await refuseLosses(host, settings, leftOut);
   if (adopted) {
     const fingerprint = caFingerprint(await caOnDisk(host, settings.cluster.certificatesDir));
-    await journal.record((data) => Object.assign(data, { run: adopted, settings, caFingerprint: fingerprint }));
+    await journal.record((data) =>
+      Object.assign(data, { run: adopted, settings, caFingerprint: fingerprint, initSystem }),
+    );
     session.say('Adopted this node as it is.');
-  }
+  } else if (initSystem !== journal.data.initSystem) await journal.record((data) => (data.initSystem = initSystem));
   const others = plan(workflow).filter(({ path }) => !local.some((name) => covers(name, path)));
   const needless = Object.fromEntries([
     ...leftOut.map((name) => [name, 'the first run left it out'] as const),

@@ -2,12 +2,13 @@ import { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import { OverlayDisk } from '../../host/preview/overlay-disk.ts';
 import type { Workplace } from '../../host/wait.ts';
+import type { NodeSettings } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { JOURNAL_FILE } from '../../model/paths.ts';
 import { Journal } from '../../pipeline/journal.ts';
-import { publicKeyPin, readCertificate } from '../../pki/certificate.ts';
+import { pinsOf } from '../../pki/certificate.ts';
 import { readInstalledNode, type InstalledNode } from '../installed-node.ts';
-import { forgetCluster, JOURNAL_FORMAT, openJournal, type NodeJournal } from '../journal.ts';
+import { forgetCluster, JOURNAL_FORMAT, openJournal, type JournalData, type NodeJournal } from '../journal.ts';
 import type { Session } from '../session.ts';
 
 /** `foreign` is a node, or part of one, that no journal tells of. */
@@ -21,8 +22,7 @@ export interface Stock {
 
 /** Of the key and not the certificate, so that a CA that was renewed is still the same cluster's. */
 export function caFingerprint(pem: string | undefined): string | undefined {
-  const certificate = readCertificate(pem);
-  return certificate && publicKeyPin(certificate);
+  return pinsOf(pem)[0];
 }
 
 export async function caOnDisk({ files }: Host, certificatesDir: string): Promise<string | undefined> {
@@ -30,17 +30,23 @@ export async function caOnDisk({ files }: Host, certificatesDir: string): Promis
 }
 
 /** The fingerprint is recorded before any file that makes a node, so a node without it is not this journal's either. */
-async function isStale(host: Host, { data }: NodeJournal, node: InstalledNode | undefined): Promise<boolean> {
-  const settings = data.settings ?? data.run?.requested ?? data.change?.to;
+function isStale({ data }: NodeJournal, node: InstalledNode | undefined, present: string[]): boolean {
   // Until a restore has put the files in place, there is nothing to hold the journal against.
   const isUnpacking = data.change?.command === 'restore' && !data.change.restored;
-  if (!settings || data.reset || (isUnpacking && !node)) return false;
-  const { certificatesDir } = settings.cluster;
-  const present = caFingerprint(
-    (await caOnDisk(host, certificatesDir)) ?? (node && (await caOnDisk(host, node.certificatesDir))),
-  );
-  if (data.caFingerprint === undefined) return present !== undefined && node !== undefined;
-  return present === undefined ? node === undefined : present !== data.caFingerprint;
+  if (!settingsIn(data) || data.reset || (isUnpacking && !node)) return false;
+  if (data.caFingerprint === undefined) return present.length > 0 && node !== undefined;
+  return present.length === 0 ? node === undefined : !present.includes(data.caFingerprint);
+}
+
+function settingsIn({ settings, run, change }: Readonly<JournalData>): NodeSettings | undefined {
+  return settings ?? run?.requested ?? change?.to;
+}
+
+async function pinsOnDisk(host: Host, { data }: NodeJournal, node: InstalledNode | undefined): Promise<string[]> {
+  const settings = settingsIn(data);
+  if (!settings) return [];
+  const recorded = await caOnDisk(host, settings.cluster.certificatesDir);
+  return pinsOf(recorded ?? (node && (await caOnDisk(host, node.certificatesDir))));
 }
 
 function standingOf({ data: { run, reset } }: NodeJournal, node: InstalledNode | undefined): Standing {
@@ -52,11 +58,15 @@ function standingOf({ data: { run, reset } }: NodeJournal, node: InstalledNode |
 /** What this host is, by its files and its journal together. It changes nothing. */
 export async function readStock({ host, report }: Workplace): Promise<Stock> {
   const [journal, node] = await Promise.all([openJournal(host.files), readInstalledNode(host)]);
-  if (await isStale(host, journal, node)) {
+  const pins = await pinsOnDisk(host, journal, node);
+  if (isStale(journal, node, pins)) {
     journal.note(forgetCluster);
     report(
       infoFinding('journal-stale', `${JOURNAL_FILE} is stale: the cluster that it tells of is no longer on this host.`),
     );
+  } else if (pins.includes(journal.data.caFingerprint ?? '')) {
+    // A rotation puts the new CA first, and ends by dropping the old one.
+    journal.note((data) => (data.caFingerprint = pins[0]));
   }
   return { standing: standingOf(journal, node), journal, node };
 }

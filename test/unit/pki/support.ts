@@ -4,7 +4,8 @@ import { toYaml } from '../../../src/model/yaml.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
 import { runWorkflow } from '../../../src/pipeline/runner.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
-import { createKeyMaker } from '../../../src/pki/key-maker.ts';
+import { issueAuthority } from '../../../src/pki/issue.ts';
+import { createKeyMaker, generateKey } from '../../../src/pki/key-maker.ts';
 import { certsPhase } from '../../../phases/certs.ts';
 import { controlPlanePhase } from '../../../phases/control-plane.ts';
 import { etcdPhase } from '../../../phases/etcd.ts';
@@ -59,6 +60,11 @@ export async function convergedHost(options = {}) {
   const host = fakeHost();
   await converge(host, options);
   return host;
+}
+
+/** A CA's certificate that no other has. */
+export async function newCa() {
+  return issueAuthority('kubernetes', await generateKey('ECDSA-P256'), { now: Date.now(), validForMs: 1e12 });
 }
 
 export async function certificateAt(host, path: string) {

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { newCa } from '../../pki/support.ts';
 import { passes, trips } from '../../support/check-table.ts';
 import {
   chosen,
@@ -235,10 +236,11 @@ describe('versions', () => {
   );
 });
 
-describe('leftovers', () => {
+describe('leftovers', async () => {
+  const [ours, theirs] = [await newCa(), await newCa()];
   const manifest = { '/etc/kubernetes/manifests/etcd.yaml': '' };
   const data = { '/var/lib/etcd/member/': '' };
-  const joining = { ...WORKER, clusterCa: 'ours\n' };
+  const joining = { ...WORKER, clusterCa: ours };
   trips('a manifest', { files: manifest }, 'error leftover-file FileAvailable--etc-kubernetes-manifests-etcd.yaml');
   trips(
     'a kubeconfig',
@@ -247,10 +249,11 @@ describe('leftovers', () => {
   );
   trips(
     "another cluster's CA",
-    { files: { '/etc/kubernetes/pki/ca.crt': 'theirs' }, subject: joining },
+    { files: { '/etc/kubernetes/pki/ca.crt': theirs }, subject: joining },
     'error leftover-file FileAvailable--etc-kubernetes-pki-ca.crt',
   );
-  passes("this cluster's CA", { files: { '/etc/kubernetes/pki/ca.crt': 'ours' }, subject: joining });
+  passes("this cluster's CA", { files: { '/etc/kubernetes/pki/ca.crt': ours }, subject: joining });
+  passes('a bundle with it', { files: { '/etc/kubernetes/pki/ca.crt': theirs + ours }, subject: joining });
   trips("etcd's data", { files: data }, 'error etcd-directory-not-empty DirAvailable--var-lib-etcd');
   passes('a fresh volume', { files: { '/var/lib/etcd/lost+found/': '' } });
   passes('its own, when resuming', { files: { ...manifest, ...data }, subject: { resuming: true } });

@@ -97,7 +97,12 @@ export class World {
     const options = { ...flags, keys: { take, prepare: () => {} }, cleanupNetwork: false };
     const commands = {
       init: async () => runInit(session, await loadInit(host, { config: '/root/cluster.yaml', ...flags }), options),
-      join: async () => runJoin(session, await loadJoin(host, flags as {}, endpoint as string), options),
+      join: async () =>
+        runJoin(
+          session,
+          await loadJoin(host, flags as {}, endpoint as string, { discoveryOptional: !endpoint }),
+          options,
+        ),
       reset: async () => runReset(session, (await loadReset(host, flags as {})).reset, options),
     };
     const ending = await commands[command]().catch((error) =>

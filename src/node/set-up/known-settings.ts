@@ -1,0 +1,38 @@
+import type { Workplace } from '../../host/wait.ts';
+import type { NodeSettings, Origin } from '../../model/config.ts';
+import { refused, type Failure } from '../../model/failure.ts';
+import { advice } from '../../model/remedy.ts';
+import { currentSettings } from '../current-settings.ts';
+import type { SetUpCommand } from '../journal.ts';
+import type { Stock } from './stock.ts';
+
+/** Flags do not count: the few that there are leave all the rest to defaults. */
+export function hasClusterFile(origins: Origin[]): boolean {
+  return origins.some(({ kind, where }) => kind === 'ClusterConfiguration' && !where.startsWith('--'));
+}
+
+export function settingsUnknown(command: SetUpCommand): Failure {
+  const other =
+    command === 'init'
+      ? "give the cluster's configuration with --config"
+      : "add the cluster's join command: its address and a token, or --discovery-file";
+  return refused(
+    'settings-unknown',
+    "This node's cluster does not give its stored configuration, and defaults in its place could undo the node's settings.",
+    { remedies: [advice(`Run this again once the API server answers, or ${other}.`)] },
+  );
+}
+
+/** The node's settings, from its cluster or its journal. Where neither tells, only `given` can stand in. */
+export async function knownSettings(
+  workplace: Workplace,
+  { node, journal }: Stock,
+  command: SetUpCommand,
+  given?: NodeSettings,
+): Promise<NodeSettings> {
+  const { source, ...current } = await currentSettings(workplace, node, journal);
+  if (source !== 'files') return current;
+  if (!given) throw settingsUnknown(command);
+  const { kubernetesVersion } = current.cluster;
+  return { ...current, cluster: { ...given.cluster, kubernetesVersion }, kubelet: given.kubelet, proxy: given.proxy };
+}

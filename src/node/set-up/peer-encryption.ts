@@ -1,0 +1,136 @@
+// API servers that share an etcd must share its encryption, or each fails on the Secrets that another wrote.
+import { posix } from 'node:path';
+import type { Pod } from 'kubernetes-types/core/v1';
+import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import { isEtcdTrouble } from '../../etcd/client.ts';
+import { explainTrouble } from '../../etcd/obstacles.ts';
+import { poll } from '../../host/wait.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { keyLacking, parseEncryptionConfig, type EncryptionConfig } from '../../kube/encryption.ts';
+import { SYSTEM_NAMESPACE } from '../../kube/resources.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import { milliseconds } from '../../model/duration.ts';
+import { Failure } from '../../model/failure.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { isIgnored } from '../../model/ignored-checks.ts';
+import { mountedPath } from '../../model/pod-mounts.ts';
+import { attemptRead } from '../../model/read.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { staticPod } from '../static-pod.ts';
+import { administratorClient, etcdClient, type Newcomer } from './peer-access.ts';
+
+const check = 'Encryption';
+const CONFIG_FLAG = 'encryption-provider-config';
+const RELOAD_FLAG = 'encryption-provider-config-automatic-reload';
+/** Bootstrap tokens sort early in kube-system, and are new enough to have the key that is in use. */
+const SAMPLED_SECRETS = 20;
+
+function flagOf(pod: Pod, name: string): string | undefined {
+  const container = componentContainer(pod);
+  const value = container && argumentValue(effectiveFlags(container), name);
+  return value && value !== 'false' ? value : undefined;
+}
+
+function nodesOf(pods: Pod[]): string {
+  return pods.map(({ spec }) => spec?.nodeName).join(', ');
+}
+
+/** Mirror pods show what the kubelets really run, hand edits included. Those of a new cluster take a moment to come. */
+async function peerApiServers(newcomer: Newcomer, api: KubeClient): Promise<Pod[]> {
+  const { node, timeouts } = newcomer.settings;
+  let peers: Pod[] = [];
+  await poll(newcomer, {
+    what: "the mirror pod of another control plane's API server",
+    timeoutMs: isIgnored(node, check) ? 0 : milliseconds(timeouts.kubernetesAPICall),
+    intervalMs: 250,
+    async until() {
+      const pods = await api.list<Pod>(
+        { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE },
+        { labelSelector: 'component=kube-apiserver' },
+      );
+      peers = pods.filter(({ spec }) => spec?.nodeName !== node.name);
+      return peers.length > 0;
+    },
+  });
+  return peers;
+}
+
+function checkFlags(own: Pod, peers: Pod[]): Finding[] {
+  const flag = [CONFIG_FLAG, RELOAD_FLAG].find((name) => !flagOf(own, name) && peers.some((pod) => flagOf(pod, name)));
+  if (!flag) return [];
+  const having = peers.filter((pod) => flagOf(pod, flag));
+  const harm = flag === CONFIG_FLAG ? 'could not read what they have encrypted' : 'would miss their next key';
+  const cause = `The API server on ${nodesOf(having)} runs with --${flag}, and this node's would not, so it ${harm}.`;
+  return [
+    errorFinding('encryption-differs', cause, {
+      remedies: [
+        command(
+          'On that control plane, turn its hand edits into configuration:',
+          'nodeboot',
+          'config',
+          'export',
+          'DIR',
+        ),
+        command('Store that in the cluster, from there:', 'nodeboot', 'reconfigure', '--config', 'DIR/config.yaml'),
+        advice('Copy to this host the files that its flags name, and DIR/patches if there are any, for --patches.'),
+      ],
+      check,
+    }),
+  ];
+}
+
+function checkPeersDecrypt(config: EncryptionConfig, peers: Pod[]): Finding[] {
+  const lacking = peers.filter((pod) => !flagOf(pod, CONFIG_FLAG));
+  if (!config.encrypts || lacking.length === 0) return [];
+  const cause = `This node's API server would encrypt what it stores, and the one on ${nodesOf(lacking)} runs without --${CONFIG_FLAG}, so it could not read that.`;
+  const remedies = [advice('Give every control plane the same file and flag first, with `nodeboot reconfigure`.')];
+  return [errorFinding('encryption-differs', cause, { remedies, check })];
+}
+
+async function checkKeys(
+  newcomer: Newcomer,
+  api: KubeClient,
+  own: Pod,
+  file: string,
+  config: EncryptionConfig,
+): Promise<Finding[]> {
+  const prefix = posix.join('/', flagOf(own, 'etcd-prefix') ?? 'registry', 'secrets', SYSTEM_NAMESPACE, '/');
+  const etcd = await etcdClient(newcomer, api);
+  const stored = await etcd.valuesBelow(prefix, SAMPLED_SECRETS).catch((error: unknown) => {
+    throw isEtcdTrouble(error) ? new Failure('failed', [explainTrouble(error)]) : error;
+  });
+  const lacking = new Set(stored.flatMap(({ key, value }) => keyLacking(config, key, value) ?? []));
+  if (lacking.size === 0) return [];
+  const cause = `${file} does not decrypt the cluster's Secrets: its ${[...lacking].join(' and ')} is missing or differs.`;
+  return [
+    errorFinding('encryption-differs', cause, { remedies: [advice('Copy the file from a control plane.')], check }),
+  ];
+}
+
+async function compareWithPeers(newcomer: Newcomer): Promise<Finding[]> {
+  const [own, api] = await Promise.all([staticPod(newcomer, 'kube-apiserver'), administratorClient(newcomer)]);
+  const peers = await peerApiServers(newcomer, api);
+  const findings = checkFlags(own, peers);
+  const flag = flagOf(own, CONFIG_FLAG);
+  const file = flag && mountedPath(own, flag, componentContainer(own))?.hostPath;
+  // The check of the pod's inputs names a file that is not there.
+  if (!file || (await newcomer.host.files.stat(file))?.type !== 'file') return findings;
+  const config = parseEncryptionConfig(await newcomer.host.files.read(file));
+  if (config)
+    return [...findings, ...checkPeersDecrypt(config, peers), ...(await checkKeys(newcomer, api, own, file, config))];
+  const remedies = [advice('Copy the file from a control plane.')];
+  return [
+    ...findings,
+    errorFinding('encryption-differs', `${file} is no EncryptionConfiguration.`, { remedies, check }),
+  ];
+}
+
+/** Judges the API server that a joining control plane would start. It only reads, and is an error if it cannot tell. */
+export async function checkPeerEncryption(newcomer: Newcomer): Promise<Finding[]> {
+  const read = await attemptRead(() => compareWithPeers(newcomer));
+  if (read.status !== 'unreadable') return read.value ?? [];
+  const cause = `Whether this node would encrypt as the other control planes do cannot be told. ${read.failure.message}`;
+  const fix = `Try again, or compare their --${CONFIG_FLAG} yourself and add --ignore-preflight-errors=${check}.`;
+  const evidence = read.failure.findings.flatMap((finding) => finding.evidence);
+  return [errorFinding('encryption-unknown', cause, { evidence, remedies: [advice(fix)], check })];
+}
