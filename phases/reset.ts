@@ -1,35 +1,25 @@
 import { CriClient } from '../src/cri/client.ts';
-import { leaveEtcd } from '../src/etcd/leave.ts';
-import type { Host } from '../src/host/host.ts';
 import type { InitSystem } from '../src/init-systems/contract.ts';
 import { nodeRef } from '../src/kube/resources.ts';
-import type { ResetConfiguration } from '../src/model/config.ts';
-import { milliseconds } from '../src/model/duration.ts';
-import { Failure } from '../src/model/failure.ts';
-import { warningFinding } from '../src/model/finding.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
-import { KUBELET_DIR } from '../src/model/paths.ts';
-import { command } from '../src/model/remedy.ts';
-import { ifAnswered, ownClient } from '../src/node/current-settings.ts';
+import { attemptRead } from '../src/model/read.ts';
+import { ownClient, RETRY_MS } from '../src/node/current-settings.ts';
 import { installedFiles } from '../src/node/installed-files.ts';
 import type { InstalledNode } from '../src/node/installed-node.ts';
-import type { NodeJournal, ResetRecord } from '../src/node/journal.ts';
 import { KUBELET } from '../src/node/kubelet/service.ts';
 import { DEFAULT_CNI_CONF_DIR, removePodNetwork } from '../src/node/reset/cni.ts';
-import { removeNodeFiles } from '../src/node/reset/files.ts';
-import { checkResettable } from '../src/node/reset/guards.ts';
+import { copyMemberFiles, removeNodeFiles } from '../src/node/reset/files.ts';
+import { checkPrivileges, refuseOuterRuntime } from '../src/node/reset/guards.ts';
+import { kubeletRootDirs, volumeDirectories } from '../src/node/reset/inventory.ts';
 import { removePacketRules } from '../src/node/reset/packet-rules.ts';
 import { removePods } from '../src/node/reset/pods.ts';
+import { leaveOrStay, noteDeparture, type Resetting } from '../src/node/reset/quorum.ts';
 import { unmountBelow } from '../src/node/reset/unmount.ts';
 import type { Step, Workflow } from '../src/pipeline/phase.ts';
 
-export interface ResetContext {
-  host: Host;
+export interface ResetContext extends Resetting {
   init: InitSystem;
-  journal: NodeJournal;
-  configuration: ResetConfiguration;
   node?: InstalledNode;
-  target: ResetRecord;
   kubeconfig?: string;
   cleanupNetwork: boolean;
 }
@@ -38,7 +28,8 @@ const preflight: Step<ResetContext> = {
   name: 'preflight',
   summary: 'Check that this host may be reset',
   async run(work) {
-    await checkResettable(work, work.target.criSocket, work.configuration.ignorePreflightErrors);
+    await refuseOuterRuntime(work.host, work.target.criSocket);
+    checkPrivileges(work, work.configuration.ignorePreflightErrors);
     return unchanged();
   },
 };
@@ -52,10 +43,13 @@ const removeNode: Step<ResetContext> = {
     const { nodeName } = target;
     if (!node || !nodeName) return skipped('there is no Node to delete');
     if (node.role === 'worker' && !kubeconfig) return skipped('a worker may not delete its own Node');
-    const deleted = await ifAnswered(async () => (await ownClient(work, node, kubeconfig)).delete(nodeRef(nodeName)));
-    if (deleted === undefined) return skipped('the API server does not answer, or does not allow it');
+    const deletion = await attemptRead(async () =>
+      (await ownClient(work, node, kubeconfig, RETRY_MS)).delete(nodeRef(nodeName)),
+    );
+    // The Node is then listed as left.
+    if (deletion.status !== 'found') return skipped('the API server does not answer, or does not allow it');
     await journal.record(() => delete target.nodeName);
-    return changedIf(deleted);
+    return changedIf(deletion.value);
   },
 };
 
@@ -65,27 +59,13 @@ const removeEtcdMember: Step<ResetContext> = {
   // The Node goes while this node's API server can still reach its etcd.
   after: ['remove-node'],
   async run(work) {
-    const { target, journal, configuration, report } = work;
-    if (!target.etcdDataDir) return skipped('this node runs no etcd');
-    if (target.leftEtcd !== undefined) return unchanged();
-    const leaving = { certificatesDir: target.certificatesDir, joining: journal.data.etcdMember };
-    try {
-      const departure = await leaveEtcd(work, {
-        ...leaving,
-        timeoutMs: milliseconds(configuration.timeouts.etcdAPICall),
-      });
-      await journal.record(() => (target.leftEtcd = true));
-      return changedIf(departure === 'left', departure === 'last-member' ? 'it is the last member' : undefined);
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      await journal.record(() => (target.leftEtcd = false));
-      const cause = `This node could not leave etcd, so its data in ${target.etcdDataDir} is kept. ${error.message}`;
-      const remove = command('On a working control plane:', 'nodeboot', 'etcd', 'remove', work.node?.name ?? 'NAME');
-      report(
-        warningFinding('reset-etcd-kept', cause, { evidence: error.findings[0]?.evidence ?? [], remedies: [remove] }),
-      );
-      return skipped('etcd could not be left');
-    }
+    const { target, journal } = work;
+    if (!target.etcdDataDir || target.sparesEtcd) return skipped('this node runs no etcd of its own');
+    if (target.leftEtcd) return unchanged();
+    const departure = target.leftEtcd === false ? undefined : await leaveOrStay(work);
+    await journal.record(() => noteDeparture(target, departure));
+    if (!departure) return skipped('etcd could not be left');
+    return changedIf(departure === 'left', departure === 'last-member' ? 'it is the last member' : undefined);
   },
 };
 
@@ -98,8 +78,9 @@ const cleanupNode: Step<ResetContext> = {
     return changedIf([
       await init.stop(KUBELET),
       await init.remove(KUBELET, installedFiles(host.files, journal)),
-      await removePods(work, new CriClient(host, target.criSocket)),
-      await unmountBelow(work, KUBELET_DIR, configuration.unmountFlags),
+      await removePods(work, new CriClient(host, target.criSocket), kubeletRootDirs(target)),
+      await unmountBelow(work, volumeDirectories(target), configuration.unmountFlags),
+      await copyMemberFiles(host, target),
       await removeNodeFiles(host, target, configuration),
     ]);
   },
@@ -111,11 +92,10 @@ const cleanupNetwork: Step<ResetContext> = {
   after: ['cleanup-node'],
   async run({ host, target, cleanupNetwork: isAskedFor }) {
     if (!isAskedFor) return skipped('--cleanup-network was not given');
-    const status = await ifAnswered(() => new CriClient(host, target.criSocket).status());
-    return changedIf([
-      await removePacketRules(host),
-      await removePodNetwork(host, status?.settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR),
-    ]);
+    const rulesRemoved = await removePacketRules(host);
+    // Only the runtime knows which network is the pods', so this fails if it does not answer.
+    const { settings } = await new CriClient(host, target.criSocket).status();
+    return changedIf([rulesRemoved, await removePodNetwork(host, settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR)]);
   },
 };
 

@@ -1,13 +1,15 @@
-import { detectCriSocket } from '../src/config/defaults.ts';
 import type { Host } from '../src/host/host.ts';
 import type { ResetConfiguration } from '../src/model/config.ts';
 import { Failure } from '../src/model/failure.ts';
-import { DEFAULT_CERTIFICATES_DIR, JOURNAL_FILE } from '../src/model/paths.ts';
-import { forgetCluster, type NodeJournal, type ResetRecord } from '../src/node/journal.ts';
-import { refuseOuterRuntime, refuseSystemDirectory } from '../src/node/reset/guards.ts';
+import { JOURNAL_FILE } from '../src/model/paths.ts';
+import { forgetCluster, type NodeJournal } from '../src/node/journal.ts';
+import { checkPrivileges, refuseOuterRuntime } from '../src/node/reset/guards.ts';
 import { listLeftovers } from '../src/node/reset/leftovers.ts';
+import { resetQuestion } from '../src/node/reset/prompt.ts';
+import { guardEtcd } from '../src/node/reset/quorum.ts';
+import { findTarget } from '../src/node/reset/target.ts';
 import type { Session } from '../src/node/session.ts';
-import { takeStock, type Stock } from '../src/node/set-up/stock.ts';
+import { takeStock } from '../src/node/set-up/stock.ts';
 import { wrapped } from '../src/pipeline/phase.ts';
 import { plan } from '../src/pipeline/plan.ts';
 import { resetWorkflow, type ResetContext } from './reset.ts';
@@ -16,20 +18,7 @@ export interface ResetOptions {
   phase?: string;
   kubeconfig?: string;
   cleanupNetwork: boolean;
-}
-
-/** Only a data directory that this node's etcd used is ever emptied: on a worker /var/lib/etcd is somebody else's. */
-async function targetOf(host: Host, { journal, node }: Stock, configuration: ResetConfiguration): Promise<ResetRecord> {
-  const { reset: earlier, settings, run } = journal.data;
-  const hasRunEtcd = settings?.localAPIEndpoint && (node ?? run?.finishedAt);
-  const found = earlier ?? {
-    nodeName: node?.name,
-    criSocket: configuration.criSocket ?? settings?.node.criSocket ?? node?.criSocket ?? (await detectCriSocket(host)),
-    certificatesDir: settings?.cluster.certificatesDir ?? node?.certificatesDir ?? DEFAULT_CERTIFICATES_DIR,
-    etcdDataDir: node?.etcdDataDir ?? (hasRunEtcd ? settings.cluster.etcd.local?.dataDir : undefined),
-  };
-  const { criSocket = found.criSocket, certificatesDir = found.certificatesDir } = configuration;
-  return { ...found, criSocket, certificatesDir };
+  allowQuorumLoss?: boolean;
 }
 
 /** The files of `--fix` stay, and so does the journal that tells where their originals are. */
@@ -45,50 +34,59 @@ export async function runReset(
   configuration: ResetConfiguration,
   options: ResetOptions,
 ): Promise<string[]> {
-  const { host } = session;
-  const { phase, kubeconfig, cleanupNetwork } = options;
+  const { host, progress, report, waiting } = session;
+  const { phase } = options;
   const selection = { only: phase, skip: configuration.skipPhases };
   const runs = plan(resetWorkflow, selection).flatMap(({ path, role }) => (role === 'run' ? path : []));
-  const stock = await takeStock(session);
-  const { journal, node, standing } = stock;
-  const target = await targetOf(host, stock, configuration);
+  const cleansUp = runs.includes('cleanup-node');
+  const removesMember = runs.includes('remove-etcd-member') || phase === 'preflight';
+  const ignorePreflightErrors = session.isPreview ? ['all'] : configuration.ignorePreflightErrors;
+  // Another user could not even read where the node's files are.
+  if (runs.includes('preflight')) checkPrivileges(session, ignorePreflightErrors);
+
+  const { journal, node, standing } = await takeStock(session);
+  const observer = { progress, report, waiting };
+  const found = {
+    ...options,
+    host,
+    init: await session.initSystem(journal.data.initSystem),
+    journal,
+    node,
+    configuration: { ...configuration, ignorePreflightErrors },
+  };
+  const target = await findTarget({ ...found, ...observer });
+  const context = { ...found, target };
+  // These two are no part of the preflight phase, since that can be skipped.
   await refuseOuterRuntime(host, target.criSocket);
-  for (const directory of [target.certificatesDir, target.etcdDataDir]) await refuseSystemDirectory(host, directory);
+  if (cleansUp || removesMember) await guardEtcd({ ...context, ...observer }, { removesMember });
 
   if (standing === 'resetting') session.say('Resuming an unfinished reset.');
   // As in kubeadm, whoever names a phase is not asked again.
   if (!configuration.force && phase === undefined) {
-    const data = target.etcdDataDir ? ", etcd's data" : '';
-    await session.confirm(`Remove this node's pods${data}, certificates and configuration?`);
+    const question = cleansUp ? await resetQuestion(context, { removesMember }) : `Run ${runs.join(', ')}?`;
+    await session.confirm(question);
   }
 
   let begun = false;
+  // Without cleanup-node the host stays a whole node, so there is no reset for other commands to wait for.
+  const isRecorded = cleansUp || standing === 'resetting';
   const phases = resetWorkflow.phases.map((step) =>
     ['preflight', 'cleanup-network'].includes(step.name)
       ? step
       : wrapped<ResetContext, ResetContext>(step, async (work, run) => {
-          if (!begun) await journal.record((data) => (data.reset = target));
+          if (!begun && isRecorded) await journal.record((data) => (data.reset = target));
           begun = true;
           return run(work);
         }),
   );
-  const init = await session.initSystem(journal.data.initSystem);
-  const ignorePreflightErrors = session.isPreview ? ['all'] : configuration.ignorePreflightErrors;
-  const context = {
-    host,
-    init,
-    journal,
-    node,
-    target,
-    kubeconfig,
-    cleanupNetwork,
-    configuration: { ...configuration, ignorePreflightErrors },
-  };
   session.offerResume();
   await session.run({ ...resetWorkflow, phases }, context, selection).catch((error: unknown) => {
     throw begun && error instanceof Failure ? new Failure('failed', error.findings) : error;
   });
-  if (!runs.includes('cleanup-node')) return [];
+  if (!cleansUp) {
+    if (target.leftEtcd) await journal.record((data) => (data.etcdMemberRemoved = true));
+    return [];
+  }
   await closeJournal(host, journal);
-  return listLeftovers(host, { ...target, networkCleaned: cleanupNetwork, files: journal.data.files });
+  return listLeftovers(host, { ...target, networkCleaned: options.cleanupNetwork, files: journal.data.files });
 }

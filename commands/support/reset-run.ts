@@ -9,6 +9,9 @@ import type { TerminalSession } from './terminal-session.ts';
 export const resetFlags = {
   ...resetConfigFlags,
   force: Flags.boolean({ char: 'f', summary: 'Go ahead without asking.' }),
+  'allow-quorum-loss': Flags.boolean({
+    summary: "Go ahead even if etcd may lose its quorum. A copy of this member's data and keys is kept.",
+  }),
   kubeconfig: Flags.string({
     helpValue: 'FILE',
     summary: "The kubeconfig with which to delete the Node. By default, this node's.",
@@ -18,7 +21,12 @@ export const resetFlags = {
   ...initSystemFlag,
 };
 
-export type ResetFlags = FlagValues & { force?: boolean; kubeconfig?: string; 'cleanup-network'?: boolean };
+export type ResetFlags = FlagValues & {
+  force?: boolean;
+  kubeconfig?: string;
+  'allow-quorum-loss'?: boolean;
+  'cleanup-network'?: boolean;
+};
 
 export async function resetWithFlags(
   session: TerminalSession,
@@ -31,6 +39,7 @@ export async function resetWithFlags(
   const options = {
     phase,
     kubeconfig: flags.kubeconfig,
+    allowQuorumLoss: flags['allow-quorum-loss'],
     cleanupNetwork: flags['cleanup-network'] ?? phase === 'cleanup-network',
   };
   const left = await runReset(session, { ...reset, force: flags.force ?? reset.force }, options);

@@ -1,64 +1,181 @@
-import type { Workplace } from '../host/wait.ts';
-import { Failure } from '../model/failure.ts';
-import { warningFinding } from '../model/finding.ts';
+import type { Host } from '../host/host.ts';
+import { ConnectionError } from '../host/network.ts';
+import { poll, type Workplace } from '../host/wait.ts';
+import { splitHostPort } from '../model/addresses.ts';
+import { failed, Failure } from '../model/failure.ts';
+import { once } from '../model/once.ts';
+import { DEFAULT_ETCD_DATA_DIR, manifestPath } from '../model/paths.ts';
+import { attemptRead } from '../model/read.ts';
+import { advice } from '../model/remedy.ts';
 import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
-import { readLocalMember, storedPeerUrls } from './local.ts';
+import type { EtcdClient } from './client.ts';
+import { hasQuorum, survey, type MemberHealth } from './health.ts';
+import { readLocalMember, storedMembers, type StoredMember } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
-import { removeMember } from './membership.ts';
-import { LIST_MEMBERS, rethrowExplained } from './obstacles.ts';
+import { guardQuorum, removeMember } from './membership.ts';
+import { lostQuorum, rethrowExplained } from './obstacles.ts';
 
 export interface Leaving {
   certificatesDir: string;
+  dataDir?: string;
   /** The journal's note of a join that has not finished. */
   joining?: { peerUrl: string };
+  /** What the journal tells of the member, for when its manifest is gone. */
+  recorded?: { peerUrl: string; isFounder: boolean };
   timeoutMs: number;
 }
 
 export type Departure = 'left' | 'last-member' | 'not-a-member';
 
-/** Long enough for an election and etcd's five seconds of settling. A quorum that is away for longer is lost. */
-const PATIENCE_MS = 15_000;
-
-/** Takes this node's member out of etcd. If it throws, the member may still count, and its data has to be kept. */
-export async function leaveEtcd(workplace: Workplace, leaving: Leaving): Promise<Departure> {
-  const local = await readLocalMember(workplace.host.files);
-  const peerUrl = leaving.joining?.peerUrl ?? local?.peerUrl;
-  if (!peerUrl) return 'not-a-member';
-  try {
-    return await leaveThrough(workplace, leaving, peerUrl, []);
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    if (!local) {
-      // Without a manifest it never ran, so it has no vote and no data.
-      const cause = `etcd may still list this node as a learner at ${peerUrl}. ${error.message}`;
-      workplace.report(warningFinding('etcd-learner-pending', cause, { remedies: [LIST_MEMBERS] }));
-      return 'not-a-member';
-    }
-    // Nothing that is running could tell, so the data on this disk has to.
-    const stored = await storedPeerUrls(workplace.host.files, local.dataDir);
-    const isFounder = !leaving.joining && local.initialCluster.length === 1;
-    if (isFounder && stored.length <= 1) return 'last-member';
-    const known = local.initialCluster.map((member) => member.peerUrl);
-    const later = stored.filter((url) => !known.includes(url)).flatMap(clientUrlOfPeer);
-    if (later.length === 0) throw error;
-    return leaveThrough(workplace, leaving, peerUrl, later);
-  }
+/** This node's member, as far as the host alone can tell. */
+interface Identity {
+  peerUrl?: string;
+  /** Whether it began as the only member. */
+  isFounder: boolean;
+  /** The peer URLs of those that it began with. */
+  firstPeers: string[];
+  /** Reads the whole database, so it is for when nothing else tells. */
+  stored(this: void): Promise<StoredMember[]>;
 }
 
-async function leaveThrough(
-  workplace: Workplace,
-  { certificatesDir, timeoutMs }: Leaving,
-  peerUrl: string,
-  moreEndpoints: string[],
-): Promise<Departure> {
+interface Membership {
+  etcd: EtcdClient;
+  members: MemberHealth[];
+  own: MemberHealth;
+}
+
+const PEER_PROBE_MS = 2000;
+
+function addressOf(peerUrl: string): { host: string; port: number } {
+  const { host, port = 443 } = splitHostPort(peerUrl.replace(/^\w+:\/\//, ''));
+  return { host, port };
+}
+
+async function identify({ files, network }: Host, { dataDir, joining, recorded }: Leaving): Promise<Identity> {
+  const local = await readLocalMember(files);
+  const stored = once(() => storedMembers(files, dataDir ?? local?.dataDir ?? DEFAULT_ETCD_DATA_DIR));
+  const isHere = ({ peerUrl }: StoredMember): boolean =>
+    network.addresses().some(({ address }) => address === addressOf(peerUrl).host);
+  return {
+    peerUrl: joining?.peerUrl ?? local?.peerUrl ?? (await stored()).find(isHere)?.peerUrl ?? recorded?.peerUrl,
+    isFounder: !joining && (local ? local.initialCluster.length === 1 : recorded?.isFounder === true),
+    firstPeers: local?.initialCluster.map(({ peerUrl }) => peerUrl) ?? [],
+    stored,
+  };
+}
+
+/** What the database proves by itself. */
+async function storedDeparture({ peerUrl, isFounder, stored }: Identity): Promise<Departure | undefined> {
+  const members = await stored();
+  const present = members.filter(({ removed }) => !removed);
+  const own = members.filter((member) => member.peerUrl === peerUrl);
+  if (own.length > 0 && own.every(({ removed }) => removed)) return 'not-a-member';
+  const isAlone = new Set(present.map(({ id }) => id)).size <= 1 && (isFounder || own.length > 0);
+  return isAlone ? 'last-member' : undefined;
+}
+
+async function knownPeers({ firstPeers, stored }: Identity): Promise<string[]> {
+  const present = (await stored()).filter(({ removed }) => !removed).map(({ peerUrl }) => peerUrl);
+  return present.length > 0 ? present : firstPeers;
+}
+
+/** This node's own member is asked first, since a former peer may have been restored into another cluster. */
+async function reach(workplace: Workplace, { certificatesDir }: Leaving, identity: Identity): Promise<EtcdClient> {
   const { endpoints, tls } = await stackedEtcd(workplace.host.files, certificatesDir);
-  const etcd = await reachEtcd(workplace, { endpoints: [...endpoints, ...moreEndpoints], tls });
-  const members = await etcd.members({ stale: true }).catch(rethrowExplained);
+  const own = await attemptRead(() => reachEtcd(workplace, { endpoints: endpoints.slice(0, 1), tls }));
+  if (own.status === 'found') return own.value;
+  const peers = (await knownPeers(identity)).flatMap(clientUrlOfPeer);
+  return reachEtcd(workplace, { endpoints: [...endpoints, ...peers], tls });
+}
+
+async function membershipIn(etcd: EtcdClient, { peerUrl, stored }: Identity): Promise<Departure | Membership> {
+  const members = await survey(etcd).catch(rethrowExplained);
   // After a change of address, a member announces its new client URL and keeps its old peer URL.
-  const announced = members.find(({ clientUrls }) => clientUrlOfPeer(peerUrl).some((url) => clientUrls.includes(url)));
-  const own = memberAt(members, peerUrl) ?? announced;
-  if (!own) return 'not-a-member';
-  if (votersOf(members).every((member) => member === own)) return 'last-member';
-  await removeMember(workplace, etcd, own, Math.min(timeoutMs, PATIENCE_MS));
-  return 'left';
+  const announced = members.find(({ clientUrls }) =>
+    clientUrlOfPeer(peerUrl ?? '').some((url) => clientUrls.includes(url)),
+  );
+  const own = memberAt(members, peerUrl ?? '') ?? announced;
+  if (own) return votersOf(members).every((member) => member === own) ? 'last-member' : { etcd, members, own };
+  // Without a quorum, the list may be from before this member joined.
+  if (!hasQuorum(members)) throw new Failure('failed', [lostQuorum(members)]);
+  if (peerUrl || !(await stored()).some(({ id }) => members.some((member) => member.id === id))) return 'not-a-member';
+  throw failed('etcd-not-found', "No member has this host's address, so it is not known whose data this is.", {
+    remedies: [advice(`Put ${manifestPath('etcd')} back.`)],
+  });
+}
+
+/** Looks afresh before each attempt at `act`: other members may be joining or leaving at the same moment. */
+async function depart(
+  workplace: Workplace,
+  leaving: Leaving,
+  act: (membership: Membership) => Promise<void> | void,
+): Promise<Departure> {
+  const identity = await identify(workplace.host, leaving);
+  if (!identity.peerUrl && (await identity.stored()).length === 0) return 'not-a-member';
+  let etcd: EtcdClient | undefined;
+  let departure: Departure = 'left';
+  const attempt = async (): Promise<Departure> => {
+    // The client is kept, since it knows the others after this node's own member has stopped.
+    const found = await attemptRead(async () =>
+      membershipIn((etcd ??= await reach(workplace, leaving, identity)), identity),
+    );
+    if (typeof found.value === 'string') return found.value;
+    if (found.value) await act(found.value);
+    if (found.status !== 'unreadable') return 'left';
+    // A member that was running until now has written more since it was last read.
+    const proven = await storedDeparture(etcd ? await identify(workplace.host, leaving) : identity);
+    return proven ?? Promise.reject(found.failure);
+  };
+  await poll(workplace, {
+    what: 'etcd to be able to do without this member',
+    timeoutMs: leaving.timeoutMs,
+    intervalMs: 250,
+    async until() {
+      const result = await attemptRead(attempt);
+      if (result.status === 'unreadable') return { reason: result.failure.findings[0] };
+      departure = result.value ?? departure;
+      return true;
+    },
+  });
+  return departure;
+}
+
+/** Takes this node's member out of etcd. If it throws, the member may still count. */
+export function leaveEtcd(workplace: Workplace, leaving: Leaving): Promise<Departure> {
+  return depart(workplace, leaving, ({ etcd, own }) => removeMember(workplace, etcd, own, 0));
+}
+
+/** How `leaveEtcd` would end. It changes nothing. */
+export function checkLeaving(workplace: Workplace, leaving: Leaving): Promise<Departure> {
+  return depart(workplace, leaving, ({ members, own }) => guardQuorum(members, own));
+}
+
+/** Like `checkLeaving`, for a member that is to stop and stay listed, so that it goes on counting against the quorum. */
+export function checkStopping(workplace: Workplace, leaving: Leaving): Promise<Departure> {
+  return depart(workplace, leaving, ({ members, own }) => {
+    const after = members.map((member): MemberHealth => (member === own ? { ...own, state: 'unreachable' } : member));
+    if (hasQuorum(after)) return;
+    throw failed('etcd-quorum-guard', 'This member would stop without being removed, and the rest are no quorum.');
+  });
+}
+
+/**
+ * Whether each other member's host is up and refuses connections to etcd, for all of `timeoutMs`. Silence proves
+ * nothing, since a host that is rebooting or cut off is silent too.
+ */
+export async function arePeersStopped({ host, progress }: Workplace, leaving: Leaving): Promise<boolean> {
+  const identity = await identify(host, leaving);
+  const peers = (await knownPeers(identity)).filter((url) => url !== identity.peerUrl);
+  const isRefused = (url: string): Promise<boolean> =>
+    host.network.connect(addressOf(url), PEER_PROBE_MS).then(
+      () => false,
+      (error: unknown) => (error instanceof ConnectionError ? error.code === 'ECONNREFUSED' : Promise.reject(error)),
+    );
+  const deadline = host.clock.elapsed() + leaving.timeoutMs;
+  while (peers.length > 0 && (await Promise.all(peers.map(isRefused))).every(Boolean)) {
+    if (host.clock.elapsed() >= deadline) return true;
+    progress('no member of etcd runs; waiting to see whether one starts');
+    await host.clock.sleep(500);
+  }
+  return false;
 }

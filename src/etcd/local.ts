@@ -2,6 +2,7 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import type { Files } from '../host/files.ts';
 import { argumentValue } from '../model/arguments.ts';
 import { DEFAULT_ETCD_DATA_DIR } from '../model/paths.ts';
+import { mountedPath } from '../model/pod-mounts.ts';
 import { podArguments, readManifest } from '../node/installed-node.ts';
 
 /** This node's member, as its static pod describes it once extra arguments and patches have had their say. */
@@ -9,7 +10,9 @@ export interface LocalMember {
   name: string;
   peerUrl: string;
   clientUrl: string;
+  /** On the host, as is `walDir`. */
   dataDir: string;
+  walDir?: string;
   /** The members that there were when this one first started. */
   initialCluster: { name: string; peerUrl: string }[];
 }
@@ -17,11 +20,13 @@ export interface LocalMember {
 export function localMemberOf(pod: Pod): LocalMember {
   const values = (name: string): string[] => argumentValue(podArguments(pod), name)?.split(',') ?? [];
   const dataVolume = pod.spec?.volumes?.find(({ name }) => name === 'etcd-data');
+  const onHost = (name: string): string | undefined => values(name).map((path) => mountedPath(pod, path)?.hostPath)[0];
   return {
     name: values('name').join(','),
     peerUrl: values('initial-advertise-peer-urls')[0] ?? '',
     clientUrl: values('advertise-client-urls')[0] ?? '',
-    dataDir: dataVolume?.hostPath?.path ?? values('data-dir')[0] ?? DEFAULT_ETCD_DATA_DIR,
+    dataDir: onHost('data-dir') ?? dataVolume?.hostPath?.path ?? values('data-dir')[0] ?? DEFAULT_ETCD_DATA_DIR,
+    walDir: onHost('wal-dir'),
     initialCluster: values('initial-cluster').map((entry) => {
       const [name = '', peerUrl = ''] = entry.split('=');
       return { name, peerUrl };
@@ -39,21 +44,39 @@ export function hasData(files: Files, dataDir: string): Promise<boolean> {
   return files.exists(`${dataDir}/member/wal`);
 }
 
-const STORED_MEMBER = /\{"id":\d+,"peerURLs":\["(https?:\/\/[\w.:[\]-]+)"/g;
+export interface StoredMember {
+  id: string;
+  peerUrl: string;
+  /** etcd never uses an ID again, so this is for good. */
+  removed: boolean;
+}
+
+const STORED_MEMBER = /\{"id":(\d+),"peerURLs":\["(https?:\/\/[\w.:[\]-]+)"/g;
+/** The bucket `members_removed` maps a hexadecimal ID to this word, and a page holds a value right after its key. */
+const REMOVED_MEMBER = /removed(?<=([0-9a-f]{1,16})removed)/g;
 const LONGEST_STORED_MEMBER = 512;
 
 /**
- * The peer URLs in a stopped member's database, which keeps each member as plain JSON. A freed page may add one that
- * has since left, so this can show that a member was alone but not that it had company.
+ * The members in a stopped member's database, which keeps each as plain JSON. It lacks what happened after the member
+ * stopped, and a freed page may add one from before a restore. So this can show that a member was alone, or was
+ * removed, but not that it had company.
  */
-export async function storedPeerUrls(files: Files, dataDir: string): Promise<string[]> {
+export async function storedMembers(files: Files, dataDir: string): Promise<StoredMember[]> {
   const database = `${dataDir}/member/snap/db`;
   if (!(await files.exists(database))) return [];
-  const urls = new Set<string>();
+  const members = new Map<string, { id: string; peerUrl: string }>();
+  const removed = new Set<string>();
   let text = '';
   for await (const chunk of files.chunks(database)) {
     text = text.slice(-LONGEST_STORED_MEMBER) + chunk.toString('latin1');
-    for (const [, url = ''] of text.matchAll(STORED_MEMBER)) urls.add(url);
+    for (const [match, id = '', peerUrl = ''] of text.matchAll(STORED_MEMBER)) members.set(match, { id, peerUrl });
+    for (const [, key] of text.matchAll(REMOVED_MEMBER)) removed.add(BigInt(`0x${key}`).toString());
   }
-  return [...urls];
+  return [...members.values()].map((member) => ({ ...member, removed: removed.has(member.id) }));
+}
+
+/** Those of the `storedMembers` that have not been removed. */
+export async function storedPeerUrls(files: Files, dataDir: string): Promise<string[]> {
+  const present = (await storedMembers(files, dataDir)).filter(({ removed }) => !removed);
+  return [...new Set(present.map(({ peerUrl }) => peerUrl))];
 }

@@ -39,10 +39,20 @@ export interface InstalledFile {
 export interface ResetRecord {
   nodeName?: string;
   criSocket: string;
-  certificatesDir: string;
+  /** Absent where no directory holds this node's certificates. */
+  certificatesDir?: string;
+  /** The kubelet's `root-dir` and `cert-dir`. A record without them has a `certificatesDir` that nobody checked. */
+  kubelet?: { rootDirs: string[]; certDirs: string[] };
   etcdDataDir?: string;
+  etcdWalDir?: string;
+  /** Set where etcd is not known to be this node's own. Its member, data and certificates then stay. */
+  sparesEtcd?: boolean;
   /** Absent until it has been tried. Unless it is true, etcd's data is kept. */
   leftEtcd?: boolean;
+  /** Where the files of a member that has not left are copied. */
+  copyDir?: string;
+  /** Absent where that is not known. */
+  clusterLivesOn?: boolean;
 }
 
 export type ChangeCommand = 'upgrade' | 'reconfigure' | 'restore';
@@ -81,6 +91,8 @@ export interface JournalData {
   /** Set before the member is added, and cleared once it votes. */
   etcdMember?: { peerUrl: string };
   reset?: ResetRecord;
+  /** Set by a `remove-etcd-member` that ran without `cleanup-node`, which may then erase the data. */
+  etcdMemberRemoved?: true;
   files: InstalledFile[];
 }
 

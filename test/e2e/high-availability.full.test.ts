@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { configPath, expectPodRuns, joinArguments, writeClusterConfig } from '../lab/cluster.ts';
+import { configPath, expectPodRuns, initCluster, joinArguments, writeClusterConfig } from '../lab/cluster.ts';
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
 import { succeeded } from '../lab/running.ts';
@@ -24,8 +24,12 @@ test('two joins at once both finish, and reset leaves etcd or keeps the data', a
   expect(await cp1.exists(ETCD_DATA)).toBe(false);
 
   await cp2.powerOff();
-  expect((await cp3.nodeboot('reset', '--force')).stderr).toContain('reset-etcd-kept');
+  const refusal = await cp3.nodeboot('reset', '--force');
+  expect(refusal).toMatchObject({ status: 2, stderr: expect.stringContaining('--allow-quorum-loss') });
   expect(await cp3.exists(ETCD_DATA)).toBe(true);
+  expect((await cp3.nodeboot('reset', '--force', '--allow-quorum-loss')).stderr).toContain('reset-etcd-kept');
+  await cp3.must(`cd /var/lib/nodeboot/backups/etcd-member-*; test -s .${ETCD_DATA}/snap/db -a -s .${ETCD_MANIFEST}`);
+  await initCluster(cp3);
 });
 
 test('a join resumes after a kill at each stage of its membership', async ({ lab }) => {

@@ -44,8 +44,8 @@ export const etcdFindings = {
   },
   'etcd-quorum-guard': {
     title: 'Removing this member would stop etcd',
-    explanation: 'Too few of the remaining members are healthy to form a quorum, or this is the last one.',
-    fix: 'Remove or repair the dead members first. To take down the last control plane, run `nodeboot reset` on it.',
+    explanation: 'Too few of the remaining members are known to be healthy to form a quorum, or this is the last one.',
+    fix: 'Remove or repair the dead members first. To take down the last control plane, run `nodeboot reset` on it. If the cluster is gone for good, add `--allow-quorum-loss` to that.',
   },
   'etcd-data-foreign': {
     title: "etcd's data directory holds another member's data",

@@ -116,10 +116,14 @@ export const nodeFindings = {
     fix: 'Run `nodeboot reset` again.',
   },
   'reset-system-directory': {
-    title: 'reset would empty a system directory',
-    explanation:
-      "The certificates or etcd's data are said to be in a directory such as /etc or /var/lib. Nothing was changed.",
+    title: 'reset was pointed at a system directory',
+    explanation: 'The certificates are said to be in a directory such as /etc or /var/lib. Nothing was changed.',
     fix: 'Name the right directory with `--cert-dir`, or remove the files by hand.',
+  },
+  'reset-cert-dir-foreign': {
+    title: "The directory given to reset does not hold this node's certificates",
+    explanation: "reset removes only what the node's components made, so it leaves that directory alone.",
+    fix: "Leave out `--cert-dir`. reset finds a node's certificates by itself.",
   },
   'reset-mount-busy': {
     title: 'A volume cannot be unmounted',
@@ -128,13 +132,14 @@ export const nodeFindings = {
   },
   'reset-pods-left': {
     title: 'reset could not remove all pods',
-    explanation: 'The container runtime is stopped or stuck. Its containers may go on running, and holding ports.',
+    explanation:
+      'The container runtime is stopped or stuck. While a pod still runs, reset unmounts and deletes nothing, and fails.',
     fix: 'Restart the runtime, then run `nodeboot reset` again.',
   },
   'reset-etcd-kept': {
     title: "reset could not leave etcd's cluster, and kept the data",
     explanation:
       "The other members still count this one towards their quorum, and its data may be the cluster's last copy.",
-    fix: 'On a working control plane, run `nodeboot etcd remove NAME`. Then delete the data directory.',
+    fix: 'On a working control plane, run `nodeboot etcd remove NAME`. Then delete what reset lists as kept.',
   },
 } satisfies FindingDefinitions;

@@ -1,7 +1,48 @@
+import { dirname, join } from 'node:path';
+import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import type { ResetConfiguration } from '../../model/config.ts';
-import * as paths from '../../model/paths.ts';
+import { BACKUPS_DIR, KUBELET_PKI_DIR, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import type { ResetRecord } from '../journal.ts';
+import { automaticBackups } from './backups.ts';
+import {
+  certificateDirectories,
+  etcdDirectories,
+  manifestsDirectory,
+  nodeDirectories,
+  ownEntries,
+} from './inventory.ts';
+import { hasEtcdData } from './quorum.ts';
+
+async function copyTree(files: Files, from: string, to: string): Promise<void> {
+  const info = await files.stat(from);
+  if (info?.type === 'file') await files.copy(from, to);
+  if (info?.type !== 'directory') return;
+  await files.makeDirectory(to, info.mode);
+  for (const name of await files.list(from)) await copyTree(files, join(from, name), join(to, name));
+}
+
+/**
+ * A member that has not left may hold the cluster's last data, and cannot start again without its keys. Its data is
+ * moved out of the way of the next `init` or `join`, unless `remove-etcd-member` was skipped.
+ */
+export async function copyMemberFiles(host: Host, target: ResetRecord): Promise<boolean> {
+  const { copyDir, leftEtcd } = target;
+  if (!copyDir || !(await hasEtcdData(host, target.etcdDataDir))) return false;
+  for (const directory of [BACKUPS_DIR, copyDir]) await host.files.makeDirectory(directory, 0o700);
+  const data = leftEtcd === false ? etcdDirectories(target) : [];
+  for (const directory of [manifestsDirectory(target), ...certificateDirectories(target), ...data]) {
+    for (const path of await ownEntries(host.files, directory)) await copyTree(host.files, path, join(copyDir, path));
+  }
+  return true;
+}
+
+/** A directory that the operator gave a disk of its own can only be emptied. */
+async function removeEntry(files: Files, path: string): Promise<boolean> {
+  const real = (await files.lstat(path))?.type === 'directory' ? await files.realPath(path) : undefined;
+  const isMountPoint = real !== undefined && (await files.mountsBelow(dirname(path))).includes(real);
+  return isMountPoint ? files.empty(path) : files.remove(path);
+}
 
 /** The directories stay, since any of them may be a mount point or have a label that the operator gave it. */
 export async function removeNodeFiles(
@@ -9,16 +50,16 @@ export async function removeNodeFiles(
   target: ResetRecord,
   { cleanupTmpDir }: ResetConfiguration,
 ): Promise<boolean> {
-  const directories = [
-    paths.MANIFESTS_DIR,
-    paths.KUBELET_DIR,
-    ...(target.etcdDataDir && target.leftEtcd ? [target.etcdDataDir] : []),
-    target.certificatesDir,
-    ...(cleanupTmpDir ? [paths.KUBERNETES_TMP_DIR] : []),
-  ];
   const changes: boolean[] = [];
-  for (const directory of directories) changes.push(await files.empty(directory));
-  for (const name of paths.KUBECONFIG_NAMES) changes.push(await files.remove(paths.kubeconfigPath(name)));
-  changes.push(await files.remove(paths.PREVIOUS_FILES_DIR));
+  for (const directory of nodeDirectories(target, { withEtcdData: target.leftEtcd !== undefined })) {
+    for (const path of await ownEntries(files, directory)) changes.push(await removeEntry(files, path));
+  }
+  // These two are the components' own, unlike the directories that hold them.
+  for (const path of [KUBELET_PKI_DIR, ...(target.certificatesDir ? [join(target.certificatesDir, 'etcd')] : [])]) {
+    const isEmpty = (await files.lstat(path))?.type === 'directory' && (await files.list(path)).length === 0;
+    if (isEmpty) changes.push(await removeEntry(files, path));
+  }
+  if (cleanupTmpDir) changes.push(await files.empty(KUBERNETES_TMP_DIR));
+  for (const path of (await automaticBackups(files, target)).removed) changes.push(await files.remove(path));
   return changes.includes(true);
 }

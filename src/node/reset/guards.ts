@@ -11,12 +11,7 @@ export async function refuseOuterRuntime(host: Host, criSocket: string): Promise
   if (outer) throw new Failure('refused', [{ ...outer, severity: 'error', check: undefined }]);
 }
 
-export async function checkResettable(
-  { host, report }: Workplace,
-  criSocket: string,
-  ignored: string[],
-): Promise<void> {
-  await refuseOuterRuntime(host, criSocket);
+export function checkPrivileges({ host, report }: Workplace, ignored: string[]): void {
   if (host.machine.uid === 0) return;
   const check = 'IsPrivilegedUser';
   const finding = errorFinding('not-root', 'reset must run as root.', {
@@ -31,11 +26,11 @@ export async function checkResettable(
 const SYSTEM_DIRECTORY =
   /^\/((etc|usr|var|opt|srv|home|root|boot|mnt|run|bin|sbin|lib|lib64|dev|proc|sys)|etc\/(ssl|pki)|var\/(lib|log))?$/;
 
-/** A slip in `--cert-dir`, or a data directory that was set to a whole volume's parent, must not empty the system. */
-export async function refuseSystemDirectory({ files }: Host, directory: string | undefined): Promise<void> {
-  const real = directory === undefined ? undefined : await files.realPath(directory);
+/** Only a slip in `--cert-dir` names one of these. */
+export async function refuseSystemDirectory({ files }: Host, directory: string): Promise<void> {
+  const real = await files.realPath(directory);
   if (real === undefined || !SYSTEM_DIRECTORY.test(real)) return;
-  throw refused('reset-system-directory', `reset would empty ${real}, which holds more than Kubernetes' files.`, {
-    remedies: [advice('Name the right directory, or move the files by hand.')],
+  throw refused('reset-system-directory', `${real} is a system directory, and not that of this node's certificates.`, {
+    remedies: [advice('Name the right directory, or none.')],
   });
 }

@@ -1,35 +1,55 @@
+import { join } from 'node:path';
+import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
-import { BACKUPS_DIR, DEFAULT_ETCD_DATA_DIR, KUBERNETES_TMP_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
-import type { JournalData } from '../journal.ts';
+import * as paths from '../../model/paths.ts';
+import type { JournalData, ResetRecord } from '../journal.ts';
+import { automaticBackups } from './backups.ts';
 import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
+import { nodeDirectories } from './inventory.ts';
 
-export interface ResetOutcome {
-  /** A Node that is still in the cluster. */
-  nodeName?: string;
-  etcdDataDir?: string;
+export interface ResetOutcome extends ResetRecord {
   networkCleaned: boolean;
   files: JournalData['files'];
 }
 
+const MOST_NAMES = 10;
+
+/** A line for a directory, with the names in it that no other line tells of. */
+async function contentsOf(files: Files, directory: string, told: (string | undefined)[], note = ''): Promise<string[]> {
+  const names = (await files.list(directory)).filter(
+    (name) => name !== 'lost+found' && !told.includes(join(directory, name)),
+  );
+  const more = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : '';
+  return names.length > 0 ? [`${directory}: ${names.slice(0, MOST_NAMES).join(', ')}${more}${note}`] : [];
+}
+
 /** What a reset has left on the host and in the cluster, a line each. */
 export async function listLeftovers({ files, machine }: Host, outcome: ResetOutcome): Promise<string[]> {
-  const { nodeName, etcdDataDir = DEFAULT_ETCD_DATA_DIR, networkCleaned } = outcome;
+  const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR, copyDir, networkCleaned } = outcome;
+  const { kept } = await automaticBackups(files, outcome);
+  const cleared = nodeDirectories(outcome, { withEtcdData: false }).map(({ path }) => path);
+  const listed = new Set([...cleared, etcdDataDir, paths.BACKUPS_DIR]);
+  const notes: Record<string, string | undefined> = {
+    [paths.MANIFESTS_DIR]: '; a kubelet starts these static pods again',
+    [etcdDataDir]: '; a new control plane needs this directory empty',
+  };
+  const told = [...listed, paths.KUBERNETES_TMP_DIR, kept, copyDir];
+  const contents = await Promise.all([...listed].map((path) => contentsOf(files, path, told, notes[path])));
   const directories = [
-    [etcdDataDir, "etcd's data"],
+    [copyDir, "the files of etcd's member, which has not left, with the cluster's keys"],
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
-    [POD_LOGS_DIR, "pods' logs"],
-    [KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
-    [BACKUPS_DIR, "backups, with the cluster's keys"],
+    [paths.POD_LOGS_DIR, "pods' logs"],
+    [paths.KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
     [`${machine.environment.HOME ?? '/root'}/.kube`, 'your own kubeconfig'],
   ] as const;
-  const holdsAnything = async (path: string): Promise<boolean> =>
-    (await files.list(path)).some((name) => name !== 'lost+found');
   const present = await Promise.all(
-    directories.map(async ([path, what]) => ((await holdsAnything(path)) ? [`${path}: ${what}`] : [])),
+    directories.map(async ([path, what]) => (path && (await files.list(path)).length > 0 ? [`${path}: ${what}`] : [])),
   );
   return [
     ...(nodeName ? [`the Node object; on a control plane, run: kubectl delete node ${nodeName}`] : []),
     ...(networkCleaned ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
+    ...(kept ? [`${kept}: the newest automatic backup, with the cluster's keys and Secrets`] : []),
+    ...contents.flat(),
     ...present.flat(),
     ...outcome.files.map(({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`),
     'container images',

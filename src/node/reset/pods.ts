@@ -1,29 +1,69 @@
-import type { CriClient } from '../../cri/client.ts';
-import { CriError } from '../../cri/error.ts';
-import type { Workplace } from '../../host/wait.ts';
-import { warningFinding } from '../../model/finding.ts';
 import { runtimeServiceOf } from '../../../templates/services/kubelet.ts';
+import type { CriClient } from '../../cri/client.ts';
+import type { ProcessInfo } from '../../host/process-table.ts';
+import { waitFor, type Workplace } from '../../host/wait.ts';
+import type { Failure } from '../../model/failure.ts';
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import { attemptRead } from '../../model/read.ts';
+import { command } from '../../model/remedy.ts';
+import { podProcesses, shimProcesses } from './pod-processes.ts';
 
-/** A runtime that cannot do it only earns a warning: a broken runtime is a common reason to reset. */
-export async function removePods({ report }: Workplace, cri: CriClient): Promise<boolean> {
-  const warn = (error: unknown): [] => {
-    if (!(error instanceof CriError)) throw error;
-    const service = runtimeServiceOf(cri.socket);
-    report(
-      warningFinding('reset-pods-left', `Pods may be left in the container runtime. ${error.message}`, {
-        remedies: [
-          ...(service ? [{ kind: 'restart-service', service } as const] : []),
-          { kind: 'command', text: 'Then reset again.', argv: ['nodeboot', 'reset'] },
-        ],
-      }),
-    );
-    return [];
-  };
-  const sandboxes = await cri.listSandboxes().catch(warn);
+/** A runtime does not remove a container that is still starting. */
+const PATIENCE_MS = 30_000;
+
+interface Removal {
+  /** Undefined where the runtime did not list its pods. */
+  found?: number;
+  failure?: Failure;
+}
+
+async function removeSandboxes(cri: CriClient): Promise<Removal> {
+  const listing = await attemptRead(() => cri.listSandboxes());
+  if (listing.status === 'unreadable') return { failure: listing.failure };
   const remove = async (id: string): Promise<void> => {
     await cri.stopSandbox(id);
     await cri.removeSandbox(id);
   };
-  await Promise.all(sandboxes.map(({ id }) => remove(id).catch(warn)));
-  return sandboxes.length > 0;
+  const results = await Promise.all((listing.value ?? []).map(({ id }) => attemptRead(() => remove(id))));
+  return { found: results.length, failure: results.find((result) => result.status === 'unreadable')?.failure };
+}
+
+function podsLeft(cri: CriClient, cause: string, failure: Failure | undefined, running: ProcessInfo[]): Finding {
+  const service = runtimeServiceOf(cri.socket);
+  const lines = running.slice(0, 10).map(({ pid, name }) => `${name} (process ${pid})`);
+  return warningFinding('reset-pods-left', `${cause} ${failure?.message ?? `The runtime at ${cri.socket} has none.`}`, {
+    evidence: [...(failure?.findings[0]?.evidence ?? []), ...(lines.length > 0 ? [{ source: '/proc', lines }] : [])],
+    remedies: [
+      ...(service ? [{ kind: 'restart-service', service } as const] : []),
+      command('Then reset again.', 'nodeboot', 'reset', '--cri-socket', `unix://${cri.socket}`),
+    ],
+  });
+}
+
+/**
+ * Fails while a pod still runs, since it would go on writing to volumes that the cluster may give to another node. A
+ * broken runtime is a common reason to reset, so one that has nothing running only earns a warning.
+ */
+export async function removePods(workplace: Workplace, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
+  const { files, clock } = workplace.host;
+  const first = await removeSandboxes(cri);
+  const deadline = clock.elapsed() + PATIENCE_MS;
+  await waitFor(workplace, {
+    what: 'the pods to be removed',
+    timeoutMs: PATIENCE_MS,
+    intervalMs: 300,
+    async until() {
+      const { found, failure } = await removeSandboxes(cri);
+      // Beside a runtime that answers and has no pod, a shim is only a leak.
+      const running = [...(failure ? await shimProcesses(files) : []), ...(await podProcesses(files, kubeletDirs))];
+      if (running.length > 0) {
+        return { reason: podsLeft(cri, "Pods still run, so none of the node's files was deleted.", failure, running) };
+      }
+      if (!failure) return true;
+      if (found !== undefined && clock.elapsed() < deadline) return { progress: failure.message };
+      workplace.report(podsLeft(cri, 'No pod runs, but stopped ones may be left in the runtime.', failure, []));
+      return true;
+    },
+  });
+  return (first.found ?? 0) > 0;
 }

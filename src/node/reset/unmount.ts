@@ -8,13 +8,19 @@ const SWITCHES: Record<string, string | undefined> = { MNT_FORCE: '-f', MNT_DETA
 /** A container that was just killed can hold a volume for a moment longer. */
 const BUSY_PATIENCE_MS = 3000;
 
-/** Unmounts all that is below a directory, or fails. The directory itself may be a mount point, and stays one. */
-export async function unmountBelow(workplace: Workplace, directory: string, unmountFlags: string[]): Promise<boolean> {
+/** Unmounts all that is below these directories, or fails. Each may itself be a mount point, and stays one. */
+export async function unmountBelow(
+  workplace: Workplace,
+  directories: string[],
+  unmountFlags: string[],
+): Promise<boolean> {
   const { files, processes } = workplace.host;
   const switches = unmountFlags.flatMap((flag) => SWITCHES[flag] ?? []);
   let complaints: string[] = [];
+  const mounted = async (): Promise<string[]> =>
+    (await Promise.all(directories.map((directory) => files.mountsBelow(directory)))).flat();
   const unmountAll = async (): Promise<string[]> => {
-    const points = await files.mountsBelow(directory);
+    const points = await mounted();
     complaints = [];
     for (const point of points) {
       const { stderr } = await processes.change(['umount', ...switches, point], { mayFail: true, timeoutMs: 10_000 });
@@ -29,11 +35,11 @@ export async function unmountBelow(workplace: Workplace, directory: string, unmo
     intervalMs: 300,
     async until() {
       await unmountAll();
-      const [point] = await files.mountsBelow(directory);
+      const [point] = await mounted();
       if (point === undefined) return true;
       const reason = errorFinding(
         'reset-mount-busy',
-        `${point} cannot be unmounted, so nothing in ${directory} was deleted.`,
+        `${point} cannot be unmounted, so none of the node's files was deleted.`,
         {
           evidence: [{ source: 'umount', lines: complaints }],
           remedies: [advice('End what uses it, or set unmountFlags to [MNT_DETACH] in a ResetConfiguration.')],

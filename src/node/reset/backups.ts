@@ -1,0 +1,22 @@
+import type { Files } from '../../host/files.ts';
+import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../../model/paths.ts';
+import type { ResetRecord } from '../journal.ts';
+
+export interface AutomaticBackups {
+  removed: string[];
+  /** The newest archive, unless the cluster is known to live on. */
+  kept?: string;
+}
+
+/** They hold the cluster's keys and Secrets, so they go with the node. Other files beside them are the operator's. */
+export async function automaticBackups(files: Files, { clusterLivesOn }: ResetRecord): Promise<AutomaticBackups> {
+  const names = (await files.list(BACKUPS_DIR)).filter((name) => /^(before-|\.before-.+\.nodeboot$)/.test(name));
+  const entries = names.map((name) => `${BACKUPS_DIR}/${name}`);
+  // A name has the version before the time, so the names themselves are in no useful order.
+  const timeOf = (path: string): string => /\d{8}T\d{6}Z/.exec(path)?.[0] ?? '';
+  const archives = entries.filter((path) => path.endsWith('.tar.gz'));
+  const newest = archives.toSorted((one, other) => timeOf(one).localeCompare(timeOf(other))).at(-1);
+  const kept = clusterLivesOn ? undefined : newest;
+  const previous = (await files.exists(PREVIOUS_FILES_DIR)) ? [PREVIOUS_FILES_DIR] : [];
+  return { removed: [...entries.filter((path) => path !== kept), ...previous], kept };
+}

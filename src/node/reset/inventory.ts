@@ -1,0 +1,113 @@
+// What a node's components make, by name. Whatever else is in their directories is somebody else's.
+import { join } from 'node:path';
+import type { Files } from '../../host/files.ts';
+import * as paths from '../../model/paths.ts';
+import { AUTHORITIES, LEAVES } from '../../pki/inventory.ts';
+import type { ResetRecord } from '../journal.ts';
+
+export interface NodeDirectory {
+  path: string;
+  /** Words for the prompt. */
+  holds: string;
+  isOurs(this: void, name: string): boolean;
+}
+
+const KUBELET_STATE = [
+  'pods',
+  'plugins',
+  'plugins_registry',
+  'plugin-containers',
+  'device-plugins',
+  'pod-resources',
+  'pods-api',
+  'checkpoints',
+  'image_manager',
+  'actuated_pods_state',
+  'allocated_pods_state',
+  'cpu_manager_state',
+  'dra_manager_state',
+  'graceful_node_shutdown_state',
+  'memory_manager_state',
+  'pod_status_manager_state',
+];
+const KUBELET_SETTINGS = [paths.KUBELET_CONFIG, paths.KUBELET_INSTANCE_CONFIG, paths.KUBELET_FLAGS_ENV];
+const KUBELET_CERTIFICATE = /^kubelet(\.crt|\.key|-client\.key\.tmp|-(client|server)-(current|updated|[\d-]+)\.pem)$/;
+/** `restoring` is where a restore unpacks its snapshot. */
+const ETCD_DATA = /^(member|restoring|member\.before-restore-.+)$/;
+const ETCD_LOG = /^([0-9a-f]{16}-[0-9a-f]{16}\.wal(\.broken)?|[01]\.tmp)$/;
+
+/** A write that was killed leaves its dot-file, which counts as the file that it was to become. */
+function directory(path: string, holds: string, isOurs: (name: string) => boolean): NodeDirectory {
+  return { path, holds, isOurs: (name) => isOurs(name.replace(/^\.(.+)\.nodeboot$/, '$1')) };
+}
+
+function withFiles(path: string, holds: string, files: string[]): NodeDirectory {
+  return directory(path, holds, (name) => files.includes(join(path, name)));
+}
+
+export function kubeletRootDirs({ kubelet }: ResetRecord): string[] {
+  return kubelet?.rootDirs ?? [paths.KUBELET_DIR];
+}
+
+/** Where volumes are mounted. Any other `root-dir` than the usual one may be shared with other programs. */
+export function volumeDirectories(target: ResetRecord): string[] {
+  return kubeletRootDirs(target).flatMap((root) =>
+    root === paths.KUBELET_DIR ? root : KUBELET_STATE.map((name) => join(root, name)),
+  );
+}
+
+export function manifestsDirectory({ sparesEtcd }: ResetRecord): NodeDirectory {
+  const pods = paths.STATIC_PODS.filter((name) => name !== 'etcd' || !sparesEtcd);
+  return withFiles(paths.MANIFESTS_DIR, "the control plane's manifests", pods.map(paths.manifestPath));
+}
+
+export function certificateDirectories({ certificatesDir, sparesEtcd }: ResetRecord): NodeDirectory[] {
+  if (!certificatesDir) return [];
+  const pairs = [
+    ...Object.values(AUTHORITIES).filter(({ name }) => name !== 'etcd-ca' || !sparesEtcd),
+    ...LEAVES.filter(({ authority }) => authority !== 'etcd-ca' || !sparesEtcd),
+  ];
+  const names = [
+    'sa.key',
+    'sa.pub',
+    ...pairs.flatMap(({ file }) => ['crt', 'key', 'csr'].map((end) => `${file}.${end}`)),
+  ];
+  const files = names.map((name) => join(certificatesDir, name));
+  return [
+    withFiles(join(certificatesDir, 'etcd'), "etcd's certificates and keys", files),
+    withFiles(certificatesDir, 'certificates and keys', files),
+  ];
+}
+
+export function etcdDirectories({ etcdDataDir, etcdWalDir, sparesEtcd }: ResetRecord): NodeDirectory[] {
+  if (!etcdDataDir || sparesEtcd) return [];
+  return [
+    ...(etcdWalDir ? [directory(etcdWalDir, "etcd's log", (name) => ETCD_LOG.test(name))] : []),
+    directory(etcdDataDir, "etcd's data", (name) => ETCD_DATA.test(name)),
+  ];
+}
+
+/** In the order in which they are cleared, so each comes before the one that holds it. */
+export function nodeDirectories(target: ResetRecord, { withEtcdData }: { withEtcdData: boolean }): NodeDirectory[] {
+  const kubeconfigs = paths.KUBECONFIG_NAMES.map((name) => paths.kubeconfigPath(name));
+  return [
+    manifestsDirectory(target),
+    ...(target.kubelet?.certDirs ?? [paths.KUBELET_PKI_DIR]).map((path) =>
+      directory(path, "the kubelet's certificates", (name) => KUBELET_CERTIFICATE.test(name)),
+    ),
+    ...kubeletRootDirs(target).map((path) =>
+      directory(
+        path,
+        "the kubelet's files, and pods' local volumes",
+        (name) => KUBELET_STATE.includes(name) || KUBELET_SETTINGS.includes(join(path, name)),
+      ),
+    ),
+    ...(withEtcdData ? etcdDirectories(target) : []),
+    ...certificateDirectories(target),
+    withFiles(paths.KUBERNETES_DIR, 'kubeconfigs', [...kubeconfigs, ...kubeconfigs.map((path) => `${path}.csr`)]),
+  ];
+}
+
+export async function ownEntries(files: Files, { path, isOurs }: NodeDirectory): Promise<string[]> {
+  return (await files.list(path)).filter(isOurs).map((name) => join(path, name));
+}

@@ -1,0 +1,35 @@
+import { KUBERNETES_TMP_DIR } from '../../model/paths.ts';
+import { automaticBackups } from './backups.ts';
+import { nodeDirectories, ownEntries } from './inventory.ts';
+import { hasEtcdData, type Resetting } from './quorum.ts';
+
+function section(heading: string, lines: string[]): string[] {
+  return lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+/** Says what a reset will remove, and what that means for the cluster. */
+export async function resetQuestion(
+  { host, target, configuration }: Resetting,
+  { removesMember }: { removesMember: boolean },
+): Promise<string> {
+  const withEtcdData = removesMember || target.leftEtcd !== undefined;
+  const found = await Promise.all(
+    nodeDirectories(target, { withEtcdData }).map(async (directory) => ({
+      ...directory,
+      entries: await ownEntries(host.files, directory),
+    })),
+  );
+  const directories = found.filter(({ entries }) => entries.length > 0).map(({ path, holds }) => `${path}: ${holds}`);
+  if (configuration.cleanupTmpDir) directories.push(`${KUBERNETES_TMP_DIR}: all that it holds`);
+  const oldData = found.flatMap(({ entries }) => entries).filter((path) => path.includes('/member.before-restore-'));
+  const { removed, kept } = await automaticBackups(host.files, target);
+  const isCopied = target.leftEtcd === false && (await hasEtcdData(host, target.etcdDataDir));
+  return [
+    ...section("reset removes what this node's components made in:", directories.toSorted()),
+    ...section('It removes these automatic backups and copies:', [...removed, ...oldData]),
+    ...(kept ? [`It keeps the newest automatic backup, ${kept}.`] : []),
+    ...(isCopied ? [`It moves etcd's data, with the keys and manifests, to ${target.copyDir}.`] : []),
+    ...(target.clusterLivesOn === false ? ['This is the last control plane, so the cluster ends with it.'] : []),
+    'Remove all pods, and reset this node?',
+  ].join('\n');
+}

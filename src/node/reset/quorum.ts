@@ -1,0 +1,115 @@
+import { arePeersStopped, checkLeaving, checkStopping, leaveEtcd } from '../../etcd/leave.ts';
+import type { Departure, Leaving } from '../../etcd/leave.ts';
+import type { Host } from '../../host/host.ts';
+import { listProcesses } from '../../host/process-table.ts';
+import type { Observer } from '../../host/wait.ts';
+import { joinHostPort } from '../../model/addresses.ts';
+import type { ResetConfiguration } from '../../model/config.ts';
+import { milliseconds } from '../../model/duration.ts';
+import { Failure, type FailureKind } from '../../model/failure.ts';
+import { errorFinding, warningFinding } from '../../model/finding.ts';
+import { BACKUPS_DIR, DEFAULT_CERTIFICATES_DIR } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { nodeFilesOn } from '../installed-node.ts';
+import type { NodeJournal, ResetRecord } from '../journal.ts';
+
+export interface Resetting {
+  host: Host;
+  journal: NodeJournal;
+  configuration: ResetConfiguration;
+  target: ResetRecord;
+  allowQuorumLoss?: boolean;
+}
+
+type Work = Resetting & Observer;
+
+/** Long enough for an election, or for another member to finish leaving. */
+const PATIENCE_MS = 15_000;
+const PEER_PORT = 2380;
+
+export async function isEtcdRunning({ files }: Host): Promise<boolean> {
+  return (await listProcesses(files)).some(({ name }) => name === 'etcd');
+}
+
+export async function hasEtcdData({ files }: Host, dataDir: string | undefined): Promise<boolean> {
+  return dataDir !== undefined && files.exists(`${dataDir}/member`);
+}
+
+function leavingOf({ target, journal, configuration }: Resetting, longestMs = Infinity): Leaving {
+  const { settings, run, etcdMember } = journal.data;
+  const address = settings?.localAPIEndpoint?.advertiseAddress;
+  return {
+    certificatesDir: target.certificatesDir ?? DEFAULT_CERTIFICATES_DIR,
+    dataDir: target.etcdDataDir,
+    joining: etcdMember,
+    recorded: address
+      ? { peerUrl: `https://${joinHostPort(address, PEER_PORT)}`, isFounder: run?.command === 'init' }
+      : undefined,
+    timeoutMs: Math.min(milliseconds(configuration.timeouts.etcdAPICall), longestMs),
+  };
+}
+
+/** Whether resetting takes nothing from etcd that it still has. Never so for a member that runs. */
+async function isHarmless(work: Work): Promise<boolean> {
+  const { host, target, journal } = work;
+  if (await isEtcdRunning(host)) return false;
+  const isHalfErased = journal.data.reset !== undefined && (await nodeFilesOn(host.files)).length === 0;
+  const wasDecided = isHalfErased || target.leftEtcd === false || journal.data.etcdMemberRemoved === true;
+  if (wasDecided || !(await hasEtcdData(host, target.etcdDataDir))) return true;
+  return (await arePeersStopped(work, leavingOf(work, PATIENCE_MS))) && !(await isEtcdRunning(host));
+}
+
+/** Undefined where etcd cannot be left, and the reset may go on all the same. */
+async function unlessRefused(
+  work: Work,
+  kind: FailureKind,
+  ask: () => Promise<Departure>,
+): Promise<Departure | undefined> {
+  const answer = await attemptRead(ask);
+  if (answer.status !== 'unreadable') return answer.value;
+  const { message, findings } = answer.failure;
+  const { evidence = [], remedies = [] } = findings[0] ?? {};
+  if (work.allowQuorumLoss || (await isHarmless(work))) {
+    const remove = command('If the cluster lives on, run there:', 'nodeboot', 'etcd', 'remove', 'NAME');
+    const cause = `This node cannot leave etcd, which may go on listing it. ${message}`;
+    work.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
+    return undefined;
+  }
+  const override = advice(
+    "If the cluster is gone for good, or is to go, add --allow-quorum-loss. That keeps a copy of this member's data and keys.",
+  );
+  const cause = `Resetting this node could cost etcd its quorum. ${message}`;
+  throw new Failure(kind, [errorFinding('etcd-quorum-guard', cause, { evidence, remedies: [...remedies, override] })]);
+}
+
+function livesOnAfter(departure: Departure | undefined): boolean | undefined {
+  return departure && departure !== 'last-member';
+}
+
+export function noteDeparture(target: ResetRecord, departure: Departure | undefined): void {
+  target.leftEtcd = departure !== undefined;
+  target.clusterLivesOn = livesOnAfter(departure);
+  if (departure) delete target.copyDir;
+}
+
+/** Refuses a reset that etcd might not outlive. Otherwise it notes in the target what is to become of the member. */
+export async function guardEtcd(work: Work, { removesMember }: { removesMember: boolean }): Promise<void> {
+  const { host, target, journal } = work;
+  if (!target.etcdDataDir || target.leftEtcd) return;
+  const leaves = removesMember && !target.sparesEtcd;
+  const check = leaves ? checkLeaving : checkStopping;
+  const departure = await unlessRefused(work, 'refused', () => check(work, leavingOf(work, PATIENCE_MS)));
+  if (target.sparesEtcd) return;
+  const stamp = new Date(host.clock.now()).toISOString().replace(/[-:]|\.\d+/g, '');
+  target.copyDir ??= `${BACKUPS_DIR}/etcd-member-${stamp}`;
+  const isOut = departure === 'not-a-member' || (departure === 'last-member' && journal.data.etcdMemberRemoved);
+  if (leaves ? !departure : isOut) return noteDeparture(target, departure);
+  delete target.leftEtcd;
+  target.clusterLivesOn = livesOnAfter(departure);
+}
+
+/** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
+export function leaveOrStay(work: Work): Promise<Departure | undefined> {
+  return unlessRefused(work, 'failed', () => leaveEtcd(work, leavingOf(work)));
+}

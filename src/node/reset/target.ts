@@ -1,0 +1,161 @@
+// Finds out where this node keeps its files, before a reset removes those that tell.
+import { defaultNodeRegistration, detectCriSocket } from '../../config/defaults.ts';
+import { kubeletArgument } from '../../diagnosis/checks/kubelet-settings.ts';
+import { localMemberOf } from '../../etcd/local.ts';
+import type { Host } from '../../host/host.ts';
+import { argumentsOf } from '../../host/process-table.ts';
+import type { Workplace } from '../../host/wait.ts';
+import type { InitSystem } from '../../init-systems/contract.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { argumentValue, parseArguments } from '../../model/arguments.ts';
+import type { NodeSettings, ResetConfiguration } from '../../model/config.ts';
+import { warningFinding } from '../../model/finding.ts';
+import {
+  DEFAULT_CERTIFICATES_DIR,
+  DEFAULT_ETCD_DATA_DIR,
+  KUBELET_DIR,
+  KUBELET_PKI_DIR,
+  manifestPath,
+} from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
+import { readCertificate } from '../../pki/certificate.ts';
+import { ownClient, RETRY_MS } from '../current-settings.ts';
+import type { InstalledNode } from '../installed-node.ts';
+import type { NodeJournal, ResetRecord } from '../journal.ts';
+import { KUBELET } from '../kubelet/service.ts';
+import { readStoredSettings } from '../stored-settings.ts';
+import { refuseSystemDirectory } from './guards.ts';
+import { hasEtcdData, isEtcdRunning } from './quorum.ts';
+
+interface Survey extends Workplace {
+  init: InitSystem;
+  journal: NodeJournal;
+  configuration: ResetConfiguration;
+  node?: InstalledNode;
+  kubeconfig?: string;
+}
+
+type EtcdTarget = Pick<ResetRecord, 'etcdDataDir' | 'etcdWalDir' | 'sparesEtcd'>;
+
+/** The subjects by which a directory shows itself to be Kubernetes', where no node points at it. */
+const SUBJECTS = { 'ca.crt': 'kubernetes', 'front-proxy-ca.crt': 'front-proxy-ca', 'apiserver.crt': 'kube-apiserver' };
+
+function recordedSettings({ data }: NodeJournal): NodeSettings | undefined {
+  return data.settings ?? data.change?.to;
+}
+
+/** Undefined where the cluster does not tell. Each caller then keeps more, and never less. */
+async function askCluster<Value>(work: Survey, ask: (api: KubeClient) => Promise<Value>): Promise<Value | undefined> {
+  const { node, kubeconfig } = work;
+  // Without its etcd, this node's own API server cannot answer, and the cluster's endpoint may.
+  const remote = node && { ...node, localAPIEndpoint: undefined };
+  return remote && (await attemptRead(async () => ask(await ownClient(work, remote, kubeconfig, RETRY_MS)))).value;
+}
+
+async function holdsKubernetesCertificates({ files }: Host, directory: string): Promise<boolean> {
+  for (const [name, subject] of Object.entries(SUBJECTS))
+    if (readCertificate(await files.read(`${directory}/${name}`))?.commonName === subject) return true;
+  return false;
+}
+
+/** The node's own word counts for more than a flag's, which may be a slip. */
+async function findCertificates(work: Survey): Promise<string | undefined> {
+  const { host, journal, node, configuration } = work;
+  const earlier = journal.data.reset;
+  const known =
+    (earlier?.kubelet && earlier.certificatesDir) ??
+    (node?.manifests['kube-controller-manager'] && node.certificatesDir) ??
+    recordedSettings(journal)?.cluster.certificatesDir ??
+    ((node ?? earlier) && (await host.files.exists(`${DEFAULT_CERTIFICATES_DIR}/ca.crt`))
+      ? DEFAULT_CERTIFICATES_DIR
+      : undefined);
+  const given = configuration.certificatesDir ?? (earlier?.kubelet ? undefined : earlier?.certificatesDir);
+  if (given === undefined) return known ?? DEFAULT_CERTIFICATES_DIR;
+  const [realGiven, realKnown] = await Promise.all(
+    [given, known].map(async (path) => path && host.files.realPath(path)),
+  );
+  if (given === known || (realGiven && realGiven === realKnown)) return known;
+  await refuseSystemDirectory(host, given);
+  if (!known && (given === DEFAULT_CERTIFICATES_DIR || (await holdsKubernetesCertificates(host, given)))) return given;
+  const cause = `${given} is left alone, since this node's certificates are ${known ? `in ${known}` : 'not there'}.`;
+  work.report(warningFinding('reset-cert-dir-foreign', cause));
+  return known;
+}
+
+/** A kubelet that was moved has left its files in both places, so every directory that is named counts. */
+async function findKubelet({ host, init, journal, node }: Survey, criSocket: string): Promise<ResetRecord['kubelet']> {
+  const withoutArguments = await defaultNodeRegistration(host, { controlPlane: false }, { criSocket });
+  const { pid } = await init.state(KUBELET);
+  const lists = [
+    pid ? parseArguments(await argumentsOf(host.files, pid)) : [],
+    node?.kubeletArguments,
+    recordedSettings(journal)?.node.kubeletExtraArgs,
+  ];
+  const directories = async (flag: string, standard: string): Promise<string[]> => {
+    const inServiceFiles = await kubeletArgument({ host, node: withoutArguments, origins: [] }, flag);
+    const values = [standard, inServiceFiles?.value, ...lists.map((list) => argumentValue(list, flag))];
+    return [...new Set(values.flatMap((value) => (value?.startsWith('/') ? value.replace(/(.)\/+$/, '$1') : [])))];
+  };
+  return {
+    rootDirs: await directories('root-dir', KUBELET_DIR),
+    certDirs: await directories('cert-dir', KUBELET_PKI_DIR),
+  };
+}
+
+/** A missing manifest may have been moved away, so it does not show that etcd is external, nor that it is not. */
+async function findEtcd(work: Survey, certificatesDir: string | undefined): Promise<EtcdTarget> {
+  const { host, journal, node } = work;
+  const settings = recordedSettings(journal);
+  if (node?.manifests.etcd) {
+    const { dataDir, walDir } = localMemberOf(node.manifests.etcd);
+    return { etcdDataDir: dataDir, etcdWalDir: walDir, sparesEtcd: settings?.cluster.etcd.external !== undefined };
+  }
+  if (node?.role === 'control-plane' || settings?.localAPIEndpoint) {
+    const etcd = ((await askCluster(work, readStoredSettings)) ?? settings)?.cluster.etcd;
+    if (etcd?.external) return { sparesEtcd: true };
+    // Even a manifest that cannot be parsed shows whose etcd it is.
+    if (!etcd)
+      return { etcdDataDir: DEFAULT_ETCD_DATA_DIR, sparesEtcd: !(await host.files.exists(manifestPath('etcd'))) };
+    const { run, change, etcdMember } = journal.data;
+    // What is in the directory before a run has made a node was there before that run.
+    return { etcdDataDir: (node ?? run?.finishedAt ?? change ?? etcdMember) && etcd.local?.dataDir };
+  }
+  // The `certs` phase makes etcd's certificates beside the cluster's CA, on a host that is no node yet.
+  const hasCaKey = !node && certificatesDir !== undefined && (await host.files.exists(`${certificatesDir}/ca.key`));
+  return { sparesEtcd: !hasCaKey || (await isEtcdRunning(host)) || (await hasEtcdData(host, DEFAULT_ETCD_DATA_DIR)) };
+}
+
+async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boolean> {
+  const labelSelector = 'node-role.kubernetes.io/control-plane';
+  const nodes = await api.list<{ metadata?: { name?: string } }>({ apiVersion: 'v1', kind: 'Node' }, { labelSelector });
+  return nodes.some(({ metadata }) => metadata?.name !== name);
+}
+
+/** Where this node has a member of its own, etcd tells. */
+async function findWhetherClusterLivesOn(work: Survey, etcd: EtcdTarget): Promise<boolean | undefined> {
+  const { node } = work;
+  if (node?.role === 'worker') return true;
+  return node && etcd.sparesEtcd ? askCluster(work, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
+}
+
+export async function findTarget(work: Survey): Promise<ResetRecord> {
+  const { host, journal, node, configuration } = work;
+  const earlier = journal.data.reset;
+  const certificatesDir = await findCertificates(work);
+  const criSocket =
+    configuration.criSocket ??
+    earlier?.criSocket ??
+    recordedSettings(journal)?.node.criSocket ??
+    node?.criSocket ??
+    (await detectCriSocket(host));
+  if (earlier?.kubelet) return { ...earlier, criSocket, certificatesDir };
+  const etcd = earlier?.etcdDataDir ? {} : await findEtcd(work, certificatesDir);
+  return {
+    ...(earlier ?? { nodeName: node?.name }),
+    ...etcd,
+    criSocket,
+    certificatesDir,
+    kubelet: await findKubelet(work, criSocket),
+    clusterLivesOn: await findWhetherClusterLivesOn(work, etcd),
+  };
+}
