@@ -135,7 +135,8 @@ test('--fix keeps the route that an IPv6 host has from its router', async ({ lab
   await learn();
 
   const cluster = { networking: { podSubnet: '10.244.0.0/16,fd44::/56', serviceSubnet: '10.96.0.0/12,fd96::/112' } };
-  expect(await preflight(host, ['--fix'], { cluster })).toMatchObject({ status: 0, changed: true });
+  const fixed = await preflight(host, ['--fix'], { cluster });
+  expect(fixed, fixed.text).toMatchObject({ status: 0, changed: true });
   expect(await learnt()).toBe(true);
 
   for (const atBoot of [

@@ -33,7 +33,7 @@ async function isReadOnly({ host }: Inspection, key: string): Promise<boolean> {
 
 /** Only `net.*` belongs to a container; the rest is the outer host's, even where it can be written. */
 async function setting(inspection: Inspection, key: string, value: string): Promise<Remedy> {
-  const foreign = !key.startsWith('net.') && (await inspection.inContainer());
+  const foreign = !sysctlPath(key).startsWith('/proc/sys/net/') && (await inspection.inContainer());
   if (!foreign && !(await isReadOnly(inspection, key))) return { kind: 'persist-sysctl', key, value };
   return advice(`Set ${key}=${value} from the outer host.`);
 }
