@@ -6,7 +6,7 @@ import { isExternalCa } from '../src/pki/authority.ts';
 import { LEAVES } from '../src/pki/inventory.ts';
 import { certsPhase, certsSteps } from './certs.ts';
 import { controlPlanePhase } from './control-plane.ts';
-import type { MemberContext } from './join-context.ts';
+import { unlessPeersDiffer, type MemberContext } from './join-context.ts';
 import { kubeconfigPhase, kubeconfigSteps } from './kubeconfig.ts';
 
 type Context = MemberContext<ControlPlaneSettings>;
@@ -40,6 +40,6 @@ export const controlPlanePreparePhase = nested<Context>({
       ...kubeconfigPhase,
       phases: [...kubeconfigSteps(['admin', 'controller-manager', 'scheduler']), ...kubeletKubeconfig],
     }),
-    after(['download-certs'], controlPlanePhase),
+    after(['download-certs'], unlessPeersDiffer<Context>(controlPlanePhase)),
   ],
 });

@@ -1,9 +1,11 @@
+import { judge } from '../src/diagnosis/preflight.ts';
 import type { Host } from '../src/host/host.ts';
 import type { Observer } from '../src/host/wait.ts';
 import type { InitSystem } from '../src/init-systems/contract.ts';
 import type { UploadedCerts } from '../src/kube/uploaded-certs.ts';
 import { isControlPlane, type ControlPlaneSettings, type JoinConfiguration } from '../src/model/config.ts';
 import type { NodeSettings, Origin } from '../src/model/config.ts';
+import type { Finding } from '../src/model/finding.ts';
 import { skipped } from '../src/model/outcome.ts';
 import type { ApiContext } from '../src/node/context.ts';
 import type { FoundCluster } from '../src/node/set-up/joining.ts';
@@ -16,6 +18,9 @@ export interface MemberContext<Settings extends NodeSettings = NodeSettings> ext
   join: JoinConfiguration;
   cluster: Omit<FoundCluster, 'settings'>;
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
+  /** How this node's encryption would differ from its peers'. Nothing on a worker, or on a node that is made. */
+  peerFindings(this: void, observer: Observer): Promise<Finding[]>;
+  isPreview: boolean;
 }
 
 export interface JoinContext {
@@ -42,4 +47,12 @@ export function asControlPlane(phase: Phase<MemberContext<ControlPlaneSettings>>
       isControlPlane(settings) ? run({ ...rest, settings }) : skipped('this node is a worker'),
     ),
   );
+}
+
+/** For the phases that can harm the cluster, since a script may run them without preflight. */
+export function unlessPeersDiffer<Context extends MemberContext>(phase: Phase<Context>): Phase<Context> {
+  return wrapped<Context, Context>(phase, async (work, run) => {
+    judge(work, { node: work.settings.node, lenient: work.isPreview }, await work.peerFindings(work));
+    return run(work);
+  });
 }

@@ -2,7 +2,6 @@ import { runPreflight } from '../src/diagnosis/preflight.ts';
 import { isControlPlane } from '../src/model/config.ts';
 import { changedIf } from '../src/model/outcome.ts';
 import { refuseTakenName } from '../src/node/set-up/membership.ts';
-import { checkPeerEncryption } from '../src/node/set-up/peer-encryption.ts';
 import { plannedPods } from '../src/node/set-up/planned-pods.ts';
 import { checkPatches } from '../src/patches/check.ts';
 import type { Step } from '../src/pipeline/phase.ts';
@@ -28,21 +27,20 @@ export const joinPreflightStep: Step<JoinContext> = {
     const finding = work.member(work);
     finding.catch(() => {});
     const ofHost = await runPreflight(work, { ...subject, stage: 'host' });
-    const { settings, cluster, sharedCerts } = await finding;
+    const { settings, cluster, sharedCerts, peerFindings } = await finding;
 
     if (!preflight.finished) {
       await checkPatches(host, settings.patchesDirectory, settings);
       await refuseTakenName(host, await cluster.bootstrap(work), settings.node, cluster.ca);
+      if (isControlPlane(settings)) await sharedCerts(work);
     }
-    const uploaded = isControlPlane(settings) && !preflight.finished && (await sharedCerts(work));
-    const ofPeers = uploaded ? await checkPeerEncryption({ ...work, settings, cluster, uploaded }) : [];
     const ofCluster = await runPreflight(work, {
       ...subject,
       stage: 'cluster',
       cluster: settings,
       clusterCa: cluster.ca,
       pods: preflight.finished ? undefined : await plannedPods(host, settings),
-      found: ofPeers,
+      found: await peerFindings(work),
     });
     return changedIf([ofHost, ofCluster].map(({ status }) => status === 'changed'));
   },

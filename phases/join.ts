@@ -1,7 +1,8 @@
+import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { after, each, type Workflow } from '../src/pipeline/phase.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd-join.ts';
-import { asControlPlane, asMember, type JoinContext } from './join-context.ts';
+import { asControlPlane, asMember, unlessPeersDiffer, type JoinContext, type MemberContext } from './join-context.ts';
 import { joinKubeletStartStep, kubeletWaitBootstrapStep } from './join-kubelet.ts';
 import { joinPreflightStep } from './join-preflight.ts';
 import { markControlPlaneStep } from './mark-control-plane.ts';
@@ -18,6 +19,7 @@ const FOR_API = prepare(
   'certs/front-proxy-client',
   'certs/apiserver-etcd-client',
 );
+const joinEtcd = unlessPeersDiffer<MemberContext<ControlPlaneSettings>>(etcdJoinStep);
 
 export const joinWorkflow: Workflow<JoinContext> = {
   command: 'join',
@@ -26,7 +28,7 @@ export const joinWorkflow: Workflow<JoinContext> = {
     after(['preflight'], asControlPlane(controlPlanePreparePhase)),
     after(FOR_ETCD, asControlPlane(checkEtcdStep)),
     after(['preflight', ...FOR_KUBELET], asMember(joinKubeletStartStep)),
-    after(['check-etcd', 'kubelet-start'], asControlPlane(etcdJoinStep)),
+    after(['check-etcd', 'kubelet-start'], asControlPlane(joinEtcd)),
     after(['kubelet-start', ...API], asMember(unlessUntouched(kubeletWaitBootstrapStep))),
     after(
       ['etcd-join', 'kubelet-wait-bootstrap'],
@@ -34,7 +36,7 @@ export const joinWorkflow: Workflow<JoinContext> = {
         name: 'control-plane-join',
         summary: 'Make this node one of the control planes',
         // Before 1.33 kubeadm joined etcd here, and its scripts still name the phase. It finds the member added.
-        phases: [{ ...etcdJoinStep, name: 'etcd' }, markControlPlaneStep],
+        phases: [{ ...joinEtcd, name: 'etcd' }, markControlPlaneStep],
       }),
     ),
     after(['etcd-join'], asControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`))),

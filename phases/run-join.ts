@@ -21,6 +21,7 @@ import { knownSettings } from '../src/node/set-up/known-settings.ts';
 import { noteLeftMember } from '../src/node/set-up/left-member.ts';
 import { refuseOtherCluster } from '../src/node/set-up/membership.ts';
 import { initSystemToRecord, preflightChoices, type SetUpOptions } from '../src/node/set-up/options.ts';
+import { checkPeerEncryption } from '../src/node/set-up/peer-encryption.ts';
 import { runRecorded, type Intent } from '../src/node/set-up/recorded-run.ts';
 import { runRepair } from '../src/node/set-up/repair.ts';
 import { sharedCertsDue } from '../src/node/set-up/shared-certs.ts';
@@ -103,7 +104,14 @@ function joinContext(
     const sharedCerts = once((asker: Observer) =>
       sharedCertsDue(host, settings.cluster, key, () => cluster.bootstrap(asker)),
     );
-    return { ...base, join, cluster, sharedCerts, api: once(() => nodeClient(session, base)) };
+    const isMade = approach ? approach.kind === 'repair' : ['finished', 'foreign'].includes(stock.standing);
+    const peerFindings = once(async (asker: Observer) =>
+      isControlPlane(settings) && !isMade
+        ? checkPeerEncryption({ ...asker, host, settings, cluster, uploaded: await sharedCerts(asker) })
+        : [],
+    );
+    const api = once(() => nodeClient(session, base));
+    return { ...base, join, cluster, sharedCerts, peerFindings, isPreview: session.isPreview, api };
   };
   const preflight = preflightChoices(session, stock, options);
   return { host, join, origins, installed: installedFiles(host.files, journal), preflight, member: once(member) };

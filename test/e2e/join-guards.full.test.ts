@@ -42,6 +42,12 @@ test.for(['aescbc', 'aesgcm'])(
     const join = await controlPlaneJoin(cp1);
     await expectRefused(cp2, join, /on cp1 runs with --encryption-provider-config[\s\S]*nodeboot config export/);
 
+    const hasty = await lab.host('hasty');
+    const unchecked = await hasty.run([...join, '--skip-phases=preflight']);
+    expect(unchecked).toMatchObject({ status: 1, stderr: expect.stringContaining('encryption-differs') });
+    expect(await hasty.exists('/etc/kubernetes/manifests/kube-apiserver.yaml')).toBe(false);
+    await hasty.destroy();
+
     const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: FLAG }];
     await cp2.write('/root/patches/kube-apiserver+json.json', JSON.stringify(patch));
     const patched = [...join, '--patches', '/root/patches'];
