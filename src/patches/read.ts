@@ -1,10 +1,11 @@
 // A patch directory, under kubeadm's naming: target[suffix][+type].extension
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import type { Files } from '../host/files.ts';
 import { failed, messageOf, type Failure } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { isObject, type Json } from '../model/json.ts';
 import { STATIC_PODS } from '../model/paths.ts';
+import { advice } from '../model/remedy.ts';
 import { fromYaml } from '../model/yaml.ts';
 
 const TARGETS = [...STATIC_PODS, 'kubeletconfiguration', 'corednsdeployment', 'kubeproxydaemonset'] as const;
@@ -44,18 +45,36 @@ function typeOf(path: string): Patch['type'] {
 function bodiesOf(path: string, text: string, type: Patch['type']): Json[] {
   const documents = text.replace(/^\uFEFF/, '').split(/^(?=---(?:\s|$))/m);
   return documents.flatMap((document, index) => {
+    if (/^---\s*$/.test(document)) return [];
     let body: unknown;
     try {
-      // The blank lines stand for the documents before this one, so that an error gives the file's own line.
-      body = fromYaml(documents.slice(0, index).join('').replace(/[^\n]/g, '') + document);
+      body = fromYaml(document);
     } catch (error) {
-      throw badPatch(path, `is not valid YAML or JSON: ${messageOf(error).split(/:?\n/)[0]}`);
+      const linesBefore = documents.slice(0, index).join('').split('\n').length - 1;
+      const [problem = ''] = messageOf(error).split(/:?\n/);
+      const placed = problem.replace(/(?<=at line )\d+/, (line) => String(linesBefore + Number(line)));
+      throw badPatch(path, `is not valid YAML or JSON: ${placed}`);
     }
     if (body === null || body === undefined) return [];
     if (type === 'json' ? Array.isArray(body) : isObject(body)) return [body as Json];
     if (type === 'json') throw badPatch(path, 'is not a list of operations, as +json in its name says');
     throw badPatch(path, 'is not a mapping. A list of operations needs +json in the name of its file');
   });
+}
+
+/** What is hidden, such as an editor's copy or a repository's settings, was not meant as a patch. */
+function looksLikePatch(path: string): boolean {
+  return /\.(ya?ml|json)$/i.test(path) && !/(^|\/)\./.test(path);
+}
+
+function workingName(name: string): string {
+  const [, stem = '', type = '', extension] = /^([^+]*)(\+.*)?\.(\w+)$/.exec(name.toLowerCase()) ?? [];
+  const letters = (text: string): string => text.replace(/[^a-z]/g, '');
+  const meant = TARGETS.find((known) =>
+    letters(stem).includes(letters(known.replace(/^kube-|configuration|deployment|daemonset/, ''))),
+  );
+  const start = TARGETS.some((known) => stem.startsWith(known)) ? stem : (meant ?? `TARGET-${stem}`);
+  return `${start}${type}.${extension === 'json' ? 'json' : 'yaml'}`;
 }
 
 /** The patches in the order in which they apply, and a warning for each file that is none. */
@@ -71,10 +90,15 @@ export async function readPatches(files: Files, directory: string): Promise<{ pa
       const type = typeOf(path);
       const bodies = bodiesOf(path, (await files.read(path)) ?? '', type);
       patches.push(...bodies.map((body) => ({ path, target, type, body })));
-    } else {
-      const why = target ? 'does not end in .yaml or .json' : `begins with none of ${TARGETS.join(', ')}`;
-      ignored.push(warningFinding('patch-ignored', `${path} is not applied: its name ${why}.`));
+      continue;
     }
+    const why = target ? 'does not end in .yaml or .json' : `begins with none of ${TARGETS.join(', ')}`;
+    if (looksLikePatch(relative(directory, path))) {
+      throw failed('patch-invalid', `The patch ${path} would not be applied: its name ${why}.`, {
+        remedies: [advice(`Rename it, as to ${workingName(basename(path))}, or move it out of ${directory}.`)],
+      });
+    }
+    ignored.push(warningFinding('patch-ignored', `${path} is not applied: its name ${why}.`));
   }
   return { patches, ignored };
 }

@@ -49,12 +49,12 @@ export const pkiFindings = {
   'patch-invalid': {
     title: 'A patch cannot be read or applied',
     explanation:
-      'A patch file is named `target[suffix][+strategic|merge|json].yaml` or `.json`. A JSON patch is a list of operations, and the other two are mappings.',
+      'A patch file is named `target[suffix][+strategic|merge|json].yaml` or `.json`. A JSON patch is a list of operations, and the other two are mappings. A YAML or JSON file with another name is refused, since its settings would be left out.',
     fix: 'Correct the file that the finding names.',
   },
   'patch-ignored': {
     title: 'A file in the patch directory is not a patch',
-    explanation: 'Its name begins with no known target, or does not end in `.yaml` or `.json`, so it changes nothing.',
+    explanation: 'It is hidden, or is neither YAML nor JSON by its name, so it changes nothing.',
     fix: 'Rename the file if it is meant to be a patch.',
   },
   'kubelet-argument-splits': {

@@ -54,7 +54,7 @@ test('files apply in lexical order, through subdirectories and documents, to the
 });
 
 test('a file that is no patch gets a warning', async () => {
-  const findings = await checkPatches(hostWith({ 'apiserver.yaml': 'a: 1', 'etcd.yml': 'a: 1' }), '/p');
+  const findings = await checkPatches(hostWith({ 'README.md': 'a', 'etcd.yaml.bak': 'a: 1' }), '/p');
   expect(findings.map(({ cause }) => cause)).toEqual([
     expect.stringContaining('begins with none of etcd, kube-apiserver'),
     expect.stringContaining('does not end in .yaml or .json'),
@@ -83,4 +83,23 @@ test.each([
 
 test('a missing directory is refused', async () => {
   await expect(checkPatches(fakeHost(), '/p')).rejects.toSatisfy(failsWith('patch-invalid', 'does not exist'));
+});
+
+test.each([
+  ['kube-apiserver.yml', 'kube-apiserver.yaml'],
+  ['apiserver.yaml', 'kube-apiserver.yaml'],
+  ['etcd0+merge.YAML', 'etcd0+merge.yaml'],
+  ['10-kubelet+json.json', 'kubeletconfiguration+json.json'],
+  ['audit.yaml', 'TARGET-audit.yaml'],
+])('%s would not be applied, so it is refused with the name %s', async (name, right) => {
+  await expect(checkPatches(hostWith({ [name]: 'a: 1' }), '/p')).rejects.toMatchObject({
+    kind: 'invalid',
+    findings: [{ id: 'patch-invalid', remedies: [{ text: expect.stringContaining(`as to ${right},`) }] }],
+  });
+});
+
+// In quadratic time this would run into the test's timeout.
+test("an error after 200,000 empty documents is found, at the file's own line", async () => {
+  const text = `${'---\n'.repeat(200_000)}a: 1\na: 2\n`;
+  await expect(checkPatches(hostWith({ 'etcd.yaml': text }), '/p')).rejects.toThrow('at line 200002,');
 });
