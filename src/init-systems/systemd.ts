@@ -1,4 +1,3 @@
-import { assignment } from '../../templates/services/environment.ts';
 import { SERVICES_DIR } from '../../templates/services/paths.ts';
 import type { Host } from '../host/host.ts';
 import type { ServiceState } from '../model/service.ts';
@@ -7,7 +6,7 @@ import type { InitAdapter, InitSystem } from './contract.ts';
 import { anyInstalled, persist, removeIfEmpty, uninstall } from './shared/definitions.ts';
 import { identify, isAlive, isYoung, nameOfPid1, type ProcessIdentity } from './shared/processes.ts';
 import { unmanaged, unmanagedState } from './shared/unmanaged.ts';
-import { appendCommand, word, type FullVocabulary } from './shared/wording.ts';
+import { appendCommand, appendVariables, word, type FullVocabulary } from './shared/wording.ts';
 import { install, installedPaths, unitPaths } from './systemd/definition.ts';
 import { Journal } from './systemd/journal.ts';
 import { readUnit } from './systemd/unit-files.ts';
@@ -82,7 +81,6 @@ function vocabulary(journal: Journal): FullVocabulary {
     enable: (name) => [commandLine(['systemctl', 'enable', '--now', name])],
     showLog: (name) => commandLine(journal.command(name)),
     setEnvironment(name, variables) {
-      const lines = Object.entries(variables).map(([key, value]) => assignment(key, value));
       const text = `Set ${Object.keys(variables).join(', ')} for ${name}.`;
       // The last environment file beats all others, and every `Environment=`.
       const file = `${unitPaths(name).dropIns}/environment`;
@@ -90,7 +88,7 @@ function vocabulary(journal: Journal): FullVocabulary {
         '[Service]',
         `EnvironmentFile=${file}`,
       ]);
-      return { text, commands: [appendCommand(file, lines), dropIn, 'systemctl daemon-reload'] };
+      return { text, commands: [...appendVariables(file, variables), dropIn, 'systemctl daemon-reload'] };
     },
   };
 }

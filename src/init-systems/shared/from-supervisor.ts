@@ -1,4 +1,3 @@
-import { assignment } from '../../../templates/services/environment.ts';
 import { launcherScript } from '../../../templates/services/launcher.ts';
 import { servicePaths, SERVICES_DIR } from '../../../templates/services/paths.ts';
 import type { Host } from '../../host/host.ts';
@@ -19,7 +18,7 @@ import {
   type ProcessIdentity,
 } from './processes.ts';
 import { unmanaged, unmanagedState } from './unmanaged.ts';
-import { appendCommand, word, type FullVocabulary } from './wording.ts';
+import { appendVariables, holdsSecret, word, type FullVocabulary } from './wording.ts';
 
 /** Remedies are worded without waiting, so the logs that they may name are looked for beforehand. */
 const USUAL_SERVICES = ['kubelet', 'containerd', 'crio'];
@@ -57,14 +56,20 @@ function vocabulary({ words }: Supervisor, logs: FileLogs): FullVocabulary {
     ...words,
     showLog: (name) => commandLine(['tail', '-n', '50', logs.pathOf(name)]),
     setEnvironment(name, variables) {
-      const entries = Object.entries(variables);
-      const exports = entries.map(([variable, value]) => `export ${variable}=${quote(value)}`);
       const text = `Set ${Object.keys(variables).join(', ')} for ${name}.`;
       const file = words.settingsFile?.(name);
-      if (file !== undefined) return { text, commands: [appendCommand(file, exports)] };
-      if (name !== 'kubelet') return { text: `Add these lines to the script that starts ${name}.`, commands: exports };
-      const lines = entries.map(([variable, value]) => assignment(variable, value));
-      return { text, commands: [appendCommand('/etc/default/kubelet', lines)] };
+      if (file !== undefined) return { text, commands: appendVariables(file, variables, 'export ') };
+      if (name === 'kubelet') return { text, commands: appendVariables('/etc/default/kubelet', variables) };
+      const entries = Object.entries(variables);
+      const hidden = entries
+        .filter(holdsSecret)
+        .map(([variable]) => ` Export ${variable} there too, as this shell has it.`);
+      return {
+        text: `Add these lines to the script that starts ${name}.${hidden.join('')}`,
+        commands: entries
+          .filter((entry) => !holdsSecret(entry))
+          .map(([variable, value]) => `export ${variable}=${quote(value)}`),
+      };
     },
   };
 }

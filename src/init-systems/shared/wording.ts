@@ -1,6 +1,8 @@
 import { dirname } from 'node:path';
+import { assignment } from '../../../templates/services/environment.ts';
 import { settingFiles, type SettingFile } from '../../../templates/services/prepare.ts';
 import type { Remedy, WordedRemedy } from '../../model/remedy.ts';
+import { maskSecrets } from '../../model/secrets.ts';
 import type { HostSetting } from '../../model/service.ts';
 import { commandLine, quote } from '../../model/shell.ts';
 import type { Vocabulary } from '../contract.ts';
@@ -15,6 +17,25 @@ export interface FullVocabulary extends Vocabulary {
 
 export function appendCommand(path: string, lines: string[]): string {
   return `mkdir -p ${quote(dirname(path))} && printf '%s\\n' ${commandLine(lines)} >> ${quote(path)}`;
+}
+
+/**
+ * Commands that add variables to a file. A proxy with a password may not be printed, and masked it would be wrong, so
+ * its command takes it from the shell, which is where nodeboot found it.
+ */
+export function appendVariables(path: string, variables: Record<string, string>, lead = ''): string[] {
+  const entries = Object.entries(variables);
+  const lines = entries.filter((entry) => !holdsSecret(entry)).map(([name, value]) => lead + assignment(name, value));
+  const secret = entries.filter(holdsSecret).map(([name]) => {
+    const value = `"\${${name}:-\${${name.toLowerCase()}:?}}"`;
+    const quoting = quote(`s/["\\$\`]/\\\\&/g; s/.*/${lead}${name}="&"/`);
+    return `chmod 600 ${quote(path)} && printf '%s\\n' ${value} | sed ${quoting} >> ${quote(path)}`;
+  });
+  return [appendCommand(path, lines), ...secret];
+}
+
+export function holdsSecret([name, value]: [string, string]): boolean {
+  return maskSecrets(value, name) !== value;
 }
 
 export function word(remedy: Remedy, words: FullVocabulary): WordedRemedy {

@@ -1,6 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { expect, test } from 'vitest';
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { expect, onTestFinished, test } from 'vitest';
+import { appendVariables } from '../../../src/init-systems/shared/wording.ts';
 import type { Remedy } from '../../../src/model/remedy.ts';
+import { maskSecrets } from '../../../src/model/secrets.ts';
 import { machine, MACHINES, type MachineName } from './machines.ts';
 
 const remedies: Remedy[] = [
@@ -40,4 +44,28 @@ test('a log is named where the distribution keeps it', async () => {
     purpose: 'look',
     commands: ['rc-service containerd status', 'tail -n 50 /var/log/containerd.log'],
   });
+});
+
+const PROXY = 'http://me:a "PLANTED" $b\\`c&\'@proxy:3128';
+
+test.for(Object.keys(MACHINES) as MachineName[])("%s prints neither a proxy's password nor a mask", async (name) => {
+  const { init } = await machine(name);
+  const variables = { HTTPS_PROXY: PROXY, NO_PROXY: '.svc' };
+  const shown = JSON.stringify(
+    maskSecrets(init.word({ kind: 'set-service-environment', service: 'containerd', variables })),
+  );
+  expect(shown).toContain('HTTPS_PROXY');
+  expect(shown).not.toMatch(/PLANTED|\*\*\*/);
+});
+
+test.each(['HTTPS_PROXY', 'https_proxy'])('the pasted commands take the password from %s, whole', (variable) => {
+  const directory = mkdtempSync(`${tmpdir()}/nodeboot-wording-`);
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  const file = `${directory}/conf`;
+  const commands = maskSecrets(appendVariables(file, { HTTPS_PROXY: PROXY, NO_PROXY: '.svc' }, 'export '));
+  const { PATH } = process.env;
+  expect(spawnSync('sh', ['-ec', commands.join('\n')], { env: { PATH, [variable]: PROXY } }).status).toBe(0);
+  const read = spawnSync('sh', ['-c', `. ${file}; printenv HTTPS_PROXY NO_PROXY`], { env: { PATH }, encoding: 'utf8' });
+  expect(read.stdout).toBe(`${PROXY}\n.svc\n`);
+  expect(statSync(file).mode & 0o777).toBe(0o600);
 });
