@@ -108,9 +108,13 @@ function usageFailure(error: Error, id = ''): Failure {
 /** Stops the session at a signal, and gives up on it if it does not wind down at once. */
 async function interruptible<T>(session: TerminalSession, work: Promise<T>): Promise<T> {
   let interruption: Failure | undefined;
+  // Node.js resets ignored signals before any of our code runs, so nohup is known by its other effect: it takes both
+  // streams off the terminal. A run that writes to no terminal loses nothing when that hangs up.
+  const writesToTerminal = process.stdout.isTTY || process.stderr.isTTY;
   const gaveUp = new Promise<never>((_resolve, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
       process.on(signal, () => {
+        if (signal === 'SIGHUP' && !writesToTerminal) return;
         interruption ??= new Failure('interrupted', [errorFinding('interrupted', `Interrupted by ${signal}.`)]);
         session.stop();
         setTimeout(reject, WIND_DOWN_MS);

@@ -7,9 +7,6 @@ function read(name: string): Buffer {
   return isSea() ? Buffer.from(getRawAsset(name) as ArrayBuffer) : readFileSync(join(__dirname, name));
 }
 
-// A closed pipe or a lost terminal must not end a run half way.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-
 const { main } = loadBundle(__dirname, read(BUNDLE), read(CODE_CACHE)).exports;
 // Requests that a failure left open would keep the process alive.
-void main(process.argv.slice(2)).then((status) => process.stdout.write('', () => process.exit(status)));
+void main(process.argv.slice(2)).then((status) => process.exit(status));

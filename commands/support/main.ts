@@ -2,6 +2,8 @@ import './stand-ins.ts';
 import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
 import { commands } from 'nodeboot:commands';
 import { description, name, version } from '../../package.json';
+import { hideSecretArguments } from './process-title.ts';
+import { withCheckedOutput } from './standard-output.ts';
 import { TOPICS } from './topics.ts';
 
 const pjson: Interfaces.PJSON = {
@@ -34,7 +36,12 @@ export async function loadEveryCommand(): Promise<void> {
 }
 
 /** Resolves to the exit status. */
-export async function main(argv: string[]): Promise<number> {
+export function main(argv: string[]): Promise<number> {
+  hideSecretArguments(argv);
+  return withCheckedOutput(() => runCommand(argv));
+}
+
+async function runCommand(argv: string[]): Promise<number> {
   const config = await loadConfig();
   try {
     return Number((await run(argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv, config)) ?? 0);

@@ -205,7 +205,7 @@ test('a restore that fails or is interrupted leaves the node working, and one th
 
   const running = cp.start(['nodeboot', ...RESTORE, '-v', '1']);
   await running.waitForLine(/stop kubelet/);
-  await running.signal('SIGHUP');
+  await running.signal('SIGTERM');
   expect(await running.result).toMatchObject({ status: 130, stderr: expect.stringContaining('rolled-back') });
   await expectAsItWas();
 

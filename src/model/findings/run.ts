@@ -26,6 +26,11 @@ export const runFindings = {
     explanation: 'The disk is full or read-only, or this user lacks the right. No file is ever left half written.',
     fix: 'Make room or run as root, then run the same command again.',
   },
+  'output-lost': {
+    title: "A command's output could not be written",
+    explanation: 'Standard output leads to a full disk or a lost terminal, so a token, key or file in it is not whole.',
+    fix: 'Make room, and run the command again. A token that was created is in `nodeboot token list`.',
+  },
   'kubeconfig-unusable': {
     title: 'A kubeconfig is missing or cannot be used',
     explanation: 'nodeboot reads client certificates and tokens from a kubeconfig, and runs no credential plugin.',
@@ -58,7 +63,8 @@ export const runFindings = {
   },
   interrupted: {
     title: 'The run was interrupted',
-    explanation: 'nodeboot got SIGINT or SIGTERM and stopped. What it had finished is kept.',
+    explanation:
+      'nodeboot got SIGINT or SIGTERM, or its terminal hung up, and it stopped. What it had finished is kept.',
     fix: 'Run the same command again.',
   },
   'confirmation-needed': {
