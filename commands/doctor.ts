@@ -3,7 +3,7 @@ import { Flags } from '@oclif/core';
 import { describeExaminations, runDoctor } from '../src/diagnosis/doctor/doctor.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
 import { BaseCommand } from './support/command.ts';
-import { initSystemFlag } from './support/flags.ts';
+import { initSystemFlag, overwriteFlag } from './support/flags.ts';
 
 export default class Doctor extends BaseCommand {
   static override summary = 'Say what is wrong with this node, and change nothing.';
@@ -15,6 +15,7 @@ export default class Doctor extends BaseCommand {
       helpValue: 'FILE',
       summary: 'Also write findings, facts, configuration and logs to a tar.gz for a bug report, with secrets masked.',
     }),
+    force: { ...overwriteFlag.force, dependsOn: ['bundle'] },
     kubeconfig: Flags.string({
       helpValue: 'FILE',
       summary: "Ask the cluster with this in place of admin.conf, or on a worker the kubelet's own.",
@@ -29,6 +30,7 @@ export default class Doctor extends BaseCommand {
     const bundle = absolute(flags.bundle);
     const examinations = await runDoctor(session, {
       bundle,
+      force: flags.force,
       kubeconfig: absolute(flags.kubeconfig),
       version: this.config.version,
     });

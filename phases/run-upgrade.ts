@@ -15,6 +15,7 @@ import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
 import { Failure, invalid, refused } from '../src/model/failure.ts';
 import { isError } from '../src/model/finding.ts';
 import { advice } from '../src/model/remedy.ts';
+import { maskSecrets } from '../src/model/secrets.ts';
 import { toYaml } from '../src/model/yaml.ts';
 import { ifAnswered, ownClient } from '../src/node/current-settings.ts';
 import type { Session } from '../src/node/session.ts';
@@ -82,7 +83,7 @@ async function prepare(
     if (findings.some(isError)) throw new Failure('refused', findings);
     findings.forEach(session.report);
   }
-  if (upgrade.printConfig) session.say(toYaml(clusterDocument(settings.cluster)));
+  if (upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(settings.cluster))));
 
   const base = await contextFor(session, node, { settings, origins, kubeconfig });
   const pods = await upgradedPods(base.host, installed, settings, upgrade);

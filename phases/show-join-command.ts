@@ -3,6 +3,7 @@ import { readKubeconfig } from '../src/kube/access.ts';
 import { KubeClient } from '../src/kube/client.ts';
 import { joinCommand } from '../src/kube/join-command.ts';
 import { decodeToken, hasExpired, tokenRef } from '../src/kube/tokens.ts';
+import { EXAMPLE_TOKEN } from '../src/model/example-token.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { unchanged } from '../src/model/outcome.ts';
 import { kubeconfigPath } from '../src/model/paths.ts';
@@ -34,7 +35,7 @@ export const showJoinCommandStep: Step<ShowJoinContext> = {
     if (secrets.status === 'unreadable') return unchanged('its tokens cannot be read');
     const token = secrets.value
       ?.map((secret) => decodeToken(secret ?? {}))
-      .find((stored) => stored && !hasExpired(stored, host.clock.now()))?.token;
+      .find((stored) => stored && stored.token !== EXAMPLE_TOKEN && !hasExpired(stored, host.clock.now()))?.token;
     const { server, ca } = await readKubeconfig(host.files, kubeconfigPath('admin'));
     if (!token || !ca) return unchanged('it has no live token');
     joinCommands.worker = joinCommand({ server, ca, token });

@@ -4,11 +4,12 @@ import { KUBERNETES_DIR } from '../../src/model/paths.ts';
 import type { CommandResult, Session } from '../../src/node/session.ts';
 import { table } from '../../src/output/table.ts';
 import { createKeyMaker } from '../../src/pki/key-maker.ts';
+import type { PkiWork } from '../../src/pki/reissue.ts';
 import { writeRequests } from '../../src/pki/requests.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, initConfigFlags } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
-import { dryRunFlag } from '../support/flags.ts';
+import { dryRunFlag, overwriteFlag } from '../support/flags.ts';
 
 export default class GenerateCsr extends BaseCommand {
   static override summary = "Make a control plane's keys, and the requests for an external CA to sign.";
@@ -20,13 +21,14 @@ export default class GenerateCsr extends BaseCommand {
     config: configFlag,
     'cert-dir': initConfigFlags['cert-dir'],
     'kubeconfig-dir': Flags.string({ helpValue: 'DIR', default: KUBERNETES_DIR, summary: 'Where to put kubeconfigs.' }),
+    ...overwriteFlag,
     ...dryRunFlag,
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(GenerateCsr);
     const { host, report, progress, waiting } = session;
-    const requests = await writeRequests({
+    const work: PkiWork = {
       host,
       report,
       progress,
@@ -36,7 +38,8 @@ export default class GenerateCsr extends BaseCommand {
       keys: createKeyMaker(host.machine.cpus),
       kubeconfigDir: resolve(host.machine.workingDirectory, flags['kubeconfig-dir']),
       owner: 'settings',
-    });
+    };
+    const requests = await writeRequests(work, { force: flags.force });
     const rows = requests.map(({ name, authority, path }) => [name, authority, path]);
     return {
       text: table([['CERTIFICATE', 'TO BE SIGNED BY', 'REQUEST'], ...rows]),

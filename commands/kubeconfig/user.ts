@@ -1,11 +1,13 @@
 import { Flags } from '@oclif/core';
+import { checkStandardInput, readSecretFile } from '../../src/config/secret-files.ts';
 import { parseDuration } from '../../src/model/duration.ts';
+import { refuseExampleToken } from '../../src/model/example-token.ts';
 import { invalid } from '../../src/model/failure.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import type { CommandResult, Session } from '../../src/node/session.ts';
 import { userKubeconfig } from '../../src/pki/user-kubeconfig.ts';
 import { BaseCommand } from '../support/command.ts';
-import { configFlag } from '../support/config-flags.ts';
+import { configFlag, secretFileFlag } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 
 function lifetimeOf(text = '8760h'): number {
@@ -32,6 +34,7 @@ export default class KubeconfigUser extends BaseCommand {
       helpValue: 'TOKEN',
       summary: 'Use this token in place of a certificate.',
     }),
+    'token-file': { ...secretFileFlag('token'), exclusive: ['token', 'org', 'validity-period'] },
     'validity-period': Flags.string({
       helpValue: 'DURATION',
       summary: 'How long the certificate lasts. By default, a year.',
@@ -41,10 +44,15 @@ export default class KubeconfigUser extends BaseCommand {
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(KubeconfigUser);
     if (flags['client-name'].trim() === '') throw invalid('usage', '--client-name is empty.');
+    checkStandardInput(flags);
+    const file = flags['token-file'];
+    // Any bearer token will do here, so it need not have the form of a bootstrap token.
+    const token = file === undefined ? flags.token : await readSecretFile(session.host, '--token-file', file);
+    refuseExampleToken('The token', token);
     const user = {
       name: flags['client-name'],
       groups: (flags.org ?? []).flatMap((list) => list.split(',')).filter((group) => group !== ''),
-      token: flags.token,
+      token,
       validForMs: lifetimeOf(flags['validity-period']),
     };
     const settings = await controlPlaneSettings(session, { config: flags.config });

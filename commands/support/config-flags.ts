@@ -16,6 +16,15 @@ function many(helpValue: string, description: string): Interfaces.OptionFlag<str
   return Flags.string({ helpValue: `${helpValue},...`, description, multiple: true, multipleNonGreedy: true });
 }
 
+/** The twin of a flag that takes a secret. */
+export function secretFileFlag(name: string): Interfaces.OptionFlag<string | undefined> {
+  const description = `Read --${name} from a file, or with - from standard input.`;
+  return Flags.string({ helpValue: 'FILE', description, allowStdin: false, exclusive: [name] });
+}
+
+/** For commands whose argument is a token. */
+export const tokenFileFlag = one('FILE', 'Read the token from a file, or with - from standard input.');
+
 export const configFlag = one('FILE', 'A kubeadm configuration file, or - for standard input. Flags override it.');
 
 const commonFlags = {
@@ -30,6 +39,7 @@ const nodeFlags = {
   'apiserver-advertise-address': one('IP', "This API server's address. By default, that of the default route."),
   'apiserver-bind-port': one('PORT', "This API server's port. By default, 6443."),
   'certificate-key': one('KEY', 'The key of the certificates that control planes share: 64 hexadecimal digits.'),
+  'certificate-key-file': secretFileFlag('certificate-key'),
   'node-ip': one('IP[,IP]', "This node's address, for the kubelet and for the API server if it has one."),
   'node-name': one('NAME', "The Node's name. By default, the host's."),
   patches: one('DIR', 'A directory of patches, named target[suffix][+strategic|merge|json].yaml or .json.'),
@@ -56,6 +66,7 @@ export const initConfigFlags = {
   'service-cidr': one('CIDR[,CIDR]', 'The range for Services. By default, 10.96.0.0/12.'),
   'service-dns-domain': one('DOMAIN', 'The domain of Services. By default, cluster.local.'),
   token: one('TOKEN', 'The token with which nodes join. By default, a random one.'),
+  'token-file': secretFileFlag('token'),
   'token-ttl': one('DURATION', 'How long the token lasts; 0 is for ever. By default, 24h.'),
 };
 
@@ -65,12 +76,15 @@ export const joinConfigFlags = {
   'discovery-file': one('FILE|URL', 'A kubeconfig that says where the cluster is, in place of a discovery token.'),
   'discovery-token': one('TOKEN', "The token that proves the cluster's identity."),
   'discovery-token-ca-cert-hash': many('sha256:HEX', "A pin of the cluster's CA."),
+  'discovery-token-file': secretFileFlag('discovery-token'),
   'discovery-token-unsafe-skip-ca-verification': Flags.boolean({
     allowNo: true,
     description: 'Join without a pin of the CA.',
   }),
   'tls-bootstrap-token': one('TOKEN', "The kubelet's first credential."),
+  'tls-bootstrap-token-file': secretFileFlag('tls-bootstrap-token'),
   token: one('TOKEN', 'Stands for both --discovery-token and --tls-bootstrap-token.'),
+  'token-file': secretFileFlag('token'),
 };
 
 export const upgradeConfigFlags = {

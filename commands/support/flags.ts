@@ -10,6 +10,10 @@ export const yesFlag = {
   yes: Flags.boolean({ char: 'y', summary: 'Go ahead without asking.' }),
 };
 
+export const overwriteFlag = {
+  force: Flags.boolean({ summary: "Replace a file even if it is not this command's own kind of output." }),
+};
+
 export const initSystemFlag = {
   'init-system': Flags.string({
     summary: "The init to use in place of the one that is found running, or an adapter's .mjs file.",

@@ -23,7 +23,8 @@ export type InitFlags = FlagValues & {
 } & Partial<Record<keyof typeof secretFlags, boolean>>;
 
 export async function initWithFlags(session: TerminalSession, flags: InitFlags, phase?: string): Promise<InitResult> {
-  const input = await loadInit(session.host, flags);
+  const usesTokens = phase === undefined || ['bootstrap-token', 'show-join-command'].includes(phase);
+  const input = await loadInit(session.host, flags, { usesTokens });
   input.findings.forEach(session.report);
   if (input.init.dryRun) await session.startPreview();
   const { fix, adopt, kubeconfig, 'kubeconfig-dir': kubeconfigDir, 'init-system': initSystem } = flags;

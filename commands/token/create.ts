@@ -1,6 +1,7 @@
 import { Args, Flags } from '@oclif/core';
 import { loadInit } from '../../src/config/load-init.ts';
 import { certificateKey as keySchema } from '../../src/config/schema/values.ts';
+import { withSecretFiles } from '../../src/config/secret-files.ts';
 import { demand, requestedTokens } from '../../src/config/token-request.ts';
 import { hasStatus } from '../../src/kube/client.ts';
 import { signClusterInfo } from '../../src/kube/cluster-info.ts';
@@ -11,7 +12,7 @@ import { commandLine } from '../../src/model/shell.ts';
 import type { CommandResult, Session } from '../../src/node/session.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
-import { configFlag } from '../support/config-flags.ts';
+import { configFlag, secretFileFlag, tokenFileFlag } from '../support/config-flags.ts';
 import { dryRunFlag } from '../support/flags.ts';
 
 const list = { multiple: true, multipleNonGreedy: true } as const;
@@ -30,6 +31,7 @@ export default class TokenCreate extends BaseCommand {
       dependsOn: ['print-join-command'],
       summary: 'Print the join command for a control plane, with this key of the uploaded certificates.',
     }),
+    'certificate-key-file': { ...secretFileFlag('certificate-key'), dependsOn: ['print-join-command'] },
     config: configFlag,
     description: Flags.string({ helpValue: 'TEXT', summary: 'What the token is for.' }),
     groups: Flags.string({
@@ -38,18 +40,21 @@ export default class TokenCreate extends BaseCommand {
       summary: 'The groups of its holder. By default, the one that may join nodes.',
     }),
     'print-join-command': Flags.boolean({ summary: 'Print the whole join command, and not only the token.' }),
+    'token-file': tokenFileFlag,
     ttl: Flags.string({ helpValue: 'DURATION', summary: 'How long it lasts; 0 is for ever. By default, 24h.' }),
     usages: Flags.string({ ...list, helpValue: 'USAGE', summary: 'signing, authentication, or by default both.' }),
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
-    const { args, flags } = await this.parse(TokenCreate);
+    const { args, flags: typed } = await this.parse(TokenCreate);
+    if (args.token && typed['token-file']) throw invalid('usage', 'Give a token or --token-file, and not both.');
+    const flags = await withSecretFiles(session.host, typed);
     const { config, 'certificate-key': certificateKey } = flags;
     demand('--certificate-key', certificateKey, keySchema);
-    const loaded = config === undefined ? undefined : await loadInit(session.host, { config });
+    const loaded = config === undefined ? undefined : await loadInit(session.host, { config }, { usesTokens: true });
     for (const finding of loaded?.findings ?? []) session.report(finding);
     if (loaded?.init.dryRun && !session.isPreview) throw invalid('usage', `${config} sets dryRun: add --dry-run.`);
-    const requested = requestedTokens({ ...flags, ...args }, loaded?.init.bootstrapTokens);
+    const requested = requestedTokens({ ...flags, token: flags.token ?? args.token }, loaded?.init.bootstrapTokens);
     const tokens = requested.map((each) => ({ ...each, token: each.token ?? generateToken() }));
     const token = tokens[0]?.token ?? '';
 

@@ -1,19 +1,22 @@
 import { Args } from '@oclif/core';
+import { readSecretFile } from '../../src/config/secret-files.ts';
+import { token as tokenSchema } from '../../src/config/schema/values.ts';
 import { splitToken, tokenRef } from '../../src/kube/tokens.ts';
 import { invalid } from '../../src/model/failure.ts';
 import { errorFinding } from '../../src/model/finding.ts';
 import type { CommandResult, Session } from '../../src/node/session.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
+import { tokenFileFlag } from '../support/config-flags.ts';
 import { dryRunFlag } from '../support/flags.ts';
 
 export default class TokenDelete extends BaseCommand {
   static override summary = 'Delete bootstrap tokens.';
   static override strict = false;
   static override args = {
-    token: Args.string({ description: 'A token, or its ID. There may be several.', required: true, ignoreStdin: true }),
+    token: Args.string({ description: 'A token, or its ID. There may be several.', ignoreStdin: true }),
   };
-  static override flags = { ...anyKubeconfigFlag, ...dryRunFlag };
+  static override flags = { ...anyKubeconfigFlag, ...dryRunFlag, 'token-file': tokenFileFlag };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { argv, flags } = await this.parse(TokenDelete);
@@ -22,6 +25,9 @@ export default class TokenDelete extends BaseCommand {
     if (malformed >= 0) {
       throw invalid('usage', `Argument ${malformed + 1} is neither a token nor the six characters of a token's ID.`);
     }
+    const file = flags['token-file'];
+    if (file !== undefined) words.push(await readSecretFile(session.host, '--token-file', file, tokenSchema));
+    if (words.length === 0) throw invalid('usage', 'Give a token, its ID, or --token-file.');
 
     const api = await clusterClient(session, flags.kubeconfig);
     const deleted: string[] = [];

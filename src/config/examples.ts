@@ -1,11 +1,11 @@
-// What `config print` shows: the defaults, with kubeadm's example values for what has none.
+// What `config print` shows: the defaults, with kubeadm's example values for what has none, but never a token.
 import { kubeProxyConfig } from '../../templates/kube-proxy.ts';
 import { clusterKubeletConfig } from '../../templates/kubelet-config.ts';
 import type { Host } from '../host/host.ts';
 import type { JsonObject } from '../model/json.ts';
 import { DEFAULT_CERTIFICATES_DIR } from '../model/paths.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
-import { EXAMPLE_ADDRESS, EXAMPLE_TOKEN } from './checks/node.ts';
+import { EXAMPLE_ADDRESS } from './checks/node.ts';
 import { completeCluster } from './cluster-defaults.ts';
 import { completeToken, DEFAULT_BIND_PORT, DEFAULT_CRI_SOCKET, DEFAULT_TIMEOUTS, nodeNameOf } from './defaults.ts';
 import { installedKubeletVersion } from './kubelet-version.ts';
@@ -32,7 +32,7 @@ export async function initDefaults(host: Host, components: readonly ComponentKin
   const cluster = completeCluster({}, installed && isSupported(installed) ? installed : NEWEST_TESTED);
   const localAPIEndpoint = { advertiseAddress: EXAMPLE_ADDRESS, bindPort: DEFAULT_BIND_PORT };
   const init = example('InitConfiguration', {
-    bootstrapTokens: [completeToken({ token: EXAMPLE_TOKEN })],
+    bootstrapTokens: [completeToken({})],
     localAPIEndpoint,
     nodeRegistration: registration('node'),
   });
@@ -48,10 +48,7 @@ export function joinDefaults(host: Host): JsonObject {
   const apiServerEndpoint = `kube-apiserver:${DEFAULT_BIND_PORT}`;
   return example('JoinConfiguration', {
     caCertPath: DEFAULT_CA_CERT_PATH,
-    discovery: {
-      bootstrapToken: { apiServerEndpoint, token: EXAMPLE_TOKEN, unsafeSkipCAVerification: true },
-      tlsBootstrapToken: EXAMPLE_TOKEN,
-    },
+    discovery: { bootstrapToken: { apiServerEndpoint } },
     nodeRegistration: registration(nodeNameOf(host)),
   });
 }

@@ -6,7 +6,7 @@ import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
 import { checkHostName, checkLoopback } from './checks/host.ts';
 import { checkRangesAgainst } from './checks/networking.ts';
-import { checkInit } from './checks/node.ts';
+import { checkInit, refuseExampleTokens } from './checks/node.ts';
 import { completeCluster } from './cluster-defaults.ts';
 import { conform } from './conform.ts';
 import { completeEndpoint, completeNode, completeToken } from './defaults.ts';
@@ -17,6 +17,7 @@ import type { FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
 import type { Kind } from './schema/kinds.ts';
+import { withSecretFiles } from './secret-files.ts';
 
 const INIT_KINDS: Kind[] = [
   'InitConfiguration',
@@ -55,8 +56,12 @@ export interface LoadedInit extends Loaded, ClusterSettings {
   proxyEnvironment: Record<string, string>;
 }
 
-/** The file of `flags.config`, then the other flags, then the defaults of this host. */
-export async function loadInit(host: Host, flags: FlagValues): Promise<LoadedInit> {
+/**
+ * The file of `flags.config`, then the other flags, then the defaults of this host. Only a command that `usesTokens`
+ * refuses the example token: the others may well be given the file from which kubeadm made the cluster.
+ */
+export async function loadInit(host: Host, typed: FlagValues, { usesTokens = false } = {}): Promise<LoadedInit> {
+  const flags = await withSecretFiles(host, typed);
   const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const cluster = await readCluster(host, documents, flags);
@@ -70,6 +75,7 @@ export async function loadInit(host: Host, flags: FlagValues): Promise<LoadedIni
   const localAPIEndpoint = await completeEndpoint(host, given.localAPIEndpoint, family);
   const address = localAPIEndpoint.advertiseAddress;
   checkInit(document, cluster.kubernetesVersion);
+  if (usesTokens) refuseExampleTokens(document);
   checkHostName(host, document);
   checkLoopback(document, 'localAPIEndpoint', address);
   if (scopeOf(address) === 'global') checkRangesAgainst(documents.open('ClusterConfiguration'), address);

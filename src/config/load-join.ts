@@ -11,6 +11,7 @@ import { overrideJoin } from './flag-fields.ts';
 import type { FlagValues } from './flags.ts';
 import { openConfiguration } from './open.ts';
 import type { JoinDocument } from './schema/node.ts';
+import { withSecretFiles } from './secret-files.ts';
 
 export const DEFAULT_CA_CERT_PATH = `${DEFAULT_CERTIFICATES_DIR}/ca.crt`;
 
@@ -33,10 +34,11 @@ function completeDiscovery(host: Host, given: JoinDocument['discovery'] = {}): J
 /** With `discoveryOptional`, for a phase that does not look for the cluster, `discovery` may come back empty. */
 export async function loadJoin(
   host: Host,
-  flags: FlagValues,
+  typed: FlagValues,
   endpointArgument?: string,
   { discoveryOptional = false } = {},
 ): Promise<Loaded & { join: JoinConfiguration }> {
+  const flags = await withSecretFiles(host, typed);
   const { documents, report } = await openConfiguration(host, flags['config'], ['JoinConfiguration']);
   for (const kind of ['ClusterConfiguration', 'KubeletConfiguration', 'KubeProxyConfiguration'] as const) {
     const where = documents.find(kind)?.tree.where;

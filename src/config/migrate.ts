@@ -1,9 +1,26 @@
 import type { Host } from '../host/host.ts';
+import type { OutputKind } from '../host/output-file.ts';
 import type { Finding } from '../model/finding.ts';
-import type { Json } from '../model/json.ts';
+import { digString, type Json } from '../model/json.ts';
+import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { toJson } from './reader/tree.ts';
-import { withHeader } from './schema/kinds.ts';
+import { KINDS, withHeader } from './schema/kinds.ts';
 import { validateFile } from './validate.ts';
+
+/** To the letter, since a configuration that somebody wrote or edited has no other source. */
+export const MIGRATED: OutputKind = {
+  name: 'a file that config migrate wrote',
+  matches(start) {
+    const documents = start
+      .toString()
+      .split(/^---\n/m)
+      .map(tryFromYaml);
+    const isCurrent = Object.values(KINDS).some(
+      ({ apiVersion }) => apiVersion === digString(documents[0], 'apiVersion'),
+    );
+    return isCurrent && documents.map(toYaml).join('---\n') === start.toString();
+  },
+};
 
 /**
  * The same settings in the current version, with slips put right. No defaults are filled in: they would tie the file

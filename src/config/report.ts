@@ -2,7 +2,7 @@ import { Failure } from '../model/failure.ts';
 import { isError, type Finding, type Severity } from '../model/finding.ts';
 import type { FindingId } from '../model/findings/catalog.ts';
 import { advice } from '../model/remedy.ts';
-import { redact } from '../model/secrets.ts';
+import { maskSecrets, redact } from '../model/secrets.ts';
 
 const SECRET_FIELD = /(token|certificateKey|secret|password|credentials?)(\.value)?$|extraEnvs.*\.value$/i;
 const MAX_QUOTED = 80;
@@ -19,7 +19,7 @@ function mask(text: string): string {
 
 /** A value as it may be kept or shown. */
 export function withoutSecret(field: string, value: string): string {
-  return SECRET_FIELD.test(field) ? '***' : mask(value);
+  return SECRET_FIELD.test(field) ? '***' : mask(maskSecrets(value, field));
 }
 
 /** A value for a message: quoted, short, and with what cannot be seen spelled out. */

@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod';
 import type { BootstrapToken } from '../model/config.ts';
 import { parseDuration } from '../model/duration.ts';
+import { refuseExampleToken } from '../model/example-token.ts';
 import { invalid } from '../model/failure.ts';
 import { completeToken } from './defaults.ts';
 import * as value from './schema/values.ts';
@@ -28,6 +29,7 @@ export function requestedTokens(request: TokenRequest, configured = [completeTok
   const { token, description, ttl } = request;
   const [usages, groups] = [split(request.usages), split(request.groups)];
   demand('The token', token, value.token);
+  refuseExampleToken('The token', token);
   for (const group of groups ?? []) demand(`--groups: ${group}`, group, value.tokenGroup);
   if (ttl !== undefined && parseDuration(ttl) === undefined) {
     throw invalid('usage', `--ttl must be a duration such as 30m or 24h, or 0 for ever, and is "${ttl}".`);

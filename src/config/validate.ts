@@ -5,7 +5,7 @@ import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
 import { checkRangesAgainst } from './checks/networking.ts';
-import { checkDiscovery, checkInit, checkJoin } from './checks/node.ts';
+import { checkDiscovery, checkInit, checkJoin, refuseExampleTokens } from './checks/node.ts';
 import { checkUpgrade } from './checks/upgrade.ts';
 import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
@@ -20,6 +20,7 @@ function check(documents: Documents): void {
 
   const init = documents.find('InitConfiguration');
   if (init) checkInit(init, version);
+  if (init) refuseExampleTokens(init);
   const address = init?.contents().localAPIEndpoint?.advertiseAddress;
   if (cluster && address && scopeOf(address) === 'global') checkRangesAgainst(cluster, address);
 

@@ -114,13 +114,12 @@ export class Files {
    * it points to is replaced.
    */
   async write(path: string, content: Content, mode: number, owner?: Owner): Promise<void> {
-    this.#announce(`write ${path}`);
-    const wanted = owner ?? (await this.stat(path))?.owner;
-    await this.#replace((await this.realPath(path)) ?? path, async (temporary) => {
-      await this.#disk.create(temporary, content, mode);
-      if (wanted && !(await this.#isOwnedBy(temporary, wanted))) await this.#disk.chown(temporary, wanted);
-      await this.#disk.sync(temporary);
-    });
+    await this.#write(path, content, mode, owner ?? (await this.stat(path))?.owner);
+  }
+
+  /** `write` for a command's output, which is the caller's own, whoever owned a file of that name. */
+  async writeAsCaller(path: string, content: Content, mode: number): Promise<void> {
+    await this.#write(path, content, mode, undefined);
   }
 
   /** With its mode and owner. */
@@ -213,6 +212,15 @@ export class Files {
       .filter((point) => point.startsWith(join(real, '/')))
       .toSorted()
       .toReversed();
+  }
+
+  async #write(path: string, content: Content, mode: number, owner: Owner | undefined): Promise<void> {
+    this.#announce(`write ${path}`);
+    await this.#replace((await this.realPath(path)) ?? path, async (temporary) => {
+      await this.#disk.create(temporary, content, mode);
+      if (owner && !(await this.#isOwnedBy(temporary, owner))) await this.#disk.chown(temporary, owner);
+      await this.#disk.sync(temporary);
+    });
   }
 
   async #isOwnedBy(path: string, { uid, gid }: Owner): Promise<boolean> {

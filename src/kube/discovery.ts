@@ -3,6 +3,7 @@ import { ConnectionError } from '../host/network.ts';
 import { poll, type Workplace } from '../host/wait.ts';
 import type { JoinConfiguration, TokenDiscovery } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
+import { refuseExampleToken } from '../model/example-token.ts';
 import { invalid, refused } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { advice } from '../model/remedy.ts';
@@ -98,6 +99,7 @@ async function byFile(workplace: Workplace, path: string, token: string | undefi
   const { server, ca, servername, ...given } = await parseKubeconfig(files, text, name);
   if (!ca || pinsOf(ca).length === 0) throw invalid('discovery-bad-answer', `${name} holds no CA certificate.`);
   if (token) return { server, ca, servername, token };
+  refuseExampleToken(`The token in ${name}`, given.token);
   if (given.token ?? (given.cert && given.key)) {
     return { server, ca, servername, token: given.token, cert: given.cert, key: given.key };
   }

@@ -16,6 +16,11 @@ export function toYaml(value: unknown): string {
   return stringify(value, { version, ...YAML_LAYOUT, aliasDuplicateObjects: false });
 }
 
+/** So that two documents of one meaning are one text. */
+export function toSortedYaml(value: unknown): string {
+  return stringify(value, { version, ...YAML_LAYOUT, aliasDuplicateObjects: false, sortMapEntries: true });
+}
+
 /** For files that programs wrote. What people write goes through `src/config`, which reports lines. */
 export function fromYaml(text: string): unknown {
   return parse(text, PARSING);

@@ -1,9 +1,9 @@
 // Keys and signing requests for an external CA. Keys that are there stay, so the same command serves for renewal.
 import type { KeyObject } from 'node:crypto';
+import { checkOutputFile, type OutputKind } from '../host/output-file.ts';
 import { refused } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
 import { keyAlgorithmOf } from '../model/releases.ts';
-import { convergeFile } from '../node/converge-file.ts';
 import type { Identity } from './certificate.ts';
 import { KUBECONFIGS, LEAVES, pairPaths, SECRET_MODE } from './inventory.ts';
 import type { KubeconfigEntry, LeafEntry } from './inventory.ts';
@@ -25,6 +25,12 @@ interface Subject extends Omit<Request, 'changed'> {
   key: KeyObject | undefined;
   storeKey(key: KeyObject): Promise<unknown>;
 }
+
+const REQUEST: OutputKind = {
+  name: 'a signing request',
+  matches: (start) =>
+    /^-----BEGIN CERTIFICATE REQUEST-----[^-]+-----END CERTIFICATE REQUEST-----\s*$/.test(start.toString()),
+};
 
 function presentKey(path: string, pem: string | undefined): KeyObject {
   const key = readPrivateKey(pem);
@@ -68,16 +74,18 @@ async function writeRequest(work: PkiWork, subject: Subject): Promise<Request> {
   const key = subject.key ?? (await work.keys.take(keyAlgorithmOf(work.settings.cluster)));
   if (!subject.key) await subject.storeKey(key);
   const content = certificateRequest(subject.identity, key);
-  const changed = await convergeFile(work, { path, content, mode: SECRET_MODE }, (old) => sameRequest(old, content));
+  const changed = !sameRequest((await work.host.files.read(path)) ?? '', content);
+  if (changed) await work.host.files.writeAsCaller(path, content, SECRET_MODE);
   return { name, authority, path, changed };
 }
 
 /** etcd's are among them even where etcd is external, as with kubeadm. */
-export async function writeRequests(work: PkiWork): Promise<Request[]> {
+export async function writeRequests(work: PkiWork, { force = false } = {}): Promise<Request[]> {
   // All are looked at before any is written, so that a refusal leaves the disk as it was.
   const subjects = await Promise.all([
     ...LEAVES.map((entry) => leafSubject(work, entry)),
     ...KUBECONFIGS.map((entry) => kubeconfigSubject(work, entry)),
   ]);
+  for (const { path } of subjects) await checkOutputFile(work.host.files, path, REQUEST, force);
   return Promise.all(subjects.map((subject) => writeRequest(work, subject)));
 }

@@ -18,11 +18,12 @@ test.each(['init', 'join', 'reset', 'upgrade'])('print %s-defaults differs only 
   const [ours, theirs] = await both('print', `${name}-defaults`);
   const expected = theirs
     .replaceAll('imagePullSerial: true', 'imagePullSerial: false')
+    .replaceAll(/^ *(token|tlsBootstrapToken|unsafeSkipCAVerification): .*\n/gm, '')
     .replace(/kubernetesVersion: .*/, `kubernetesVersion: v${shared().host.kubernetes}`);
   expect(documents(ours)).toEqual(documents(expected));
 });
 
-test("kubeadm's own defaults of every kind are valid", async () => {
+test("kubeadm's own defaults of every kind are valid, but for the example token", async () => {
   await shared().host.must([
     'sh',
     '-ec',
@@ -30,6 +31,10 @@ test("kubeadm's own defaults of every kind are valid", async () => {
     kubeadm config print init-defaults --component-configs KubeletConfiguration,KubeProxyConfiguration >/root/all.yaml
     for name in join reset upgrade; do echo ---; kubeadm config print $name-defaults; done >>/root/all.yaml`,
   ]);
+  const { status, stdout } = await shared().host.nodeboot('config', 'validate', '--config', '/root/all.yaml', '--json');
+  const errors = JSON.parse(stdout).findings.filter(({ severity }) => severity === 'error');
+  expect([status, ...errors.map(({ id }) => id)]).toEqual([3, 'token-public', 'token-public', 'token-public']);
+  await shared().host.must('sed -i s/0123456789abcdef/7f2m0c4v8b1n6z5w/ /root/all.yaml');
   expect(await config('nodeboot', 'validate', '--config', '/root/all.yaml')).toBe('ok');
 });
 

@@ -45,7 +45,7 @@ const scenarios: Record<string, Scenario> = {
         },
         bootstrapTokens: [
           {
-            token: 'abcdef.0123456789abcdef',
+            token: 'abcdef.7f2m0c4v8b1n6z5w',
             description: 'For ever',
             ttl: '0s',
             groups: ['system:bootstrappers:rack'],

@@ -6,7 +6,7 @@ import { documentsResult } from '../../support/documents-result.ts';
 
 export default class InitDefaults extends BaseCommand {
   static override summary = 'Print the default configuration of init.';
-  static override description = 'The address, the node name and the token are examples: replace or remove them.';
+  static override description = 'The address and the node name are examples: replace or remove them.';
   static override flags = {
     'component-configs': Flags.option({ options: COMPONENT_KINDS, multiple: true })({
       delimiter: ',',

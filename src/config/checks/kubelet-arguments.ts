@@ -74,6 +74,15 @@ export function checkKubeletArguments(node: Node, version: string | undefined): 
       node.error(path, 'holds white space, at which the command line of the kubelet is split.', fix);
       continue;
     }
+    if (/["'\\]/.test(value)) {
+      const fix = 'Remove it, or make the setting in KubeletConfiguration.';
+      node.error(
+        path,
+        'holds a quote or a backslash, which the init takes out of the command line of the kubelet.',
+        fix,
+      );
+      continue;
+    }
     if (name === 'node-labels') checkLabels(node, argument);
     if (name === 'node-ip') checkNodeIp(node, argument);
     if (name === 'hostname-override') checkHostnameOverride(node, argument);

@@ -1,9 +1,9 @@
 import { scopeOf } from '../../model/addresses.ts';
+import { EXAMPLE_TOKEN, EXAMPLE_TOKEN_DANGER, EXAMPLE_TOKEN_FIX } from '../../model/example-token.ts';
 import type { Document } from '../document.ts';
 import type { Path } from '../reader/tree.ts';
 import { checkKubeletArguments } from './kubelet-arguments.ts';
 
-export const EXAMPLE_TOKEN = 'abcdef.0123456789abcdef';
 export const EXAMPLE_ADDRESS = '1.2.3.4';
 
 type Init = Document<'InitConfiguration'>;
@@ -43,13 +43,21 @@ function checkTokens(init: Init): void {
     if (groups?.length && usages?.length && !usages.includes('authentication')) {
       init.error(`${path}.groups`, 'needs authentication among the usages.');
     }
-    if (token === EXAMPLE_TOKEN) {
-      const text = 'is the public example token, with which anyone who can reach the API may join.';
-      init.warn('config-placeholder', `${path}.token`, text, 'Leave it out to get a random one.');
-    }
     if (token && tokens.slice(0, index).some((earlier) => earlier.token?.slice(0, 6) === token.slice(0, 6))) {
       init.error(`${path}.token`, 'has the same id, the part before the dot, as an earlier token.');
     }
+  }
+}
+
+export function refuseExampleTokens(init: Init): void {
+  for (const [index, { token }] of (init.contents().bootstrapTokens ?? []).entries()) {
+    if (token !== EXAMPLE_TOKEN) continue;
+    init.error(
+      `bootstrapTokens.${index}.token`,
+      EXAMPLE_TOKEN_DANGER,
+      'Leave it out to get a random one.',
+      'token-public',
+    );
   }
 }
 
@@ -95,6 +103,14 @@ export function checkJoin(join: Join): void {
     controlPlane?.localAPIEndpoint?.advertiseAddress,
   );
   checkRegistration(join, undefined);
+  const tokens = {
+    'bootstrapToken.token': discovery?.bootstrapToken?.token,
+    tlsBootstrapToken: discovery?.tlsBootstrapToken,
+  };
+  for (const [field, token] of Object.entries(tokens)) {
+    if (token === EXAMPLE_TOKEN)
+      join.error(`discovery.${field}`, EXAMPLE_TOKEN_DANGER, EXAMPLE_TOKEN_FIX, 'token-public');
+  }
   if (/^(?!https:)\w+:\/\//.test(discovery?.file?.kubeConfigPath ?? '')) {
     join.error('discovery.file.kubeConfigPath', 'must be a path or an https URL.');
   }

@@ -1,13 +1,15 @@
 import { buffer } from 'node:stream/consumers';
-import { gzipSync } from 'node:zlib';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { DEFAULT_CRI_SOCKET } from '../../config/defaults.ts';
 import { CriClient } from '../../cri/client.ts';
 import { runtimeName } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
+import type { OutputKind } from '../../host/output-file.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import { messageOf } from '../../model/failure.ts';
 import { isObject, tryParseJson } from '../../model/json.ts';
+import { maskFile } from '../../model/mask-file.ts';
 import * as paths from '../../model/paths.ts';
 import { maskSecrets, redact } from '../../model/secrets.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
@@ -24,6 +26,7 @@ export interface BundleSubject {
 
 type Entry = [name: string, text: string];
 
+const ROOT = 'nodeboot-bundle/';
 const MAX_BYTES = 512 << 10;
 const SERVICE_LOG_LINES = 3000;
 const MAX_POD_LOGS = 60;
@@ -47,7 +50,20 @@ const FILES = [
   '/proc/net/ipv6_route',
 ];
 
-/** Writes a tar.gz of findings, facts, configuration and the ends of logs, with every secret masked. */
+export const BUNDLE: OutputKind = {
+  name: 'a bundle',
+  matches(start) {
+    try {
+      // A tar archive begins with the name of its first entry.
+      const head = gunzipSync(start.subarray(0, 1024), { finishFlush: constants.Z_SYNC_FLUSH });
+      return head.toString('latin1').startsWith(ROOT);
+    } catch {
+      return false;
+    }
+  },
+};
+
+/** Writes a tar.gz of findings, facts, configuration and the ends of logs, with secrets masked. */
 export async function writeBundle(subject: BundleSubject, path: string): Promise<void> {
   const { host, init, node, report } = subject;
   const runtime = runtimeName(node?.criSocket ?? DEFAULT_CRI_SOCKET);
@@ -69,13 +85,10 @@ export async function writeBundle(subject: BundleSubject, path: string): Promise
   const mtime = new Date(host.clock.now());
   for (const [name, text] of entries) {
     // JSON was masked value by value, which keeps it JSON.
-    archive.entry(
-      { name: `nodeboot-bundle/${name}`, mode: 0o600, mtime },
-      name.endsWith('.json') ? text : redact(text),
-    );
+    archive.entry({ name: `${ROOT}${name}`, mode: 0o600, mtime }, name.endsWith('.json') ? text : redact(text));
   }
   archive.finalize();
-  await host.files.write(path, gzipSync(await archived), 0o600);
+  await host.files.writeAsCaller(path, gzipSync(await archived), 0o600);
 }
 
 function json(value: unknown): string {
@@ -96,7 +109,7 @@ async function factsOf({ host, init, node }: BundleSubject, runtime: string): Pr
     time: new Date(host.clock.now()).toISOString(),
     machine: { hostname, cpus, architecture, addresses: host.network.addresses() },
     proxy: Object.entries(environment).flatMap(([name, value]) =>
-      /^(https?|no)_proxy$/i.test(name) ? `${name}=${value}` : [],
+      /^(https?|no)_proxy$/i.test(name) ? `${name}=${maskSecrets(value, name)}` : [],
     ),
     init: init.name,
     node: identity,
@@ -117,20 +130,13 @@ async function factsOf({ host, init, node }: BundleSubject, runtime: string): Pr
 async function journalEntry({ files }: Host): Promise<Entry[]> {
   const journal = tryParseJson((await files.tryRead(paths.JOURNAL_FILE)) ?? '');
   if (!isObject(journal)) return [];
-  const withoutSecrets = JSON.stringify(journal, function (this: unknown, key, value: unknown) {
-    // The value of an extra argument or variable is told apart only by its name.
-    if (key === 'value' && isObject(this) && typeof this.name === 'string' && typeof value === 'string') {
-      return redact(`${this.name}=${value}`).slice(this.name.length + 1);
-    }
-    return key === 'secrets' ? undefined : value;
-  });
-  return [['journal.json', json(JSON.parse(withoutSecrets))]];
+  return [['journal.json', json({ ...journal, secrets: undefined })]];
 }
 
 async function fileEntry({ files }: Host, path: string): Promise<Entry[]> {
   const isSmall = ((await files.stat(path).catch(() => undefined))?.size ?? Infinity) <= MAX_BYTES;
   const text = isSmall ? await files.tryRead(path) : undefined;
-  return text === undefined ? [] : [[`files${path}`, text]];
+  return text === undefined ? [] : [[`files${path}`, maskFile(path, text)]];
 }
 
 /** Only those of kube-system: what users' pods log is theirs. */

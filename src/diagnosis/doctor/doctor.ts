@@ -1,3 +1,4 @@
+import { checkOutputFile } from '../../host/output-file.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { invalid, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding } from '../../model/finding.ts';
@@ -11,6 +12,8 @@ import { patientOf } from './patient.ts';
 
 export interface DoctorOptions {
   bundle?: string;
+  /** The bundle may replace a file that is none. */
+  force?: boolean;
   kubeconfig?: string;
   /** nodeboot's own. */
   version: string;
@@ -51,20 +54,14 @@ export function describeExaminations(results: ExaminationResult[]): string {
   return table(results.map(({ name, status, note = '' }) => [name, status, note]));
 }
 
-async function checkOptions({ host: { files } }: Session, { bundle, kubeconfig }: DoctorOptions): Promise<void> {
+async function checkOptions({ host: { files } }: Session, { bundle, force, kubeconfig }: DoctorOptions): Promise<void> {
   if (bundle === '' || kubeconfig === '') throw invalid('usage', '--bundle and --kubeconfig take the name of a file.');
   if (kubeconfig) {
     await readKubeconfig(files, kubeconfig).catch((error: unknown) => {
       throw invalid('kubeconfig-unusable', messageOf(error));
     });
   }
-  const target = bundle && (await files.stat(bundle));
-  if (!bundle || !target) return;
-  // A slip of the hand must not cost a manifest or a device. An earlier bundle may go.
-  const start = target.type === 'file' ? await files.readRange(bundle, 0, 2) : undefined;
-  if (start?.length !== 0 && start?.toString('hex') !== '1f8b') {
-    throw invalid('usage', `${bundle} exists and is no tar.gz, so the bundle would destroy it.`);
-  }
+  if (bundle) await checkOutputFile(files, bundle, (await import('./bundle.ts')).BUNDLE, force);
 }
 
 function noNode(): Examination {

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch } from 'diff';
-import { redact } from '../../model/secrets.ts';
+import { maskFile } from '../../model/mask-file.ts';
 import type { Disk } from '../disk.ts';
 import type { Entry, OverlayDisk } from './overlay-disk.ts';
 
@@ -16,15 +16,15 @@ export interface FileChange {
 const LARGEST_SHOWN = 1 << 20;
 
 /** Masked before the diff is made, since a hunk may hold too little of a key to be known as one. */
-function shown(content: Buffer): string {
+function shown(path: string, content: Buffer): string {
   if (content.length > LARGEST_SHOWN || !isUtf8(content)) return `(${content.length} bytes that are not shown)\n`;
-  return redact(content.toString())
+  return maskFile(path, content.toString())
     .replace(/(-----BEGIN [A-Z ]+-----)\n[\w+/=\n]+(-----END)/g, '$1...$2')
     .replace(/(-data: )[\w+/=]{80,}/g, '$1...');
 }
 
-function unifiedDiff(before: Buffer | undefined, after: Buffer): string {
-  const { hunks } = structuredPatch('', '', before ? shown(before) : '', shown(after));
+function unifiedDiff(path: string, before: Buffer | undefined, after: Buffer): string {
+  const { hunks } = structuredPatch('', '', before ? shown(path, before) : '', shown(path, after));
   const lines = hunks.flatMap((hunk) => [
     `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
     ...hunk.lines.filter((line) => !line.startsWith('\\')),
@@ -48,7 +48,9 @@ async function changeOf(path: string, entry: Entry, lower: Disk): Promise<FileCh
     case 'file': {
       const content = before?.type === 'file' ? await lower.read(path).catch(() => undefined) : undefined;
       if (content?.equals(entry.content) && before?.mode === entry.mode) return [];
-      return [{ path, action, detail: `mode ${entry.mode.toString(8)}`, diff: unifiedDiff(content, entry.content) }];
+      return [
+        { path, action, detail: `mode ${entry.mode.toString(8)}`, diff: unifiedDiff(path, content, entry.content) },
+      ];
     }
   }
 }

@@ -41,6 +41,11 @@ export const configFindings = {
     explanation: 'nodeboot goes on with that meaning. kubeadm may refuse the same file.',
     fix: 'Write it as the finding shows, or let `nodeboot config migrate` rewrite the file.',
   },
+  'token-public': {
+    title: 'The token is the public example',
+    explanation: "kubeadm's printed defaults and many guides hold one token. Anyone could join a cluster that has it.",
+    fix: 'Leave the token out to get a random one. To join, use one from `nodeboot token create`.',
+  },
   'config-no-effect': {
     title: 'A setting has no effect on this command',
     explanation: 'It belongs to another command or kind of node, or another setting outranks it.',
@@ -48,8 +53,7 @@ export const configFindings = {
   },
   'config-placeholder': {
     title: 'The configuration still holds an example value',
-    explanation:
-      'The address 1.2.3.4 is on no host, and anyone who has read the manual can join a cluster with the example token.',
+    explanation: 'The address 1.2.3.4 is on no host.',
     fix: 'Remove the field, so that nodeboot finds or makes the value, or give your own.',
   },
   'config-subnets': {

@@ -73,7 +73,7 @@ async function objectsOf(host: Host) {
 export async function expectSameObjects(lab: Lab, { host: options, config = {}, args }: Scenario) {
   const init = {
     nodeRegistration: { name: 'cp' },
-    bootstrapTokens: [{ token: 'abcdef.0123456789abcdef' }],
+    bootstrapTokens: [{ token: 'abcdef.7f2m0c4v8b1n6z5w' }],
     ...config.init,
   };
   const bringUp = async (tool: Tool) => {

@@ -17,7 +17,7 @@ const OUTCOMES = {
   'join-miscased-key': [/^error config-unknown-field .*line 8: .*cACertHashes.*Did you mean caCertHashes\?/],
   'join-reserved-role-label': [OLD, /^error .*line 10: .*node-labels .*node-role.kubernetes.io\/worker.*kubelet exits/],
   'placeholder-address': [
-    /^warning config-placeholder .*line 4: .*token/,
+    /^error token-public .*line 4: .*token is the public example.*Leave it out/,
     /^warning config-placeholder .*line 7: .*1.2.3.4/,
   ],
   'pod-service-overlap': [/^warning config-subnets .*line 5: networking.podSubnet 10.0.0.0\/8 overlaps/],
@@ -28,7 +28,7 @@ const OUTCOMES = {
     /^warning config-slip .*line 8: apiServer.extraArgs.audit-log-truncate-enabled is/,
   ],
   'v1beta2-join-node-ip': [OLD],
-  'v1beta3-ha-defaults-dump': [OLD, /^warning config-placeholder/, /^warning config-harmful .*line 17: .*\/master/],
+  'v1beta3-ha-defaults-dump': [OLD, /^warning config-harmful .*line 17: .*\/master/],
   'v1beta4-empty-init-nftables': [],
   'v1beta4-extraargs-map': [/^warning config-slip .*line 6: .*- \{name: node-ip, value: "192.0.2.10"\}/],
 };

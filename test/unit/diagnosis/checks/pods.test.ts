@@ -38,12 +38,19 @@ describe('written paths', () => {
     ['a configuration file', etcd({ 'config-file': '/var/lib/etcd/conf' }), undefined, 'does not tell'],
     ['patched arguments', {}, container({ args: ['-data-dir', '/data'] }), '/data (--data-dir)'],
     ['no data-dir at all', {}, container({ command: ['etcd', '--name=a'] }), '/a.etcd'],
-    ['a read-only mount', {}, container({ volumeMounts: [{ mountPath: '/var/lib/etcd', readOnly: true }] }), 'read-only'],
+    [
+      'a read-only mount',
+      {},
+      container({ volumeMounts: [{ mountPath: '/var/lib/etcd', readOnly: true }] }),
+      'read-only',
+    ],
     ['an emptyDir', {}, { spec: { volumes: [{ name: 'etcd-data', hostPath: null, emptyDir: {} }] } }, 'no hostPath'],
     ['behind a sidecar', etcd({ 'wal-dir': '/wal' }), container({ name: 'sidecar', image: 'x' }), '/wal'],
   ])('etcd is refused with %s', async (_name, cluster, patch, words) => {
     const findings = checkWrittenPaths(await podOf('etcd', cluster, patch));
-    expect(findings).toMatchObject([{ severity: 'error', check: 'WrittenPaths', cause: expect.stringContaining(words) }]);
+    expect(findings).toMatchObject([
+      { severity: 'error', check: 'WrittenPaths', cause: expect.stringContaining(words) },
+    ]);
   });
 
   test('a volume that a patch adds counts, also through a variable', async () => {
@@ -76,7 +83,8 @@ describe('inputs', () => {
       {
         severity: 'error',
         check: 'PodInput--srv-enc-enc.yaml',
-        cause: '/srv/enc/enc.yaml is missing on this host, and kube-apiserver needs it for --encryption-provider-config.',
+        cause:
+          '/srv/enc/enc.yaml is missing on this host, and kube-apiserver needs it for --encryption-provider-config.',
         remedies: [{ text: expect.stringContaining('Copy it from a control plane') }],
       },
     ]);
