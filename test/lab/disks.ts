@@ -1,5 +1,5 @@
 // What a host's disk is made of: a base system, a layer for its init, and a Kubernetes release.
-import { readFile } from 'node:fs/promises';
+import { link, mkdir, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { cacheRoot, cached, withLock } from './cache.ts';
@@ -33,7 +33,7 @@ export interface Release {
   containerdRoot: string;
 }
 
-const isolated = ['--mount', '--pid', '--fork', '--kill-child'];
+export const isolated = ['--mount', '--pid', '--fork', '--kill-child'];
 
 export async function baseSystem(): Promise<string> {
   await withLock(join(cacheRoot, 'apt.lock'), () =>
@@ -81,6 +81,19 @@ export async function release(version = defaultKubernetes): Promise<Release> {
   const containerdRoot = await build('containerd', 'recipes/import-images.sh', [base, images]);
   const pauseImage = (await readFile(join(images, 'pause.ref'), 'utf8')).trim();
   return { version, programs, images, pauseImage, containerdRoot };
+}
+
+/** containerd's root folder with the archives of several folders imported, which saves each host that work. */
+export async function containerdRootWith(folders: string[]): Promise<string> {
+  const [recipe, base] = ['recipes/import-images.sh', await baseSystem()];
+  return cached('containerd', [labText(recipe), base, ...folders], async (out) => {
+    const archives = join(`${out}.scratch`, 'archives');
+    await mkdir(archives, { recursive: true });
+    for (const [index, folder] of folders.entries()) {
+      for (const name of await readdir(folder)) await link(join(folder, name), join(archives, `${index}-${name}`));
+    }
+    await execa`unshare ${isolated} --net bash ${labFile(recipe)} ${out} ${base} ${archives}`;
+  });
 }
 
 /** Layers and blobs never change, so hard links do for them; only containerd's databases are copied. */

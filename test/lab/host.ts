@@ -4,13 +4,14 @@ import { basename, join } from 'node:path';
 import { execa } from 'execa';
 import { bundle, checkoutBind, nodeBind, storeBind } from './build.ts';
 import { Container } from './container.ts';
-import { baseSystem, cloneContainerdRoot, initLayer, inits, release, type Init } from './disks.ts';
+import { baseSystem, cloneContainerdRoot, containerdRootWith, initLayer, inits, release, type Init } from './disks.ts';
 import { eventually } from './eventually.ts';
 import type { Gateway } from './gateway.ts';
 import { cniConfig, containerdConfig, plainHttpRegistry } from './host-files.ts';
 import { labFile, labText } from './machine.ts';
 import { address4, address6, connect, disconnect, type Family, type Link } from './network.ts';
 import { defaultKubernetes } from './programs.ts';
+import { releasedNodeboot, releasedProgram } from './released.ts';
 import type { Result } from './running.ts';
 import type { Bind } from './spec.ts';
 
@@ -21,6 +22,10 @@ export interface HostOptions {
   kubernetes?: string;
   /** Which images containerd starts with: all (the default), none, or names such as `pause`. */
   images?: boolean | string[];
+  /** Folders of image archives that containerd starts with too, such as another version's. Not with `images`. */
+  moreImages?: string[];
+  /** With true the host also has an earlier release of nodeboot, as `releasedNodeboot`. */
+  released?: boolean;
   /** With false the host has neither Node.js nor nodeboot. */
   node?: boolean;
   /** With false the host has no pod network, and its Node stays NotReady. */
@@ -136,13 +141,18 @@ export class Host extends Container {
   }
 
   async create(): Promise<void> {
-    const { images = true, layers = [], files = {} } = this.options;
+    const { images = true, moreImages, layers = [], files = {} } = this.options;
     const [layer, kubernetes] = await Promise.all([initLayer(this.init), release(this.kubernetes)]);
     await this.mountDisk([...layers, layer, await baseSystem()]);
 
     // These two cannot be on an overlay: containerd mounts its own there, and the kubelet measures the device.
     for (const name of ['containerd', 'kubelet']) await mkdir(join(this.folder, name));
-    if (images === true) await cloneContainerdRoot(kubernetes.containerdRoot, join(this.folder, 'containerd'));
+    if (images === true) {
+      const root = moreImages
+        ? await containerdRootWith([kubernetes.images, ...moreImages])
+        : kubernetes.containerdRoot;
+      await cloneContainerdRoot(root, join(this.folder, 'containerd'));
+    }
 
     await this.furnish(kubernetes.pauseImage);
     await this.placeLink('/opt/images', kubernetes.images);
@@ -154,7 +164,7 @@ export class Host extends Container {
   }
 
   private async furnish(pauseImage: string): Promise<void> {
-    const { registry, node = true } = this.options;
+    const { registry, node = true, released } = this.options;
     const nameserver = this.link.family === 'ipv6' ? this.gateway.address6 : this.gateway.address;
     const sandboxImage = registry ? `${registry.address}/${basename(pauseImage)}` : pauseImage;
 
@@ -169,6 +179,7 @@ export class Host extends Container {
     await this.placeAddress();
     await this.linkPrograms(this.kubernetes, ['kubeadm', 'kubelet', 'kubectl']);
     if (node) await this.placeLink('/usr/local/bin/nodeboot', `${checkoutBind.to}/bin/nodeboot.js`);
+    if (released) await this.placeLink(`/usr/local/bin/${releasedNodeboot}`, await releasedProgram());
   }
 
   private async placeAddress(): Promise<void> {
