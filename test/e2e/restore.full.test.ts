@@ -69,6 +69,7 @@ test('a control plane that has lost its quorum is restored in place, and another
   await life.outcomeOf(cp1, ['backup', ARCHIVE]);
   await cp2.write(ARCHIVE, await life.download(cp1, ARCHIVE));
   await cp1.destroy();
+  expect(await life.outcomeOf(cp2, ['backup', '/root/last.tar.gz'])).toMatchObject({ hasSnapshot: true, gaps: [] });
 
   const { setAside } = await life.outcomeOf(cp2, RESTORE);
   expect(await cp2.exists(`${setAside.at(-1)}/snap/db`)).toBe(true);
@@ -185,6 +186,14 @@ test('a restore that fails or is interrupted leaves the node working, and one th
   expect(await cp.must('ls -A /root/old')).toMatch(/^\.nodeboot-backup-/);
   await life.outcomeOf(cp, ['backup', ARCHIVE, '--force']);
   expect(await cp.must(`ls -A /root/old; stat -c '%a %u:%g' ${ARCHIVE}`)).toBe('600 0:0');
+
+  await cp.must('mv /etc/kubernetes/pki/sa.pub /root');
+  const partial = ['backup', '/root/partial.tar.gz'];
+  expect((await life.outcomeOf(cp, partial, 1)).ids).toEqual(['backup-incomplete']);
+  expect((await life.outcomeOf(cp, [...partial, '--allow-incomplete'])).gaps).toMatchObject([{ kind: 'file' }]);
+  expect((await life.outcomeOf(cp, ['backup', ARCHIVE, '-f', '--allow-incomplete'], 1)).stderr).toContain('is a whole');
+  await cp.must('mv /root/sa.pub /etc/kubernetes/pki');
+  expect((await life.outcomeOf(cp, ['restore', '/root/partial.tar.gz'], 2)).stderr).toContain('sa.pub is missing');
 
   await cp.must('echo "# newer" >>/var/lib/kubelet/config.yaml');
   const [files, kubelet, member] = await Promise.all([

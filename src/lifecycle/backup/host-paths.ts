@@ -15,9 +15,10 @@ const NEVER_ARCHIVED = [
   ]),
 ];
 
+/** A folder within one of these that is mounted by itself is somebody's own. */
+const TRUST_STORES = [...TRUST_STORE_DIRS, '/etc/ssl/certs'];
+
 const SYSTEM_DIRECTORIES = [
-  ...TRUST_STORE_DIRS,
-  '/etc/ssl/certs',
   '/boot',
   '/usr/share/zoneinfo',
   '/var/log',
@@ -36,6 +37,7 @@ export function isHostIdentity(path: string): boolean {
 export function isOfSystem(path: string): boolean {
   return (
     /^\/(home|root|tmp|var\/tmp)$/.test(path) ||
+    TRUST_STORES.some((store) => isWithin(store, path)) ||
     [...NEVER_ARCHIVED, ...SYSTEM_DIRECTORIES].some((other) => isWithin(path, other) || isWithin(other, path))
   );
 }
@@ -43,8 +45,8 @@ export function isOfSystem(path: string): boolean {
 /** A folder that other programs or users rely on. Where it exists, a restore leaves its mode and owner alone. */
 export function isSharedDirectory(path: string): boolean {
   return (
-    /^(\/home)?\/[^/]*$|^\/var\/tmp$/.test(path) ||
-    [...SYSTEM_DIRECTORIES, '/etc/systemd/system'].some((other) => isWithin(other, path))
+    /^(\/home)?\/[^/]*$|^\/var\/(run|tmp)$/.test(path) ||
+    [...SYSTEM_DIRECTORIES, ...TRUST_STORES, '/etc/systemd/system'].some((other) => isWithin(other, path))
   );
 }
 

@@ -12,7 +12,8 @@ import type { Collector } from './collector.ts';
 import { isLog } from './host-paths.ts';
 import { pathsInArgument, pathsInConfiguration, pathsInText } from './references.ts';
 
-const LOG_FLAG = /log[-_](path|file|dir|outputs)$/;
+const LOG_FLAG = /log[-_](path|file|outputs)$/;
+const LOG_FOLDER_FLAG = /log[-_]dir$/;
 const DATABASE_FLAG = /^(data|wal)-dir$/;
 /** A larger file is archived all the same, but is not searched for the names of others. */
 const LARGEST_CONFIGURATION = 4 << 20;
@@ -40,16 +41,25 @@ function hostPathsOf(pod: Pod, flag: RegExp): string[] {
   );
 }
 
-/** Tells what these pods write from what they need: a live database cannot be copied, and a log is not wanted. */
+function isEtcd(pod: Pod): boolean {
+  return containersOf(pod).some(({ name, command }) => [name, basename(String(command?.[0]))].includes('etcd'));
+}
+
+/** Tells what these pods write from what they need: etcd's data is in the snapshot, and a log is not wanted. */
 export function outputOf(pods: Pod[]): (path: string) => boolean {
-  const databases = pods.flatMap((pod) => hostPathsOf(pod, DATABASE_FLAG));
+  const databases = pods.filter(isEtcd).flatMap((pod) => hostPathsOf(pod, DATABASE_FLAG));
   const logs = pods.flatMap((pod) => hostPathsOf(pod, LOG_FLAG));
+  const logFolders = pods.flatMap((pod) => hostPathsOf(pod, LOG_FOLDER_FLAG));
   // The API server rotates audit.log to audit-2030-01-01T00-00-00.000.log.
   const isRotated = (path: string, log: string): boolean =>
-    path.replace(/-\d{4}-\d\d-\d\dT.*$/, '') === join(dirname(log), basename(log, extname(log)));
+    /^(.*)-\d{4}-\d\d-\d\dT[^/]*$/.exec(path)?.[1] === join(dirname(log), basename(log, extname(log)));
+  // A folder for logs may hold other things too.
+  const isInFolder = (path: string, folder: string): boolean =>
+    dirname(path) === folder && /\b(log|INFO|WARNING|ERROR|FATAL)\b/.test(basename(path));
   return (path) =>
     databases.some((directory) => isWithin(path, directory)) ||
-    logs.some((log) => isWithin(path, log) || (/-\d{4}-/.test(path) && isRotated(path, log)));
+    logs.some((log) => path === log || isRotated(path, log)) ||
+    logFolders.some((folder) => isInFolder(path, folder));
 }
 
 export interface Reader {

@@ -63,6 +63,16 @@ describe('a backup holds', () => {
     expect(await contentsOf('', { files })).toMatchObject({ others, gaps: [] });
   });
 
+  test("another pod's data, what lies among its logs, and its own folder in a trust store", async () => {
+    const mounts = { '/data': '/opt/data', '/logs': '/opt/logs', '/ca': '/etc/ssl/certs/kms' };
+    const others = ['/etc/ssl/certs/kms/ca.pem', '/opt/data/key', '/opt/logs/token'];
+    const files = {
+      '/etc/kubernetes/manifests/kms.yaml': podYaml({ args: ['--data-dir=/data', '--log-dir=/logs'] }, mounts),
+      ...empty(...others, '/opt/logs/kms.INFO'),
+    };
+    expect(await contentsOf('', { files })).toMatchObject({ others, gaps: [] });
+  });
+
   test('linked folders, also where they lead in a circle', async () => {
     const links = { '/srv/a/b': '/srv/b', '/srv/b/a': '../a', '/srv/a/up': '..', '/srv/a/nowhere': 'gone' };
     const body = apiServer({}, 'hostPath: /srv/a, mountPath: /a');
