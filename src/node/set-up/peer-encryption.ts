@@ -41,7 +41,7 @@ async function peerApiServers(newcomer: Newcomer, api: KubeClient): Promise<Pod[
   let peers: Pod[] = [];
   await poll(newcomer, {
     what: "the mirror pod of another control plane's API server",
-    timeoutMs: isIgnored(node, check) ? 0 : milliseconds(timeouts.kubernetesAPICall),
+    timeoutMs: isIgnored(node, check) ? 0 : milliseconds(timeouts.controlPlaneComponentHealthCheck),
     intervalMs: 250,
     async until() {
       const pods = await api.list<Pod>(

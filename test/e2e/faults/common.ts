@@ -26,6 +26,7 @@ export const commonFaults: Fault[] = [
     config: { cluster: { apiServer: extraArgs('audit-policy-file', '/etc/audit-policy.yaml') } },
     cause: /\/etc\/audit-policy\.yaml/,
     remedy: /extraVolumes/,
+    pastPreflight: true,
   },
   {
     name: 'ca-expired',
