@@ -32,7 +32,7 @@ test('each interface with a learnt route accepts advertisements before forwardin
   );
   expect(set).toEqual([`set ${conf('eth1.100/accept_ra')} to 2`, `set ${conf('all/forwarding')} to 1`]);
   for (const kind of ['script', 'conventional']) {
-    const paths = persisted.map((setting) => settingFiles(setting)[kind].path);
+    const paths: string[] = persisted.map((setting) => settingFiles(setting)[kind].path);
     expect(paths).toHaveLength(2);
     expect(paths.toSorted()).toEqual(paths);
   }
