@@ -45,7 +45,7 @@ function podsLeft(cri: CriClient, cause: string, failure: Failure | undefined, r
  * broken runtime is a common reason to reset, so one that has nothing running only earns a warning.
  */
 export async function removePods(workplace: Workplace, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
-  const { files, clock } = workplace.host;
+  const { files, clock, processes } = workplace.host;
   const first = await removeSandboxes(cri);
   const deadline = clock.elapsed() + PATIENCE_MS;
   await waitFor(workplace, {
@@ -57,6 +57,8 @@ export async function removePods(workplace: Workplace, cri: CriClient, kubeletDi
       // Beside a runtime that answers and has no pod, a shim is only a leak.
       const running = [...(failure ? await shimProcesses(files) : []), ...(await podProcesses(files, kubeletDirs))];
       if (running.length > 0) {
+        // A runtime that restarts can lose track of a container, and then nothing else would end it.
+        if (found === 0) for (const { pid } of running) await processes.signal(pid, 'SIGKILL');
         return { reason: podsLeft(cri, "Pods still run, so none of the node's files was deleted.", failure, running) };
       }
       if (!failure) return true;

@@ -245,6 +245,18 @@ describe('pods', () => {
     expect(remaining(node)).toEqual([]);
   });
 
+  test("a pod's process that the runtime has lost is ended, and another kubelet's is not", async () => {
+    const node = await nodeToReset(true);
+    for (const [pid, pod] of [
+      [90, uid],
+      [91, uid.replace('0a', 'ff')],
+    ] as const)
+      await node.write({ ...processFiles(pid, 'pause'), [`/proc/${pid}/cgroup`]: `0::/kubepods/pod${pod}/a` });
+    await node.write({ [`/var/lib/kubelet/pods/${uid}/etc-hosts`]: '' });
+    expect(await node.reset()).toMatchObject({ kind: 'done' });
+    expect([node.read('/proc/90/stat'), node.read('/proc/91/stat')]).toEqual([undefined, expect.any(String)]);
+  });
+
   test.each([
     ['is tried again', 3, []],
     ["is told of in the runtime's words if it stays", Infinity, ['reset-pods-left']],

@@ -80,7 +80,8 @@ export async function nodeToReset(...up: boolean[]) {
       programs: { systemctl: () => ({ stdout: 'LoadState=not-found\nActiveState=inactive\nMainPID=0' }) },
       network: { request, connect: connect as never, grpc: (call) => node.runtime.grpc(call) },
     });
-    const host = { ...base, files };
+    const signal = (pid: number) => files.remove(`/proc/${pid}`).then(() => {});
+    const host = { ...base, files, processes: { ...base.processes, signal } };
     const { session, findings } = fakeSession(host, base.stop);
     let question = '';
     session.confirm = async (text) => void (question = text);
