@@ -1,16 +1,20 @@
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf, skipped } from '../src/model/outcome.ts';
-import { addonObjects, applyAddon, isDisabled, type Addon } from '../src/node/addons.ts';
+import { addonObjects, applyAddon, editablePart, isDisabled, workloadName, type Addon } from '../src/node/addons.ts';
 import type { ApiContext } from '../src/node/context.ts';
+import { noteGenerated } from '../src/node/generated.ts';
 import type { Group, Step } from '../src/pipeline/phase.ts';
 
 function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSettings>> {
   return {
     name,
     summary: `Install ${title}`,
-    async run({ host, settings, api }) {
+    async run(work) {
+      const { host, settings, api } = work;
       if (isDisabled(settings, name)) return skipped(`${title} is disabled in the configuration`);
-      return changedIf(await applyAddon(await api(), await addonObjects(host, settings, name)));
+      const objects = await addonObjects(host, settings, name);
+      for (const workload of objects.slice(-1)) noteGenerated(work, workloadName(workload), editablePart(workload));
+      return changedIf(await applyAddon(await api(), objects));
     },
   };
 }

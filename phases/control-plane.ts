@@ -1,10 +1,10 @@
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf } from '../src/model/outcome.ts';
-import type { FilesContext } from '../src/node/context.ts';
+import type { NodeContext } from '../src/node/context.ts';
 import { convergeStaticPod } from '../src/node/static-pod.ts';
 import { optional, type Group, type Step } from '../src/pipeline/phase.ts';
 
-type Context = FilesContext<ControlPlaneSettings>;
+type Context = NodeContext<ControlPlaneSettings>;
 
 // Each comes after the files that its pod reads, since a kubelet that is running starts the pod at once.
 

@@ -1,10 +1,10 @@
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf, skipped } from '../src/model/outcome.ts';
-import type { FilesContext } from '../src/node/context.ts';
+import type { NodeContext } from '../src/node/context.ts';
 import { convergeStaticPod } from '../src/node/static-pod.ts';
 import type { Group, Step } from '../src/pipeline/phase.ts';
 
-type Context = FilesContext<ControlPlaneSettings>;
+type Context = NodeContext<ControlPlaneSettings>;
 
 export const localEtcdStep: Step<Context> = {
   name: 'local',

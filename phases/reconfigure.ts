@@ -1,32 +1,31 @@
-import { imageOf } from '../templates/images.ts';
 import { judge } from '../src/diagnosis/preflight.ts';
 import { updateAddon } from '../src/lifecycle/addons.ts';
-import type { ChangeWorkflow } from '../src/lifecycle/change.ts';
 import * as checks from '../src/lifecycle/checks.ts';
-import { onControlPlane, wasWritten, type ChangeContext } from '../src/lifecycle/context.ts';
+import { onControlPlane, type PlanContext } from '../src/lifecycle/context.ts';
 import { guardEtcdRestart } from '../src/lifecycle/health.ts';
-import { requireKubelet, restartKubelet, waitForNode } from '../src/lifecycle/kubelet.ts';
-import { KUBELET_FILES } from '../src/lifecycle/previous-files.ts';
+import { requireKubelet, restartKubeletIfChanged, waitForNode } from '../src/lifecycle/kubelet.ts';
+import { refuseOutdatedPlan, writeKubeletFiles } from '../src/lifecycle/plan/apply.ts';
+import { podsOf, podsToReplace } from '../src/lifecycle/plan/plan.ts';
 import { reviseKubeconfig, reviseLeaf } from '../src/lifecycle/reconfigure/certificates.ts';
+import { hasNewProxy, updateKubeletProxy } from '../src/lifecycle/reconfigure/kubelet-proxy.ts';
 import { pointKubeletAt } from '../src/lifecycle/reconfigure/worker.ts';
 import { waitUntilServed } from '../src/lifecycle/served.ts';
-import type { GivenDocuments } from '../src/lifecycle/stored-config.ts';
-import { podsToReplace } from '../src/lifecycle/wanted-pods.ts';
-import type { ControlPlaneSettings, NodeSettings } from '../src/model/config.ts';
+import { reversible, type ChangeWorkflow } from '../src/lifecycle/transaction.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../src/model/config.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
-import { addonObjects, applyAddon, isDisabled, type Addon } from '../src/node/addons.ts';
-import { convergeKubeletFiles } from '../src/node/kubelet/files.ts';
-import type { Step } from '../src/pipeline/phase.ts';
+import { addonObjects, isDisabled, type Addon } from '../src/node/addons.ts';
+import type { GivenDocuments } from '../src/node/journal.ts';
+import type { Phase, Step } from '../src/pipeline/phase.ts';
+import { checkClockForSigning } from '../src/pki/clock.ts';
 import { KUBECONFIGS, LEAVES } from '../src/pki/inventory.ts';
 import { rollSteps } from './roll-control-plane.ts';
 import { hasNewUrl, updateClusterPhase } from './update-cluster.ts';
 import { waitEndpointStep } from './wait-endpoint.ts';
 
-export interface ReconfigureContext<Settings extends NodeSettings = NodeSettings> extends ChangeContext<Settings> {
+export interface ReconfigureContext<Settings extends NodeSettings = NodeSettings> extends PlanContext<Settings> {
   given: GivenDocuments;
   /** Where a worker's kubelet is to find the API. */
   server?: string;
-  lenient: boolean;
 }
 
 type ControlPlaneStep = Step<ReconfigureContext<ControlPlaneSettings>>;
@@ -35,13 +34,18 @@ const preflightStep: Step<ReconfigureContext> = {
   name: 'preflight',
   summary: 'Check that the node can be changed, and pull the images',
   async run(work) {
-    const { host, settings, pods, lenient } = work;
+    const { host, settings, plan, lenient } = work;
+    const subject = { node: settings.node, lenient };
     await requireKubelet(work);
-    const replaced = await podsToReplace(host, pods);
-    if (replaced.includes('etcd') && work.change.previous) await guardEtcdRestart(work);
-    const changing = Object.fromEntries(replaced.map((name) => [name, pods[name]]));
-    const { pulled, findings } = await checks.pullAhead(work, checks.imagesOf({ pods: changing }));
-    judge(work, { node: settings.node, lenient }, [...(await checks.checkManifestsExist(work)), ...findings]);
+    const replaced = podsToReplace(plan);
+    if (replaced.includes('etcd')) await guardEtcdRestart(work);
+    judge(work, subject, [
+      ...(await checks.checkNewPods(host, plan)),
+      ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(await checks.checkKubeletRestart(work)),
+    ]);
+    const { pulled, findings } = await checks.pullAhead(work, checks.imagesOf(podsOf(plan, replaced)));
+    judge(work, subject, findings);
     return changedIf(pulled);
   },
 };
@@ -62,11 +66,10 @@ const kubeletStep: Step<ReconfigureContext> = {
   name: 'kubelet',
   summary: "Write the kubelet's settings, and restart it if they have changed",
   async run(work) {
-    await convergeKubeletFiles(work);
+    await writeKubeletFiles(work);
+    if (hasNewProxy(work.change)) await updateKubeletProxy(work);
     if (work.server) await pointKubeletAt(work.host.files, work.server);
-    if (!(await wasWritten(work, KUBELET_FILES))) return unchanged();
-    await restartKubelet(work);
-    return changedIf(true);
+    return changedIf(await restartKubeletIfChanged(work));
   },
 };
 
@@ -95,40 +98,36 @@ const waitNodeStep: Step<ReconfigureContext> = {
 function addonStep(name: Addon): ControlPlaneStep {
   return {
     name,
-    summary: `Install ${name} if it is no longer disabled, or give it another image`,
+    summary: `Install ${name} if it is no longer disabled, or give it its new settings`,
     async run(work) {
       const { host, settings, change } = work;
       if (isDisabled(settings, name)) return skipped(`${name} is disabled in the configuration`);
-      if (isDisabled({ ...settings, cluster: change.from.cluster }, name)) {
-        return changedIf(await applyAddon(await work.api(), await addonObjects(host, settings, name)));
-      }
-      const isSame =
-        imageOf(change.from.cluster, name) === imageOf(settings.cluster, name) &&
-        change.from.patchesDirectory === settings.patchesDirectory;
-      return isSame ? unchanged() : updateAddon(work, name);
+      if (!isDisabled(change.from, name)) return updateAddon(work, name);
+      const api = await work.api();
+      const objects = await addonObjects(host, settings, name);
+      // What the operator has installed under these names meanwhile is theirs.
+      const created = await Promise.all(objects.slice(0, -1).map((object) => api.ensureExists(object)));
+      for (const workload of objects.slice(-1)) created.push(await api.ensureExists(workload));
+      return changedIf(created);
     },
   };
 }
 
-const group = (
-  name: string,
-  summary: string,
-  phases: ControlPlaneStep[],
-): ChangeWorkflow<ReconfigureContext>['phases'][number] =>
+const group = (name: string, summary: string, phases: ControlPlaneStep[]): Phase<ReconfigureContext> =>
   onControlPlane<ReconfigureContext>({ name, summary, phases });
 
 export const reconfigureWorkflow: ChangeWorkflow<ReconfigureContext> = {
   command: 'reconfigure',
   phases: [
     preflightStep,
-    group('certs', 'Give the certificates the names that they need', certsSteps),
-    group('kubeconfig', 'Point the kubeconfigs at the API', kubeconfigSteps),
-    kubeletStep,
-    group('control-plane', 'Replace the static pods that have changed, one at a time', rollSteps),
-    group('verify', 'Check what clients see', verifySteps),
-    waitNodeStep,
+    reversible(group('certs', 'Give the certificates the names that they need', certsSteps)),
+    reversible(group('kubeconfig', 'Point the kubeconfigs at the API', kubeconfigSteps)),
+    reversible(kubeletStep),
+    reversible(group('control-plane', 'Replace the static pods that have changed, one at a time', rollSteps)),
+    reversible(group('verify', 'Check what clients see', verifySteps)),
+    reversible(waitNodeStep),
     onControlPlane<ReconfigureContext>(updateClusterPhase),
     group('addon', 'Bring CoreDNS and kube-proxy into line', [addonStep('kube-proxy'), addonStep('coredns')]),
   ],
-  undoneBy: ['certs', 'kubeconfig', 'kubelet', 'control-plane', 'verify', 'wait-node'],
+  recheck: refuseOutdatedPlan,
 };

@@ -1,20 +1,24 @@
-import { restartKubelet, waitForNode } from '../src/lifecycle/kubelet.ts';
-import { onControlPlane } from '../src/lifecycle/context.ts';
+import { CriClient } from '../src/cri/client.ts';
+import { judge } from '../src/diagnosis/preflight.ts';
+import { checkDrained } from '../src/lifecycle/checks.ts';
+import { onControlPlane, type ChangeContext, type ChangeWork } from '../src/lifecycle/context.ts';
+import { restartKubelet, restartKubeletIfChanged, waitForNode } from '../src/lifecycle/kubelet.ts';
 import { renewCredential } from '../src/lifecycle/renew/credentials.ts';
+import { KUBELET_CLIENT, KUBELET_SERVING } from '../src/lifecycle/renew/due.ts';
 import { renewKubeletClient } from '../src/lifecycle/renew/kubelet.ts';
-import { refreshStaticPod } from '../src/lifecycle/roll.ts';
+import { convergeRunningPod, refreshStaticPod } from '../src/lifecycle/roll.ts';
 import { waitUntilServed } from '../src/lifecycle/served.ts';
-import type { ControlPlaneSettings, NodeSettings } from '../src/model/config.ts';
+import { reversible, type ChangeWorkflow } from '../src/lifecycle/transaction.ts';
+import type { KubeClient } from '../src/kube/client.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../src/model/config.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
-import { manifestPath, STATIC_PODS } from '../src/model/paths.ts';
-import type { ApiContext, FilesContext } from '../src/node/context.ts';
-import { inputsChangedMs } from '../src/node/stale-pods.ts';
-import type { Step, Workflow } from '../src/pipeline/phase.ts';
+import { manifestPath, STATIC_PODS, type StaticPodName } from '../src/model/paths.ts';
+import type { FilesContext } from '../src/node/context.ts';
+import { markUnknown, runningContainers } from '../src/node/loaded-inputs.ts';
+import type { Step } from '../src/pipeline/phase.ts';
+import { checkClockForSigning } from '../src/pki/clock.ts';
 import type { Credential } from '../src/pki/credentials.ts';
-import { LEAVES } from '../src/pki/inventory.ts';
-
-export const KUBELET_CLIENT = 'kubelet.conf';
-export const KUBELET_SERVING = 'kubelet-serving';
+import { LEAVES, type AuthorityName } from '../src/pki/inventory.ts';
 
 interface Renewal {
   due: Credential[];
@@ -22,9 +26,14 @@ interface Renewal {
   addsNames: boolean;
 }
 
-export interface RenewContext<Settings extends NodeSettings = NodeSettings> extends ApiContext<Settings>, Renewal {
+export interface RenewContext<Settings extends NodeSettings = NodeSettings> extends ChangeContext<Settings>, Renewal {
   /** The kubelet's serving certificate, where it signs that itself. */
   kubeletCertPath?: string;
+  /** The CAs that the operator has replaced since they signed what is due. */
+  replacedAuthorities: AuthorityName[];
+  /** Absent where the cluster does not answer. */
+  live?: KubeClient;
+  lenient: boolean;
 }
 
 type ControlPlaneStep = Step<RenewContext<ControlPlaneSettings>>;
@@ -32,11 +41,28 @@ type ControlPlaneStep = Step<RenewContext<ControlPlaneSettings>>;
 /** An API server signs a certificate for talking to itself as it starts, which may last only a year. */
 const API_SERVER_MAX_AGE_MS = 30 * 86_400_000;
 
+function isKubelets({ name }: Credential): boolean {
+  return name === KUBELET_CLIENT || name === KUBELET_SERVING;
+}
+
+const preflightStep: Step<RenewContext> = {
+  name: 'preflight',
+  summary: 'Check the clock, and that the kubelet can restart',
+  async run(work) {
+    const { host, settings, due, live, lenient } = work;
+    judge(work, { node: settings.node, lenient }, [
+      ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(live && due.some(isKubelets) ? await checkDrained(host, live, settings.node.name) : []),
+    ]);
+    return unchanged();
+  },
+};
+
 export const signStep: Step<FilesContext<ControlPlaneSettings> & Renewal> = {
   name: 'sign',
   summary: "Sign the control plane's certificates and kubeconfigs again",
   async run(work) {
-    const due = work.due.filter(({ name }) => name !== KUBELET_CLIENT && name !== KUBELET_SERVING);
+    const due = work.due.filter((one) => !isKubelets(one));
     for (const credential of due) {
       const { certificate, name } = credential;
       const wanted = LEAVES.find((leaf) => leaf.name === name)?.identity(work.settings).altNames ?? [];
@@ -53,27 +79,38 @@ const kubeletStep: Step<RenewContext> = {
   async run(work) {
     const { host, journal, due } = work;
     const [client, serving] = [KUBELET_CLIENT, KUBELET_SERVING].map((name) => due.find((one) => one.name === name));
-    if (client ?? serving) await journal.record((data) => (data.kubeletRestartDue = true));
-    if (!journal.data.kubeletRestartDue) return unchanged();
+    if (!client && !serving) return changedIf(await restartKubeletIfChanged(work));
+    await markUnknown(
+      journal,
+      [client?.path, serving?.path].flatMap((path) => path ?? []),
+    );
     if (client) await renewKubeletClient(work, client.certificate);
     // A kubelet that finds neither file makes both.
     for (const path of serving ? [serving.path, serving.path.replace(/\.crt$/, '.key')] : [])
       await host.files.remove(path);
     await restartKubelet(work);
-    await journal.record((data) => delete data.kubeletRestartDue);
     return changedIf(true);
   },
 };
+
+/** Neither etcd nor the API server takes up a new CA for its own connections while it runs. */
+async function cannotReload(work: RenewContext & ChangeWork, name: StaticPodName): Promise<boolean> {
+  const { host, settings, due, replacedAuthorities } = work;
+  if (name === 'etcd') return replacedAuthorities.includes('etcd-ca');
+  if (name !== 'kube-apiserver') return false;
+  if (replacedAuthorities.length > 0 || !due.some((one) => one.name === 'apiserver'))
+    return replacedAuthorities.length > 0;
+  const running = await runningContainers(new CriClient(host, settings.node.criSocket), name);
+  return running.some(({ createdMs }) => createdMs < host.clock.now() - API_SERVER_MAX_AGE_MS);
+}
 
 const restartSteps = STATIC_PODS.map((name): ControlPlaneStep => ({
   name: name.replace('kube-', ''),
   summary: `Restart ${name} if it cannot reload, and wait until it works`,
   async run(work) {
-    const { host, due } = work;
-    if (!(await host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
-    const isAged = name === 'kube-apiserver' && due.some((one) => one.name === 'apiserver');
-    const staleBeforeMs = isAged ? host.clock.now() - API_SERVER_MAX_AGE_MS : await inputsChangedMs(host, name);
-    return changedIf(await refreshStaticPod(work, name, staleBeforeMs));
+    if (!(await work.host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
+    if (await cannotReload(work, name)) return changedIf(await refreshStaticPod(work, name, { restart: true }));
+    return changedIf(await convergeRunningPod(work, name));
   },
 }));
 
@@ -87,17 +124,19 @@ const verifyStep: Step<RenewContext> = {
   },
 };
 
-/** Its phases run one at a time. */
-export const renewWorkflow: Workflow<RenewContext> = {
+export const renewWorkflow: ChangeWorkflow<RenewContext> = {
   command: 'certs renew',
   phases: [
-    onControlPlane<RenewContext>(signStep),
-    kubeletStep,
-    onControlPlane<RenewContext>({
-      name: 'restart',
-      summary: 'Restart what reads a certificate only once',
-      phases: restartSteps,
-    }),
-    verifyStep,
+    preflightStep,
+    reversible(onControlPlane<RenewContext>(signStep)),
+    reversible(kubeletStep),
+    reversible(
+      onControlPlane<RenewContext>({
+        name: 'restart',
+        summary: 'Restart what reads a certificate only once',
+        phases: restartSteps,
+      }),
+    ),
+    reversible(verifyStep),
   ],
 };

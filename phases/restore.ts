@@ -2,23 +2,23 @@ import type { Lease } from 'kubernetes-types/coordination/v1';
 import { CriClient } from '../src/cri/client.ts';
 import { runPreflight } from '../src/diagnosis/preflight.ts';
 import { nodeRef, systemRef } from '../src/kube/resources.ts';
-import { stampOf, type ChangeWorkflow } from '../src/lifecycle/change.ts';
 import type { ChangeContext, ChangeWork } from '../src/lifecycle/context.ts';
 import { stageEtcdData, swapEtcdData, unpackSnapshot } from '../src/lifecycle/restore/etcd-data.ts';
 import { keepCopies, restoreFiles, restorePermissions, type FilesToRestore } from '../src/lifecycle/restore/files.ts';
 import { archivedPki } from '../src/lifecycle/restore/guards.ts';
 import type { Recoverable } from '../src/lifecycle/restore/recover.ts';
-import type { GivenDocuments } from '../src/lifecycle/stored-config.ts';
+import type { ChangeWorkflow } from '../src/lifecycle/transaction.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { isObject } from '../src/model/json.ts';
 import { changedIf, skipped } from '../src/model/outcome.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, STATIC_PODS } from '../src/model/paths.ts';
 import { tryFromYaml } from '../src/model/yaml.ts';
-import type { ChangeRecord } from '../src/node/journal.ts';
+import { stampOf } from '../src/node/copies.ts';
+import type { ChangeRecord, GivenDocuments } from '../src/node/journal.ts';
 import { convergeKubeletFiles } from '../src/node/kubelet/files.ts';
 import * as service from '../src/node/kubelet/service.ts';
 import type { PreflightChoices } from '../src/node/set-up/options.ts';
-import { runningContainers } from '../src/node/stale-pods.ts';
+import { runningContainers } from '../src/node/loaded-inputs.ts';
 import { after, type Group, type Step } from '../src/pipeline/phase.ts';
 import { certsPhase } from './certs.ts';
 import { kubeconfigPhase } from './kubeconfig.ts';
@@ -36,7 +36,7 @@ const STOP_GRACE_SECONDS = 2;
 
 /** Names what a restore sets aside, the same in all its attempts. */
 export function asideName(change: ChangeRecord): string {
-  return `before-restore-${stampOf(change)}`;
+  return `before-restore-${stampOf(change.startedAt)}`;
 }
 
 /** The other control planes of the backup's time. */
@@ -156,5 +156,4 @@ export const restoreWorkflow: ChangeWorkflow<RestoreContext> = {
     markControlPlaneStep,
     updateClusterPhase,
   ],
-  undoneBy: [],
 };

@@ -4,14 +4,18 @@ import { generateCertificateKey } from '../src/kube/sealing.ts';
 import { generateToken, splitToken, type TokenSpec } from '../src/kube/tokens.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../src/model/config.ts';
 import { once } from '../src/model/once.ts';
+import { KUBELET_CLIENT_PEM } from '../src/model/paths.ts';
 import { keyAlgorithmOf } from '../src/model/releases.ts';
 import { adminClient } from '../src/node/admin-api.ts';
+import { withCopies } from '../src/node/copies.ts';
 import { createNodeContext } from '../src/node/create-context.ts';
 import { currentSettings } from '../src/node/current-settings.ts';
 import type { JournalData } from '../src/node/journal.ts';
 import { notePodNetwork } from '../src/node/pod-network.ts';
+import { proxyOnDisk } from '../src/node/proxy-on-disk.ts';
 import type { Session } from '../src/node/session.ts';
 import { chooseApproach } from '../src/node/set-up/approach.ts';
+import { settingsUnknown } from '../src/node/set-up/known-settings.ts';
 import { initSystemToRecord, preflightChoices, type SetUpOptions } from '../src/node/set-up/options.ts';
 import { runRecorded } from '../src/node/set-up/recorded-run.ts';
 import { runRepair } from '../src/node/set-up/repair.ts';
@@ -39,6 +43,13 @@ const KEYS_OF_A_CLUSTER = 16;
 /** What a phase takes from the command line without the node being any different for it. */
 const INCIDENTAL =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
+
+/** These make nothing from the cluster's settings. */
+const NEEDS_NO_SETTINGS = /^(wait-|kubelet-finalize|preflight)/;
+
+function isGiven({ origins }: LoadedInit): boolean {
+  return origins.some(({ field }) => !INCIDENTAL.test(field));
+}
 
 /** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
 export function requestedSettings(input: LoadedInit): ControlPlaneSettings {
@@ -84,14 +95,23 @@ function secretsOf(
 async function settingsForPhase(
   session: Session,
   input: LoadedInit,
-  { node, journal }: Stock,
-  kubeconfig?: string,
+  stock: Stock,
+  { phase = '', kubeconfig }: InitOptions,
 ): Promise<NodeSettings> {
   const requested = requestedSettings(input);
-  const isGiven = input.origins.some(({ field }) => !INCIDENTAL.test(field));
-  if (isGiven || node?.role !== 'control-plane') return requested;
-  const { source, ...current } = await currentSettings(session, node, journal, kubeconfig);
-  return source === 'files' ? requested : { ...current, timeouts: requested.timeouts };
+  const { node, journal } = stock;
+  // An attempt that has not finished takes a corrected configuration, and the proxy of this shell with it.
+  if (node?.role !== 'control-plane' || (stock.standing === 'unfinished' && isGiven(input))) return requested;
+  if (isGiven(input)) {
+    const hasProxy = Object.keys(input.proxyEnvironment).some((name) => /^https?_/i.test(name));
+    const own = journal.data.settings?.proxyEnvironment ?? (await proxyOnDisk(session.host.files, node, input.cluster));
+    return hasProxy ? requested : { ...requested, proxyEnvironment: own };
+  }
+  const { source, settings } = await currentSettings(session, node, journal, kubeconfig);
+  if (source !== 'files') return { ...settings, timeouts: requested.timeouts };
+  // Before its kubelet has a certificate, the node is still being made, one phase at a time, from these same defaults.
+  if (NEEDS_NO_SETTINGS.test(phase) || !(await session.host.files.exists(KUBELET_CLIENT_PEM))) return requested;
+  throw settingsUnknown('init');
 }
 
 /** A script for kubeadm that skips its one wait knows nothing of nodeboot's others, and expects no wait at all. */
@@ -115,7 +135,7 @@ export async function runInit(session: Session, input: LoadedInit, options: Init
   const request = { command: 'init', settings: requested, origins, skipPhases, adopt: options.adopt ?? false } as const;
   const approach = phase === undefined ? await chooseApproach(session, request, stock) : undefined;
   const repair = approach?.kind === 'repair' ? approach : undefined;
-  const chosen = repair?.settings ?? (approach ? requested : await settingsForPhase(session, input, stock, kubeconfig));
+  const chosen = repair?.settings ?? (approach ? requested : await settingsForPhase(session, input, stock, options));
   const settings = { ...chosen, localAPIEndpoint: chosen.localAPIEndpoint ?? requested.localAPIEndpoint };
   const isOwnRun = approach
     ? !repair
@@ -171,7 +191,7 @@ export async function runInit(session: Session, input: LoadedInit, options: Init
       essential: ESSENTIAL_INIT_PHASES,
       intent: async () => intent,
     });
-  } else await session.run(initWorkflow, context, selection);
+  } else await withCopies(session, settings, phase, () => session.run(initWorkflow, context, selection));
 
   if (approach) await notePodNetwork({ host, settings, report: session.report });
   return {

@@ -11,6 +11,7 @@ import { proxyVariables } from '../src/model/proxy.ts';
 import { keyAlgorithmOf, NEWEST_TESTED } from '../src/model/releases.ts';
 import { adminClient } from '../src/node/admin-api.ts';
 import type { NodeContext } from '../src/node/context.ts';
+import { withCopies } from '../src/node/copies.ts';
 import { createNodeContext } from '../src/node/create-context.ts';
 import { installedFiles } from '../src/node/installed-files.ts';
 import { notePodNetwork } from '../src/node/pod-network.ts';
@@ -171,7 +172,10 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
       if (!session.isPreview) await noteLeftMember(session, journal);
       throw error;
     }
-  } else await session.run(joinWorkflow, context, selection);
+  } else {
+    const settings = journal.data.settings ?? request.settings;
+    await withCopies(session, settings, phase, () => session.run(joinWorkflow, context, selection));
+  }
 
   const { settings } = await context.member(session);
   if (approach) await notePodNetwork({ host, settings, report: session.report });

@@ -1,151 +1,147 @@
 import { imageTagOf } from '../templates/images.ts';
-import type { LoadedInit } from '../src/config/load-init.ts';
-import { describeChange, runChange } from '../src/lifecycle/change.ts';
-import { readProxyConfig } from '../src/lifecycle/cluster-address.ts';
+import { planAddons } from '../src/lifecycle/addons.ts';
+import { refuseBadPlan } from '../src/lifecycle/checks.ts';
+import { planProxyConfig, PROXY_CONFIG } from '../src/lifecycle/cluster-address.ts';
 import { isEtcdDowngrade, withRunningEtcd } from '../src/lifecycle/etcd-version.ts';
-import { kubeletEdits, manifestEdits } from '../src/lifecycle/hand-edits.ts';
-import { contextFor, openNode, type OpenNode } from '../src/lifecycle/open-node.ts';
-import * as desired from '../src/lifecycle/reconfigure/desired.ts';
+import { contextFor, liveClient, openNode, type OpenNode } from '../src/lifecycle/open-node.ts';
+import { aimAt } from '../src/lifecycle/plan/earlier-settings.ts';
+import { effectiveSettings, filesOf, makePlan, type Plan } from '../src/lifecycle/plan/plan.ts';
+import * as report from '../src/lifecycle/plan/report.ts';
+import { restartsOf } from '../src/lifecycle/plan/restarts.ts';
+import { readersOfRevisedKubeconfigs } from '../src/lifecycle/reconfigure/certificates.ts';
+import { meaningfulDifferences } from '../src/lifecycle/reconfigure/desired.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
-import { refuseBadMove, refuseUnsafe } from '../src/lifecycle/reconfigure/guards.ts';
-import { serverUrl, storedForWorker } from '../src/lifecycle/reconfigure/worker.ts';
-import { podsToReplace, wantedPods } from '../src/lifecycle/wanted-pods.ts';
-import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../src/model/config.ts';
-import { invalid, refused } from '../src/model/failure.ts';
+import { findEnds, type Ends } from '../src/lifecycle/reconfigure/ends.ts';
+import type { ReconfigureInput } from '../src/lifecycle/reconfigure/input.ts';
+import { hasNewProxy } from '../src/lifecycle/reconfigure/kubelet-proxy.ts';
+import { describeChange, transact } from '../src/lifecycle/transaction.ts';
+import { clusterApiUrl } from '../src/model/addresses.ts';
+import { isControlPlane } from '../src/model/config.ts';
 import { differences, type Difference } from '../src/model/json.ts';
-import { advice } from '../src/model/remedy.ts';
-import { ifAnswered, ownClient } from '../src/node/current-settings.ts';
+import { changeableFiles } from '../src/node/copies.ts';
 import type { Session } from '../src/node/session.ts';
-import { differenceEvidence, isGiven } from '../src/node/set-up/compare.ts';
+import { differenceEvidence } from '../src/node/set-up/compare.ts';
 import { checkPatches } from '../src/patches/check.ts';
 import { reconfigureWorkflow, type ReconfigureContext } from './reconfigure.ts';
 
-export interface ReconfigureResult {
+export interface ReconfigureOptions {
+  apiServer?: string;
+  discardEdits?: boolean;
+  /** Take the proxy variables of the calling shell. */
+  updateProxy?: boolean;
+}
+
+export interface ReconfigureResult extends report.PlanSummary {
   differences: Difference[];
   elsewhere: Errand[];
 }
 
-interface Ends {
-  from: NodeSettings;
-  to: NodeSettings;
-  server?: string;
-}
-
-/** Without a file the node follows the cluster, from the settings that it last had. */
-function lastApplied({ journal, settings }: OpenNode): NodeSettings {
-  const { cluster, kubelet } = journal.data.settings ?? settings;
-  return { ...settings, kubelet, cluster: { ...cluster, kubernetesVersion: settings.cluster.kubernetesVersion } };
-}
-
-async function endsForWorker(session: Session, node: OpenNode, input: LoadedInit, apiServer?: string): Promise<Ends> {
-  if (input.kinds.length > 0 || isGiven({ field: 'localAPIEndpoint' }, input.origins)) {
-    throw refused('node-has-other-role', 'This node is a worker, which takes its settings from the cluster.', {
-      remedies: [
-        advice('Give the file to `nodeboot reconfigure` on a control plane, and then run it here without one.'),
-      ],
-    });
-  }
-  const server = apiServer === undefined ? undefined : serverUrl(apiServer);
-  const stored = await storedForWorker(session, node.settings, server);
-  const patchesDirectory = input.init.patches?.directory ?? stored.patchesDirectory;
-  // Of the ClusterConfiguration, nothing that may change bears on a worker.
-  return { from: { ...lastApplied(node), cluster: stored.cluster }, to: { ...stored, patchesDirectory }, server };
-}
-
-async function endsForControlPlane(
+async function planFiles(
   session: Session,
   node: OpenNode,
-  present: ControlPlaneSettings,
-  input: LoadedInit,
-): Promise<Ends> {
-  const { journal, installed, source } = node;
-  const earlier = journal.data.change;
-  const hasFile = input.kinds.includes('ClusterConfiguration');
-  if (source === 'files' && !hasFile && !earlier) {
-    throw refused('cluster-config-missing', "The API does not answer and no journal holds this node's settings.", {
-      remedies: [advice('Give the file that the cluster was made from with --config.')],
-    });
-  }
-  const { localAPIEndpoint } = present;
-  const stored =
-    source === 'cluster'
-      ? await ifAnswered(async () => readProxyConfig(await ownClient(session, installed)))
-      : undefined;
-  const now = { ...present, proxy: stored ?? present.proxy };
-  // Half way through, the manifests may name either address, and the old one is what still has to be followed.
-  const base = earlier ? { localAPIEndpoint, ...earlier.from } : now;
-  const to = desired.desiredSettings(session, base, input);
-  const known = source === 'files' ? desired.settingsFromManifests(installed, to, now) : now;
-  const from = earlier ? base : { localAPIEndpoint, ...(hasFile ? known : { ...lastApplied(node), proxy: now.proxy }) };
-  refuseUnsafe(installed, earlier || hasFile ? from : now, to);
-  await refuseBadMove(session, { ...from, localAPIEndpoint }, to);
-  return { from, to };
+  { from, to, earlier }: Ends,
+  { origins }: ReconfigureInput,
+  discardEdits: boolean,
+): Promise<Plan> {
+  const { journal, installed } = node;
+  const [old, next] = [from, to].map((settings) => settings.localAPIEndpoint?.advertiseAddress);
+  const move = old && next && old !== next ? ([old, next] as [string, string]) : undefined;
+  const keepsEtcd =
+    imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(installed, to);
+  return makePlan(
+    { host: session.host, init: await session.initSystem(journal.data.initSystem), origins },
+    aimAt(node, earlier, { to, move, discardEdits, isUpgrade: false }),
+    { forEtcd: keepsEtcd ? withRunningEtcd(installed, to) : to },
+  );
 }
 
-/** Shows what would change, and returns once the user has agreed, or if nothing would. */
-async function ask(session: Session, context: ReconfigureContext, found: Difference[]): Promise<void> {
-  const { host, pods, change, resuming } = context;
-  const { progress, report, waiting } = session;
-  const edits = resuming
-    ? []
-    : [
-        ...(await manifestEdits(host, change.from, pods)),
-        ...(await kubeletEdits({ ...context, progress, report, waiting }, change.from)),
-      ];
-  const replaced = await podsToReplace(host, pods);
-  const lines = differenceEvidence(found).flatMap((evidence) => evidence.lines);
-  if (lines.length > 0) session.say(['What changes:', ...lines.map((line) => `  ${line}`)].join('\n'));
-  if (replaced.length > 0) session.say(`What restarts, one at a time: ${replaced.join(', ')}.`);
-  edits.forEach(report);
-  if (lines.length + replaced.length + edits.length > 0) await session.confirm('Apply this?');
+/** While the API is down they cannot be merged ahead, and their own phases do it. */
+async function planObjects(
+  session: Session,
+  node: OpenNode,
+  { from, given }: Ends,
+  plan: Plan,
+): Promise<report.Merged[]> {
+  if (node.source !== 'cluster' || !isControlPlane(plan.aim.to)) return [];
+  const api = await liveClient(session, node);
+  const proxyConfig = given.proxy ? await planProxyConfig(api, from, plan.aim) : undefined;
+  return [...(proxyConfig ? [proxyConfig] : []), ...(await planAddons(session.host, api, plan.aim))];
+}
+
+/** Without those that the node has already, by an edit or in a document whose earlier version is not known. */
+function newsIn(node: OpenNode, { from, to, server }: Ends, plan: Plan, objects: report.Merged[]): Difference[] {
+  const proxyConfig = objects.find(({ name }) => name === PROXY_CONFIG)?.changes ?? [];
+  const hasNewFlags = plan.kubelet?.flags.content !== undefined;
+  return [
+    ...meaningfulDifferences({ ...from, proxy: to.proxy }, to).filter(
+      ({ field }) => field !== 'nodeRegistration.kubeletExtraArgs' || hasNewFlags,
+    ),
+    ...proxyConfig.map((one) => ({ ...one, field: `KubeProxyConfiguration.${one.field}` })),
+    ...(hasNewProxy({ from, to }) ? differences(from.proxyEnvironment, to.proxyEnvironment, 'environment') : []),
+    ...differences(node.installed.server, server ?? node.installed.server, 'server'),
+  ];
+}
+
+async function otherRestarts({ host }: Session, node: OpenNode, { from, to, server }: Ends): Promise<string[]> {
+  const ofKubelet = hasNewProxy({ from, to }) || (server ?? node.installed.server) !== node.installed.server;
+  if (!isControlPlane(from) || !isControlPlane(to)) return ofKubelet ? ['kubelet'] : [];
+  return [
+    ...(ofKubelet ? ['kubelet'] : []),
+    ...(await readersOfRevisedKubeconfigs(host.files, from, to)),
+    ...(clusterApiUrl(from) === clusterApiUrl(to) ? [] : ['kube-proxy']),
+    ...(from.localAPIEndpoint.advertiseAddress === to.localAPIEndpoint.advertiseAddress ? [] : ['coredns']),
+  ];
 }
 
 export async function runReconfigure(
   session: Session,
-  input: LoadedInit,
-  { apiServer }: { apiServer?: string },
+  input: ReconfigureInput,
+  { apiServer, discardEdits = false, updateProxy }: ReconfigureOptions,
 ): Promise<ReconfigureResult> {
   const node = await openNode(session, { command: 'reconfigure' });
-  const { journal, installed, settings: present, source } = node;
-  if (isControlPlane(present) && apiServer !== undefined) {
-    throw invalid('usage', '--api-server is for a worker. A control plane takes --apiserver-advertise-address.');
-  }
-  const { from, to, server } = isControlPlane(present)
-    ? await endsForControlPlane(session, node, present, input)
-    : await endsForWorker(session, node, input, apiServer);
+  const ends = await findEnds(session, node, input, apiServer);
+  if (updateProxy) ends.to = { ...ends.to, proxyEnvironment: input.proxyEnvironment };
+  const { from, to, given, server } = ends;
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 
-  const base = await contextFor(session, node, { settings: to, origins: input.origins });
-  const keepsEtcd =
-    imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(installed, to);
-  const change = await describeChange(session, journal, {
+  const plan = await planFiles(session, node, ends, input, discardEdits);
+  const objects = await planObjects(session, node, ends, plan);
+  await refuseBadPlan(session, plan, objects);
+  const settings = effectiveSettings(plan);
+  const change = await describeChange(session, node.journal, {
     command: 'reconfigure',
     from,
     to,
-    canUndo: source === 'cluster',
+    given,
+    discardEdits: plan.aim.discardEdits,
+    files: changeableFiles(settings),
+    canRollBack: node.source === 'cluster',
   });
+
+  const found = newsIn(node, ends, plan, objects);
+  const restarts = restartsOf(plan, objects, await otherRestarts(session, node, ends));
+  const summary = report.summaryOf([...filesOf(plan), ...objects], restarts, plan.aim);
+  const lines = differenceEvidence(found).flatMap((evidence) => evidence.lines);
+  if (lines.length > 0) session.say(['New settings:', ...lines.map((line) => `  ${line}`)].join('\n'));
+  report.showSummary(session, summary);
+  if (plan.aim.discardEdits) report.reportDiscarded(session, filesOf(plan));
+  if (lines.length + Object.keys(summary.changes).length + restarts.length > 0) await session.confirm('Apply this?');
+
+  const base = await contextFor(session, node, { settings, origins: input.origins });
   const context: ReconfigureContext = {
     ...base,
     change,
-    pods: await wantedPods(base.host, keepsEtcd ? withRunningEtcd(installed, to) : to),
-    given: {
-      cluster: input.kinds.includes('ClusterConfiguration'),
-      kubelet: input.kinds.includes('KubeletConfiguration'),
-      proxy: input.kinds.includes('KubeProxyConfiguration'),
-    },
+    plan,
+    given,
     server,
+    restarts,
+    live: () => liveClient(session, node),
     lenient: session.isPreview,
   };
-  const found = [
-    ...desired.meaningfulDifferences(change.from, to),
-    ...differences(installed.server, server ?? installed.server, 'server'),
-  ];
-  await ask(session, context, found);
-  await runChange(session, reconfigureWorkflow, context);
+  await transact(session, reconfigureWorkflow, context);
 
-  const isNewsToOthers =
-    isControlPlane(from) &&
-    isControlPlane(to) &&
-    (input.kinds.length > 0 || found.some(({ field }) => field.startsWith('localAPIEndpoint')));
-  return { differences: found, elsewhere: isNewsToOthers ? await errandsElsewhere(await context.api(), from, to) : [] };
+  const isNews = given.cluster || given.kubelet || found.some(({ field }) => field.startsWith('localAPIEndpoint'));
+  const elsewhere =
+    isControlPlane(from) && isControlPlane(to) && isNews ? await errandsElsewhere(await context.api(), from, to) : [];
+  return { ...summary, differences: found, elsewhere };
 }

@@ -1,7 +1,9 @@
-import { CriClient } from '../src/cri/client.ts';
 import type { Host } from '../src/host/host.ts';
-import { contextFor, openNode } from '../src/lifecycle/open-node.ts';
+import { contextFor, liveClient, openNode, type OpenNode } from '../src/lifecycle/open-node.ts';
+import * as renewal from '../src/lifecycle/renew/due.ts';
+import { KUBELET_CLIENT, KUBELET_SERVING } from '../src/lifecycle/renew/due.ts';
 import { selfSignedPath } from '../src/lifecycle/renew/kubelet.ts';
+import { describeChange, transact } from '../src/lifecycle/transaction.ts';
 import {
   isControlPlane,
   type ClusterConfiguration,
@@ -11,17 +13,17 @@ import {
 import { timestamp } from '../src/model/duration.ts';
 import { refused } from '../src/model/failure.ts';
 import { warningFinding } from '../src/model/finding.ts';
-import { KUBERNETES_DIR, STATIC_PODS } from '../src/model/paths.ts';
+import { KUBERNETES_DIR } from '../src/model/paths.ts';
 import { advice } from '../src/model/remedy.ts';
-import { ifAnswered } from '../src/node/current-settings.ts';
+import { changeableFiles } from '../src/node/copies.ts';
 import { readInstalledNode } from '../src/node/installed-node.ts';
 import type { Session } from '../src/node/session.ts';
-import { inputsChangedMs, runningContainers } from '../src/node/stale-pods.ts';
-import { readCertificate } from '../src/pki/certificate.ts';
-import { readCredentials, type Credential } from '../src/pki/credentials.ts';
+import { refuseUnfinishedChange } from '../src/node/set-up/unfinished.ts';
+import type { Credential } from '../src/pki/credentials.ts';
 import { KUBECONFIGS, LEAVES } from '../src/pki/inventory.ts';
 import { createKeyMaker } from '../src/pki/key-maker.ts';
-import { KUBELET_CLIENT, KUBELET_SERVING, renewWorkflow, signStep } from './renew.ts';
+import { inspectKubeconfig } from '../src/pki/kubeconfig.ts';
+import { renewWorkflow, signStep } from './renew.ts';
 
 export const RENEWABLE_NAMES = [
   ...LEAVES.map(({ name }) => name),
@@ -38,6 +40,7 @@ export interface RenewRequest {
   cluster?: ClusterConfiguration;
   certificatesDir?: string;
   kubeconfig?: string;
+  ignorePreflightErrors?: string[];
   /** For a directory that no node on this host uses. */
   looseSettings(): Promise<ControlPlaneSettings>;
 }
@@ -48,68 +51,17 @@ export interface Renewed {
   expires?: string;
 }
 
-async function credentialsOf(host: Host, settings: NodeSettings, kubeletCertPath?: string): Promise<Credential[]> {
-  const all = (await readCredentials(host.files, settings.cluster)).filter(({ kind }) => kind !== 'authority');
-  // A worker has no CA key, and the cluster signs for it.
-  const own = isControlPlane(settings)
-    ? all
-    : all.flatMap((one) => (one.name === KUBELET_CLIENT ? { ...one, external: false } : []));
-  if (!kubeletCertPath) return own;
-  const certificate = readCertificate(await host.files.read(kubeletCertPath));
-  return [
-    ...own,
-    { kind: 'leaf', name: KUBELET_SERVING, path: kubeletCertPath, authority: 'ca', external: false, certificate },
-  ];
-}
-
-function chooseDue(
-  { host, report }: Session,
-  credentials: Credential[],
-  { name, withinMs = Infinity }: RenewRequest,
-): Credential[] {
-  const named = credentials.filter((one) => name === 'all' || one.name === name);
-  const isKubelets = (one: Credential): boolean => one.name === KUBELET_CLIENT || one.name === KUBELET_SERVING;
-  const present = named.filter((one) => one.certificate ?? isKubelets(one));
-  if (present.length === 0)
-    throw refused(
-      'missing-input',
-      name === 'all' ? 'There are no certificates to renew.' : `This node has no ${name} that it could renew.`,
-    );
-  for (const { path } of named.filter((one) => !present.includes(one) && one.name !== 'super-admin.conf')) {
-    report(warningFinding('missing-input', `${path} is missing, and so is not renewed.`));
-  }
-
-  const due = present.filter(({ certificate }) => (certificate?.notAfter ?? 0) - host.clock.now() < withinMs);
-  const external = due.filter((one) => one.external).map((one) => one.name);
-  const cause = `The key of the CA is not on this host, so ${external.join(', ')} cannot be renewed here.`;
-  const remedies = [advice('Have the CA sign them. `nodeboot certs generate-csr` makes the requests.')];
-  if (external.length > 0 && external.length === due.length)
-    throw refused('external-ca-incomplete', cause, { remedies });
-  if (external.length > 0) report(warningFinding('external-ca-incomplete', cause, { remedies }));
-  return due.filter((one) => !one.external);
-}
-
 async function resultOf(
   host: Host,
   settings: NodeSettings,
   due: Credential[],
   kubeletCertPath?: string,
 ): Promise<Renewed[]> {
-  const now = await credentialsOf(host, settings, kubeletCertPath);
+  const now = await renewal.credentialsOf(host, settings, kubeletCertPath);
   return due.map(({ name }) => {
     const notAfter = now.find((one) => one.name === name)?.certificate?.notAfter;
     return { name, expires: notAfter === undefined ? undefined : timestamp(notAfter) };
   });
-}
-
-/** What a run that was killed may have left undone. */
-async function hasStalePods(host: Host, { node }: NodeSettings): Promise<boolean> {
-  const cri = new CriClient(host, node.criSocket);
-  const stale = STATIC_PODS.map(async (name) => {
-    const changedMs = await inputsChangedMs(host, name);
-    return (await ifAnswered(() => runningContainers(cri, name)))?.some(({ createdMs }) => createdMs < changedMs);
-  });
-  return (await Promise.all(stale)).includes(true);
 }
 
 /** Nothing runs from these files, so nothing is restarted. A node's kubeconfigs are not signed by another's CA. */
@@ -120,10 +72,10 @@ async function renewLoose(
 ): Promise<Renewed[]> {
   const { host } = session;
   const settings = await request.looseSettings();
-  const credentials = (await credentialsOf(host, settings)).filter(({ kind, name }) =>
+  const credentials = (await renewal.credentialsOf(host, settings)).filter(({ kind, name }) =>
     hasNode ? kind === 'leaf' : name !== KUBELET_CLIENT,
   );
-  const due = chooseDue(session, credentials, request);
+  const due = renewal.chooseDue(session, credentials, request);
   const context = {
     host,
     settings,
@@ -138,25 +90,75 @@ async function renewLoose(
   return resultOf(host, settings, due);
 }
 
+/** How long certificates last is a setting. Only where they are what keeps the API down does the default stand in. */
+function refuseUnknownLifetime({ report }: Session, node: OpenNode, isLockedOut: boolean): void {
+  if (node.source !== 'files' || !isControlPlane(node.settings)) return;
+  const cause = "The cluster's stored configuration cannot be read, so its certificateValidityPeriod is not known.";
+  const remedies = [advice('Give the file that the cluster was made from with --config.')];
+  if (!isLockedOut)
+    throw refused('settings-unknown', cause, { remedies, evidence: node.unreadable?.findings[0]?.evidence ?? [] });
+  report(warningFinding('settings-unknown', `${cause} The new certificates last a year.`, { remedies }));
+}
+
+/** Beside the usual ones, the certificates that kubeconfigs only name, and the pair that the kubelet makes. */
+async function filesToKeep({ files }: Host, settings: NodeSettings, due: Credential[]): Promise<string[]> {
+  const others = due.map(async ({ kind, path }) =>
+    kind === 'kubeconfig'
+      ? ((await inspectKubeconfig(files, path))?.certPath ?? [])
+      : [path, path.replace(/\.crt$/, '.key')],
+  );
+  return [...new Set([...changeableFiles(settings), ...(await Promise.all(others)).flat()])];
+}
+
 export async function runRenew(session: Session, request: RenewRequest): Promise<Renewed[]> {
   const { host } = session;
-  const { kubeconfig, cluster } = request;
-  const installed = await readInstalledNode(host).catch(() => undefined);
+  const { kubeconfig, cluster, ignorePreflightErrors = [] } = request;
+  const isRoot = host.machine.uid === 0;
+  // Another user cannot read a node's files, and can only renew a folder of their own.
+  const installed = isRoot ? await readInstalledNode(host) : undefined;
   const directory = request.certificatesDir ?? cluster?.certificatesDir;
   const isElsewhere = directory !== undefined && directory !== installed?.certificatesDir;
-  if (isElsewhere || (!installed && host.machine.uid === 0))
-    return renewLoose(session, request, { hasNode: !!installed });
+  if (isElsewhere || (!installed && isRoot)) return renewLoose(session, request, { hasNode: !!installed || !isRoot });
 
   const node = await openNode(session, { kubeconfig });
+  const { journal } = node;
   const etcd = node.installed.manifests.etcd ? node.settings.cluster.etcd : { external: { endpoints: [] } };
-  const settings = { ...node.settings, cluster: cluster ?? { ...node.settings.cluster, etcd } };
+  const settings = {
+    ...node.settings,
+    cluster: cluster ?? { ...node.settings.cluster, etcd },
+    node: { ...node.settings.node, ignorePreflightErrors },
+  };
   const kubeletCertPath = selfSignedPath(settings, node.installed.kubeletConfig);
-  const due = chooseDue(session, await credentialsOf(host, settings, kubeletCertPath), request);
-  if (due.length === 0 && !node.journal.data.kubeletRestartDue && !(await hasStalePods(host, settings))) return [];
+  const all = await renewal.credentialsOf(host, settings, kubeletCertPath);
+  const due = renewal.chooseDue(session, all, request);
+  const replacedAuthorities = await renewal.replacedAuthorities(host, settings, all, due);
+  const isLockedOut = renewal.hasExpired(host, due) || replacedAuthorities.length > 0;
+  // No other change can finish with such certificates, so it does not stand in their way.
+  if (!isLockedOut) refuseUnfinishedChange(node, 'certs renew');
+  const { change: earlier, loaded, kubeletRestartDue } = journal.data;
+  if (due.length === 0 && !earlier && !loaded && !kubeletRestartDue) return [];
+  const known = earlier?.command === 'certs renew' && !cluster && node.source === 'files' ? earlier.to : settings;
+  if (!cluster && known === settings && due.length > 0) refuseUnknownLifetime(session, node, isLockedOut);
 
-  const base = await contextFor(session, node, { settings, origins: [], kubeconfig });
-  const addsNames = cluster !== undefined || node.source !== 'files';
-  session.offerResume();
-  await session.run(renewWorkflow, { ...base, due, kubeletCertPath, addsNames }, { serial: true });
+  const change =
+    earlier && earlier.command !== 'certs renew'
+      ? earlier
+      : await describeChange(session, journal, {
+          command: 'certs renew',
+          from: known,
+          to: known,
+          files: await filesToKeep(host, settings, due),
+          canRollBack: node.source === 'cluster' && !isLockedOut,
+        });
+  await transact(session, renewWorkflow, {
+    ...(await contextFor(session, node, { settings: known, origins: [], kubeconfig })),
+    change,
+    due,
+    kubeletCertPath,
+    replacedAuthorities,
+    addsNames: cluster !== undefined || node.source !== 'files',
+    live: node.source === 'cluster' ? await liveClient(session, node) : undefined,
+    lenient: session.isPreview,
+  });
   return resultOf(host, settings, due, kubeletCertPath);
 }

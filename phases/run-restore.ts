@@ -6,7 +6,6 @@ import { ARCHIVE_MODE, type Gap } from '../src/lifecycle/backup/format.ts';
 import { parsePod } from '../src/lifecycle/backup/pod-files.ts';
 import { readBackup, type Backup } from '../src/lifecycle/backup/read.ts';
 import { withScratch } from '../src/lifecycle/backup/scratch.ts';
-import { describeChange, runChange } from '../src/lifecycle/change.ts';
 import { contextFor, requireRoot } from '../src/lifecycle/open-node.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
 import { restoredContents } from '../src/lifecycle/restore/contents.ts';
@@ -15,6 +14,7 @@ import { dataSetAside, restoredMember } from '../src/lifecycle/restore/etcd-data
 import * as guards from '../src/lifecycle/restore/guards.ts';
 import { recover } from '../src/lifecycle/restore/recover.ts';
 import { restoredSettings } from '../src/lifecycle/restore/settings.ts';
+import { describeChange, transact } from '../src/lifecycle/transaction.ts';
 import { clusterApiUrl } from '../src/model/addresses.ts';
 import { timestamp } from '../src/model/duration.ts';
 import { warningFinding } from '../src/model/finding.ts';
@@ -97,7 +97,7 @@ async function prepare(
   const etcd = backup.index.etcd && parsePod(contents.get(manifestPath('etcd')));
   const member = etcd && restoredMember(etcd);
   const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
-  const aim = { command: 'restore', from, to: settings, canUndo: false } as const;
+  const aim = { command: 'restore', from, to: settings, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, aim)), from };
   const context: RestoreContext = {
     ...base,
@@ -107,7 +107,6 @@ async function prepare(
     change,
     copies: new Copies(host, asideName(change)),
     attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
-    pods: {},
     preflight: {
       fix: options.fix ?? false,
       lenient: session.isPreview,
@@ -134,7 +133,7 @@ async function restore(
   for (const { cause } of gaps) session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
   await session.confirm(question(context, hasOwnData));
   try {
-    await runChange(session, restoreWorkflow, context);
+    await transact(session, restoreWorkflow, context);
   } catch (error) {
     if (!session.isPreview) (await recover(options.recoveryHost, context)).forEach(session.report);
     throw error;

@@ -1,102 +1,83 @@
 import { clusterDocument } from '../src/config/stored.ts';
 import { installedKubeletVersion } from '../src/config/kubelet-version.ts';
 import { judge } from '../src/diagnosis/preflight.ts';
-import { describeChange, runChange } from '../src/lifecycle/change.ts';
-import { checkControlPlanesReady } from '../src/lifecycle/checks.ts';
-import { withRunningEtcd } from '../src/lifecycle/etcd-version.ts';
-import { kubeletEdits, manifestEdits } from '../src/lifecycle/hand-edits.ts';
-import { contextFor, openNode, requireControlPlane, type OpenNode } from '../src/lifecycle/open-node.ts';
+import { planAddons, type PlannedAddon } from '../src/lifecycle/addons.ts';
+import { checkControlPlanesReady, refuseBadPlan } from '../src/lifecycle/checks.ts';
+import { contextFor, liveClient, openNode, requireControlPlane, type OpenNode } from '../src/lifecycle/open-node.ts';
+import { effectiveSettings, filesOf, podsToReplace, type Plan } from '../src/lifecycle/plan/plan.ts';
+import * as report from '../src/lifecycle/plan/report.ts';
+import { restartsOf } from '../src/lifecycle/plan/restarts.ts';
+import { describeChange, transact } from '../src/lifecycle/transaction.ts';
+import { planUpgradedFiles, willRestartKubelet } from '../src/lifecycle/upgrade/files.ts';
 import { nextVersion, planComponents, type ComponentPlan } from '../src/lifecycle/upgrade/plan.ts';
-import { upgradedPods, upgradedSettings, type UpgradeInput } from '../src/lifecycle/upgrade/settings.ts';
-import { checkSkew, refuseNewerKubelet } from '../src/lifecycle/upgrade/skew.ts';
-import { clusterVersions, controlPlanesBehind } from '../src/lifecycle/upgrade/versions.ts';
-import { podsToReplace } from '../src/lifecycle/wanted-pods.ts';
-import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
-import { Failure, invalid, refused } from '../src/model/failure.ts';
-import { isError } from '../src/model/finding.ts';
+import type { UpgradeInput } from '../src/lifecycle/upgrade/settings.ts';
+import { refuseNewerKubelet } from '../src/lifecycle/upgrade/skew.ts';
+import { controlPlanesBehind, refuseSkew, storedVersion } from '../src/lifecycle/upgrade/versions.ts';
+import { isControlPlane } from '../src/model/config.ts';
+import { invalid } from '../src/model/failure.ts';
+import { warningFinding } from '../src/model/finding.ts';
+import { attemptRead } from '../src/model/read.ts';
 import { advice } from '../src/model/remedy.ts';
 import { maskSecrets } from '../src/model/secrets.ts';
 import { toYaml } from '../src/model/yaml.ts';
-import { ifAnswered, ownClient } from '../src/node/current-settings.ts';
+import { ADDONS } from '../src/node/addons.ts';
+import { changeableFiles } from '../src/node/copies.ts';
 import type { Session } from '../src/node/session.ts';
-import { readStoredSettings } from '../src/node/stored-settings.ts';
-import { checkPatches } from '../src/patches/check.ts';
-import { checkSelection, covers } from '../src/pipeline/plan.ts';
-import type { UpgradeContext } from './upgrade-steps.ts';
+import { checkSelection, covers, plan as planPhases } from '../src/pipeline/plan.ts';
 import { upgradeApplyWorkflow, upgradeNodeWorkflow } from './upgrade.ts';
 
 export interface UpgradeOptions {
   /** The path of a phase that is asked for by name. */
   phase?: string;
   kubeconfig?: string;
+  discardEdits?: boolean;
 }
 
-export interface UpgradeResult {
+export interface UpgradeResult extends report.PlanSummary {
   kubernetesVersion: string;
   backup?: string;
-  /** The other control planes that are still to be upgraded. */
-  controlPlanesLeft: string[];
+  /** The other control planes that are still to be upgraded. Absent where the cluster could not be asked. */
+  controlPlanesLeft?: string[];
   /** The version of the kubelet that is installed on this node. */
   kubeletVersion?: string;
 }
 
-/** The version that the cluster stores. Only an upgrade that has begun can go on without the API. */
-async function storedVersion(session: Session, node: OpenNode, kubeconfig?: string): Promise<string> {
-  const unfinished = node.journal.data.change;
-  if (unfinished && node.source !== 'cluster') return unfinished.to.cluster.kubernetesVersion;
-  const stored = await readStoredSettings(await ownClient(session, node.installed, kubeconfig)).catch(
-    (error: unknown) => {
-      throw error instanceof Failure ? new Failure('refused', error.findings) : error;
-    },
-  );
-  if (stored) return stored.cluster.kubernetesVersion;
-  throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to upgrade from.');
+interface Target {
+  version: string;
+  /** The version that the cluster stores. */
+  stored: string;
+  discardEdits: boolean;
+  /** Whether this run has the phase. */
+  runs(this: void, path: string): boolean;
 }
 
-/** All that is decided before anything is asked or changed. It refuses a version that the cluster cannot go to. */
+/** All that is decided before anything is asked or changed. It refuses what the cluster or the node cannot go to. */
 async function prepare(
   session: Session,
   node: OpenNode,
   input: UpgradeInput,
-  { version, stored, kubeconfig }: { version: string; stored: string; kubeconfig?: string },
-): Promise<UpgradeContext> {
-  const { journal, installed, source } = node;
-  const { upgrade, origins } = input;
-  const earlier = journal.data.change;
-  const from: NodeSettings = earlier?.from ?? node.settings;
-  const settings = await upgradedSettings(
-    session,
-    earlier && source !== 'cluster' ? earlier.to : node.settings,
-    version,
-    input,
+  target: Target,
+): Promise<{ plan: Plan; addons: PlannedAddon[] }> {
+  await refuseSkew(session, node, input.upgrade, target);
+  const plan = await planUpgradedFiles(session, node, input, target);
+  const { to } = plan.aim;
+  if (input.upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(to.cluster))));
+  const names = ADDONS.filter((name) => target.runs(`addon/${name}`));
+  const isReadable = node.source === 'cluster' && isControlPlane(to);
+  const addons = isReadable ? await planAddons(session.host, await liveClient(session, node), plan.aim, names) : [];
+  await refuseBadPlan(session, plan, addons);
+  return { plan, addons };
+}
+
+async function controlPlanesLeft(session: Session, node: OpenNode, version: string): Promise<string[] | undefined> {
+  if (!isControlPlane(node.settings)) return [];
+  const left = await attemptRead(async () =>
+    controlPlanesBehind(await liveClient(session, node), node.settings.node.name, version),
   );
-  (await checkPatches(session.host, settings.patchesDirectory, settings)).forEach(session.report);
-
-  if (isControlPlane(settings)) {
-    const known = [stored, from.cluster.kubernetesVersion];
-    const versions = await ifAnswered(async () =>
-      clusterVersions(await ownClient(session, installed, kubeconfig), known),
-    );
-    // What the cluster stores has passed these checks already, or was forced past them.
-    const consent = { ...upgrade, forceUpgrade: upgrade.forceUpgrade || version === stored };
-    const findings = checkSkew(version, versions ?? { controlPlanes: known, kubelets: new Map() }, consent);
-    if (findings.some(isError)) throw new Failure('refused', findings);
-    findings.forEach(session.report);
-  }
-  if (upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(settings.cluster))));
-
-  const base = await contextFor(session, node, { settings, origins, kubeconfig });
-  const pods = await upgradedPods(base.host, installed, settings, upgrade);
-  if (!earlier) {
-    const { progress, report, waiting } = session;
-    const edits = [
-      await manifestEdits(base.host, withRunningEtcd(installed, from), pods),
-      await kubeletEdits({ ...base, progress, report, waiting }, from),
-    ];
-    edits.flat().forEach(session.report);
-  }
-  const change = await describeChange(session, journal, { command: 'upgrade', from, to: settings, canUndo: true });
-  return { ...base, change, pods, upgrade, node: installed, lenient: session.isPreview };
+  if (left.status !== 'unreadable') return left.value;
+  const cause = `Which other control planes are still to be upgraded is not known. ${left.failure.message}`;
+  session.report(warningFinding(left.failure.findings[0]?.id ?? 'api-refused', cause));
+  return undefined;
 }
 
 /** `upgrade apply` or `upgrade node`, or one phase of either. */
@@ -104,46 +85,72 @@ export async function runUpgrade(
   session: Session,
   step: 'apply' | 'node',
   input: UpgradeInput,
-  { phase, kubeconfig }: UpgradeOptions,
+  { phase, kubeconfig, discardEdits = false }: UpgradeOptions,
 ): Promise<UpgradeResult> {
   const { upgrade, origins } = input;
   const workflow = step === 'apply' ? upgradeApplyWorkflow : upgradeNodeWorkflow;
   checkSelection(workflow, { only: phase, skip: upgrade.skipPhases }, origins);
   if (step === 'apply' && phase === undefined && !upgrade.kubernetesVersion) {
-    throw invalid(
-      'usage',
-      '`nodeboot upgrade apply` needs a full version, as an argument or in apply.kubernetesVersion.',
-      {
-        remedies: [advice('`nodeboot upgrade plan` suggests one.')],
-      },
-    );
+    const cause = '`nodeboot upgrade apply` needs a full version, as an argument or in apply.kubernetesVersion.';
+    throw invalid('usage', cause, { remedies: [advice('`nodeboot upgrade plan` suggests one.')] });
   }
+  const selection = { only: phase, skip: upgrade.skipPhases.filter((name) => !phase || !covers(name, phase)) };
+  const selected = planPhases(workflow, selection).flatMap(({ path, role }) => (role === 'run' ? path : []));
+
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
+  const { journal, installed, settings: present } = node;
   if (step === 'apply')
     requireControlPlane(node, 'upgrade apply', 'Run `nodeboot upgrade node` here, after the control planes.');
-  const stored = await storedVersion(session, node, kubeconfig);
-  const present = node.settings.cluster.kubernetesVersion;
-  const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present);
+  const stored = storedVersion(node);
+  const from = journal.data.change?.from ?? present;
+  const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present.cluster.kubernetesVersion);
   const kubeletVersion = await installedKubeletVersion(session.host);
   if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
-  const context = await prepare(session, node, input, { version, stored, kubeconfig });
+  const runs = (path: string): boolean => selected.includes(path);
+  const { plan, addons } = await prepare(session, node, input, { version, stored, discardEdits, runs });
 
-  const isNews = version !== stored || (await podsToReplace(session.host, context.pods)).length > 0;
-  if (step === 'apply' && phase === undefined && isNews && !upgrade.forceUpgrade) {
-    await session.confirm(
-      `Upgrade this control plane from ${context.change.from.cluster.kubernetesVersion} to ${version}?`,
-    );
+  const settings = effectiveSettings(plan);
+  const change = await describeChange(session, journal, {
+    command: 'upgrade',
+    from,
+    to: plan.aim.to,
+    discardEdits: plan.aim.discardEdits,
+    files: changeableFiles(settings),
+    canRollBack: true,
+  });
+  const behind =
+    addons.length > 0 ? await controlPlanesBehind(await liveClient(session, node), present.node.name, version) : [];
+  const due = behind.length > 0 ? [] : addons;
+  const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
+  const restarts = restartsOf(plan, due, restartsKubelet ? ['kubelet'] : []);
+  const summary = report.summaryOf([...filesOf(plan), ...due], restarts, plan.aim);
+  report.showSummary(session, summary);
+  const losesEdits = plan.aim.discardEdits && report.reportDiscarded(session, filesOf(plan));
+  const isNews = version !== stored || podsToReplace(plan).length > 0;
+  if ((losesEdits || (step === 'apply' && phase === undefined && isNews)) && !upgrade.forceUpgrade) {
+    const what = `this node from ${from.cluster.kubernetesVersion} to ${version}`;
+    await session.confirm(`Upgrade ${what}${losesEdits ? ', and undo those edits' : ''}?`);
   }
-  const skip = upgrade.skipPhases.filter((name) => phase === undefined || !covers(name, phase));
-  await runChange(session, workflow, context, { only: phase, skip });
 
-  const { settings, change } = context;
-  const behind = async (): Promise<string[]> =>
-    controlPlanesBehind(await ownClient(session, node.installed, kubeconfig), settings.node.name, version);
+  const base = await contextFor(session, node, { settings, origins, kubeconfig });
+  const live = (): ReturnType<typeof liveClient> => liveClient(session, node);
+  const context = {
+    ...base,
+    change,
+    plan,
+    addons,
+    upgrade,
+    restarts,
+    live,
+    node: installed,
+    lenient: session.isPreview,
+  };
+  await transact(session, workflow, context, selection);
   return {
+    ...summary,
     kubernetesVersion: version,
     backup: change.backup,
-    controlPlanesLeft: (isControlPlane(settings) && (await ifAnswered(behind))) || [],
+    controlPlanesLeft: await controlPlanesLeft(session, node, version),
     kubeletVersion,
   };
 }
@@ -156,15 +163,18 @@ export async function planUpgrade(
 ): Promise<{ current: string; version?: string; components: ComponentPlan[] }> {
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
   requireControlPlane(node, 'upgrade plan');
-  const current = await storedVersion(session, node, kubeconfig);
+  const current = storedVersion(node);
   const version = input.upgrade.kubernetesVersion ?? (await nextVersion(session.host, current));
   if (!version) return { current, components: [] };
-  const {
-    settings,
-    pods,
-    api: connect,
-  } = await prepare(session, node, input, { version, stored: current, kubeconfig });
-  const api = await connect();
-  judge(session, settings, await checkControlPlanesReady(api));
-  return { current, version, components: await planComponents(api, settings, pods) };
+  const { plan } = await prepare(session, node, input, {
+    version,
+    stored: current,
+    discardEdits: false,
+    runs: () => true,
+  });
+  const { keptEdits } = report.summaryOf(filesOf(plan), [], plan.aim);
+  report.showSummary(session, { changes: {}, keptEdits, restarts: [] });
+  const api = await liveClient(session, node);
+  judge(session, plan.aim.to, await checkControlPlanesReady(api));
+  return { current, version, components: await planComponents(api, plan) };
 }

@@ -1,18 +1,27 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { waitFor } from '../src/host/wait.ts';
-import { SYSTEM_PODS } from '../src/lifecycle/addons.ts';
-import { publishAddress, replaceOwnPods, updateKubeProxy } from '../src/lifecycle/cluster-address.ts';
+import { SYSTEM_PODS } from '../src/kube/resources.ts';
+import {
+  planProxyConfig,
+  PROXY_CONFIG,
+  publishAddress,
+  replaceOwnPods,
+  updateKubeProxy,
+} from '../src/lifecycle/cluster-address.ts';
 import type { ChangeContext, ChangeWork } from '../src/lifecycle/context.ts';
-import { meaningfulDifferences } from '../src/lifecycle/reconfigure/desired.ts';
-import { updateStoredConfig, type GivenDocuments } from '../src/lifecycle/stored-config.ts';
+import { recordGenerated } from '../src/lifecycle/plan/apply.ts';
+import type { Plan } from '../src/lifecycle/plan/plan.ts';
+import { refuseConflicts } from '../src/lifecycle/plan/report.ts';
+import { updateStoredConfig } from '../src/lifecycle/stored-config.ts';
 import { clusterApiUrl } from '../src/model/addresses.ts';
 import { isControlPlane, type ControlPlaneSettings } from '../src/model/config.ts';
 import { milliseconds } from '../src/model/duration.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
+import type { GivenDocuments } from '../src/node/journal.ts';
 import type { Group, Step } from '../src/pipeline/phase.ts';
 import { hasWrittenRules } from './wait-kube-proxy.ts';
 
-type Context = ChangeContext<ControlPlaneSettings> & { given: GivenDocuments };
+type Context = ChangeContext<ControlPlaneSettings> & { given: GivenDocuments; plan?: Plan };
 
 /** Whether nodes and users have to reach the API at another URL. */
 export function hasNewUrl({ change: { from }, settings }: ChangeContext<ControlPlaneSettings>): boolean {
@@ -48,14 +57,18 @@ const steps: Step<Context>[] = [
     name: 'kube-proxy',
     summary: "Give kube-proxy its settings and the API's address, and restart it",
     async run(work) {
-      const differs = meaningfulDifferences(work.change.from, work.settings).some(({ field }) =>
-        field.startsWith('KubeProxyConfiguration.'),
-      );
-      const withSettings = work.given.proxy && differs;
-      if (!(withSettings || hasNewUrl(work)) || !(await updateKubeProxy(work, { withSettings }))) return unchanged();
+      const { given, plan, change } = work;
+      const planned = given.proxy && plan ? await planProxyConfig(await work.api(), change.from, plan.aim) : undefined;
+      if (planned) refuseConflicts([planned]);
+      if (planned?.content) await recordGenerated(work, [planned]);
+      const isDue = change.generated?.[PROXY_CONFIG] !== undefined || hasNewUrl(work);
+      if (!isDue || !(await updateKubeProxy(work, planned?.content))) return unchanged();
       // The rollout may be held up by a node that cannot reach the API yet.
       await replaceOwnPods(work, 'kube-proxy');
-      await waitForOwnKubeProxy(work);
+      await waitForOwnKubeProxy({
+        ...work,
+        settings: { ...work.settings, proxy: planned?.result ?? work.settings.proxy },
+      });
       return changedIf(true);
     },
   },

@@ -1,5 +1,6 @@
-import type { ChangeWorkflow } from '../src/lifecycle/change.ts';
 import { onControlPlane } from '../src/lifecycle/context.ts';
+import { refuseOutdatedPlan } from '../src/lifecycle/plan/apply.ts';
+import { reversible, type ChangeWorkflow } from '../src/lifecycle/transaction.ts';
 import { rollSteps } from './roll-control-plane.ts';
 import * as steps from './upgrade-steps.ts';
 import type { UpgradeContext } from './upgrade-steps.ts';
@@ -23,27 +24,27 @@ export const upgradeApplyWorkflow: ChangeWorkflow<UpgradeContext> = {
   command: 'upgrade apply',
   phases: [
     steps.preflightStep,
-    backupPhase,
-    controlPlanePhase,
+    reversible(backupPhase),
+    reversible(controlPlanePhase),
     uploadConfigPhase,
     steps.kubeletConfigStep,
     steps.bootstrapTokenStep,
     addonPhase,
     steps.postUpgradeStep,
   ],
-  undoneBy: ['backup', 'control-plane'],
+  recheck: refuseOutdatedPlan,
 };
 
 export const upgradeNodeWorkflow: ChangeWorkflow<UpgradeContext> = {
   command: 'upgrade node',
   phases: [
     steps.preflightStep,
-    backupPhase,
-    controlPlanePhase,
+    reversible(backupPhase),
+    reversible(controlPlanePhase),
     steps.kubeletConfigStep,
     addonPhase,
     steps.postUpgradeStep,
     steps.kubeletRestartStep,
   ],
-  undoneBy: ['backup', 'control-plane'],
+  recheck: refuseOutdatedPlan,
 };

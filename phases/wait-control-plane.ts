@@ -9,7 +9,7 @@ import type { ApiContext, NodeWork } from '../src/node/context.ts';
 import { followNewPeerUrl } from '../src/node/peer-url.ts';
 import * as readiness from '../src/node/readiness.ts';
 import { requireInput } from '../src/node/require-input.ts';
-import { stopStaleContainers } from '../src/node/stale-pods.ts';
+import { stopStaleContainers } from '../src/node/loaded-inputs.ts';
 import { after, optional, wrapped, type Group, type Phase, type Step } from '../src/pipeline/phase.ts';
 
 type Context = ApiContext<ControlPlaneSettings>;

@@ -7,7 +7,7 @@ import { invalid } from '../../src/model/failure.ts';
 import type { CommandResult, Session } from '../../src/node/session.ts';
 import { table } from '../../src/output/table.ts';
 import { BaseCommand } from '../support/command.ts';
-import { configFlag } from '../support/config-flags.ts';
+import { configFlag, initConfigFlags } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 import { dryRunFlag, initSystemFlag, kubeconfigFlag } from '../support/flags.ts';
 
@@ -38,6 +38,7 @@ export default class Renew extends BaseCommand {
       helpValue: 'TIME',
       summary: 'Renew only those that expire this soon, such as 30d.',
     }),
+    'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     ...kubeconfigFlag,
     ...dryRunFlag,
     ...initSystemFlag,
@@ -50,15 +51,21 @@ export default class Renew extends BaseCommand {
     const loaded =
       config === undefined ? undefined : await loadCluster(session.host, { config, 'cert-dir': directory });
     loaded?.findings.forEach(session.report);
+    const ignorePreflightErrors = flags['ignore-preflight-errors']?.flatMap((list) => list.split(',')) ?? [];
     const renewed = await runRenew(session, {
       name: args.name,
       withinMs,
       kubeconfig,
+      ignorePreflightErrors,
       cluster: loaded?.cluster,
       certificatesDir: directory && resolve(session.host.machine.workingDirectory, directory),
       looseSettings: async () => {
         const defaults = await controlPlaneSettings(session, { 'cert-dir': directory });
-        return { ...defaults, cluster: loaded?.cluster ?? defaults.cluster };
+        return {
+          ...defaults,
+          node: { ...defaults.node, ignorePreflightErrors },
+          cluster: loaded?.cluster ?? defaults.cluster,
+        };
       },
     });
 

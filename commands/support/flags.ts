@@ -14,6 +14,12 @@ export const overwriteFlag = {
   force: Flags.boolean({ summary: "Replace a file even if it is not this command's own kind of output." }),
 };
 
+export const discardEditsFlag = {
+  'discard-edits': Flags.boolean({
+    summary: "Undo the edits of this node's manifests and kubelet files, and take the new value in any conflict.",
+  }),
+};
+
 export const initSystemFlag = {
   'init-system': Flags.string({
     summary: "The init to use in place of the one that is found running, or an adapter's .mjs file.",

@@ -5,7 +5,7 @@ import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import type { CommandResult } from '../../src/node/session.ts';
 import { BaseCommand } from './command.ts';
 import { upgradeChangeFlags, upgradeConfigFlags, upgradeVersionFlags } from './config-flags.ts';
-import { dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';
+import { discardEditsFlag, dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const versionArgument = {
@@ -15,6 +15,8 @@ export const versionArgument = {
 export const nodeFlags = {
   ...upgradeConfigFlags,
   ...upgradeChangeFlags,
+  ...discardEditsFlag,
+  ...yesFlag,
   ...kubeconfigFlag,
   ...dryRunFlag,
   ...initSystemFlag,
@@ -24,7 +26,6 @@ export const nodeFlags = {
 export const applyFlags = {
   ...nodeFlags,
   ...upgradeVersionFlags,
-  ...yesFlag,
   force: Flags.boolean({
     char: 'f',
     summary: 'Go ahead without asking, and despite old kubelets or an unstable version.',
@@ -32,7 +33,12 @@ export const applyFlags = {
 };
 
 function nextSteps(
-  { kubernetesVersion: version, backup, controlPlanesLeft, kubeletVersion }: UpgradeResult,
+  {
+    kubernetesVersion: version,
+    backup,
+    controlPlanesLeft = ['any other control plane that is older'],
+    kubeletVersion,
+  }: UpgradeResult,
   step: string,
 ): string {
   const isKubeletDone = step === 'node' && kubeletVersion === version;
@@ -55,13 +61,17 @@ function nextSteps(
 export async function upgradeWithFlags(
   session: TerminalSession,
   step: 'apply' | 'node',
-  flags: FlagValues & { kubeconfig?: string },
+  flags: FlagValues & { kubeconfig?: string; 'discard-edits'?: boolean },
   { version, phase }: { version?: string; phase?: string } = {},
 ): Promise<CommandResult> {
   const input = await loadUpgrade(session.host, step, flags, version);
   input.findings.forEach(session.report);
   if (input.upgrade.dryRun) await session.startPreview();
-  const result = await runUpgrade(session, step, input, { phase, kubeconfig: flags.kubeconfig });
+  const result = await runUpgrade(session, step, input, {
+    phase,
+    kubeconfig: flags.kubeconfig,
+    discardEdits: flags['discard-edits'],
+  });
   return { text: phase === undefined ? nextSteps(result, step) : undefined, fields: result };
 }
 

@@ -19,7 +19,7 @@ import { openConfiguration } from './open.ts';
 import type { Kind } from './schema/kinds.ts';
 import { withSecretFiles } from './secret-files.ts';
 
-const INIT_KINDS: Kind[] = [
+export const INIT_KINDS: Kind[] = [
   'InitConfiguration',
   'ClusterConfiguration',
   'KubeletConfiguration',
@@ -62,7 +62,15 @@ export interface LoadedInit extends Loaded, ClusterSettings {
  */
 export async function loadInit(host: Host, typed: FlagValues, { usesTokens = false } = {}): Promise<LoadedInit> {
   const flags = await withSecretFiles(host, typed);
-  const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
+  return readInitDocuments(host, await openConfiguration(host, flags['config'], INIT_KINDS), flags, usesTokens);
+}
+
+export async function readInitDocuments(
+  host: Host,
+  { documents, report }: Awaited<ReturnType<typeof openConfiguration>>,
+  flags: FlagValues,
+  usesTokens = false,
+): Promise<LoadedInit> {
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const cluster = await readCluster(host, documents, flags);
   const document = readInit(host, documents, flags);

@@ -41,6 +41,9 @@ export function isEtcdTrouble(error: unknown): error is EtcdError | ConnectionEr
   return error instanceof EtcdError || error instanceof ConnectionError;
 }
 
+const PAGE_SIZE = 100;
+/** A value may have 1.5 MiB, and comes in base64. */
+const MAX_PAGE_BYTES = PAGE_SIZE * (2 << 20);
 const READ_TIMEOUT_MS = 2000;
 /** A change goes through raft, which etcd itself gives seven seconds. */
 const CHANGE_TIMEOUT_MS = 10_000;
@@ -136,6 +139,25 @@ export class EtcdClient {
       key: bytesOf(entry, 'key').toString(),
       value: bytesOf(entry, 'value'),
     }));
+  }
+
+  /** Every key with this prefix and its value, a page at a time. */
+  async *entries(prefix: string): AsyncGenerator<{ key: string; value: Buffer }> {
+    const encoded = (text: string): string => Buffer.from(text).toString('base64');
+    const range_end = encoded(prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1));
+    const [endpoint = ''] = this.endpoints;
+    for (let from: string | undefined = prefix; from !== undefined;) {
+      const body = { key: encoded(from), range_end, limit: PAGE_SIZE };
+      const request = this.#readRequest(endpoint, '/v3/kv/range', body, CHANGE_TIMEOUT_MS);
+      const reply = await this.#send(endpoint, { ...request, maxBytes: MAX_PAGE_BYTES });
+      const page = dig(reply, 'kvs');
+      let key = '';
+      for (const entry of Array.isArray(page) ? page : []) {
+        key = Buffer.from(digString(entry, 'key') ?? '', 'base64').toString();
+        yield { key, value: Buffer.from(digString(entry, 'value') ?? '', 'base64') };
+      }
+      from = dig(reply, 'more') === true ? `${key}\0` : undefined;
+    }
   }
 
   /** The file that `etcdctl snapshot save` writes, from the first endpoint. It throws if the checksum is wrong. */

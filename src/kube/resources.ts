@@ -50,3 +50,5 @@ export function objectPath(reference: Reference): string {
 export function describeReference({ kind, namespace, name }: Reference): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
 }
+
+export const SYSTEM_PODS: Collection = { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE };

@@ -1,44 +1,159 @@
+// CoreDNS and kube-proxy in a cluster that is in use. What this node's settings change is laid over the live workload.
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
-import type { Pod } from 'kubernetes-types/core/v1';
-import { imageOf } from '../../templates/images.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { referenceTo, SYSTEM_NAMESPACE, type Collection } from '../kube/resources.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
-import { sameMeaning } from '../model/json.ts';
-import { changedIf, skipped, type Outcome } from '../model/outcome.ts';
-import { addonObjects, applyAddon, type Addon } from '../node/addons.ts';
+import { imageTagOf } from '../../templates/images.ts';
+import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { systemRef, type Reference } from '../kube/resources.ts';
+import { changes } from '../merge/changes.ts';
+import { mergeThreeWay } from '../merge/three-way.ts';
+import type { Host } from '../host/host.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../model/config.ts';
+import { Failure } from '../model/failure.ts';
+import { infoFinding } from '../model/finding.ts';
+import { toJson, type JsonObject } from '../model/json.ts';
+import { changedIf, skipped, unchanged, type Outcome } from '../model/outcome.ts';
+import { RELEASES } from '../model/releases.ts';
+import { advice } from '../model/remedy.ts';
+import { isReleaseTag } from '../model/version.ts';
+import { addonObjects, ADDONS, editablePart, isDisabled, workloadName, type Addon } from '../node/addons.ts';
 import { imageTagIn } from '../node/installed-node.ts';
-import type { ChangeWork } from './context.ts';
+import { revisionsOf, waitForNewPod } from './addon-rollout.ts';
+import { imagesOf } from './checks.ts';
+import type { PlanWork } from './context.ts';
+import { basesOf, type Aim, type Outcome as Merged } from './plan/aim.ts';
+import { recordGenerated } from './plan/apply.ts';
+import { refuseConflicts } from './plan/report.ts';
+import { isUnsetInWorkload } from './plan/unset.ts';
 
-export const SYSTEM_PODS: Collection = { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE };
+/** A Deployment has the same parts. */
+type Workload = DaemonSet & { apiVersion: string; kind: string; metadata: { name: string } };
 
-/** The version of each control plane's API server, by its node. */
-export async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
-  const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
-  return new Map(pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? '']));
+export interface PlannedAddon extends Merged<JsonObject> {
+  live: Workload;
 }
 
-/**
- * Gives an addon its new image. Its ConfigMap and all else that an operator may have tuned stay, unless a patch
- * names the workload, which is then made afresh from the patch. An addon that was removed stays removed.
- */
-export async function updateAddon(work: ChangeWork<ControlPlaneSettings>, addon: Addon): Promise<Outcome> {
-  const { host, settings } = work;
-  const api = await work.api();
-  const [workload] = (await addonObjects(host, settings, addon)).slice(-1);
-  const present = workload && (await api.get<DaemonSet>(referenceTo(workload)));
-  if (!workload || !present) return skipped(`${addon} is not installed`);
-  const [unpatched] = (await addonObjects(host, { ...settings, patchesDirectory: undefined }, addon)).slice(-1);
-  if (!sameMeaning(workload, unpatched)) return changedIf(await applyAddon(api, [workload]));
+function referenceOf(addon: Addon): Reference {
+  return systemRef(addon === 'coredns' ? 'Deployment' : 'DaemonSet', addon, 'apps/v1');
+}
 
-  const image = imageOf(settings.cluster, addon);
-  const container = present.spec?.template.spec?.containers.find(({ name }) => name === addon);
-  if (!container) return skipped(`${addon} has no container of that name`);
-  if (container.image === image) return changedIf(false);
-  await api.patch(
-    referenceTo(workload),
-    { spec: { template: { spec: { containers: [{ name: addon, image }] } } } },
-    'strategic',
+function tagIn(document: unknown, addon: Addon): string | undefined {
+  const containers = (document as DaemonSet).spec?.template.spec?.containers.filter(({ name }) => name === addon);
+  return containers && imageTagIn({ spec: { containers } });
+}
+
+function withTag(document: unknown, addon: Addon, tag: string | undefined): JsonObject {
+  const copy = structuredClone(document) as DaemonSet;
+  const container = copy.spec?.template.spec?.containers.find(({ name }) => name === addon);
+  if (container && tag) container.image &&= container.image.replace(/:[^:@/]+$/, `:${tag}`);
+  return toJson(copy);
+}
+
+/** A tag that an upgrade by either tool may have given it. */
+function isStockTag(addon: Addon, tag = ''): boolean {
+  return addon === 'coredns' ? RELEASES.some(({ coreDns }) => coreDns === tag) : isReleaseTag(tag);
+}
+
+/** Undefined for an addon that was removed, which stays so. `--discard-edits` settles only its conflicts. */
+async function planAddon(host: Host, api: KubeClient, aim: Aim, addon: Addon): Promise<PlannedAddon | undefined> {
+  const live = await api.get<Workload>(referenceOf(addon));
+  const { localAPIEndpoint } = aim.to;
+  if (!live || !localAPIEndpoint) return undefined;
+  const name = workloadName(live);
+  const make = async (settings: NodeSettings): Promise<JsonObject> =>
+    editablePart((await addonObjects(host, { localAPIEndpoint, ...settings }, addon)).at(-1) ?? {});
+  const current = editablePart(live);
+  const { base, otherBases = [] } = await basesOf(aim, name, make);
+  const tag = tagIn(current, addon);
+  if (!aim.recorded[name] && isStockTag(addon, tag) && aim.isUpgrade) otherBases.push(withTag(base, addon, tag));
+
+  // The addons may be waiting for the last control plane, and a reconfigure does not move them on.
+  const [from = aim.to] = aim.earlier;
+  const keepsTag = !aim.isUpgrade && imageTagOf(from.cluster, addon) === imageTagOf(aim.to.cluster, addon);
+  const next = withTag(await make(aim.to), addon, keepsTag ? tagIn(base, addon) : undefined);
+  const versions = { base, otherBases, current, next, overrule: aim.discardEdits };
+  const { value, conflicts } = mergeThreeWay(versions, isUnsetInWorkload);
+  const result = value as JsonObject;
+  const changed = changes(current, result, isUnsetInWorkload);
+  return { name, live, current, generated: next, result, changes: changed, edits: [], conflicts };
+}
+
+export async function planAddons(
+  host: Host,
+  api: KubeClient,
+  aim: Aim,
+  addons: readonly Addon[] = ADDONS,
+): Promise<PlannedAddon[]> {
+  const enabled = addons.filter((addon) => !isDisabled(aim.to, addon));
+  return (await Promise.all(enabled.map((addon) => planAddon(host, api, aim, addon)))).flatMap((one) => one ?? []);
+}
+
+/** The images that these addons are to get. */
+export function newImagesOf(addons: PlannedAddon[]): string[] {
+  const templates = addons.flatMap(
+    ({ result, changes: { length } }) => (length > 0 && (result as DaemonSet).spec?.template) || [],
   );
-  return changedIf(true, image);
+  return imagesOf(templates);
+}
+
+function withPart(live: Workload, part: JsonObject): Workload {
+  const { metadata, spec } = part as DaemonSet;
+  return {
+    ...live,
+    metadata: { ...live.metadata, labels: metadata?.labels, annotations: metadata?.annotations },
+    spec,
+  };
+}
+
+/** Its controller writes the workload's status all the time, so an update may take several attempts. */
+async function retryingConflicts<Value>(attempt: () => Promise<Value>): Promise<Value> {
+  for (let left = 10; ; left--) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!hasStatus(error, 409) || left === 0) throw error;
+    }
+  }
+}
+
+async function rollBackAddon(work: PlanWork, api: KubeClient, addon: Addon, cause: Failure): Promise<never> {
+  const { journal, change } = work;
+  const template = change.addons?.[addon]?.template as NonNullable<Workload['spec']>['template'];
+  await retryingConflicts(async () => {
+    const live = await api.get<Workload>(referenceOf(addon));
+    if (live?.spec) await api.replace({ ...live, spec: { ...live.spec, template } });
+  });
+  await journal.record(() => delete change.addons?.[addon]);
+  const skip = change.command === 'upgrade' ? `, or leave it out with --skip-phases addon/${addon}` : '';
+  const remedies = [advice(`Fix the cause and run the command again${skip}.`)];
+  const note = infoFinding('rolled-back', `${addon} has its old image and settings again.`, { remedies });
+  throw new Failure('failed', [...cause.findings, note]);
+}
+
+/** Returns once a new pod works, and otherwise puts the old ones back. Its ConfigMap is the operator's. */
+export async function updateAddon(work: PlanWork<ControlPlaneSettings>, addon: Addon): Promise<Outcome> {
+  const { host, journal, change, plan } = work;
+  const api = await work.api();
+  const planned = await retryingConflicts(async () => {
+    const found = await planAddon(host, api, plan.aim, addon);
+    if (!found) return undefined;
+    refuseConflicts([found]);
+    const { live, result } = found;
+    if (found.changes.some(({ field }) => field.startsWith('spec.template')) && !change.addons?.[addon]) {
+      const before = { template: toJson(live.spec?.template ?? {}), revisions: await revisionsOf(api, live) };
+      await journal.record(() => (change.addons = { ...change.addons, [addon]: before }));
+    }
+    if (found.changes.length > 0) await api.replace(withPart(live, result));
+    return found;
+  });
+  if (!planned) return skipped(`${addon} is not installed`);
+
+  const before = change.addons?.[addon];
+  const note =
+    before &&
+    (await waitForNewPod(work, api, planned.live, before.revisions).catch((error: unknown) => {
+      if (!(error instanceof Failure) || host.signal.aborted) throw error;
+      return rollBackAddon(work, api, addon, error);
+    }));
+  delete change.addons?.[addon];
+  await recordGenerated(work, [planned]);
+  return before || planned.changes.length > 0 ? changedIf(true, note ?? tagIn(planned.result, addon)) : unchanged();
 }

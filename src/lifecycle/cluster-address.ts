@@ -4,26 +4,51 @@ import { generatedMark } from '../../templates/component-config.ts';
 import { kubeProxyConfig } from '../../templates/kube-proxy.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { publishClusterInfo } from '../kube/cluster-info.ts';
-import { systemRef } from '../kube/resources.ts';
+import { SYSTEM_PODS, systemRef } from '../kube/resources.ts';
 import { listTokens } from '../kube/tokens.ts';
+import { changes } from '../merge/changes.ts';
+import { mergeThreeWay } from '../merge/three-way.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
-import { isObject, type JsonObject } from '../model/json.ts';
-import { toYaml, tryFromYaml } from '../model/yaml.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../model/config.ts';
+import { toJson, type JsonObject } from '../model/json.ts';
 import { caOnDisk } from '../node/set-up/stock.ts';
-import { SYSTEM_PODS } from './addons.ts';
 import type { ChangeWork } from './context.ts';
+import type { Aim, PlannedFile } from './plan/aim.ts';
+import { isUnsetInProxy } from './plan/unset.ts';
+import { asYamlFile, parseFile } from './plan/yaml-file.ts';
 
 type Work = ChangeWork<ControlPlaneSettings>;
 
 const CONFIG_MAP = systemRef('ConfigMap', 'kube-proxy');
+export const PROXY_CONFIG = 'ConfigMap/kube-proxy';
 const DAEMON_SET = systemRef('DaemonSet', 'kube-proxy', 'apps/v1');
 /** On the pods' template, so that they are replaced when the ConfigMap changes, and only once. */
 const CHECKSUM_ANNOTATION = 'nodeboot/config-checksum';
 
-export async function readProxyConfig(api: KubeClient): Promise<JsonObject | undefined> {
-  const document = tryFromYaml((await api.get<ConfigMap>(CONFIG_MAP))?.data?.['config.conf']);
-  return isObject(document) ? document : undefined;
+/**
+ * What a new KubeProxyConfiguration makes of the stored one, with its edits. Where the one that `from` had is not
+ * known, all that is no default counts as an edit. Undefined without kube-proxy.
+ */
+export async function planProxyConfig(
+  api: KubeClient,
+  from: NodeSettings,
+  { to, pending, discardEdits }: Aim,
+): Promise<PlannedFile | undefined> {
+  const text = (await api.get<ConfigMap>(CONFIG_MAP))?.data?.['config.conf'];
+  const current = parseFile({ discardEdits }, PROXY_CONFIG, text);
+  if (text === undefined || !isControlPlane(to)) return undefined;
+  const [base, next] = [{ ...to, ...from }, to].map((settings) => toJson(kubeProxyConfig(settings)));
+  const versions = { base, otherBases: [pending[PROXY_CONFIG] ?? base], current: current ?? next, next };
+  const { value, conflicts } = mergeThreeWay({ ...versions, overrule: discardEdits }, isUnsetInProxy);
+  const merged = {
+    name: PROXY_CONFIG,
+    current,
+    generated: next ?? {},
+    result: value as JsonObject,
+    edits: [],
+    conflicts,
+  };
+  return asYamlFile({ ...merged, changes: changes(current, value, isUnsetInProxy) }, text);
 }
 
 export async function publishAddress({ host, settings, api: connect }: Work): Promise<boolean> {
@@ -43,8 +68,8 @@ export async function replaceOwnPods({ settings, change, api: connect }: Work, a
   return old.length > 0;
 }
 
-/** Points kube-proxy at the API's address, stores its settings if `withSettings`, and has its pods replaced. */
-export async function updateKubeProxy(work: Work, { withSettings }: { withSettings: boolean }): Promise<boolean> {
+/** Points kube-proxy at the API's address, stores its settings if there are new ones, and has its pods replaced. */
+export async function updateKubeProxy(work: Work, config?: string): Promise<boolean> {
   const api = await work.api();
   const present = await api.get<ConfigMap>(CONFIG_MAP);
   const kubeconfig = present?.data?.['kubeconfig.conf'];
@@ -52,7 +77,7 @@ export async function updateKubeProxy(work: Work, { withSettings }: { withSettin
   const data = {
     ...present.data,
     'kubeconfig.conf': kubeconfig.replace(/(\bserver: ).*/, `$1${clusterApiUrl(work.settings)}`),
-    ...(withSettings && { 'config.conf': toYaml(kubeProxyConfig(work.settings)) }),
+    ...(config && { 'config.conf': config }),
   };
   const changed = await api.ensure<ConfigMap>({ ...present, data });
   if (!changed && !work.resuming) return false;

@@ -1,6 +1,6 @@
 import { imageTagOf } from '../../templates/images.ts';
 import type { NodeSettings } from '../model/config.ts';
-import { compareVersions, parseVersion } from '../model/version.ts';
+import { compareVersions, isReleaseTag, parseVersion } from '../model/version.ts';
 import { imageTagIn, type InstalledNode } from '../node/installed-node.ts';
 
 type Manifests = Pick<InstalledNode, 'manifests'>;
@@ -11,14 +11,13 @@ export function mayBeNewer(tag: string | undefined, than: string | undefined): b
   return one && other ? compareVersions(one, other) > 0 : tag !== than;
 }
 
+export function isOlderEtcd(tag: string | undefined, than: string | undefined): boolean {
+  return [tag, than].every((one) => parseVersion(one ?? '')) && mayBeNewer(than, tag);
+}
+
 /** Whether the settings name an older etcd than runs, which could not be trusted with the data. */
 export function isEtcdDowngrade({ manifests }: Manifests, { cluster }: NodeSettings): boolean {
-  const [present, wanted] = [imageTagIn(manifests.etcd), imageTagOf(cluster, 'etcd')];
-  return (
-    cluster.etcd.local !== undefined &&
-    [present, wanted].every((tag) => parseVersion(tag ?? '')) &&
-    mayBeNewer(present, wanted)
-  );
+  return cluster.etcd.local !== undefined && isOlderEtcd(imageTagOf(cluster, 'etcd'), imageTagIn(manifests.etcd));
 }
 
 /** kubeadm's choice of etcd changes with its patch releases, and an upgrade may have held etcd back. */
@@ -26,6 +25,6 @@ export function withRunningEtcd<Settings extends NodeSettings>({ manifests }: Ma
   const { cluster } = settings;
   const { local } = cluster.etcd;
   const imageTag = imageTagIn(manifests.etcd);
-  if (!local || !imageTag || imageTag === imageTagOf(cluster, 'etcd')) return settings;
+  if (!local || !imageTag || !isReleaseTag(imageTag) || imageTag === imageTagOf(cluster, 'etcd')) return settings;
   return { ...settings, cluster: { ...cluster, etcd: { local: { ...local, imageTag } } } };
 }

@@ -3,16 +3,17 @@ import type { Node } from 'kubernetes-types/core/v1';
 import { CriClient } from '../cri/client.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { nodeRef } from '../kube/resources.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
-import type { ApiContext, NodeContext, NodeWork } from '../node/context.ts';
+import type { NodeContext, NodeWork } from '../node/context.ts';
 import { KUBELET } from '../node/kubelet/service.ts';
-import { runningContainers } from '../node/stale-pods.ts';
-import { kubeletClientPem, kubeletPkiDir } from '../pki/kubelet-credentials.ts';
-import { KUBELET_FILES } from './previous-files.ts';
+import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
+import type { ChangeWork } from './context.ts';
+import { clientFor } from './open-node.ts';
 
 const SETTLED_MS = 4000;
 const LEASE_MS = 40_000;
@@ -27,26 +28,38 @@ export async function requireKubelet({ init }: Pick<NodeContext, 'init'>): Promi
 }
 
 /** Returns once the new process has outlived the errors of its start. Pods keep running. It needs no API. */
-export async function restartKubelet(work: NodeWork): Promise<void> {
-  const watch = await startWatching(work);
-  await work.init.restart(KUBELET);
-  await waitFor(work, {
-    what: 'the kubelet',
-    timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
-    watch: watch.over([]),
-    until: () => watch.kubeletIsUp(),
+export async function restartKubelet(work: ChangeWork): Promise<void> {
+  await restarting(work, 'kubelet', async () => {
+    const watch = await startWatching(work);
+    await work.init.restart(KUBELET);
+    work.change.kubeletRestartedAt = new Date(work.host.clock.now()).toISOString();
+    await waitFor(work, {
+      what: 'the kubelet',
+      timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
+      watch: watch.over([]),
+      until: () => watch.kubeletIsUp(),
+    });
   });
 }
 
+export async function restartKubeletIfChanged(work: ChangeWork): Promise<boolean> {
+  const isDue = (await changedInputs(work, 'kubelet')).length > 0;
+  if (isDue) await restartKubelet(work);
+  return isDue;
+}
+
+export async function runningKubeletVersion(api: KubeClient, name: string): Promise<string | undefined> {
+  return (await api.get<Node>(nodeRef(name)))?.status?.nodeInfo?.kubeletVersion;
+}
+
 /** Waits until the kubelet reports to the cluster: with this version, if one is given. */
-export async function waitForNode(work: NodeWork & ApiContext, version?: string): Promise<void> {
-  const api = await work.api();
-  const { host, settings } = work;
+export async function waitForNode(work: ChangeWork, version?: string): Promise<void> {
+  const { host, settings, change } = work;
   const { name } = settings.node;
-  const inputs = [...KUBELET_FILES, kubeletClientPem(kubeletPkiDir(settings.node))];
-  const written = await Promise.all(inputs.map(async (path) => (await host.files.stat(path))?.modifiedMs ?? 0));
+  const api = await clientFor(work, settings, work.kubeconfig);
   // A Node stays Ready long after its kubelet has gone, whereas its Lease tells when that was last heard from.
-  const sinceMs = Math.max(host.clock.now() - LEASE_MS, ...written);
+  const restartedMs = Math.min(Date.parse(change.kubeletRestartedAt ?? '') || 0, host.clock.now());
+  const sinceMs = Math.max(host.clock.now() - LEASE_MS, restartedMs);
   const until = async (): Promise<true | Pending> => {
     const lease = await api.get<Lease>({
       apiVersion: 'coordination.k8s.io/v1',
@@ -55,7 +68,7 @@ export async function waitForNode(work: NodeWork & ApiContext, version?: string)
       name,
     });
     if (!(Date.parse(lease?.spec?.renewTime ?? '') >= sinceMs)) return {};
-    const reported = (await api.get<Node>(nodeRef(name)))?.status?.nodeInfo?.kubeletVersion;
+    const reported = await runningKubeletVersion(api, name);
     return version === undefined || reported === version || { progress: `it still says ${reported}` };
   };
   await waitFor(work, {

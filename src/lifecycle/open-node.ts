@@ -1,26 +1,33 @@
+import type { Workplace } from '../host/wait.ts';
 import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings, type Origin } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
-import { kubeconfigPath } from '../model/paths.ts';
+import { kubeconfigPath, KUBELET_FLAGS_ENV } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import { adminClient } from '../node/admin-api.ts';
-import type { ApiContext } from '../node/context.ts';
 import { createNodeContext } from '../node/create-context.ts';
-import { currentSettings, extraKubeletArguments, type CurrentSettings } from '../node/current-settings.ts';
+import {
+  currentSettings,
+  ownClient,
+  RETRY_MS,
+  withoutDerivedFlags,
+  type CurrentSettings,
+} from '../node/current-settings.ts';
 import type { InstalledNode } from '../node/installed-node.ts';
 import type { ChangeCommand, NodeJournal } from '../node/journal.ts';
 import type { Session } from '../node/session.ts';
 import { takeStock } from '../node/set-up/stock.ts';
 import { refuseUnfinishedChange, refuseUnfinishedReset } from '../node/set-up/unfinished.ts';
+import type { ChangeContext } from './context.ts';
 
 /** A node that is in use, whether nodeboot or kubeadm made it. */
-export interface OpenNode {
+export interface OpenNode extends CurrentSettings {
   journal: NodeJournal;
   installed: InstalledNode;
-  settings: NodeSettings;
-  source: CurrentSettings['source'];
+  /** The user's own, with which the cluster is asked. */
+  kubeconfig?: string;
 }
 
 export function requireRoot({ host }: Session): void {
@@ -44,10 +51,20 @@ export async function openNode(
       remedies: [advice(`Run \`nodeboot ${begun}\` again first. It takes a corrected configuration too.`)],
     });
   }
-  const { source, ...current } = await currentSettings(session, installed, journal, kubeconfig);
-  // The flags file is the operator's to edit, and kubeadm's upgrades keep what it holds.
-  const node = { ...current.node, kubeletExtraArgs: extraKubeletArguments(installed), ignorePreflightErrors: [] };
-  return { journal, installed, source, settings: { ...current, node } };
+  const { settings: current, ...read } = await currentSettings(session, installed, journal, kubeconfig);
+  // The kubelet's files are the operator's to edit, and tell where its runtime and its certificates really are.
+  const isInFiles = await session.host.files.exists(KUBELET_FLAGS_ENV);
+  const ofKubelet = {
+    kubeletExtraArgs: withoutDerivedFlags(installed.kubeletArguments),
+    criSocket: installed.criSocket,
+  };
+  const node = { ...current.node, ...(isInFiles && ofKubelet), ignorePreflightErrors: [] };
+  return { ...read, journal, installed, kubeconfig, settings: { ...current, node } };
+}
+
+/** For the reads that decide on a change. They are tried again for a moment, and then fail, in a preview too. */
+export function liveClient(workplace: Workplace, { installed, kubeconfig }: OpenNode): Promise<KubeClient> {
+  return ownClient(workplace, installed, kubeconfig, RETRY_MS);
 }
 
 export function requireControlPlane({ settings }: OpenNode, command: string, instead?: string): ControlPlaneSettings {
@@ -57,27 +74,30 @@ export function requireControlPlane({ settings }: OpenNode, command: string, ins
   });
 }
 
-export interface Aim {
+interface Target {
   settings: NodeSettings;
   origins: Origin[];
   kubeconfig?: string;
 }
 
-/** The context in which this node converges on other settings. Its client follows the kubeconfigs as they change. */
+/** It follows the kubeconfigs as they change, so each use asks for a new one. */
+export async function clientFor(
+  workplace: Workplace,
+  settings: NodeSettings,
+  kubeconfig?: string,
+): Promise<KubeClient> {
+  if (isControlPlane(settings)) return adminClient(workplace, settings, { kubeconfig });
+  const access = await readKubeconfig(workplace.host.files, kubeconfig ?? kubeconfigPath('kubelet'));
+  return new KubeClient(workplace, access, { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall) });
+}
+
+/** The context in which this node converges on other settings. */
 export async function contextFor(
   session: Session,
   { journal }: { journal: NodeJournal },
-  { settings, origins, kubeconfig }: Aim,
-): Promise<ApiContext> {
+  { settings, origins, kubeconfig }: Target,
+): Promise<Omit<ChangeContext, 'change'>> {
   const resuming = journal.data.change !== undefined;
   const base = await createNodeContext(session, { settings, origins, journal, owner: 'settings', resuming });
-  const { host } = base;
-  return {
-    ...base,
-    async api() {
-      if (isControlPlane(settings)) return adminClient(session, settings, { kubeconfig });
-      const access = await readKubeconfig(host.files, kubeconfig ?? kubeconfigPath('kubelet'));
-      return new KubeClient(session, access, { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall) });
-    },
-  };
+  return { ...base, kubeconfig, api: () => clientFor(session, settings, kubeconfig) };
 }

@@ -1,41 +1,32 @@
 // Copies of a node's files from before a change, for putting them back.
 import type { Files } from '../host/files.ts';
-import type { NodeSettings } from '../model/config.ts';
-import * as paths from '../model/paths.ts';
-import { KUBECONFIGS, LEAVES, pairPaths } from '../pki/inventory.ts';
-
-/** All that the kubelet reads only as it starts. */
-export const KUBELET_FILES = [
-  paths.KUBELET_CONFIG,
-  paths.KUBELET_INSTANCE_CONFIG,
-  paths.KUBELET_FLAGS_ENV,
-  paths.kubeconfigPath('kubelet'),
-];
-
-export function changeableFiles({ cluster }: NodeSettings): string[] {
-  return [
-    ...new Set([
-      ...LEAVES.flatMap((leaf) => Object.values(pairPaths(cluster.certificatesDir, leaf))),
-      ...KUBECONFIGS.map(({ name }) => paths.kubeconfigPath(name)),
-      ...KUBELET_FILES,
-      ...paths.STATIC_PODS.map(paths.manifestPath),
-    ]),
-  ];
-}
+import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../model/paths.ts';
+import { copyInto, holdSame } from '../node/copies.ts';
 
 export function previousPath(path: string): string {
-  return paths.PREVIOUS_FILES_DIR + path;
+  return PREVIOUS_FILES_DIR + path;
 }
 
 export async function keepPrevious(files: Files, list: string[]): Promise<void> {
-  await files.makeDirectory(paths.STATE_DIR, 0o700);
-  await files.remove(paths.PREVIOUS_FILES_DIR);
-  await files.makeDirectory(paths.PREVIOUS_FILES_DIR, 0o700);
-  await Promise.all(list.map(async (path) => (await files.exists(path)) && files.copy(path, previousPath(path))));
+  await files.remove(PREVIOUS_FILES_DIR);
+  await Promise.all(list.map(async (path) => (await files.exists(path)) && copyInto(files, PREVIOUS_FILES_DIR, path)));
+}
+
+/** Whether this change has written the file, in this attempt or an earlier one. */
+export async function differsFromPrevious(files: Files, path: string): Promise<boolean> {
+  return !(await holdSame(files, path, previousPath(path)));
+}
+
+/** Keeps the copies of the files that were replaced beyond the end of the change, in a folder of this name. */
+export async function archivePrevious(files: Files, list: string[], name: string): Promise<void> {
+  for (const path of list) {
+    if (!(await files.exists(previousPath(path))) || !(await differsFromPrevious(files, path))) continue;
+    await copyInto(files, `${BACKUPS_DIR}/${name}`, path, previousPath(path));
+  }
 }
 
 /** A file of which there is no copy did not exist, and is removed. */
 export async function putBack(files: Files, path: string): Promise<boolean> {
   const [content, info] = await Promise.all([files.readBytes(previousPath(path)), files.stat(previousPath(path))]);
-  return content && info ? files.ensure(path, content, info.mode) : files.remove(path);
+  return content && info ? files.ensure(path, content, info.mode, info.owner) : files.remove(path);
 }

@@ -1,93 +1,110 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
-import { Failure } from '../model/failure.ts';
+import { failed, Failure } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
-import { manifestPath, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
+import { manifestPath, PREVIOUS_FILES_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { advice, command } from '../model/remedy.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 import { imageTagIn, readManifest } from '../node/installed-node.ts';
+import { changedInputs, COMPONENTS, isUnknown, markUnknown } from '../node/loaded-inputs.ts';
 import { followNewPeerUrl } from '../node/peer-url.ts';
-import { inputsChangedMs } from '../node/stale-pods.ts';
 import { asFailure } from '../pipeline/errors.ts';
 import type { ChangeWork } from './context.ts';
 import { mayBeNewer } from './etcd-version.ts';
-import { restartKubelet } from './kubelet.ts';
-import { KUBELET_FILES, previousPath, putBack } from './previous-files.ts';
-import { refreshStaticPod, replaceStaticPod } from './roll.ts';
+import { restartKubeletIfChanged, waitForNode } from './kubelet.ts';
+import { encryptsWithNewKey } from './plan/encryption.ts';
+import { previousPath, putBack } from './previous-files.ts';
+import { convergeRunningPod } from './roll.ts';
 
 /** Causes that keep a program from getting as far as its data. */
 const NEVER_RAN = /^(pod-.*|component-unknown-flag)$/;
 
-/** A newer etcd rewrites its data as it starts, after which the older one must not be given it. */
-async function etcdTagToKeep({ host, resuming }: ChangeWork, cause: Failure): Promise<string | undefined> {
-  const tag = imageTagIn(await readManifest(host.files, 'etcd'));
-  const before = tryFromYaml(await host.files.read(previousPath(manifestPath('etcd')))) as Pod | undefined;
-  if (!mayBeNewer(tag, imageTagIn(before))) return undefined;
-  const neverRan =
-    !resuming && cause.findings.some(({ id, cause: text }) => NEVER_RAN.test(id) && text.startsWith('etcd '));
-  return neverRan ? undefined : tag;
+/** A pod that has to stay as it is, since the old one could not read what it may have written. */
+interface KeptPod {
+  name: StaticPodName;
+  finding: Finding;
+}
+
+async function versionsOf({ host }: ChangeWork, name: StaticPodName): Promise<(Pod | undefined)[]> {
+  const before = tryFromYaml(await host.files.read(previousPath(manifestPath(name)))) as Pod | undefined;
+  return [before, await readManifest(host.files, name)];
+}
+
+/** Whether the failure came from this pod's own replacement, and no earlier attempt can have got further. */
+function failedAtStart({ journal, resuming }: ChangeWork, name: StaticPodName): boolean {
+  return !resuming && isUnknown(journal, manifestPath(name));
+}
+
+/** A newer etcd rewrites its data as it starts. */
+async function keptEtcd(work: ChangeWork, cause: Failure): Promise<KeptPod[]> {
+  const [before, tag] = (await versionsOf(work, 'etcd')).map(imageTagIn);
+  const neverRan = failedAtStart(work, 'etcd') && cause.findings.some(({ id }) => NEVER_RAN.test(id));
+  if (neverRan || !mayBeNewer(tag, before)) return [];
+  const { backup } = work.change;
+  const restore = 'To go back all the way, losing what was written since:';
+  const remedies = backup ? [command(restore, 'nodeboot', 'restore', backup)] : [];
+  const text = `etcd stays at ${tag}, since that version may have rewritten the data.`;
+  return [{ name: 'etcd', finding: warningFinding('etcd-not-rolled-back', text, { remedies }) }];
+}
+
+async function keptApiServer(work: ChangeWork): Promise<KeptPod[]> {
+  const [before, present] = await versionsOf(work, 'kube-apiserver');
+  if (!before || !present || failedAtStart(work, 'kube-apiserver')) return [];
+  if (!(await encryptsWithNewKey(work.host, before, present))) return [];
+  const text = 'The API server keeps its new manifest, since it may have encrypted objects with its new key.';
+  return [{ name: 'kube-apiserver', finding: warningFinding('encryption-not-rolled-back', text) }];
 }
 
 async function putBackPod(work: ChangeWork<ControlPlaneSettings>, name: StaticPodName, isKept: boolean): Promise<void> {
-  const { host, change } = work;
-  const [present, manifest] = await Promise.all(
-    [manifestPath(name), previousPath(manifestPath(name))].map((path) => host.files.read(path)),
+  const [present, previous] = await Promise.all(
+    [manifestPath(name), previousPath(manifestPath(name))].map((path) => work.host.files.read(path)),
   );
-  if (manifest === undefined) return;
-  if (isKept || present === manifest) await refreshStaticPod(work, name, await inputsChangedMs(host, name));
-  else await replaceStaticPod(work, name, { manifest, knownUid: change.previous?.podUids[name] });
+  if (previous === undefined) return;
+  await convergeRunningPod(work, name, isKept || present === previous ? undefined : previous);
   if (name === 'etcd') await followNewPeerUrl(work);
 }
 
-async function putEverythingBack(work: ChangeWork, keepEtcd: boolean): Promise<void> {
-  const { host, change } = work;
-  const settings = { ...change.from, timeouts: work.settings.timeouts };
-  const manifests = STATIC_PODS.map(manifestPath);
-  const changed: string[] = [];
-  for (const path of change.previous?.files ?? []) {
-    if (!manifests.includes(path) && (await putBack(host.files, path))) changed.push(path);
+async function putEverythingBack(work: ChangeWork, kept: StaticPodName[]): Promise<void> {
+  const { host, journal, change } = work;
+  if (!(await host.files.exists(PREVIOUS_FILES_DIR))) {
+    throw failed('missing-input', `The copies in ${PREVIOUS_FILES_DIR} are gone.`);
   }
-  if (changed.some((path) => KUBELET_FILES.includes(path))) await restartKubelet({ ...work, settings });
-  if (!isControlPlane(settings)) return;
-  for (const name of STATIC_PODS) await putBackPod({ ...work, settings }, name, name === 'etcd' && keepEtcd);
-}
+  // A component that restarted by itself has read the new files, although they are about to be the old ones again.
+  for (const component of COMPONENTS) await markUnknown(journal, await changedInputs(work, component));
+  const manifests = STATIC_PODS.map(manifestPath);
+  for (const path of change.previous?.files ?? []) if (!manifests.includes(path)) await putBack(host.files, path);
 
-function etcdKept(tag: string, backup: string | undefined): Finding {
-  return warningFinding(
-    'etcd-not-rolled-back',
-    `etcd stays at ${tag}, since that version may have rewritten the data.`,
-    {
-      remedies: backup
-        ? [command('To go back all the way, losing what was written since:', 'nodeboot', 'restore', backup)]
-        : [],
-    },
-  );
+  const { node, timeouts } = work.settings;
+  const settings = { ...change.from, node, timeouts };
+  const hasRestarted = await restartKubeletIfChanged({ ...work, settings });
+  if (isControlPlane(settings)) {
+    for (const name of STATIC_PODS) await putBackPod({ ...work, settings }, name, kept.includes(name));
+  }
+  if (hasRestarted) await waitForNode({ ...work, settings });
 }
 
 /** Puts back the files from before the change, and the pods that run from them. The failure gives the cause first. */
 export async function rollBack(work: ChangeWork, error: unknown): Promise<{ isUndone: boolean; failure: Failure }> {
   const cause = asFailure(error);
-  const keptTag = await etcdTagToKeep(work, cause);
-  const findings = [...cause.findings, ...(keptTag ? [etcdKept(keptTag, work.change.backup)] : [])];
+  const findings = [...cause.findings];
   const outcome = (isUndone: boolean, last: Finding): { isUndone: boolean; failure: Failure } => ({
     isUndone,
     failure: new Failure('failed', [...findings, last]),
   });
+  let kept: StaticPodName[];
   try {
-    await putEverythingBack(
-      { ...work, progress: (text) => work.progress(`rolling back: ${text}`) },
-      keptTag !== undefined,
-    );
+    const pods = [...(await keptEtcd(work, cause)), ...(await keptApiServer(work))];
+    findings.push(...pods.map(({ finding }) => finding));
+    kept = pods.map(({ name }) => name);
+    await putEverythingBack({ ...work, progress: (text) => work.progress(`rolling back: ${text}`) }, kept);
   } catch (second) {
     work.host.signal.throwIfAborted();
-    const remedies = [advice('Mend the cause and run the command again, which goes on from here.')];
+    const remedies = [advice('Fix the cause and run the command again, which goes on from here.')];
     return outcome(
       false,
-      warningFinding('roll-back-failed', `Going back failed too: ${asFailure(second).message}`, { remedies }),
+      warningFinding('roll-back-failed', `The rollback failed too: ${asFailure(second).message}`, { remedies }),
     );
   }
-  return outcome(
-    true,
-    infoFinding('rolled-back', `The ${work.change.command} was undone, and the node works as it did before.`),
-  );
+  const text = `The ${work.change.command} was rolled back${kept.length > 0 ? `, but for ${kept.join(' and ')}` : ''}`;
+  return outcome(true, infoFinding('rolled-back', `${text}, and the node works.`));
 }

@@ -6,15 +6,19 @@ import { askProbe, readManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Wait } from '../host/wait.ts';
+import { editYaml } from '../merge/edit-yaml.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
+import { toJson } from '../model/json.ts';
 import { manifestPath, type StaticPodName } from '../model/paths.ts';
-import { toYaml, tryFromYaml } from '../model/yaml.ts';
+import { tryFromYaml } from '../model/yaml.ts';
 import type { NodeWork } from '../node/context.ts';
 import { KUBELET } from '../node/kubelet/service.ts';
-import { runningContainers } from '../node/stale-pods.ts';
+import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
 import { MANIFEST_MODE } from '../node/static-pod.ts';
+import type { ChangeWork } from './context.ts';
 import { isWorking } from './health.ts';
+import { previousPath } from './previous-files.ts';
 
 type Work = NodeWork<ControlPlaneSettings>;
 
@@ -25,6 +29,7 @@ const GRACE_SECONDS: Record<StaticPodName, number> = {
   'kube-controller-manager': 5,
   'kube-scheduler': 5,
 };
+export const INTERIM_ANNOTATION = 'nodeboot/interim';
 const POLL_MS = 200;
 /** Longer than the kubelet takes to read a manifest and sit out a pod's grace period. */
 const ENDING_MS = 35_000;
@@ -41,7 +46,7 @@ async function stop(work: Work, name: StaticPodName, containers: Container[]): P
   await Promise.all(containers.map(({ id }) => runtimeOf(work).stopContainer(id, GRACE_SECONDS[name])));
 }
 
-export interface Replacement {
+interface Replacement {
   manifest: string;
   /** The pod that this manifest gave before, which may never have ended. */
   knownUid?: string;
@@ -69,10 +74,14 @@ async function hasten(work: Work, { name, oldProbeUrl }: Roll, containers: Conta
   return true;
 }
 
+async function writeManifest({ host: { files } }: Work, name: StaticPodName, text: string): Promise<void> {
+  await files.write(manifestPath(name), text, (await files.stat(manifestPath(name)))?.mode ?? MANIFEST_MODE);
+}
+
 function asInterim(manifest: string): string {
   const pod = tryFromYaml(manifest) as Pod;
-  const annotations = { ...pod.metadata?.annotations, 'nodeboot/interim': 'true' };
-  return toYaml({ ...pod, metadata: { ...pod.metadata, annotations } });
+  const annotations = { ...pod.metadata?.annotations, [INTERIM_ANNOTATION]: 'true' };
+  return editYaml(manifest, toJson({ ...pod, metadata: { ...pod.metadata, annotations } }));
 }
 
 /**
@@ -81,7 +90,7 @@ function asInterim(manifest: string): string {
  * ending, so a manifest that it refuses costs no downtime. Returns the sandboxes that it does not end.
  */
 async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
-  const { clock, files } = work.host;
+  const { clock } = work.host;
   const { name, manifest, knownUid } = roll;
   const cri = runtimeOf(work);
   const readySandboxes = async (): Promise<string[]> =>
@@ -92,7 +101,7 @@ async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
   if (old.length === 0) return old;
 
   const wait = await watchedWait(work, name);
-  await files.write(manifestPath(name), asInterim(manifest), MANIFEST_MODE);
+  await writeManifest(work, name, asInterim(manifest));
   let giveUpAt = clock.elapsed() + ENDING_MS;
   await wait(`the old ${name} to end`, async () => {
     const running = (await runningContainers(cri, name)).filter(({ sandboxId }) => old.includes(sandboxId));
@@ -115,7 +124,7 @@ async function endInKubeletsStead(work: Work, name: StaticPodName, sandboxes: st
 }
 
 /** The running containers that the manifest on disk gave, and those that an earlier one did. */
-export async function generationsOf(
+async function generationsOf(
   work: Work,
   name: StaticPodName,
   knownUid?: string,
@@ -129,13 +138,13 @@ export async function generationsOf(
 }
 
 /** Returns once the new pod works. */
-export async function replaceStaticPod(work: Work, name: StaticPodName, replacement: Replacement): Promise<void> {
+async function replaceStaticPod(work: Work, name: StaticPodName, replacement: Replacement): Promise<void> {
   const { host } = work;
   const roll: Roll = { ...replacement, name, oldProbeUrl: (await readManifest(host, name))?.probeUrl };
   let unended: string[] = [];
   await host.settle(async () => void (unended = await endOldPod(work, roll)));
   let wait = await watchedWait(work, name);
-  await host.files.write(manifestPath(name), roll.manifest, MANIFEST_MODE);
+  await writeManifest(work, name, roll.manifest);
   if (unended.length > 0) {
     await endInKubeletsStead(work, name, unended);
     // The old kubelet's end is no evidence against the new pod.
@@ -148,11 +157,11 @@ export async function replaceStaticPod(work: Work, name: StaticPodName, replacem
   });
 }
 
-/** Restarts the containers that were created before `staleBeforeMs`, and returns once the pod works. */
-export async function refreshStaticPod(work: Work, name: StaticPodName, staleBeforeMs = 0): Promise<boolean> {
+/** Returns once the pod works, and tells whether anything had to restart. */
+export async function refreshStaticPod(work: Work, name: StaticPodName, { restart = false } = {}): Promise<boolean> {
   const { host, init } = work;
   const isRunning = async (): Promise<boolean> => (await runningContainers(runtimeOf(work), name)).length > 0;
-  const stale = (await runningContainers(runtimeOf(work), name)).filter(({ createdMs }) => createdMs < staleBeforeMs);
+  const stale = restart ? await runningContainers(runtimeOf(work), name) : [];
   await stop(work, name, stale);
 
   let wasInBackOff = false;
@@ -168,4 +177,35 @@ export async function refreshStaticPod(work: Work, name: StaticPodName, staleBef
   const wait = await watchedWait(work, name);
   await wait(name, async () => (await isRunning()) && isWorking(work, name));
   return stale.length > 0 || wasInBackOff;
+}
+
+/**
+ * Has the pod run from its files as they are, or from a new `manifest`, and returns once it works. It restarts only if
+ * something that it has read has changed, and also finishes what a run that was killed began.
+ */
+export async function convergeRunningPod(
+  work: ChangeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  manifest?: string,
+): Promise<boolean> {
+  const { files } = work.host;
+  const path = manifestPath(name);
+  const changed = await changedInputs(work, name);
+  if (manifest === undefined && changed.length === 0) return refreshStaticPod(work, name);
+
+  const text = manifest ?? (await files.read(path)) ?? '';
+  const knownUid = text === (await files.read(previousPath(path))) ? work.change.previous?.podUids[name] : undefined;
+  const isUnfinished = async (): Promise<boolean> => {
+    const { fresh, old } = await generationsOf(work, name, knownUid);
+    return changed.includes(path) && (fresh.length === 0 || old.length > 0);
+  };
+  const converge = async (): Promise<void> => {
+    const isReplaced = manifest !== undefined || (await isUnfinished());
+    if (isReplaced) await replaceStaticPod(work, name, { manifest: text, knownUid });
+    // The pod of `knownUid` may never have ended, and then it has not read its kubeconfig again.
+    const restart = changed.some((one) => one !== path) && (!isReplaced || knownUid !== undefined);
+    if (!isReplaced || restart) await refreshStaticPod(work, name, { restart });
+  };
+  await restarting(work, name, converge, manifest === undefined ? [] : [path]);
+  return true;
 }

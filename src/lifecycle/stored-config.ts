@@ -1,18 +1,15 @@
 import { kubeadmConfigObjects, kubeletConfigObjects } from '../../templates/stored-config.ts';
 import { clusterDocument } from '../config/stored.ts';
 import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
+import { timestamp } from '../model/duration.ts';
+import { failed } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
+import type { GivenDocuments } from '../node/journal.ts';
 import { readStoredSettings } from '../node/stored-settings.ts';
+import { keepInHistory } from './config-history.ts';
 import type { ChangeWork } from './context.ts';
 import { movedTo } from './moved.ts';
 import { meaningfulDifferences } from './reconfigure/desired.ts';
-
-/** Which documents the user gave. The others may have been read from a journal that the cluster has outgrown. */
-export interface GivenDocuments {
-  cluster: boolean;
-  kubelet: boolean;
-  proxy: boolean;
-}
 
 /** Stores the given documents where they differ in meaning. A ClusterConfiguration that was not given follows a move. */
 export async function updateStoredConfig(
@@ -22,6 +19,9 @@ export async function updateStoredConfig(
   const { settings, change } = work;
   const api = await work.api();
   const stored = await readStoredSettings(api);
+  if (!stored && !given.cluster && !work.journal.data.settings) {
+    throw failed('cluster-config-missing', 'The cluster no longer holds kubeadm-config and kubelet-config.');
+  }
   const present = { ...settings, ...stored };
   const origin = isControlPlane(change.from) ? change.from.localAPIEndpoint : settings.localAPIEndpoint;
   const followed = sameMeaning(origin, settings.localAPIEndpoint)
@@ -32,8 +32,10 @@ export async function updateStoredConfig(
   const cluster = clusterDocument({ ...(given.cluster ? settings : followed).cluster, kubernetesVersion });
   const isKubeletNew =
     given.kubelet && meaningfulDifferences(present, { ...present, kubelet: settings.kubelet }).length > 0;
-  return api.ensureAll([
+  const objects = [
     ...(stored && sameMeaning(cluster, clusterDocument(stored.cluster)) ? [] : kubeadmConfigObjects(cluster)),
     ...(stored && !isKubeletNew ? [] : kubeletConfigObjects(settings)),
-  ]);
+  ];
+  if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(work.host.clock.now()));
+  return api.ensureAll(objects);
 }

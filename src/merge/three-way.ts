@@ -11,6 +11,8 @@ export interface Versions {
   current: Value;
   /** What the new settings make. */
   next: Value;
+  /** Settle each conflict for `next`. */
+  overrule?: boolean;
 }
 
 export interface Merged {
@@ -32,7 +34,7 @@ function orderOf(current: Parts, next: Parts): string[] {
 
 /** `next` with the operator's edits. Where they conflict, `value` holds the operator's. */
 export function mergeThreeWay(versions: Versions, isUnset: IsUnset = isUnsetInObject, path: string[] = []): Merged {
-  const { base, otherBases = [], current, next } = versions;
+  const { base, otherBases = [], current, next, overrule } = versions;
   const isSame = (one: Value, other: Value): boolean => changes(one, other, isUnset, path).length === 0;
   if (isSame(current, next)) return { value: current, conflicts: [] };
 
@@ -42,7 +44,10 @@ export function mergeThreeWay(versions: Versions, isUnset: IsUnset = isUnsetInOb
   const shape = isRemoved ? undefined : shapeOf(key, [current, next]);
   if (!shape) {
     if ([base, ...otherBases].some((one) => isSame(one, current))) return { value: next, conflicts: [] };
-    return { value: current, conflicts: isSame(base, next) ? [] : changes(current, next, isUnset, path) };
+    if (isSame(base, next)) return { value: current, conflicts: [] };
+    return overrule
+      ? { value: next, conflicts: [] }
+      : { value: current, conflicts: changes(current, next, isUnset, path) };
   }
 
   const [old, present, wanted] = [shape.split(base), shape.split(current), shape.split(next)];
@@ -56,6 +61,7 @@ export function mergeThreeWay(versions: Versions, isUnset: IsUnset = isUnsetInOb
         otherBases: others.map((one) => one.get(part)),
         current: present.get(part),
         next: wanted.get(part),
+        overrule,
       },
       isUnset,
       [...path, part],

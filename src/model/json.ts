@@ -26,6 +26,11 @@ export function tryParseJson(text: string): unknown {
   }
 }
 
+/** A copy as JSON would carry it, so without the fields that are undefined. */
+export function toJson(value: object): JsonObject {
+  return JSON.parse(JSON.stringify(value)) as JsonObject;
+}
+
 export interface Difference {
   /** Dotted, as in `apiServer.certSANs`. Lists are compared whole. */
   field: string;

@@ -27,3 +27,8 @@ export function minorOf(text: string): number {
 export function compareVersions(one: Version, other: Version): number {
   return one.major - other.major || one.minor - other.minor || one.patch - other.patch;
 }
+
+/** An image's tag as a project's own releases have it, such as `v1.34.3` or `3.6.5-0`. */
+export function isReleaseTag(tag: string): boolean {
+  return /^v?\d+\.\d+\.\d+(-\d+)?$/.test(tag);
+}

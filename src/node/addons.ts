@@ -5,12 +5,13 @@ import type { Host } from '../host/host.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { referenceTo } from '../kube/resources.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
-import { dig, isObject } from '../model/json.ts';
+import { dig, digString, isObject, toJson, type JsonObject } from '../model/json.ts';
 import { applyPatches } from '../patches/apply.ts';
 
-export type Addon = 'coredns' | 'kube-proxy';
+export const ADDONS = ['coredns', 'kube-proxy'] as const;
+export type Addon = (typeof ADDONS)[number];
 
-export function isDisabled({ cluster }: ControlPlaneSettings, addon: Addon): boolean {
+export function isDisabled({ cluster }: Pick<ControlPlaneSettings, 'cluster'>, addon: Addon): boolean {
   return (addon === 'coredns' ? cluster.dns : cluster.proxy).disabled === true;
 }
 
@@ -21,6 +22,17 @@ export function addonObjects(host: Host, settings: ControlPlaneSettings, addon: 
   const patch = async (object: Manifest, index: number): Promise<Manifest> =>
     index === objects.length - 1 ? applyPatches(host, settings.patchesDirectory, target, object) : object;
   return Promise.all(objects.map(patch));
+}
+
+/** The key under which the journal records it. */
+export function workloadName(workload: object): string {
+  return `${digString(workload, 'kind')}/${digString(workload, 'metadata', 'name')}`;
+}
+
+/** What settings, patches and operators decide of a workload. */
+export function editablePart(workload: object): JsonObject {
+  const [labels, annotations] = ['labels', 'annotations'].map((key) => dig(workload, 'metadata', key));
+  return toJson({ metadata: { labels, annotations }, spec: dig(workload, 'spec') });
 }
 
 /** The workload goes in last, since a pod that misses its account or its ConfigMap backs off. */

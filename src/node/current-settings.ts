@@ -8,21 +8,28 @@ import { joinHostPort } from '../model/addresses.ts';
 import type { Argument, NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
+import { attemptRead } from '../model/read.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
+import { isReleaseTag } from '../model/version.ts';
 import type { InstalledNode } from './installed-node.ts';
 import type { NodeJournal } from './journal.ts';
 import { proxyOnDisk } from './proxy-on-disk.ts';
 import { readStoredSettings } from './stored-settings.ts';
 
-export interface CurrentSettings extends NodeSettings {
+export interface CurrentSettings {
+  settings: NodeSettings;
   /** Where the cluster's part came from. `files` is only a sketch, too poor to make files from. */
   source: 'cluster' | 'journal' | 'files';
+  /** Why the cluster could not be asked. Absent where it answered, with or without a stored configuration. */
+  unreadable?: Failure;
+  /** The cluster's, which this node may be behind. */
+  storedVersion?: string;
 }
 
 /** The flags that `kubeletFlags` works out by itself, and that are therefore not the user's extra ones. */
 const DERIVED_FLAGS = ['container-runtime-endpoint', 'hostname-override', 'pod-infra-container-image'];
 
-export function extraKubeletArguments({ kubeletArguments }: InstalledNode): Argument[] {
+export function withoutDerivedFlags(kubeletArguments: Argument[]): Argument[] {
   return kubeletArguments.filter(({ name }) => !DERIVED_FLAGS.includes(name));
 }
 
@@ -62,7 +69,7 @@ export async function ifAnswered<T>(ask: () => Promise<T>): Promise<T | undefine
 async function sketchFromFiles({ host }: Workplace, node: InstalledNode): Promise<NodeSettings> {
   const { name, criSocket, certificatesDir, etcdDataDir, localAPIEndpoint } = node;
   const version = node.kubernetesVersion ?? (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
-  const kubeletExtraArgs = extraKubeletArguments(node);
+  const kubeletExtraArgs = withoutDerivedFlags(node.kubeletArguments);
   const controlPlane = node.role === 'control-plane';
   return {
     cluster: completeCluster({ certificatesDir, etcd: { local: { dataDir: etcdDataDir } } }, version),
@@ -74,27 +81,41 @@ async function sketchFromFiles({ host }: Workplace, node: InstalledNode): Promis
   };
 }
 
+/** During an upgrade, or after one that the journal has not seen, this node's own images tell its version. */
+function ownVersion(node: InstalledNode | undefined, shared: string): string {
+  const version = node?.kubernetesVersion ?? shared;
+  // Where the cluster's version has no suffix, one in a tag marks an image that the operator put in.
+  return isReleaseTag(shared) ? version.replace(/[-+].*/, '') : version;
+}
+
 /** A node's settings as they are now, whoever made it and whoever has upgraded it since. */
 export async function currentSettings(
   workplace: Workplace,
   node: InstalledNode | undefined,
   journal: NodeJournal,
   kubeconfig?: string,
+  timeoutMs = RETRY_MS,
 ): Promise<CurrentSettings> {
   const recorded = journal.data.settings;
   const own = recorded ?? (node && (await sketchFromFiles(workplace, node)));
   if (!own) throw new Error('a host that is no node has no settings');
-  const stored =
-    node && (await ifAnswered(async () => readStoredSettings(await ownClient(workplace, node, kubeconfig))));
+  const read = await attemptRead(
+    async () => node && readStoredSettings(await ownClient(workplace, node, kubeconfig, timeoutMs)),
+  );
+  const stored = read.value;
   const shared = stored ?? own;
-  // During an upgrade, or after one that the journal has not seen, this node's own images tell its version.
-  const kubernetesVersion = node?.kubernetesVersion ?? shared.cluster.kubernetesVersion;
-  return {
+  const kubernetesVersion = ownVersion(node, shared.cluster.kubernetesVersion);
+  const settings = {
     ...own,
     cluster: { ...shared.cluster, kubernetesVersion },
     kubelet: shared.kubelet,
     localAPIEndpoint: node?.localAPIEndpoint ?? own.localAPIEndpoint,
     proxyEnvironment: own.proxyEnvironment ?? (await proxyOnDisk(workplace.host.files, node, shared.cluster)),
+  };
+  return {
+    settings,
     source: stored ? 'cluster' : recorded ? 'journal' : 'files',
+    storedVersion: stored?.cluster.kubernetesVersion,
+    unreadable: read.status === 'unreadable' ? read.failure : undefined,
   };
 }

@@ -11,6 +11,7 @@ import { digString, isObject, type JsonObject } from '../model/json.ts';
 import * as paths from '../model/paths.ts';
 import { parseVersion } from '../model/version.ts';
 import { tryFromYaml } from '../model/yaml.ts';
+import { argumentsOfWords, flagWords } from './kubelet/flags-file.ts';
 
 /** A node as its own files describe it, whoever wrote them. It needs neither the journal nor the API. */
 export interface InstalledNode {
@@ -95,8 +96,7 @@ export async function readInstalledNode({ files, machine }: Host): Promise<Insta
   const manifests = Object.fromEntries(pods.filter(([, pod]) => pod)) as InstalledNode['manifests'];
   const config = tryFromYaml(await files.read(paths.KUBELET_CONFIG));
   const instance = tryFromYaml(await files.read(paths.KUBELET_INSTANCE_CONFIG));
-  const flags = /^KUBELET_KUBEADM_ARGS="(.*)"$/m.exec((await files.read(paths.KUBELET_FLAGS_ENV)) ?? '')?.[1] ?? '';
-  const kubeletArguments = parseArguments(flags.replace(/\\(["$\\`])/g, '$1').split(/\s+/));
+  const kubeletArguments = argumentsOfWords(flagWords((await files.read(paths.KUBELET_FLAGS_ENV)) ?? '') ?? []);
   const access = await readKubeconfig(files, paths.kubeconfigPath('kubelet')).catch(() => undefined);
   const caFile = argumentValue(podArguments(manifests['kube-controller-manager']), 'root-ca-file');
   const isControlPlane =

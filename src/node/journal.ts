@@ -1,7 +1,7 @@
 // docs/journal.md describes this format. What a release wrote must open in every later one.
 import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
-import { dig, digString, isObject } from '../model/json.ts';
+import { dig, digString, isObject, type JsonObject } from '../model/json.ts';
 import { JOURNAL_FILE, type StaticPodName } from '../model/paths.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import { Journal, type JournalFormat } from '../pipeline/journal.ts';
@@ -55,7 +55,17 @@ export interface ResetRecord {
   clusterLivesOn?: boolean;
 }
 
-export type ChangeCommand = 'upgrade' | 'reconfigure' | 'restore';
+export type ChangeCommand = 'upgrade' | 'reconfigure' | 'certs renew' | 'restore';
+
+/** What the settings made of each document, without the operator's edits: by a file's path, or as `Kind/name`. */
+export type Generated = Record<string, JsonObject>;
+
+/** Which documents the user gave. The others may have been read from a journal that the cluster has outgrown. */
+export interface GivenDocuments {
+  cluster: boolean;
+  kubelet: boolean;
+  proxy: boolean;
+}
 
 /** A change to a finished node, from before its first write until it has been completed or undone. */
 export interface ChangeRecord {
@@ -63,12 +73,20 @@ export interface ChangeRecord {
   startedAt: string;
   from: NodeSettings;
   to: NodeSettings;
-  /** Absent where the node did not work beforehand, so that there is nothing to go back to. */
+  given?: GivenDocuments;
+  discardEdits?: boolean;
   previous?: {
     /** Each has a copy under `PREVIOUS_FILES_DIR`, unless it did not exist. */
     files: string[];
     podUids: Partial<Record<StaticPodName, string>>;
   };
+  /** There is no going back: the node did not work beforehand, or the cluster has heard of the change. */
+  forwardOnly?: boolean;
+  /** The documents that it has begun to write. */
+  generated?: Generated;
+  /** An addon's old pod template and the revisions of its old pods, until a new pod has been seen to work. */
+  addons?: Partial<Record<string, { template: JsonObject; revisions: string[] }>>;
+  kubeletRestartedAt?: string;
   /** The archive that an upgrade wrote first. */
   backup?: string;
   /** The checksum of the archive whose snapshot a restore has put in place. */
@@ -78,8 +96,11 @@ export interface ChangeRecord {
 export interface JournalData {
   run?: RunRecord;
   change?: ChangeRecord;
-  /** Set before the kubelet's certificates are renewed, and cleared once it has restarted. */
+  /** Only read: a journal of 0.1.0 has it where a renewal had yet to restart the kubelet. */
   kubeletRestartDue?: true;
+  /** By path, the hash of what a running component has read, while a run may change that. */
+  loaded?: Record<string, string>;
+  generated?: Generated;
   /** The settings that were last applied, for when the cluster cannot be asked. */
   settings?: NodeSettings;
   /** A name or an adapter's path, if `--init-system` gave one. */

@@ -12,8 +12,9 @@ import { manifestPath, MANIFESTS_DIR, type StaticPodName } from '../model/paths.
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { applyPatches } from '../patches/apply.ts';
 import { isExternalCa } from '../pki/authority.ts';
-import type { FilesWork } from './context.ts';
+import type { FilesWork, NodeWork } from './context.ts';
 import { convergeFile } from './converge-file.ts';
+import { noteGenerated } from './generated.ts';
 
 export const MANIFEST_MODE = 0o600;
 
@@ -60,12 +61,12 @@ export async function staticPod(work: Work, name: StaticPodName, options: Static
 }
 
 /** By meaning. kubeadm's files before 1.34 hold `creationTimestamp: null`, which means nothing. */
-export function manifestHolds(text: string | undefined, pod: Pod): boolean {
+function manifestHolds(text: string | undefined, pod: Pod): boolean {
   return sameMeaning(tryFromYaml(text?.replace(/^ {2}creationTimestamp: null\n/m, '')), pod);
 }
 
 export async function convergeStaticPod(
-  work: FilesWork<ControlPlaneSettings>,
+  work: NodeWork<ControlPlaneSettings>,
   name: StaticPodName,
   options?: StaticPodOptions,
 ): Promise<boolean> {
@@ -75,5 +76,6 @@ export async function convergeStaticPod(
   const madeDataDir = dataDir !== undefined && (await work.host.files.makeDirectory(dataDir, 0o700));
   await work.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
   const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };
+  noteGenerated(work, manifest.path, pod);
   return (await convergeFile(work, manifest, (present) => manifestHolds(present, pod))) || madeDataDir;
 }

@@ -35,7 +35,7 @@ export interface PodParts {
   annotations?: Record<string, string>;
 }
 
-const PROBE_PORT = 'probe-port';
+export const PROBE_PORT = 'probe-port';
 const PROBE_PERIOD_SECONDS = 10;
 /** The value of the class `system-node-critical`, which a static pod cannot look up. */
 const NODE_CRITICAL_PRIORITY = 2_000_001_000;

@@ -6,7 +6,8 @@ import { inspectHost } from '../preflight.ts';
 import type { Patient } from './patient.ts';
 
 export async function examineHost(workplace: Workplace, { host, init, node }: Patient): Promise<Finding[]> {
-  const findings = await inspectHost(host, init, await currentSettings(workplace, node, await openJournal(host.files)));
+  const { settings } = await currentSettings(workplace, node, await openJournal(host.files), undefined, 0);
+  const findings = await inspectHost(host, init, settings);
   // On a node that is made, the address was not chosen badly but has changed, which is told elsewhere.
   return findings.filter(({ id }) => id !== 'address-not-local');
 }

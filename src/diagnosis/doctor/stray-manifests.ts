@@ -8,7 +8,7 @@ import { tryFromYaml } from '../../model/yaml.ts';
 const MAX_MANIFEST_BYTES = 1 << 20;
 
 /** The kubelet reads every file there whose name has no leading dot, so a backup competes with its original. */
-export async function findStrayManifests({ files }: Host): Promise<Finding[]> {
+export async function findStrayManifests({ files }: Host, only?: readonly string[]): Promise<Finding[]> {
   const byPod = new Map<string, { path: string; document: unknown }[]>();
   for (const file of await files.list(MANIFESTS_DIR)) {
     const path = `${MANIFESTS_DIR}/${file}`;
@@ -16,7 +16,7 @@ export async function findStrayManifests({ files }: Host): Promise<Finding[]> {
     if (file.startsWith('.') || info?.type !== 'file' || info.size > MAX_MANIFEST_BYTES) continue;
     const document = tryFromYaml(await files.read(path));
     const name = digString(document, 'metadata', 'name');
-    if (!name) continue;
+    if (!name || only?.includes(name) === false) continue;
     const pod = `${digString(document, 'metadata', 'namespace') ?? 'default'}/${name}`;
     const copies = byPod.get(pod) ?? [];
     byPod.set(pod, file === `${name}.yaml` ? [{ path, document }, ...copies] : [...copies, { path, document }]);

@@ -1,6 +1,5 @@
-// From what a node has and what the user asks for, the two ends of a reconfigure.
+// The settings that a file and flags ask of a node.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
-import type { LoadedInit } from '../../config/load-init.ts';
 import type { Workplace } from '../../host/wait.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
@@ -9,12 +8,14 @@ import { sameMeaning, type Difference } from '../../model/json.ts';
 import { podArguments, type InstalledNode } from '../../node/installed-node.ts';
 import { isGiven, settingsDifferences } from '../../node/set-up/compare.ts';
 import { isOnHost, movedTo } from '../moved.ts';
-import { kubeletWithoutZeros, proxyWithoutZeros } from '../zero-values.ts';
+import { isUnsetInKubelet, isUnsetInProxy, withoutUnset } from '../plan/unset.ts';
+import { withFlagValues } from './flag-values.ts';
+import type { ReconfigureInput } from './input.ts';
 
 /** These are about one run of `init`, and not about what the node is. */
 const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
 
-function withClusterOf(input: LoadedInit, current: NodeSettings): NodeSettings['cluster'] {
+function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSettings['cluster'] {
   if (!input.kinds.includes('ClusterConfiguration')) return current.cluster;
   const { cluster } = input;
   // A file may leave these to the installed kubelet and to --skip-phases.
@@ -27,25 +28,22 @@ function withClusterOf(input: LoadedInit, current: NodeSettings): NodeSettings['
   };
 }
 
-/** A document that the file has replaces the node's whole, and one that it lacks stays. Host defaults never replace. */
-export function desiredSettings(
-  { host, report }: Workplace,
-  current: ControlPlaneSettings,
-  input: LoadedInit,
-): ControlPlaneSettings {
-  const { init, origins } = input;
-  const given = (field: string): boolean => isGiven({ field }, origins);
-  const pick = <Value>(field: string, wanted: Value, present: Value): Value => (given(field) ? wanted : present);
+function withNodeOf<Settings extends NodeSettings>(
+  { report }: Workplace,
+  current: Settings,
+  input: ReconfigureInput,
+): Settings {
+  const { init, origins, isJoin } = input;
+  const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
+    isGiven({ field }, origins) ? wanted : present;
   const idle = new Set(origins.flatMap(({ field }) => OF_INIT_ALONE.exec(field)?.[0] ?? []));
-  if (idle.size > 0) report(infoFinding('config-no-effect', `Only init acts on ${[...idle].join(', ')}.`));
-
+  if (idle.size > 0) {
+    report(infoFinding('config-no-effect', `Only ${isJoin ? 'join' : 'init'} acts on ${[...idle].join(', ')}.`));
+  }
   const own = init.nodeRegistration;
   const isWhole = input.kinds.includes('InitConfiguration');
-  const settings: ControlPlaneSettings = {
+  return {
     ...current,
-    cluster: withClusterOf(input, current),
-    kubelet: input.kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
-    proxy: input.kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
     node: {
       ...own,
       name: pick('nodeRegistration.name', own.name, current.node.name),
@@ -56,6 +54,30 @@ export function desiredSettings(
     patchesDirectory: init.patches?.directory ?? (isWhole ? undefined : current.patchesDirectory),
     timeouts: pick('timeouts', init.timeouts, current.timeouts),
   };
+}
+
+/** For a worker, whose file has a say in the node's own part alone. */
+export function desiredNode(workplace: Workplace, current: NodeSettings, input: ReconfigureInput): NodeSettings {
+  return withFlagValues(workplace, current, withNodeOf(workplace, current, input), input);
+}
+
+/** A document that the file has replaces the node's whole, and one that it lacks stays. Host defaults never replace. */
+export function desiredSettings(
+  workplace: Workplace,
+  current: ControlPlaneSettings,
+  input: ReconfigureInput,
+): ControlPlaneSettings {
+  const { host } = workplace;
+  const { init, origins, kinds } = input;
+  const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
+    isGiven({ field }, origins) ? wanted : present;
+  const ofFile = {
+    ...withNodeOf(workplace, current, input),
+    cluster: withClusterOf(input, current),
+    kubelet: kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
+    proxy: kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
+  };
+  const settings = withFlagValues(workplace, current, ofFile, input);
 
   const present = current.localAPIEndpoint;
   // With external etcd the address need not be the host's own, so only a missing one that etcd binds is a move.
@@ -108,7 +130,11 @@ export function meaningfulDifferences(from: NodeSettings, to: NodeSettings): Dif
   const comparable = (settings: NodeSettings): NodeSettings => {
     const { localAPIEndpoint, kubelet } = settings;
     const proxy = localAPIEndpoint ? kubeProxyConfig({ ...settings, localAPIEndpoint }) : {};
-    return { ...settings, kubelet: kubeletWithoutZeros(kubelet), proxy: proxyWithoutZeros(proxy) };
+    return {
+      ...settings,
+      kubelet: withoutUnset(kubelet, isUnsetInKubelet),
+      proxy: withoutUnset(proxy, isUnsetInProxy),
+    };
   };
   return settingsDifferences(comparable(from), comparable(to), 'all');
 }

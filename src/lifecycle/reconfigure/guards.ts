@@ -1,12 +1,12 @@
 import { surveyFromThisNode } from '../../etcd/access.ts';
 import { readLocalMember, storedPeerUrls } from '../../etcd/local.ts';
 import type { Workplace } from '../../host/wait.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
-import type { Difference } from '../../model/json.ts';
+import { sameMeaning, type Difference } from '../../model/json.ts';
 import { targetOf } from '../../model/proxy.ts';
+import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { ifAnswered } from '../../node/current-settings.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
 import { differenceEvidence, whyTooLate } from '../../node/set-up/compare.ts';
 import { isOnHost, movedTo } from '../moved.ts';
@@ -30,10 +30,9 @@ function whyUnsafe(difference: Difference): string | undefined {
   return fixed?.[2] ?? whyTooLate(difference);
 }
 
-export function refuseUnsafe(node: InstalledNode, from: ControlPlaneSettings, to: ControlPlaneSettings): void {
+export function refuseUnsafe(node: InstalledNode, from: NodeSettings, to: NodeSettings): void {
   const isMoving =
-    from.localAPIEndpoint.advertiseAddress !== to.localAPIEndpoint.advertiseAddress ||
-    from.localAPIEndpoint.bindPort !== to.localAPIEndpoint.bindPort;
+    isControlPlane(from) && isControlPlane(to) && !sameMeaning(from.localAPIEndpoint, to.localAPIEndpoint);
   const found = meaningfulDifferences(isMoving ? movedTo(from, from.localAPIEndpoint, to.localAPIEndpoint) : from, to);
   const unsafe = found.flatMap((difference) => {
     const isOlderEtcd = difference.field === 'etcd.local.imageTag' && isEtcdDowngrade(node, to);
@@ -51,13 +50,16 @@ export function refuseUnsafe(node: InstalledNode, from: ControlPlaneSettings, to
   );
 }
 
-/** A stopped member's database may list peers that have left since, so there only those that answer count. */
+/**
+ * A stopped member's database may list peers that have left since, so there only those that answer count. If none
+ * does, there is no quorum that a move could cost.
+ */
 async function otherPeers(workplace: Workplace): Promise<string[]> {
   const { host } = workplace;
   const local = await readLocalMember(host.files);
   if (!local) return [];
   const isUp = isOnHost(host, targetOf(new URL(local.peerUrl)).host);
-  const members = isUp ? (await ifAnswered(() => surveyFromThisNode(workplace)))?.members : undefined;
+  const members = isUp ? (await attemptRead(() => surveyFromThisNode(workplace))).value?.members : undefined;
   if (members)
     return members.length > 1 ? members.flatMap(({ peerUrls }) => peerUrls).filter((url) => url !== local.peerUrl) : [];
   const stored = (await storedPeerUrls(host.files, local.dataDir)).filter((url) => url !== local.peerUrl);

@@ -3,13 +3,14 @@ import type { Workplace } from '../../host/wait.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { joinHostPort, splitHostPort } from '../../model/addresses.ts';
-import type { NodeSettings } from '../../model/config.ts';
+import type { ClusterSettings } from '../../model/config.ts';
 import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
+import { RETRY_MS } from '../../node/current-settings.ts';
 import { readStoredSettings } from '../../node/stored-settings.ts';
-import { SECRET_MODE } from '../../pki/inventory.ts';
+import { editKubeconfig } from '../kubeconfig.ts';
 
 export function serverUrl(address: string): string {
   const { host, port = DEFAULT_BIND_PORT } = splitHostPort(address.replace(/^https:\/\/|\/$/g, ''));
@@ -21,11 +22,11 @@ export function serverUrl(address: string): string {
 /** What the cluster stores, read with the kubelet's own credentials, which proves that it is the same cluster. */
 export async function storedForWorker(
   workplace: Workplace,
-  current: NodeSettings,
   server?: string,
-): Promise<NodeSettings> {
+): Promise<{ api: KubeClient; stored: Omit<ClusterSettings, 'proxy'> }> {
   const access = await readKubeconfig(workplace.host.files, kubeconfigPath('kubelet'));
-  const api = new KubeClient(workplace, { ...access, server: server ?? access.server }, { timeoutMs: 0 });
+  const options = { timeoutMs: RETRY_MS, mustAnswer: true };
+  const api = new KubeClient(workplace, { ...access, server: server ?? access.server }, options);
   const stored = await readStoredSettings(api).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
     const moved = server ? [] : [advice('If the API has moved, give its new address with --api-server.')];
@@ -36,11 +37,9 @@ export async function storedForWorker(
   });
   if (!stored)
     throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to follow.');
-  return { ...current, ...stored };
+  return { api, stored };
 }
 
-export async function pointKubeletAt(files: Files, server: string): Promise<boolean> {
-  const path = kubeconfigPath('kubelet');
-  const [text = '', present] = [await files.read(path), (await readKubeconfig(files, path)).server];
-  return present !== server && files.ensure(path, text.replaceAll(present, server), SECRET_MODE);
+export function pointKubeletAt(files: Files, server: string): Promise<boolean> {
+  return editKubeconfig(files, kubeconfigPath('kubelet'), (_kubeconfig, cluster) => (cluster['server'] = server));
 }

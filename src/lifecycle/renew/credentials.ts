@@ -3,16 +3,25 @@ import type { ControlPlaneSettings } from '../../model/config.ts';
 import { milliseconds, timestamp } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
+import type { JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
-import { toYaml } from '../../model/yaml.ts';
 import type { FilesWork } from '../../node/context.ts';
 import { canSign, loadAuthority } from '../../pki/authority.ts';
-import { matchesKey, type Identity } from '../../pki/certificate.ts';
+import {
+  isIssuedBy,
+  matchesKey,
+  publicKeyPin,
+  readCertificates,
+  type Certificate,
+  type Identity,
+} from '../../pki/certificate.ts';
+import { lifetimeFromNow } from '../../pki/clock.ts';
 import type { Credential } from '../../pki/credentials.ts';
-import { CERTIFICATE_MODE, SECRET_MODE, type AuthorityName } from '../../pki/inventory.ts';
+import { CERTIFICATE_MODE, type AuthorityName } from '../../pki/inventory.ts';
 import { issueCertificate, type Signer } from '../../pki/issue.ts';
 import { readPrivateKey } from '../../pki/keys.ts';
 import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
+import { editKubeconfig } from '../kubeconfig.ts';
 
 type Work = FilesWork<ControlPlaneSettings>;
 
@@ -42,7 +51,7 @@ export async function signerOf({ host, settings, report }: Work, name: Authority
 
 /** `identity` is by default that of the certificate that is there. */
 export async function renewCredential(work: Work, credential: Credential, identity?: Identity): Promise<void> {
-  const { files, clock } = work.host;
+  const { files } = work.host;
   const { kind, path, certificate } = credential;
   const kubeconfig = kind === 'kubeconfig' ? await inspectKubeconfig(files, path) : undefined;
   const key = readPrivateKey(kubeconfig ? kubeconfig.keyPem : await files.read(path.replace(/\.crt$/, '.key')));
@@ -51,12 +60,30 @@ export async function renewCredential(work: Work, credential: Credential, identi
       remedies: [advice('Remove it, and `nodeboot reconfigure` makes a new one.')],
     });
   }
-  const lifetime = { now: clock.now(), validForMs: milliseconds(work.settings.cluster.certificateValidityPeriod) };
-  const pem = issueCertificate(identity ?? certificate, key, await signerOf(work, credential.authority), lifetime);
-  if (!kubeconfig) return files.write(path, pem, (await files.stat(path))?.mode ?? CERTIFICATE_MODE);
+  const lifetime = lifetimeFromNow(
+    work.host,
+    work.settings,
+    milliseconds(work.settings.cluster.certificateValidityPeriod),
+  );
+  const signer = await signerOf(work, credential.authority);
+  const pem = issueCertificate(identity ?? certificate, key, signer, lifetime);
+  const file = kubeconfig ? kubeconfig.certPath : path;
+  if (file) await files.write(file, pem, (await files.stat(file))?.mode ?? CERTIFICATE_MODE);
+  if (!kubeconfig) return;
+  await editKubeconfig(files, path, ({ user, caPem }, cluster) => {
+    if (!file) user['client-certificate-data'] = Buffer.from(pem).toString('base64');
+    trustSigner(cluster, caPem, signer, certificate);
+  });
+}
 
-  if (kubeconfig.certPath) await files.write(kubeconfig.certPath, pem, CERTIFICATE_MODE);
-  else kubeconfig.user['client-certificate-data'] = Buffer.from(pem).toString('base64');
-  // Written in either case, since its time is what tells that its reader has to restart.
-  await files.write(path, toYaml(kubeconfig.document), (await files.stat(path))?.mode ?? SECRET_MODE);
+/** Where a kubeconfig holds its CAs, a new one takes the place of the one that signed `old`. Any others stay. */
+export function trustSigner(cluster: JsonObject, caPem: string | undefined, signer: Signer, old?: Certificate): void {
+  const trusted = readCertificates(caPem);
+  const { certificate } = signer;
+  if (!cluster['certificate-authority-data'] || trusted.some(({ pem }) => pem === certificate.pem)) return;
+  // An intermediate CA is trusted through its root.
+  if (trusted.some((one) => publicKeyPin(one) !== publicKeyPin(certificate) && isIssuedBy(certificate, one))) return;
+  const others = trusted.filter((one) => !old || !isIssuedBy(old, one));
+  const bundle = [certificate, ...others].map(({ pem }) => pem).join('');
+  cluster['certificate-authority-data'] = Buffer.from(bundle).toString('base64');
 }

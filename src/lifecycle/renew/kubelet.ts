@@ -6,24 +6,23 @@ import { failed } from '../../model/failure.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { command } from '../../model/remedy.ts';
-import { readKubeconfig } from '../../kube/access.ts';
 import type { ApiContext, NodeWork } from '../../node/context.ts';
 import { requestCertificate } from '../../node/kubelet/certificate.ts';
 import { validityAt, type Certificate } from '../../pki/certificate.ts';
 import { kubeletIdentity } from '../../pki/inventory.ts';
-import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 import { issuePair } from '../../pki/reissue.ts';
-import { signerOf } from './credentials.ts';
+import { editKubeconfig } from '../kubeconfig.ts';
+import { signerOf, trustSigner } from './credentials.ts';
 
 /** A control plane signs it; a worker asks the cluster, for which the old one has to be valid still. */
 export async function renewKubeletClient(work: NodeWork & ApiContext, present: Certificate | undefined): Promise<void> {
   const { host, settings } = work;
-  const { node, cluster } = settings;
+  const { node } = settings;
   const directory = store.kubeletPkiDir(node);
-  if (isControlPlane(settings)) {
-    const own = { ...work, settings };
-    const { certPem, keyPem } = await issuePair(own, kubeletIdentity(node.name), await signerOf(own, 'ca'));
+  const signer = isControlPlane(settings) ? await signerOf({ ...work, settings }, 'ca') : undefined;
+  if (signer && isControlPlane(settings)) {
+    const { certPem, keyPem } = await issuePair({ ...work, settings }, kubeletIdentity(node.name), signer);
     await store.storeKubeletCertificate(host.files, certPem, keyPem, directory);
   } else if (present && validityAt(present, host.clock.now()) === 'valid') {
     await requestCertificate(work, await work.api());
@@ -42,10 +41,13 @@ export async function renewKubeletClient(work: NodeWork & ApiContext, present: C
     });
   }
 
-  const path = kubeconfigPath('kubelet');
-  if ((await inspectKubeconfig(host.files, path))?.certPath === store.kubeletClientPem(directory)) return;
-  const { server, ca: caPem = '' } = await readKubeconfig(host.files, path);
-  await store.writeKubeletKubeconfig(host.files, { node, server, caPem, clusterName: cluster.clusterName });
+  const pem = store.kubeletClientPem(directory);
+  await editKubeconfig(host.files, kubeconfigPath('kubelet'), ({ user, certPath, caPem }, cluster) => {
+    if (signer) trustSigner(cluster, caPem, signer, present);
+    if (certPath === pem) return;
+    for (const field of ['client-certificate', 'client-key'])
+      Object.assign(user, { [field]: pem, [`${field}-data`]: undefined });
+  });
 }
 
 /** The certificate that a kubelet signs for itself when it finds none. Undefined where it serves another. */

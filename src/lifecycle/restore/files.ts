@@ -8,13 +8,13 @@ import { sameMeaning } from '../../model/json.ts';
 import { KUBERNETES_DIR, MANIFESTS_DIR } from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 import type { NodeWork } from '../../node/context.ts';
+import { changeableFiles } from '../../node/copies.ts';
 import { pemBlocks } from '../../pki/certificate.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 import { FILES_PREFIX, type BackupIndex, type Permissions } from '../backup/format.ts';
 import { isLog, isOfSystem, isSharedDirectory } from '../backup/host-paths.ts';
 import { outputOf, parsePod } from '../backup/pod-files.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
-import { changeableFiles } from '../previous-files.ts';
 import { checksumOf, contentOfSize, setPermissions, type Copies } from './copies.ts';
 import { archivedPki } from './guards.ts';
 

@@ -4,15 +4,13 @@ import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { isSupported } from '../../config/kubernetes-version.ts';
 import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { systemRef } from '../../kube/resources.ts';
-import type { NodeSettings } from '../../model/config.ts';
+import { SYSTEM_PODS, systemRef } from '../../kube/resources.ts';
 import { STATIC_PODS } from '../../model/paths.ts';
 import { TESTED_VERSIONS } from '../../model/releases.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { imageTagIn } from '../../node/installed-node.ts';
 import { table } from '../../output/table.ts';
-import { SYSTEM_PODS } from '../addons.ts';
-import type { ChangeContext } from '../context.ts';
+import type { Plan } from '../plan/plan.ts';
 import { kubeletVersions } from './versions.ts';
 import type { Pod } from 'kubernetes-types/core/v1';
 
@@ -33,11 +31,8 @@ export async function nextVersion(host: Host, present: string): Promise<string |
   );
 }
 
-export async function planComponents(
-  api: KubeClient,
-  { cluster }: NodeSettings,
-  pods: ChangeContext['pods'],
-): Promise<ComponentPlan[]> {
+export async function planComponents(api: KubeClient, { aim, manifests }: Plan): Promise<ComponentPlan[]> {
+  const { cluster } = aim.to;
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
   const staticPods = STATIC_PODS.flatMap((name) =>
     mirrors
@@ -47,7 +42,7 @@ export async function planComponents(
         return {
           name,
           currentVersion,
-          newVersion: imageTagIn(pods[name]) ?? currentVersion,
+          newVersion: imageTagIn(manifests[name]?.result) ?? currentVersion,
           nodeName: pod.spec?.nodeName,
         };
       }),
@@ -84,6 +79,6 @@ export function planText(components: ComponentPlan[], version: string): string {
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
     `To upgrade the control plane:\n\n  nodeboot upgrade apply ${version}`,
-    'The kubelets are yours to install afterwards, one node at a time.',
+    'Afterwards, install the new kubelet on each node in turn, and run `nodeboot upgrade node` there.',
   ].join('\n\n');
 }

@@ -1,14 +1,9 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
-import type { Host } from '../../host/host.ts';
 import type { Workplace } from '../../host/wait.ts';
 import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { releaseOf } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
-import type { ChangeContext } from '../context.ts';
-import { isEtcdDowngrade } from '../etcd-version.ts';
-import { wantedPods } from '../wanted-pods.ts';
 import { flagsUnknownToKubelet } from './kubelet-flags.ts';
 
 export interface UpgradeInput {
@@ -56,14 +51,4 @@ export async function upgradedSettings(
     patchesDirectory: upgrade.patches?.directory ?? current.patchesDirectory,
     timeouts: { ...current.timeouts, ...Object.fromEntries(given) },
   };
-}
-
-export async function upgradedPods(
-  host: Host,
-  installed: InstalledNode,
-  settings: NodeSettings,
-  { etcdUpgrade }: UpgradeConfiguration,
-): Promise<ChangeContext['pods']> {
-  const { etcd, ...others } = await wantedPods(host, settings);
-  return etcd && etcdUpgrade && !isEtcdDowngrade(installed, settings) ? { etcd, ...others } : others;
 }

@@ -1,7 +1,20 @@
-import type { Node } from 'kubernetes-types/core/v1';
+import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
-import { apiServerVersions } from '../addons.ts';
-import type { ClusterVersions } from './skew.ts';
+import { SYSTEM_PODS } from '../../kube/resources.ts';
+import { isControlPlane, type UpgradeConfiguration } from '../../model/config.ts';
+import { Failure, refused } from '../../model/failure.ts';
+import { isError } from '../../model/finding.ts';
+import { attemptRead } from '../../model/read.ts';
+import { imageTagIn } from '../../node/installed-node.ts';
+import type { Session } from '../../node/session.ts';
+import { liveClient, type OpenNode } from '../open-node.ts';
+import { checkSkew, type ClusterVersions } from './skew.ts';
+
+/** The version of each control plane's API server, by its node. */
+async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
+  const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
+  return new Map(pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? '']));
+}
 
 export async function kubeletVersions(api: KubeClient): Promise<ClusterVersions['kubelets']> {
   const versions = new Map<string, string[]>();
@@ -12,15 +25,44 @@ export async function kubeletVersions(api: KubeClient): Promise<ClusterVersions[
   return versions;
 }
 
-/** `known` are versions of the control plane that the API's pods may not show. */
-export async function clusterVersions(api: KubeClient, known: string[]): Promise<ClusterVersions> {
-  const [apiServers, kubelets] = await Promise.all([apiServerVersions(api), kubeletVersions(api)]);
-  return { controlPlanes: [...known, ...apiServers.values()], kubelets };
+/** The version that the cluster stores. Only an upgrade that has begun can go on without the API. */
+export function storedVersion({ journal, storedVersion: stored, unreadable }: OpenNode): string {
+  const version = stored ?? journal.data.change?.to.cluster.kubernetesVersion;
+  if (version) return version;
+  if (unreadable) throw new Failure('refused', unreadable.findings);
+  throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to upgrade from.');
+}
+
+/** An upgrade that has begun passed this already, so it alone may go on where the other nodes cannot be seen. */
+export async function refuseSkew(
+  session: Session,
+  node: OpenNode,
+  upgrade: UpgradeConfiguration,
+  { version, stored }: { version: string; stored: string },
+): Promise<void> {
+  if (!isControlPlane(node.settings)) return;
+  const { change } = node.journal.data;
+  const read = await attemptRead(async () => {
+    const api = await liveClient(session, node);
+    return Promise.all([apiServerVersions(api), kubeletVersions(api)]);
+  });
+  const hasPassed =
+    change?.to.cluster.kubernetesVersion === version || change?.from.cluster.kubernetesVersion === version;
+  if (read.status === 'unreadable' && !hasPassed) throw new Failure('refused', read.failure.findings);
+  const [apiServers = new Map<string, string>(), kubelets = new Map<string, string[]>()] = read.value ?? [];
+  const controlPlanes = [stored, (change?.from ?? node.settings).cluster.kubernetesVersion, ...apiServers.values()];
+  // What the cluster stores has passed these checks already, or was forced past them.
+  const consent = { ...upgrade, forceUpgrade: upgrade.forceUpgrade || version === stored };
+  const findings = checkSkew(version, { controlPlanes, kubelets }, consent);
+  if (findings.some(isError)) throw new Failure('refused', findings);
+  findings.forEach(session.report);
 }
 
 /** The other control planes that are not at this version. This node's own pod shows in the API only after a while. */
 export async function controlPlanesBehind(api: KubeClient, ownName: string, version: string): Promise<string[]> {
+  // An image that an operator built may have a suffix.
+  const release = (tag: string): string => tag.replace(/[-+].*/, '');
   return [...(await apiServerVersions(api))].flatMap(([name, tag]) =>
-    name === ownName || tag === version ? [] : name,
+    name === ownName || release(tag) === release(version) ? [] : name,
   );
 }

@@ -11,11 +11,46 @@ export const lifecycleFindings = {
     explanation: 'Objects, certificates or data that were made from the old value would stop working.',
     fix: 'Put the old value back. For another version, use `nodeboot upgrade`.',
   },
-  'hand-edit-lost': {
-    title: 'A file that is about to be replaced was edited by hand',
+  'edit-conflict': {
+    title: 'An edit and the new settings change the same field',
     explanation:
-      'Manifests and the kubelet\'s configuration are made from the settings. A line with "-" goes, and one with "+" comes back.',
-    fix: 'Say the same in the configuration, with `nodeboot reconfigure`, or in a patch.',
+      'Edits made by hand survive a change, but here two values compete for one field, and nodeboot does not choose.',
+    fix: 'Give your value in the configuration (`nodeboot config export` writes it), or edit the new value in, or add `--discard-edits`.',
+  },
+  'file-unparsable': {
+    title: 'A file that is to be changed cannot be parsed',
+    explanation: 'It may hold edits, which could not be told from the rest and would be lost.',
+    fix: 'Correct the file, or add `--discard-edits` to have it made anew.',
+  },
+  'hand-edit-lost': {
+    title: '`--discard-edits` is about to undo edits made by hand',
+    explanation: 'The file will be what the configuration gives. The old one is kept under /var/lib/nodeboot/backups.',
+    fix: 'To keep some of them, run `nodeboot config export` first.',
+  },
+  'setting-kept': {
+    title: 'A setting stays although the file does not name it',
+    explanation: 'A flag of `init` or `join` set it, or may have, so it was never in the file.',
+    fix: 'Nothing. To remove it, name it in the file with an empty value.',
+  },
+  'kubelet-proxy-unchanged': {
+    title: "The kubelet's service keeps its proxy variables",
+    explanation: "The service is the distribution's or your own, and nodeboot does not edit it.",
+    fix: "Set the variables in the service's environment, and restart it.",
+  },
+  'addon-rollout-failed': {
+    title: 'A new pod of CoreDNS or kube-proxy does not work',
+    explanation: 'Its image cannot be pulled, or it keeps exiting. The addon gets its old pod template back.',
+    fix: 'See that every node can pull the image and that the Corefile suits it, and run the command again.',
+  },
+  'addon-not-checked': {
+    title: 'CoreDNS or kube-proxy was changed, and no new pod could be seen',
+    explanation: 'Its pods did not work before either, as without a pod network, or none can start yet.',
+    fix: 'Run `nodeboot doctor` once pods can run.',
+  },
+  'encryption-not-rolled-back': {
+    title: 'The API server keeps its new encryption configuration',
+    explanation: 'It has served with a new key, and the old API server could not read what that key encrypted.',
+    fix: 'Fix the cause of the failure, and run the command again with the same encryption settings.',
   },
   'rolled-back': {
     title: 'A change failed and was undone',
@@ -46,7 +81,7 @@ export const lifecycleFindings = {
   'node-not-drained': {
     title: "A kubelet's minor version changes under running pods",
     explanation: 'Kubernetes supports that only on a drained node, and the new kubelet may restart every container.',
-    fix: 'Run `kubectl drain` first, and `kubectl uncordon` afterwards.',
+    fix: 'Run `kubectl drain` first, and `kubectl uncordon` afterwards. `--ignore-preflight-errors=NodeDrained` goes ahead without.',
   },
   'certificate-not-served': {
     title: 'A component still serves an old certificate',

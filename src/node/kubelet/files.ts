@@ -3,24 +3,29 @@ import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
 import { hostResolvConf } from '../../host/resolv-conf.ts';
+import type { NodeSettings } from '../../model/config.ts';
 import { dig, type JsonObject } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { usesInstanceConfig } from '../../model/releases.ts';
 import { applyPatches } from '../../patches/apply.ts';
 import type { NodeWork } from '../context.ts';
 import { convergeFile, convergeYaml } from '../converge-file.ts';
+import { noteGenerated } from '../generated.ts';
+import { flagWords } from './flags-file.ts';
 
-const MODE = 0o644;
+export const KUBELET_FILE_MODE = 0o644;
 
-function nodeResolvConf({ host, settings, origins }: NodeWork): Promise<string | undefined> {
+type Context = Pick<NodeWork, 'host' | 'settings' | 'origins'>;
+
+function nodeResolvConf({ host, settings, origins }: Context): Promise<string | undefined> {
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
   return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
 }
 
 /** The cluster's document, then what is decided for each node, then the user's patches, then the node's socket. */
-export async function nodeKubeletConfig(work: NodeWork): Promise<JsonObject> {
-  const { host, settings } = work;
-  const [cgroupDriver, resolvConf] = await Promise.all([nodeCgroupDriver(work), nodeResolvConf(work)]);
+export async function nodeKubeletConfig(context: Context, cgroupDriver: string): Promise<JsonObject> {
+  const { host, settings } = context;
+  const resolvConf = await nodeResolvConf(context);
   const { resolvConf: _shared, ...shared } = clusterKubeletConfig(settings);
   const own = { ...shared, cgroupDriver, ...(resolvConf !== undefined && { resolvConf }) };
   const patched = await applyPatches<JsonObject>(host, settings.patchesDirectory, 'kubeletconfiguration', own);
@@ -29,19 +34,32 @@ export async function nodeKubeletConfig(work: NodeWork): Promise<JsonObject> {
     : patched;
 }
 
+export function instanceConfig({ node }: NodeSettings): JsonObject {
+  return { containerRuntimeEndpoint: node.criSocket };
+}
+
+/** kubeadm-flags.env as a document, so that it is recorded and merged like the others. */
+export function flagsDocument(text: string): JsonObject {
+  return { args: flagWords(text) ?? [] };
+}
+
 /** Whether anything changed that a running kubelet has read. */
 export async function convergeKubeletFiles(work: NodeWork): Promise<boolean> {
   const { host, settings } = work;
-  const [config, kubeletVersion] = await Promise.all([nodeKubeletConfig(work), installedKubeletVersion(host)]);
+  const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(work), installedKubeletVersion(host)]);
+  const config = await nodeKubeletConfig(work, driver);
   const flags = kubeletFlagsFile(settings, { hostname: host.machine.hostname, kubeletVersion });
   await host.files.makeDirectory(paths.KUBELET_DIR, 0o700);
   // Without the directory the kubelet has nothing to watch, and finds a manifest only at its next scan.
   await host.files.makeDirectory(paths.MANIFESTS_DIR, 0o700);
-  const instance = { containerRuntimeEndpoint: settings.node.criSocket };
+  const instance = instanceConfig(settings);
+  noteGenerated(work, paths.KUBELET_CONFIG, config);
+  noteGenerated(work, paths.KUBELET_FLAGS_ENV, flagsDocument(flags));
   const changes = await Promise.all([
-    convergeYaml(work, paths.KUBELET_CONFIG, config, MODE),
-    convergeFile(work, { path: paths.KUBELET_FLAGS_ENV, content: flags, mode: MODE }),
-    usesInstanceConfig(settings.cluster) && convergeYaml(work, paths.KUBELET_INSTANCE_CONFIG, instance, MODE),
+    convergeYaml(work, paths.KUBELET_CONFIG, config, KUBELET_FILE_MODE),
+    convergeFile(work, { path: paths.KUBELET_FLAGS_ENV, content: flags, mode: KUBELET_FILE_MODE }),
+    usesInstanceConfig(settings.cluster) &&
+      convergeYaml(work, paths.KUBELET_INSTANCE_CONFIG, instance, KUBELET_FILE_MODE),
   ]);
   return changes.includes(true);
 }

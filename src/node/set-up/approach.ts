@@ -88,7 +88,7 @@ async function adopt(
     const current = await currentSettings(session, node, journal);
     const found =
       current.source === 'cluster'
-        ? compare.conflicts({ requested: request.settings, origins: request.origins, part, current })
+        ? compare.conflicts({ requested: request.settings, origins: request.origins, part, current: current.settings })
         : [];
     throw await refuseForeign(session, journal, foreign, compare.differenceEvidence(found));
   }

@@ -30,7 +30,7 @@ export async function knownSettings(
   command: SetUpCommand,
   given?: NodeSettings,
 ): Promise<NodeSettings> {
-  const { source, ...current } = await currentSettings(workplace, node, journal);
+  const { source, settings: current } = await currentSettings(workplace, node, journal);
   if (source !== 'files') return current;
   if (!given) throw settingsUnknown(command);
   const { kubernetesVersion } = current.cluster;

@@ -8,6 +8,7 @@ import { asFailure } from '../../pipeline/errors.ts';
 import { wrapped, type Workflow } from '../../pipeline/phase.ts';
 import { plan, type Selection } from '../../pipeline/plan.ts';
 import type { JournalData, NodeJournal, RunRecord } from '../journal.ts';
+import { hashStartedPods } from '../loaded-inputs.ts';
 import type { Session } from '../session.ts';
 import { caFingerprint, caOnDisk } from './stock.ts';
 
@@ -31,8 +32,10 @@ function noteResults({ phases }: Session, { run }: JournalData): void {
   for (const { name, status, ms } of phases) if (run && status !== 'pending') run.phases[name] = { status, ms };
 }
 
-function recordIntent(session: Session, journal: NodeJournal, { run, settings, ...rest }: Intent): Promise<void> {
+async function recordIntent(session: Session, journal: NodeJournal, { run, settings, ...rest }: Intent): Promise<void> {
+  const started = journal.data.run && (await hashStartedPods(session.host, settings));
   return journal.record((data) => {
+    if (started) data.loaded = { ...started, ...data.loaded };
     const earlier = { startedAt: timestamp(session.host.clock.now()), phases: {}, ...data.run };
     Object.assign(data, rest, { settings, run: { ...earlier, ...run, requested: settings, failure: undefined } });
     noteResults(session, data);
@@ -104,5 +107,6 @@ export async function runRecorded<Context>(session: Session, run: RecordedRun<Co
     if (!data.run || !isComplete(run)) return;
     data.run.finishedAt = timestamp(host.clock.now());
     delete data.secrets;
+    delete data.loaded;
   });
 }

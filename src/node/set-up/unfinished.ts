@@ -11,7 +11,7 @@ export function refuseUnfinishedReset({ standing }: Stock): void {
 }
 
 /** A node that is half way between two configurations is left to the command that can finish the job. */
-export function refuseUnfinishedChange({ journal }: Stock, own?: ChangeCommand): void {
+export function refuseUnfinishedChange({ journal }: Pick<Stock, 'journal'>, own?: ChangeCommand): void {
   const { change } = journal.data;
   if (!change || change.command === own) return;
   throw refused('change-unfinished', `The ${change.command} that was begun at ${change.startedAt} has not finished.`, {

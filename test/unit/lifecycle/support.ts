@@ -1,5 +1,5 @@
 import { requestedSettings } from '../../../phases/run-init.ts';
-import { loadInit } from '../../../src/config/load-init.ts';
+import { loadReconfigure } from '../../../src/lifecycle/reconfigure/input.ts';
 import { DEFAULT_ROUTES, fakeHost } from '../support/fake-host.ts';
 
 const header = (kind: string) => `apiVersion: kubeadm.k8s.io/v1beta4\nkind: ${kind}\n`;
@@ -12,7 +12,7 @@ export async function inputOf(text?: string, flags = {}) {
     files: { '/proc/net/route': DEFAULT_ROUTES, '/root/c.yaml': text ?? '' },
     programs: { kubelet: () => ({ stdout: 'Kubernetes v1.34.3' }) },
   });
-  return loadInit(host, { config: text && '/root/c.yaml', ...flags });
+  return loadReconfigure(host, { config: text && '/root/c.yaml', ...flags });
 }
 
 export async function settingsOf(text?: string) {

@@ -1,13 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { kubeletFlags } from '../../../templates/kubelet-flags.ts';
 import { loadUpgrade } from '../../../src/config/load-upgrade.ts';
-import { lostEdits } from '../../../src/lifecycle/hand-edits.ts';
 import { mayBeNewer } from '../../../src/lifecycle/etcd-version.ts';
 import { upgradedSettings } from '../../../src/lifecycle/upgrade/settings.ts';
 import { checkSkew } from '../../../src/lifecycle/upgrade/skew.ts';
-import { podsToReplace, wantedPods } from '../../../src/lifecycle/wanted-pods.ts';
-import { manifestPath } from '../../../src/model/paths.ts';
-import { toYaml } from '../../../src/model/yaml.ts';
 import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
 import { cluster, init, settingsOf } from './support.ts';
 
@@ -63,28 +59,6 @@ test('flags that only the new kubelet knows to be gone are dropped too', async (
   const workplace = fakeWorkplace(fakeHost({ programs: { kubelet } }));
   const next = await upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'node', {}));
   expect(next.node.kubeletExtraArgs).toEqual([{ name: 'v', value: '2' }]);
-});
-
-test("a pod is replaced for its image, and not for the name of a probe's port or nodeboot's own flag", async () => {
-  const at = (version: string) =>
-    settingsOf(cluster(`kubernetesVersion: ${version}\netcd: { local: { imageTag: 3.5.16-0 } }`));
-  const host = fakeHost();
-  for (const [name, pod] of Object.entries(await wantedPods(host, await at('v1.33.4')))) {
-    await host.files.write(manifestPath(name as 'etcd'), toYaml(pod).replace(/.*kube-api-burst.*\n/, ''), 0o600);
-  }
-  const replaced = async (version: string) => podsToReplace(host, await wantedPods(host, await at(version)));
-  expect(await replaced('v1.33.4')).toEqual([]);
-  expect(await replaced('v1.34.3')).toEqual(['kube-apiserver', 'kube-controller-manager', 'kube-scheduler']);
-});
-
-test('a hand edit is lost unless the new settings say the same', () => {
-  const pod = (image: string, ...command: string[]) => ({ spec: { containers: [{ name: 'a', image, command }] } });
-  const edits = lostEdits(
-    pod('old', '--b=2', '--c', '--adopted'),
-    pod('old', '--a', '--b=1'),
-    pod('new', '--a', '--b=1', '--adopted'),
-  );
-  expect(edits).toEqual(['- command: --b=2', '- command: --c', '+ command: --a', '+ command: --b=1']);
 });
 
 test.each([

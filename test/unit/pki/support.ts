@@ -1,6 +1,7 @@
 import { loadInit } from '../../../src/config/load-init.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
+import { openJournal } from '../../../src/node/journal.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
 import { runWorkflow } from '../../../src/pipeline/runner.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
@@ -38,6 +39,7 @@ export async function workOn(host = fakeHost(), { cluster = {}, init = {}, ...co
     keys: createKeyMaker(2),
     kubeconfigDir: '/etc/kubernetes',
     owner: 'settings',
+    journal: await openJournal(host.files),
     ...context,
   };
 }

@@ -39,6 +39,8 @@ export interface State {
   objects: Map<string, object>;
   kubeletRuns: boolean;
   name: string;
+  /** That of the shell in which commands run. */
+  environment?: Record<string, string>;
   /** The files of the control plane, if that is another host. */
   controlPlane?: Map<string, Entry>;
 }
@@ -118,7 +120,7 @@ export class World {
     const runtime = Object.assign(new FakeRuntime(), { systemdCgroup: true });
     const base = fakeHost({
       now: NOW,
-      machine: { hostname: this.origin.name },
+      machine: { hostname: this.origin.name, environment: this.origin.environment ?? {} },
       programs: { ...HEALTHY_PROGRAMS, systemctl: (args) => this.#systemctl(args), journalctl: () => {} },
       network: { grpc: runtime.grpc, request: (request) => this.#answer(request), listenError: async () => undefined },
     });

@@ -1,0 +1,93 @@
+import type { DaemonSet, Deployment } from 'kubernetes-types/apps/v1';
+import type { Pod } from 'kubernetes-types/core/v1';
+import { waitFor, type Pending } from '../host/wait.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { SYSTEM_PODS } from '../kube/resources.ts';
+import { milliseconds } from '../model/duration.ts';
+import { failed, type Failure } from '../model/failure.ts';
+import { warningFinding } from '../model/finding.ts';
+import type { NodeWork } from '../node/context.ts';
+
+/** kube-proxy has no probe, so it counts as ready from its start, and an error in its settings ends it just after. */
+const STEADY_MS = 3000;
+/** A DaemonSet's rollout begins on a node that is down, if there is one, and stays there. */
+const OWN_POD_AFTER_MS = 15_000;
+const HOPELESS = /^(ImagePullBackOff|ErrImageNeverPull|InvalidImageName|CrashLoopBackOff|CreateContainerConfigError)$/;
+
+async function podsOf(api: KubeClient, { spec }: DaemonSet): Promise<Pod[]> {
+  const labelSelector = Object.entries(spec?.selector.matchLabels ?? {})
+    .map((label) => label.join('='))
+    .join();
+  return (await api.list<Pod>(SYSTEM_PODS, { labelSelector })).filter(({ metadata }) => !metadata?.deletionTimestamp);
+}
+
+function revisionOf({ metadata }: Pod): string {
+  return metadata?.labels?.['pod-template-hash'] ?? metadata?.labels?.['controller-revision-hash'] ?? '';
+}
+
+function hasCondition({ status }: Pod, type: string, value: string): boolean {
+  return status?.conditions?.some((one) => one.type === type && one.status === value) === true;
+}
+
+/** Those of the workload's pods. None where no pod is ready, so that a new one's failure would prove nothing. */
+export async function revisionsOf(api: KubeClient, workload: DaemonSet): Promise<string[]> {
+  const pods = await podsOf(api, workload);
+  return pods.some((pod) => hasCondition(pod, 'Ready', 'True')) ? [...new Set(pods.map(revisionOf))] : [];
+}
+
+function failureOf({ metadata, spec, status }: Pod): Failure | undefined {
+  const broken = status?.containerStatuses?.find(({ state }) => HOPELESS.test(state?.waiting?.reason ?? ''));
+  if (!broken) return undefined;
+  const { name = '' } = metadata ?? {};
+  const { reason, message = '' } = broken.state?.waiting ?? {};
+  return failed('addon-rollout-failed', `The new pod ${name} on ${spec?.nodeName} does not work: ${reason}.`, {
+    evidence: [{ source: `Pod kube-system/${name}`, lines: [broken.image, message] }],
+  });
+}
+
+function whyNoRollout(workload: DaemonSet, oldRevisions: string[]): string | undefined {
+  if (oldRevisions.length === 0) return 'none of its pods was ready before';
+  if (workload.spec?.updateStrategy?.type === 'OnDelete') return 'its pods are replaced only when they are deleted';
+  return (workload as Deployment).spec?.paused ? 'its rollout is paused' : undefined;
+}
+
+/** Waits until one pod of a new revision works. Returns a note where that cannot be seen. */
+export async function waitForNewPod(
+  work: NodeWork,
+  api: KubeClient,
+  workload: DaemonSet,
+  oldRevisions: string[],
+): Promise<string | undefined> {
+  const { host, settings, report } = work;
+  const name = workload.metadata?.name;
+  const readySince = new Map<string, number>();
+  let replaceOwnAt = host.clock.elapsed() + OWN_POD_AFTER_MS;
+  let unseen = whyNoRollout(workload, oldRevisions);
+
+  const until = async (): Promise<true | Pending> => {
+    const now = host.clock.elapsed();
+    const pods = await podsOf(api, workload);
+    const fresh = pods.filter((pod) => !oldRevisions.includes(revisionOf(pod)));
+    const ready = fresh.filter((pod) => hasCondition(pod, 'Ready', 'True'));
+    for (const { status } of ready) {
+      const containers = status?.containerStatuses?.map(({ containerID }) => containerID).join() ?? '';
+      readySince.set(containers, readySince.get(containers) ?? now);
+      if (now - (readySince.get(containers) ?? now) >= STEADY_MS) return true;
+    }
+    const failure = ready.length === 0 ? fresh.map(failureOf).find((found) => found) : undefined;
+    if (failure) throw failure;
+    const isUnplaced = fresh.length > 0 && fresh.every((pod) => hasCondition(pod, 'PodScheduled', 'False'));
+    if (isUnplaced) unseen = 'no node can take a new pod';
+
+    const own = pods.find((pod) => pod.spec?.nodeName === settings.node.name && !fresh.includes(pod));
+    if (own && workload.kind === 'DaemonSet' && ready.length === 0 && now > replaceOwnAt) {
+      replaceOwnAt = Infinity;
+      await api.delete({ ...SYSTEM_PODS, name: own.metadata?.name ?? '' });
+    }
+    return isUnplaced || {};
+  };
+  const timeoutMs = milliseconds(settings.timeouts.upgradeManifests);
+  if (!unseen) await waitFor(work, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
+  if (unseen) report(warningFinding('addon-not-checked', `${name} was changed, and could not be checked: ${unseen}.`));
+  return unseen && 'not checked';
+}

@@ -1,0 +1,33 @@
+// A node that kubeadm made has no record of its own, and by the stored configuration alone it could not tell a change
+// that it has yet to follow from an edit. So a reconfigure leaves the configuration that it replaces in the cluster.
+import type { ConfigMap } from 'kubernetes-types/core/v1';
+import type { KubeClient } from '../kube/client.ts';
+import { systemRef } from '../kube/resources.ts';
+import type { ClusterSettings } from '../model/config.ts';
+import { digString, isObject, sameMeaning, toJson, tryParseJson } from '../model/json.ts';
+import { maskSecrets } from '../model/secrets.ts';
+
+type Stored = Pick<ClusterSettings, 'cluster' | 'kubelet'>;
+type Replaced = Stored & { replacedAt: string };
+
+const CONFIG_MAP = systemRef('ConfigMap', 'kubeadm-config');
+const ANNOTATION = 'nodeboot/replaced-configurations';
+const MOST_KEPT = 8;
+
+/** Oldest first. */
+export async function readConfigHistory(api: KubeClient): Promise<Replaced[]> {
+  const list = tryParseJson((await api.get<ConfigMap>(CONFIG_MAP))?.metadata?.annotations?.[ANNOTATION] ?? '');
+  const isWhole = (entry: unknown): entry is Replaced =>
+    !!digString(entry, 'cluster', 'certificatesDir') && isObject(entry) && isObject(entry['kubelet']);
+  return Array.isArray(list) ? list.filter(isWhole) : [];
+}
+
+/** The first always stays. Secrets are masked, since taking one out may be the point of the change. */
+export async function keepInHistory(api: KubeClient, stored: Stored, replacedAt: string): Promise<void> {
+  const history = await readConfigHistory(api);
+  const entry = { ...maskSecrets(toJson(stored)), replacedAt };
+  const isKept = history.length > 0 && sameMeaning({ ...history.at(-1), replacedAt }, entry);
+  const all = [...(isKept ? history.slice(0, -1) : history), entry];
+  const kept = all.filter((_entry, index) => index === 0 || index > all.length - MOST_KEPT);
+  await api.patch(CONFIG_MAP, { metadata: { annotations: { [ANNOTATION]: JSON.stringify(kept) } } });
+}

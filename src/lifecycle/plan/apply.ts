@@ -1,0 +1,36 @@
+import { refused } from '../../model/failure.ts';
+import { KUBELET_DIR } from '../../model/paths.ts';
+import { advice } from '../../model/remedy.ts';
+import { KUBELET_FILE_MODE } from '../../node/kubelet/files.ts';
+import type { ChangeContext, PlanContext } from '../context.ts';
+import type { Outcome } from './aim.ts';
+import { filesOf, kubeletFilesOf } from './plan.ts';
+
+/** Before the write, so that no later attempt takes what was written for an edit. */
+export function recordGenerated(
+  { journal, change }: ChangeContext,
+  documents: Pick<Outcome<unknown>, 'name' | 'generated'>[],
+): Promise<void> {
+  const entries = documents.map(({ name, generated }) => [name, generated] as const);
+  return journal.record(() => (change.generated = { ...change.generated, ...Object.fromEntries(entries) }));
+}
+
+export async function refuseOutdatedPlan({ host, plan }: PlanContext): Promise<void> {
+  for (const { name, text } of filesOf(plan)) {
+    if ((await host.files.read(name)) === text) continue;
+    throw refused('edit-conflict', `${name} was edited while this command ran.`, {
+      remedies: [advice('Run it again, and it takes that edit into account.')],
+    });
+  }
+}
+
+export async function writeKubeletFiles(context: PlanContext): Promise<boolean> {
+  const { files } = context.host;
+  const planned = kubeletFilesOf(context.plan);
+  await recordGenerated(context, planned);
+  await files.makeDirectory(KUBELET_DIR, 0o700);
+  for (const { name, content } of planned) {
+    if (content !== undefined) await files.write(name, content, (await files.stat(name))?.mode ?? KUBELET_FILE_MODE);
+  }
+  return planned.some(({ content }) => content !== undefined);
+}

@@ -1,0 +1,191 @@
+// What must not change under a cluster that is in use. The pods and files that would result are judged, and not the
+// settings, so that neither a patch nor a raw argument gets round it.
+import { normalize } from 'node:path';
+import type { Pod } from 'kubernetes-types/core/v1';
+import { CriClient, runtimeCgroupDriver } from '../../cri/client.ts';
+import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import { writtenPaths } from '../../diagnosis/checks/written-paths.ts';
+import type { Workplace } from '../../host/wait.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import { isControlPlane } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
+import { digString } from '../../model/json.ts';
+import { KUBELET_DIR, KUBELET_PKI_DIR, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
+import { mountedPath } from '../../model/pod-mounts.ts';
+import { advice } from '../../model/remedy.ts';
+import { parseVersion } from '../../model/version.ts';
+import { imageTagIn } from '../../node/installed-node.ts';
+import { isOlderEtcd } from '../etcd-version.ts';
+import { replaceAddress } from '../moved.ts';
+import type { Aim } from './aim.ts';
+import { guardEncryption } from './encryption.ts';
+import { argumentsIn, type KubeletPlan } from './kubelet-files.ts';
+import type { Plan } from './plan.ts';
+
+/** `valuesOf` gives the values that are in force. By default each must stay, and more may come. */
+interface Rule<Subject> {
+  what: string;
+  valuesOf(subject: Subject): (string | undefined)[];
+  isSafe?(before: string[], after: string[], aim: Aim): boolean;
+  why: string;
+}
+
+function allValues(pod: Pod, flag: string): string[] {
+  const container = componentContainer(pod);
+  return (container ? effectiveFlags(container) : []).flatMap(({ name, value }) => (name === flag ? value : []));
+}
+
+const isUnchanged = (before: string[], after: string[]): boolean => before.join() === after.join();
+
+function flag(name: string, why: string, rest: Partial<Rule<Pod>> = {}): Rule<Pod> {
+  return { what: `--${name}`, valuesOf: (pod) => allValues(pod, name).slice(-1), why, ...rest };
+}
+
+function fileOnHost(name: string, why: string): Rule<Pod> {
+  const valuesOf = (pod: Pod): (string | undefined)[] =>
+    allValues(pod, name).map((path) => mountedPath(pod, path, componentContainer(pod))?.hostPath);
+  return { what: `the file of --${name}`, valuesOf, why };
+}
+
+function etcdDirectory(name: string): Rule<Pod> {
+  const valuesOf = (pod: Pod): (string | undefined)[] =>
+    writtenPaths(pod).flatMap((written) => (written.flag === name ? (written.volume?.hostPath ?? written.path) : []));
+  const why = "the cluster's data is in the old place, and etcd would start without it";
+  return { what: `the folder of --${name}`, valuesOf, isSafe: isUnchanged, why };
+}
+
+const kubernetesVersion: Rule<Pod> = {
+  what: 'the version',
+  valuesOf: (pod) => [imageTagIn(pod)],
+  isSafe([before = ''], [after = ''], { isUpgrade, to }) {
+    const [result, expected] = [after, isUpgrade ? to.cluster.kubernetesVersion : before].map(parseVersion);
+    return !result || !expected || (result.minor === expected.minor && (!isUpgrade || result.patch === expected.patch));
+  },
+  why: 'only `nodeboot upgrade` moves it, and then to the version that it was given. Look for a patch that sets the image',
+};
+
+const POD_RULES: Record<StaticPodName, Rule<Pod>[]> = {
+  etcd: [
+    etcdDirectory('data-dir'),
+    etcdDirectory('wal-dir'),
+    flag('force-new-cluster', 'this member would drop all the others', {
+      isSafe: (before, after) => isUnchanged(before, after) || after[0] !== 'true',
+    }),
+    flag('config-file', 'etcd would ignore all its flags', {
+      isSafe: (before, after) => after.length <= before.length,
+    }),
+    flag('initial-advertise-peer-urls', 'the other members know this one by the old URL'),
+    {
+      what: 'the version',
+      valuesOf: (pod) => [imageTagIn(pod)],
+      isSafe: ([before], [after]) => !isOlderEtcd(after, before),
+      why: 'an older etcd cannot be trusted with the data',
+    },
+  ],
+  'kube-apiserver': [
+    flag('etcd-prefix', "the cluster's objects are under the old prefix, and it would look empty", {
+      valuesOf: (pod) => [normalize(`/${allValues(pod, 'etcd-prefix').at(-1) ?? 'registry'}/`)],
+    }),
+    flag('etcd-servers', 'none of the new ones is known to hold the data. Add new members beside an old one first', {
+      valuesOf: (pod) => allValues(pod, 'etcd-servers').flatMap((list) => list.split(',')),
+      isSafe: (before, after) => after.some((url) => before.includes(url)),
+    }),
+    flag('etcd-servers-overrides', 'the objects that it names are in the old etcd', {
+      valuesOf: (pod) =>
+        allValues(pod, 'etcd-servers-overrides')
+          .flatMap((list) => list.split(',').map((entry) => entry.split('#')[0]))
+          // Events are soon gone anyway.
+          .filter((resource) => resource !== '/events'),
+      isSafe: isUnchanged,
+    }),
+    flag('service-cluster-ip-range', 'Services have addresses from the old range'),
+    flag('service-account-issuer', "every pod's token names the old issuer. Give the flag twice to add one", {
+      valuesOf: (pod) => allValues(pod, 'service-account-issuer'),
+    }),
+    fileOnHost('service-account-key-file', "every pod's token was signed by that key. Give the flag twice to add one"),
+    kubernetesVersion,
+  ],
+  'kube-controller-manager': [
+    flag('cluster-cidr', 'Nodes hold shares of the old range'),
+    flag('service-cluster-ip-range', 'Services have addresses from the old range'),
+    kubernetesVersion,
+  ],
+  'kube-scheduler': [kubernetesVersion],
+};
+
+interface KubeletFiles {
+  config: unknown;
+  flags: unknown;
+}
+
+function kubeletSetting(name: string, field: string | undefined, why: string, fallback?: string): Rule<KubeletFiles> {
+  const valuesOf = ({ config, flags }: KubeletFiles): (string | undefined)[] => {
+    const value = argumentValue(argumentsIn(flags), name) ?? ((field && digString(config, field)) || fallback);
+    return [value?.replace(/\/+$/, '')];
+  };
+  return { what: field ?? `--${name}`, valuesOf, why };
+}
+
+const STATIC_POD_PATH = kubeletSetting('pod-manifest-path', 'staticPodPath', 'the control plane runs from the old one');
+const CGROUP_DRIVER = kubeletSetting('cgroup-driver', 'cgroupDriver', 'the runtime is not known to use the new one');
+
+function kubeletRules({ to }: Aim, hostname: string): Rule<KubeletFiles>[] {
+  const { criSocket } = to.node;
+  return [
+    kubeletSetting('root-dir', undefined, "the running pods' volumes are in the old folder", KUBELET_DIR),
+    kubeletSetting('cert-dir', undefined, "the kubelet's certificates are in the old folder", KUBELET_PKI_DIR),
+    kubeletSetting('hostname-override', undefined, 'the node is registered under the old name', hostname.toLowerCase()),
+    kubeletSetting('container-runtime-endpoint', 'containerRuntimeEndpoint', 'its pods run in the old one', criSocket),
+    ...(isControlPlane(to) ? [STATIC_POD_PATH] : []),
+  ].map((rule) =>
+    // A host that was renamed gets the flag, which keeps the node's name.
+    rule.what === '--hostname-override' ? { ...rule, isSafe: (_before, [after]) => after === to.node.name } : rule,
+  );
+}
+
+interface Breach {
+  path: string;
+  cause: string;
+  line: string;
+}
+
+function breaches<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: Subject, then: Subject): Breach[] {
+  return rules.flatMap((rule) => {
+    const [found = [], after = []] = [now, then].map((one) => rule.valuesOf(one).flatMap((value) => value ?? []));
+    const before = found.map((value) => (aim.move ? replaceAddress(value, ...aim.move) : value));
+    if (rule.isSafe ? rule.isSafe(before, after, aim) : before.every((value) => after.includes(value))) return [];
+    const line = `${rule.what}: ${found.join(', ') || 'unset'} → ${after.join(', ') || 'unset'}`;
+    return [{ path, line, cause: `In ${path}, ${rule.what} cannot change: ${rule.why}.` }];
+  });
+}
+
+async function kubeletBreaches({ host }: Workplace, aim: Aim, { config, flags }: KubeletPlan): Promise<Breach[]> {
+  if (!config.content && !flags.content) return [];
+  // A file that is missing or in ruins is taken to have held what was last written.
+  const now = { config: config.current ?? aim.recorded[config.name], flags: flags.current ?? aim.recorded[flags.name] };
+  const then = { config: config.result, flags: flags.result };
+  const rules = kubeletRules(aim, host.machine.hostname);
+  const [driver] = CGROUP_DRIVER.valuesOf(then);
+  const isNewDriver = driver !== CGROUP_DRIVER.valuesOf(now)[0];
+  const fits = !isNewDriver || driver === (await runtimeCgroupDriver(new CriClient(host, aim.to.node.criSocket)));
+  const known = { config: now.config ?? then.config, flags: now.flags ?? then.flags };
+  return breaches(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], known, then);
+}
+
+export async function refuseUnsafePlan(workplace: Workplace, { aim, manifests, kubelet }: Plan): Promise<void> {
+  const found = kubelet ? await kubeletBreaches(workplace, aim, kubelet) : [];
+  const podBefore = (name: StaticPodName): Pod | undefined =>
+    manifests[name]?.current ?? (aim.recorded[manifests[name]?.name ?? ''] as Pod | undefined);
+  for (const name of STATIC_PODS) {
+    const [manifest, before] = [manifests[name], podBefore(name)];
+    if (manifest && before) found.push(...breaches(aim, manifest.name, POD_RULES[name], before, manifest.result));
+  }
+  if (found.length > 0) {
+    throw refused('change-unsafe', found.map(({ cause }) => cause).join(' '), {
+      evidence: found.map(({ path, line }) => ({ source: path, lines: [line] })),
+      remedies: [advice('Take that out of the configuration or the patch. Nothing was changed.')],
+    });
+  }
+  const [before, after] = [podBefore('kube-apiserver'), manifests['kube-apiserver']?.result];
+  if (before && after) await guardEncryption(workplace, before, after);
+}

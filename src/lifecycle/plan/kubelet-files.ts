@@ -1,0 +1,102 @@
+import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
+import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
+import { changes } from '../../merge/changes.ts';
+import type { Argument, NodeSettings } from '../../model/config.ts';
+import { dig, digString, toJson, type JsonObject } from '../../model/json.ts';
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, KUBELET_INSTANCE_CONFIG } from '../../model/paths.ts';
+import { RELEASES, usesInstanceConfig } from '../../model/releases.ts';
+import { minorOf } from '../../model/version.ts';
+import type { NodeContext } from '../../node/context.ts';
+import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
+import { argumentsOfWords, flagWords, withFlagWords } from '../../node/kubelet/flags-file.ts';
+import { basesOf, mergeDocument, type Aim, type PlannedFile } from './aim.ts';
+import { isUnsetInKubelet } from './unset.ts';
+import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
+
+export interface KubeletPlan {
+  config: PlannedFile;
+  flags: PlannedFile;
+  instance?: PlannedFile;
+}
+
+type Context = Pick<NodeContext, 'host' | 'init' | 'origins'>;
+
+function wordsIn(document: unknown): string[] {
+  const words = dig(document, 'args');
+  return Array.isArray(words) ? words.map(String) : [];
+}
+
+/** The flags in a document that stands for kubeadm-flags.env. */
+export function argumentsIn(document: unknown): Argument[] {
+  return argumentsOfWords(wordsIn(document));
+}
+
+/** A kubelet's files do not tell which version they were written for, and a worker may be behind its cluster. */
+function withOlderVersions(aim: Aim): Aim {
+  const older = aim.earlier.slice(0, 1).flatMap((settings) =>
+    RELEASES.filter(({ minor }) => minor < minorOf(settings.cluster.kubernetesVersion)).map(({ minor }) => ({
+      ...settings,
+      cluster: { ...settings.cluster, kubernetesVersion: `v1.${minor}.0` },
+    })),
+  );
+  return { ...aim, earlier: [...aim.earlier, ...older] };
+}
+
+async function planConfig(context: Context, aim: Aim): Promise<PlannedFile> {
+  const { host, origins } = context;
+  const text = await host.files.read(KUBELET_CONFIG);
+  const current = parseFile(aim, KUBELET_CONFIG, text, ({ kind }) => kind === 'KubeletConfiguration');
+  // The driver that the node's pods run under stays, unless the user's file names one.
+  const present = digString(current, 'cgroupDriver') ?? (await nodeCgroupDriver({ ...context, settings: aim.to }));
+  const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'cgroupDriver');
+  const driver = (isChosen && digString(aim.to.kubelet, 'cgroupDriver')) || present;
+  const next = toJson(await nodeKubeletConfig({ host, origins, settings: aim.to }, driver));
+  const bases = await basesOf(aim, KUBELET_CONFIG, (settings) =>
+    nodeKubeletConfig({ host, origins: [], settings }, present),
+  );
+  return asYamlFile(mergeDocument(aim, KUBELET_CONFIG, { ...bases, current, next }, isUnsetInKubelet), text);
+}
+
+async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promise<PlannedFile> {
+  const { hostname } = host.machine;
+  const text = await host.files.read(KUBELET_FLAGS_ENV);
+  const words = text === undefined ? undefined : flagWords(text);
+  if (text !== undefined && !words && !aim.discardEdits) {
+    throw unparsable(KUBELET_FLAGS_ENV, 'it does not set KUBELET_KUBEADM_ARGS.');
+  }
+  const fresh = kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
+  const make = async (settings: NodeSettings): Promise<JsonObject> =>
+    flagsDocument(kubeletFlagsFile(settings, { hostname }));
+  // A kubelet exits on a flag that it does not know, so such a one goes whoever wrote it.
+  const isDropped = (word = ''): boolean => dropped.includes(/^--([^=]+)/.exec(word)?.[1] ?? '');
+  const isValueOfDropped = (word: string, before = ''): boolean =>
+    !word.startsWith('-') && !before.includes('=') && isDropped(before);
+  const kept = words?.filter((word, index) => !isDropped(word) && !isValueOfDropped(word, words[index - 1]));
+  const versions = { ...(await basesOf(aim, KUBELET_FLAGS_ENV, make)), current: kept && { args: kept } };
+  const outcome = mergeDocument(aim, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
+  if (text === undefined || !words) return { ...outcome, text, content: fresh };
+
+  const current = { args: words };
+  const changed = changes(current, outcome.result);
+  const content = changed.length > 0 ? withFlagWords(text, wordsIn(outcome.result)) : undefined;
+  return { ...outcome, current, changes: changed, text, content };
+}
+
+async function planInstanceConfig({ host }: Context, aim: Aim): Promise<PlannedFile> {
+  const text = await host.files.read(KUBELET_INSTANCE_CONFIG);
+  const current = parseFile(aim, KUBELET_INSTANCE_CONFIG, text);
+  const bases = await basesOf(aim, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
+  const versions = { ...bases, current, next: instanceConfig(aim.to) };
+  return asYamlFile(mergeDocument(aim, KUBELET_INSTANCE_CONFIG, versions), text);
+}
+
+/** `dropped` names the flags that the kubelet of the new version refuses. */
+export async function planKubeletFiles(context: Context, aim: Aim, dropped: string[] = []): Promise<KubeletPlan> {
+  const wider = withOlderVersions(aim);
+  return {
+    config: await planConfig(context, wider),
+    flags: await planFlags(context, wider, dropped),
+    instance: usesInstanceConfig(aim.to.cluster) ? await planInstanceConfig(context, aim) : undefined,
+  };
+}

@@ -1,0 +1,144 @@
+import type { Container, Pod } from 'kubernetes-types/core/v1';
+import { API_BURST_FLAG } from '../../../templates/static-pods/controllers.ts';
+import { PROBE_PORT } from '../../../templates/static-pods/pod.ts';
+import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import type { Host } from '../../host/host.ts';
+import { editYaml } from '../../merge/edit-yaml.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
+import { dig, isObject, sameMeaning, toJson, type Difference, type JsonObject } from '../../model/json.ts';
+import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import { isReleaseTag } from '../../model/version.ts';
+import { imageTagIn } from '../../node/installed-node.ts';
+import { staticPod } from '../../node/static-pod.ts';
+import { withRunningEtcd } from '../etcd-version.ts';
+import { INTERIM_ANNOTATION } from '../roll.ts';
+import { basesOf, mergeDocument, type Aim, type PlannedFile } from './aim.ts';
+import { asYamlFile, parseFile } from './yaml-file.ts';
+
+export type PlannedManifest = PlannedFile<Pod>;
+
+export function isPod(document: JsonObject): boolean {
+  const containers = dig(document, 'spec', 'containers');
+  return Array.isArray(containers) && containers.length > 0 && containers.every(isObject);
+}
+
+function probesOf({ livenessProbe, readinessProbe, startupProbe }: Container): { port: number | string }[] {
+  return [livenessProbe, readinessProbe, startupProbe].flatMap((probe) => probe?.httpGet ?? []);
+}
+
+/** kubeadm began to name the probes' port in patch releases, and that is neither an edit nor a reason to restart. */
+export function withPortNumbers(document: unknown): JsonObject {
+  const pod = structuredClone(document) as Pod;
+  const container = componentContainer(pod);
+  const port = container?.ports?.find(({ name }) => name === PROBE_PORT);
+  if (container && port) {
+    for (const get of probesOf(container)) if (get.port === PROBE_PORT) get.port = port.containerPort;
+    container.ports = container.ports?.filter((other) => other !== port);
+    if (container.ports?.length === 0) delete container.ports;
+  }
+  return toJson(pod);
+}
+
+function withPortName(document: JsonObject, ...models: (Pod | undefined)[]): JsonObject {
+  const pod = structuredClone(document) as Pod;
+  const container = componentContainer(pod);
+  const port = models.flatMap((model) => (model && componentContainer(model)?.ports) ?? []);
+  const named = port.find(({ name }) => name === PROBE_PORT);
+  const number = container && probesOf(container)[0]?.port;
+  if (!container || !named || typeof number !== 'number') return document;
+  if (container.ports?.some(({ containerPort }) => containerPort === number)) return document;
+  for (const get of probesOf(container)) if (get.port === number) get.port = PROBE_PORT;
+  container.ports = [{ ...named, containerPort: number }, ...(container.ports ?? [])];
+  return toJson(pod);
+}
+
+/** The version that a pod runs is no edit, even where the stored configuration is ahead of it or behind. */
+function atOwnVersion<Settings extends NodeSettings>(settings: Settings, name: StaticPodName, pod?: Pod): Settings {
+  const tag = imageTagIn(pod);
+  if (!tag || !isReleaseTag(tag)) return settings;
+  if (name === 'etcd') return withRunningEtcd({ manifests: { etcd: pod } }, settings);
+  return { ...settings, cluster: { ...settings.cluster, kubernetesVersion: tag } };
+}
+
+function flagValues(document: unknown): Map<string, string[]> {
+  const container = componentContainer(document as Pod);
+  const values = new Map<string, string[]>();
+  for (const { name, value } of container ? effectiveFlags(container) : []) {
+    values.set(name, [...(values.get(name) ?? []), value]);
+  }
+  return values;
+}
+
+/** A new value that an edit elsewhere would overrule, as a flag in `args` does one in `command`. */
+function overruledFlags(base: unknown, next: JsonObject, result: JsonObject): Difference[] {
+  const [was, wanted, merged] = [flagValues(base), flagValues(next), flagValues(result)];
+  return [...wanted].flatMap(([name, values]) =>
+    sameMeaning(values, was.get(name)) || merged.get(name)?.at(-1) === values.at(-1)
+      ? []
+      : { field: `--${name}`, before: merged.get(name)?.at(-1), after: values.at(-1) },
+  );
+}
+
+/** The pod that the settings make on this host, as it is to be compared with `current`. */
+async function generatedPod(
+  host: Host,
+  settings: ControlPlaneSettings,
+  name: StaticPodName,
+  current: Pod | undefined,
+): Promise<Pod> {
+  return withoutOwnFlag(await staticPod({ host, settings }, name), settings, current);
+}
+
+/** The flag that speeds up a first start is not added to a pod that runs without it, as kubeadm's do. */
+function withoutOwnFlag<Document>(pod: Document, { cluster }: NodeSettings, current: Pod | undefined): Document {
+  const isWanted =
+    !current ||
+    flagValues(current).has('kube-api-burst') ||
+    argumentValue(cluster.controllerManager.extraArgs, 'kube-api-burst') !== undefined;
+  const copy = structuredClone(pod);
+  const container = componentContainer(copy as Pod);
+  if (container && !isWanted) container.command &&= container.command.filter((word) => word !== API_BURST_FLAG);
+  return copy;
+}
+
+/** `to` is the aim's, but for an etcd that is to keep its version. */
+export async function planManifest(
+  host: Host,
+  aim: Aim,
+  name: StaticPodName,
+  to: ControlPlaneSettings,
+): Promise<PlannedManifest> {
+  const path = manifestPath(name);
+  const text = await host.files.read(path);
+  const found = parseFile(aim, path, text, isPod) as Pod | undefined;
+  const isInterim = found?.metadata?.annotations?.[INTERIM_ANNOTATION] !== undefined;
+  delete found?.metadata?.annotations?.[INTERIM_ANNOTATION];
+  if (sameMeaning(found?.metadata?.annotations, {})) delete found?.metadata?.annotations;
+
+  const make = (settings: NodeSettings): Promise<Pod> => {
+    const { localAPIEndpoint = to.localAPIEndpoint } = settings;
+    return generatedPod(host, { ...atOwnVersion(settings, name, found), localAPIEndpoint }, name, found);
+  };
+  const next = await (aim.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to));
+  const earlier = aim.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
+  const { base = toJson(next), otherBases = [] } = await basesOf({ ...aim, earlier }, path, make);
+  const outcome = mergeDocument(aim, path, {
+    base: withPortNumbers(withoutOwnFlag(base, earlier[0] ?? to, found)),
+    otherBases: otherBases.map(withPortNumbers),
+    current: found && withPortNumbers(found),
+    next: withPortNumbers(next),
+  });
+
+  const overruled = outcome.conflicts.length > 0 ? [] : overruledFlags(base, outcome.generated, outcome.result);
+  const result = withPortName(outcome.result, next, found);
+  const file = asYamlFile({ ...outcome, result, conflicts: [...outcome.conflicts, ...overruled] }, text);
+  const content = isInterim && text ? (file.content ?? editYaml(text, result)) : file.content;
+  return {
+    ...file,
+    content,
+    generated: toJson(next),
+    current: found,
+    result: content || !found ? (result as Pod) : found,
+  };
+}

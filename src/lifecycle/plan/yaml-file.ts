@@ -1,0 +1,37 @@
+import { editYaml } from '../../merge/edit-yaml.ts';
+import { messageOf, refused, type Failure } from '../../model/failure.ts';
+import { isObject, type JsonObject } from '../../model/json.ts';
+import { advice } from '../../model/remedy.ts';
+import { fromYaml, toYaml } from '../../model/yaml.ts';
+import type { Aim, Outcome, PlannedFile } from './aim.ts';
+
+export function unparsable(path: string, why: string): Failure {
+  return refused('file-unparsable', `${path} cannot be parsed, so its edits could not be kept: ${why}`, {
+    remedies: [advice('Correct the file. Or add --discard-edits, which makes it anew from the configuration.')],
+  });
+}
+
+/** Undefined where there is no file, or one that is to be discarded anyway. */
+export function parseFile(
+  { discardEdits }: Pick<Aim, 'discardEdits'>,
+  path: string,
+  text: string | undefined,
+  isWhole: (document: JsonObject) => boolean = () => true,
+): JsonObject | undefined {
+  if (text === undefined) return undefined;
+  let why = 'it is not the kind of document that belongs there.';
+  try {
+    const document = fromYaml(text);
+    if (isObject(document) && isWhole(document)) return document;
+  } catch (error) {
+    why = messageOf(error).split(/:?\n/)[0] ?? '';
+  }
+  if (discardEdits) return undefined;
+  throw unparsable(path, why);
+}
+
+export function asYamlFile(outcome: Outcome<JsonObject>, text: string | undefined): PlannedFile {
+  const { current, result, changes } = outcome;
+  if (text === undefined || !current) return { ...outcome, text, content: toYaml(result) };
+  return { ...outcome, text, content: changes.length > 0 ? editYaml(text, result) : undefined };
+}

@@ -1,0 +1,34 @@
+import { kubeletService } from '../../../templates/services/kubelet.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { sameMeaning } from '../../model/json.ts';
+import { KUBELET } from '../../node/kubelet/service.ts';
+import { KUBELET_ENVIRONMENT } from '../../node/proxy-on-disk.ts';
+import type { InstalledFiles } from '../../pipeline/installed-files.ts';
+import type { ChangeRecord } from '../../node/journal.ts';
+import type { ChangeWork } from '../context.ts';
+
+export function hasNewProxy({ from, to }: Pick<ChangeRecord, 'from' | 'to'>): boolean {
+  return from.proxyEnvironment !== undefined && !sameMeaning(from.proxyEnvironment, to.proxyEnvironment);
+}
+
+/** Gives the kubelet's service the new proxy variables. The rest of the service, and of that file, stays. */
+export async function updateKubeletProxy({ host, init, settings, installed, report }: ChangeWork): Promise<void> {
+  const variables = settings.proxyEnvironment ?? {};
+  const present = await host.files.read(KUBELET_ENVIRONMENT);
+  if (present === undefined) {
+    const cause = "nodeboot did not install the kubelet's service, so its proxy variables were left as they are.";
+    const remedies = [{ kind: 'set-service-environment', service: KUBELET, variables } as const];
+    return report(warningFinding('kubelet-proxy-unchanged', cause, { remedies }));
+  }
+  const others = present.split('\n').filter((line) => !/^((https?|no)_proxy=|# Written by|$)/i.test(line));
+  const onlyEnvironment: InstalledFiles = {
+    owns: (path) => installed.owns(path),
+    uninstall: async () => false,
+    install: async (path, content, mode) => ({
+      changed:
+        path === KUBELET_ENVIRONMENT &&
+        (await host.files.ensure(path, content + others.map((line) => `${line}\n`).join(''), mode)),
+    }),
+  };
+  await init.install(kubeletService({ program: KUBELET, environment: variables }), onlyEnvironment);
+}

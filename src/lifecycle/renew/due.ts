@@ -1,0 +1,86 @@
+// Which of a node's certificates a renewal is for, and what state they are in.
+import type { Host } from '../../host/host.ts';
+import { isControlPlane, type NodeSettings } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { advice, command } from '../../model/remedy.ts';
+import type { Session } from '../../node/session.ts';
+import { chainsTo, readCertificate, readCertificates, validityAt } from '../../pki/certificate.ts';
+import { readCredentials, type Credential } from '../../pki/credentials.ts';
+import { AUTHORITIES, pairPaths, type AuthorityName } from '../../pki/inventory.ts';
+
+export const KUBELET_CLIENT = 'kubelet.conf';
+export const KUBELET_SERVING = 'kubelet-serving';
+
+export async function credentialsOf(
+  host: Host,
+  settings: NodeSettings,
+  kubeletCertPath?: string,
+): Promise<Credential[]> {
+  const all = (await readCredentials(host.files, settings.cluster)).filter(({ kind }) => kind !== 'authority');
+  // A worker has no CA key, and the cluster signs for it.
+  const own = isControlPlane(settings)
+    ? all
+    : all.flatMap((one) => (one.name === KUBELET_CLIENT ? { ...one, external: false } : []));
+  if (!kubeletCertPath) return own;
+  const certificate = readCertificate(await host.files.read(kubeletCertPath));
+  return [
+    ...own,
+    { kind: 'leaf', name: KUBELET_SERVING, path: kubeletCertPath, authority: 'ca', external: false, certificate },
+  ];
+}
+
+export function chooseDue(
+  { host, report }: Session,
+  credentials: Credential[],
+  { name, withinMs = Infinity }: { name: string; withinMs?: number },
+): Credential[] {
+  const named = credentials.filter((one) => name === 'all' || one.name === name);
+  const isKubelets = (one: Credential): boolean => one.name === KUBELET_CLIENT || one.name === KUBELET_SERVING;
+  const present = named.filter((one) => one.certificate ?? isKubelets(one));
+  if (present.length === 0)
+    throw refused(
+      'missing-input',
+      name === 'all' ? 'There are no certificates to renew.' : `This node has no ${name} that it could renew.`,
+    );
+  for (const { path } of named.filter((one) => !present.includes(one) && one.name !== 'super-admin.conf')) {
+    report(warningFinding('missing-input', `${path} is missing, and so is not renewed.`));
+  }
+
+  const due = present.filter(({ certificate }) => (certificate?.notAfter ?? 0) - host.clock.now() < withinMs);
+  const external = due.filter((one) => one.external).map((one) => one.name);
+  const cause = `The key of the CA is not on this host, so ${external.join(', ')} cannot be renewed here.`;
+  const remedies = [advice('Have the CA sign them. `nodeboot certs generate-csr` makes the requests.')];
+  if (external.length > 0 && external.length === due.length)
+    throw refused('external-ca-incomplete', cause, { remedies });
+  if (external.length > 0) report(warningFinding('external-ca-incomplete', cause, { remedies }));
+  return due.filter((one) => !one.external);
+}
+
+export function hasExpired(host: Host, due: Credential[]): boolean {
+  return due.some(({ certificate }) => certificate && validityAt(certificate, host.clock.now()) === 'expired');
+}
+
+/** The CAs that did not sign what is due. Renewing only some of what one signed would leave the rest cut off. */
+export async function replacedAuthorities(
+  { files }: Host,
+  { cluster }: NodeSettings,
+  all: Credential[],
+  due: Credential[],
+): Promise<AuthorityName[]> {
+  const orphans: Credential[] = [];
+  for (const credential of all) {
+    const { name, authority, certificate, external } = credential;
+    const { certPath } = pairPaths(cluster.certificatesDir, AUTHORITIES[authority]);
+    const bundle = readCertificates(await files.read(certPath));
+    if (name === KUBELET_SERVING || external || !certificate || bundle.length === 0) continue;
+    if (!chainsTo([certificate], bundle)) orphans.push(credential);
+  }
+  const replaced = [...new Set(orphans.filter((one) => due.includes(one)).map(({ authority }) => authority))];
+  const left = orphans.filter((one) => !due.includes(one) && replaced.includes(one.authority));
+  if (left.length === 0) return replaced;
+  const cause = `The CA has been replaced, so ${left.map(({ name }) => name).join(', ')} must be renewed too.`;
+  throw refused('credential-misfit', cause, {
+    remedies: [command('Renew them all:', 'nodeboot', 'certs', 'renew', 'all')],
+  });
+}

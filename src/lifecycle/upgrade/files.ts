@@ -1,0 +1,71 @@
+import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import { STATIC_PODS } from '../../model/paths.ts';
+import { releaseOf } from '../../model/releases.ts';
+import type { Session } from '../../node/session.ts';
+import { checkPatches } from '../../patches/check.ts';
+import { isEtcdDowngrade } from '../etcd-version.ts';
+import { runningKubeletVersion } from '../kubelet.ts';
+import { liveClient, type OpenNode } from '../open-node.ts';
+import { aimAt, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
+import { kubeletFilesOf, makePlan, type Plan } from '../plan/plan.ts';
+import { upgradedSettings, type UpgradeInput } from './settings.ts';
+
+interface Target {
+  version: string;
+  discardEdits: boolean;
+  /** Whether this run has the phase. What no phase of it writes is not planned. */
+  runs(this: void, path: string): boolean;
+}
+
+export async function planUpgradedFiles(
+  session: Session,
+  node: OpenNode,
+  input: UpgradeInput,
+  { version, discardEdits, runs }: Target,
+): Promise<Plan> {
+  const { journal, installed, source, settings: present } = node;
+  const { change } = journal.data;
+  // A run that was killed may have left the API down, and may have been given patches.
+  const declared = change && source !== 'cluster' ? change.to : declaredSettings(node);
+  const patchesDirectory = change?.to.patchesDirectory ?? declared.patchesDirectory;
+  const withEdits = { ...declared, patchesDirectory, node: present.node };
+  const upgraded = await upgradedSettings(session, withEdits, version, input);
+  const isKept = ({ name }: { name: string }): boolean =>
+    upgraded.node.kubeletExtraArgs.some((one) => one.name === name);
+  const droppedKubeletFlags = [
+    ...releaseOf(version).removedKubeletFlags,
+    ...present.node.kubeletExtraArgs.filter((one) => !isKept(one)).map(({ name }) => name),
+  ];
+  const kubeletExtraArgs = declared.node.kubeletExtraArgs.filter(({ name }) => !droppedKubeletFlags.includes(name));
+  const to = { ...upgraded, node: { ...upgraded.node, kubeletExtraArgs } };
+  (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
+
+  const movesEtcd = input.upgrade.etcdUpgrade && !isEtcdDowngrade(installed, to);
+  const pods = STATIC_PODS.filter(
+    (name) => runs(`control-plane/${name.replace('kube-', '')}`) && (name !== 'etcd' || movesEtcd),
+  );
+  return makePlan(
+    { host: session.host, init: await session.initSystem(journal.data.initSystem), origins: input.origins },
+    aimAt(node, await earlierSettings(session, node), { to, discardEdits, isUpgrade: true }),
+    { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags },
+  );
+}
+
+/** A package may have restarted the new kubelet already, with the old settings. */
+export function isKubeletRestartDue(
+  { installed, running, target }: Record<'installed' | 'running' | 'target', string | undefined>,
+  hasNewFiles: boolean,
+): boolean {
+  return installed !== running || (installed === target && hasNewFiles);
+}
+
+export async function willRestartKubelet(session: Session, node: OpenNode, plan: Plan): Promise<boolean> {
+  if (node.source !== 'cluster') return true;
+  const versions = {
+    installed: await installedKubeletVersion(session.host),
+    running: await runningKubeletVersion(await liveClient(session, node), node.settings.node.name),
+    target: plan.aim.to.cluster.kubernetesVersion,
+  };
+  const hasNewFiles = kubeletFilesOf(plan).some(({ content }) => content !== undefined);
+  return isKubeletRestartDue(versions, hasNewFiles);
+}

@@ -1,0 +1,80 @@
+// Copies of what a command replaced, and the backups that upgrades take. Each is named `before-WHAT-STAMP`.
+import type { Files } from '../host/files.ts';
+import type { NodeSettings } from '../model/config.ts';
+import * as paths from '../model/paths.ts';
+import { KUBECONFIGS, LEAVES, pairPaths } from '../pki/inventory.ts';
+import { KUBELET_FILES } from './loaded-inputs.ts';
+import type { Session } from './session.ts';
+
+/** They hold keys, and an archive holds every Secret too. */
+const KEPT = { archives: 3, folders: 5 };
+const WRITES_FILES = /^(certs|kubeconfig|etcd|control-plane|kubelet)/;
+const AUTOMATIC = /^before-.*-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
+
+/** A time as part of a file's name. */
+export function stampOf(time: string): string {
+  return time.replace(/[-:]|\.\d+/g, '');
+}
+
+export function changeableFiles({ cluster }: NodeSettings): string[] {
+  return [
+    ...new Set([
+      ...LEAVES.flatMap((leaf) => Object.values(pairPaths(cluster.certificatesDir, leaf))),
+      ...KUBECONFIGS.map(({ name }) => paths.kubeconfigPath(name)),
+      ...KUBELET_FILES,
+      ...paths.STATIC_PODS.map(paths.manifestPath),
+    ]),
+  ];
+}
+
+export async function holdSame(files: Files, one: string, other: string): Promise<boolean> {
+  const [first, second] = await Promise.all([files.readBytes(one), files.readBytes(other)]);
+  return first && second ? first.equals(second) : first === second;
+}
+
+/** The folder is root's alone, since a key may have had no other guard than the folder that it was in. */
+export async function copyInto(files: Files, folder: string, path: string, source = path): Promise<void> {
+  const parents = folder.startsWith(paths.BACKUPS_DIR) ? [paths.STATE_DIR, paths.BACKUPS_DIR] : [paths.STATE_DIR];
+  for (const directory of [...parents, folder]) await files.makeDirectory(directory, 0o700);
+  await files.copy(source, folder + path);
+}
+
+/** Removes all but the newest few. Those of `currentStamp` stay, whatever the clock says. */
+export async function pruneCopies(files: Files, currentStamp: string): Promise<void> {
+  const found = (await files.list(paths.BACKUPS_DIR)).flatMap((name) => {
+    const [, stamp, archive] = AUTOMATIC.exec(name) ?? [];
+    return stamp ? { name, stamp: stamp === currentStamp ? '~' : stamp, kind: archive ? 'archives' : 'folders' } : [];
+  });
+  for (const [kind, count] of Object.entries(KEPT)) {
+    const oldestFirst = found.filter((one) => one.kind === kind).toSorted((a, b) => (a.stamp < b.stamp ? -1 : 1));
+    for (const { name } of oldestFirst.slice(0, -count)) await files.remove(`${paths.BACKUPS_DIR}/${name}`);
+  }
+}
+
+/** Runs a phase that was asked for by name, and so may overwrite an edit, and keeps a copy of what it replaces. */
+export async function withCopies(
+  session: Session,
+  settings: NodeSettings,
+  phase: string | undefined,
+  run: () => Promise<void>,
+): Promise<void> {
+  const { files, clock, machine } = session.host;
+  if (session.isPreview || machine.uid !== 0 || !WRITES_FILES.test(phase ?? '')) return run();
+  const stamp = stampOf(new Date(clock.now()).toISOString());
+  const folder = `${paths.BACKUPS_DIR}/before-phase-${machine.pid}-${stamp}`;
+  const copied: string[] = [];
+  for (const path of changeableFiles(settings)) {
+    if (!(await files.exists(path))) continue;
+    await copyInto(files, folder, path);
+    copied.push(path);
+  }
+  try {
+    await run();
+  } finally {
+    const same: string[] = [];
+    for (const path of copied) if (await holdSame(files, path, folder + path)) same.push(folder + path);
+    for (const path of same.length === copied.length ? [folder] : same) await files.remove(path);
+    if (same.length < copied.length) session.say(`The files that were replaced are in ${folder}.`);
+    await pruneCopies(files, stamp);
+  }
+}

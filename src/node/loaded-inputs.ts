@@ -1,0 +1,121 @@
+// Which components have to restart. The journal holds a hash of each file that one reads only at its start, taken
+// before a run's first write and again once it has restarted, so the answer survives a crash and a step of the clock.
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { CriClient } from '../cri/client.ts';
+import { CONTAINER_NAME_LABEL, POD_NAMESPACE_LABEL, type Container } from '../cri/types.ts';
+import type { Host } from '../host/host.ts';
+import type { NodeSettings } from '../model/config.ts';
+import * as paths from '../model/paths.ts';
+import { inspectKubeconfig } from '../pki/kubeconfig.ts';
+import { kubeletPkiDir } from '../pki/kubelet-credentials.ts';
+import type { NodeContext } from './context.ts';
+import type { NodeJournal } from './journal.ts';
+import { KUBELET_ENVIRONMENT } from './proxy-on-disk.ts';
+
+export type Component = paths.StaticPodName | 'kubelet';
+type Context = Pick<NodeContext, 'host' | 'journal' | 'settings'>;
+
+export const COMPONENTS: Component[] = ['kubelet', ...paths.STATIC_PODS];
+export const KUBELET_FILES = [
+  paths.KUBELET_CONFIG,
+  paths.KUBELET_INSTANCE_CONFIG,
+  paths.KUBELET_FLAGS_ENV,
+  paths.kubeconfigPath('kubelet'),
+  KUBELET_ENVIRONMENT,
+];
+/** Serving certificates are not listed, since those reload by themselves. */
+const KUBECONFIGS: Partial<Record<Component, string>> = {
+  'kube-controller-manager': paths.kubeconfigPath('controller-manager'),
+  'kube-scheduler': paths.kubeconfigPath('scheduler'),
+};
+const ABSENT = 'absent';
+const UNKNOWN = 'unknown';
+/** Time to hand over a lease or close a database. The cluster is not in use yet, so nothing needs draining. */
+const GRACE_SECONDS = 2;
+
+function inputsOf(component: Component, { node }: NodeSettings): string[] {
+  if (component === 'kubelet') return [...KUBELET_FILES, join(kubeletPkiDir(node), 'kubelet.crt')];
+  return [paths.manifestPath(component), ...[KUBECONFIGS[component] ?? []].flat()];
+}
+
+async function hashOf({ files }: Host, path: string): Promise<string> {
+  const content = await files.readBytes(path);
+  if (!content) return ABSENT;
+  // A kubeconfig may only name its certificate.
+  const certificate = path.endsWith('.conf') ? (await inspectKubeconfig(files, path))?.certPem : undefined;
+  return createHash('sha256')
+    .update(content)
+    .update(certificate ?? '')
+    .digest('hex');
+}
+
+export async function hashInputs(
+  host: Host,
+  settings: NodeSettings,
+  components = COMPONENTS,
+): Promise<Record<string, string>> {
+  const inputs = components.flatMap((component) => inputsOf(component, settings));
+  return Object.fromEntries(await Promise.all(inputs.map(async (path) => [path, await hashOf(host, path)] as const)));
+}
+
+export function unknownInputs(settings: NodeSettings): Record<string, string> {
+  return Object.fromEntries(COMPONENTS.flatMap((one) => inputsOf(one, settings)).map((path) => [path, UNKNOWN]));
+}
+
+/** The files that are not known to be what the running component has read. */
+export async function changedInputs({ host, journal, settings }: Context, component: Component): Promise<string[]> {
+  const { loaded = {} } = journal.data;
+  const hashes = Object.entries(await hashInputs(host, settings, [component]));
+  return hashes.flatMap(([path, hash]) => (path in loaded && loaded[path] !== hash ? path : []));
+}
+
+/** From now until it is seen to work, a component may have read either version of these. */
+export async function markUnknown(journal: NodeJournal, inputs: string[]): Promise<void> {
+  const unknown = Object.fromEntries(inputs.map((path) => [path, UNKNOWN]));
+  if (inputs.length > 0) await journal.record((data) => (data.loaded = { ...data.loaded, ...unknown }));
+}
+
+export function isUnknown({ data }: NodeJournal, path: string): boolean {
+  return data.loaded?.[path] === UNKNOWN;
+}
+
+/** Keeps the hashes around a restart, which returns once the component works. `writing` are files that it writes. */
+export async function restarting(
+  context: Context,
+  component: Component,
+  restart: () => Promise<unknown>,
+  writing: string[] = [],
+): Promise<void> {
+  const { host, journal, settings } = context;
+  await markUnknown(journal, [...writing, ...(await changedInputs(context, component))]);
+  await restart();
+  const hashes = await hashInputs(host, settings, [component]);
+  await journal.record((data) => (data.loaded = { ...data.loaded, ...hashes }));
+}
+
+export async function runningContainers(cri: CriClient, name: paths.StaticPodName): Promise<Container[]> {
+  const labels = { [POD_NAMESPACE_LABEL]: 'kube-system', [CONTAINER_NAME_LABEL]: name };
+  return (await cri.listContainers({ labels })).filter(({ state }) => state === 'running');
+}
+
+/** What the static pods of an earlier attempt at `init` or `join` may have started from. */
+export async function hashStartedPods(host: Host, settings: NodeSettings): Promise<Record<string, string>> {
+  const hashes = Object.entries(await hashInputs(host, settings, [...paths.STATIC_PODS]));
+  return Object.fromEntries(hashes.filter(([, hash]) => hash !== ABSENT));
+}
+
+/**
+ * Stops the containers that an earlier attempt started from files which have changed since. They would answer for
+ * the new ones, hold their ports, or go on dialling an old address.
+ */
+export async function stopStaleContainers(context: Context, names: paths.StaticPodName[]): Promise<boolean> {
+  const cri = new CriClient(context.host, context.settings.node.criSocket);
+  const stopStale = async (name: paths.StaticPodName): Promise<boolean> => {
+    if ((await changedInputs(context, name)).length === 0) return false;
+    const stale = await runningContainers(cri, name);
+    await restarting(context, name, () => Promise.all(stale.map(({ id }) => cri.stopContainer(id, GRACE_SECONDS))));
+    return stale.length > 0;
+  };
+  return (await Promise.all(names.map(stopStale))).includes(true);
+}
