@@ -4,6 +4,7 @@ import type { Files } from '../src/host/files.ts';
 import { settingsToBackUp } from '../src/lifecycle/backup/settings.ts';
 import { sendBackup, writeBackup } from '../src/lifecycle/backup/write.ts';
 import { openNode, requireControlPlane } from '../src/lifecycle/open-node.ts';
+import { recordToBackUp } from '../src/lifecycle/plan/earlier-settings.ts';
 import { invalid, refused } from '../src/model/failure.ts';
 import { advice } from '../src/model/remedy.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
@@ -55,6 +56,7 @@ export default class Backup extends BaseCommand {
 
     const request = {
       installed: node.installed,
+      generated: recordToBackUp(node),
       ...(await settingsToBackUp(host, node, present)),
       allows: (): boolean => flags['allow-incomplete'] === true,
     };

@@ -8,7 +8,7 @@ import { invalid } from '../src/model/failure.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags, loadInit } from './support/config-flags.ts';
-import { dryRunFlag, fixFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
+import { discardEditsFlag, dryRunFlag, fixFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
 
 export default class Restore extends BaseCommand {
   static override summary = 'Bring a cluster back from a backup, with this host as its only control plane.';
@@ -31,6 +31,7 @@ export default class Restore extends BaseCommand {
     'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     'node-name': initConfigFlags['node-name'],
     ...fixFlag,
+    ...discardEditsFlag,
     ...yesFlag,
     ...dryRunFlag,
     ...initSystemFlag,
@@ -57,7 +58,12 @@ export default class Restore extends BaseCommand {
       args.file === '-'
         ? addAbortSignal(host.signal, process.stdin)
         : resolve(host.machine.workingDirectory, args.file);
-    const options = { fix: flags.fix, initSystem: flags['init-system'], recoveryHost: createRealHost() };
+    const options = {
+      fix: flags.fix,
+      discardEdits: flags['discard-edits'],
+      initSystem: flags['init-system'],
+      recoveryHost: createRealHost(),
+    };
     const result = await (this.#restoring = runRestore(session, source, input, options));
     const { createdAt, server, hasSnapshot, setAside, elsewhere } = result;
     const paragraphs = [

@@ -7,9 +7,12 @@ import { parsePod } from '../src/lifecycle/backup/pod-files.ts';
 import { readBackup, type Backup } from '../src/lifecycle/backup/read.ts';
 import { withScratch } from '../src/lifecycle/backup/scratch.ts';
 import { contextFor, requireRoot } from '../src/lifecycle/open-node.ts';
+import { atNewAddress } from '../src/lifecycle/plan/aim.ts';
+import { listByName, refuseConflicts, reportDiscarded, summaryOf } from '../src/lifecycle/plan/report.ts';
 import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/elsewhere.ts';
 import { restoredContents } from '../src/lifecycle/restore/contents.ts';
 import { Copies } from '../src/lifecycle/restore/copies.ts';
+import { withNewerEdits } from '../src/lifecycle/restore/edits.ts';
 import { dataSetAside, restoredMember } from '../src/lifecycle/restore/etcd-data.ts';
 import * as guards from '../src/lifecycle/restore/guards.ts';
 import { recover } from '../src/lifecycle/restore/recover.ts';
@@ -29,6 +32,7 @@ import { asideName, formerControlPlanes, restoreWorkflow, type RestoreContext } 
 export interface RestoreOptions extends SetUpOptions {
   /** This host, without the signal that a failure or an interruption fires. */
   recoveryHost: Host;
+  discardEdits?: boolean;
 }
 
 export interface RestoreResult {
@@ -72,7 +76,7 @@ async function prepare(
   stock: Stock,
   backup: Backup,
   input: LoadedInit,
-  options: SetUpOptions,
+  options: RestoreOptions,
 ): Promise<{ context: RestoreContext; hasOwnData: boolean }> {
   const { host } = session;
   const { journal, node } = stock;
@@ -93,12 +97,24 @@ async function prepare(
     Object.assign(data, { initSystem, caFingerprint: caFingerprint(guards.archivedPki(backup, 'ca.crt')) });
   });
   const base = { ...(await contextFor(session, { journal }, { settings, origins: input.origins })), settings };
-  const contents = await restoredContents(base, backup);
+  const archived = await restoredContents(base, backup);
+  const discardEdits = options.discardEdits === true || (isResumed && earlierChange.discardEdits === true);
+  const { contents, merged = [] } = node
+    ? await withNewerEdits(base, node, archived, discardEdits)
+    : { contents: archived };
+  refuseConflicts(merged);
+  if (discardEdits) reportDiscarded(session, merged);
+  else
+    listByName('Edits since the backup, which stay:', summaryOf(merged, [], {}).keptEdits).forEach((text) =>
+      session.say(text),
+    );
   const etcd = backup.index.etcd && parsePod(contents.get(manifestPath('etcd')));
   const member = etcd && restoredMember(etcd);
   const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
-  const aim = { command: 'restore', from, to: settings, canRollBack: false } as const;
-  const change = { ...(await describeChange(session, journal, aim)), from };
+  const addresses = [from, settings].map((one) => one.localAPIEndpoint.advertiseAddress) as [string, string];
+  const generated = atNewAddress(backup.index.generated, addresses);
+  const aim = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
+  const change = { ...(await describeChange(session, journal, aim)), from, generated };
   const context: RestoreContext = {
     ...base,
     backup,
@@ -132,12 +148,7 @@ async function restore(
   const { journal, settings, member, change, copies } = context;
   for (const { cause } of gaps) session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
   await session.confirm(question(context, hasOwnData));
-  try {
-    await transact(session, restoreWorkflow, context);
-  } catch (error) {
-    if (!session.isPreview) (await recover(options.recoveryHost, context)).forEach(session.report);
-    throw error;
-  }
+  await transact(session, { ...restoreWorkflow, recover: () => recover(options.recoveryHost, context) }, context);
 
   const now = timestamp(host.clock.now());
   await journal.record((data) => {

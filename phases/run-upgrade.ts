@@ -98,7 +98,7 @@ export async function runUpgrade(
   const selected = planPhases(workflow, selection).flatMap(({ path, role }) => (role === 'run' ? path : []));
 
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
-  const { journal, installed, settings: present } = node;
+  const { journal, settings: present } = node;
   if (step === 'apply')
     requireControlPlane(node, 'upgrade apply', 'Run `nodeboot upgrade node` here, after the control planes.');
   const stored = storedVersion(node);
@@ -142,7 +142,7 @@ export async function runUpgrade(
     upgrade,
     restarts,
     live,
-    node: installed,
+    node,
     lenient: session.isPreview,
   };
   await transact(session, workflow, context, selection);

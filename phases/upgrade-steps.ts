@@ -10,7 +10,9 @@ import * as checks from '../src/lifecycle/checks.ts';
 import type { PlanContext } from '../src/lifecycle/context.ts';
 import { guardEtcdRestart } from '../src/lifecycle/health.ts';
 import * as kubelet from '../src/lifecycle/kubelet.ts';
+import type { OpenNode } from '../src/lifecycle/open-node.ts';
 import { writeKubeletFiles } from '../src/lifecycle/plan/apply.ts';
+import { recordToBackUp } from '../src/lifecycle/plan/earlier-settings.ts';
 import { podsOf, podsToReplace } from '../src/lifecycle/plan/plan.ts';
 import { differsFromPrevious } from '../src/lifecycle/previous-files.ts';
 import { isRenewable, renewCredential } from '../src/lifecycle/renew/credentials.ts';
@@ -29,7 +31,6 @@ import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../src/model/releases.ts';
 import { isDisabled, type Addon } from '../src/node/addons.ts';
 import { stampOf } from '../src/node/copies.ts';
-import type { InstalledNode } from '../src/node/installed-node.ts';
 import { changedInputs } from '../src/node/loaded-inputs.ts';
 import { annotateCriSocket } from '../src/node/node-object.ts';
 import type { Step } from '../src/pipeline/phase.ts';
@@ -39,7 +40,7 @@ import { readCredentials } from '../src/pki/credentials.ts';
 export interface UpgradeContext<Settings extends NodeSettings = NodeSettings> extends PlanContext<Settings> {
   upgrade: UpgradeConfiguration;
   /** As it was when this run began. */
-  node: InstalledNode;
+  node: OpenNode;
   addons: PlannedAddon[];
 }
 
@@ -83,7 +84,8 @@ export const backupStep: ControlPlaneStep = {
     const path = `${BACKUPS_DIR}/before-${settings.cluster.kubernetesVersion}-${stampOf(change.startedAt)}.tar.gz`;
     for (const directory of [STATE_DIR, BACKUPS_DIR]) await host.files.makeDirectory(directory, 0o700);
     await writeBackup(work, path, {
-      installed: node,
+      installed: node.installed,
+      generated: recordToBackUp(node),
       settings: { ...change.from, localAPIEndpoint: settings.localAPIEndpoint },
     });
     await journal.record(() => (change.backup = path));
@@ -166,7 +168,7 @@ export const kubeletRestartStep: Step<UpgradeContext> = {
     }
 
     if (isControlPlane(settings)) {
-      const names = STATIC_PODS.filter((name) => work.node.manifests[name]);
+      const names = STATIC_PODS.filter((name) => work.node.installed.manifests[name]);
       await kubelet.waitUntilPodsSettle({ ...work, settings }, names);
       for (const name of names) await refreshStaticPod({ ...work, settings }, name);
     }

@@ -2,7 +2,7 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL, type Container } from '../cri/types.ts';
-import { askProbe, readManifest } from '../diagnosis/components/manifest.ts';
+import { askProbe, INTERIM_ANNOTATION, readManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Wait } from '../host/wait.ts';
@@ -29,7 +29,6 @@ const GRACE_SECONDS: Record<StaticPodName, number> = {
   'kube-controller-manager': 5,
   'kube-scheduler': 5,
 };
-export const INTERIM_ANNOTATION = 'nodeboot/interim';
 const POLL_MS = 200;
 /** Longer than the kubelet takes to read a manifest and sit out a pod's grace period. */
 const ENDING_MS = 35_000;
@@ -110,8 +109,6 @@ async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
     return old.length === 0 || clock.elapsed() > giveUpAt;
   });
   await clock.sleep(KUBELET_TURNAROUND_MS);
-  // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
-  if (name === 'etcd') await stop(work, 'kube-apiserver', await runningContainers(cri, 'kube-apiserver'));
   return old;
 }
 
@@ -143,6 +140,8 @@ async function replaceStaticPod(work: Work, name: StaticPodName, replacement: Re
   const roll: Roll = { ...replacement, name, oldProbeUrl: (await readManifest(host, name))?.probeUrl };
   let unended: string[] = [];
   await host.settle(async () => void (unended = await endOldPod(work, roll)));
+  // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
+  if (name === 'etcd') await stop(work, 'kube-apiserver', await runningContainers(runtimeOf(work), 'kube-apiserver'));
   let wait = await watchedWait(work, name);
   await writeManifest(work, name, roll.manifest);
   if (unended.length > 0) {

@@ -4,6 +4,7 @@ import { POD_UID_LABEL } from '../cri/types.ts';
 import type { Observer, Workplace } from '../host/wait.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
+import type { Finding } from '../model/finding.ts';
 import { PREVIOUS_FILES_DIR, STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { pruneCopies, stampOf } from '../node/copies.ts';
@@ -25,6 +26,8 @@ export interface ChangeWorkflow<Context> extends Workflow<Context> {
   phases: ChangePhase<Context>[];
   /** What has to hold still when the first change is made, since the user may have been long in answering. */
   recheck?(context: Context & Observer): Promise<void>;
+  /** For a change that stops the node: starts it again after a failure or an interruption, and tells how it is left. */
+  recover?(context: Context): Promise<Finding[]>;
 }
 
 export function reversible<Context>(phase: Phase<Context>): ChangePhase<Context> {
@@ -90,7 +93,7 @@ async function end(session: Session, context: ChangeContext, outcome: 'applied' 
     // A renewal has no settings of its own, and may have known the node's only in part.
     if (outcome !== 'applied' || change.command === 'certs renew') return;
     data.settings = change.to;
-    data.generated = { ...data.generated, ...change.generated };
+    data.generated = { ...(change.command !== 'restore' && data.generated), ...change.generated };
   });
   await host.files.remove(PREVIOUS_FILES_DIR);
   await pruneCopies(host.files, stampOf(change.startedAt));
@@ -133,7 +136,8 @@ export async function transact<Context extends ChangeContext>(
   const phases = workflow.phases.map((phase) => (phase.name === 'preflight' ? phase : guarded(phase)));
 
   session.offerResume();
-  await session.run({ ...workflow, phases }, context, { ...selection, serial: true }).catch((error: unknown) => {
+  await session.run({ ...workflow, phases }, context, { ...selection, serial: true }).catch(async (error: unknown) => {
+    if (!session.isPreview) (await workflow.recover?.(context))?.forEach(session.report);
     // The other statuses promise that nothing was touched.
     throw hasBegun && error instanceof Failure ? new Failure('failed', error.findings) : error;
   });

@@ -6,7 +6,7 @@ import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { joinHostPort } from '../model/addresses.ts';
 import type { Argument, NodeSettings } from '../model/config.ts';
-import { Failure } from '../model/failure.ts';
+import type { Failure } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
@@ -54,16 +54,6 @@ export async function ownClient(
   const local = node.localAPIEndpoint;
   const server = local ? `https://${joinHostPort(local.advertiseAddress, local.bindPort)}` : access.server;
   return new KubeClient(workplace, { ...access, server }, { ...options, direct: local !== undefined });
-}
-
-/** Undefined where the cluster cannot be asked, or says no. */
-export async function ifAnswered<T>(ask: () => Promise<T>): Promise<T | undefined> {
-  try {
-    return await ask();
-  } catch (error) {
-    if (error instanceof Failure) return undefined;
-    throw error;
-  }
 }
 
 async function sketchFromFiles({ host }: Workplace, node: InstalledNode): Promise<NodeSettings> {

@@ -1,22 +1,28 @@
 import { etcdOfThisNode } from '../etcd/access.ts';
 import { EtcdClient } from '../etcd/client.ts';
 import { readLocalMember } from '../etcd/local.ts';
-import type { Workplace } from '../host/wait.ts';
+import { patiently } from '../etcd/obstacles.ts';
+import { waitFor, type Workplace } from '../host/wait.ts';
+
+/** A member that has just started may have an election to sit out. */
+const TIMEOUT_MS = 30_000;
 
 /**
  * etcd keeps its peer URL in its data, and ignores the flag after its first start. A lone member works with an old
  * one, but no second member could reach it.
  */
-export async function followNewPeerUrl({ host }: Workplace): Promise<boolean> {
+export async function followNewPeerUrl(workplace: Workplace): Promise<boolean> {
+  const { host } = workplace;
   const local = await readLocalMember(host.files);
   let moved = false;
   if (!local) return moved;
-  await host.settle(async () => {
+  const until = patiently(async () => {
     const etcd = new EtcdClient(host, await etcdOfThisNode(host.files));
     const [member, ...others] = await etcd.members();
-    if (!member || others.length > 0 || member.peerUrls.includes(local.peerUrl)) return;
+    if (!member || others.length > 0 || member.peerUrls.includes(local.peerUrl)) return true;
     await etcd.update(member, [local.peerUrl]);
-    moved = true;
+    return (moved = true);
   });
+  await waitFor(workplace, { what: "etcd's members", timeoutMs: TIMEOUT_MS, intervalMs: 250, until });
   return moved;
 }

@@ -2,12 +2,17 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { joinHostPort } from '../../model/addresses.ts';
+import { dig } from '../../model/json.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
+
+/** Marks the manifest that stands between an old one and a new one, while the old pod ends. */
+export const INTERIM_ANNOTATION = 'nodeboot/interim';
 
 export interface Manifest {
   path: string;
   modifiedMs: number;
+  isInterim?: boolean;
   /** What the kubelet asks, and kills the container over. */
   probeUrl?: string;
 }
@@ -27,7 +32,9 @@ export async function readManifest(host: Host, name: StaticPodName, known?: Mani
   const modifiedMs = (await host.files.stat(path))?.modifiedMs;
   if (modifiedMs === undefined) return undefined;
   if (modifiedMs === known?.modifiedMs) return known;
-  return { path, modifiedMs, probeUrl: probeUrlOf(tryFromYaml(await host.files.tryRead(path)) as Pod | undefined) };
+  const pod = tryFromYaml(await host.files.tryRead(path)) as Pod | undefined;
+  const isInterim = dig(pod, 'metadata', 'annotations', INTERIM_ANNOTATION) !== undefined;
+  return { path, modifiedMs, isInterim, probeUrl: probeUrlOf(pod) };
 }
 
 function probeUrlOf(pod: Pod | undefined): string | undefined {

@@ -1,7 +1,7 @@
 import type { CriClient } from '../../cri/client.ts';
 import { POD_NAMESPACE_LABEL, type Container, type Sandbox } from '../../cri/types.ts';
 import type { StaticPodName } from '../../model/paths.ts';
-import type { Manifest } from './manifest.ts';
+import { INTERIM_ANNOTATION, type Manifest } from './manifest.ts';
 
 /** What the runtime holds of kube-system, newest first. */
 export interface SystemPods {
@@ -40,7 +40,9 @@ export function containersOf(pods: SystemPods, name: StaticPodName, manifest: Ma
     pods.containers.filter(({ sandboxId }) => some.some(({ id }) => id === sandboxId));
   // A pod's uid is a hash of its manifest. A file that was touched and not changed keeps its pod, which shows when the
   // kubelet goes on starting containers for it.
-  const currentUid = sandboxes.find(
+  // A kubelet that was held up may start the interim pod long after its manifest has gone.
+  const candidates = sandboxes.filter(({ annotations }) => manifest.isInterim || !(INTERIM_ANNOTATION in annotations));
+  const currentUid = candidates.find(
     (sandbox) =>
       seenMs(sandbox) >= Math.floor(manifest.modifiedMs) ||
       inSandboxes([sandbox]).some(({ createdMs }) => createdMs > manifest.modifiedMs + REPLACEMENT_MS),

@@ -1,6 +1,7 @@
 // docs/backup.md describes this format. What a release wrote must open in every later one.
 import type { Owner } from '../../host/disk.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
+import type { Generated } from '../../node/journal.ts';
 
 export const BACKUP_FORMAT_VERSION = 2;
 export const ARCHIVE_MODE = 0o600;
@@ -42,6 +43,8 @@ export interface BackupIndex extends FileTree {
   /** Absent where there is no snapshot. */
   etcd?: { members: { name: string; clientUrls: string[] }[] };
   gaps: Gap[];
+  /** The journal's record of what the settings made, by which a restored node tells its edits. */
+  generated?: Generated;
 }
 
 export interface BackupIndexV1 extends Omit<BackupIndex, keyof FileTree | 'gaps'> {

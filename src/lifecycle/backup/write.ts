@@ -18,7 +18,7 @@ import { packArchive } from './pack.ts';
 import { readBackup } from './read.ts';
 import { unlessPreview, withScratch } from './scratch.ts';
 
-export interface BackupRequest {
+export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   installed: InstalledNode;
   settings: ControlPlaneSettings;
   /** Those that the caller knows of. */
@@ -29,7 +29,7 @@ export interface BackupRequest {
 
 /** All of the index but what the snapshot tells. */
 async function planBackup({ host, report }: Workplace, request: BackupRequest): Promise<format.BackupIndex> {
-  const { installed, settings, allows = ({ kind }) => kind === 'external-etcd' } = request;
+  const { installed, settings, generated, allows = ({ kind }) => kind === 'external-etcd' } = request;
   const { tree, gaps: ofFiles } = await filesToBackUp(host.files, installed, settings);
   const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
   const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
@@ -44,7 +44,7 @@ async function planBackup({ host, report }: Workplace, request: BackupRequest): 
   if (errors.length > 0) throw new Failure('failed', errors);
   for (const { cause } of gaps) report(warningFinding('backup-incomplete', cause));
   const createdAt = timestamp(host.clock.now());
-  return { formatVersion: format.BACKUP_FORMAT_VERSION, createdAt, settings, gaps, ...tree };
+  return { formatVersion: format.BACKUP_FORMAT_VERSION, createdAt, settings, generated, gaps, ...tree };
 }
 
 async function saveSnapshot(workplace: Workplace, path: string): Promise<format.BackupIndex['etcd']> {

@@ -86,7 +86,7 @@ export async function exportEdits(session: Session, directory: string): Promise<
   const { files } = session.host;
   const found = await files.stat(directory);
   if (found && (found.type !== 'directory' || (await files.list(directory)).length > 0)) {
-    throw refused('output-exists', `${directory} exists already, and is not an empty directory.`, {
+    throw refused('', `${directory} exists already, and is not an empty directory.`, {
       remedies: [advice('Name a new one.')],
     });
   }

@@ -2,8 +2,9 @@
 import { changes, type IsUnset } from '../../merge/changes.ts';
 import { mergeThreeWay, type Versions } from '../../merge/three-way.ts';
 import type { NodeSettings } from '../../model/config.ts';
-import { toJson, type Difference, type JsonObject } from '../../model/json.ts';
+import { isObject, toJson, type Difference, type JsonObject } from '../../model/json.ts';
 import { attemptRead } from '../../model/read.ts';
+import { tryFromYaml } from '../../model/yaml.ts';
 import type { Generated } from '../../node/journal.ts';
 import { replaceAddress } from '../moved.ts';
 
@@ -20,6 +21,8 @@ export interface Aim {
   /** The node's old and new address, if it moves. */
   move?: [from: string, to: string];
   discardEdits: boolean;
+  /** For a restore: by path, the texts that take the place of what the settings make. */
+  replacements?: Map<string, string>;
 }
 
 export interface Outcome<Document> {
@@ -47,6 +50,11 @@ export interface PlannedFile<Document = JsonObject> extends Outcome<Document> {
 
 type Bases = Pick<Versions, 'base' | 'otherBases'>;
 
+export function replacementOf({ replacements }: Aim, path: string): JsonObject | undefined {
+  const document = tryFromYaml(replacements?.get(path));
+  return isObject(document) ? document : undefined;
+}
+
 /** What `make` gave for this document before. */
 export async function basesOf(
   { recorded, pending, earlier }: Aim,
@@ -61,7 +69,7 @@ export async function basesOf(
   return { base: recorded[name] ?? others[0], otherBases: [...others, ...(pending[name] ? [pending[name]] : [])] };
 }
 
-function atNewAddress<Value>(value: Value, move: Aim['move']): Value {
+export function atNewAddress<Value>(value: Value, move: Aim['move']): Value {
   return move && value !== undefined ? (JSON.parse(replaceAddress(JSON.stringify(value), ...move)) as Value) : value;
 }
 

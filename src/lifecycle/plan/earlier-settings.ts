@@ -5,6 +5,7 @@ import { nodeRef } from '../../kube/resources.ts';
 import type { Argument, NodeSettings } from '../../model/config.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
+import type { Generated } from '../../node/journal.ts';
 import type { Session } from '../../node/session.ts';
 import { readConfigHistory } from '../config-history.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
@@ -23,6 +24,14 @@ function declaredArguments({ journal }: OpenNode): Argument[] {
 export function declaredSettings(node: OpenNode): NodeSettings {
   const { settings } = node;
   return { ...settings, node: { ...settings.node, kubeletExtraArgs: declaredArguments(node) } };
+}
+
+/** For a backup: the node's record, which always tells the kubelet's flags that settings gave from those edited in. */
+export function recordToBackUp(node: OpenNode): Generated {
+  const args = declaredArguments(node).map(({ name, value }) => `--${name}=${value}`);
+  const derived = node.installed.kubeletArguments.filter((one) => !node.settings.node.kubeletExtraArgs.includes(one));
+  const flags = { args: [...derived.map(({ name, value }) => `--${name}=${value}`), ...args] };
+  return { [KUBELET_FLAGS_ENV]: flags, ...node.journal.data.generated };
 }
 
 /** What the cluster stored while this node was in it, oldest first. The node may not have followed any change. */

@@ -10,7 +10,7 @@ import { minorOf } from '../../model/version.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
 import { argumentsOfWords, flagWords, withFlagWords } from '../../node/kubelet/flags-file.ts';
-import { basesOf, mergeDocument, type Aim, type PlannedFile } from './aim.ts';
+import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './aim.ts';
 import { isUnsetInKubelet } from './unset.ts';
 import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
 
@@ -22,7 +22,7 @@ export interface KubeletPlan {
 
 type Context = Pick<NodeContext, 'host' | 'init' | 'origins'>;
 
-function wordsIn(document: unknown): string[] {
+export function wordsIn(document: unknown): string[] {
   const words = dig(document, 'args');
   return Array.isArray(words) ? words.map(String) : [];
 }
@@ -51,7 +51,8 @@ async function planConfig(context: Context, aim: Aim): Promise<PlannedFile> {
   const present = digString(current, 'cgroupDriver') ?? (await nodeCgroupDriver({ ...context, settings: aim.to }));
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'cgroupDriver');
   const driver = (isChosen && digString(aim.to.kubelet, 'cgroupDriver')) || present;
-  const next = toJson(await nodeKubeletConfig({ host, origins, settings: aim.to }, driver));
+  const next =
+    replacementOf(aim, KUBELET_CONFIG) ?? toJson(await nodeKubeletConfig({ host, origins, settings: aim.to }, driver));
   const bases = await basesOf(aim, KUBELET_CONFIG, (settings) =>
     nodeKubeletConfig({ host, origins: [], settings }, present),
   );
@@ -62,10 +63,12 @@ async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promis
   const { hostname } = host.machine;
   const text = await host.files.read(KUBELET_FLAGS_ENV);
   const words = text === undefined ? undefined : flagWords(text);
-  if (text !== undefined && !words && !aim.discardEdits) {
+  if (text !== undefined && !words && !aim.discardEdits && !aim.replacements) {
     throw unparsable(KUBELET_FLAGS_ENV, 'it does not set KUBELET_KUBEADM_ARGS.');
   }
-  const fresh = kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
+  const fresh =
+    aim.replacements?.get(KUBELET_FLAGS_ENV) ??
+    kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     flagsDocument(kubeletFlagsFile(settings, { hostname }));
   // A kubelet exits on a flag that it does not know, so such a one goes whoever wrote it.
@@ -87,7 +90,7 @@ async function planInstanceConfig({ host }: Context, aim: Aim): Promise<PlannedF
   const text = await host.files.read(KUBELET_INSTANCE_CONFIG);
   const current = parseFile(aim, KUBELET_INSTANCE_CONFIG, text);
   const bases = await basesOf(aim, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
-  const versions = { ...bases, current, next: instanceConfig(aim.to) };
+  const versions = { ...bases, current, next: replacementOf(aim, KUBELET_INSTANCE_CONFIG) ?? instanceConfig(aim.to) };
   return asYamlFile(mergeDocument(aim, KUBELET_INSTANCE_CONFIG, versions), text);
 }
 

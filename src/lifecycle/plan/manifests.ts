@@ -2,6 +2,7 @@ import type { Container, Pod } from 'kubernetes-types/core/v1';
 import { API_BURST_FLAG } from '../../../templates/static-pods/controllers.ts';
 import { PROBE_PORT } from '../../../templates/static-pods/pod.ts';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import { INTERIM_ANNOTATION } from '../../diagnosis/components/manifest.ts';
 import type { Host } from '../../host/host.ts';
 import { editYaml } from '../../merge/edit-yaml.ts';
 import { argumentValue } from '../../model/arguments.ts';
@@ -12,8 +13,7 @@ import { isReleaseTag } from '../../model/version.ts';
 import { imageTagIn } from '../../node/installed-node.ts';
 import { staticPod } from '../../node/static-pod.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
-import { INTERIM_ANNOTATION } from '../roll.ts';
-import { basesOf, mergeDocument, type Aim, type PlannedFile } from './aim.ts';
+import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './aim.ts';
 import { asYamlFile, parseFile } from './yaml-file.ts';
 
 export type PlannedManifest = PlannedFile<Pod>;
@@ -120,7 +120,9 @@ export async function planManifest(
     const { localAPIEndpoint = to.localAPIEndpoint } = settings;
     return generatedPod(host, { ...atOwnVersion(settings, name, found), localAPIEndpoint }, name, found);
   };
-  const next = await (aim.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to));
+  const next =
+    (replacementOf(aim, path) as Pod | undefined) ??
+    (await (aim.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to)));
   const earlier = aim.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
   const { base = toJson(next), otherBases = [] } = await basesOf({ ...aim, earlier }, path, make);
   const outcome = mergeDocument(aim, path, {

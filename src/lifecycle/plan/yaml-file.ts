@@ -11,9 +11,9 @@ export function unparsable(path: string, why: string): Failure {
   });
 }
 
-/** Undefined where there is no file, or one that is to be discarded anyway. */
+/** Undefined where there is no file, or one in ruins that is to be discarded or restored anyway. */
 export function parseFile(
-  { discardEdits }: Pick<Aim, 'discardEdits'>,
+  { discardEdits, replacements }: Pick<Aim, 'discardEdits' | 'replacements'>,
   path: string,
   text: string | undefined,
   isWhole: (document: JsonObject) => boolean = () => true,
@@ -26,7 +26,7 @@ export function parseFile(
   } catch (error) {
     why = messageOf(error).split(/:?\n/)[0] ?? '';
   }
-  if (discardEdits) return undefined;
+  if (discardEdits || replacements) return undefined;
   throw unparsable(path, why);
 }
 

@@ -1,9 +1,9 @@
 // An archived file for another host: only what tells one host from another is changed, so that every edit holds.
 import type { Pod } from 'kubernetes-types/core/v1';
-import { parseDocument } from 'yaml';
 import { localMemberOf } from '../../etcd/local.ts';
-import { dig, sameMeaning } from '../../model/json.ts';
-import { toYaml, tryFromYaml } from '../../model/yaml.ts';
+import { editYaml } from '../../merge/edit-yaml.ts';
+import { isObject, sameMeaning, toJson } from '../../model/json.ts';
+import { tryFromYaml } from '../../model/yaml.ts';
 import { parsePod } from '../backup/pod-files.ts';
 
 /** Changes the flags that are there, in either spelling, and drops those whose value is undefined. */
@@ -26,7 +26,7 @@ export function asLoneMember(manifest: string, nodeName: { from: string; to: str
   const flags = { name, 'initial-cluster': `${name}=${member.peerUrl}`, 'initial-cluster-state': undefined };
   const [command, args] = [etcd.command, etcd.args].map((words) => words && withFlags(words, flags));
   const lone: Pod = { ...pod, spec: { ...pod.spec, containers: [{ ...etcd, command, args }, ...others] } };
-  return sameMeaning(lone, pod) ? manifest : toYaml(lone);
+  return sameMeaning(lone, pod) ? manifest : editYaml(manifest, toJson(lone));
 }
 
 /** Changes the flags that a file of variables gives to the kubelet. */
@@ -45,12 +45,6 @@ export function withKubeletFlagAdded(text: string, name: string, value: string):
 /** Sets fields of a YAML document, and drops those whose value is undefined. Its comments stay. */
 export function withFields(text: string, fields: Record<string, string | undefined>): string {
   const present = tryFromYaml(text);
-  const changes = Object.entries(fields).filter(([name, value]) => dig(present, name) !== value);
-  if (!present || changes.length === 0) return text;
-  const document = parseDocument(text, { version: '1.1' });
-  for (const [name, value] of changes) {
-    if (value === undefined) document.delete(name);
-    else document.set(name, value);
-  }
-  return document.toString({ lineWidth: 0, indentSeq: false });
+  const wanted = isObject(present) && { ...present, ...fields };
+  return wanted && !sameMeaning(present, wanted) ? editYaml(text, wanted) : text;
 }

@@ -41,7 +41,10 @@ async function undo(host: Host, context: Recoverable): Promise<void> {
   if (member) await discardStagedData(host.files, member);
   await copies.putBack();
   await startKubelet(host, context);
-  await journal.record((data) => (data.change = attempt.earlierChange));
+  await journal.record((data) => {
+    data.change = attempt.earlierChange;
+    if (!data.change) delete data.loaded;
+  });
 }
 
 /** Tells what state the node is left in. `host` is one that the failure has not stopped. */

@@ -17,6 +17,7 @@ import { settingsToBackUp } from '../../../../src/lifecycle/backup/settings.ts';
 import { writeBackup } from '../../../../src/lifecycle/backup/write.ts';
 import { exportEdits } from '../../../../src/lifecycle/export/export.ts';
 import { openNode, requireControlPlane } from '../../../../src/lifecycle/open-node.ts';
+import { recordToBackUp } from '../../../../src/lifecycle/plan/earlier-settings.ts';
 import { loadReconfigure } from '../../../../src/lifecycle/reconfigure/input.ts';
 import { Failure } from '../../../../src/model/failure.ts';
 import { manifestPath, STATIC_PODS } from '../../../../src/model/paths.ts';
@@ -215,7 +216,11 @@ export class RunningNode {
       backup: async () => {
         const node = await openNode(session);
         const request = await settingsToBackUp(host, node, requireControlPlane(node, 'backup'));
-        return writeBackup(session, argument, { installed: node.installed, ...request });
+        return writeBackup(session, argument, {
+          installed: node.installed,
+          generated: recordToBackUp(node),
+          ...request,
+        });
       },
       restore: async () =>
         runRestore(session, argument, await loadInit(host, flags as {}), { ...options, recoveryHost: this.#host() }),
