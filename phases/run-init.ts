@@ -179,7 +179,16 @@ export async function runInit(session: Session, input: LoadedInit, options: Init
   const selection = { only: phase, skip: skipPhases.filter((name) => phase === undefined || !covers(name, phase)) };
   if (repair) {
     const local = [...LOCAL_INIT_PHASES, ...(options.fix ? ['preflight'] : [])];
-    await runRepair(session, { ...repair, workflow: initWorkflow, context, journal, local, skip: skipPhases });
+    const initSystem = initSystemToRecord(host, stock, options);
+    await runRepair(session, {
+      ...repair,
+      workflow: initWorkflow,
+      context,
+      journal,
+      local,
+      skip: skipPhases,
+      initSystem,
+    });
   } else if (isOwnRun) {
     const run = { command: 'init', skipPhases, tokenIds } as const;
     const intent = { run, settings, secrets: generated, initSystem: initSystemToRecord(host, stock, options) };

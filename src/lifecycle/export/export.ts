@@ -5,7 +5,7 @@ import { asKubeadmWrites, clusterDocument } from '../../config/stored.ts';
 import type { Files } from '../../host/files.ts';
 import { strategicDiff } from '../../merge/strategic-diff.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
-import { Failure, refused } from '../../model/failure.ts';
+import { Failure, invalid, refused } from '../../model/failure.ts';
 import { toJson, type JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { toYaml } from '../../model/yaml.ts';
@@ -86,7 +86,7 @@ export async function exportEdits(session: Session, directory: string): Promise<
   const { files } = session.host;
   const found = await files.stat(directory);
   if (found && (found.type !== 'directory' || (await files.list(directory)).length > 0)) {
-    throw refused('', `${directory} exists already, and is not an empty directory.`, {
+    throw invalid('usage', `${directory} exists already, and is not an empty directory.`, {
       remedies: [advice('Name a new one.')],
     });
   }

@@ -144,7 +144,7 @@ describe.each(['nodeboot', '0.1.0', 'kubeadm'] as const)('a node that %s made', 
       `spec.containers[kube-scheduler].command[--master]`,
     ]);
     expect(other.read(KUBELET_FLAGS_ENV)).toContain('--v=3');
-    expect((await node.run('export /root/out')).failure?.kind).toBe('refused');
+    expect((await node.run('export /root/out')).failure?.kind).toBe('invalid');
   });
 
   test('follows what another control plane stored, and keeps its own edits', async () => {

@@ -7,7 +7,7 @@ function identityIn(pem: string) {
 }
 
 /** Keys, tokens and times are new in each run. Who a certificate is for is not. */
-function withoutChance(text: string): string {
+export function withoutChance(text: string): string {
   return text
     .replace(/LS0tLS1CRUdJTi[\w+/=]+/g, (data) => Buffer.from(data, 'base64').toString())
     .replace(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g, identityIn)

@@ -1,0 +1,20 @@
+import { describe, expect, test } from 'vitest';
+import * as disturbances from '../support/simulation/disturbances.ts';
+import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';
+
+test('each random edit survives a random change, or that is refused with nothing changed', async () => {
+  const { applied, refused } = await expectEditsToSurvive(600);
+  expect(Math.min(applied, refused)).toBeGreaterThan(50);
+});
+
+describe.each(['nodeboot', 'kubeadm'] as const)('on a node that %s made', (maker) => {
+  describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
+    test('is finished by a rerun, wherever it is killed', async () => {
+      expect(await disturbances.expectEachKillToFinish(scenario, maker)).toBeGreaterThan(100);
+    });
+
+    test('never falls back on defaults, whichever read fails', async () => {
+      expect(await disturbances.expectEachFailedReadToBeSafe(scenario, maker)).toBeGreaterThan(50);
+    });
+  });
+});
