@@ -5,7 +5,7 @@ import type { Host } from '../src/host/host.ts';
 import { ARCHIVE_MODE, type Gap } from '../src/lifecycle/backup/format.ts';
 import { parsePod } from '../src/lifecycle/backup/pod-files.ts';
 import { readBackup, type Backup } from '../src/lifecycle/backup/read.ts';
-import { withScratch } from '../src/lifecycle/backup/scratch.ts';
+import { withScratch } from '../src/node/scratch.ts';
 import { contextFor, requireRoot } from '../src/lifecycle/open-node.ts';
 import { atNewAddress } from '../src/lifecycle/plan/aim.ts';
 import { listByName, refuseConflicts, reportDiscarded, summaryOf } from '../src/lifecycle/plan/report.ts';

@@ -13,7 +13,7 @@ import { nextVersion, planComponents, type ComponentPlan } from '../src/lifecycl
 import type { UpgradeInput } from '../src/lifecycle/upgrade/settings.ts';
 import { refuseNewerKubelet } from '../src/lifecycle/upgrade/skew.ts';
 import { controlPlanesBehind, refuseSkew, storedVersion } from '../src/lifecycle/upgrade/versions.ts';
-import { isControlPlane } from '../src/model/config.ts';
+import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
 import { invalid } from '../src/model/failure.ts';
 import { warningFinding } from '../src/model/finding.ts';
 import { attemptRead } from '../src/model/read.ts';
@@ -51,6 +51,10 @@ interface Target {
   runs(this: void, path: string): boolean;
 }
 
+function printConfig({ say }: Session, { upgrade }: UpgradeInput, { cluster }: NodeSettings): void {
+  if (upgrade.printConfig) say(toYaml(maskSecrets(clusterDocument(cluster))));
+}
+
 /** All that is decided before anything is asked or changed. It refuses what the cluster or the node cannot go to. */
 async function prepare(
   session: Session,
@@ -61,7 +65,7 @@ async function prepare(
   await refuseSkew(session, node, input.upgrade, target);
   const plan = await planUpgradedFiles(session, node, input, target);
   const { to } = plan.aim;
-  if (input.upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(to.cluster))));
+  printConfig(session, input, to);
   const names = ADDONS.filter((name) => target.runs(`addon/${name}`));
   const isReadable = node.source === 'cluster' && isControlPlane(to);
   const addons = isReadable ? await planAddons(session.host, await liveClient(session, node), plan.aim, names) : [];
@@ -165,7 +169,10 @@ export async function planUpgrade(
   requireControlPlane(node, 'upgrade plan');
   const current = storedVersion(node);
   const version = input.upgrade.kubernetesVersion ?? (await nextVersion(session.host, current));
-  if (!version) return { current, components: [] };
+  if (!version) {
+    printConfig(session, input, node.settings);
+    return { current, components: [] };
+  }
   const { plan } = await prepare(session, node, input, {
     version,
     stored: current,

@@ -118,6 +118,6 @@ export const upgradeVersionFlags = {
 
 export const resetConfigFlags = {
   ...commonFlags,
-  'cert-dir': one('DIR', 'The directory of certificates to empty. By default, /etc/kubernetes/pki.'),
+  'cert-dir': one('DIR', "Where the certificates are, if the node's own files do not tell."),
   'cleanup-tmp-dir': Flags.boolean({ allowNo: true, description: 'Also empty /etc/kubernetes/tmp.' }),
 };

@@ -85,7 +85,7 @@ async function begin({ host, journal, change }: ChangeContext): Promise<void> {
 
 async function end(session: Session, context: ChangeContext, outcome: 'applied' | 'undone' | 'left'): Promise<void> {
   const { host, journal, change } = context;
-  const name = `before-${change.command}-${stampOf(change.startedAt)}`;
+  const name = `before-${change.command.replace(' ', '-')}-${stampOf(change.startedAt)}`;
   if (change.previous && !session.isPreview) await archivePrevious(host.files, change.previous.files, name);
   await journal.record((data) => {
     delete data.change;

@@ -2,19 +2,26 @@
 import { expect } from 'vitest';
 import { expectPodRuns, initCluster, joinCluster } from '../lab/cluster.ts';
 import { sharedLab, test } from '../lab/fixture.ts';
+import type { Host } from '../lab/host.ts';
+import { commandLineOf, editYaml } from './support/hand-edits.ts';
 import * as life from './support/lifecycle.ts';
 
 const ARCHIVE = '/root/cluster.tar.gz';
+const [OLD, NEW] = ['1.33.4', '1.34.3'];
+const APPLY = ['upgrade', 'apply', `v${NEW}`, '--yes'];
+const SCHEDULER = '/etc/kubernetes/manifests/kube-scheduler.yaml';
 const certSANs = ['api.lab.invalid'];
+
+const serverVersion = async (cp: Host) => JSON.parse(await cp.kubectl('get', '--raw', '/version')).gitVersion;
 
 const shared = sharedLab(async (lab) => {
   const [cp, worker] = await Promise.all([
-    lab.host('cp', { init: 'openrc', number: 11 }),
-    lab.host('worker', { number: 12 }),
+    lab.host('cp', { kubernetes: OLD, init: 'openrc', number: 11 }),
+    lab.host('worker', { kubernetes: OLD, number: 12 }),
   ]);
   await initCluster(cp);
   await joinCluster(worker, cp);
-  return { lab, cp, expectWitnesses: await life.plantWitnesses(cp, 'worker') };
+  return { lab, cp, worker, expectWitnesses: await life.plantWitnesses(cp, 'worker') };
 });
 
 test('a new SAN is served after one command, which restarts nothing', async () => {
@@ -34,6 +41,42 @@ test('a new SAN is served after one command, which restarts nothing', async () =
   expect(await life.storedConfiguration(cp)).toContain('api.lab.invalid');
   expect(await life.processOf(cp, 'kube-apiserver')).toBe(apiServer);
   expect(await life.reconfigure(cp, config)).toMatchObject({ changed: false, ids: [] });
+});
+
+test('an upgrade whose API server does not start is rolled back', async () => {
+  const { cp, worker } = shared();
+  await Promise.all([cp, worker].map((host) => host.installKubernetes(NEW, [])));
+  const files = await life.nodeFiles(cp);
+  const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: '--no-such-flag' }];
+  await cp.write('/root/patches/kube-apiserver+json.json', JSON.stringify(patch));
+  const { ids } = await life.outcomeOf(cp, [...APPLY, '--patches', '/root/patches'], 1);
+  expect(ids).toEqual(['component-unknown-flag', 'rolled-back']);
+  expect(await life.nodeFiles(cp)).toBe(files);
+  expect(await serverVersion(cp)).toBe(`v${OLD}`);
+});
+
+test('an upgrade keeps what was edited by hand', async () => {
+  const { cp, expectWitnesses } = shared();
+  await editYaml(cp, SCHEDULER, ({ spec }) => spec.containers[0].command.push('--v=3'));
+  await editYaml(cp, '/var/lib/kubelet/config.yaml', (config) => (config.maxPods = 200));
+  expect((await life.outcomeOf(cp, APPLY)).keptEdits).toHaveProperty([SCHEDULER]);
+  expect(await serverVersion(cp)).toBe(`v${NEW}`);
+  expect(await commandLineOf(cp, 'kube-scheduler')).toContain('--v=3');
+  expect(await cp.read('/var/lib/kubelet/config.yaml')).toContain('maxPods: 200');
+  await expectWitnesses();
+});
+
+test('renewed certificates are served, and the old ones have a copy', async () => {
+  const { cp } = shared();
+  const served = () => cp.must('openssl s_client -connect 127.0.0.1:6443 </dev/null 2>/dev/null | openssl x509');
+  const [old, scheduler] = [await served(), await life.processOf(cp, 'kube-scheduler')];
+  expect((await life.outcomeOf(cp, ['certs', 'renew', 'all'])).ids).toEqual([]);
+  expect(await served()).not.toBe(old);
+  expect(await served()).toBe(await cp.must('cat /etc/kubernetes/pki/apiserver.crt'));
+  expect(await life.processOf(cp, 'kube-scheduler')).not.toBe(scheduler);
+  expect(await cp.must('cat /var/lib/nodeboot/backups/before-certs-renew-*/etc/kubernetes/pki/apiserver.crt')).toBe(
+    old,
+  );
 });
 
 test('a destroyed control plane is restored on a fresh host, and its worker reconnects', async () => {

@@ -1,21 +1,14 @@
 import { expect } from 'vitest';
-import { parse, stringify } from 'yaml';
 import { expectPodRuns, initCluster, joinCluster } from '../lab/cluster.ts';
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
-import type { Host } from '../lab/host.ts';
 import { succeeded } from '../lab/running.ts';
 import { asControlPlane, freshControlPlaneJoin, initFirst, membersOf } from './support/control-planes.ts';
+import { commandLineOf, editByHand, EDITED_FILES, ENCRYPTION, expectEditsHold } from './support/hand-edits.ts';
 import * as life from './support/lifecycle.ts';
 
 const ARCHIVE = '/root/cluster.tar.gz';
 const RESTORE = ['restore', ARCHIVE, '--yes'];
-const ENCRYPTION = `apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-  - resources: [secrets]
-    providers: [{ aescbc: { keys: [{ name: one, secret: ${Buffer.alloc(32, 7).toString('base64')} }] } }, { identity: {} }]
-`;
 
 test("kubeadm's cluster comes back at another address, with the key that its Secrets need", async ({ lab }) => {
   const [cp, worker, fresh] = await Promise.all([
@@ -79,68 +72,12 @@ test('a control plane that has lost its quorum is restored in place, and another
   await expectPodRuns(cp3);
 });
 
-const MANIFESTS = '/etc/kubernetes/manifests';
-const OIDC_CA = '/etc/ssl/certs/oidc.pem';
-const EDITED_FILES = {
-  '/srv/secret/encryption.yaml': ENCRYPTION,
-  '/srv/audit/policy.yaml': 'apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: Metadata, verbs: [create]}]\n',
-  '/srv/admission/admission.yaml': `apiVersion: apiserver.config.k8s.io/v1
-kind: AdmissionConfiguration
-plugins: [{name: PodSecurity, path: linked/podsecurity.yaml}]
-`,
-  '/srv/admission/v1/podsecurity.yaml': `apiVersion: pod-security.admission.config.k8s.io/v1
-kind: PodSecurityConfiguration
-defaults: {warn: restricted}
-`,
-};
-const EDITED_FLAGS = [
-  '--encryption-provider-config=/enc/encryption.yaml',
-  '--audit-policy-file=/audit/policy.yaml',
-  '--audit-log-path=/logs/audit.log',
-  '--admission-control-config-file=/admission/admission.yaml',
-  '--oidc-issuer-url=https://127.0.0.1:5556',
-  '--oidc-client-id=kubernetes',
-  `--oidc-ca-file=${OIDC_CA}`,
-];
-const EDITED_MOUNTS = { enc: '/srv/secret', audit: '/srv/audit', logs: '/var/log/audit', admission: '/srv/admission' };
-const QUOTA = '--quota-backend-bytes=4294967296';
-
-async function editYaml(host: Host, path: string, edit: (document) => void) {
-  const document = parse(await host.read(path));
-  edit(document);
-  await host.write('/root/edited', stringify(document), 0o600);
-  await host.must(['mv', '/root/edited', path]);
-}
-
-function commandLineOf(host: Host, program: string) {
-  return host.must(`tr '\\0' ' ' </proc/$(pidof ${program})/cmdline`);
-}
-
 test('every edit to a control plane holds on a host with another name, address and init', async ({ lab }) => {
   const cp = await lab.host('cp', { files: EDITED_FILES });
   await initCluster(cp, { tool: 'kubeadm' });
-  await cp.must(`mkdir -m 750 /var/log/audit; ln -s v1 /srv/admission/linked; cp /etc/kubernetes/pki/ca.crt ${OIDC_CA}
-    chmod 700 /srv/secret; chown -R 12:34 /srv/secret; head -c 300M /dev/zero >/srv/audit/large
+  await cp.must(`chmod 700 /srv/secret; chown -R 12:34 /srv/secret; head -c 300M /dev/zero >/srv/audit/large
     echo 'KUBELET_EXTRA_ARGS=--node-ip=${cp.address}' >/etc/default/kubelet`);
-  await editYaml(cp, '/var/lib/kubelet/config.yaml', (config) => (config.maxPods = 200));
-  await editYaml(cp, `${MANIFESTS}/etcd.yaml`, ({ spec }) => spec.containers[0].command.push(QUOTA));
-  await editYaml(cp, `${MANIFESTS}/kube-apiserver.yaml`, ({ spec }) => {
-    spec.containers[0].command.push(...EDITED_FLAGS);
-    for (const [name, path] of Object.entries(EDITED_MOUNTS)) {
-      spec.containers[0].volumeMounts.push({ name, mountPath: `/${name}` });
-      spec.volumes.push({ name, hostPath: { path, type: 'Directory' } });
-    }
-  });
-  await cp.must('systemctl restart kubelet');
-  await eventually(
-    async () => {
-      expect(await commandLineOf(cp, 'etcd')).toContain(QUOTA);
-      expect(await commandLineOf(cp, 'kube-apiserver')).toContain(OIDC_CA);
-      await cp.kubectl('create', 'secret', 'generic', 'sealed', '--from-literal=word=open');
-    },
-    { timeoutMs: 240_000 },
-  );
-  expect(await cp.etcdctl('get', '/registry/secrets/default/sealed')).toContain('k8s:enc:aescbc');
+  await editByHand(cp);
 
   // With the API down and no journal, the settings come from etcd.
   await cp.must('systemctl stop kubelet; kill -9 $(pidof kube-apiserver)');
@@ -159,18 +96,14 @@ test('every edit to a control plane holds on a host with another name, address a
   const fresh = await lab.host('fresh', { init: 'openrc' });
   await fresh.write(ARCHIVE, archive);
   await fresh.must(`cat ${ARCHIVE} | nodeboot restore - --yes`);
-  expect(await fresh.kubectl('get', 'secret', 'sealed', '-o', 'jsonpath={.data.word}')).toBe(btoa('open'));
-  expect(await commandLineOf(fresh, 'kube-apiserver')).toContain(EDITED_FLAGS.join(' '));
-  expect(await commandLineOf(fresh, 'etcd')).toContain(QUOTA);
+  await expectEditsHold(fresh);
   expect(await commandLineOf(fresh, 'kubelet')).toContain(`--node-ip=${fresh.address}`);
   expect(await membersOf(fresh)).toEqual(['fresh']);
-  expect(await fresh.kubectl('get', 'node', 'fresh', '-o', 'jsonpath={.status.capacity.pods}')).toBe('200');
   expect(await fresh.must(`stat -c '%a %u:%g' /srv/secret /srv/secret/encryption.yaml /var/log/audit`)).toBe(
     '700 12:34\n644 12:34\n750 0:0',
   );
   expect(await fresh.must('readlink /srv/admission/linked; stat -c %s /srv/audit/large')).toBe(`v1\n${300 << 20}`);
   await expectPodRuns(fresh);
-  await fresh.must('test -s /var/log/audit/audit.log');
   expect(await fresh.must('find /var/lib/nodeboot -name "*backup.tar*" -o -name scratch')).toBe('');
 });
 

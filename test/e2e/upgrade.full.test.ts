@@ -5,6 +5,7 @@ import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
 import type { Host } from '../lab/host.ts';
 import { asControlPlane, initFirst } from './support/control-planes.ts';
+import { commandLineOf } from './support/hand-edits.ts';
 import * as life from './support/lifecycle.ts';
 
 const [OLD, NEW] = ['1.33.4', '1.34.3'];
@@ -17,7 +18,7 @@ const kubeletVersions = (cp: Host) => cp.kubectl('get', 'nodes', '-o', 'jsonpath
 
 async function upgradeKubelet(host: Host): Promise<string[]> {
   await host.installKubernetes(NEW);
-  return (await life.outcomeOf(host, ['upgrade', 'node'])).ids;
+  return (await life.outcomeOf(host, ['upgrade', 'node', '--ignore-preflight-errors=NodeDrained'])).ids;
 }
 
 test('a control plane on OpenRC and a worker are upgraded, through a failure and a kill', async ({ lab }) => {
@@ -31,7 +32,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect((await life.outcomeOf(cp, ['upgrade', 'apply', 'v1.35.0', '--force'], 2)).ids).toContain('upgrade-skew');
   expect((await life.outcomeOf(worker, APPLY, 2)).ids).toEqual(['node-has-other-role']);
   expect((await life.outcomeOf(cp, APPLY, 2)).ids[0]).toMatch(/^(registry|image)-/);
-  await cp.installKubernetes(NEW, []);
+  await Promise.all([cp, worker].map((host) => host.installKubernetes(NEW, [])));
   expect((await life.outcomeOf(cp, ['upgrade', 'plan'])).components).toContainEqual({
     name: 'kube-apiserver',
     nodeName: 'cp',
@@ -61,9 +62,12 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect(await proxyImage(cp)).toContain(NEW);
   expect(await life.outcomeOf(cp, APPLY)).toMatchObject({ changed: false, ids: [] });
 
-  await cp.kubectl('cordon', 'cp');
-  expect(await upgradeKubelet(cp)).toEqual([]);
+  await cp.installKubernetes(NEW);
+  await cp.kubectl('drain', 'cp', '--ignore-daemonsets');
+  expect((await life.outcomeOf(cp, ['upgrade', 'node'])).ids).toEqual([]);
   await cp.kubectl('uncordon', 'cp');
+  await worker.installKubernetes(NEW);
+  expect((await life.outcomeOf(worker, ['upgrade', 'node'], 2)).ids).toContain('node-not-drained');
   expect(await upgradeKubelet(worker)).toEqual(['upgrade-drops-setting', 'node-not-drained']);
   expect(await kubeletVersions(cp)).toBe(`v${NEW} v${NEW}`);
   await expectWitnesses();
@@ -71,9 +75,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect(await life.outcomeOf(worker, ['upgrade', 'node'])).toMatchObject({ changed: false });
 });
 
-test("kubeadm's two control planes are upgraded, with a warning of a hand edit, and the addons last", async ({
-  lab,
-}) => {
+test("kubeadm's two control planes are upgraded, with a hand edit kept, and the addons last", async ({ lab }) => {
   const [cp1, cp2] = await Promise.all([lab.host('cp1', old), lab.host('cp2', old)]);
   await initFirst(cp1, { tool: 'kubeadm' });
   await joinCluster(cp2, cp1, { tool: 'kubeadm', args: asControlPlane });
@@ -83,7 +85,9 @@ test("kubeadm's two control planes are upgraded, with a warning of a hand edit, 
   await cp1.kubectl('-n', 'kube-system', 'set', 'resources', 'ds/kube-proxy', '--requests=cpu=7m');
 
   const first = await life.outcomeOf(cp1, APPLY);
-  expect(first.findings).toMatchObject([{ id: 'hand-edit-lost', evidence: [{ lines: ['- command: --v=3'] }] }]);
+  expect(first.ids).toEqual([]);
+  expect(Object.values(first.keptEdits)).toEqual([[expect.stringContaining('--v')]]);
+  expect(await commandLineOf(cp1, 'kube-scheduler')).toContain('--v=3');
   expect(first.controlPlanesLeft).toEqual(['cp2']);
   expect(await proxyImage(cp1)).toContain(OLD);
 

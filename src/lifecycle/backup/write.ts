@@ -16,7 +16,7 @@ import { filesToBackUp } from './contents.ts';
 import * as format from './format.ts';
 import { packArchive } from './pack.ts';
 import { readBackup } from './read.ts';
-import { unlessPreview, withScratch } from './scratch.ts';
+import { unlessPreview, withScratch } from '../../node/scratch.ts';
 
 export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   installed: InstalledNode;

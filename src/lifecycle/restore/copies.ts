@@ -4,7 +4,7 @@ import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import { BACKUPS_DIR, STATE_DIR } from '../../model/paths.ts';
 import type { Permissions } from '../backup/format.ts';
-import { unlessPreview } from '../backup/scratch.ts';
+import { unlessPreview } from '../../node/scratch.ts';
 
 const LARGEST_PREVIEWED = 1 << 20;
 

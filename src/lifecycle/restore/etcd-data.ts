@@ -15,7 +15,7 @@ import type { NodeWork } from '../../node/context.ts';
 import { podArguments } from '../../node/installed-node.ts';
 import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
-import { unlessPreview } from '../backup/scratch.ts';
+import { unlessPreview } from '../../node/scratch.ts';
 
 /** More than any watcher can have seen. With all before it marked compacted, each has to list afresh. */
 const REVISION_BUMP = 1_000_000_000;

@@ -4,6 +4,7 @@ import type { Host } from '../../host/host.ts';
 import type { ResetConfiguration } from '../../model/config.ts';
 import { BACKUPS_DIR, KUBELET_PKI_DIR, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import type { ResetRecord } from '../journal.ts';
+import { removeScratch } from '../scratch.ts';
 import { automaticBackups } from './backups.ts';
 import {
   certificateDirectories,
@@ -61,5 +62,6 @@ export async function removeNodeFiles(
   }
   if (cleanupTmpDir) changes.push(await files.empty(KUBERNETES_TMP_DIR));
   for (const path of (await automaticBackups(files, target)).removed) changes.push(await files.remove(path));
+  await removeScratch(files);
   return changes.includes(true);
 }

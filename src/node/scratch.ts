@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { basename, join } from 'node:path';
-import type { Content } from '../../host/disk.ts';
-import type { Files } from '../../host/files.ts';
-import type { Host } from '../../host/host.ts';
-import { STATE_DIR } from '../../model/paths.ts';
+import type { Content } from '../host/disk.ts';
+import type { Files } from '../host/files.ts';
+import type { Host } from '../host/host.ts';
+import { STATE_DIR } from '../model/paths.ts';
 
 const PREFIX = '.nodeboot-backup-';
 /** Leads the next run to the folder of one that was killed, wherever that is. */
 const SCRATCH_LINK = `${STATE_DIR}/scratch`;
 
-async function removeScratch(files: Files): Promise<void> {
+export async function removeScratch(files: Files): Promise<void> {
   const folder = await files.readLink(SCRATCH_LINK);
   if (folder && basename(folder).startsWith(PREFIX)) await files.remove(folder);
   await files.remove(SCRATCH_LINK);
