@@ -30,6 +30,7 @@ const SECRET_SHAPES: RegExp[] = [
 const NAMED_SECRETS: RegExp[] = [
   new RegExp(String.raw`(${SECRET_NAME}(?:=| = |\\?": {0,4})|\bpassword: {1,4})${NOT_SECRET}(${VALUE})`, 'gim'),
   new RegExp(String.raw`^([ \t+-]{0,80}[\w-]{0,80}${SECRET_NAME}: {1,4})${NOT_SECRET}(${VALUE})(?= *(?:#|$))`, 'gim'),
+  new RegExp(String.raw`((?<![\w.-])--[\w.-]{1,80}(?:-key|-url-header)=)(?!\\?["']?\/)${NOT_SECRET}(${VALUE})`, 'gim'),
   // An environment variable or an extra argument, as Kubernetes lists them.
   new RegExp(String.raw`(${SECRET_NAME}["']?,?[\s+-]{1,80}"?value"?: {0,4})${NOT_SECRET}(${VALUE})`, 'gim'),
 ];
@@ -65,8 +66,43 @@ const ENVIRONMENTS = new Set(['env', 'extraEnvs']);
 const HARMLESS_VARIABLES =
   /^(?:GO(?:GC|DEBUG|MAXPROCS|MEMLIMIT|TRACEBACK)|PATH|HOME|TZ|LANG|LC_ALL|SSL_CERT_(?:FILE|DIR)|KUBECONFIG|KUBERNETES_SERVICE_(?:HOST|PORT)|AWS_(?:DEFAULT_)?REGION|(?:POD|NODE)_(?:NAME|NAMESPACE|IP)|(?:https?|no|all)_proxy)$/i;
 
-export function isHarmlessVariable(name: string): boolean {
+function isHarmlessVariable(name: string): boolean {
   return HARMLESS_VARIABLES.test(name);
+}
+
+/** Its value runs to the next flag, since the quotes of a shell, of systemd and of the file itself may be mixed. */
+const FLAG = /(?<![\w.-])(--(\w[\w.-]*)(?:=|[\s\\]+(?![\s\\-])))((?:'[^'\n]*'|"[^"\n]*")?(?:(?![ \t]-).)*)/g;
+/** To the end of its line, which a quote or a backslash puts off. One that is commented out counts too. */
+const ASSIGNMENT = /(?<=^|[\s#;&|(])(\w+)=((?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[^\n])*)/g;
+const SHELL_WORD = /^(?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[^\s;&|])*/;
+/** Those that hold the kubelet's flags, which are judged one by one. */
+const ARGUMENT_VARIABLE = /^(KUBELET_\w*ARGS|OPTS|command_args)$/;
+
+export function isShownVariable(name: string): boolean {
+  return isHarmlessVariable(name) || ARGUMENT_VARIABLE.test(name);
+}
+
+/** Masks the secret flags in text that holds command lines. */
+export function maskFlags(text: string): string {
+  return text.replace(FLAG, (whole, lead: string, name: string, value: string) => {
+    const [, word = ''] = /^[\\"']*([^\s\\"']*)/.exec(value) ?? [];
+    if (!isSecret(name, word)) return whole;
+    // Only a quote that was opened before the flag stays.
+    return `${lead}${MASK}${/^[^"']*(["'])$/.exec(value)?.[1] ?? ''}`;
+  });
+}
+
+function maskAssignments(text: string): string {
+  return text.replace(ASSIGNMENT, (_whole, name: string, rest: string) => {
+    if (!isShownVariable(name)) return `${name}=${MASK}`;
+    const value = SHELL_WORD.exec(rest)?.[0] ?? '';
+    return `${name}=${value}${maskAssignments(rest.slice(value.length))}`;
+  });
+}
+
+/** Masks the variables and the secret flags of a shell's script, or of a file of variables. */
+export function maskScript(text: string): string {
+  return redact(maskFlags(maskAssignments(text)));
 }
 
 /**
@@ -84,6 +120,9 @@ function maskAt(value: unknown, path: string[]): unknown {
     if (path.at(-1) === 'lines' && value.every((item) => typeof item === 'string')) return redactLines(value);
     return value.map((item: unknown, index) => maskAt(item, [...path, ...nameInList(item, value[index - 1], path)]));
   }
+  if (isObject(value) && typeof value.op === 'string' && typeof value.path === 'string' && 'value' in value) {
+    return { ...value, value: maskPatched(value.value, value.path.split('/').slice(1)) };
+  }
   if (isObject(value)) {
     const entries = Object.entries(value).filter(([, item]) => item !== undefined);
     const name = typeof value.name === 'string' && value.name !== path.at(-1) ? [value.name] : [];
@@ -97,6 +136,12 @@ function maskAt(value: unknown, path: string[]): unknown {
   if (typeof value !== 'number' && (typeof value !== 'string' || value === '')) return value;
   const masked = maskScalar(String(value), path.at(-1) === 'value' ? path.slice(0, -1) : path);
   return masked === String(value) ? value : masked;
+}
+
+/** The value of a JSON patch's operation, as it would be masked in the place that it is put. */
+function maskPatched(value: unknown, pointer: string[]): unknown {
+  const isItem = /^(\d+|-)$/.test(pointer.at(-1) ?? '');
+  return isItem ? (maskAt([value], pointer.slice(0, -1)) as unknown[])[0] : maskAt(value, pointer);
 }
 
 function nameInList(item: unknown, previous: unknown, path: string[]): string[] {
@@ -113,6 +158,10 @@ function maskScalar(text: string, path: string[]): string {
   if (ENVIRONMENTS.has(path.at(-2) ?? '') && !isHarmlessVariable(name)) {
     return text.startsWith(`${name}=`) ? `${name}=${MASK}` : MASK;
   }
+  // Any of the headers may be the one that lets the kubelet in.
+  if (path.includes('staticPodURLHeader')) return MASK;
+  const isInContainer = path.some((part) => /^(containers|initContainers)$/.test(part));
+  if (isInContainer && /^(command|args)$/.test(name) && !flag && /\s/.test(text)) return maskScript(text);
   const value = text.slice(lead.length);
   if (isSecret(flag ?? name, value))
     return `${lead}${/^[a-z0-9]{6}\.(?=[a-z0-9]{16}$|\*+$)/.exec(value)?.[0] ?? ''}${MASK}`;
@@ -126,5 +175,9 @@ function maskScalar(text: string, path: string[]): string {
 function isSecret(name: string, value: string): boolean {
   if (value === '' || value === 'true' || value === 'false') return false;
   // Most flags that end so name the file of a key.
-  return SECRET_KEY.test(name) || (/[_-]key$/i.test(name) && !/^\/[\w./-]*\.\w+$/.test(value));
+  return (
+    SECRET_KEY.test(name) ||
+    name.endsWith('-url-header') ||
+    (/[_-]key$/i.test(name) && !/^\/[\w./-]*\.\w+$/.test(value))
+  );
 }
