@@ -3,7 +3,7 @@ import { CriClient } from '../src/cri/client.ts';
 import { runPreflight } from '../src/diagnosis/preflight.ts';
 import { nodeRef, systemRef } from '../src/kube/resources.ts';
 import type { ChangeContext, ChangeWork } from '../src/lifecycle/context.ts';
-import { stageEtcdData, swapEtcdData, unpackSnapshot } from '../src/lifecycle/restore/etcd-data.ts';
+import { pruneDataSetAside, stageEtcdData, swapEtcdData, unpackSnapshot } from '../src/lifecycle/restore/etcd-data.ts';
 import { keepCopies, restoreFiles, restorePermissions, type FilesToRestore } from '../src/lifecycle/restore/files.ts';
 import { archivedPki } from '../src/lifecycle/restore/guards.ts';
 import type { Recoverable } from '../src/lifecycle/restore/recover.ts';
@@ -104,6 +104,7 @@ const etcdDataPhase: Group<RestoreContext> = {
         if (member) await swapEtcdData(host, member, asideName(change));
         attempt.stage = 'swapped';
         await journal.record(() => (change.restored = backup.checksum));
+        if (member) await pruneDataSetAside(host.files, member, asideName(change));
         return member ? changedIf(true) : skipped('etcd is external');
       },
     },

@@ -13,8 +13,11 @@ import { errandsElsewhere, type Errand } from '../src/lifecycle/reconfigure/else
 import { restoredContents } from '../src/lifecycle/restore/contents.ts';
 import { Copies } from '../src/lifecycle/restore/copies.ts';
 import { withNewerEdits } from '../src/lifecycle/restore/edits.ts';
+import { refuseOlderKeys } from '../src/lifecycle/restore/encryption.ts';
 import { dataSetAside, restoredMember } from '../src/lifecycle/restore/etcd-data.ts';
+import { filesToReplace, type ReplacedFile } from '../src/lifecycle/restore/files.ts';
 import * as guards from '../src/lifecycle/restore/guards.ts';
+import { withoutHostsOwn } from '../src/lifecycle/restore/left-alone.ts';
 import { recover } from '../src/lifecycle/restore/recover.ts';
 import { restoredSettings } from '../src/lifecycle/restore/settings.ts';
 import { describeChange, transact } from '../src/lifecycle/transaction.ts';
@@ -40,6 +43,8 @@ export interface RestoreResult {
   server: string;
   hasSnapshot: boolean;
   gaps: Gap[];
+  replaced: ReplacedFile[];
+  leftAlone: string[];
   setAside: string[];
   elsewhere: Errand[];
 }
@@ -77,7 +82,7 @@ async function prepare(
   backup: Backup,
   input: LoadedInit,
   options: RestoreOptions,
-): Promise<{ context: RestoreContext; hasOwnData: boolean }> {
+): Promise<{ context: RestoreContext; hasOwnData: boolean; leftAlone: string[] }> {
   const { host } = session;
   const { journal, node } = stock;
   const earlierChange = journal.data.change;
@@ -115,9 +120,10 @@ async function prepare(
   const generated = atNewAddress(backup.index.generated, addresses);
   const aim = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, aim)), from, generated };
+  const { backup: toRestore, leftAlone } = await withoutHostsOwn(host.files, backup, { isResumed });
   const context: RestoreContext = {
     ...base,
-    backup,
+    backup: toRestore,
     contents,
     member,
     change,
@@ -131,7 +137,18 @@ async function prepare(
     },
     given: { cluster: false, kubelet: false, proxy: false },
   };
-  return { context, hasOwnData };
+  await refuseOlderKeys(host.files, context);
+  return { context, hasOwnData, leftAlone };
+}
+
+function showFiles(session: Session, replaced: ReplacedFile[], leftAlone: string[]): void {
+  const lists = {
+    "These files differ from the backup's, and are replaced:": replaced.map(
+      ({ path, copy }) => `${path} (copy: ${copy})`,
+    ),
+    "These programs and other pods' volumes stay as this host has them:": leftAlone,
+  };
+  for (const [title, lines] of Object.entries(lists)) if (lines.length > 0) session.say([title, ...lines].join('\n  '));
 }
 
 async function restore(
@@ -144,9 +161,11 @@ async function restore(
   const { host } = session;
   const { createdAt, gaps, settings: from } = backup.index;
   await concealFiles(session, backup);
-  const { context, hasOwnData } = await prepare(session, stock, backup, input, options);
+  const { context, hasOwnData, leftAlone } = await prepare(session, stock, backup, input, options);
   const { journal, settings, member, change, copies } = context;
   for (const { cause } of gaps) session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
+  const replaced = await filesToReplace(context);
+  showFiles(session, replaced, leftAlone);
   await session.confirm(question(context, hasOwnData));
   await transact(session, { ...restoreWorkflow, recover: () => recover(options.recoveryHost, context) }, context);
 
@@ -161,7 +180,7 @@ async function restore(
     ...((await host.files.exists(copies.folder)) ? [copies.folder] : []),
     ...(member ? await dataSetAside(host.files, member, asideName(change)) : []),
   ];
-  return { createdAt, server, hasSnapshot: !!member, gaps, setAside, elsewhere };
+  return { createdAt, server, hasSnapshot: !!member, gaps, replaced, leftAlone, setAside, elsewhere };
 }
 
 /** `source` is the archive's path, or its bytes from standard input. */

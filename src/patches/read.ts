@@ -77,6 +77,19 @@ function workingName(name: string): string {
   return `${start}${type}.${extension === 'json' ? 'json' : 'yaml'}`;
 }
 
+function targetOf(path: string): PatchTarget | undefined {
+  return TARGETS.find((known) => basename(path).startsWith(known));
+}
+
+function isPatch(path: string): boolean {
+  return targetOf(path) !== undefined && /\.(yaml|json)$/.test(path);
+}
+
+/** The files that apply, by their names alone. */
+export async function patchFiles(files: Files, directory: string): Promise<string[]> {
+  return (await filesBelow(files, directory)).filter(isPatch);
+}
+
 /** The patches in the order in which they apply, and a warning for each file that is none. */
 export async function readPatches(files: Files, directory: string): Promise<{ patches: Patch[]; ignored: Finding[] }> {
   if ((await files.stat(directory))?.type !== 'directory') {
@@ -85,8 +98,8 @@ export async function readPatches(files: Files, directory: string): Promise<{ pa
   const patches: Patch[] = [];
   const ignored: Finding[] = [];
   for (const path of await filesBelow(files, directory)) {
-    const target = TARGETS.find((known) => basename(path).startsWith(known));
-    if (target && /\.(yaml|json)$/.test(path)) {
+    const target = targetOf(path);
+    if (target && isPatch(path)) {
       const type = typeOf(path);
       const bodies = bodiesOf(path, (await files.read(path)) ?? '', type);
       patches.push(...bodies.map((body) => ({ path, target, type, body })));

@@ -151,6 +151,16 @@ test('a restore that fails or is interrupted leaves the node working, and one th
   expect(await running.result).toMatchObject({ status: 130, stderr: expect.stringContaining('rolled-back') });
   await expectAsItWas();
 
+  const onTerminal = `echo $$ >/root/pid; exec nodeboot ${RESTORE.join(' ')} -v 1 2>/root/restore.log`;
+  const hungUp = cp.start(['sh', '-c', onTerminal], { terminal: true });
+  await cp.must(`timeout 200 sh -c 'until grep -qs "stop kubelet" /root/restore.log; do sleep 0.01; done'
+    kill -HUP $(cat /root/pid)`);
+  await hungUp.result;
+  expect(await cp.read('/root/restore.log')).toMatch(
+    /Interrupted by SIGHUP[^]*rolled-back|rolled-back[^]*Interrupted by SIGHUP/,
+  );
+  await expectAsItWas();
+
   await life.killAt(cp, RESTORE, /wait-control-plane/);
   await cp.powerCut();
   await eventually(() => cp.kubectl('delete', 'configmap', 'witness'), { timeoutMs: 240_000 });

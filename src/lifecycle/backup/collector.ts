@@ -20,9 +20,13 @@ export class Collector {
     return [...this.#gaps.values()];
   }
 
+  get paths(): string[] {
+    return [this.tree.files, this.tree.directories, this.tree.links].flatMap(Object.keys);
+  }
+
   /** The first cause that is given for a path stands. */
-  addGap(path: string, cause: string): void {
-    if (!this.#gaps.has(path)) this.#gaps.set(path, { kind: 'file', cause });
+  addGap(path: string, cause: string, kind: Gap['kind'] = 'file'): void {
+    if (!this.#gaps.has(path)) this.#gaps.set(path, { kind, cause });
   }
 
   /** A file, or a folder with all that is below it and is not to be skipped. */

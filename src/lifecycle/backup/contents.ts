@@ -4,12 +4,15 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import type { Files } from '../../host/files.ts';
 import type { NodeSettings } from '../../model/config.ts';
 import * as paths from '../../model/paths.ts';
+import { isWithin } from '../../model/pod-mounts.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
+import { patchFiles } from '../../patches/read.ts';
 import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
 import { Collector } from './collector.ts';
 import type { FileTree, Gap } from './format.ts';
+import { isOfSystem } from './host-paths.ts';
 import { addKubeletFiles } from './kubelet-files.ts';
-import { addPodFiles, outputOf, parsePod } from './pod-files.ts';
+import { addPodFiles, databasesOf, outputOf, parsePod, writableVolumesOf } from './pod-files.ts';
 
 /** The kubelet reads no larger one. */
 export const LARGEST_MANIFEST = 10 << 20;
@@ -29,11 +32,51 @@ async function staticPods(files: Files, collector: Collector): Promise<Map<strin
   return pods;
 }
 
-export async function filesToBackUp(
+export interface Contents {
+  tree: FileTree;
+  gaps: Gap[];
+  /** As in the index. */
+  volumes: Record<string, string[]>;
+  /** The files that other pods use, and that may change at any time. */
+  ofOtherPods: string[];
+}
+
+async function addPatches(files: Files, collector: Collector, directory: string): Promise<void> {
+  await collector.addDirectory(directory);
+  await collector.orGap(directory, async () => {
+    for (const path of await patchFiles(files, directory)) await collector.add(path);
+  });
+}
+
+/** It comes last, so that what it adds is known to be of no use to the control plane itself. */
+async function addOtherPods(
   files: Files,
-  node: InstalledNode,
-  settings: NodeSettings,
-): Promise<{ tree: FileTree; gaps: Gap[] }> {
+  collector: Collector,
+  pods: [manifest: string, Pod][],
+  isOutput: (path: string) => boolean,
+): Promise<Pick<Contents, 'volumes' | 'ofOtherPods'>> {
+  const ofControlPlane = new Set(collector.paths);
+  for (const [manifest, pod] of pods) {
+    await addPodFiles(files, collector, pod, { isKubernetes: false, isOutput });
+    for (const path of manifest === paths.manifestPath('etcd') ? [] : databasesOf(pod)) {
+      collector.addGap(path, `${manifest} runs another etcd, and the backup lacks its data in ${path}.`, 'other-pod');
+    }
+  }
+  const writable = pods.flatMap(([, pod]) => writableVolumesOf(pod)).toSorted((a, b) => b.length - a.length);
+  const volumeOf = (path: string): string | undefined => writable.find((volume) => isWithin(path, volume));
+  const volumes: Contents['volumes'] = {};
+  for (const path of new Set(collector.paths.filter((one) => !ofControlPlane.has(one)))) {
+    const volume = volumeOf(path);
+    // A folder of the system's is on every host, so each file in it stands for itself.
+    if (volume && !isOfSystem(volume)) (volumes[volume] ??= []).push(path);
+    else if (volume && path in collector.tree.files) volumes[path] = [path];
+  }
+  const isShared = (path: string): boolean => !isOfSystem(volumeOf(path) ?? '/');
+  const ofOtherPods = Object.keys(collector.tree.files).filter((path) => !ofControlPlane.has(path) || isShared(path));
+  return { volumes, ofOtherPods };
+}
+
+export async function filesToBackUp(files: Files, node: InstalledNode, settings: NodeSettings): Promise<Contents> {
   const collector = new Collector(files);
   const pods = await staticPods(files, collector);
   const isOutput = outputOf([...pods.values()]);
@@ -48,12 +91,14 @@ export async function filesToBackUp(
     // An external CA could not sign another.
     kubeletClientPem(kubeletPkiDir(settings.node)),
     paths.MANIFESTS_DIR,
-    ...(settings.patchesDirectory ? [settings.patchesDirectory] : []),
   ];
   for (const root of roots) await collector.add(resolve(root));
+  if (settings.patchesDirectory) await addPatches(files, collector, resolve(settings.patchesDirectory));
   for (const [path, pod] of pods) {
-    await addPodFiles(files, collector, pod, { isKubernetes: own.includes(path), isOutput });
+    if (own.includes(path)) await addPodFiles(files, collector, pod, { isKubernetes: true, isOutput });
   }
   await addKubeletFiles(files, collector, node, isOutput);
-  return { tree: collector.tree, gaps: collector.gaps };
+  const others = [...pods].filter(([path]) => !own.includes(path));
+  const added = await addOtherPods(files, collector, others, isOutput);
+  return { ...added, tree: collector.tree, gaps: collector.gaps };
 }

@@ -22,7 +22,7 @@ export interface Permissions {
 
 /** Something that a restored control plane needs, and that the archive lacks. */
 export interface Gap {
-  kind: 'file' | 'settings' | 'external-etcd';
+  kind: 'file' | 'settings' | 'external-etcd' | 'other-pod';
   cause: string;
 }
 
@@ -43,6 +43,8 @@ export interface BackupIndex extends FileTree {
   /** Absent where there is no snapshot. */
   etcd?: { members: { name: string; clientUrls: string[] }[] };
   gaps: Gap[];
+  /** Each volume that another static pod writes to, with the paths that are archived only because of it. */
+  volumes?: Record<string, string[]>;
   /** The journal's record of what the settings made, by which a restored node tells its edits. */
   generated?: Generated;
 }

@@ -3,26 +3,45 @@ import { TRUST_STORE_DIRS } from '../../../templates/static-pods/mounts.ts';
 import { KUBELET_DIR, STATE_DIR } from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 
+const SERVICES = [
+  'containerd',
+  'crio',
+  'dbus',
+  'docker',
+  'netns',
+  'NetworkManager',
+  'resolvconf',
+  'systemd',
+  'udev',
+  'xtables.lock',
+];
 const NEVER_ARCHIVED = [
   '/dev',
   '/proc',
   '/sys',
-  ...['hostname', 'hosts', 'localtime', 'machine-id', 'os-release', 'resolv.conf'].map((name) => `/etc/${name}`),
+  ...['environment', 'hostname', 'hosts', 'localtime', 'machine-id', 'os-release', 'resolv.conf'].map(
+    (name) => `/etc/${name}`,
+  ),
   ...['group', 'nsswitch.conf', 'passwd', 'shadow'].map((name) => `/etc/${name}`),
-  ...['containerd', 'crio', 'dbus', 'docker', 'netns', 'systemd', 'udev', 'xtables.lock'].flatMap((name) => [
-    `/run/${name}`,
-    `/var/run/${name}`,
-  ]),
+  ...['/run', '/var/run'].flatMap((run) => SERVICES.map((name) => `${run}/${name}`)),
 ];
 
-/** A folder within one of these that is mounted by itself is somebody's own. */
-const TRUST_STORES = [...TRUST_STORE_DIRS, '/etc/ssl/certs'];
+const PROGRAM_DIRECTORIES = ['', '/usr', '/usr/local'].flatMap((prefix) =>
+  ['bin', 'sbin', 'lib', 'lib64'].map((name) => `${prefix}/${name}`),
+);
 
+/** A folder within one of these that is mounted by itself is somebody's own. */
+const COMMON_DIRECTORIES = [...TRUST_STORE_DIRS, '/etc/ssl/certs', ...PROGRAM_DIRECTORIES, '/var/log'];
+
+/** All that is below these is the system's too. */
 const SYSTEM_DIRECTORIES = [
   '/boot',
   '/usr/share/zoneinfo',
-  '/var/log',
-  ...['bin', 'sbin', 'lib', 'lib64'].flatMap((name) => [`/${name}`, `/usr/${name}`]),
+  ...['containers', 'journal', 'pods'].map((name) => `/var/log/${name}`),
+  ...['firmware', 'modules', 'systemd', 'udev', 'aarch64-linux-gnu', 'x86_64-linux-gnu'].flatMap((name) => [
+    `/lib/${name}`,
+    `/usr/lib/${name}`,
+  ]),
   ...['containerd', 'containers', 'docker'].map((name) => `/var/lib/${name}`),
   `${KUBELET_DIR}/pods`,
   `${STATE_DIR}/backups`,
@@ -37,7 +56,7 @@ export function isHostIdentity(path: string): boolean {
 export function isOfSystem(path: string): boolean {
   return (
     /^\/(home|root|tmp|var\/tmp)$/.test(path) ||
-    TRUST_STORES.some((store) => isWithin(store, path)) ||
+    COMMON_DIRECTORIES.some((other) => isWithin(other, path)) ||
     [...NEVER_ARCHIVED, ...SYSTEM_DIRECTORIES].some((other) => isWithin(path, other) || isWithin(other, path))
   );
 }
@@ -46,8 +65,13 @@ export function isOfSystem(path: string): boolean {
 export function isSharedDirectory(path: string): boolean {
   return (
     /^(\/home)?\/[^/]*$|^\/var\/(run|tmp)$/.test(path) ||
-    [...SYSTEM_DIRECTORIES, ...TRUST_STORES, '/etc/systemd/system'].some((other) => isWithin(other, path))
+    [...SYSTEM_DIRECTORIES, ...COMMON_DIRECTORIES, '/etc/systemd/system'].some((other) => isWithin(other, path))
   );
+}
+
+/** Packages and installers keep these up to date, so a restore only adds what is missing there. */
+export function isInstalledSoftware(path: string): boolean {
+  return PROGRAM_DIRECTORIES.some((directory) => isWithin(path, directory));
 }
 
 /** Also one that has been rotated. */

@@ -19,7 +19,11 @@ function textEntry(name: string, text: string): Entry {
   return { name, size: content.length, content: [content] };
 }
 
-async function fileEntry({ files, signal }: Host, name: string, path: string): Promise<Entry> {
+/** A file's content, which ends in a failure if the file changes meanwhile. */
+export async function steadyContent(
+  { files, signal }: Host,
+  path: string,
+): Promise<{ size: number; content: AsyncIterable<Buffer> }> {
   const changed = failed('backup-incomplete', `${path} changed while it was being read.`, {
     remedies: [advice('Run the command again.')],
   });
@@ -34,10 +38,16 @@ async function fileEntry({ files, signal }: Host, name: string, path: string): P
     }
     if (left !== 0 || (await files.stat(path))?.modifiedMs !== before?.modifiedMs) throw changed;
   }
-  return { name, size: before.size, content: content(before.size) };
+  return { size: before.size, content: content(before.size) };
 }
 
-async function fill(archive: Pack, host: Host, index: format.BackupIndex, snapshot?: string): Promise<void> {
+async function fill(
+  archive: Pack,
+  host: Host,
+  index: format.BackupIndex,
+  snapshot: string | undefined,
+  copies: Map<string, string>,
+): Promise<void> {
   const mtime = new Date(index.createdAt);
   let checksums = '';
   const add = async ({ name, size, content }: Entry): Promise<void> => {
@@ -55,18 +65,28 @@ async function fill(archive: Pack, host: Host, index: format.BackupIndex, snapsh
     checksums += `${hash.digest('hex')}  ${name}\n`;
   };
   await add(textEntry(format.INDEX_ENTRY, `${JSON.stringify(index, null, 2)}\n`));
-  for (const path of Object.keys(index.files)) await add(await fileEntry(host, format.FILES_PREFIX + path, path));
-  if (snapshot) await add(await fileEntry(host, format.SNAPSHOT_ENTRY, snapshot));
+  for (const path of Object.keys(index.files)) {
+    await add({ name: format.FILES_PREFIX + path, ...(await steadyContent(host, copies.get(path) ?? path)) });
+  }
+  if (snapshot) await add({ name: format.SNAPSHOT_ENTRY, ...(await steadyContent(host, snapshot)) });
   await add(textEntry(format.CHECKSUMS_ENTRY, checksums));
   archive.finalize();
 }
 
-/** The archive of the files that the index lists, in bounded memory. `snapshot` is a file that holds one. */
-export async function* packArchive(host: Host, index: format.BackupIndex, snapshot?: string): AsyncGenerator<Buffer> {
+/**
+ * The archive of the files that the index lists, in bounded memory. `snapshot` is a file that holds one, and `copies`
+ * has what to read in a file's place.
+ */
+export async function* packArchive(
+  host: Host,
+  index: format.BackupIndex,
+  snapshot?: string,
+  copies = new Map<string, string>(),
+): AsyncGenerator<Buffer> {
   const [archive, compressed] = [pack(), createGzip({ level: 1 })];
   const packed = pipeline(archive, compressed);
   packed.catch(() => {});
-  const filled = fill(archive, host, index, snapshot);
+  const filled = fill(archive, host, index, snapshot, copies);
   filled.catch((error: Error) => archive.destroy(error));
   yield* compressed as AsyncIterable<Buffer>;
   await Promise.all([filled, packed]);

@@ -41,13 +41,24 @@ function hostPathsOf(pod: Pod, flag: RegExp): string[] {
   );
 }
 
-function isEtcd(pod: Pod): boolean {
-  return containersOf(pod).some(({ name, command }) => [name, basename(String(command?.[0]))].includes('etcd'));
+/** Where the pod keeps its data, if it runs an etcd. */
+export function databasesOf(pod: Pod): string[] {
+  const isEtcd = containersOf(pod).some(({ name, command }) => [name, basename(String(command?.[0]))].includes('etcd'));
+  return isEtcd ? hostPathsOf(pod, DATABASE_FLAG) : [];
+}
+
+export function writableVolumesOf(pod: Pod): string[] {
+  return containersOf(pod).flatMap((container) =>
+    (container.volumeMounts ?? []).flatMap(({ mountPath, readOnly }) => {
+      const source = mountedPath(pod, mountPath, container)?.hostPath;
+      return source && !readOnly ? resolve(source) : [];
+    }),
+  );
 }
 
 /** Tells what these pods write from what they need: etcd's data is in the snapshot, and a log is not wanted. */
 export function outputOf(pods: Pod[]): (path: string) => boolean {
-  const databases = pods.filter(isEtcd).flatMap((pod) => hostPathsOf(pod, DATABASE_FLAG));
+  const databases = pods.flatMap(databasesOf);
   const logs = pods.flatMap((pod) => hostPathsOf(pod, LOG_FLAG));
   const logFolders = pods.flatMap((pod) => hostPathsOf(pod, LOG_FOLDER_FLAG));
   // The API server rotates audit.log to audit-2030-01-01T00-00-00.000.log.
@@ -137,7 +148,8 @@ export async function addPodFiles(
       const mounted = hostPath(mountPath);
       if (!mounted) continue;
       const source = resolve(mounted);
-      const isSkipped = (path: string): boolean => isOutput(path) || (!readOnly && isLog(path));
+      const holdsLogs = !readOnly || isWithin(source, '/var/log');
+      const isSkipped = (path: string): boolean => isOutput(path) || (holdsLogs && isLog(path));
       await collector.addDirectory(dirname(source));
       await collector.addDirectory(source);
       await collector.add(source, isSkipped);

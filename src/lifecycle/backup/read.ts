@@ -78,7 +78,8 @@ function parseIndex(name: string, text = ''): format.BackupIndex {
   }
   const hasTree =
     [files, dig(index, 'directories')].every((map) => isMapOf(map, isPermissions)) &&
-    isMapOf(dig(index, 'links'), (target) => typeof target === 'string');
+    isMapOf(dig(index, 'links'), (target) => typeof target === 'string') &&
+    isMapOf(dig(index, 'volumes') ?? {}, Array.isArray);
   const hasGaps = Array.isArray(gaps) && gaps.every((gap) => digString(gap, 'cause'));
   if (hasSettings && version === 2 && hasTree && hasGaps) return index as format.BackupIndex;
   throw damaged(name, `it has no ${format.INDEX_ENTRY} of nodeboot's`);

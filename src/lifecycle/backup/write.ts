@@ -12,6 +12,7 @@ import { STATE_DIR } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
 import type { InstalledNode } from '../../node/installed-node.ts';
+import { copyBusyFiles } from './busy-files.ts';
 import { filesToBackUp } from './contents.ts';
 import * as format from './format.ts';
 import { packArchive } from './pack.ts';
@@ -23,16 +24,18 @@ export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   settings: ControlPlaneSettings;
   /** Those that the caller knows of. */
   gaps?: format.Gap[];
-  /** Any other gap fails the backup. By default only an external etcd may be lacking, which no change here touches. */
+  /** Any other gap fails the backup. By default only what no change here touches may be lacking. */
   allows?(this: void, gap: format.Gap): boolean;
 }
 
-/** All of the index but what the snapshot tells. */
-async function planBackup({ host, report }: Workplace, request: BackupRequest): Promise<format.BackupIndex> {
-  const { installed, settings, generated, allows = ({ kind }) => kind === 'external-etcd' } = request;
-  const { tree, gaps: ofFiles } = await filesToBackUp(host.files, installed, settings);
-  const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
-  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
+interface Plan {
+  /** All of it but what the snapshot tells. */
+  index: format.BackupIndex;
+  ofOtherPods: string[];
+}
+
+function judgeGaps({ report }: Workplace, request: BackupRequest, gaps: format.Gap[]): void {
+  const { allows = ({ kind }) => kind === 'external-etcd' || kind === 'other-pod' } = request;
   const remedies = [
     advice(
       'To do without it, give `backup` --allow-incomplete, or an upgrade --skip-phases=backup. Nothing was written.',
@@ -43,8 +46,18 @@ async function planBackup({ host, report }: Workplace, request: BackupRequest): 
     .map(({ cause }) => errorFinding('backup-incomplete', cause, { remedies }));
   if (errors.length > 0) throw new Failure('failed', errors);
   for (const { cause } of gaps) report(warningFinding('backup-incomplete', cause));
+}
+
+async function planBackup(workplace: Workplace, request: BackupRequest): Promise<Plan> {
+  const { host } = workplace;
+  const { installed, settings, generated } = request;
+  const { tree, gaps: ofFiles, volumes, ofOtherPods } = await filesToBackUp(host.files, installed, settings);
+  const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
+  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
+  judgeGaps(workplace, request, gaps);
   const createdAt = timestamp(host.clock.now());
-  return { formatVersion: format.BACKUP_FORMAT_VERSION, createdAt, settings, generated, gaps, ...tree };
+  const formatVersion = format.BACKUP_FORMAT_VERSION;
+  return { index: { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree }, ofOtherPods };
 }
 
 async function saveSnapshot(workplace: Workplace, path: string): Promise<format.BackupIndex['etcd']> {
@@ -60,15 +73,23 @@ async function saveSnapshot(workplace: Workplace, path: string): Promise<format.
 }
 
 /** The snapshot goes to `scratch` first, since tar needs an entry's size before its content. */
-async function withSnapshot(
+async function assemble(
   workplace: Workplace,
-  { installed }: BackupRequest,
-  plan: format.BackupIndex,
+  request: BackupRequest,
+  { index: planned, ofOtherPods }: Plan,
   scratch: string,
 ): Promise<{ index: format.BackupIndex; archive: AsyncIterable<Buffer> }> {
-  const snapshot = installed.manifests.etcd && join(scratch, 'snapshot.db');
-  const index = snapshot ? { ...plan, etcd: await saveSnapshot(workplace, snapshot) } : plan;
-  return { index, archive: packArchive(workplace.host, index, snapshot) };
+  const { copies, busy } = await copyBusyFiles(workplace.host, ofOtherPods, scratch);
+  const gaps = busy.map((path): format.Gap => ({
+    kind: 'other-pod',
+    cause: `${path} kept changing while it was being read.`,
+  }));
+  judgeGaps(workplace, request, gaps);
+  const files = Object.fromEntries(Object.entries(planned.files).filter(([path]) => !busy.includes(path)));
+  const snapshot = request.installed.manifests.etcd && join(scratch, 'snapshot.db');
+  const etcd = snapshot ? await saveSnapshot(workplace, snapshot) : undefined;
+  const index = { ...planned, files, gaps: [...planned.gaps, ...gaps], etcd };
+  return { index, archive: packArchive(workplace.host, index, snapshot, copies) };
 }
 
 async function refuseToReplaceWhole(host: Host, path: string): Promise<void> {
@@ -90,10 +111,10 @@ export async function writeBackup(
 ): Promise<format.BackupIndex> {
   const { host } = workplace;
   const plan = await planBackup(workplace, request);
-  if (plan.gaps.length > 0) await refuseToReplaceWhole(host, path);
   const destination = (await host.files.realPath(path)) ?? path;
   return withScratch(host.files, dirname(destination), async (scratch) => {
-    const { index, archive } = await withSnapshot(workplace, request, plan, scratch);
+    const { index, archive } = await assemble(workplace, request, plan, scratch);
+    if (index.gaps.length > 0) await refuseToReplaceWhole(host, path);
     const staged = join(scratch, 'backup.tar.gz');
     workplace.progress(`writing ${path}`);
     await host.files.write(staged, await unlessPreview(host, () => archive), format.ARCHIVE_MODE);
@@ -111,7 +132,7 @@ export async function sendBackup(
   const { host } = workplace;
   const plan = await planBackup(workplace, request);
   return withScratch(host.files, STATE_DIR, async (scratch) => {
-    const { index, archive } = await withSnapshot(workplace, request, plan, scratch);
+    const { index, archive } = await assemble(workplace, request, plan, scratch);
     await host.settle(() => send(archive));
     return index;
   });

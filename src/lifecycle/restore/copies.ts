@@ -48,7 +48,7 @@ export class Copies {
       if (isNew) await setPermissions(files, this.folder + path, info);
       return void this.#before.set(path, { permissions: info });
     }
-    const copy = await this.#placeFor(path);
+    const copy = await this.placeFor(path);
     if (!(await files.exists(copy))) {
       await files.write(
         copy,
@@ -75,7 +75,7 @@ export class Copies {
   }
 
   /** An earlier attempt's copy stands. What differs from it goes below a numbered folder. */
-  async #placeFor(path: string): Promise<string> {
+  async placeFor(path: string): Promise<string> {
     const { files } = this.#host;
     const checksum = await checksumOf(files, path);
     for (let attempt = 1; ; attempt++) {

@@ -8,17 +8,17 @@ import { localMemberOf } from '../../etcd/local.ts';
 import type { Owner } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
-import { argumentValue } from '../../model/arguments.ts';
 import { failed } from '../../model/failure.ts';
-import { mountedPath } from '../../model/pod-mounts.ts';
 import type { NodeWork } from '../../node/context.ts';
-import { podArguments } from '../../node/installed-node.ts';
 import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
 import { unlessPreview } from '../../node/scratch.ts';
 
 /** More than any watcher can have seen. With all before it marked compacted, each has to list afresh. */
 const REVISION_BUMP = 1_000_000_000;
+const SET_ASIDE = /^member\.(before-restore-\d{8}T\d{6}Z)(?:\.(\d+))?$/;
+/** Each is a whole database, on etcd's own disk. */
+const KEPT_DATABASES = 2;
 
 /** The member that a restore makes. Its directories are the host's. */
 export interface RestoredMember {
@@ -33,15 +33,11 @@ export interface RestoredMember {
 }
 
 export function restoredMember(pod: Pod): RestoredMember {
-  const { name, peerUrl, dataDir } = localMemberOf(pod);
-  const onHost = (flag: string): string | undefined => {
-    const path = argumentValue(podArguments(pod), flag);
-    return path ? mountedPath(pod, path)?.hostPath : undefined;
-  };
+  const { name, peerUrl, dataDir, walDir } = localMemberOf(pod);
   const { image = '', securityContext } = pod.spec?.containers[0] ?? {};
   const { runAsUser, runAsGroup = 0 } = { ...pod.spec?.securityContext, ...securityContext };
   const owner = runAsUser ? { uid: runAsUser, gid: runAsGroup } : undefined;
-  return { name, peerUrl, image, dataDir: onHost('data-dir') ?? dataDir, walDir: onHost('wal-dir'), owner };
+  return { name, peerUrl, image, dataDir, walDir, owner };
 }
 
 function stagingOf({ dataDir }: RestoredMember): string {
@@ -119,13 +115,30 @@ async function chownTree(files: Files, path: string, owner: Owner): Promise<void
   for (const name of await files.list(path)) await chownTree(files, `${path}/${name}`, owner);
 }
 
+/** Oldest first. Those of the restore that `suffix` names come last, whatever the clock says. */
+async function allSetAside(
+  files: Files,
+  { dataDir }: RestoredMember,
+  suffix: string,
+): Promise<{ path: string; isCurrent: boolean; attempt: number }[]> {
+  const found = (await files.list(dataDir)).flatMap((name) => {
+    const [, restore, attempt = 1] = SET_ASIDE.exec(name) ?? [];
+    return restore
+      ? { path: `${dataDir}/${name}`, restore, isCurrent: restore === suffix, attempt: Number(attempt) }
+      : [];
+  });
+  return found.toSorted(
+    (a, b) => Number(a.isCurrent) - Number(b.isCurrent) || a.restore.localeCompare(b.restore) || a.attempt - b.attempt,
+  );
+}
+
 /** The data that was there gets `suffix` to its name. etcd has to be stopped. */
 export async function swapEtcdData(host: Host, member: RestoredMember, suffix: string): Promise<void> {
   const { files } = host;
   const { dataDir, walDir, owner } = member;
   const [present, staged] = [`${dataDir}/member`, `${stagingOf(member)}/data/member`];
-  let aside = `${present}.${suffix}`;
-  for (let number = 2; await files.exists(aside); number++) aside = `${present}.${suffix}.${number}`;
+  const last = (await allSetAside(files, member, suffix)).findLast(({ isCurrent }) => isCurrent);
+  const aside = `${present}.${suffix}${last ? `.${last.attempt + 1}` : ''}`;
   if (owner) await host.settle(() => chownTree(files, staged, owner));
   if (await files.exists(present)) await files.move(present, aside);
   const isLogApart = walDir !== undefined && walDir !== `${present}/wal`;
@@ -136,7 +149,13 @@ export async function swapEtcdData(host: Host, member: RestoredMember, suffix: s
 }
 
 /** Where this restore, in any of its attempts, has put the data that was there. */
-export async function dataSetAside(files: Files, { dataDir }: RestoredMember, suffix: string): Promise<string[]> {
-  const names = (await files.list(dataDir)).filter((name) => name.startsWith(`member.${suffix}`));
-  return names.map((name) => `${dataDir}/${name}`);
+export async function dataSetAside(files: Files, member: RestoredMember, suffix: string): Promise<string[]> {
+  return (await allSetAside(files, member, suffix)).filter(({ isCurrent }) => isCurrent).map(({ path }) => path);
+}
+
+/** Keeps the newest, and the first of this restore, which alone holds the data from before any of its attempts. */
+export async function pruneDataSetAside(files: Files, member: RestoredMember, suffix: string): Promise<void> {
+  const all = await allSetAside(files, member, suffix);
+  const first = all.find(({ isCurrent }) => isCurrent);
+  for (const one of all.slice(0, -KEPT_DATABASES)) if (one !== first) await files.remove(one.path);
 }

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import type { FileInfo } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
+import type { Host } from '../../host/host.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { KUBERNETES_DIR, MANIFESTS_DIR } from '../../model/paths.ts';
@@ -40,13 +41,31 @@ function has(info: FileInfo | undefined, { mode, owner }: Permissions): boolean 
   return info?.mode === mode && (!owner || sameMeaning(info.owner, owner));
 }
 
-async function hasOtherContent({ host, backup, contents }: Work, path: string): Promise<boolean> {
+/** The checksum of what the restore writes there, if it writes anything. */
+export function restoredChecksum({ backup, contents }: FilesToRestore, path: string): string | undefined {
   const text = contents.get(path);
-  const wanted =
-    text === undefined
-      ? backup.entries.get(FILES_PREFIX + path)?.checksum
-      : createHash('sha256').update(text).digest('hex');
-  return (await checksumOf(host.files, path)) !== wanted;
+  if (text !== undefined) return createHash('sha256').update(text).digest('hex');
+  return path in backup.index.files ? backup.entries.get(FILES_PREFIX + path)?.checksum : undefined;
+}
+
+async function hasOtherContent(work: FilesToRestore & { host: Host }, path: string): Promise<boolean> {
+  return (await checksumOf(work.host.files, path)) !== restoredChecksum(work, path);
+}
+
+export interface ReplacedFile {
+  path: string;
+  copy: string;
+}
+
+/** The host's files that the backup gives another content. It changes nothing. */
+export async function filesToReplace(work: FilesToRestore & { host: Host }): Promise<ReplacedFile[]> {
+  const { host, backup, contents, copies } = work;
+  const replaced: ReplacedFile[] = [];
+  for (const path of new Set([...plainFiles(backup).map(([one]) => one), ...contents.keys()].toSorted())) {
+    if (!(await host.files.exists(path)) || !(await hasOtherContent(work, path))) continue;
+    replaced.push({ path, copy: await copies.placeFor(path) });
+  }
+  return replaced;
 }
 
 /** Copies all that the restore may replace. It comes before anything is stopped, since the disk may be full. */

@@ -91,7 +91,7 @@ export const lifecycleFindings = {
   'backup-incomplete': {
     title: 'A backup leaves something out',
     explanation:
-      "A file that the control plane needs is missing or unreadable, etcd is external, or the cluster's settings cannot be read. Such an archive never replaces a whole one.",
+      "A file that the control plane needs is missing or unreadable, etcd is external, another static pod's data cannot be copied, or the cluster's settings cannot be read. Such an archive never replaces a whole one.",
     fix: 'Mend that. Or back it up by other means, and add `--allow-incomplete`; the archive then records the gap.',
   },
   'backup-exists': {

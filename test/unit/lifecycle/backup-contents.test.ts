@@ -6,6 +6,7 @@ import { settingsToBackUp } from '../../../src/lifecycle/backup/settings.ts';
 import { writeBackup } from '../../../src/lifecycle/backup/write.ts';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { upstreamLike } from '../../e2e/support/distribution-services.ts';
 import { controlPlane, EXTERNAL, podYaml } from './backup-support.ts';
 
 async function contentsOf(...args: Parameters<typeof controlPlane>) {
@@ -84,20 +85,89 @@ describe('a backup holds', () => {
     const files = {
       '/var/lib/kubelet/config.yaml': 'tlsCertFile: /srv/tls.crt\nresolvConf: /etc/resolv.conf\ncgroupRoot: /srv',
       '/var/lib/kubelet/kubeadm-flags.env': 'KUBELET_KUBEADM_ARGS="--config-dir=/srv/conf.d --root-dir=/data"',
-      '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS=--image-credential-provider-bin-dir=/srv/bin\n# --a-file=/gone',
+      '/etc/default/kubelet':
+        'KUBELET_EXTRA_ARGS=--image-credential-provider-bin-dir=/srv/bin --image-credential-provider-config=/srv/p.yaml\n# --a-file=/gone',
+      '/srv/p.yaml': 'providers: [{name: provider}]',
       '/etc/systemd/system/kubelet.service.d/20-own.conf': '[Service]\nNice=-5',
       ...empty('/srv/tls.crt', '/srv/conf.d/10.conf', '/srv/bin/provider'),
     };
     const unwanted = {
       '/etc/systemd/system/kubelet.service.d/10-kubeadm.conf': 'ExecStart=/usr/bin/kubelet',
-      ...empty('/etc/resolv.conf', '/srv/other', '/data/pods/x'),
+      ...empty('/etc/resolv.conf', '/srv/other', '/srv/bin/containerd', '/data/pods/x'),
     };
     const found = await contentsOf('', { files: { ...files, ...unwanted } });
     expect(found).toMatchObject({ others: Object.keys(files).toSorted(), gaps: [] });
   });
+
+  test.each(['/root', '/tmp', '/home/al'])('of patches in %s those that apply, and nothing else', async (folder) => {
+    const patches = [`${folder}/etcd+json.json`, `${folder}/more/kube-apiserver.yaml`];
+    const files = empty(...patches, `${folder}/.ssh/authorized_keys`, `${folder}/cluster.yaml`, `${folder}/etcd.bak`);
+    const { host, installed, settings } = await controlPlane('', { files });
+    const { tree, gaps } = await filesToBackUp(host.files, installed, { ...settings, patchesDirectory: folder });
+    expect([Object.keys(tree.files).filter((path) => path.startsWith(folder)), gaps]).toEqual([patches, []]);
+  });
+
+  test("a folder below one of the system's that is mounted by itself, but not the system's own", async () => {
+    const others = ['/usr/lib/kms/credentials', '/var/log/kubernetes/x.yaml'];
+    const mounts = { '/a': '/usr/lib/kms', '/b': '/lib/modules', '/c': '/usr/local/bin', '/d': '/var/log' };
+    const files = {
+      '/etc/kubernetes/manifests/kms.yaml': podYaml({}, mounts),
+      ...empty(
+        ...others,
+        '/lib/modules/6/a.ko',
+        '/usr/local/bin/runc',
+        '/var/log/messages',
+        '/var/log/kubernetes/a.log',
+      ),
+    };
+    const body = apiServer({}, 'hostPath: /var/log/kubernetes, mountPath: /a, readOnly: true');
+    expect(await contentsOf(body, { files })).toMatchObject({ others, gaps: [] });
+  });
+
+  test('a credential provider in /usr/bin, and a resolver file of your own', async () => {
+    const flags = '--image-credential-provider-bin-dir=/usr/bin --image-credential-provider-config=/etc/providers';
+    const files = {
+      '/var/lib/kubelet/kubeadm-flags.env': `KUBELET_KUBEADM_ARGS="${flags}"`,
+      '/var/lib/kubelet/config.yaml': 'resolvConf: /etc/kubelet-resolv.conf',
+      '/etc/providers/a.yaml': 'providers: [{name: ecr}, {name: gone}]',
+      '/usr/bin/ecr': '#!/usr/bin/env sh',
+      '/etc/kubelet-resolv.conf': '',
+    };
+    expect(await contentsOf('', { files: { ...files, '/usr/bin/env': '' } })).toMatchObject({
+      others: Object.keys(files).toSorted(),
+      gaps: ['/usr/bin/gone is missing, and /etc/providers/a.yaml names it.'],
+    });
+  });
+
+  const [UNIT, DROP_IN] = ['kubelet.service', 'kubelet.service.d/10-kubeadm.conf'];
+  const packaged = (name: string): string => upstreamLike('/usr/bin/kubelet')[`/usr/lib/systemd/system/${name}`];
+
+  test('no unit or drop-in that is as it was packaged', async () => {
+    const files = Object.fromEntries([UNIT, DROP_IN].map((name) => [`/etc/systemd/system/${name}`, packaged(name)]));
+    expect(await contentsOf('', { files })).toMatchObject({ others: [], gaps: [] });
+  });
+
+  test.each([
+    ['kubelet.service.d/20-site.conf', 'ExecStart=\nExecStart=/usr/bin/kubelet --max-pods=200', []],
+    [UNIT, packaged(UNIT).replace('/kubelet', '/kubelet --config=/srv/own'), ['/srv/own']],
+    [DROP_IN, `${packaged(DROP_IN)}EnvironmentFile=-/srv/own\n`, ['/srv/own']],
+  ])("an operator's %s that sets ExecStart", async (name, text, named) => {
+    const path = `/etc/systemd/system/${name}`;
+    const found = await contentsOf('', { files: { [path]: text, '/srv/own': '' } });
+    expect(found).toMatchObject({ others: [path, ...named], gaps: [] });
+  });
 });
 
 describe('a gap is', () => {
+  test('the data of a second etcd', async () => {
+    const pod = podYaml({ command: ['etcd', '--data-dir=/d'] }, { '/d': '/var/lib/etcd2' });
+    const files = { '/etc/kubernetes/manifests/second.yaml': pod, '/var/lib/etcd2/member/snap/db': '' };
+    const { host, installed, settings } = await controlPlane('', { files });
+    expect((await filesToBackUp(host.files, installed, settings)).gaps).toEqual([
+      { kind: 'other-pod', cause: expect.stringContaining('lacks its data in /var/lib/etcd2') },
+    ]);
+  });
+
   test('a file that a flag or a file names, or a mount, that is missing', async () => {
     const body = apiServer(
       { 'encryption-provider-config': '/a/key.yaml', 'admission-control-config-file': '/a/admission.yaml' },
@@ -140,12 +210,41 @@ describe('an incomplete backup', () => {
     expect(node.host.effects).toEqual([]);
   });
 
-  test('is allowed before an upgrade for an external etcd alone, and records that', async () => {
+  test('is allowed before an upgrade for an external etcd, which it records, and not for a missing key', async () => {
     const node = await controlPlane(EXTERNAL);
     await writeBackup(node, '/b', node);
     expect((await readBackup(node.host, '/b')).index.gaps).toMatchObject([{ kind: 'external-etcd' }]);
     await node.host.files.remove('/etc/kubernetes/pki/sa.key');
     await expect(writeBackup(node, '/c', node)).rejects.toMatchObject(incomplete);
+  });
+
+  test.each([
+    ['once', 1, []],
+    ['all the time', Infinity, [{ kind: 'other-pod', cause: expect.stringContaining('/srv/data/db kept changing') }]],
+  ])("does not hold up an upgrade where another pod's file changes %s", async (_often, times, gaps) => {
+    const pod = podYaml({}, { '/d': '/srv/data' });
+    const files = { '/etc/kubernetes/manifests/db.yaml': pod, '/srv/data/db': 'x', '/srv/data/still': 'x' };
+    const node = await controlPlane(EXTERNAL, { files });
+    const { disk } = node.host;
+    const readRange = disk.readRange.bind(disk);
+    let changes = 0;
+    disk.readRange = (path, offset, length) => {
+      if (path === '/srv/data/db' && length > 1 && changes < times) {
+        disk.entries.set(path, { type: 'file', mode: 0o600, content: Buffer.alloc(++changes + 1) });
+      }
+      return readRange(path, offset, length);
+    };
+    await writeBackup(node, '/b', node);
+    const { index } = await readBackup(node.host, '/b');
+    expect(index.gaps.slice(1)).toEqual(gaps);
+    expect(['db', 'still'].map((name) => `/srv/data/${name}` in index.files)).toEqual([gaps.length === 0, true]);
+    const strict = writeBackup(node, '/c', { ...node, allows: ({ kind }) => kind === 'external-etcd' });
+    expect(
+      await strict.then(
+        () => true,
+        () => false,
+      ),
+    ).toBe(gaps.length === 0);
   });
 
   test('never replaces a whole one', async () => {

@@ -7,9 +7,11 @@ import { readBackup } from '../../../src/lifecycle/backup/read.ts';
 import { writeBackup } from '../../../src/lifecycle/backup/write.ts';
 import { restoredContents } from '../../../src/lifecycle/restore/contents.ts';
 import { Copies } from '../../../src/lifecycle/restore/copies.ts';
+import { refuseOlderKeys } from '../../../src/lifecycle/restore/encryption.ts';
 import { keepCopies, restoreFiles } from '../../../src/lifecycle/restore/files.ts';
 import * as guards from '../../../src/lifecycle/restore/guards.ts';
 import { asLoneMember } from '../../../src/lifecycle/restore/identity.ts';
+import { withoutHostsOwn } from '../../../src/lifecycle/restore/left-alone.ts';
 import { readInstalledNode } from '../../../src/node/installed-node.ts';
 import { fakeHost, fakeWorkplace, type FakeHostOptions } from '../support/fake-host.ts';
 import { controlPlane, EXTERNAL, podYaml } from './backup-support.ts';
@@ -21,9 +23,9 @@ const FLAGS = '/var/lib/kubelet/kubeadm-flags.env';
 const OWNER = { uid: 12, gid: 34 };
 
 /** A host that is to become node2 at 192.0.2.20, under an init whose driver is cgroupfs. */
-async function restoring(archive: Buffer, options: FakeHostOptions = {}) {
+async function restoring(archive: Buffer, options: FakeHostOptions = {}, isResumed = false) {
   const host = fakeHost({ ...options, files: { '/b': archive, ...options.files } });
-  const backup = await readBackup(host, '/b');
+  const { backup, leftAlone } = await withoutHostsOwn(host.files, await readBackup(host, '/b'), { isResumed });
   const old = backup.index.settings;
   const settings = {
     ...old,
@@ -40,7 +42,7 @@ async function restoring(archive: Buffer, options: FakeHostOptions = {}) {
     await keepCopies({ ...work, copies } as never);
     await restoreFiles({ ...work, copies } as never);
   };
-  return { ...work, files: host.files, restore };
+  return { ...work, files: host.files, restore, leftAlone };
 }
 
 async function editedArchive() {
@@ -128,8 +130,73 @@ describe('a restore', () => {
   });
 });
 
+async function archiveOf(files: Record<string, string>, body = '') {
+  const node = await controlPlane(EXTERNAL + body, { files });
+  await writeBackup(node, '/b', node);
+  return (await node.host.files.readBytes('/b'))!;
+}
+
+describe("what is not the control plane's", () => {
+  const [DB, LOG, PROGRAM, ADMIN] = [
+    '/srv/data/db',
+    '/srv/data/wal/1',
+    '/usr/local/bin/kms',
+    '/etc/kubernetes/admin.conf',
+  ];
+  const mounts = { '/d': '/srv/data', '/bin': '/usr/local/bin', '/admin': ADMIN };
+  const archived = {
+    '/etc/kubernetes/manifests/kms.yaml': podYaml({ command: ['/bin/kms'] }, mounts),
+    ...Object.fromEntries([DB, LOG, PROGRAM, ADMIN].map((path) => [path, 'old'])),
+  };
+
+  test.each([
+    ['comes back on a fresh host', {}, false, ['old', 'old', 'old'], []],
+    ['comes back where the kubelet has made an empty file', { [DB]: '' }, false, ['old', 'old', 'old'], []],
+    [
+      'stays as the host has it',
+      { [DB]: 'new', [PROGRAM]: 'new' },
+      false,
+      ['new', undefined, 'new'],
+      ['/srv/data', PROGRAM],
+    ],
+    ['is not mixed with newer data', { '/srv/data/wal/2': 'new' }, true, [undefined, undefined, 'old'], ['/srv/data']],
+    ['is completed after an attempt that was killed', { [DB]: 'old' }, true, ['old', 'old', 'old'], []],
+  ])('%s', async (_name, present, isResumed, expected, left) => {
+    const options = { files: { ...present, [ADMIN]: 'new' } };
+    const { files, restore, leftAlone } = await restoring(await archiveOf(archived), options, isResumed);
+    await restore();
+    expect(await Promise.all([DB, LOG, PROGRAM, ADMIN].map((path) => files.read(path)))).toEqual([...expected, 'old']);
+    expect(leftAlone).toEqual(left);
+  });
+});
+
+test("a restore keeps the kubelet's own resolver file and its setting", async () => {
+  const archive = await archiveOf({ [CONFIG]: 'resolvConf: /etc/own.conf\n', '/etc/own.conf': 'nameserver 192.0.2.1' });
+  const { files, restore } = await restoring(archive);
+  await restore();
+  expect(await files.read(CONFIG)).toContain('resolvConf: /etc/own.conf');
+  expect(await files.read('/etc/own.conf')).toBe('nameserver 192.0.2.1');
+});
+
 describe('a restore refuses', () => {
   const refusal = (id: string) => ({ kind: 'refused', findings: [{ id }] });
+
+  test('to take keys from an API server whose etcd is external', async () => {
+    const [KEYS, MANIFEST] = ['/srv/enc/keys.yaml', '/etc/kubernetes/manifests/kube-apiserver.yaml'];
+    const body = `apiServer:
+  extraArgs: [{name: encryption-provider-config, value: /enc/keys.yaml}]
+  extraVolumes: [{name: enc, hostPath: /srv/enc, mountPath: /enc}]`;
+    const [encrypted, plain] = [await archiveOf({ [KEYS]: 'old' }, body), await archiveOf({})];
+    const check = async (archive: Buffer, files: Record<string, string>) => {
+      const work = await restoring(archive, { files });
+      await refuseOlderKeys(work.files, work);
+    };
+    const pod = podYaml({ command: ['--encryption-provider-config=/enc/keys.yaml'] }, { '/enc': '/srv/enc' });
+    await expect(check(encrypted, { [KEYS]: 'new' })).rejects.toMatchObject(refusal('change-unsafe'));
+    await expect(check(plain, { [KEYS]: 'new', [MANIFEST]: pod })).rejects.toMatchObject(refusal('change-unsafe'));
+    await expect(check(encrypted, { [KEYS]: 'old', [MANIFEST]: pod })).resolves.toBeUndefined();
+    await expect(check(encrypted, { [MANIFEST]: pod })).resolves.toBeUndefined();
+  });
 
   test('a node whose cluster it cannot tell', async () => {
     const { host, backup } = await restoring(V1, { files: { '/etc/kubernetes/manifests/etcd.yaml': '' } });
