@@ -50,7 +50,7 @@ export default class Backup extends BaseCommand {
     if (!file && process.stdout.isTTY && !session.isPreview) {
       throw invalid('usage', '`backup -` writes every key of the cluster to standard output, which is a terminal.');
     }
-    const node = await openNode(session);
+    const node = await openNode(session, { duringReset: true });
     const present = requireControlPlane(node, 'backup');
     if (file) await refuseFileInTheWay(host.files, file, flags.force);
 

@@ -79,7 +79,7 @@ const cleanupNode: Step<ResetContext> = {
       await init.stop(KUBELET),
       await init.remove(KUBELET, installedFiles(host.files, journal)),
       await removePods(work, new CriClient(host, target.criSocket), kubeletRootDirs(target)),
-      await unmountBelow(work, volumeDirectories(target), configuration.unmountFlags),
+      await unmountBelow(work, await volumeDirectories(host.files, target), configuration.unmountFlags),
       await copyMemberFiles(host, target),
       await removeNodeFiles(host, target, configuration),
     ]);

@@ -68,13 +68,13 @@ export async function runReset(
   }
 
   let begun = false;
-  // Without cleanup-node the host stays a whole node, so there is no reset for other commands to wait for.
-  const isRecorded = cleansUp || standing === 'resetting';
   const phases = resetWorkflow.phases.map((step) =>
     ['preflight', 'cleanup-network'].includes(step.name)
       ? step
       : wrapped<ResetContext, ResetContext>(step, async (work, run) => {
-          if (!begun && isRecorded) await journal.record((data) => (data.reset = target));
+          // Until cleanup-node the host stays a whole node, so there is no reset for other commands to wait for.
+          if (step.name === 'cleanup-node' || standing === 'resetting')
+            await journal.record((data) => (data.reset = target));
           begun = true;
           return run(work);
         }),

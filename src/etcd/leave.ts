@@ -9,7 +9,7 @@ import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
 import type { EtcdClient } from './client.ts';
-import { hasQuorum, survey, type MemberHealth } from './health.ts';
+import { hasQuorum, isHealthy, survey, type MemberHealth } from './health.ts';
 import { readLocalMember, storedMembers, type StoredMember } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
 import { guardQuorum, removeMember } from './membership.ts';
@@ -22,6 +22,8 @@ export interface Leaving {
   joining?: { peerUrl: string };
   /** What the journal tells of the member, for when its manifest is gone. */
   recorded?: { peerUrl: string; isFounder: boolean };
+  /** Set where the node's setup is known to have stopped early. Only then does a missing database prove anything. */
+  neverStarted?: boolean;
   timeoutMs: number;
 }
 
@@ -34,6 +36,7 @@ interface Identity {
   isFounder: boolean;
   /** The peer URLs of those that it began with. */
   firstPeers: string[];
+  isHere(this: void, peerUrl: string): boolean;
   /** Reads the whole database, so it is for when nothing else tells. */
   stored(this: void): Promise<StoredMember[]>;
 }
@@ -54,29 +57,34 @@ function addressOf(peerUrl: string): { host: string; port: number } {
 async function identify({ files, network }: Host, { dataDir, joining, recorded }: Leaving): Promise<Identity> {
   const local = await readLocalMember(files);
   const stored = once(() => storedMembers(files, dataDir ?? local?.dataDir ?? DEFAULT_ETCD_DATA_DIR));
-  const isHere = ({ peerUrl }: StoredMember): boolean =>
-    network.addresses().some(({ address }) => address === addressOf(peerUrl).host);
+  const isHere = (url: string): boolean => network.addresses().some(({ address }) => address === addressOf(url).host);
+  const storedHere = async (): Promise<string | undefined> =>
+    (await stored()).map(({ peerUrl }) => peerUrl).find(isHere);
   return {
-    peerUrl: joining?.peerUrl ?? local?.peerUrl ?? (await stored()).find(isHere)?.peerUrl ?? recorded?.peerUrl,
+    peerUrl: joining?.peerUrl ?? local?.peerUrl ?? (await storedHere()) ?? recorded?.peerUrl,
     isFounder: !joining && (local ? local.initialCluster.length === 1 : recorded?.isFounder === true),
     firstPeers: local?.initialCluster.map(({ peerUrl }) => peerUrl) ?? [],
+    isHere,
     stored,
   };
 }
 
 /** What the database proves by itself. */
-async function storedDeparture({ peerUrl, isFounder, stored }: Identity): Promise<Departure | undefined> {
+async function storedDeparture(
+  { peerUrl, isFounder, stored }: Identity,
+  { neverStarted }: Leaving,
+): Promise<Departure | undefined> {
   const members = await stored();
+  if (members.length === 0) return neverStarted && isFounder ? 'last-member' : undefined;
   const present = members.filter(({ removed }) => !removed);
   const own = members.filter((member) => member.peerUrl === peerUrl);
   if (own.length > 0 && own.every(({ removed }) => removed)) return 'not-a-member';
-  const isAlone = new Set(present.map(({ id }) => id)).size <= 1 && (isFounder || own.length > 0);
+  const isAlone = new Set(present.map(({ id }) => id)).size === 1 && (isFounder || own.length > 0);
   return isAlone ? 'last-member' : undefined;
 }
 
-async function knownPeers({ firstPeers, stored }: Identity): Promise<string[]> {
-  const present = (await stored()).filter(({ removed }) => !removed).map(({ peerUrl }) => peerUrl);
-  return present.length > 0 ? present : firstPeers;
+async function storedPeers({ stored }: Identity): Promise<string[]> {
+  return (await stored()).filter(({ removed }) => !removed).map(({ peerUrl }) => peerUrl);
 }
 
 /** This node's own member is asked first, since a former peer may have been restored into another cluster. */
@@ -84,21 +92,27 @@ async function reach(workplace: Workplace, { certificatesDir }: Leaving, identit
   const { endpoints, tls } = await stackedEtcd(workplace.host.files, certificatesDir);
   const own = await attemptRead(() => reachEtcd(workplace, { endpoints: endpoints.slice(0, 1), tls }));
   if (own.status === 'found') return own.value;
-  const peers = (await knownPeers(identity)).flatMap(clientUrlOfPeer);
+  const stored = await storedPeers(identity);
+  const peers = (stored.length > 0 ? stored : identity.firstPeers).flatMap(clientUrlOfPeer);
   return reachEtcd(workplace, { endpoints: [...endpoints, ...peers], tls });
 }
 
-async function membershipIn(etcd: EtcdClient, { peerUrl, stored }: Identity): Promise<Departure | Membership> {
+async function membershipIn(etcd: EtcdClient, { peerUrl, isHere, stored }: Identity): Promise<Departure | Membership> {
   const members = await survey(etcd).catch(rethrowExplained);
   // After a change of address, a member announces its new client URL and keeps its old peer URL.
   const announced = members.find(({ clientUrls }) =>
     clientUrlOfPeer(peerUrl ?? '').some((url) => clientUrls.includes(url)),
   );
-  const own = memberAt(members, peerUrl ?? '') ?? announced;
+  const own = peerUrl
+    ? (memberAt(members, peerUrl) ?? announced)
+    : members.find(({ peerUrls }) => peerUrls.some(isHere));
   if (own) return votersOf(members).every((member) => member === own) ? 'last-member' : { etcd, members, own };
   // Without a quorum, the list may be from before this member joined.
   if (!hasQuorum(members)) throw new Failure('failed', [lostQuorum(members)]);
-  if (peerUrl || !(await stored()).some(({ id }) => members.some((member) => member.id === id))) return 'not-a-member';
+  if (peerUrl) return 'not-a-member';
+  const ids = (await stored()).map(({ id }) => id);
+  // Without a database, any member that is down may be this host's, from before a change of address.
+  if (members.every((member) => (ids.length > 0 ? !ids.includes(member.id) : isHealthy(member)))) return 'not-a-member';
   throw failed('etcd-not-found', "No member has this host's address, so it is not known whose data this is.", {
     remedies: [advice(`Put ${manifestPath('etcd')} back.`)],
   });
@@ -111,7 +125,7 @@ async function depart(
   act: (membership: Membership) => Promise<void> | void,
 ): Promise<Departure> {
   const identity = await identify(workplace.host, leaving);
-  if (!identity.peerUrl && (await identity.stored()).length === 0) return 'not-a-member';
+  if (leaving.neverStarted && !identity.peerUrl && (await identity.stored()).length === 0) return 'not-a-member';
   let etcd: EtcdClient | undefined;
   let departure: Departure = 'left';
   const attempt = async (): Promise<Departure> => {
@@ -123,7 +137,7 @@ async function depart(
     if (found.value) await act(found.value);
     if (found.status !== 'unreadable') return 'left';
     // A member that was running until now has written more since it was last read.
-    const proven = await storedDeparture(etcd ? await identify(workplace.host, leaving) : identity);
+    const proven = await storedDeparture(etcd ? await identify(workplace.host, leaving) : identity, leaving);
     return proven ?? Promise.reject(found.failure);
   };
   await poll(workplace, {
@@ -161,11 +175,11 @@ export function checkStopping(workplace: Workplace, leaving: Leaving): Promise<D
 
 /**
  * Whether each other member's host is up and refuses connections to etcd, for all of `timeoutMs`. Silence proves
- * nothing, since a host that is rebooting or cut off is silent too.
+ * nothing, since a host that is rebooting or cut off is silent too. Only the database names them all.
  */
 export async function arePeersStopped({ host, progress }: Workplace, leaving: Leaving): Promise<boolean> {
   const identity = await identify(host, leaving);
-  const peers = (await knownPeers(identity)).filter((url) => url !== identity.peerUrl);
+  const peers = (await storedPeers(identity)).filter((url) => url !== identity.peerUrl);
   const isRefused = (url: string): Promise<boolean> =>
     host.network.connect(addressOf(url), PEER_PROBE_MS).then(
       () => false,

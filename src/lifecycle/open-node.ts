@@ -37,12 +37,12 @@ export function requireRoot({ host }: Session): void {
 /** Takes the lock. `command` is the change that is to be made, which no unfinished one of another kind may precede. */
 export async function openNode(
   session: Session,
-  { command, kubeconfig }: { command?: ChangeCommand; kubeconfig?: string } = {},
+  { command, kubeconfig, duringReset }: { command?: ChangeCommand; kubeconfig?: string; duringReset?: boolean } = {},
 ): Promise<OpenNode> {
   requireRoot(session);
   const stock = await takeStock(session);
   const { journal, node: installed, standing } = stock;
-  refuseUnfinishedReset(stock);
+  if (!duringReset) refuseUnfinishedReset(stock);
   if (command) refuseUnfinishedChange(stock, command);
   if (!installed) throw refused('not-a-node', 'This host is not a Kubernetes node.');
   if (command && standing === 'unfinished') {

@@ -9,7 +9,7 @@ import type { Session } from './session.ts';
 /** They hold keys, and an archive holds every Secret too. */
 const KEPT = { archives: 3, folders: 5 };
 const WRITES_FILES = /^(certs|kubeconfig|etcd|control-plane|kubelet)/;
-const AUTOMATIC = /^before-.*-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
+export const AUTOMATIC = /^before-.*-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
 
 /** A time as part of a file's name. */
 export function stampOf(time: string): string {

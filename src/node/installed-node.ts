@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
 import { DEFAULT_CRI_SOCKET } from '../config/defaults.ts';
 import type { Files } from '../host/files.ts';
@@ -11,6 +11,7 @@ import { digString, isObject, type JsonObject } from '../model/json.ts';
 import * as paths from '../model/paths.ts';
 import { parseVersion } from '../model/version.ts';
 import { tryFromYaml } from '../model/yaml.ts';
+import { pinsOf } from '../pki/certificate.ts';
 import { argumentsOfWords, flagWords } from './kubelet/flags-file.ts';
 
 /** A node as its own files describe it, whoever wrote them. It needs neither the journal nor the API. */
@@ -76,6 +77,33 @@ function nodeNameIn(certificate: string | undefined): string | undefined {
   }
 }
 
+/** The directories that the static pods mount for their certificates. A flag may name a file that is anywhere. */
+export function mountedCertificateDirs(manifests: InstalledNode['manifests']): string[] {
+  const volumes = Object.values(manifests).flatMap(({ spec }) => spec?.volumes ?? []);
+  const named = (wanted: string): string[] =>
+    volumes.flatMap(({ name, hostPath }) => (name === wanted && hostPath?.path ? hostPath.path : []));
+  const ofEtcd = named('etcd-certs').filter((path) => basename(path) === 'etcd');
+  return [...new Set([...named('k8s-certs'), ...ofEtcd.map((path) => dirname(path))])];
+}
+
+/** Whether the `ca.crt` in a directory is one that the node's kubeconfigs trust. Undefined if either is missing. */
+export async function holdsNodeCa(files: Files, directory: string): Promise<boolean | undefined> {
+  const accesses = await Promise.all(
+    paths.KUBECONFIG_NAMES.map((name) => readKubeconfig(files, paths.kubeconfigPath(name)).catch(() => undefined)),
+  );
+  const trusted = accesses.flatMap((access) => pinsOf(access?.ca));
+  const pem = await files.tryRead(`${directory}/ca.crt`);
+  return pem === undefined || trusted.length === 0 ? undefined : pinsOf(pem).some((pin) => trusted.includes(pin));
+}
+
+/** A patch may mount another directory by that name. If none has the node's CA, the first one's is damaged. */
+async function certificatesDirOf(files: Files, manifests: InstalledNode['manifests']): Promise<string> {
+  const mounted = mountedCertificateDirs(manifests);
+  for (const directory of mounted) if ((await holdsNodeCa(files, directory)) !== false) return directory;
+  const isInDefault = await holdsNodeCa(files, paths.DEFAULT_CERTIFICATES_DIR);
+  return (isInDefault ? undefined : mounted[0]) ?? paths.DEFAULT_CERTIFICATES_DIR;
+}
+
 function controlPlaneFacts(manifests: InstalledNode['manifests']): Partial<InstalledNode> {
   const apiServer = podArguments(manifests['kube-apiserver']);
   const advertiseAddress = argumentValue(apiServer, 'advertise-address');
@@ -98,7 +126,6 @@ export async function readInstalledNode({ files, machine }: Host): Promise<Insta
   const instance = tryFromYaml(await files.read(paths.KUBELET_INSTANCE_CONFIG));
   const kubeletArguments = argumentsOfWords(flagWords((await files.read(paths.KUBELET_FLAGS_ENV)) ?? '') ?? []);
   const access = await readKubeconfig(files, paths.kubeconfigPath('kubelet')).catch(() => undefined);
-  const caFile = argumentValue(podArguments(manifests['kube-controller-manager']), 'root-ca-file');
   const isControlPlane =
     present.some((path) => path.startsWith(paths.MANIFESTS_DIR)) ||
     (await files.exists(paths.kubeconfigPath('controller-manager')));
@@ -113,7 +140,7 @@ export async function readInstalledNode({ files, machine }: Host): Promise<Insta
       argumentValue(kubeletArguments, 'container-runtime-endpoint') ??
       digString(instance, 'containerRuntimeEndpoint') ??
       (digString(config, 'containerRuntimeEndpoint') || DEFAULT_CRI_SOCKET),
-    certificatesDir: caFile ? dirname(caFile) : paths.DEFAULT_CERTIFICATES_DIR,
+    certificatesDir: await certificatesDirOf(files, manifests),
     kubeletArguments,
     kubeletConfig: isObject(config) ? config : {},
     server: access?.server,

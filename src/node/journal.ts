@@ -112,7 +112,7 @@ export interface JournalData {
   /** Set before the member is added, and cleared once it votes. */
   etcdMember?: { peerUrl: string };
   reset?: ResetRecord;
-  /** Set by a `remove-etcd-member` that ran without `cleanup-node`, which may then erase the data. */
+  /** Set by a `remove-etcd-member` that ran without `cleanup-node`, which then erases a last member's data too. */
   etcdMemberRemoved?: true;
   files: InstalledFile[];
 }

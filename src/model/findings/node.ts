@@ -121,7 +121,7 @@ export const nodeFindings = {
     fix: 'Name the right directory with `--cert-dir`, or remove the files by hand.',
   },
   'reset-cert-dir-foreign': {
-    title: "The directory given to reset does not hold this node's certificates",
+    title: "A directory named to reset does not hold this node's certificates",
     explanation: "reset removes only what the node's components made, so it leaves that directory alone.",
     fix: "Leave out `--cert-dir`. reset finds a node's certificates by itself.",
   },

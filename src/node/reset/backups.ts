@@ -1,6 +1,8 @@
 import type { Files } from '../../host/files.ts';
 import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../../model/paths.ts';
+import { AUTOMATIC } from '../copies.ts';
 import type { ResetRecord } from '../journal.ts';
+import { finalName } from './inventory.ts';
 
 export interface AutomaticBackups {
   removed: string[];
@@ -10,7 +12,7 @@ export interface AutomaticBackups {
 
 /** They hold the cluster's keys and Secrets, so they go with the node. Other files beside them are the operator's. */
 export async function automaticBackups(files: Files, { clusterLivesOn }: ResetRecord): Promise<AutomaticBackups> {
-  const names = (await files.list(BACKUPS_DIR)).filter((name) => /^(before-|\.before-.+\.nodeboot$)/.test(name));
+  const names = (await files.list(BACKUPS_DIR)).filter((name) => AUTOMATIC.test(finalName(name)));
   const entries = names.map((name) => `${BACKUPS_DIR}/${name}`);
   // A name has the version before the time, so the names themselves are in no useful order.
   const timeOf = (path: string): string => /\d{8}T\d{6}Z/.exec(path)?.[0] ?? '';

@@ -13,7 +13,6 @@ import {
   nodeDirectories,
   ownEntries,
 } from './inventory.ts';
-import { hasEtcdData } from './quorum.ts';
 
 async function copyTree(files: Files, from: string, to: string): Promise<void> {
   const info = await files.stat(from);
@@ -29,12 +28,13 @@ async function copyTree(files: Files, from: string, to: string): Promise<void> {
  */
 export async function copyMemberFiles(host: Host, target: ResetRecord): Promise<boolean> {
   const { copyDir, leftEtcd } = target;
-  if (!copyDir || !(await hasEtcdData(host, target.etcdDataDir))) return false;
-  for (const directory of [BACKUPS_DIR, copyDir]) await host.files.makeDirectory(directory, 0o700);
+  if (!copyDir) return false;
   const data = leftEtcd === false ? etcdDirectories(target) : [];
-  for (const directory of [manifestsDirectory(target), ...certificateDirectories(target), ...data]) {
-    for (const path of await ownEntries(host.files, directory)) await copyTree(host.files, path, join(copyDir, path));
-  }
+  const directories = [manifestsDirectory(target), ...certificateDirectories(target), ...data];
+  const entries = (await Promise.all(directories.map((directory) => ownEntries(host.files, directory)))).flat();
+  if (entries.length === 0) return false;
+  for (const directory of [BACKUPS_DIR, copyDir]) await host.files.makeDirectory(directory, 0o700);
+  for (const path of entries) await copyTree(host.files, path, join(copyDir, path));
   return true;
 }
 

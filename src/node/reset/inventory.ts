@@ -13,14 +13,11 @@ export interface NodeDirectory {
 }
 
 const KUBELET_STATE = [
-  'pods',
-  'plugins',
   'plugins_registry',
   'plugin-containers',
   'device-plugins',
   'pod-resources',
   'pods-api',
-  'checkpoints',
   'image_manager',
   'actuated_pods_state',
   'allocated_pods_state',
@@ -30,15 +27,25 @@ const KUBELET_STATE = [
   'memory_manager_state',
   'pod_status_manager_state',
 ];
+/** Another program that shares a `root-dir` may have directories of these names too, so there each entry is judged. */
+const KUBELET_DIRECTORIES = [
+  { name: 'pods', holds: "pods' local volumes", own: /^([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$/ },
+  { name: 'plugins', holds: "volume plugins' state", own: /^kubernetes\.io$/ },
+  { name: 'checkpoints', holds: "containers' checkpoints", own: /^checkpoint-.+_.+-\d{4}-\d\d-\d\dT.+\.tar$/ },
+];
 const KUBELET_SETTINGS = [paths.KUBELET_CONFIG, paths.KUBELET_INSTANCE_CONFIG, paths.KUBELET_FLAGS_ENV];
 const KUBELET_CERTIFICATE = /^kubelet(\.crt|\.key|-client\.key\.tmp|-(client|server)-(current|updated|[\d-]+)\.pem)$/;
 /** `restoring` is where a restore unpacks its snapshot. */
-const ETCD_DATA = /^(member|restoring|member\.before-restore-.+)$/;
+const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z)$/;
 const ETCD_LOG = /^([0-9a-f]{16}-[0-9a-f]{16}\.wal(\.broken)?|[01]\.tmp)$/;
 
 /** A write that was killed leaves its dot-file, which counts as the file that it was to become. */
+export function finalName(name: string): string {
+  return name.replace(/^\.(.+)\.nodeboot$/, '$1');
+}
+
 function directory(path: string, holds: string, isOurs: (name: string) => boolean): NodeDirectory {
-  return { path, holds, isOurs: (name) => isOurs(name.replace(/^\.(.+)\.nodeboot$/, '$1')) };
+  return { path, holds, isOurs: (name) => isOurs(finalName(name)) };
 }
 
 function withFiles(path: string, holds: string, files: string[]): NodeDirectory {
@@ -49,11 +56,26 @@ export function kubeletRootDirs({ kubelet }: ResetRecord): string[] {
   return kubelet?.rootDirs ?? [paths.KUBELET_DIR];
 }
 
+function kubeletDirectories(root: string): NodeDirectory[] {
+  if (root === paths.KUBELET_DIR) {
+    const names = [...KUBELET_STATE, ...KUBELET_DIRECTORIES.map(({ name }) => name)];
+    const files = [...names.map((name) => join(root, name)), ...KUBELET_SETTINGS];
+    return [withFiles(root, "the kubelet's files, and pods' local volumes", files)];
+  }
+  return [
+    ...KUBELET_DIRECTORIES.map(({ name, holds, own }) =>
+      directory(join(root, name), holds, (entry) => own.test(entry)),
+    ),
+    directory(root, "the kubelet's files", (name) => KUBELET_STATE.includes(name)),
+  ];
+}
+
 /** Where volumes are mounted. Any other `root-dir` than the usual one may be shared with other programs. */
-export function volumeDirectories(target: ResetRecord): string[] {
-  return kubeletRootDirs(target).flatMap((root) =>
-    root === paths.KUBELET_DIR ? root : KUBELET_STATE.map((name) => join(root, name)),
-  );
+export async function volumeDirectories(files: Files, target: ResetRecord): Promise<string[]> {
+  const roots = kubeletRootDirs(target);
+  const shared = roots.filter((root) => root !== paths.KUBELET_DIR).flatMap(kubeletDirectories);
+  const entries = await Promise.all(shared.map((one) => ownEntries(files, one)));
+  return [...roots.filter((root) => root === paths.KUBELET_DIR), ...entries.flat()];
 }
 
 export function manifestsDirectory({ sparesEtcd }: ResetRecord): NodeDirectory {
@@ -95,13 +117,7 @@ export function nodeDirectories(target: ResetRecord, { withEtcdData }: { withEtc
     ...(target.kubelet?.certDirs ?? [paths.KUBELET_PKI_DIR]).map((path) =>
       directory(path, "the kubelet's certificates", (name) => KUBELET_CERTIFICATE.test(name)),
     ),
-    ...kubeletRootDirs(target).map((path) =>
-      directory(
-        path,
-        "the kubelet's files, and pods' local volumes",
-        (name) => KUBELET_STATE.includes(name) || KUBELET_SETTINGS.includes(join(path, name)),
-      ),
-    ),
+    ...kubeletRootDirs(target).flatMap(kubeletDirectories),
     ...(withEtcdData ? etcdDirectories(target) : []),
     ...certificateDirectories(target),
     withFiles(paths.KUBERNETES_DIR, 'kubeconfigs', [...kubeconfigs, ...kubeconfigs.map((path) => `${path}.csr`)]),

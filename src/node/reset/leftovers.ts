@@ -6,6 +6,7 @@ import type { JournalData, ResetRecord } from '../journal.ts';
 import { automaticBackups } from './backups.ts';
 import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
 import { nodeDirectories } from './inventory.ts';
+import { MEMBER_COPY } from './quorum.ts';
 
 export interface ResetOutcome extends ResetRecord {
   networkCleaned: boolean;
@@ -25,7 +26,7 @@ async function contentsOf(files: Files, directory: string, told: (string | undef
 
 /** What a reset has left on the host and in the cluster, a line each. */
 export async function listLeftovers({ files, machine }: Host, outcome: ResetOutcome): Promise<string[]> {
-  const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR, copyDir, networkCleaned } = outcome;
+  const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR, networkCleaned } = outcome;
   const { kept } = await automaticBackups(files, outcome);
   const cleared = nodeDirectories(outcome, { withEtcdData: false }).map(({ path }) => path);
   const listed = new Set([...cleared, etcdDataDir, paths.BACKUPS_DIR]);
@@ -33,22 +34,25 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
     [paths.MANIFESTS_DIR]: '; a kubelet starts these static pods again',
     [etcdDataDir]: '; a new control plane needs this directory empty',
   };
-  const told = [...listed, paths.KUBERNETES_TMP_DIR, kept, copyDir];
+  const memberCopies = (await files.list(paths.BACKUPS_DIR))
+    .filter((name) => name.startsWith(MEMBER_COPY))
+    .map((name) => join(paths.BACKUPS_DIR, name));
+  const told = [...listed, paths.KUBERNETES_TMP_DIR, kept, ...memberCopies];
   const contents = await Promise.all([...listed].map((path) => contentsOf(files, path, told, notes[path])));
   const directories = [
-    [copyDir, "the files of etcd's member, which has not left, with the cluster's keys"],
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
     [paths.POD_LOGS_DIR, "pods' logs"],
     [paths.KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
     [`${machine.environment.HOME ?? '/root'}/.kube`, 'your own kubeconfig'],
   ] as const;
   const present = await Promise.all(
-    directories.map(async ([path, what]) => (path && (await files.list(path)).length > 0 ? [`${path}: ${what}`] : [])),
+    directories.map(async ([path, what]) => ((await files.list(path)).length > 0 ? [`${path}: ${what}`] : [])),
   );
   return [
     ...(nodeName ? [`the Node object; on a control plane, run: kubectl delete node ${nodeName}`] : []),
     ...(networkCleaned ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
     ...(kept ? [`${kept}: the newest automatic backup, with the cluster's keys and Secrets`] : []),
+    ...memberCopies.map((path) => `${path}: the files of a member that did not leave etcd, with its cluster's keys`),
     ...contents.flat(),
     ...present.flat(),
     ...outcome.files.map(({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`),

@@ -23,12 +23,15 @@ export async function resetQuestion(
   if (configuration.cleanupTmpDir) directories.push(`${KUBERNETES_TMP_DIR}: all that it holds`);
   const oldData = found.flatMap(({ entries }) => entries).filter((path) => path.includes('/member.before-restore-'));
   const { removed, kept } = await automaticBackups(host.files, target);
-  const isCopied = target.leftEtcd === false && (await hasEtcdData(host, target.etcdDataDir));
+  const isMoved = target.leftEtcd === false && (await hasEtcdData(host, target.etcdDataDir));
+  const copied = isMoved ? "moves etcd's data, with the keys and manifests," : 'copies the keys and manifests';
   return [
     ...section("reset removes what this node's components made in:", directories.toSorted()),
     ...section('It removes these automatic backups and copies:', [...removed, ...oldData]),
     ...(kept ? [`It keeps the newest automatic backup, ${kept}.`] : []),
-    ...(isCopied ? [`It moves etcd's data, with the keys and manifests, to ${target.copyDir}.`] : []),
+    ...(target.copyDir && (target.leftEtcd === false || !removesMember || target.sparesEtcd)
+      ? [`It ${copied} to ${target.copyDir}.`]
+      : []),
     ...(target.clusterLivesOn === false ? ['This is the last control plane, so the cluster ends with it.'] : []),
     'Remove all pods, and reset this node?',
   ].join('\n');

@@ -11,8 +11,10 @@ import { errorFinding, warningFinding } from '../../model/finding.ts';
 import { BACKUPS_DIR, DEFAULT_CERTIFICATES_DIR } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
+import { stampOf } from '../copies.ts';
 import { nodeFilesOn } from '../installed-node.ts';
 import type { NodeJournal, ResetRecord } from '../journal.ts';
+import { hasNeverStarted } from './never-started.ts';
 
 export interface Resetting {
   host: Host;
@@ -27,6 +29,8 @@ type Work = Resetting & Observer;
 /** Long enough for an election, or for another member to finish leaving. */
 const PATIENCE_MS = 15_000;
 const PEER_PORT = 2380;
+/** Followed by the time. No reset removes such a copy, since it may be a cluster's last data. */
+export const MEMBER_COPY = 'etcd-member-';
 
 export async function isEtcdRunning({ files }: Host): Promise<boolean> {
   return (await listProcesses(files)).some(({ name }) => name === 'etcd');
@@ -36,7 +40,7 @@ export async function hasEtcdData({ files }: Host, dataDir: string | undefined):
   return dataDir !== undefined && files.exists(`${dataDir}/member`);
 }
 
-function leavingOf({ target, journal, configuration }: Resetting, longestMs = Infinity): Leaving {
+async function leavingOf({ host, target, journal, configuration }: Resetting, longestMs = Infinity): Promise<Leaving> {
   const { settings, run, etcdMember } = journal.data;
   const address = settings?.localAPIEndpoint?.advertiseAddress;
   return {
@@ -46,6 +50,7 @@ function leavingOf({ target, journal, configuration }: Resetting, longestMs = In
     recorded: address
       ? { peerUrl: `https://${joinHostPort(address, PEER_PORT)}`, isFounder: run?.command === 'init' }
       : undefined,
+    neverStarted: await hasNeverStarted(host, journal.data, target),
     timeoutMs: Math.min(milliseconds(configuration.timeouts.etcdAPICall), longestMs),
   };
 }
@@ -55,9 +60,10 @@ async function isHarmless(work: Work): Promise<boolean> {
   const { host, target, journal } = work;
   if (await isEtcdRunning(host)) return false;
   const isHalfErased = journal.data.reset !== undefined && (await nodeFilesOn(host.files)).length === 0;
-  const wasDecided = isHalfErased || target.leftEtcd === false || journal.data.etcdMemberRemoved === true;
-  if (wasDecided || !(await hasEtcdData(host, target.etcdDataDir))) return true;
-  return (await arePeersStopped(work, leavingOf(work, PATIENCE_MS))) && !(await isEtcdRunning(host));
+  if (isHalfErased || target.leftEtcd === false) return true;
+  const leaving = await leavingOf(work, PATIENCE_MS);
+  if (leaving.neverStarted && !(await hasEtcdData(host, target.etcdDataDir))) return true;
+  return (await arePeersStopped(work, leaving)) && !(await isEtcdRunning(host));
 }
 
 /** Undefined where etcd cannot be left, and the reset may go on all the same. */
@@ -79,7 +85,11 @@ async function unlessRefused(
   const override = advice(
     "If the cluster is gone for good, or is to go, add --allow-quorum-loss. That keeps a copy of this member's data and keys.",
   );
-  const cause = `Resetting this node could cost etcd its quorum. ${message}`;
+  const { etcdDataDir } = work.target;
+  const missing = (await hasEtcdData(work.host, etcdDataDir))
+    ? ''
+    : ` Its data is not in ${etcdDataDir}, and may be elsewhere or on a disk that is not mounted.`;
+  const cause = `Resetting this node could cost etcd its quorum.${missing} ${message}`;
   throw new Failure(kind, [errorFinding('etcd-quorum-guard', cause, { evidence, remedies: [...remedies, override] })]);
 }
 
@@ -99,10 +109,10 @@ export async function guardEtcd(work: Work, { removesMember }: { removesMember: 
   if (!target.etcdDataDir || target.leftEtcd) return;
   const leaves = removesMember && !target.sparesEtcd;
   const check = leaves ? checkLeaving : checkStopping;
-  const departure = await unlessRefused(work, 'refused', () => check(work, leavingOf(work, PATIENCE_MS)));
+  const departure = await unlessRefused(work, 'refused', async () => check(work, await leavingOf(work, PATIENCE_MS)));
+  if (target.sparesEtcd && departure) return;
+  target.copyDir ??= `${BACKUPS_DIR}/${MEMBER_COPY}${stampOf(new Date(host.clock.now()).toISOString())}`;
   if (target.sparesEtcd) return;
-  const stamp = new Date(host.clock.now()).toISOString().replace(/[-:]|\.\d+/g, '');
-  target.copyDir ??= `${BACKUPS_DIR}/etcd-member-${stamp}`;
   const isOut = departure === 'not-a-member' || (departure === 'last-member' && journal.data.etcdMemberRemoved);
   if (leaves ? !departure : isOut) return noteDeparture(target, departure);
   delete target.leftEtcd;
@@ -111,5 +121,5 @@ export async function guardEtcd(work: Work, { removesMember }: { removesMember: 
 
 /** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
 export function leaveOrStay(work: Work): Promise<Departure | undefined> {
-  return unlessRefused(work, 'failed', () => leaveEtcd(work, leavingOf(work)));
+  return unlessRefused(work, 'failed', async () => leaveEtcd(work, await leavingOf(work)));
 }

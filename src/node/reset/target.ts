@@ -13,6 +13,7 @@ import { warningFinding } from '../../model/finding.ts';
 import {
   DEFAULT_CERTIFICATES_DIR,
   DEFAULT_ETCD_DATA_DIR,
+  kubeconfigPath,
   KUBELET_DIR,
   KUBELET_PKI_DIR,
   manifestPath,
@@ -20,7 +21,7 @@ import {
 import { attemptRead } from '../../model/read.ts';
 import { readCertificate } from '../../pki/certificate.ts';
 import { ownClient, RETRY_MS } from '../current-settings.ts';
-import type { InstalledNode } from '../installed-node.ts';
+import { holdsNodeCa, mountedCertificateDirs, type InstalledNode } from '../installed-node.ts';
 import type { NodeJournal, ResetRecord } from '../journal.ts';
 import { KUBELET } from '../kubelet/service.ts';
 import { readStoredSettings } from '../stored-settings.ts';
@@ -58,14 +59,29 @@ async function holdsKubernetesCertificates({ files }: Host, directory: string): 
   return false;
 }
 
+/** The first directory that the manifests or the journal name, and that does not hold somebody else's CA. */
+async function namedCertificates({ host, journal, node, report }: Survey): Promise<string | undefined> {
+  const recorded = recordedSettings(journal)?.cluster.certificatesDir;
+  for (const directory of new Set([
+    ...mountedCertificateDirs(node?.manifests ?? {}),
+    ...(recorded ? [recorded] : []),
+  ])) {
+    if (directory === DEFAULT_CERTIFICATES_DIR || (await holdsNodeCa(host.files, directory)) !== false)
+      return directory;
+    report(
+      warningFinding('reset-cert-dir-foreign', `${directory} is left alone, since its ca.crt is not this node's CA.`),
+    );
+  }
+  return undefined;
+}
+
 /** The node's own word counts for more than a flag's, which may be a slip. */
 async function findCertificates(work: Survey): Promise<string | undefined> {
   const { host, journal, node, configuration } = work;
   const earlier = journal.data.reset;
   const known =
     (earlier?.kubelet && earlier.certificatesDir) ??
-    (node?.manifests['kube-controller-manager'] && node.certificatesDir) ??
-    recordedSettings(journal)?.cluster.certificatesDir ??
+    (await namedCertificates(work)) ??
     ((node ?? earlier) && (await host.files.exists(`${DEFAULT_CERTIFICATES_DIR}/ca.crt`))
       ? DEFAULT_CERTIFICATES_DIR
       : undefined);
@@ -110,19 +126,27 @@ async function findEtcd(work: Survey, certificatesDir: string | undefined): Prom
     const { dataDir, walDir } = localMemberOf(node.manifests.etcd);
     return { etcdDataDir: dataDir, etcdWalDir: walDir, sparesEtcd: settings?.cluster.etcd.external !== undefined };
   }
+  const hasMemberKeys = await host.files.exists(`${certificatesDir ?? DEFAULT_CERTIFICATES_DIR}/etcd/peer.key`);
+  const hasEtcd = (await isEtcdRunning(host)) || (await hasEtcdData(host, DEFAULT_ETCD_DATA_DIR));
   if (node?.role === 'control-plane' || settings?.localAPIEndpoint) {
     const etcd = ((await askCluster(work, readStoredSettings)) ?? settings)?.cluster.etcd;
     if (etcd?.external) return { sparesEtcd: true };
-    // Even a manifest that cannot be parsed shows whose etcd it is.
-    if (!etcd)
-      return { etcdDataDir: DEFAULT_ETCD_DATA_DIR, sparesEtcd: !(await host.files.exists(manifestPath('etcd'))) };
+    if (!etcd) {
+      // Even a manifest that cannot be parsed shows whose etcd it is.
+      const hasManifest = await host.files.exists(manifestPath('etcd'));
+      const mayBeMember = hasManifest || hasMemberKeys || hasEtcd;
+      return { etcdDataDir: mayBeMember ? DEFAULT_ETCD_DATA_DIR : undefined, sparesEtcd: !hasManifest };
+    }
     const { run, change, etcdMember } = journal.data;
     // What is in the directory before a run has made a node was there before that run.
     return { etcdDataDir: (node ?? run?.finishedAt ?? change ?? etcdMember) && etcd.local?.dataDir };
   }
+  // A control plane that has lost its manifests and kubeconfigs looks like a worker.
+  if (node && !settings && hasEtcd && (hasMemberKeys || !(await host.files.exists(kubeconfigPath('kubelet')))))
+    return { etcdDataDir: DEFAULT_ETCD_DATA_DIR, sparesEtcd: true };
   // The `certs` phase makes etcd's certificates beside the cluster's CA, on a host that is no node yet.
   const hasCaKey = !node && certificatesDir !== undefined && (await host.files.exists(`${certificatesDir}/ca.key`));
-  return { sparesEtcd: !hasCaKey || (await isEtcdRunning(host)) || (await hasEtcdData(host, DEFAULT_ETCD_DATA_DIR)) };
+  return { sparesEtcd: !hasCaKey || hasEtcd };
 }
 
 async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boolean> {
@@ -133,8 +157,12 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
 
 /** Where this node has a member of its own, etcd tells. */
 async function findWhetherClusterLivesOn(work: Survey, etcd: EtcdTarget): Promise<boolean | undefined> {
-  const { node } = work;
-  if (node?.role === 'worker') return true;
+  const { host, node } = work;
+  const isSurelyWorker =
+    node?.role === 'worker' &&
+    (await host.files.exists(kubeconfigPath('kubelet'))) &&
+    !(await hasEtcdData(host, etcd.etcdDataDir ?? DEFAULT_ETCD_DATA_DIR));
+  if (isSurelyWorker) return true;
   return node && etcd.sparesEtcd ? askCluster(work, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
 }
 

@@ -76,8 +76,12 @@ describe('leaveEtcd', () => {
   test('the only member has nothing to leave, running or not', async () => {
     expect(await leave(1, fakeEtcd(true))).toBe('last-member');
     expect(await leave(1, fakeEtcd(false), { stored: [1] })).toBe('last-member');
-    expect(await leave(1, fakeEtcd(false))).toBe('last-member');
-    expect(await leave(1, fakeEtcd(), { manifest: false })).toBe('not-a-member');
+    expect(await leave(1, fakeEtcd(false), { neverStarted: true })).toBe('last-member');
+    expect(await leave(1, fakeEtcd(), { manifest: false, neverStarted: true })).toBe('not-a-member');
+  });
+
+  test.each([true, false])('a missing database proves nothing by itself (manifest: %s)', async (manifest) => {
+    await expect(leave(1, fakeEtcd(false, true), { manifest })).rejects.toMatchObject({ kind: 'failed' });
   });
 
   test.each([

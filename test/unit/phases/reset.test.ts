@@ -1,6 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
+import { openNode } from '../../../src/lifecycle/open-node.ts';
+import { readInstalledNode } from '../../../src/node/installed-node.ts';
+import { fakeHost } from '../support/fake-host.ts';
 import { processFiles } from '../support/fake-runtime.ts';
 import { DATABASE, JOURNAL, nodeToReset } from '../support/node-to-reset.ts';
+import { fakeSession } from '../support/simulation/session.ts';
 
 vi.setConfig({ testTimeout: 120_000 });
 
@@ -8,6 +12,9 @@ const PKI = '/etc/kubernetes/pki';
 const ETCD_MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
 const BACKUPS = '/var/lib/nodeboot/backups';
 const COPY = `${BACKUPS}/etcd-member-20300101T0000`;
+const ARCHIVE = `${BACKUPS}/before-v1.33.4-20290601T000000Z.tar.gz`;
+const KUBELET_CONF = '/etc/kubernetes/kubelet.conf';
+const POD_UID = '0a1b2c3d-0000-4000-8000-000000000000';
 const NODE_DIRECTORIES = ['/etc/kubernetes', '/var/lib/kubelet', '/var/lib/etcd', '/var/lib/nodeboot'];
 
 type Node = Awaited<ReturnType<typeof nodeToReset>>;
@@ -45,6 +52,9 @@ describe('the quorum', () => {
       expect.arrayContaining([DATABASE, ETCD_MANIFEST, `${PKI}/ca.key`, `${PKI}/etcd/peer.key`]),
     );
     expect(remaining(node)).toEqual(node.filesIn(COPY));
+    const before = remaining(node);
+    expect((await node.reset()).left).toMatch(/etcd-member-\w+: the files of a member/);
+    expect(remaining(node)).toEqual(before);
   });
 
   test('--allow-quorum-loss still leaves a healthy etcd, and then keeps nothing', async () => {
@@ -94,6 +104,7 @@ describe('the quorum', () => {
     };
     expect(await node.reset()).toMatchObject({ kind: 'failed', ids: ['etcd-quorum-guard'] });
     expect([remaining(node), node.etcd.changes]).toEqual([before, []]);
+    expect(JSON.parse(node.read(JOURNAL)!)).not.toHaveProperty('reset');
     node.beforeRequest = () => {};
     node.etcd.members[2].up = true;
     expect(await node.reset()).toMatchObject({ kind: 'done' });
@@ -119,6 +130,113 @@ describe('the quorum', () => {
       await node.reset();
       expect([members(node), node.read(DATABASE)]).toEqual([['cp2', 'cp3'], undefined]);
     });
+  });
+});
+
+describe.each(['nodeboot', 'kubeadm'])('on a node of %s', (tool) => {
+  async function madeByTool(...up: boolean[]) {
+    const node = await nodeToReset(...up);
+    if (tool === 'kubeadm') await node.files.remove(JOURNAL);
+    return node;
+  }
+
+  async function withoutData(...up: boolean[]) {
+    const node = await madeByTool(...up);
+    await node.files.remove('/var/lib/etcd/member');
+    node.apiAnswers = false;
+    return node;
+  }
+
+  async function debris() {
+    const node = await withoutData(false);
+    if (tool === 'kubeadm') await node.write({ [KUBELET_CONF]: 'users: [{user: {client-certificate-data: eA==}}]' });
+    else
+      await node.editJournal(({ run }) => {
+        delete run.finishedAt;
+        run.phases['wait-control-plane/apiserver'].status = 'failed';
+      });
+    return node;
+  }
+
+  test.each([
+    ['two', [false, true], false],
+    ['three', [false, true, true], false],
+    ['two, without etcd.yaml,', [false, true], true],
+    ['three, without etcd.yaml,', [false, true, true], true],
+  ])(
+    'the founder of %s whose data is not found is refused, and the flag keeps its keys',
+    async (_name, up, isMoved) => {
+      const node = await withoutData(...up);
+      if (isMoved) await node.files.remove(ETCD_MANIFEST);
+      await node.write({ [ARCHIVE]: 'text' });
+      const before = remaining(node);
+      const refusal = await node.reset();
+      expect(refusal).toMatchObject({ kind: 'refused', told: expect.stringContaining('is not in /var/lib/etcd') });
+      expect(remaining(node)).toEqual(before);
+
+      const { kind, question } = await node.reset({ allowQuorumLoss: true });
+      expect([kind, question, node.read(ARCHIVE)]).toEqual(['done', expect.stringContaining(COPY), 'text']);
+      expect(question).not.toContain('the cluster ends');
+      expect(copies(node)).toContain(`${PKI}/ca.key`);
+      expect([...copies(node), ...node.filesIn(PKI)]).toContain(`${PKI}/etcd/peer.key`);
+    },
+  );
+
+  test('the debris of an init whose etcd never started needs no flag', async () => {
+    const node = await debris();
+    expect(await node.reset()).toMatchObject({ kind: 'done', ids: [] });
+    expect(remaining(node)).toEqual([]);
+  });
+
+  test('a pod from an API server shows that it is no such debris', async () => {
+    const node = await debris();
+    await node.write({ [`/var/lib/kubelet/pods/${POD_UID}/etc-hosts`]: '' });
+    expect(await node.reset()).toMatchObject({ kind: 'refused' });
+  });
+
+  test('a control plane without any part of a member needs no API server', async () => {
+    const node = await withoutData(false);
+    for (const path of [ETCD_MANIFEST, `${PKI}/etcd`]) await node.files.remove(path);
+    if (tool === 'nodeboot')
+      await node.editJournal(({ settings }) => (settings.cluster.etcd = { external: { endpoints: [] } }));
+    expect(await node.reset()).toMatchObject({ kind: 'done', ids: [] });
+  });
+
+  test('a control plane that lost /etc/kubernetes is guarded, and keeps its archive', async () => {
+    const node = await madeByTool(true, true);
+    await node.write({ [ARCHIVE]: 'text' });
+    await node.files.remove('/etc/kubernetes');
+    expect(await node.reset()).toMatchObject({ kind: 'refused', ids: ['etcd-quorum-guard'] });
+    expect(await node.reset({ allowQuorumLoss: true })).toMatchObject({ kind: 'done' });
+    expect(node.read(ARCHIVE)).toBe('text');
+    expect([...copies(node), ...remaining(node)]).toContain(DATABASE);
+  });
+
+  test('a worker with an unrelated etcd needs no flag, and leaves that alone', async () => {
+    const node = await madeByTool(true, true);
+    const ofWorker = [KUBELET_CONF, `${PKI}/ca.crt`];
+    for (const path of node.filesIn('/etc/kubernetes')) if (!ofWorker.includes(path)) await node.files.remove(path);
+    if (tool === 'nodeboot') await node.editJournal(({ settings }) => delete settings.localAPIEndpoint);
+    node.apiAnswers = false;
+    expect(await node.reset()).toMatchObject({ kind: 'done', ids: [] });
+    expect([remaining(node), node.etcd.changes]).toEqual([[DATABASE], []]);
+  });
+
+  test.each([
+    ['--root-ca-file', `--root-ca-file=${PKI}`, '--root-ca-file=/etc/ssl/corp', []],
+    ['a patched k8s-certs', `path: ${PKI}\n`, 'path: /etc/ssl/corp\n', ['reset-cert-dir-foreign']],
+  ])('the directory of %s is not taken for that of the certificates', async (_name, from, to, ids) => {
+    const node = await madeByTool(true);
+    for (const name of ['apiserver', 'controller-manager']) {
+      const path = `/etc/kubernetes/manifests/kube-${name}.yaml`;
+      await node.write({ [path]: node.read(path)!.replace(from, to) });
+    }
+    expect(node.read('/etc/kubernetes/manifests/kube-controller-manager.yaml')).toContain(to);
+    const theirs = { '/etc/ssl/corp/ca.crt': node.read(`${PKI}/front-proxy-ca.crt`)!, '/etc/ssl/corp/ca.key': 'text' };
+    await node.write(theirs);
+    expect(await readInstalledNode({ ...fakeHost(), files: node.files })).toMatchObject({ certificatesDir: PKI });
+    expect(await node.reset()).toMatchObject({ kind: 'done', ids });
+    expect([node.filesIn('/etc/ssl/corp'), remaining(node)]).toEqual([Object.keys(theirs), []]);
   });
 });
 
@@ -188,9 +306,27 @@ describe('what is not ours', () => {
     ['/etc/default/kubelet', 'KUBELET_EXTRA_ARGS="--root-dir /data"'],
   ])("the kubelet's root-dir in %s is followed", async (path, text) => {
     const node = await nodeToReset(true);
-    await node.write({ [path]: text, '/data/pods/a/volumes/token': 'secret', '/data/photos/cat': 'text' });
-    expect((await node.reset()).question).toContain('  /data: ');
-    expect(node.filesIn('/data')).toEqual(['/data/photos/cat']);
+    const theirs = [
+      'checkpoints/checkpoint-500.tar',
+      'checkpoints/model.pt',
+      'photos/cat',
+      'plugins/a.jar',
+      'pods/notes',
+    ];
+    const ours = [
+      'checkpoints/checkpoint-web_default-nginx-2029-01-01T00:00:00Z.tar',
+      'cpu_manager_state',
+      'plugins/kubernetes.io/csi/vol_data.json',
+      `pods/${POD_UID}/volumes/token`,
+      `pods/${'a'.repeat(32)}/etc-hosts`,
+    ];
+    await node.write({
+      [path]: text,
+      ...Object.fromEntries([...theirs, ...ours].map((name) => [`/data/${name}`, ''])),
+    });
+    const { question, left } = await node.reset();
+    expect([question, left]).toEqual([expect.stringContaining('  /data: '), expect.stringContaining('model.pt')]);
+    expect(node.filesIn('/data')).toEqual(theirs.map((name) => `/data/${name}`));
   });
 });
 
@@ -198,11 +334,11 @@ describe('automatic backups', () => {
   const newest = `${BACKUPS}/before-v1.33.4-20290601T000000Z.tar.gz`;
   const older = [`${BACKUPS}/before-v1.34.3-20290101T000000Z.tar.gz`, `${BACKUPS}/before-restore-20290701T000000Z`];
   const others = ['/var/lib/nodeboot/previous', '/var/lib/etcd/member.before-restore-20290701T000000Z'];
-  const own = `${BACKUPS}/nightly.tar.gz`;
+  const own = ['before-migration.tar.gz', 'before-move/notes', 'nightly.tar.gz'].map((name) => `${BACKUPS}/${name}`);
 
   async function resetWithBackups(...up: boolean[]) {
     const node = await nodeToReset(...up);
-    const paths = [newest, own, older[0], ...[older[1], ...others].map((path) => `${path}/file`)];
+    const paths = [newest, ...own, older[0], ...[older[1], ...others].map((path) => `${path}/file`)];
     await node.write(Object.fromEntries(paths.map((path) => [path, 'text'])));
     const result = await node.reset();
     for (const path of [newest, ...older, ...others]) expect(result.question).toContain(path);
@@ -211,7 +347,7 @@ describe('automatic backups', () => {
 
   test('go with the node when the cluster lives on', async () => {
     const { node, question } = await resetWithBackups(true, true);
-    expect(remaining(node)).toEqual([own]);
+    expect(remaining(node)).toEqual(own);
     expect(question).not.toContain('the cluster ends');
   });
 
@@ -220,12 +356,12 @@ describe('automatic backups', () => {
     expect(question).toContain('This is the last control plane, so the cluster ends');
     expect(left).toContain(`${newest}: the newest`);
     await node.reset();
-    expect(remaining(node)).toEqual([newest, own]);
+    expect(remaining(node)).toEqual([newest, ...own].toSorted());
   });
 });
 
 describe('pods', () => {
-  const uid = '0a1b2c3d-0000-4000-8000-000000000000';
+  const uid = POD_UID;
 
   test.each([
     ['a shim', processFiles(90, 'containerd-shim-runc-v2', { argv: ['shim', '-namespace', 'k8s.io'] })],
@@ -285,6 +421,26 @@ describe('the record', () => {
     }
     await node.reset({ phase: 'cleanup-node' });
     expect(remaining(node)).toEqual([]);
+  });
+
+  test('of remove-etcd-member on a lone member does not disarm the guard once others have joined', async () => {
+    const node = await nodeToReset(true, true);
+    const other = node.etcd.members.pop()!;
+    expect(await node.reset({ phase: 'remove-etcd-member' })).toMatchObject({ kind: 'done' });
+    node.etcd.members.push(other);
+    node.etcd.members[0].up = node.apiAnswers = false;
+    await node.files.remove('/proc/88');
+    for (const phase of [undefined, 'cleanup-node'])
+      expect(await node.reset({ phase })).toMatchObject({ kind: 'refused', ids: ['etcd-quorum-guard'] });
+  });
+
+  test('that is open stops other commands, but not a backup', async () => {
+    const node = await nodeToReset(true);
+    await node.editJournal((data) => (data.reset = { criSocket: 'unix:///run/containerd/containerd.sock' }));
+    const base = fakeHost({ network: { request: node.api.request } });
+    const { session } = fakeSession({ ...base, files: node.files }, base.stop);
+    await expect(openNode(session)).rejects.toMatchObject({ findings: [{ id: 'reset-unfinished' }] });
+    expect(await openNode(session, { duringReset: true })).toMatchObject({ installed: { role: 'control-plane' } });
   });
 
   test('without remove-etcd-member the data stays in place, and its keys are copied', async () => {
