@@ -4,7 +4,7 @@ import { checkDrained } from '../src/lifecycle/checks.ts';
 import { onControlPlane, type ChangeContext, type ChangeWork } from '../src/lifecycle/context.ts';
 import { restartKubelet, restartKubeletIfChanged, waitForNode } from '../src/lifecycle/kubelet.ts';
 import { renewCredential } from '../src/lifecycle/renew/credentials.ts';
-import { KUBELET_CLIENT, KUBELET_SERVING } from '../src/lifecycle/renew/due.ts';
+import { isKubelets, KUBELET_CLIENT, KUBELET_SERVING } from '../src/lifecycle/renew/due.ts';
 import { renewKubeletClient } from '../src/lifecycle/renew/kubelet.ts';
 import { convergeRunningPod, refreshStaticPod } from '../src/lifecycle/roll.ts';
 import { waitUntilServed } from '../src/lifecycle/served.ts';
@@ -40,10 +40,6 @@ type ControlPlaneStep = Step<RenewContext<ControlPlaneSettings>>;
 
 /** An API server signs a certificate for talking to itself as it starts, which may last only a year. */
 const API_SERVER_MAX_AGE_MS = 30 * 86_400_000;
-
-function isKubelets({ name }: Credential): boolean {
-  return name === KUBELET_CLIENT || name === KUBELET_SERVING;
-}
 
 const preflightStep: Step<RenewContext> = {
   name: 'preflight',

@@ -1,6 +1,6 @@
 import type { PlanContext, PlanWork } from '../src/lifecycle/context.ts';
 import { guardEtcdRestart } from '../src/lifecycle/health.ts';
-import { recordGenerated } from '../src/lifecycle/plan/apply.ts';
+import { recordGenerated, refuseIfEdited } from '../src/lifecycle/plan/apply.ts';
 import { convergeRunningPod } from '../src/lifecycle/roll.ts';
 import type { ControlPlaneSettings } from '../src/model/config.ts';
 import { changedIf, skipped, type Outcome } from '../src/model/outcome.ts';
@@ -12,6 +12,7 @@ async function roll(work: PlanWork<ControlPlaneSettings>, name: StaticPodName): 
   const planned = work.plan.manifests[name];
   if (!planned && !(await work.host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
   if (name === 'etcd' && planned?.content !== undefined) await guardEtcdRestart(work);
+  if (planned?.content !== undefined) await refuseIfEdited(work.host.files, planned);
   if (planned) await recordGenerated(work, [planned]);
   const changed = await convergeRunningPod(work, name, planned?.content);
   return changedIf([changed, name === 'etcd' && (await followNewPeerUrl(work))]);

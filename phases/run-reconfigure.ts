@@ -39,9 +39,9 @@ export interface ReconfigureResult extends report.PlanSummary {
 async function planFiles(
   session: Session,
   node: OpenNode,
-  { from, to, earlier }: Ends,
+  { from, to, earlier, certain }: Ends,
   { origins }: ReconfigureInput,
-  discardEdits: boolean,
+  { discardEdits = false, updateProxy: replacesProxy }: ReconfigureOptions,
 ): Promise<Plan> {
   const { journal, installed } = node;
   const [old, next] = [from, to].map((settings) => settings.localAPIEndpoint?.advertiseAddress);
@@ -50,7 +50,7 @@ async function planFiles(
     imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(installed, to);
   return makePlan(
     { host: session.host, init: await session.initSystem(journal.data.initSystem), origins },
-    aimAt(node, earlier, { to, move, discardEdits, isUpgrade: false }),
+    aimAt(node, earlier, { to, certain, move, discardEdits, replacesProxy, isUpgrade: false }),
     { forEtcd: keepsEtcd ? withRunningEtcd(installed, to) : to },
   );
 }
@@ -96,15 +96,16 @@ async function otherRestarts({ host }: Session, node: OpenNode, { from, to, serv
 export async function runReconfigure(
   session: Session,
   input: ReconfigureInput,
-  { apiServer, discardEdits = false, updateProxy }: ReconfigureOptions,
+  options: ReconfigureOptions,
 ): Promise<ReconfigureResult> {
+  const { apiServer, updateProxy } = options;
   const node = await openNode(session, { command: 'reconfigure' });
   const ends = await findEnds(session, node, input, apiServer);
   if (updateProxy) ends.to = { ...ends.to, proxyEnvironment: input.proxyEnvironment };
   const { from, to, given, server } = ends;
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 
-  const plan = await planFiles(session, node, ends, input, discardEdits);
+  const plan = await planFiles(session, node, ends, input, options);
   const objects = await planObjects(session, node, ends, plan);
   await refuseBadPlan(session, plan, objects);
   const settings = effectiveSettings(plan);

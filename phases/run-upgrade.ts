@@ -12,7 +12,13 @@ import { planUpgradedFiles, willRestartKubelet } from '../src/lifecycle/upgrade/
 import { nextVersion, planComponents, type ComponentPlan } from '../src/lifecycle/upgrade/plan.ts';
 import type { UpgradeInput } from '../src/lifecycle/upgrade/settings.ts';
 import { refuseNewerKubelet } from '../src/lifecycle/upgrade/skew.ts';
-import { controlPlanesBehind, refuseSkew, storedVersion } from '../src/lifecycle/upgrade/versions.ts';
+import {
+  controlPlanesBehind,
+  refuseSkew,
+  storedVersion,
+  isLower,
+  refuseUnfinishedApply,
+} from '../src/lifecycle/upgrade/versions.ts';
 import { isControlPlane, type NodeSettings } from '../src/model/config.ts';
 import { invalid } from '../src/model/failure.ts';
 import { warningFinding } from '../src/model/finding.ts';
@@ -109,6 +115,7 @@ export async function runUpgrade(
   const from = journal.data.change?.from ?? present;
   const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present.cluster.kubernetesVersion);
   const kubeletVersion = await installedKubeletVersion(session.host);
+  if (step === 'node') refuseUnfinishedApply(node, stored);
   if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
   const runs = (path: string): boolean => selected.includes(path);
   const { plan, addons } = await prepare(session, node, input, { version, stored, discardEdits, runs });
@@ -131,7 +138,8 @@ export async function runUpgrade(
   report.showSummary(session, summary);
   const losesEdits = plan.aim.discardEdits && report.reportDiscarded(session, filesOf(plan));
   const isNews = version !== stored || podsToReplace(plan).length > 0;
-  if ((losesEdits || (step === 'apply' && phase === undefined && isNews)) && !upgrade.forceUpgrade) {
+  const goesBack = podsToReplace(plan).length > 0 && isLower(version, present.cluster.kubernetesVersion);
+  if ((losesEdits || goesBack || (step === 'apply' && phase === undefined && isNews)) && !upgrade.forceUpgrade) {
     const what = `this node from ${from.cluster.kubernetesVersion} to ${version}`;
     await session.confirm(`Upgrade ${what}${losesEdits ? ', and undo those edits' : ''}?`);
   }

@@ -11,17 +11,35 @@ export interface EncryptionKey {
   secret: Buffer;
 }
 
+/** One entry of `resources`. The first that names an object's resource is the one that applies to it. */
+export interface EncryptionRule {
+  /** Such as `secrets`, `widgets.example.com` and `*.apps`. */
+  resources: string[];
+  keys: EncryptionKey[];
+  /** Whether the first key encrypts what is written. */
+  encrypts: boolean;
+  /** Whether `identity` is among its providers. */
+  readsPlainText: boolean;
+}
+
 export interface EncryptionConfig {
+  rules: EncryptionRule[];
   /** Whether any resource is written encrypted. Otherwise the keys are only for reading. */
   encrypts: boolean;
   /** Those that apply to Secrets. */
   keys: EncryptionKey[];
 }
 
-const ENCRYPTED = 'k8s:enc:';
+export const ENCRYPTED = 'k8s:enc:';
 /** A stored object begins with the mark of Kubernetes' protobuf, or is JSON. */
 const STORED_OBJECT = /^(k8s\0|\{")/;
 const NAMES_OF_SECRETS = ['secrets', 'secrets.', '*.', '*.*'];
+/** The resources whose folder in etcd has another name. */
+const STORED_AS: Partial<Record<string, string>> = {
+  nodes: 'minions',
+  ingresses: 'ingress',
+  replicationcontrollers: 'controllers',
+};
 const [CBC_IV_BYTES, GCM_NONCE_BYTES, GCM_TAG_BYTES] = [16, 12, 16];
 
 function listAt(value: unknown, ...keys: string[]): unknown[] {
@@ -41,14 +59,31 @@ function keysOf(entry: unknown): EncryptionKey[] {
 
 /** Undefined if the text is no EncryptionConfiguration. */
 export function parseEncryptionConfig(text: string | undefined): EncryptionConfig | undefined {
-  const resources = listAt(tryFromYaml(text), 'resources');
-  if (resources.length === 0) return undefined;
-  return {
-    encrypts: resources.some((entry) => keysOf(listAt(entry, 'providers')[0]).length > 0),
-    keys: resources
-      .filter((entry) => listAt(entry, 'resources').some((name) => NAMES_OF_SECRETS.includes(String(name))))
-      .flatMap((entry) => listAt(entry, 'providers').flatMap(keysOf)),
+  const rules = listAt(tryFromYaml(text), 'resources').map((entry): EncryptionRule => {
+    const providers = listAt(entry, 'providers');
+    return {
+      resources: listAt(entry, 'resources').map(String),
+      keys: providers.flatMap(keysOf),
+      encrypts: keysOf(providers[0]).length > 0,
+      readsPlainText: providers.some((provider) => isObject(provider) && 'identity' in provider),
+    };
+  });
+  if (rules.length === 0) return undefined;
+  const ofSecrets = rules.filter(({ resources }) => resources.some((name) => NAMES_OF_SECRETS.includes(name)));
+  return { rules, encrypts: rules.some(({ encrypts }) => encrypts), keys: ofSecrets.flatMap(({ keys }) => keys) };
+}
+
+/** Whether these rules leave an object that is stored without encryption unreadable. */
+export function refusesPlainText(rules: EncryptionRule[], etcdKey: string, value: Buffer): boolean {
+  const text = value.toString('latin1', 0, 512);
+  if (!STORED_OBJECT.test(text)) return false;
+  const group = /^(?:k8s\0.{4}|.*?"apiVersion":")([\w.-]+)\/v\d/s.exec(text)?.[1] ?? '';
+  const applies = (resource: string): boolean => {
+    const [name = '', ...rest] = resource.split('.');
+    const isNamed = name === '*' || etcdKey.includes(`/${STORED_AS[name] ?? name}/`);
+    return isNamed && ['*', group].includes(rest.join('.'));
   };
+  return rules.find(({ resources }) => resources.some(applies))?.readsPlainText === false;
 }
 
 function decryptCbc(secret: Buffer, data: Buffer): Buffer {

@@ -13,7 +13,7 @@ import { toJson, type JsonObject } from '../model/json.ts';
 import { changedIf, skipped, unchanged, type Outcome } from '../model/outcome.ts';
 import { RELEASES } from '../model/releases.ts';
 import { advice } from '../model/remedy.ts';
-import { isReleaseTag } from '../model/version.ts';
+import { isReleaseTag, minorOf } from '../model/version.ts';
 import { addonObjects, ADDONS, editablePart, isDisabled, workloadName, type Addon } from '../node/addons.ts';
 import { imageTagIn } from '../node/installed-node.ts';
 import { revisionsOf, waitForNewPod } from './addon-rollout.ts';
@@ -21,6 +21,7 @@ import { imagesOf } from './checks.ts';
 import type { PlanWork } from './context.ts';
 import { basesOf, type Aim, type Outcome as Merged } from './plan/aim.ts';
 import { recordGenerated } from './plan/apply.ts';
+import { withProxyOf } from './plan/proxy.ts';
 import { refuseConflicts } from './plan/report.ts';
 import { isUnsetInWorkload } from './plan/unset.ts';
 
@@ -47,9 +48,11 @@ function withTag(document: unknown, addon: Addon, tag: string | undefined): Json
   return toJson(copy);
 }
 
-/** A tag that an upgrade by either tool may have given it. */
-function isStockTag(addon: Addon, tag = ''): boolean {
-  return addon === 'coredns' ? RELEASES.some(({ coreDns }) => coreDns === tag) : isReleaseTag(tag);
+/** A tag that an upgrade by either tool, on any control plane, may have given it. */
+function isReleasesTag(addon: Addon, tag: string, from: NodeSettings, to: NodeSettings): boolean {
+  if (addon === 'kube-proxy') return isReleaseTag(tag);
+  const reached = RELEASES.filter(({ minor }) => minor <= minorOf(to.cluster.kubernetesVersion));
+  return from.cluster.dns.imageTag === undefined && reached.some(({ coreDns }) => coreDns === tag);
 }
 
 /** Undefined for an addon that was removed, which stays so. `--discard-edits` settles only its conflicts. */
@@ -61,12 +64,15 @@ async function planAddon(host: Host, api: KubeClient, aim: Aim, addon: Addon): P
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     editablePart((await addonObjects(host, { localAPIEndpoint, ...settings }, addon)).at(-1) ?? {});
   const current = editablePart(live);
-  const { base, otherBases = [] } = await basesOf(aim, name, make);
-  const tag = tagIn(current, addon);
-  if (!aim.recorded[name] && isStockTag(addon, tag) && aim.isUpgrade) otherBases.push(withTag(base, addon, tag));
+  const { base: recorded, otherBases = [] } = await basesOf(aim, name, make);
+  const [from = aim.to] = aim.earlier;
+  const tag = tagIn(current, addon) ?? '';
+  const isEdit = !isReleasesTag(addon, tag, from, aim.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
+  // Another control plane may have upgraded it since this one's record.
+  const base = isEdit ? recorded : withTag(recorded, addon, tag);
+  if (aim.replacesProxy) otherBases.push(withProxyOf(current, base));
 
   // The addons may be waiting for the last control plane, and a reconfigure does not move them on.
-  const [from = aim.to] = aim.earlier;
   const keepsTag = !aim.isUpgrade && imageTagOf(from.cluster, addon) === imageTagOf(aim.to.cluster, addon);
   const next = withTag(await make(aim.to), addon, keepsTag ? tagIn(base, addon) : undefined);
   const versions = { base, otherBases, current, next, overrule: aim.discardEdits };

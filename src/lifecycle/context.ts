@@ -10,6 +10,7 @@ import type { Plan } from './plan/plan.ts';
 /** What it takes to bring a node that is in use from one configuration to another. `settings` is the new one. */
 export interface ChangeContext<Settings extends NodeSettings = NodeSettings> extends ApiContext<Settings> {
   change: ChangeRecord;
+  plan?: Plan;
   /** The user's own, with which the cluster is reached. */
   kubeconfig?: string;
 }

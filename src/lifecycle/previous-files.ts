@@ -1,10 +1,14 @@
 // Copies of a node's files from before a change, for putting them back.
 import type { Files } from '../host/files.ts';
 import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../model/paths.ts';
-import { copyInto, holdSame } from '../node/copies.ts';
+import { copyInto, holdSame, stampOf } from '../node/copies.ts';
 
 export function previousPath(path: string): string {
   return PREVIOUS_FILES_DIR + path;
+}
+
+export function copiesName(what: string, time: number | string): string {
+  return `before-${what.replace(' ', '-')}-${stampOf(new Date(time).toISOString())}`;
 }
 
 export async function keepPrevious(files: Files, list: string[]): Promise<void> {
@@ -25,8 +29,17 @@ export async function archivePrevious(files: Files, list: string[], name: string
   }
 }
 
-/** A file of which there is no copy did not exist, and is removed. */
-export async function putBack(files: Files, path: string): Promise<boolean> {
+/** Copies the files as they are now into a folder of this name, since somebody may have edited them during the change. */
+export async function archivePresent(files: Files, list: string[], name: string): Promise<void> {
+  for (const path of list) {
+    if ((await files.exists(path)) && (await differsFromPrevious(files, path))) {
+      await copyInto(files, `${BACKUPS_DIR}/${name}`, path);
+    }
+  }
+}
+
+/** A file of which there is no copy did not exist, and is removed. `text` takes the place of the copy's content. */
+export async function putBack(files: Files, path: string, text?: string): Promise<boolean> {
   const [content, info] = await Promise.all([files.readBytes(previousPath(path)), files.stat(previousPath(path))]);
-  return content && info ? files.ensure(path, content, info.mode, info.owner) : files.remove(path);
+  return content && info ? files.ensure(path, text ?? content, info.mode, info.owner) : files.remove(path);
 }

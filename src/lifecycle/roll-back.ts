@@ -13,7 +13,8 @@ import type { ChangeWork } from './context.ts';
 import { mayBeNewer } from './etcd-version.ts';
 import { restartKubeletIfChanged, waitForNode } from './kubelet.ts';
 import { encryptsWithNewKey } from './plan/encryption.ts';
-import { previousPath, putBack } from './previous-files.ts';
+import { MERGED_KUBELET_FILES, undoneText } from './plan/undo.ts';
+import { archivePresent, copiesName, previousPath, putBack } from './previous-files.ts';
 import { convergeRunningPod } from './roll.ts';
 
 /** Causes that keep a program from getting as far as its data. */
@@ -56,11 +57,12 @@ async function keptApiServer(work: ChangeWork): Promise<KeptPod[]> {
 }
 
 async function putBackPod(work: ChangeWork<ControlPlaneSettings>, name: StaticPodName, isKept: boolean): Promise<void> {
-  const [present, previous] = await Promise.all(
-    [manifestPath(name), previousPath(manifestPath(name))].map((path) => work.host.files.read(path)),
-  );
-  if (previous === undefined) return;
-  await convergeRunningPod(work, name, isKept || present === previous ? undefined : previous);
+  const [present, undone] = [
+    await work.host.files.read(manifestPath(name)),
+    await undoneText(work, manifestPath(name)),
+  ];
+  if (undone === undefined) return;
+  await convergeRunningPod(work, name, isKept || present === undone ? undefined : undone);
   if (name === 'etcd') await followNewPeerUrl(work);
 }
 
@@ -72,7 +74,12 @@ async function putEverythingBack(work: ChangeWork, kept: StaticPodName[]): Promi
   // A component that restarted by itself has read the new files, although they are about to be the old ones again.
   for (const component of COMPONENTS) await markUnknown(journal, await changedInputs(work, component));
   const manifests = STATIC_PODS.map(manifestPath);
-  for (const path of change.previous?.files ?? []) if (!manifests.includes(path)) await putBack(host.files, path);
+  const list = change.previous?.files ?? [];
+  await archivePresent(host.files, list, copiesName('rollback', host.clock.now()));
+  for (const path of list.filter((one) => !manifests.includes(one))) {
+    const text = MERGED_KUBELET_FILES.includes(path) ? await undoneText(work, path) : undefined;
+    if (text === undefined || text !== (await host.files.read(path))) await putBack(host.files, path, text);
+  }
 
   const { node, timeouts } = work.settings;
   const settings = { ...change.from, node, timeouts };

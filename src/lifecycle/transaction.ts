@@ -15,7 +15,7 @@ import { caFingerprint, caOnDisk } from '../node/set-up/stock.ts';
 import { wrapped, type Phase, type Workflow } from '../pipeline/phase.ts';
 import type { Selection } from '../pipeline/plan.ts';
 import type { ChangeContext } from './context.ts';
-import { archivePrevious, keepPrevious } from './previous-files.ts';
+import { archivePresent, archivePrevious, copiesName, keepPrevious } from './previous-files.ts';
 import { rollBack } from './roll-back.ts';
 
 /** A failure of a `reversible` phase rolls the change back. The others come after those, and only go forward. */
@@ -73,6 +73,9 @@ async function podUids({ host }: Workplace, { node }: NodeSettings): Promise<Rec
 async function begin({ host, journal, change }: ChangeContext): Promise<void> {
   const { change: earlier, loaded, kubeletRestartDue } = journal.data;
   if (change.previous && !earlier) await keepPrevious(host.files, change.previous.files);
+  if (change.previous && earlier && change.discardEdits) {
+    await archivePresent(host.files, change.previous.files, copiesName('discard-edits', host.clock.now()));
+  }
   const fingerprint = caFingerprint(await caOnDisk(host, change.to.cluster.certificatesDir));
   // A run that left no hashes does not tell what it had restarted.
   const inputs =
@@ -85,7 +88,7 @@ async function begin({ host, journal, change }: ChangeContext): Promise<void> {
 
 async function end(session: Session, context: ChangeContext, outcome: 'applied' | 'undone' | 'left'): Promise<void> {
   const { host, journal, change } = context;
-  const name = `before-${change.command.replace(' ', '-')}-${stampOf(change.startedAt)}`;
+  const name = copiesName(change.command, change.startedAt);
   if (change.previous && !session.isPreview) await archivePrevious(host.files, change.previous.files, name);
   await journal.record((data) => {
     delete data.change;
@@ -93,7 +96,11 @@ async function end(session: Session, context: ChangeContext, outcome: 'applied' 
     // A renewal has no settings of its own, and may have known the node's only in part.
     if (outcome !== 'applied' || change.command === 'certs renew') return;
     data.settings = change.to;
-    data.generated = { ...(change.command !== 'restore' && data.generated), ...change.generated };
+    data.generated = {
+      ...context.plan?.left,
+      ...(change.command !== 'restore' && data.generated),
+      ...change.generated,
+    };
   });
   await host.files.remove(PREVIOUS_FILES_DIR);
   await pruneCopies(host.files, stampOf(change.startedAt));

@@ -1,6 +1,6 @@
 import { parseArguments } from '../model/arguments.ts';
 import { isObject, sameMeaning, type Difference } from '../model/json.ts';
-import { fieldOf, isItem, shapeOf, type Value } from './parts.ts';
+import { fieldOf, isEmptyOnPurpose, isItem, shapeOf, type Value } from './parts.ts';
 
 /** Whether a value means the same as leaving its field out. */
 export type IsUnset = (value: Value, path: string[]) => boolean;
@@ -18,7 +18,7 @@ function meaningOf(value: Value, path: string[], isUnset: IsUnset): Value {
     const values = parseArguments(value.map(String)).map((argument) => argument.value);
     return values.length === 1 ? values[0] : values;
   }
-  const isEmpty = value === null || (Array.isArray(value) && value.length === 0);
+  const isEmpty = value === null || (Array.isArray(value) && value.length === 0 && !isEmptyOnPurpose(path.at(-1)));
   return isEmpty || isUnset(value, path) ? undefined : value;
 }
 

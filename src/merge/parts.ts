@@ -1,5 +1,5 @@
 // A Kubernetes document as named parts, so that two versions of it are compared and merged by meaning and not by line.
-import { isObject, type Json } from '../model/json.ts';
+import { isObject, sameMeaning, type Json } from '../model/json.ts';
 import { MERGE_KEYS } from '../patches/merge.ts';
 
 /** Undefined where there is none. */
@@ -15,6 +15,11 @@ export interface Shape {
 
 export function isItem(key: string): boolean {
   return key.startsWith('[');
+}
+
+/** The kubelet's fields that have a default when left out, and mean none when empty. */
+export function isEmptyOnPurpose(key: string | undefined): boolean {
+  return key === 'evictionHard' || key === 'enforceNodeAllocatable';
 }
 
 export function fieldOf(path: string[]): string {
@@ -55,10 +60,10 @@ const commandLine: Shape = {
     let awaitingValue: string | undefined;
     for (const word of listOf(value)) {
       const text = typeof word === 'string' ? word : JSON.stringify(word);
-      const flag = /^--?[^=]+/.exec(text)?.[0];
+      const flag = /^--?[^=]+/.exec(text)?.[0].replaceAll('_', '-');
       const key = `[${flag ?? awaitingValue ?? text}]`;
       parts.set(key, [...listOf(parts.get(key)), word]);
-      awaitingValue = flag === text ? flag : undefined;
+      awaitingValue = text.includes('=') ? undefined : flag;
     }
     return parts;
   },
@@ -81,6 +86,7 @@ const image: Shape = {
 export function shapeOf(key: string | undefined, values: Value[]): Shape | undefined {
   const given = values.filter((value) => value !== undefined && value !== null);
   if (given.length === 0) return undefined;
+  if (isEmptyOnPurpose(key) && given.some((one) => sameMeaning(one, {}))) return undefined;
   if (given.every(isObject)) return mapping;
   if (key === 'image' && given.length === values.length && given.every((one) => typeof one === 'string')) return image;
   if (!given.every(Array.isArray)) return undefined;

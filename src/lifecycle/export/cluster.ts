@@ -10,6 +10,7 @@ import type {
   ExtraVolume,
 } from '../../model/config.ts';
 import { sameMeaning } from '../../model/json.ts';
+import { maskSecrets } from '../../model/secrets.ts';
 import { replaceAddress } from '../moved.ts';
 import type { PlannedManifest } from '../plan/manifests.ts';
 import type { Plan } from '../plan/plan.ts';
@@ -28,7 +29,10 @@ function flagsOf(pod: Pod): Argument[] {
 function withFlags(settings: ControlPlaneSettings, given: Argument[] = [], manifest: PlannedManifest): Argument[] {
   const [generated, edited] = [flagsOf(manifest.generated), flagsOf(manifest.result)];
   const named = (list: Argument[], name: string): Argument[] => list.filter((one) => one.name === name);
-  const isShared = ({ name, value }: Argument): boolean => !OF_ONE_MEMBER.test(name) && !namesThisNode(settings, value);
+  const isShared = ({ name, value }: Argument): boolean =>
+    !OF_ONE_MEMBER.test(name) &&
+    !namesThisNode(settings, value) &&
+    maskSecrets({ name, value }, 'extraArgs').value === value;
   const names = [...new Set([...generated, ...edited].map(({ name }) => name))].filter(
     (name) => !sameMeaning(named(generated, name), named(edited, name)) && named(edited, name).every(isShared),
   );
@@ -57,7 +61,7 @@ export function addedVolumes({ generated, result }: PlannedManifest): ExtraVolum
   return volumes.filter((volume) => isMountedOnce(volume) && !before.some((one) => sameMeaning(one, volume)));
 }
 
-/** Variables are left to a patch, since every node and every bootstrap token can read this document. */
+/** Variables and secret flags are left to a patch, since every node and every bootstrap token can read this document. */
 export function clusterWithEdits(settings: ControlPlaneSettings, { manifests }: Plan): ClusterConfiguration {
   const { cluster } = settings;
   const edited = <Part extends Component>(component: Part, manifest: PlannedManifest | undefined): Part => {

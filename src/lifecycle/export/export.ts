@@ -14,7 +14,7 @@ import { refuseUnfinishedChange } from '../../node/set-up/unfinished.ts';
 import { readPatches } from '../../patches/read.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
 import { openNode, type OpenNode } from '../open-node.ts';
-import { aimAt, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
+import { aimAt, declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
 import { withPortNumbers } from '../plan/manifests.ts';
 import { effectiveSettings, filesOf, makePlan, type Plan } from '../plan/plan.ts';
 import { summaryOf, type PlanSummary } from '../plan/report.ts';
@@ -23,6 +23,8 @@ import { addedVolumes, clusterWithEdits, namesThisNode } from './cluster.ts';
 
 /** An edited variable may be a secret. */
 const [DIRECTORY_MODE, FILE_MODE] = [0o700, 0o600];
+
+const OF_ONE_KUBELET = ['address', 'podCIDR', 'providerID'];
 
 export interface Exported {
   role: 'control-plane' | 'worker';
@@ -36,9 +38,14 @@ export interface Exported {
   hostPaths: string[];
 }
 
-async function planFor(session: Session, node: OpenNode, earlier: NodeSettings[], to: NodeSettings): Promise<Plan> {
+async function planFor(
+  session: Session,
+  node: OpenNode,
+  { earlier, certain }: Earlier,
+  to: NodeSettings,
+): Promise<Plan> {
   const context = { host: session.host, init: await session.initSystem(node.journal.data.initSystem), origins: [] };
-  const aim = aimAt(node, earlier, { to, isUpgrade: false, discardEdits: false });
+  const aim = aimAt(node, earlier, { to, certain, isUpgrade: false, discardEdits: false });
   return makePlan(context, aim, { forEtcd: withRunningEtcd(node.installed, to) });
 }
 
@@ -49,6 +56,7 @@ function patchesFor({ aim: { to }, manifests, kubelet }: Plan): [target: string,
     strategicDiff(withPortNumbers(generated), withPortNumbers(result)),
   ]);
   const ofKubelet = kubelet ? strategicDiff(kubelet.config.generated, kubelet.config.result, isUnsetInKubelet) : {};
+  for (const field of OF_ONE_KUBELET) delete ofKubelet[field];
   const fitsOthers = (patch: JsonObject): boolean => !isControlPlane(to) || !namesThisNode(to, JSON.stringify(patch));
   return [...ofPods, ['kubeletconfiguration', ofKubelet] satisfies [string, JsonObject]].filter(
     ([, patch]) => Object.keys(patch).length > 0 && fitsOthers(patch),

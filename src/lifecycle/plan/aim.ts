@@ -16,11 +16,15 @@ export interface Aim {
   pending: Generated;
   /** The settings from which the documents may have been made. Where there is no record, the first stands in for it. */
   earlier: NodeSettings[];
+  /** Stands in for the first where that may be newer than the documents, and holds only what is sure to be as old. */
+  certain?: NodeSettings;
   /** Whether images move to another version. Otherwise each keeps the one that it has. */
   isUpgrade: boolean;
   /** The node's old and new address, if it moves. */
   move?: [from: string, to: string];
   discardEdits: boolean;
+  /** Whether the proxy variables that the pods have give way, whoever wrote them. */
+  replacesProxy?: boolean;
   /** For a restore: by path, the texts that take the place of what the settings make. */
   replacements?: Map<string, string>;
 }
@@ -57,10 +61,11 @@ export function replacementOf({ replacements }: Aim, path: string): JsonObject |
 
 /** What `make` gave for this document before. */
 export async function basesOf(
-  { recorded, pending, earlier }: Aim,
+  { recorded, pending, earlier: known, certain }: Aim,
   name: string,
   make: (settings: NodeSettings) => Promise<object>,
 ): Promise<Bases> {
+  const earlier = certain && !recorded[name] && known.length > 0 ? [certain, ...known] : known;
   const unpatched = (settings: NodeSettings): Promise<object> => make({ ...settings, patchesDirectory: undefined });
   // The old patches may be gone, and then all that they added counts as an edit, and stays.
   const made = earlier.map(async (settings) => (await attemptRead(() => make(settings))).value ?? unpatched(settings));

@@ -1,9 +1,10 @@
+import type { Files } from '../../host/files.ts';
 import { refused } from '../../model/failure.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { KUBELET_FILE_MODE } from '../../node/kubelet/files.ts';
 import type { ChangeContext, PlanContext } from '../context.ts';
-import type { Outcome } from './aim.ts';
+import type { Outcome, PlannedFile } from './aim.ts';
 import { filesOf, kubeletFilesOf } from './plan.ts';
 
 /** Before the write, so that no later attempt takes what was written for an edit. */
@@ -15,18 +16,22 @@ export function recordGenerated(
   return journal.record(() => (change.generated = { ...change.generated, ...Object.fromEntries(entries) }));
 }
 
+/** A change takes minutes, so this is asked again before each write. */
+export async function refuseIfEdited(files: Files, { name, text }: PlannedFile<unknown>): Promise<void> {
+  if ((await files.read(name)) === text) return;
+  throw refused('edit-conflict', `${name} was edited while this command ran.`, {
+    remedies: [advice('Run it again, and it takes that edit into account.')],
+  });
+}
+
 export async function refuseOutdatedPlan({ host, plan }: PlanContext): Promise<void> {
-  for (const { name, text } of filesOf(plan)) {
-    if ((await host.files.read(name)) === text) continue;
-    throw refused('edit-conflict', `${name} was edited while this command ran.`, {
-      remedies: [advice('Run it again, and it takes that edit into account.')],
-    });
-  }
+  for (const file of filesOf(plan)) await refuseIfEdited(host.files, file);
 }
 
 export async function writeKubeletFiles(context: PlanContext): Promise<boolean> {
   const { files } = context.host;
   const planned = kubeletFilesOf(context.plan);
+  for (const file of planned) if (file.content !== undefined) await refuseIfEdited(files, file);
   await recordGenerated(context, planned);
   await files.makeDirectory(KUBELET_DIR, 0o700);
   for (const { name, content } of planned) {

@@ -1,9 +1,10 @@
 // The settings from which a node's files may have been made.
-import type { Node } from 'kubernetes-types/core/v1';
+import type { ConfigMap, Node } from 'kubernetes-types/core/v1';
+import { DEFAULT_IMAGE_REPOSITORY } from '../../../templates/images.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { nodeRef } from '../../kube/resources.ts';
+import { nodeRef, systemRef } from '../../kube/resources.ts';
 import type { Argument, NodeSettings } from '../../model/config.ts';
-import { sameMeaning } from '../../model/json.ts';
+import { dig, sameMeaning } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import type { Generated } from '../../node/journal.ts';
 import type { Session } from '../../node/session.ts';
@@ -34,36 +35,65 @@ export function recordToBackUp(node: OpenNode): Generated {
   return { [KUBELET_FLAGS_ENV]: flags, ...node.journal.data.generated };
 }
 
-/** What the cluster stored while this node was in it, oldest first. The node may not have followed any change. */
-async function storedSinceJoin(api: KubeClient, name: string): Promise<Pick<NodeSettings, 'cluster' | 'kubelet'>[]> {
-  const history = await readConfigHistory(api);
-  if (history.length === 0) return [];
-  const joinedAt = (await api.get<Node>(nodeRef(name)))?.metadata?.creationTimestamp ?? '';
-  return history.filter(({ replacedAt }) => replacedAt >= joinedAt);
+/** Whether its data may have been written since `time`, and since it was made. */
+async function mayHaveChanged(api: KubeClient, name: string, time: string): Promise<boolean> {
+  const { creationTimestamp = '', managedFields } =
+    (await api.get<ConfigMap>(systemRef('ConfigMap', name)))?.metadata ?? {};
+  const writes = managedFields?.filter(({ fieldsV1 }) => dig(fieldsV1, 'f:data')) ?? [];
+  return writes.length === 0 || writes.some(({ time: at = '~' }) => at > time && at > creationTimestamp);
 }
 
-/** Those that the node last had come first, then what the cluster stores now. `api` reaches a cluster that has moved. */
-export async function earlierSettings(session: Session, node: OpenNode, api?: KubeClient): Promise<NodeSettings[]> {
+/** kubeadm's way to a new setting is to edit the ConfigMaps, which leaves no trace of what the node's files came from. */
+async function withoutLaterSettings(
+  api: KubeClient,
+  settings: NodeSettings,
+  joinedAt: string,
+): Promise<NodeSettings | undefined> {
+  const [ofCluster, ofKubelet] = await Promise.all(
+    ['kubeadm-config', 'kubelet-config'].map((name) => mayHaveChanged(api, name, joinedAt)),
+  );
+  if (!ofCluster && !ofKubelet) return undefined;
+  const { cluster, kubelet } = settings;
+  const none = { extraArgs: [], extraVolumes: [], extraEnvs: [] };
+  const { local } = cluster.etcd;
+  const plain = {
+    ...cluster,
+    imageRepository: DEFAULT_IMAGE_REPOSITORY,
+    apiServer: { ...cluster.apiServer, ...none },
+    controllerManager: none,
+    scheduler: none,
+    etcd: local ? { local: { ...local, extraArgs: [], extraEnvs: [] } } : cluster.etcd,
+  };
+  return { ...settings, cluster: ofCluster ? plain : cluster, kubelet: ofKubelet ? {} : kubelet };
+}
+
+export type Earlier = Pick<Aim, 'earlier' | 'certain'>;
+
+/** Those that the node last had come first, then what the cluster stores now. `given` reaches a cluster that has moved. */
+export async function earlierSettings(session: Session, node: OpenNode, given?: KubeClient): Promise<Earlier> {
   const present = declaredSettings(node);
   const { settings: applied, change } = node.journal.data;
-  const isKnown = api !== undefined || node.source !== 'files';
-  const history = async (): ReturnType<typeof storedSinceJoin> =>
-    isKnown ? storedSinceJoin(api ?? (await liveClient(session, node)), present.node.name) : [];
-  const older = applied ? [applied] : await history();
+  const isKnown = given !== undefined || node.source !== 'files';
   const { kubernetesVersion } = present.cluster;
-  const lastHad = older.map(({ cluster, kubelet }) => ({
-    ...present,
-    kubelet,
-    cluster: { ...cluster, kubernetesVersion },
-  }));
-  return [...lastHad, ...(change ? [change.from, change.to] : []), ...(isKnown ? [present] : [])];
+  const after = (older: Pick<NodeSettings, 'cluster' | 'kubelet'>[]): NodeSettings[] => [
+    ...older.map(({ cluster, kubelet }) => ({ ...present, kubelet, cluster: { ...cluster, kubernetesVersion } })),
+    ...(change ? [change.from, change.to] : []),
+    ...(isKnown ? [present] : []),
+  ];
+  if (applied || !isKnown) return { earlier: after(applied ? [applied] : []) };
+
+  // The node may not have followed any change since it joined.
+  const api = given ?? (await liveClient(session, node));
+  const joinedAt = (await api.get<Node>(nodeRef(present.node.name)))?.metadata?.creationTimestamp ?? '';
+  const earlier = after((await readConfigHistory(api)).filter(({ replacedAt }) => replacedAt >= joinedAt));
+  return { earlier, certain: await withoutLaterSettings(api, earlier[0] ?? present, joinedAt) };
 }
 
 /** A change that is resumed also knows what its last attempt wrote. */
 export function aimAt(
   { journal }: Pick<OpenNode, 'journal'>,
   earlier: NodeSettings[],
-  aim: Pick<Aim, 'to' | 'isUpgrade' | 'move' | 'discardEdits'>,
+  aim: Pick<Aim, 'to' | 'certain' | 'isUpgrade' | 'move' | 'discardEdits' | 'replacesProxy'>,
 ): Aim {
   const { generated: recorded = {}, change } = journal.data;
   return {

@@ -5,52 +5,32 @@ import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
 import { rethrowExplained } from '../../etcd/obstacles.ts';
 import type { Host } from '../../host/host.ts';
 import type { Workplace } from '../../host/wait.ts';
+import {
+  ENCRYPTED,
+  parseEncryptionConfig,
+  refusesPlainText,
+  type EncryptionKey,
+  type EncryptionRule,
+} from '../../kube/encryption.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { refused, type Failure } from '../../model/failure.ts';
-import { dig, digString, isObject } from '../../model/json.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
-import { tryFromYaml } from '../../model/yaml.ts';
 import { RETRY_MS } from '../../node/current-settings.ts';
 
 const FLAG = 'encryption-provider-config';
 
-interface Key {
+interface Key extends EncryptionKey {
   /** As the configuration names it: `secrets`, `widgets.example.com`, `*.apps`. */
   resource: string;
-  /** What a value that it encrypted begins with. */
-  prefix: string;
-  secret?: string;
   encryptsWrites: boolean;
 }
 
-function listAt(value: unknown, key: string): unknown[] {
-  const list = dig(value, key);
-  return Array.isArray(list) ? list : [];
-}
-
-function keysOfProvider(provider: unknown): Pick<Key, 'prefix' | 'secret'>[] {
-  return Object.entries(isObject(provider) ? provider : {}).flatMap(([kind, body]) =>
-    kind === 'kms'
-      ? { prefix: `k8s:enc:kms:${digString(body, 'apiVersion') ?? 'v1'}:${digString(body, 'name')}:` }
-      : listAt(body, 'keys').map((key) => ({
-          prefix: `k8s:enc:${kind}:v1:${digString(key, 'name')}:`,
-          secret: digString(key, 'secret'),
-        })),
-  );
-}
-
-function keysIn(configuration: unknown): Key[] {
-  return listAt(configuration, 'resources').flatMap((group) =>
-    listAt(group, 'resources').flatMap((resource) =>
-      listAt(group, 'providers').flatMap((provider, place) =>
-        keysOfProvider(provider).map((key, index) => ({
-          ...key,
-          resource: String(resource),
-          encryptsWrites: place === 0 && index === 0,
-        })),
-      ),
+function keysIn(rules: EncryptionRule[] = []): Key[] {
+  return rules.flatMap(({ resources, keys, encrypts }) =>
+    resources.flatMap((resource) =>
+      keys.map((key, index) => ({ ...key, resource, encryptsWrites: encrypts && index === 0 })),
     ),
   );
 }
@@ -66,10 +46,11 @@ function fileOf(pod: Pod): string | null | undefined {
   return path === undefined ? null : mountedPath(pod, path, componentContainer(pod))?.hostPath;
 }
 
-async function keysAt({ files }: Host, path: string | null | undefined): Promise<Key[] | undefined> {
+/** Undefined where the file cannot be made out. */
+async function rulesOf({ files }: Host, pod: Pod): Promise<EncryptionRule[] | undefined> {
+  const path = fileOf(pod);
   if (path === null) return [];
-  const configuration = path === undefined ? undefined : tryFromYaml(await files.read(path));
-  return isObject(configuration) ? keysIn(configuration) : undefined;
+  return path === undefined ? undefined : parseEncryptionConfig(await files.read(path))?.rules;
 }
 
 function covers(resource: string, other: string): boolean {
@@ -77,31 +58,31 @@ function covers(resource: string, other: string): boolean {
   return resource === other || resource === '*.*' || resource === `*.${group}`;
 }
 
+function isSameKey(one: EncryptionKey, other: EncryptionKey): boolean {
+  return one.prefix === other.prefix && one.secret.equals(other.secret);
+}
+
 function isAmong(key: Key, keys: Key[]): boolean {
-  return keys.some(
-    (one) => one.prefix === key.prefix && one.secret === key.secret && covers(one.resource, key.resource),
-  );
+  return keys.some((one) => isSameKey(one, key) && covers(one.resource, key.resource));
 }
 
 /** Whether the second API server writes objects that the first could not read. */
 export async function encryptsWithNewKey(host: Host, before: Pod, after: Pod): Promise<boolean> {
   if (fileOf(before) === fileOf(after)) return false;
-  const [had = [], has] = [await keysAt(host, fileOf(before)), await keysAt(host, fileOf(after))];
-  return has?.some((key) => key.encryptsWrites && !isAmong(key, had)) ?? true;
+  const [had, has] = [keysIn(await rulesOf(host, before)), await rulesOf(host, after)];
+  return !has || keysIn(has).some((key) => key.encryptsWrites && !isAmong(key, had));
 }
 
-/** The first object in etcd that one of these keys encrypted. An object's path tells its resource only roughly. */
-async function findEncrypted(workplace: Workplace, pod: Pod, lost: Key[], kept: Key[]): Promise<string | undefined> {
+/** The first object in etcd that fits. */
+async function findStored(
+  workplace: Workplace,
+  pod: Pod,
+  fits: (key: string, value: Buffer) => boolean,
+): Promise<{ key: string; value: Buffer } | undefined> {
   const etcd = await reachEtcd(workplace, await etcdOfThisNode(workplace.host.files), { timeoutMs: RETRY_MS });
   const prefix = `/${(flagOf(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
-  workplace.progress('looking for encrypted objects in etcd');
-  for await (const { key, value } of etcd.entries(prefix)) {
-    const start = value.toString('latin1', 0, 512);
-    const needed = lost.find((one) => start.startsWith(one.prefix));
-    const isReadable = (one: Key): boolean =>
-      one.prefix === needed?.prefix && one.secret === needed.secret && key.includes(`/${one.resource.split('.')[0]}/`);
-    if (needed && !kept.some(isReadable)) return key;
-  }
+  workplace.progress('looking for objects in etcd that could no longer be read');
+  for await (const entry of etcd.entries(prefix)) if (fits(entry.key, entry.value)) return entry;
   return undefined;
 }
 
@@ -109,7 +90,7 @@ function unsafe(why: string, evidence: Failure['findings'][number]['evidence'] =
   return refused('change-unsafe', `--${FLAG} cannot change like this: ${why}`, {
     evidence,
     remedies: [
-      advice('Keep the flag and its volume, and have a new file list the old keys too.'),
+      advice('Keep the flag and its volume, and have a new file list the old providers too.'),
       advice(
         'To drop a key, first put another key or `identity` before it on every control plane, and write each object again (kubectl get secrets -A -o json | kubectl replace -f -).',
       ),
@@ -117,26 +98,33 @@ function unsafe(why: string, evidence: Failure['findings'][number]['evidence'] =
   });
 }
 
-/** Refuses an API server that would lack a key which stored objects need. */
+/** Refuses an API server that could not read every stored object. */
 export async function guardEncryption(workplace: Workplace, before: Pod, after: Pod): Promise<void> {
-  const [oldFile, newFile] = [fileOf(before), fileOf(after)];
-  if (oldFile === newFile || oldFile === null) return;
-  const [had, kept = []] = [await keysAt(workplace.host, oldFile), await keysAt(workplace.host, newFile)];
-  // Without the old file, any object may need a key that it held.
-  const lost = had?.filter((key) => !isAmong(key, kept)) ?? [
-    { resource: '*.*', prefix: 'k8s:enc:', encryptsWrites: false },
-  ];
+  if (fileOf(before) === fileOf(after)) return;
+  const [old, rules = []] = [await rulesOf(workplace.host, before), await rulesOf(workplace.host, after)];
+  const kept = keysIn(rules);
+  const lost = keysIn(old).filter((key) => !isAmong(key, kept));
   const inUse = lost.find(({ encryptsWrites }) => encryptsWrites);
   if (inUse) throw unsafe(`${inUse.resource} are being encrypted with a key that the API server would no longer have.`);
-  if (lost.length === 0) return;
+  if (old && lost.length === 0 && rules.every(({ readsPlainText }) => readsPlainText)) return;
 
-  const found = await attemptRead(() => findEncrypted(workplace, before, lost, kept).catch(rethrowExplained));
+  // An object's path tells its resource only roughly.
+  const needsLostKey = (key: string, value: Buffer): boolean => {
+    const start = value.toString('latin1', 0, 512);
+    // Without the old file, any object may need a key that it held.
+    if (!old) return start.startsWith(ENCRYPTED);
+    const needed = lost.find(({ prefix }) => start.startsWith(prefix));
+    return !!needed && !kept.some((one) => isSameKey(one, needed) && key.includes(`/${one.resource.split('.')[0]}/`));
+  };
+  const isLost = (key: string, value: Buffer): boolean =>
+    needsLostKey(key, value) || (refusesPlainText(rules, key, value) && !refusesPlainText(old ?? [], key, value));
+  const found = await attemptRead(() => findStored(workplace, before, isLost).catch(rethrowExplained));
   if (found.status === 'unreadable') {
-    throw unsafe(`etcd cannot be searched for objects that need the old keys. ${found.failure.message}`);
+    throw unsafe(`etcd cannot be searched for objects that it could no longer read. ${found.failure.message}`);
   }
-  if (found.value) {
-    throw unsafe('objects are encrypted with a key that the API server would no longer have.', [
-      { source: 'etcd', lines: [found.value] },
-    ]);
-  }
+  if (!found.value) return;
+  const why = needsLostKey(found.value.key, found.value.value)
+    ? 'objects are encrypted with a key that the API server would no longer have.'
+    : 'objects are not encrypted yet, and the API server reads those only with `identity` among the providers.';
+  throw unsafe(why, [{ source: 'etcd', lines: [found.value.key] }]);
 }

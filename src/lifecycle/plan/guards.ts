@@ -10,14 +10,16 @@ import { argumentValue } from '../../model/arguments.ts';
 import { isControlPlane } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { digString } from '../../model/json.ts';
-import { KUBELET_DIR, KUBELET_PKI_DIR, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
+import { KUBELET_DIR, KUBELET_PKI_DIR, manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseVersion } from '../../model/version.ts';
 import { imageTagIn } from '../../node/installed-node.ts';
+import { holdsPublicKey, readPrivateKey } from '../../pki/keys.ts';
 import { isOlderEtcd } from '../etcd-version.ts';
 import { replaceAddress } from '../moved.ts';
 import type { Aim } from './aim.ts';
+import { withDropIns, type KubeletFiles } from './drop-ins.ts';
 import { guardEncryption } from './encryption.ts';
 import { argumentsIn, type KubeletPlan } from './kubelet-files.ts';
 import type { Plan } from './plan.ts';
@@ -41,10 +43,12 @@ function flag(name: string, why: string, rest: Partial<Rule<Pod>> = {}): Rule<Po
   return { what: `--${name}`, valuesOf: (pod) => allValues(pod, name).slice(-1), why, ...rest };
 }
 
+function filesOnHost(pod: Pod, name: string): string[] {
+  return allValues(pod, name).flatMap((path) => mountedPath(pod, path, componentContainer(pod))?.hostPath ?? []);
+}
+
 function fileOnHost(name: string, why: string): Rule<Pod> {
-  const valuesOf = (pod: Pod): (string | undefined)[] =>
-    allValues(pod, name).map((path) => mountedPath(pod, path, componentContainer(pod))?.hostPath);
-  return { what: `the file of --${name}`, valuesOf, why };
+  return { what: `the file of --${name}`, valuesOf: (pod) => filesOnHost(pod, name), why };
 }
 
 function etcdDirectory(name: string): Rule<Pod> {
@@ -69,7 +73,7 @@ const POD_RULES: Record<StaticPodName, Rule<Pod>[]> = {
     etcdDirectory('data-dir'),
     etcdDirectory('wal-dir'),
     flag('force-new-cluster', 'this member would drop all the others', {
-      isSafe: (before, after) => isUnchanged(before, after) || after[0] !== 'true',
+      isSafe: (before, after) => isUnchanged(before, after) || !/^(1|t|true)$/i.test(after[0] ?? ''),
     }),
     flag('config-file', 'etcd would ignore all its flags', {
       isSafe: (before, after) => after.length <= before.length,
@@ -113,11 +117,6 @@ const POD_RULES: Record<StaticPodName, Rule<Pod>[]> = {
   'kube-scheduler': [kubernetesVersion],
 };
 
-interface KubeletFiles {
-  config: unknown;
-  flags: unknown;
-}
-
 function kubeletSetting(name: string, field: string | undefined, why: string, fallback?: string): Rule<KubeletFiles> {
   const valuesOf = ({ config, flags }: KubeletFiles): (string | undefined)[] => {
     const value = argumentValue(argumentsIn(flags), name) ?? ((field && digString(config, field)) || fallback);
@@ -159,17 +158,34 @@ function breaches<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: 
   });
 }
 
+async function signingKeyBreaches({ host: { files } }: Workplace, before: Pod, after: Pod): Promise<Breach[]> {
+  const [old, path] = [before, after].map((pod) => filesOnHost(pod, 'service-account-signing-key-file').at(-1));
+  const key = path && path !== old ? readPrivateKey(await files.read(path)) : undefined;
+  if (!key) return [];
+  const trusted = await Promise.all(filesOnHost(after, 'service-account-key-file').map((one) => files.read(one)));
+  if (trusted.some((pem) => holdsPublicKey(pem ?? '', key))) return [];
+  const cause =
+    '--service-account-signing-key-file cannot change to a key that no --service-account-key-file verifies.';
+  return [{ path: manifestPath('kube-apiserver'), cause, line: `${old} → ${path}` }];
+}
+
 async function kubeletBreaches({ host }: Workplace, aim: Aim, { config, flags }: KubeletPlan): Promise<Breach[]> {
   if (!config.content && !flags.content) return [];
   // A file that is missing or in ruins is taken to have held what was last written.
-  const now = { config: config.current ?? aim.recorded[config.name], flags: flags.current ?? aim.recorded[flags.name] };
-  const then = { config: config.result, flags: flags.result };
+  const before = {
+    config: config.current ?? aim.recorded[config.name],
+    flags: flags.current ?? aim.recorded[flags.name],
+  };
+  const then = await withDropIns(host.files, { config: config.result, flags: flags.result });
+  const now = await withDropIns(host.files, {
+    config: before.config ?? config.result,
+    flags: before.flags ?? flags.result,
+  });
   const rules = kubeletRules(aim, host.machine.hostname);
   const [driver] = CGROUP_DRIVER.valuesOf(then);
   const isNewDriver = driver !== CGROUP_DRIVER.valuesOf(now)[0];
   const fits = !isNewDriver || driver === (await runtimeCgroupDriver(new CriClient(host, aim.to.node.criSocket)));
-  const known = { config: now.config ?? then.config, flags: now.flags ?? then.flags };
-  return breaches(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], known, then);
+  return breaches(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], now, then);
 }
 
 export async function refuseUnsafePlan(workplace: Workplace, { aim, manifests, kubelet }: Plan): Promise<void> {
@@ -180,12 +196,13 @@ export async function refuseUnsafePlan(workplace: Workplace, { aim, manifests, k
     const [manifest, before] = [manifests[name], podBefore(name)];
     if (manifest && before) found.push(...breaches(aim, manifest.name, POD_RULES[name], before, manifest.result));
   }
+  const [before, after] = [podBefore('kube-apiserver'), manifests['kube-apiserver']?.result];
+  if (before && after) found.push(...(await signingKeyBreaches(workplace, before, after)));
   if (found.length > 0) {
     throw refused('change-unsafe', found.map(({ cause }) => cause).join(' '), {
       evidence: found.map(({ path, line }) => ({ source: path, lines: [line] })),
       remedies: [advice('Take that out of the configuration or the patch. Nothing was changed.')],
     });
   }
-  const [before, after] = [podBefore('kube-apiserver'), manifests['kube-apiserver']?.result];
   if (before && after) await guardEncryption(workplace, before, after);
 }

@@ -22,6 +22,10 @@ export interface KubeletPlan {
 
 type Context = Pick<NodeContext, 'host' | 'init' | 'origins'>;
 
+const PAUSE_FLAG = '--pod-infra-container-image=';
+/** kubeadm leaves the flag as it was at the join, through every upgrade. */
+const STOCK_PAUSE = new RegExp(`^${PAUSE_FLAG}(registry\\.k8s\\.io|k8s\\.gcr\\.io)/pause:[\\d.]+$`);
+
 export function wordsIn(document: unknown): string[] {
   const words = dig(document, 'args');
   return Array.isArray(words) ? words.map(String) : [];
@@ -76,7 +80,10 @@ async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promis
   const isValueOfDropped = (word: string, before = ''): boolean =>
     !word.startsWith('-') && !before.includes('=') && isDropped(before);
   const kept = words?.filter((word, index) => !isDropped(word) && !isValueOfDropped(word, words[index - 1]));
-  const versions = { ...(await basesOf(aim, KUBELET_FLAGS_ENV, make)), current: kept && { args: kept } };
+  const { base, otherBases = [] } = await basesOf(aim, KUBELET_FLAGS_ENV, make);
+  const pause = aim.isUpgrade ? words?.find((word) => STOCK_PAUSE.test(word)) : undefined;
+  if (pause) otherBases.push({ args: [...wordsIn(base).filter((word) => !word.startsWith(PAUSE_FLAG)), pause] });
+  const versions = { base, otherBases, current: kept && { args: kept } };
   const outcome = mergeDocument(aim, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
   if (text === undefined || !words) return { ...outcome, text, content: fresh };
 

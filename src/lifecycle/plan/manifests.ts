@@ -14,6 +14,7 @@ import { imageTagIn } from '../../node/installed-node.ts';
 import { staticPod } from '../../node/static-pod.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
 import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './aim.ts';
+import { withProxyOf } from './proxy.ts';
 import { asYamlFile, parseFile } from './yaml-file.ts';
 
 export type PlannedManifest = PlannedFile<Pod>;
@@ -125,6 +126,7 @@ export async function planManifest(
     (await (aim.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to)));
   const earlier = aim.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
   const { base = toJson(next), otherBases = [] } = await basesOf({ ...aim, earlier }, path, make);
+  if (aim.replacesProxy && found) otherBases.push(withProxyOf(found, base));
   const outcome = mergeDocument(aim, path, {
     base: withPortNumbers(withoutOwnFlag(base, earlier[0] ?? to, found)),
     otherBases: otherBases.map(withPortNumbers),

@@ -4,6 +4,7 @@ import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { withoutDerivedFlags } from '../../node/current-settings.ts';
+import type { Generated } from '../../node/journal.ts';
 import type { Aim, PlannedFile } from './aim.ts';
 import { argumentsIn, planKubeletFiles, type KubeletPlan } from './kubelet-files.ts';
 import { planManifest, type PlannedManifest } from './manifests.ts';
@@ -14,6 +15,8 @@ export interface Plan {
   manifests: Partial<Record<StaticPodName, PlannedManifest>>;
   /** Absent where the kubelet's files are left as they are. */
   kubelet?: KubeletPlan;
+  /** What the old settings make of the files that are left, where the journal does not have it yet. */
+  left?: Generated;
 }
 
 export interface Scope {

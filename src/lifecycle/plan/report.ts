@@ -35,10 +35,11 @@ function linesOf(document: Merged, found: Difference[]): string[] {
 
 function conflictFinding(document: Merged): Finding {
   const { name, conflicts } = document;
-  const lines = conflicts.map(
-    ({ field, before, after }) =>
-      `${shortName(document, field)}: edited to ${shown(before, field)}, and the new settings make it ${shown(after, field)}`,
-  );
+  const lines = conflicts.map(({ field, before, after }) => {
+    const [edited, wanted] = [shown(before, field), shown(after, field)];
+    const other = edited === wanted ? 'another value, which is masked too' : wanted;
+    return `${shortName(document, field)}: edited to ${edited}, and the new settings make it ${other}`;
+  });
   const keep = name.startsWith('/')
     ? 'To keep your value, give it in the configuration too. `nodeboot config export DIR` writes one that has it.'
     : 'To keep your value, give it in the configuration (such as dns.imageTag) or in a patch.';

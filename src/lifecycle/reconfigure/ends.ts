@@ -10,17 +10,15 @@ import type { Session } from '../../node/session.ts';
 import { isGiven } from '../../node/set-up/compare.ts';
 import { isOnHost, movedTo } from '../moved.ts';
 import type { OpenNode } from '../open-node.ts';
-import { declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
+import { declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
 import { desiredNode, desiredSettings, settingsFromManifests } from './desired.ts';
 import { refuseBadMove, refuseUnsafe } from './guards.ts';
 import type { ReconfigureInput } from './input.ts';
 import { serverUrl, storedForWorker } from './worker.ts';
 
-export interface Ends {
+export interface Ends extends Earlier {
   from: NodeSettings;
   to: NodeSettings;
-  /** The settings from which the node's files may have been made. */
-  earlier: NodeSettings[];
   given: GivenDocuments;
   /** Where a worker's kubelet is to find the API. */
   server?: string;
@@ -55,11 +53,15 @@ async function endsForWorker(
   const { change } = node.journal.data;
   const present = { ...declaredSettings(node), ...stored };
   const to = desiredNode(session, { ...(change?.to ?? present), ...stored }, input);
-  const earlier = await earlierSettings(session, { ...node, settings: { ...node.settings, ...stored } }, api);
+  const { earlier, certain } = await earlierSettings(
+    session,
+    { ...node, settings: { ...node.settings, ...stored } },
+    api,
+  );
   // Of the ClusterConfiguration, nothing that may change bears on a worker.
   const from = change?.from ?? { ...present, kubelet: earlier[0]?.kubelet ?? present.kubelet };
   refuseUnsafe(node.installed, { ...from, cluster: to.cluster }, to);
-  return { from, to, earlier, server, given: NONE_GIVEN };
+  return { from, to, earlier, certain, server, given: NONE_GIVEN };
 }
 
 /** A dead API server may be repaired from a file or the journal. One that is alive has to tell what it stores. */
@@ -117,19 +119,20 @@ async function endsForControlPlane(
     const to = resumedSettings(session, from, change.to, input);
     refuseUnsafe(installed, from, to);
     await refuseBadMove(session, { ...from, localAPIEndpoint: declared.localAPIEndpoint }, to);
-    return { from, to, given, earlier: await earlierSettings(session, node) };
+    return { from, to, given, ...(await earlierSettings(session, node)) };
   }
 
   // With nothing to go by, all in the files that is no default counts as an edit.
   const sketch = settingsFromManifests(installed, { ...declared, kubelet: {} }, declared);
   const present = source === 'files' ? { ...sketch, fieldsFromFlags: [] } : declared;
   const to = desiredSettings(session, present, input);
-  const earlier = source === 'files' ? [present] : await earlierSettings(session, node);
+  const { earlier, certain }: Earlier =
+    source === 'files' ? { earlier: [present] } : await earlierSettings(session, node);
   const known = source === 'files' ? settingsFromManifests(installed, to, present) : present;
   refuseUnsafe(installed, known, to);
   await refuseBadMove(session, known, to);
   // Without a file the node follows the cluster, from the settings that it last had.
-  return { from: given.cluster ? known : { ...known, ...earlier[0] }, to, earlier, given };
+  return { from: given.cluster ? known : { ...known, ...earlier[0] }, to, earlier, certain, given };
 }
 
 export function findEnds(session: Session, node: OpenNode, input: ReconfigureInput, apiServer?: string): Promise<Ends> {

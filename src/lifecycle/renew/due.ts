@@ -12,6 +12,10 @@ import { AUTHORITIES, pairPaths, type AuthorityName } from '../../pki/inventory.
 export const KUBELET_CLIENT = 'kubelet.conf';
 export const KUBELET_SERVING = 'kubelet-serving';
 
+export function isKubelets({ name }: Credential): boolean {
+  return name === KUBELET_CLIENT || name === KUBELET_SERVING;
+}
+
 export async function credentialsOf(
   host: Host,
   settings: NodeSettings,
@@ -36,7 +40,6 @@ export function chooseDue(
   { name, withinMs = Infinity }: { name: string; withinMs?: number },
 ): Credential[] {
   const named = credentials.filter((one) => name === 'all' || one.name === name);
-  const isKubelets = (one: Credential): boolean => one.name === KUBELET_CLIENT || one.name === KUBELET_SERVING;
   const present = named.filter((one) => one.certificate ?? isKubelets(one));
   if (present.length === 0)
     throw refused(

@@ -1,13 +1,13 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
-import { STATIC_PODS } from '../../model/paths.ts';
+import { KUBELET_CONFIG, manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { releaseOf } from '../../model/releases.ts';
 import type { Session } from '../../node/session.ts';
 import { checkPatches } from '../../patches/check.ts';
-import { isEtcdDowngrade } from '../etcd-version.ts';
+import { isEtcdDowngrade, withRunningEtcd } from '../etcd-version.ts';
 import { runningKubeletVersion } from '../kubelet.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
 import { aimAt, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
-import { kubeletFilesOf, makePlan, type Plan } from '../plan/plan.ts';
+import { filesOf, kubeletFilesOf, makePlan, type Plan } from '../plan/plan.ts';
 import { upgradedSettings, type UpgradeInput } from './settings.ts';
 
 interface Target {
@@ -44,11 +44,24 @@ export async function planUpgradedFiles(
   const pods = STATIC_PODS.filter(
     (name) => runs(`control-plane/${name.replace('kube-', '')}`) && (name !== 'etcd' || movesEtcd),
   );
-  return makePlan(
-    { host: session.host, init: await session.initSystem(journal.data.initSystem), origins: input.origins },
-    aimAt(node, await earlierSettings(session, node), { to, discardEdits, isUpgrade: true }),
-    { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags },
-  );
+  const context = {
+    host: session.host,
+    init: await session.initSystem(journal.data.initSystem),
+    origins: input.origins,
+  };
+  const { earlier, certain } = await earlierSettings(session, node);
+  const aim = aimAt(node, earlier, { to, certain, discardEdits, isUpgrade: true });
+  const plan = await makePlan(context, aim, { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags });
+
+  // The journal is about to hold the new settings, which say nothing of the files that this run leaves.
+  const lacksRecord = (name: StaticPodName): boolean => !pods.includes(name) && !aim.recorded[manifestPath(name)];
+  const old = { ...aim, to: certain ?? earlier[0] ?? present, isUpgrade: false, discardEdits: true };
+  const left = await makePlan({ ...context, origins: [] }, old, {
+    pods: STATIC_PODS.filter(lacksRecord),
+    kubelet: !plan.kubelet && !aim.recorded[KUBELET_CONFIG],
+    forEtcd: withRunningEtcd(installed, old.to),
+  });
+  return { ...plan, left: Object.fromEntries(filesOf(left).map(({ name, generated }) => [name, generated])) };
 }
 
 /** A package may have restarted the new kubelet already, with the old settings. */

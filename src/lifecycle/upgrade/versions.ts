@@ -5,6 +5,8 @@ import { isControlPlane, type UpgradeConfiguration } from '../../model/config.ts
 import { Failure, refused } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
+import { command } from '../../model/remedy.ts';
+import { compareVersions, versionOf } from '../../model/version.ts';
 import { imageTagIn } from '../../node/installed-node.ts';
 import type { Session } from '../../node/session.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
@@ -31,6 +33,23 @@ export function storedVersion({ journal, storedVersion: stored, unreadable }: Op
   if (version) return version;
   if (unreadable) throw new Failure('refused', unreadable.findings);
   throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to upgrade from.');
+}
+
+export function isLower(version: string, than: string): boolean {
+  return compareVersions(versionOf(version), versionOf(than)) < 0;
+}
+
+/** `upgrade node` follows the cluster, which has yet to hear of this node's new version. */
+export function refuseUnfinishedApply({ journal }: OpenNode, stored: string): void {
+  const version = journal.data.change?.to.cluster.kubernetesVersion;
+  if (!version || !isLower(stored, version)) return;
+  throw refused(
+    'change-unfinished',
+    `The upgrade to ${version} has not finished, and the cluster still stores ${stored}.`,
+    {
+      remedies: [command('Finish it first:', 'nodeboot', 'upgrade', 'apply', version)],
+    },
+  );
 }
 
 /** An upgrade that has begun passed this already, so it alone may go on where the other nodes cannot be seen. */

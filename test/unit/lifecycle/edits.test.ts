@@ -321,6 +321,16 @@ describe('the proxy', () => {
     expect(node.stale()).toEqual([]);
   });
 
+  test('loses on request the password that 0.1.0 gave to pods', async () => {
+    const node = await edits.asMadeBy('0.1.0', new RunningNode(made));
+    const variable = { name: 'HTTPS_PROXY', value: 'http://me:hunter2@p.example' };
+    for (const path of [API_SERVER, SCHEDULER])
+      await edits.editPod(node, path, (container) => (container.env = [variable]));
+    edits.editObject(node, KUBE_PROXY, ({ spec }) => spec.template.spec.containers[0].env.push(variable));
+    expect((await node.run('reconfigure', { 'update-proxy': true })).failure).toBeUndefined();
+    expect(JSON.stringify([nodeFiles(node), node.object(KUBE_PROXY)])).not.toContain('hunter2');
+  });
+
   test('reaches the kubelet alone if it has a password', async () => {
     const node = new RunningNode(
       await madeNode(configOf(), { environment: { ...environment, HTTPS_PROXY: 'http://me:hunter2@p.example' } }),
@@ -329,6 +339,14 @@ describe('the proxy', () => {
     expect(holders.map(([path]) => path)).toEqual(['/etc/nodeboot/kubelet.env']);
     expect(JSON.stringify([...node.api.objects])).not.toContain('hunter2');
   });
+});
+
+test('a field that means none when it is empty is written so', async () => {
+  const node = new RunningNode(made);
+  await reconfigure(node, configOf('', kubelet('evictionHard: {}\nenforceNodeAllocatable: []')));
+  expect(node.document(KUBELET_CONFIG)).toMatchObject({ evictionHard: {}, enforceNodeAllocatable: [] });
+  await reconfigure(node, configOf('', kubelet('')));
+  expect(node.read(KUBELET_CONFIG)).not.toMatch(/evictionHard|enforceNode/);
 });
 
 test('a file that cannot be parsed is not replaced unasked', async () => {

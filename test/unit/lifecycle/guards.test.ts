@@ -7,9 +7,8 @@ import { privateKeyPem } from '../../../src/pki/keys.ts';
 import * as edits from '../support/simulation/edits.ts';
 import { BAD_FLAG, configOf, madeNode, NEW, RunningNode } from '../support/simulation/running-node.ts';
 
-const { API_SERVER, SCHEDULER, encryptionConfig, flagsOf, nodeFiles, reconfigure } = edits;
+const { API_SERVER, KUBEADM_CONFIG, SCHEDULER, encryptionConfig, flagsOf, nodeFiles, reconfigure } = edits;
 const APPLY = `upgrade apply ${NEW}`;
-const KUBEADM_CONFIG = '/api/v1/namespaces/kube-system/configmaps/kubeadm-config';
 const args = (name: string, value: string) => `extraArgs: [{name: ${name}, value: "${value}"}]`;
 const kubelet = (body: string) => `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n${body}\n`;
 const kubeletFlag = (name: string, value: string) =>
@@ -33,6 +32,14 @@ test.each([
   ['--data-dir', configOf(`etcd: {local: {${args('data-dir', '/var/lib/etcd/other')}}}`)],
   ['--wal-dir', configOf(`etcd: {local: {extraEnvs: [{name: ETCD_WAL_DIR, value: /var/lib/etcd/wal}]}}`)],
   ['--force-new-cluster', configOf(`etcd: {local: {${args('force-new-cluster', 'true')}}}`)],
+  ['--force-new-cluster', configOf(`etcd: {local: {extraEnvs: [{name: ETCD_FORCE_NEW_CLUSTER, value: "1"}]}}`)],
+  ['--etcd-prefix', configOf(`apiServer: {${args('etcd_prefix', '/other')}}`)],
+  [
+    '--service-account-signing-key-file',
+    configOf(`apiServer: {${args('service-account-signing-key-file', '/etc/kubernetes/pki/ca.key')}}`),
+  ],
+  ['--root-dir', configOf('', kubeletFlag('root_dir', '/data/kubelet'))],
+  ['staticPodPath', configOf('', kubeletFlag('config-dir', '/etc/drop-ins'))],
   ['--etcd-prefix', configOf(`apiServer: {${args('etcd-prefix', '/other')}}`)],
   ['--etcd-servers', configOf(`apiServer: {${args('etcd-servers', 'https://192.0.2.99:2379')}}`)],
   ['--service-cluster-ip-range', configOf(`apiServer: {${args('service-cluster-ip-range', '10.100.0.0/16')}}`)],
@@ -45,6 +52,7 @@ test.each([
   ['--hostname-override', configOf('', kubeletFlag('hostname-override', 'other'))],
 ])('%s cannot change by a raw argument or field', async (what, config) => {
   const node = new RunningNode(made);
+  await node.files.write('/etc/drop-ins/pods.conf', kubelet('staticPodPath: /etc/kubelet.d'), 0o644);
   await expectRefusal(node, () => reconfigure(node, config), 'change-unsafe', `${what} cannot change`);
 });
 
@@ -87,6 +95,20 @@ test('a key that is in use cannot go, nor one that a stored object needs', async
   await expectRefusal(node, () => reconfigure(node, configOf()), 'change-unsafe', 'cannot be searched');
   node.failsRead = () => false;
   expect((await reconfigure(node, configOf())).failure).toBeUndefined();
+});
+
+test.each([
+  ['widgets.example.com', '/registry/example.com/widgets/a', '{"apiVersion":"example.com/v1","kind":"Widget"}'],
+  ['*.apps', '/registry/deployments/default/a', 'k8s\0\n\x15\n\x07apps/v1\x12\nDeployment'],
+  ['secrets', '/registry/secrets/default/a', 'k8s\0\n\f\n\x02v1\x12\x06Secret'],
+])('%s are not encrypted without `identity` while one is in plain text', async (resource, key, value) => {
+  const node = new RunningNode(made);
+  await node.files.write('/etc/kubernetes/pki/on.yaml', encryptionConfig(resource, 'one'), 0o600);
+  const other = { '/registry/pods/default/a': 'k8s\0\n\t\n\x02v1\x12\x03Pod' };
+  node.stored = { ...other, [key]: value };
+  await expectRefusal(node, () => reconfigure(node, encrypting('on.yaml')), 'change-unsafe', 'not encrypted yet');
+  node.stored = other;
+  expect((await reconfigure(node, encrypting('on.yaml'))).failure).toBeUndefined();
 });
 
 test('--discard-edits does not take away a key that was edited in', async () => {

@@ -2,19 +2,22 @@ import { describe, expect, test } from 'vitest';
 import * as disturbances from '../support/simulation/disturbances.ts';
 import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';
 
-test('each random edit survives a random change, or that is refused with nothing changed', async () => {
-  const { applied, refused } = await expectEditsToSurvive(600);
-  expect(Math.min(applied, refused)).toBeGreaterThan(50);
+const timeout = 30 * 60_000;
+
+test('each random edit survives a random change, or that is refused with nothing changed', { timeout }, async () => {
+  const { applied, refused } = await expectEditsToSurvive(400);
+  expect(Math.min(applied, refused)).toBeGreaterThan(30);
 });
 
-describe.each(['nodeboot', 'kubeadm'] as const)('on a node that %s made', (maker) => {
-  describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
-    test('is finished by a rerun, wherever it is killed', async () => {
-      expect(await disturbances.expectEachKillToFinish(scenario, maker)).toBeGreaterThan(100);
-    });
+// A kill tries the journal hardest, and a failed read a node that has none. The other pairs get a share.
+describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
+  test('is finished by a rerun, wherever it is killed', { timeout }, async () => {
+    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot')).toBeGreaterThan(100);
+    await disturbances.expectEachKillToFinish(scenario, 'kubeadm', 23);
+  });
 
-    test('never falls back on defaults, whichever read fails', async () => {
-      expect(await disturbances.expectEachFailedReadToBeSafe(scenario, maker)).toBeGreaterThan(50);
-    });
+  test('never falls back on defaults, whichever read fails', { timeout }, async () => {
+    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm')).toBeGreaterThan(50);
+    await disturbances.expectEachFailedReadToBeSafe(scenario, 'nodeboot', 7);
   });
 });

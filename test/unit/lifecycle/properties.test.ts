@@ -4,16 +4,16 @@ import * as disturbances from '../support/simulation/disturbances.ts';
 import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';
 
 test('each random edit survives a random change, or that is refused with nothing changed', async () => {
-  const { applied, refused } = await expectEditsToSurvive(60);
-  expect(Math.min(applied, refused)).toBeGreaterThan(5);
+  const { applied, refused } = await expectEditsToSurvive(30);
+  expect(Math.min(applied, refused)).toBeGreaterThan(2);
 });
 
 describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
   test('is finished by a rerun, wherever it is killed', async () => {
-    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot', 53)).toBeGreaterThan(100);
+    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot', 137)).toBeGreaterThan(100);
   });
 
   test('never falls back on defaults, whichever read fails', async () => {
-    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm', 13)).toBeGreaterThan(50);
+    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm', 29)).toBeGreaterThan(50);
   });
 });

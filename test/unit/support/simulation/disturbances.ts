@@ -1,4 +1,5 @@
 // Each day-two command with each of its reads failing, and killed before each of its effects.
+import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { JOURNAL_FILE, KUBELET_CONFIG } from '../../../../src/model/paths.ts';
@@ -99,6 +100,20 @@ async function expectRerunToFinish(node: RunningNode, { command, flags, fails }:
   expect(meaningOf(node), what).toEqual(expected);
 }
 
+/** The same for states that differ only in how much of a temporary file has been written. */
+function fingerprintOf({ entries, objects, processes }: NodeState): string {
+  const hash = createHash('sha256').update(
+    JSON.stringify([[...objects], [...processes].map(([name, one]) => [name, one.read])]),
+  );
+  for (const [path, entry] of [...entries].toSorted(([one], [other]) => (one < other ? -1 : 1))) {
+    const { content = '', type, mode } = entry as { content?: Buffer; type: string; mode?: number };
+    if (type === 'removed') continue;
+    hash.update(path);
+    if (!path.endsWith('.nodeboot')) hash.update(`${type} ${mode}`).update(content);
+  }
+  return hash.digest('hex');
+}
+
 /** With `oneIn`, only that share of the cases is tried, spread over the whole run. Returns how many there are. */
 export async function expectEachKillToFinish(scenario: Scenario, maker: 'nodeboot' | 'kubeadm', oneIn = 1) {
   const coins = fc.sample(fc.boolean(), { seed: SEED, numRuns: 200_000 });
@@ -109,11 +124,14 @@ export async function expectEachKillToFinish(scenario: Scenario, maker: 'nodeboo
   };
   const node = new RunningNode(await startOf(scenario, maker));
   const cases: { what: string; state: NodeState }[] = [];
+  const seen = new Set<string>();
   let count = 0;
   node.beforeEffect = (effect) => {
     for (const [fate, reachedDisk] of Object.entries(fates)) {
-      if (count++ % oneIn === 0)
-        cases.push({ what: `${fate} before ${effect} (${count})`, state: node.state(reachedDisk) });
+      if (count++ % oneIn !== 0) continue;
+      const state = node.state(reachedDisk);
+      const isNew = seen.size < seen.add(`${!reachedDisk} ${fingerprintOf(state)}`).size;
+      if (isNew) cases.push({ what: `${fate} before ${effect} (${count})`, state });
     }
   };
   const { failure } = await node.run(scenario.command, { ...scenario.flags });
@@ -145,7 +163,8 @@ export async function expectEachFailedReadToBeSafe(scenario: Scenario, maker: 'n
     node.failsRead = () => false;
     if (!failure) expect(meaningOf(node), `${what}, and the run succeeds`).toEqual(after);
     else if (failure.kind !== 'failed') expect(meaningOf(node), `${what}, and the run is refused`).toEqual(before);
-    await expectRerunToFinish(node, scenario, after, what);
+    // A refusal leaves the start, whose run is the undisturbed one.
+    if (!failure || failure.kind === 'failed') await expectRerunToFinish(node, scenario, after, what);
   }
   return cases.length;
 }

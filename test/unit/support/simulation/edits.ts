@@ -1,13 +1,15 @@
 // What an operator does to a `RunningNode`, and ways to look at it.
 import { changes } from '../../../../src/merge/changes.ts';
 import { JOURNAL_FILE, manifestPath } from '../../../../src/model/paths.ts';
-import { toYaml } from '../../../../src/model/yaml.ts';
-import { CONFIG_FILE, type RunningNode } from './running-node.ts';
+import { fromYaml, toYaml } from '../../../../src/model/yaml.ts';
+import { CONFIG_FILE, RunningNode } from './running-node.ts';
 
 export const API_SERVER = manifestPath('kube-apiserver');
 export const SCHEDULER = manifestPath('kube-scheduler');
 export const COREDNS = '/apis/apps/v1/namespaces/kube-system/deployments/coredns';
 export const KUBE_PROXY = '/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy';
+export const KUBEADM_CONFIG = '/api/v1/namespaces/kube-system/configmaps/kubeadm-config';
+export const KUBELET_CONFIG_MAP = '/api/v1/namespaces/kube-system/configmaps/kubelet-config';
 export const ENCRYPTION_FILE = '/etc/kubernetes/enc/enc.yaml';
 export const ENCRYPTION_FLAG = `--encryption-provider-config=${ENCRYPTION_FILE}`;
 
@@ -20,6 +22,12 @@ export async function asMadeBy(maker: 'nodeboot' | '0.1.0' | 'kubeadm', node: Ru
     );
   }
   if (maker === 'kubeadm') {
+    for (const path of [KUBEADM_CONFIG, KUBELET_CONFIG_MAP]) {
+      editObject(node, path, ({ metadata }) => {
+        metadata.creationTimestamp = '2020-01-01T00:00:00Z';
+        metadata.managedFields = [{ manager: 'kubeadm', time: metadata.creationTimestamp, fieldsV1: { 'f:data': {} } }];
+      });
+    }
     for (const path of [JOURNAL_FILE, '/etc/nodeboot/kubelet.env']) await node.files.remove(path);
     await node.edit(manifestPath('kube-controller-manager'), (text) => text.replace(/.*kube-api-burst.*\n/, ''));
     await node.edit(API_SERVER, (text) => text.replace('metadata:\n', 'metadata:\n  creationTimestamp: null\n'));
@@ -90,4 +98,23 @@ export function changedPaths(before: Record<string, string>, after: Record<strin
 export function differences(one: RunningNode, other: RunningNode, paths: string[]) {
   const isZero = (value) => value === '' || value === '0s';
   return paths.flatMap((path) => changes(one.document(path), other.document(path), isZero)).map(({ field }) => field);
+}
+
+/** As `kubectl edit` does. */
+export function editStored(node: RunningNode, path: string, change: (document) => unknown) {
+  editObject(node, path, ({ data, metadata }) => {
+    const [key] = Object.keys(data) as [string];
+    const document = fromYaml(data[key]);
+    change(document);
+    data[key] = toYaml(document);
+    metadata.managedFields.push({ manager: 'kubectl-edit', time: '2999-01-01T00:00:00Z', fieldsV1: { 'f:data': {} } });
+  });
+}
+
+/** The node as a kill before the first such effect leaves it. */
+export async function killedAt(node: RunningNode, effect: RegExp, run: () => Promise<unknown>) {
+  let state;
+  node.beforeEffect = (what) => void (effect.test(what) && (state ??= node.state()));
+  await run();
+  return new RunningNode(state);
 }

@@ -191,6 +191,8 @@ export class RunningNode {
     const preview = dryRun ? createPreviewHost(real, this.disk) : undefined;
     const host = preview ?? real;
     const { session, said, findings } = fakeSession(host, real.stop, !!preview);
+    const asked: string[] = [];
+    session.confirm = async (question) => void asked.push(question);
     const [command, argument = '', version] = words.split(' ');
     const options = { discardEdits: flags['discard-edits'] === true };
     const commands = {
@@ -238,6 +240,7 @@ export class RunningNode {
       result,
       failure,
       changed,
+      asked,
       said: said.join('\n'),
       findings: all,
       ids: all.map(({ id }) => id),

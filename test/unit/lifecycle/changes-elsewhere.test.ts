@@ -1,0 +1,121 @@
+// What others do before, during and between the runs of a change.
+import { beforeAll, describe, expect, test } from 'vitest';
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
+import * as edits from '../support/simulation/edits.ts';
+import { BAD_FLAG, configOf, madeNode, NEW, OLD, RunningNode } from '../support/simulation/running-node.ts';
+
+const { API_SERVER, SCHEDULER, COREDNS, KUBE_PROXY, addFlag, flagsOf, killedAt, reconfigure } = edits;
+const APPLY = `upgrade apply ${NEW}`;
+const schedulerArgs = (name: string, value: string) =>
+  configOf(`scheduler: {extraArgs: [{name: ${name}, value: "${value}"}]}`);
+const imageOf = (node: RunningNode, path: string) => node.object(path).spec.template.spec.containers[0].image;
+const byKubeadm = (state = made) => edits.asMadeBy('kubeadm', new RunningNode(state));
+
+let made;
+beforeAll(async () => void (made = await madeNode()));
+
+test('addons that another control plane upgraded keep their version', async () => {
+  const [node, last] = [new RunningNode(made), new RunningNode(made)];
+  await node.run(APPLY, { 'skip-phases': ['addon'] });
+  await last.run(APPLY);
+  for (const path of [COREDNS, KUBE_PROXY]) node.api.objects.set(path, last.object(path));
+  const { result } = await reconfigure(node, configOf('apiServer: {certSANs: [a.example]}', '', NEW));
+  expect(result.restarts).toEqual([]);
+  for (const path of [COREDNS, KUBE_PROXY]) expect(imageOf(node, path)).toBe(imageOf(last, path));
+});
+
+test('a CoreDNS that was raised past the release is not lowered', async () => {
+  const node = await byKubeadm();
+  const image = 'registry.k8s.io/coredns/coredns:v1.13.1';
+  edits.editObject(node, COREDNS, ({ spec }) => (spec.template.spec.containers[0].image = image));
+  expect((await node.run(APPLY)).ids).toEqual(['edit-conflict']);
+});
+
+describe('on a node that kubeadm made', () => {
+  test.each(['reconfigure', 'upgrade node', APPLY])(
+    '%s applies what was edited into the ConfigMaps',
+    async (command) => {
+      const node = await byKubeadm();
+      await addFlag(node, API_SERVER, '--v=3');
+      edits.editStored(node, edits.KUBELET_CONFIG_MAP, (config) => (config.podPidsLimit = 99));
+      edits.editStored(node, edits.KUBEADM_CONFIG, (config) => {
+        config.apiServer = { extraArgs: [{ name: 'profiling', value: 'false' }] };
+      });
+      expect((await node.run(command)).failure).toBeUndefined();
+      expect(node.document(KUBELET_CONFIG).podPidsLimit).toBe(99);
+      expect(flagsOf(node, API_SERVER)).toEqual(expect.arrayContaining(['--profiling=false', '--v=3']));
+    },
+  );
+
+  test('a value that differs from the stored one is an edit, unless the ConfigMap may be the newer', async () => {
+    const node = await byKubeadm(await madeNode(schedulerArgs('v', '2')));
+    await node.edit(SCHEDULER, (text) => text.replace('--v=2', '--v=5'));
+    const edited = new RunningNode(node.state());
+    expect((await node.run(APPLY)).failure).toBeUndefined();
+    expect(flagsOf(node, SCHEDULER)).toContain('--v=5');
+    edits.editStored(edited, edits.KUBEADM_CONFIG, ({ scheduler }) => (scheduler.extraArgs[0].value = '3'));
+    expect((await edited.run(APPLY)).ids).toEqual(['edit-conflict']);
+  });
+
+  test('the pause image of its first release is no edit', async () => {
+    const node = await byKubeadm();
+    await node.edit(KUBELET_FLAGS_ENV, (text) => text.replace('pause:3.10', 'pause:3.6'));
+    expect((await node.run('reconfigure')).result.restarts).toEqual([]);
+    expect((await node.run(APPLY)).failure).toBeUndefined();
+    expect(node.read(KUBELET_FLAGS_ENV)).toContain('pause:3.10.1');
+  });
+
+  test('a setting that a partial run left out arrives with the next', async () => {
+    const [first, node] = [new RunningNode(made), await byKubeadm()];
+    await reconfigure(first, schedulerArgs('v', '2'));
+    for (const [path, object] of first.api.objects) node.api.objects.set(path, object);
+    expect((await node.run('upgrade node', { 'skip-phases': ['control-plane'] })).failure).toBeUndefined();
+    await node.run('reconfigure');
+    expect(flagsOf(node, SCHEDULER)).toContain('--v=2');
+  });
+
+  test('an export leaves out what names this machine, and secrets', async () => {
+    const node = await byKubeadm();
+    await node.edit(KUBELET_CONFIG, (text) => `${text}providerID: aws:///i-1\nmaxPods: 9\n`);
+    await addFlag(node, API_SERVER, '--etcd-servers-overrides=/events#https://u:hunter2@e.example:2379');
+    const { result } = await node.run('export /root/out');
+    expect(node.document(`${result.patches}/kubeletconfiguration_edits+strategic.yaml`)).toEqual({ maxPods: 9 });
+    expect(node.read(result.config)).not.toContain('hunter2');
+    expect(Object.keys(result.keptEdits)).toEqual([API_SERVER, KUBELET_CONFIG]);
+  });
+});
+
+test('edits between two attempts outlast the rollback', async () => {
+  const first = new RunningNode(made);
+  await first.edit(KUBELET_CONFIG, (text) => `${text}maxPods: 200\n`);
+  const bad = schedulerArgs(BAD_FLAG.slice(2), 'x');
+  const node = await killedAt(first, /^create \/etc.*kube-scheduler.yaml.nodeboot/, () => reconfigure(first, bad));
+  await addFlag(node, API_SERVER, '--oidc-client-id=precious');
+  await addFlag(node, SCHEDULER, '--v=7');
+  await node.edit(KUBELET_CONFIG, (text) => text.replace('maxPods: 200', 'maxPods: 217'));
+  expect((await node.run('reconfigure')).ids).toEqual(['component-unknown-flag', 'rolled-back']);
+  expect(flagsOf(node, API_SERVER)).toContain('--oidc-client-id=precious');
+  expect(flagsOf(node, SCHEDULER).filter((word) => /--v=|no-such/.test(word))).toEqual(['--v=7']);
+  expect(node.document(KUBELET_CONFIG).maxPods).toBe(217);
+});
+
+test.each([KUBELET_CONFIG, SCHEDULER])('an edit of %s during an upgrade stops it, and stays', async (path) => {
+  const node = new RunningNode(made);
+  const edited = `${node.read(path)}note: edited\n`;
+  node.beforeEffect = (what) => {
+    if (!/^create \/etc.*etcd.yaml.nodeboot/.test(what)) return;
+    node.disk.entries.set(path, { ...node.disk.entries.get(path), content: Buffer.from(edited) } as never);
+    node.beforeEffect = () => {};
+  };
+  expect((await node.run(APPLY)).ids).toContain('edit-conflict');
+  expect((await node.run(APPLY)).failure).toBeUndefined();
+  expect(node.document(path).note).toBe('edited');
+});
+
+test('upgrade node does not take back an unfinished upgrade apply, nor a finished one unasked', async () => {
+  const first = new RunningNode(made);
+  const node = await killedAt(first, /update .*kubeadm-config/, () => first.run(APPLY));
+  expect((await node.run('upgrade node')).failure?.message).toContain(`to ${NEW} has not finished`);
+  await node.run(APPLY, { 'skip-phases': ['upload-config', 'addon'] });
+  expect((await node.run('upgrade node')).asked).toEqual([`Upgrade this node from ${NEW} to ${OLD}?`]);
+});
