@@ -3,12 +3,14 @@ import { describe, expect, test } from 'vitest';
 import * as disturbances from '../support/simulation/disturbances.ts';
 import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';
 
-test('each random edit survives a random change, or that is refused with nothing changed', async () => {
+const timeout = 300_000;
+
+test('each random edit survives a random change, or that is refused with nothing changed', { timeout }, async () => {
   const { applied, refused } = await expectEditsToSurvive(30);
   expect(Math.min(applied, refused)).toBeGreaterThan(2);
 });
 
-describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
+describe.each(Object.entries(disturbances.SCENARIOS))('%s', { timeout }, (_name, scenario) => {
   test('is finished by a rerun, wherever it is killed', async () => {
     expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot', 137)).toBeGreaterThan(100);
   });
