@@ -120,6 +120,8 @@ async function prepare(
   const generated = atNewAddress(backup.index.generated, addresses);
   const aim = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, aim)), from, generated };
+  // A preview cannot read the cluster that it would bring back, and would take its stored settings for lost.
+  if (session.isPreview) journal.note((data) => (data.settings ??= settings));
   const { backup: toRestore, leftAlone } = await withoutHostsOwn(host.files, backup, { isResumed });
   const context: RestoreContext = {
     ...base,

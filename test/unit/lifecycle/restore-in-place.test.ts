@@ -67,3 +67,12 @@ test.each([
   expect((await node.run(RESTORE)).failure).toBeUndefined();
   expect(proxies()).toEqual(before);
 });
+
+test('a restore can be previewed on an empty host', async () => {
+  const node = new RunningNode(made);
+  await node.run(BACKUP);
+  for (const path of ['/etc/kubernetes', '/var/lib/nodeboot', '/var/lib/kubelet']) await node.files.remove(path);
+  node.processes.clear();
+  expect((await node.run(RESTORE, { dryRun: true })).failure).toBeUndefined();
+  expect(await node.files.exists('/etc/kubernetes')).toBe(false);
+});
