@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { Args, Flags } from '@oclif/core';
 import type { Files } from '../src/host/files.ts';
 import { settingsToBackUp } from '../src/lifecycle/backup/settings.ts';
@@ -6,6 +6,7 @@ import { sendBackup, writeBackup } from '../src/lifecycle/backup/write.ts';
 import { openNode, requireControlPlane } from '../src/lifecycle/open-node.ts';
 import { recordToBackUp } from '../src/lifecycle/plan/earlier-settings.ts';
 import { invalid, refused } from '../src/model/failure.ts';
+import { MANIFESTS_DIR } from '../src/model/paths.ts';
 import { advice } from '../src/model/remedy.ts';
 import type { CommandResult, Session } from '../src/node/session.ts';
 import { BaseCommand } from './support/command.ts';
@@ -13,6 +14,9 @@ import { dryRunFlag } from './support/flags.ts';
 import { sendToStandardOutput } from './support/send-bytes.ts';
 
 async function refuseFileInTheWay(files: Files, file: string, force: boolean): Promise<void> {
+  if (dirname(file) === MANIFESTS_DIR) {
+    throw invalid('usage', `The kubelet takes each file in ${MANIFESTS_DIR} for a pod. Name another folder.`);
+  }
   const inTheWay = await files.stat(file);
   if (!inTheWay || (force && inTheWay.type === 'file')) return;
   const fix = inTheWay.type === 'file' ? 'Name another file, or add --force.' : 'Name a plain file.';

@@ -57,8 +57,8 @@ interface Target {
   runs(this: void, path: string): boolean;
 }
 
-function printConfig({ say }: Session, { upgrade }: UpgradeInput, { cluster }: NodeSettings): void {
-  if (upgrade.printConfig) say(toYaml(maskSecrets(clusterDocument(cluster))));
+function printConfig(session: Session, { upgrade }: UpgradeInput, { cluster }: NodeSettings): void {
+  if (upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(cluster))));
 }
 
 /** All that is decided before anything is asked or changed. It refuses what the cluster or the node cannot go to. */

@@ -31,6 +31,7 @@ export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
       ...real.processes,
       change: async (argv) => {
         record('command', `run ${commandLine(maskSecrets(argv))}`);
+        if (argv[0] === 'umount') overlay.unmounted.add(argv.at(-1) ?? '');
         return { status: 0, stdout: '', stderr: '' };
       },
       startDetached: async (argv) => record('command', `start ${commandLine(maskSecrets(argv))}`),

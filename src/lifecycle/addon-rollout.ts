@@ -1,5 +1,5 @@
 import type { DaemonSet, Deployment } from 'kubernetes-types/apps/v1';
-import type { Pod } from 'kubernetes-types/core/v1';
+import type { Node, Pod } from 'kubernetes-types/core/v1';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { SYSTEM_PODS } from '../kube/resources.ts';
@@ -7,6 +7,7 @@ import { milliseconds } from '../model/duration.ts';
 import { failed, type Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import type { NodeWork } from '../node/context.ts';
+import { readyCondition } from '../node/readiness.ts';
 
 /** kube-proxy has no probe, so it counts as ready from its start, and an error in its settings ends it just after. */
 const STEADY_MS = 3000;
@@ -51,6 +52,25 @@ function whyNoRollout(workload: DaemonSet, oldRevisions: string[]): string | und
   return (workload as Deployment).spec?.paused ? 'its rollout is paused' : undefined;
 }
 
+/** A DaemonSet replaces one pod at a time, so a node that is down holds up all the others. */
+async function reportStalled(
+  { report }: NodeWork,
+  api: KubeClient,
+  workload: DaemonSet,
+  oldRevisions: string[],
+): Promise<void> {
+  const down: string[] = [];
+  for await (const node of api.each<Node>({ apiVersion: 'v1', kind: 'Node' })) {
+    if (readyCondition(node).status === 'Unknown') down.push(node.metadata?.name ?? '');
+  }
+  const old =
+    down.length > 0 ? (await podsOf(api, workload)).filter((pod) => oldRevisions.includes(revisionOf(pod))) : [];
+  if (old.length === 0) return;
+  const cause = `The rollout of ${workload.metadata?.name} waits for ${down.join(', ')} to come back or be deleted.`;
+  const lines = old.map(({ metadata, spec }) => `${metadata?.name} on ${spec?.nodeName}`);
+  report(warningFinding('addon-rollout-stalled', cause, { evidence: [{ source: 'pods that are still old', lines }] }));
+}
+
 /** Waits until one pod of a new revision works. Returns a note where that cannot be seen. */
 export async function waitForNewPod(
   work: NodeWork,
@@ -89,5 +109,6 @@ export async function waitForNewPod(
   const timeoutMs = milliseconds(settings.timeouts.upgradeManifests);
   if (!unseen) await waitFor(work, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
   if (unseen) report(warningFinding('addon-not-checked', `${name} was changed, and could not be checked: ${unseen}.`));
+  else if (workload.kind === 'DaemonSet') await reportStalled(work, api, workload, oldRevisions);
   return unseen && 'not checked';
 }

@@ -2,7 +2,7 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
-import { manifestPath, PREVIOUS_FILES_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
+import { KUBELET_SETTINGS, manifestPath, PREVIOUS_FILES_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { advice, command } from '../model/remedy.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 import { imageTagIn, readManifest } from '../node/installed-node.ts';
@@ -13,7 +13,7 @@ import type { ChangeWork } from './context.ts';
 import { mayBeNewer } from './etcd-version.ts';
 import { restartKubeletIfChanged, waitForNode } from './kubelet.ts';
 import { encryptsWithNewKey } from './plan/encryption.ts';
-import { MERGED_KUBELET_FILES, undoneText } from './plan/undo.ts';
+import { undoneText } from './plan/undo.ts';
 import { archivePresent, copiesName, previousPath, putBack } from './previous-files.ts';
 import { convergeRunningPod } from './roll.ts';
 
@@ -77,7 +77,7 @@ async function putEverythingBack(work: ChangeWork, kept: StaticPodName[]): Promi
   const list = change.previous?.files ?? [];
   await archivePresent(host.files, list, copiesName('rollback', host.clock.now()));
   for (const path of list.filter((one) => !manifests.includes(one))) {
-    const text = MERGED_KUBELET_FILES.includes(path) ? await undoneText(work, path) : undefined;
+    const text = KUBELET_SETTINGS.includes(path) ? await undoneText(work, path) : undefined;
     if (text === undefined || text !== (await host.files.read(path))) await putBack(host.files, path, text);
   }
 

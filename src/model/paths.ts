@@ -40,3 +40,6 @@ export type StaticPodName = (typeof STATIC_PODS)[number];
 export function manifestPath(name: StaticPodName): string {
   return `${MANIFESTS_DIR}/${name}.yaml`;
 }
+
+/** The files that the kubelet's settings are written to. */
+export const KUBELET_SETTINGS = [KUBELET_CONFIG, KUBELET_INSTANCE_CONFIG, KUBELET_FLAGS_ENV];

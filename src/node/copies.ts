@@ -9,7 +9,8 @@ import type { Session } from './session.ts';
 /** They hold keys, and an archive holds every Secret too. */
 const KEPT = { archives: 3, folders: 5 };
 const WRITES_FILES = /^(certs|kubeconfig|etcd|control-plane|kubelet)/;
-export const AUTOMATIC = /^before-.*-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
+export const AUTOMATIC =
+  /^before-(?:v\d.*|upgrade|reconfigure|certs-renew|restore|rollback|discard-edits|phase-\d+)-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
 
 /** A time as part of a file's name. */
 export function stampOf(time: string): string {
@@ -62,6 +63,8 @@ export async function withCopies(
   if (session.isPreview || machine.uid !== 0 || !WRITES_FILES.test(phase ?? '')) return run();
   const stamp = stampOf(new Date(clock.now()).toISOString());
   const folder = `${paths.BACKUPS_DIR}/before-phase-${machine.pid}-${stamp}`;
+  const made: string[] = [];
+  for (const path of [paths.BACKUPS_DIR, paths.STATE_DIR]) if (!(await files.exists(path))) made.push(path);
   const copied: string[] = [];
   for (const path of changeableFiles(settings)) {
     if (!(await files.exists(path))) continue;
@@ -76,5 +79,6 @@ export async function withCopies(
     for (const path of same.length === copied.length ? [folder] : same) await files.remove(path);
     if (same.length < copied.length) session.say(`The files that were replaced are in ${folder}.`);
     await pruneCopies(files, stamp);
+    for (const path of made) if ((await files.list(path)).length === 0) await files.remove(path);
   }
 }

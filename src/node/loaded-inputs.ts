@@ -17,13 +17,7 @@ export type Component = paths.StaticPodName | 'kubelet';
 type Context = Pick<NodeContext, 'host' | 'journal' | 'settings'>;
 
 export const COMPONENTS: Component[] = ['kubelet', ...paths.STATIC_PODS];
-export const KUBELET_FILES = [
-  paths.KUBELET_CONFIG,
-  paths.KUBELET_INSTANCE_CONFIG,
-  paths.KUBELET_FLAGS_ENV,
-  paths.kubeconfigPath('kubelet'),
-  KUBELET_ENVIRONMENT,
-];
+export const KUBELET_FILES = [...paths.KUBELET_SETTINGS, paths.kubeconfigPath('kubelet'), KUBELET_ENVIRONMENT];
 /** Serving certificates are not listed, since those reload by themselves. */
 const KUBECONFIGS: Partial<Record<Component, string>> = {
   'kube-controller-manager': paths.kubeconfigPath('controller-manager'),

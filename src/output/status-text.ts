@@ -2,10 +2,15 @@ import { describeDuration } from '../model/duration.ts';
 import type { NodeStatus } from '../node/node-status.ts';
 import { table } from './table.ts';
 
+function isKubeletDown({ kubelet }: NodeStatus): boolean {
+  return ['stopped', 'exiting'].includes(kubelet.status);
+}
+
 /** Every day-two command works on a node that kubeadm made, so a working one has no need to be adopted. */
-function nextForForeign({ condition, kubelet }: NodeStatus): string {
+function nextForForeign(status: NodeStatus): string {
+  const { condition } = status;
   if (condition === 'debris') return 'init or join with --adopt, or nodeboot reset';
-  return condition === 'working' && !['stopped', 'exiting'].includes(kubelet.status) ? 'nothing' : 'nodeboot doctor';
+  return condition === 'working' && !isKubeletDown(status) ? 'nothing' : 'nodeboot doctor';
 }
 
 function stateAndNext(status: NodeStatus): [string, string] {
@@ -22,7 +27,7 @@ function stateAndNext(status: NodeStatus): [string, string] {
         `run the same ${command} again${next.length > 0 ? `; it goes on with ${next.join(', ')}` : ''}`,
       ];
     case 'finished':
-      return [`finished by ${command} at ${finishedAt}`, 'nothing'];
+      return [`finished by ${command} at ${finishedAt}`, isKubeletDown(status) ? 'nodeboot doctor' : 'nothing'];
     case 'foreign':
       return [description ?? '', nextForForeign(status)];
     case 'resetting':
@@ -49,7 +54,12 @@ export function statusText(status: NodeStatus): string {
     ],
     ['Next', next],
   ];
-  const rows = phases.map(({ name, status: result, ms }) => [name, result, ms > 0 ? describeDuration(ms) : '']);
+  // They are those of the init or join.
+  const rows = (status.unfinishedChange ? [] : phases).map(({ name, status: result, ms }) => [
+    name,
+    result,
+    ms > 0 ? describeDuration(ms) : '',
+  ]);
   return [
     table(facts.filter(([, value]) => value)),
     ...(rows.length > 0 ? [table([['PHASE', 'STATE', 'TIME'], ...rows])] : []),

@@ -80,6 +80,9 @@ describe('init on OpenRC', () => {
     await cp.write('/srv/data/precious', 'kept');
     await cp.must(`mkdir -p ${mountPoint}; mount --bind /srv/data ${mountPoint}`);
 
+    const preview = await cp.must('nodeboot reset --dry-run');
+    expect(preview).toContain(`umount ${mountPoint}`);
+    expect(preview).not.toContain('precious');
     await cp.must('nodeboot reset --force');
 
     expect(await cp.read('/srv/data/precious')).toBe('kept');

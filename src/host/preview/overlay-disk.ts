@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { codeOf } from '../../model/failure.ts';
 import type { Content, Disk, DiskSpace, FileInfo, Owner } from '../disk.ts';
+import { MOUNTINFO, parseMounts } from '../mounts.ts';
 
 export type Entry =
   | { type: 'file'; mode: number; content: Buffer; owner?: Owner }
@@ -31,6 +32,8 @@ export class OverlayDisk implements Disk {
   readonly entries = new Map<string, Entry>();
   /** What this user may not read on the lower disk. It is taken as absent. */
   readonly unreadable = new Set<string>();
+  /** Mount points that are taken as unmounted: gone from the mount table, and empty. */
+  readonly unmounted = new Set<string>();
   readonly #lower?: Disk;
 
   constructor(lower?: Disk) {
@@ -40,7 +43,11 @@ export class OverlayDisk implements Disk {
 
   async read(path: string): Promise<Buffer> {
     const entry = await this.#find(path);
-    return entry.type === 'lower' ? this.#below(entry.from, (disk) => disk.read(entry.from)) : contentOf(entry, path);
+    if (entry.type !== 'lower') return contentOf(entry, path);
+    const content = await this.#below(entry.from, (disk) => disk.read(entry.from));
+    if (path !== MOUNTINFO) return content;
+    const isMounted = (line: string): boolean => !parseMounts(line).some(({ point }) => this.unmounted.has(point));
+    return Buffer.from(content.toString().split('\n').filter(isMounted).join('\n'));
   }
 
   async readRange(path: string, offset: number, length: number): Promise<Buffer> {
@@ -62,7 +69,10 @@ export class OverlayDisk implements Disk {
     const entry = this.#entryAt(real);
     if (entry.type === 'removed') throw systemError('ENOENT', directory);
     if (entry.type === 'file') throw systemError('ENOTDIR', directory);
-    const lower = entry.type === 'lower' ? await this.#below(entry.from, (disk) => disk.list(entry.from)) : [];
+    const lower =
+      entry.type === 'lower' && !this.unmounted.has(real)
+        ? await this.#below(entry.from, (disk) => disk.list(entry.from))
+        : [];
     const upper = [...this.entries.keys()].filter((path) => path !== '/' && dirname(path) === real);
     const names = new Set([...lower, ...upper.map((path) => basename(path))]);
     return [...names].filter((name) => this.entries.get(join(real, name))?.type !== 'removed');

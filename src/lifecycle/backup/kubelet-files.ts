@@ -16,7 +16,6 @@ import { fieldsOf, pathsInArgument } from './references.ts';
 
 const UNIT = '/etc/systemd/system/kubelet.service';
 const DROP_INS = `${UNIT}.d`;
-export const KUBELET_SETTINGS = [paths.KUBELET_CONFIG, paths.KUBELET_INSTANCE_CONFIG, paths.KUBELET_FLAGS_ENV];
 /** Its other paths are cgroups, sockets, and folders that it fills by itself. */
 const INPUT_FLAG = /(?<!log|lock)-file$|-config$|^config(-dir)?$|^pod-manifest-path$/;
 const INPUT_FIELD = /File$|^staticPodPath$/;
@@ -31,7 +30,7 @@ const PACKAGED_SETTING =
 
 /** Whether the file holds the kubelet's configuration or flags. */
 export function isKubeletFile(path: string): boolean {
-  return [...KUBELET_SETTINGS, ...KUBELET_OPERATOR_FILES, UNIT].includes(path) || path.startsWith(`${DROP_INS}/`);
+  return [...paths.KUBELET_SETTINGS, ...KUBELET_OPERATOR_FILES, UNIT].includes(path) || path.startsWith(`${DROP_INS}/`);
 }
 
 function flagsIn(text: string): Argument[] {
@@ -94,7 +93,8 @@ export async function addKubeletFiles(
   const flags = [...node.kubeletArguments, ...(await addServiceFiles(files, collector))];
   const root = argumentValue(flags, 'root-dir') ?? paths.KUBELET_DIR;
   // With the credentials for registries, and the profiles that a pod may ask for.
-  for (const path of [...KUBELET_SETTINGS, join(root, 'config.json'), join(root, 'seccomp')]) await collector.add(path);
+  for (const path of [...paths.KUBELET_SETTINGS, join(root, 'config.json'), join(root, 'seccomp')])
+    await collector.add(path);
   for (const path of [digString(node.kubeletConfig, 'resolvConf'), argumentValue(flags, 'resolv-conf')]) {
     if (path) await collector.add(resolve('/', path));
   }

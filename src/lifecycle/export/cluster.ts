@@ -33,8 +33,12 @@ function withFlags(settings: ControlPlaneSettings, given: Argument[] = [], manif
     !OF_ONE_MEMBER.test(name) &&
     !namesThisNode(settings, value) &&
     maskSecrets({ name, value }, 'extraArgs').value === value;
+  // A configuration's values of one flag are written in sorted order, and the order can matter.
+  const isSorted = (list: Argument[]): boolean =>
+    list.every(({ value }, index) => (list[index - 1]?.value ?? '') <= value);
+  const canExport = (list: Argument[]): boolean => list.every(isShared) && isSorted(list);
   const names = [...new Set([...generated, ...edited].map(({ name }) => name))].filter(
-    (name) => !sameMeaning(named(generated, name), named(edited, name)) && named(edited, name).every(isShared),
+    (name) => !sameMeaning(named(generated, name), named(edited, name)) && canExport(named(edited, name)),
   );
   return [...given.filter(({ name }) => !names.includes(name)), ...edited.filter(({ name }) => names.includes(name))];
 }

@@ -7,6 +7,7 @@ import { strategicDiff } from '../../merge/strategic-diff.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
 import { toJson, type JsonObject } from '../../model/json.ts';
+import { STATIC_PODS } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { toYaml } from '../../model/yaml.ts';
 import type { Session } from '../../node/session.ts';
@@ -50,10 +51,11 @@ async function planFor(
 }
 
 /** What is left of the edits, once the configuration has taken its share. */
-function patchesFor({ aim: { to }, manifests, kubelet }: Plan): [target: string, patch: JsonObject][] {
-  const ofPods = Object.entries(manifests).map(([name, { generated, result }]): [string, JsonObject] => [
+function patchesFor({ aim: { to }, manifests, kubelet }: Plan, present: Plan): [target: string, patch: JsonObject][] {
+  // To the pod as it is, since an exported flag may move its probes too, and that would restart it.
+  const ofPods = STATIC_PODS.filter((name) => manifests[name]).map((name): [string, JsonObject] => [
     name,
-    strategicDiff(withPortNumbers(generated), withPortNumbers(result)),
+    strategicDiff(withPortNumbers(manifests[name]?.generated), withPortNumbers(present.manifests[name]?.result)),
   ]);
   const ofKubelet = kubelet ? strategicDiff(kubelet.config.generated, kubelet.config.result, isUnsetInKubelet) : {};
   for (const field of OF_ONE_KUBELET) delete ofKubelet[field];
@@ -63,11 +65,11 @@ function patchesFor({ aim: { to }, manifests, kubelet }: Plan): [target: string,
   );
 }
 
-async function writePatches(files: Files, directory: string, plan: Plan): Promise<boolean> {
+async function writePatches(files: Files, directory: string, plan: Plan, unexported: Plan): Promise<boolean> {
   const { patchesDirectory: present } = plan.aim.to;
   const own = present === undefined ? [] : (await readPatches(files, present)).patches.map(({ path }) => path);
   for (const path of new Set(own)) await files.copy(path, join(directory, relative(present ?? '', path)));
-  const patches = patchesFor(plan);
+  const patches = patchesFor(plan, unexported);
   for (const [target, patch] of patches) {
     // Patches apply in the order of their names, and these come after the usual ones.
     let path = join(directory, `${target}_edits+strategic.yaml`);
@@ -113,7 +115,7 @@ export async function exportEdits(session: Session, directory: string): Promise<
 
   const [config, patches] = [join(directory, 'config.yaml'), join(directory, 'patches')];
   await files.makeDirectory(directory, DIRECTORY_MODE);
-  const hasPatches = await writePatches(files, patches, await planFor(session, node, earlier, settings));
+  const hasPatches = await writePatches(files, patches, await planFor(session, node, earlier, settings), present);
   const exported = { ...settings, patchesDirectory: hasPatches ? patches : undefined };
   await files.write(config, configFile(exported), FILE_MODE);
 

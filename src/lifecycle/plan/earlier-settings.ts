@@ -75,9 +75,11 @@ export async function earlierSettings(session: Session, node: OpenNode, given?: 
   const { settings: applied, change } = node.journal.data;
   const isKnown = given !== undefined || node.source !== 'files';
   const { kubernetesVersion } = present.cluster;
+  const { kubeletExtraArgs } = present.node;
   const after = (older: Pick<NodeSettings, 'cluster' | 'kubelet'>[]): NodeSettings[] => [
     ...older.map(({ cluster, kubelet }) => ({ ...present, kubelet, cluster: { ...cluster, kubernetesVersion } })),
-    ...(change ? [change.from, change.to] : []),
+    // Their kubelet flags may have been read from the file, edits and all.
+    ...(change ? [change.from, change.to] : []).map((one) => ({ ...one, node: { ...one.node, kubeletExtraArgs } })),
     ...(isKnown ? [present] : []),
   ];
   if (applied || !isKnown) return { earlier: after(applied ? [applied] : []) };

@@ -14,8 +14,6 @@ import { atNewAddress } from './aim.ts';
 import { wordsIn } from './kubelet-files.ts';
 import { filesOf } from './plan.ts';
 
-export const MERGED_KUBELET_FILES = [paths.KUBELET_CONFIG, paths.KUBELET_INSTANCE_CONFIG, paths.KUBELET_FLAGS_ENV];
-
 function parse(path: string, text: string): JsonObject | undefined {
   const document = path === paths.KUBELET_FLAGS_ENV ? flagsDocument(text) : tryFromYaml(text);
   const annotations = dig(document, 'metadata', 'annotations');

@@ -2,6 +2,7 @@ import type { Node } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
+import { commandLine } from '../../model/shell.ts';
 import { CONTROL_PLANE_LABEL } from '../checks.ts';
 import { meaningfulDifferences } from './desired.ts';
 
@@ -29,9 +30,14 @@ export async function errandsElsewhere(
   })) {
     if (name !== to.node.name) (CONTROL_PLANE_LABEL in labels ? controlPlanes : workers).push(name);
   }
+  const { patchesDirectory: directory } = to;
+  const patches = directory && directory !== from.patchesDirectory ? ['--patches', directory] : [];
   const isForWorkers = hasMoved || fields.some((field) => field.startsWith('KubeletConfiguration.'));
   return [
-    { nodes: fields.length > 0 ? controlPlanes : [], command: 'nodeboot reconfigure' },
+    {
+      nodes: fields.length + patches.length > 0 ? controlPlanes : [],
+      command: commandLine(['nodeboot', 'reconfigure', ...patches]),
+    },
     {
       nodes: isForWorkers ? workers : [],
       command: `nodeboot reconfigure${hasMoved ? ` --api-server ${new URL(server).host}` : ''}`,

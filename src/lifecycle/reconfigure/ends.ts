@@ -2,7 +2,7 @@
 import { askProbe, readManifest } from '../../diagnosis/components/manifest.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
-import { infoFinding } from '../../model/finding.ts';
+import { infoFinding, warningFinding } from '../../model/finding.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import type { GivenDocuments } from '../../node/journal.ts';
@@ -65,12 +65,22 @@ async function endsForWorker(
 }
 
 /** A dead API server may be repaired from a file or the journal. One that is alive has to tell what it stores. */
-async function refuseUnknownSettings({ host }: Session, node: OpenNode, input: ReconfigureInput): Promise<void> {
+async function refuseUnknownSettings(
+  { host, report }: Session,
+  node: OpenNode,
+  input: ReconfigureInput,
+): Promise<void> {
   const { source, unreadable, journal } = node;
   if (source === 'cluster' || journal.data.change) return;
   const url = (await readManifest(host, 'kube-apiserver'))?.probeUrl?.replace(/\/livez$/, '/readyz');
   if (unreadable && url && (await askProbe(host, url)).ok) throw new Failure('refused', unreadable.findings);
-  if (source === 'journal' || input.kinds.includes('ClusterConfiguration')) return;
+  if (input.kinds.includes('ClusterConfiguration')) return;
+  if (source === 'journal') {
+    const cause =
+      "The API does not answer, so this run goes by the node's journal, and not by what the cluster stores.";
+    const remedies = [advice('Once the API is back, run `nodeboot reconfigure` again.')];
+    return unreadable && report(warningFinding('settings-unknown', cause, { remedies }));
+  }
   const why = unreadable ? 'The API does not answer' : 'The cluster stores no configuration';
   throw refused('cluster-config-missing', `${why}, and nodeboot has no record of this node's settings.`, {
     remedies: [advice('Give the file that the cluster was made from with --config.')],

@@ -6,7 +6,7 @@ import { dig, digString } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { isKubeletFile, KUBELET_SETTINGS } from '../backup/kubelet-files.ts';
+import { isKubeletFile } from '../backup/kubelet-files.ts';
 import type { Backup } from '../backup/read.ts';
 import { replaceAddress } from '../moved.ts';
 import { asLoneMember, withFields, withKubeletFlagAdded, withKubeletFlags } from './identity.ts';
@@ -57,7 +57,7 @@ export async function restoredContents(context: Context, backup: Backup): Promis
 
   const texts = new Map(backup.texts);
   // Format 1 lacks the kubelet's files, so those of this host stay.
-  for (const path of KUBELET_SETTINGS.filter((one) => !texts.has(one))) {
+  for (const path of paths.KUBELET_SETTINGS.filter((one) => !texts.has(one))) {
     const present = await host.files.read(path);
     if (present !== undefined) texts.set(path, present);
   }

@@ -47,6 +47,11 @@ export const lifecycleFindings = {
     explanation: 'Its pods did not work before either, as without a pod network, or none can start yet.',
     fix: 'Run `nodeboot doctor` once pods can run.',
   },
+  'addon-rollout-stalled': {
+    title: "A node that is down holds up kube-proxy's rollout",
+    explanation: 'Its pods are replaced one at a time, and that of a node which is down never ends.',
+    fix: 'Bring the node back, or delete its Node. The rollout then goes on by itself.',
+  },
   'encryption-not-rolled-back': {
     title: 'The API server keeps its new encryption configuration',
     explanation: 'It has served with a new key, and the old API server could not read what that key encrypted.',

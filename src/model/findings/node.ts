@@ -85,7 +85,7 @@ export const nodeFindings = {
   'settings-unknown': {
     title: "A node's settings cannot be read",
     explanation:
-      'Its cluster does not give the stored configuration, and no journal has it. Defaults in its place would undo what the node was made with.',
+      'Its cluster does not give the stored configuration. A journal may be behind it, and defaults in its place would undo what the node was made with.',
     fix: 'Run the command again once the API server answers, or give the configuration with `--config`.',
   },
   'kubelet-certificate-pending': {

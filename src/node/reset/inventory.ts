@@ -33,7 +33,6 @@ const KUBELET_DIRECTORIES = [
   { name: 'plugins', holds: "volume plugins' state", own: /^kubernetes\.io$/ },
   { name: 'checkpoints', holds: "containers' checkpoints", own: /^checkpoint-.+_.+-\d{4}-\d\d-\d\dT.+\.tar$/ },
 ];
-const KUBELET_SETTINGS = [paths.KUBELET_CONFIG, paths.KUBELET_INSTANCE_CONFIG, paths.KUBELET_FLAGS_ENV];
 const KUBELET_CERTIFICATE = /^kubelet(\.crt|\.key|-client\.key\.tmp|-(client|server)-(current|updated|[\d-]+)\.pem)$/;
 /** `restoring` is where a restore unpacks its snapshot. */
 const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z)$/;
@@ -59,7 +58,7 @@ export function kubeletRootDirs({ kubelet }: ResetRecord): string[] {
 function kubeletDirectories(root: string): NodeDirectory[] {
   if (root === paths.KUBELET_DIR) {
     const names = [...KUBELET_STATE, ...KUBELET_DIRECTORIES.map(({ name }) => name)];
-    const files = [...names.map((name) => join(root, name)), ...KUBELET_SETTINGS];
+    const files = [...names.map((name) => join(root, name)), ...paths.KUBELET_SETTINGS];
     return [withFiles(root, "the kubelet's files, and pods' local volumes", files)];
   }
   return [

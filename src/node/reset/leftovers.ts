@@ -31,7 +31,7 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
   const cleared = nodeDirectories(outcome, { withEtcdData: false }).map(({ path }) => path);
   const listed = new Set([...cleared, etcdDataDir, paths.BACKUPS_DIR]);
   const notes: Record<string, string | undefined> = {
-    [paths.MANIFESTS_DIR]: '; a kubelet starts these static pods again',
+    [paths.MANIFESTS_DIR]: '; the next kubelet starts any static pod among them',
     [etcdDataDir]: '; a new control plane needs this directory empty',
   };
   const memberCopies = (await files.list(paths.BACKUPS_DIR))

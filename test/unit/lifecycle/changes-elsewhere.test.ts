@@ -85,6 +85,33 @@ describe('on a node that kubeadm made', () => {
   });
 });
 
+test.each(['nodeboot', '0.1.0', 'kubeadm'] as const)(
+  "a resumed upgrade keeps the kubelet's edited flags on a node that %s made",
+  async (maker) => {
+    const first = await edits.asMadeBy(maker, new RunningNode(made));
+    await first.edit(KUBELET_FLAGS_ENV, (text) => text.replace('ARGS="', '$&--node-labels=rack=b '));
+    const node = await killedAt(first, /update .*kubeadm-config/, () => first.run(APPLY));
+    expect((await node.run(APPLY)).failure).toBeUndefined();
+    expect(node.read(KUBELET_FLAGS_ENV)).toContain('--node-labels=rack=b');
+  },
+);
+
+test('a repair from the journal says that the stored settings were not read', async () => {
+  const node = new RunningNode(made);
+  await addFlag(node, API_SERVER, BAD_FLAG);
+  const { ids } = await node.run('reconfigure', { 'discard-edits': true });
+  expect(ids).toEqual(['settings-unknown', 'hand-edit-lost']);
+});
+
+test('an export restarts nothing when it is applied, and keeps the order of a repeated flag', async () => {
+  const node = await byKubeadm();
+  await node.edit(SCHEDULER, (text) => text.replace('--bind-address=127.0.0.1', '--bind-address=0.0.0.0'));
+  for (const value of ['apps', 'batch']) await addFlag(node, API_SERVER, `--runtime-config=${value}/v1=true`);
+  const { config } = (await node.run('export /root/out')).result;
+  expect(node.read(config)).toContain('0.0.0.0');
+  expect((await node.run('reconfigure', { config })).result).toMatchObject({ changes: {}, restarts: [] });
+});
+
 test('edits between two attempts outlast the rollback', async () => {
   const first = new RunningNode(made);
   await first.edit(KUBELET_CONFIG, (text) => `${text}maxPods: 200\n`);

@@ -7,7 +7,7 @@ import { privateKeyPem } from '../../../src/pki/keys.ts';
 import * as edits from '../support/simulation/edits.ts';
 import { BAD_FLAG, configOf, madeNode, NEW, RunningNode } from '../support/simulation/running-node.ts';
 
-const { API_SERVER, KUBEADM_CONFIG, SCHEDULER, encryptionConfig, flagsOf, nodeFiles, reconfigure } = edits;
+const { API_SERVER, KUBEADM_CONFIG, SCHEDULER, encryptionConfig, flagsOf, killedAt, nodeFiles, reconfigure } = edits;
 const APPLY = `upgrade apply ${NEW}`;
 const args = (name: string, value: string) => `extraArgs: [{name: ${name}, value: "${value}"}]`;
 const kubelet = (body: string) => `apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n${body}\n`;
@@ -179,13 +179,6 @@ test('a kubelet is not restarted into a new minor version under running pods', a
   const { failure, findings } = await node.run('upgrade node', { 'ignore-preflight-errors': ['NodeDrained'] });
   expect([failure, findings[0]!.evidence[0]!.lines]).toEqual([undefined, ['a/web']]);
 });
-
-async function killedAt(node: RunningNode, effect: RegExp, run: () => Promise<unknown>) {
-  let state;
-  node.beforeEffect = (what) => void (effect.test(what) && (state ??= node.state()));
-  await run();
-  return new RunningNode(state);
-}
 
 test('`reconfigure` alone finishes what a killed `reconfigure --config` began', async () => {
   const first = new RunningNode(made);

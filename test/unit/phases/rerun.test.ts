@@ -100,6 +100,9 @@ describe('init on a finished node', () => {
     const world = new World(finished);
     await world.files.write(SCHEDULER, 'kind: Pod\n', 0o600);
     await world.run('init', { phase: 'control-plane', config: undefined });
+    const [copies] = await world.files.list(BACKUPS_DIR);
+    expect(await world.files.read(`${BACKUPS_DIR}/${copies}${SCHEDULER}`)).toBe('kind: Pod\n');
+    await world.files.remove(BACKUPS_DIR);
     expect(meaningOf(world.state())).toEqual(meaningOf(finished));
   });
 });
@@ -177,7 +180,11 @@ describe('an unfinished init', () => {
     const phases =
       'preflight certs kubeconfig etcd control-plane kubelet-start wait-control-plane upload-config mark-control-plane bootstrap-token addon';
     for (const phase of phases.split(' ')) expect((await world.run('init', { phase })).failure).toBeUndefined();
-    expect(meaningOf(world.state())).toEqual(meaningOf(finished));
+    // The node is finished before its addons, whose base is then worked out from the settings.
+    const expected = meaningOf(finished);
+    const { generated } = expected.files['/var/lib/nodeboot/state.json'][1];
+    for (const name of ['DaemonSet/kube-proxy', 'Deployment/coredns']) delete generated[name];
+    expect(meaningOf(world.state())).toEqual(expected);
   });
 });
 

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { JOURNAL_FILE, KUBELET_CONFIG } from '../../../../src/model/paths.ts';
+import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../../src/model/paths.ts';
 import { readCertificate } from '../../../../src/pki/certificate.ts';
 import { addEncryption, asMadeBy, nodeFiles } from './edits.ts';
 import { withoutChance } from './meaning.ts';
@@ -22,7 +22,7 @@ const schedulerWith = (name: string) =>
 interface Scenario {
   command: string;
   flags?: object;
-  prepare?(node: RunningNode): Promise<unknown>;
+  prepare?(this: void, node: RunningNode): Promise<unknown>;
   /** The findings with which an undisturbed run fails. */
   fails?: string[];
 }
@@ -86,6 +86,7 @@ async function startOf({ prepare }: Scenario, maker: 'nodeboot' | 'kubeadm'): Pr
   const node = await asMadeBy(maker, new RunningNode(await madeNode(settings('', 50))));
   await addEncryption(node);
   await node.edit(KUBELET_CONFIG, (text) => `${text}podPidsLimit: 99\n`);
+  await node.edit(KUBELET_FLAGS_ENV, (text) => text.replace('ARGS="', '$&--node-labels=rack=b '));
   await prepare?.(node);
   // Long enough for a renewal to show.
   return { ...node.state(), now: node.now + 45 * 86_400_000 };

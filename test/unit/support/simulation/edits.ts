@@ -114,7 +114,9 @@ export function editStored(node: RunningNode, path: string, change: (document) =
 /** The node as a kill before the first such effect leaves it. */
 export async function killedAt(node: RunningNode, effect: RegExp, run: () => Promise<unknown>) {
   let state;
-  node.beforeEffect = (what) => void (effect.test(what) && (state ??= node.state()));
+  node.beforeEffect = (what) => {
+    if (effect.test(what)) state ??= node.state();
+  };
   await run();
   return new RunningNode(state);
 }
