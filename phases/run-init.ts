@@ -200,7 +200,13 @@ export async function runInit(session: Session, input: LoadedInit, options: Init
       essential: ESSENTIAL_INIT_PHASES,
       intent: async () => intent,
     });
-  } else await withCopies(session, settings, phase, () => session.run(initWorkflow, context, selection));
+  } else
+    await withCopies(
+      session,
+      async () => settings,
+      phase,
+      () => session.run(initWorkflow, context, selection),
+    );
 
   if (approach) await notePodNetwork({ host, settings, report: session.report });
   return {

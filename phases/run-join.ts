@@ -173,7 +173,7 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
       throw error;
     }
   } else {
-    const settings = journal.data.settings ?? request.settings;
+    const settings = async (): Promise<NodeSettings> => (await context.member(session)).settings;
     await withCopies(session, settings, phase, () => session.run(joinWorkflow, context, selection));
   }
 

@@ -55,7 +55,7 @@ export async function pruneCopies(files: Files, currentStamp: string): Promise<v
 /** Runs a phase that was asked for by name, and so may overwrite an edit, and keeps a copy of what it replaces. */
 export async function withCopies(
   session: Session,
-  settings: NodeSettings,
+  settings: () => Promise<NodeSettings>,
   phase: string | undefined,
   run: () => Promise<void>,
 ): Promise<void> {
@@ -66,7 +66,7 @@ export async function withCopies(
   const made: string[] = [];
   for (const path of [paths.BACKUPS_DIR, paths.STATE_DIR]) if (!(await files.exists(path))) made.push(path);
   const copied: string[] = [];
-  for (const path of changeableFiles(settings)) {
+  for (const path of changeableFiles(await settings())) {
     if (!(await files.exists(path))) continue;
     await copyInto(files, folder, path);
     copied.push(path);

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { BACKUPS_DIR } from '../../../src/model/paths.ts';
 import { meaningOf } from '../support/simulation/meaning.ts';
 import { cleanHost, CONFIG, hostToJoin, World, type State } from '../support/simulation/world.ts';
 
