@@ -81,6 +81,7 @@ test('renewed certificates are served, and the old ones have a copy', async () =
 
 test('a destroyed control plane is restored on a fresh host, and its worker reconnects', async () => {
   const { lab, cp, expectWitnesses } = shared();
+  await life.outcomeOf(cp, ['backup', '/etc/kubernetes/manifests/cluster.tar.gz'], 3);
   await life.outcomeOf(cp, ['backup', ARCHIVE]);
   expect(await cp.must(`stat -c %a ${ARCHIVE}`)).toBe('600');
   const archive = await life.download(cp, ARCHIVE);

@@ -72,7 +72,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect(await kubeletVersions(cp)).toBe(`v${NEW} v${NEW}`);
   await expectWitnesses();
   await expectPodRuns(cp, 'worker');
-  expect(await life.outcomeOf(worker, ['upgrade', 'node'])).toMatchObject({ changed: false });
+  expect(await life.outcomeOf(worker, ['upgrade', 'node', '--yes'])).toMatchObject({ changed: false });
 });
 
 test("kubeadm's two control planes are upgraded, with a hand edit kept, and the addons last", async ({ lab }) => {

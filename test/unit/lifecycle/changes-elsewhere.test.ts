@@ -1,6 +1,6 @@
 // What others do before, during and between the runs of a change.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
+import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
 import * as edits from '../support/simulation/edits.ts';
 import { BAD_FLAG, configOf, madeNode, NEW, OLD, RunningNode } from '../support/simulation/running-node.ts';
 
@@ -145,4 +145,24 @@ test('upgrade node does not take back an unfinished upgrade apply, nor a finishe
   expect((await node.run('upgrade node')).failure?.message).toContain(`to ${NEW} has not finished`);
   await node.run(APPLY, { 'skip-phases': ['upload-config', 'addon'] });
   expect((await node.run('upgrade node')).asked).toEqual([`Upgrade this node from ${NEW} to ${OLD}?`]);
+});
+
+test('an upgrade says that a node which is down holds up kube-proxy', async () => {
+  const node = new RunningNode(made);
+  const status = { conditions: [{ type: 'Ready', status: 'Unknown' }] };
+  node.api.objects.set('/api/v1/nodes/w1', { apiVersion: 'v1', kind: 'Node', metadata: { name: 'w1' }, status });
+  const metadata = { name: 'kube-proxy-w1', labels: { 'k8s-app': 'kube-proxy', 'controller-revision-hash': 'old' } };
+  node.otherPods = [{ metadata, spec: { nodeName: 'w1' } }];
+  const { failure, findings } = await node.run(APPLY);
+  expect(failure).toBeUndefined();
+  expect(findings).toMatchObject([{ id: 'addon-rollout-stalled', evidence: [{ lines: ['kube-proxy-w1 on w1'] }] }]);
+});
+
+test('an upgrade that cannot see the other control planes afterwards does not say that none is left', async () => {
+  const node = new RunningNode(made);
+  node.failsRead = (what) =>
+    what.endsWith('/pods') && node.read(JOURNAL_FILE)!.includes(NEW) && !node.read(JOURNAL_FILE)!.includes('"change"');
+  const { result, findings } = await node.run(APPLY);
+  expect(result.controlPlanesLeft).toBeUndefined();
+  expect(findings).toMatchObject([{ severity: 'warning', cause: expect.stringContaining('is not known') }]);
 });

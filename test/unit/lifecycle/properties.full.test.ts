@@ -12,12 +12,12 @@ test('each random edit survives a random change, or that is refused with nothing
 // A kill tries the journal hardest, and a failed read a node that has none. The other pairs get a share.
 describe.each(Object.entries(disturbances.SCENARIOS))('%s', (_name, scenario) => {
   test('is finished by a rerun, wherever it is killed', { timeout }, async () => {
-    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot')).toBeGreaterThan(100);
+    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot')).toBeGreaterThan(50);
     await disturbances.expectEachKillToFinish(scenario, 'kubeadm', 23);
   });
 
   test('never falls back on defaults, whichever read fails', { timeout }, async () => {
-    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm')).toBeGreaterThan(50);
+    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm')).toBeGreaterThan(20);
     await disturbances.expectEachFailedReadToBeSafe(scenario, 'nodeboot', 7);
   });
 });

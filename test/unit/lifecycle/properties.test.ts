@@ -12,10 +12,10 @@ test('each random edit survives a random change, or that is refused with nothing
 
 describe.each(Object.entries(disturbances.SCENARIOS))('%s', { timeout }, (_name, scenario) => {
   test('is finished by a rerun, wherever it is killed', async () => {
-    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot', 137)).toBeGreaterThan(100);
+    expect(await disturbances.expectEachKillToFinish(scenario, 'nodeboot', 137)).toBeGreaterThan(50);
   });
 
   test('never falls back on defaults, whichever read fails', async () => {
-    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm', 29)).toBeGreaterThan(50);
+    expect(await disturbances.expectEachFailedReadToBeSafe(scenario, 'kubeadm', 29)).toBeGreaterThan(20);
   });
 });

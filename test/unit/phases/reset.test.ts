@@ -1,4 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
+import { systemError } from '../../../src/host/preview/overlay-disk.ts';
+import { codeOf } from '../../../src/model/failure.ts';
 import { openNode } from '../../../src/lifecycle/open-node.ts';
 import { readInstalledNode } from '../../../src/node/installed-node.ts';
 import { fakeHost } from '../support/fake-host.ts';
@@ -41,6 +43,24 @@ describe('the quorum', () => {
     expect(result.told).toContain('--allow-quorum-loss');
     expect(node.etcd.changes).toEqual([]);
     expect(node.api.objects.has('/api/v1/nodes/node1')).toBe(true);
+  });
+
+  test('whichever file cannot be read, a member that could not leave keeps its data and keys', async () => {
+    const attempt = async (isUnreadable: (path: string) => boolean) => {
+      const node = await nodeToReset(true, true, false);
+      const read = node.disk.read.bind(node.disk);
+      node.disk.read = async (path) => (isUnreadable(path) ? Promise.reject(systemError('EIO', path)) : read(path));
+      const before = remaining(node);
+      const kind = await node.reset().then((result) => result.kind, codeOf);
+      return { kind, lost: before.filter((path) => !remaining(node).includes(path)), changes: node.etcd.changes };
+    };
+    const paths = new Set<string>();
+    await attempt((path) => !paths.add(path));
+    expect(paths.size).toBeGreaterThan(10);
+    for (const path of paths) {
+      const kind = expect.toBeOneOf(['refused', 'failed', 'EIO']);
+      expect(await attempt((one) => one === path), path).toEqual({ kind, lost: [], changes: [] });
+    }
   });
 
   test('--allow-quorum-loss moves the data aside, with the keys and the manifest', async () => {

@@ -1,5 +1,6 @@
 // Each day-two command with each of its reads failing, and killed before each of its effects.
 import { createHash } from 'node:crypto';
+import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../../src/model/paths.ts';
@@ -10,6 +11,7 @@ import { BAD_FLAG, CONFIG_FILE, configOf, madeNode, NEW, RunningNode, type NodeS
 
 const SEED = 20_261_229;
 const ARCHIVE = '/root/cluster.tar.gz';
+const NEW_ARCHIVE = '/root/new.tar.gz';
 /** Far from the defaults, so that a fall back on them shows. */
 const settings = (scheduler: string, maxPods: number) =>
   configOf(
@@ -48,6 +50,7 @@ export const SCENARIOS: Record<string, Scenario> = {
     fails: ['component-unknown-flag', 'rolled-back'],
   },
   'certs renew': { command: 'renew' },
+  backup: { command: `backup ${NEW_ARCHIVE}` },
   restore: {
     command: `restore ${ARCHIVE}`,
     async prepare(node) {
@@ -56,6 +59,19 @@ export const SCENARIOS: Record<string, Scenario> = {
     },
   },
 };
+
+/** What the archive that `backup` wrote says of itself. */
+function archiveIn(node: RunningNode) {
+  const entry = node.disk.entries.get(NEW_ARCHIVE);
+  if (entry?.type !== 'file') return undefined;
+  const tar = gunzipSync(entry.content).toString('latin1');
+  const {
+    files,
+    gaps,
+    settings: { cluster, kubelet },
+  } = JSON.parse(/\{\s*"formatVersion"[^\0]*/.exec(tar)![0]);
+  return { files, gaps, cluster, maxPods: kubelet.maxPods, hasSnapshot: tar.includes('etcd/snapshot.db') };
+}
 
 /** What two nodes that are in the same state have in common. */
 function meaningOf(node: RunningNode) {
@@ -76,6 +92,7 @@ function meaningOf(node: RunningNode) {
   return {
     files: Object.fromEntries(files),
     objects: Object.fromEntries(objects),
+    archive: archiveIn(node),
     stale: node.stale(),
     change,
     loaded,

@@ -101,6 +101,8 @@ export class RunningNode {
   stored: Record<string, string>;
   installedKubelet: string;
   environment: Record<string, string> = {};
+  /** Those of kube-system on other nodes. */
+  otherPods: object[] = [];
   /** Images whose pods never become ready. */
   isBroken = (_image: string) => false;
   beforeEffect = (_what: string) => {};
@@ -317,7 +319,7 @@ export class RunningNode {
         },
       };
     });
-    return { items: [...mirrors, ...addons] };
+    return { items: [...mirrors, ...addons, ...this.otherPods] };
   }
 
   #etcd(pathname: string) {
