@@ -27,7 +27,7 @@ import {
 } from '../src/model/config.ts';
 import { refused } from '../src/model/failure.ts';
 import { changedIf, skipped, unchanged } from '../src/model/outcome.ts';
-import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../src/model/paths.ts';
+import { BACKUPS_DIR, manifestPath, STATE_DIR, STATIC_PODS } from '../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../src/model/releases.ts';
 import { isDisabled, type Addon } from '../src/node/addons.ts';
 import { stampOf } from '../src/node/copies.ts';
@@ -99,7 +99,9 @@ export const renewalStep: ControlPlaneStep = {
   async run(work) {
     const { host, settings, upgrade, plan } = work;
     if (!upgrade.certificateRenewal) return skipped('certificate renewal is turned off');
-    if (podsToReplace(plan).length === 0) return skipped('no static pod changes');
+    // A rollback that failed has put the old certificates back, and may have left the new pods.
+    const replaced = await Promise.all(STATIC_PODS.map((name) => differsFromPrevious(host.files, manifestPath(name))));
+    if (podsToReplace(plan).length === 0 && !replaced.includes(true)) return skipped('no static pod changes');
     const present = (await readCredentials(host.files, settings.cluster)).filter(
       (one) => isRenewable(one) && one.certificate,
     );

@@ -20,7 +20,7 @@ test('init goes on after a full disk, and then under a new address', async ({ la
   await cp.must('mkdir -p /etc/kubernetes && mount -t tmpfs -o size=40k tmpfs /etc/kubernetes');
   expect(await json(cp, ...INIT)).toMatchObject({
     status: 1,
-    findings: [{ id: 'file-access', cause: expect.stringContaining('its disk is full') }],
+    findings: [{ id: 'data-in-memory' }, { id: 'file-access', cause: expect.stringContaining('its disk is full') }],
   });
   expect(await json(cp, 'status')).toMatchObject({
     state: 'unfinished',

@@ -22,9 +22,8 @@ export interface KubeletPlan {
 
 type Context = Pick<NodeContext, 'host' | 'init' | 'origins'>;
 
-const PAUSE_FLAG = '--pod-infra-container-image=';
-/** kubeadm leaves the flag as it was at the join, through every upgrade. */
-const STOCK_PAUSE = new RegExp(`^${PAUSE_FLAG}(registry\\.k8s\\.io|k8s\\.gcr\\.io)/pause:[\\d.]+$`);
+const PAUSE_FLAG = /--pod-infra-container-image=(\S+)\/pause:[\d.]+(?![\w@-])/;
+const UPSTREAM = ['registry.k8s.io', 'k8s.gcr.io'];
 
 export function wordsIn(document: unknown): string[] {
   const words = dig(document, 'args');
@@ -70,9 +69,13 @@ async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promis
   if (text !== undefined && !words && !aim.discardEdits && !aim.replacements) {
     throw unparsable(KUBELET_FLAGS_ENV, 'it does not set KUBELET_KUBEADM_ARGS.');
   }
+  const made = kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
+  // kubeadm leaves the pause image as it was at the join. So its tag is no edit, and only an upgrade moves it on.
+  const [pause = '', repository = ''] = PAUSE_FLAG.exec(words?.join(' ') ?? '') ?? [];
+  const isSameRepository = repository === aim.to.cluster.imageRepository;
   const fresh =
     aim.replacements?.get(KUBELET_FLAGS_ENV) ??
-    kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
+    (!aim.isUpgrade && isSameRepository ? made.replace(PAUSE_FLAG, () => pause) : made);
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     flagsDocument(kubeletFlagsFile(settings, { hostname }));
   // A kubelet exits on a flag that it does not know, so such a one goes whoever wrote it.
@@ -81,8 +84,9 @@ async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promis
     !word.startsWith('-') && !before.includes('=') && isDropped(before);
   const kept = words?.filter((word, index) => !isDropped(word) && !isValueOfDropped(word, words[index - 1]));
   const { base, otherBases = [] } = await basesOf(aim, KUBELET_FLAGS_ENV, make);
-  const pause = aim.isUpgrade ? words?.find((word) => STOCK_PAUSE.test(word)) : undefined;
-  if (pause) otherBases.push({ args: [...wordsIn(base).filter((word) => !word.startsWith(PAUSE_FLAG)), pause] });
+  if (aim.isUpgrade && (isSameRepository || UPSTREAM.includes(repository))) {
+    otherBases.push({ args: [...wordsIn(base).filter((word) => !PAUSE_FLAG.test(word)), pause] });
+  }
   const versions = { base, otherBases, current: kept && { args: kept } };
   const outcome = mergeDocument(aim, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
   if (text === undefined || !words) return { ...outcome, text, content: fresh };

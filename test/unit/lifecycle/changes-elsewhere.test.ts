@@ -24,6 +24,13 @@ test('addons that another control plane upgraded keep their version', async () =
   for (const path of [COREDNS, KUBE_PROXY]) expect(imageOf(node, path)).toBe(imageOf(last, path));
 });
 
+test('a reconfigure leaves the pause image that an upgrade by kubeadm left', async () => {
+  const node = new RunningNode(made);
+  await node.run(APPLY, { 'skip-phases': ['kubelet-config'] });
+  await node.run('reconfigure');
+  expect(node.read(KUBELET_FLAGS_ENV)).toMatch(/pause:3\.10[ "]/);
+});
+
 test('a CoreDNS that was raised past the release is not lowered', async () => {
   const node = await byKubeadm();
   const image = 'registry.k8s.io/coredns/coredns:v1.13.1';
