@@ -8,7 +8,7 @@ import { recordToBackUp } from '../src/lifecycle/plan/earlier-settings.ts';
 import { invalid, refused } from '../src/model/failure.ts';
 import { MANIFESTS_DIR } from '../src/model/paths.ts';
 import { advice } from '../src/model/remedy.ts';
-import type { CommandResult, Session } from '../src/node/session.ts';
+import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { dryRunFlag } from './support/flags.ts';
 import { sendToStandardOutput } from './support/send-bytes.ts';

@@ -1,5 +1,5 @@
 import { Args } from '@oclif/core';
-import type { CommandResult } from '../src/node/session.ts';
+import type { CommandResult } from '../src/state/session.ts';
 import { bashCompletion, zshCompletion, type Completion } from '../templates/completion.ts';
 import { BaseCommand } from './support/command.ts';
 

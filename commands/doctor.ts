@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
 import { describeExaminations, runDoctor } from '../src/diagnosis/doctor/doctor.ts';
-import type { CommandResult, Session } from '../src/node/session.ts';
+import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initSystemFlag, overwriteFlag } from './support/flags.ts';
 

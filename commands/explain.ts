@@ -3,8 +3,8 @@ import { closest } from 'fastest-levenshtein';
 import { invalid } from '../src/model/failure.ts';
 import { FINDINGS, type FindingId } from '../src/model/findings/catalog.ts';
 import { advice } from '../src/model/remedy.ts';
-import type { CommandResult } from '../src/node/session.ts';
-import { table } from '../src/output/table.ts';
+import { table } from '../src/model/table.ts';
+import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 
 export default class Explain extends BaseCommand {

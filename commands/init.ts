@@ -1,6 +1,6 @@
-import { initWorkflow } from '../phases/init.ts';
-import type { CommandResult } from '../src/node/session.ts';
+import { initWorkflow } from '../phases/init/workflow.ts';
 import { initText } from '../src/output/init-text.ts';
+import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags } from './support/config-flags.ts';
 import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';

@@ -1,10 +1,10 @@
 import { Flags } from '@oclif/core';
-import { runReconfigure } from '../phases/run-reconfigure.ts';
-import { errandsText } from '../src/lifecycle/reconfigure/elsewhere.ts';
+import { runReconfigure } from '../phases/reconfigure/run.ts';
+import { followUpText } from '../src/lifecycle/reconfigure/follow-up.ts';
 import { loadReconfigure } from '../src/lifecycle/reconfigure/input.ts';
 import { redactLines } from '../src/model/secrets.ts';
-import type { CommandResult } from '../src/node/session.ts';
 import { differenceEvidence } from '../src/node/set-up/compare.ts';
+import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags } from './support/config-flags.ts';
 import { discardEditsFlag, dryRunFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
@@ -48,7 +48,7 @@ export default class Reconfigure extends BaseCommand {
     return {
       text: [
         `\n${changed ? 'This node has its new settings.' : 'This node has these settings already.'}`,
-        ...errandsText(elsewhere),
+        ...followUpText(elsewhere),
       ].join('\n\n'),
       fields: {
         differences: differenceEvidence(differences).flatMap(({ lines }) => redactLines(lines)),

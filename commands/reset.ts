@@ -1,6 +1,6 @@
 import { Flags } from '@oclif/core';
-import { resetWorkflow } from '../phases/reset.ts';
-import type { CommandResult } from '../src/node/session.ts';
+import { resetWorkflow } from '../phases/reset/workflow.ts';
+import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { phaseOutline } from './support/phase-commands.ts';
 import { resetFlags, resetWithFlags } from './support/reset-run.ts';

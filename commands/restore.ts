@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { Args } from '@oclif/core';
-import { runRestore, type RestoreResult } from '../phases/run-restore.ts';
+import { runRestore, type RestoreResult } from '../phases/restore/run.ts';
 import { createRealHost } from '../src/host/real-host.ts';
-import { errandsText } from '../src/lifecycle/reconfigure/elsewhere.ts';
+import { followUpText } from '../src/lifecycle/reconfigure/follow-up.ts';
 import { invalid } from '../src/model/failure.ts';
-import type { CommandResult, Session } from '../src/node/session.ts';
+import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags, loadInit } from './support/config-flags.ts';
 import { discardEditsFlag, dryRunFlag, fixFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
@@ -71,7 +71,7 @@ export default class Restore extends BaseCommand {
         ? `\nThe cluster is back as it was at ${createdAt}, at ${server}.`
         : `\nThe control plane is back with its files of ${createdAt}, at ${server}. etcd's data was left alone.`,
       ...(setAside.length > 0 ? [`What was on this host is in ${setAside.join(' and ')}.`] : []),
-      ...errandsText(elsewhere),
+      ...followUpText(elsewhere),
     ];
     return { text: paragraphs.join('\n\n'), fields: result };
   }

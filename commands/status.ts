@@ -1,6 +1,6 @@
-import { readStatus } from '../phases/status.ts';
-import type { CommandResult, Session } from '../src/node/session.ts';
+import { readStatus } from '../phases/status/run.ts';
 import { statusText } from '../src/output/status-text.ts';
+import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initSystemFlag } from './support/flags.ts';
 

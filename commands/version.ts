@@ -2,7 +2,7 @@ import { Flags } from '@oclif/core';
 import { NEWEST_MINOR, OLDEST_MINOR } from '../src/model/releases.ts';
 import { versionOf } from '../src/model/version.ts';
 import { toYaml } from '../src/model/yaml.ts';
-import type { CommandResult, Session } from '../src/node/session.ts';
+import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 
 export default class Version extends BaseCommand {

@@ -1,5 +1,5 @@
 import { generateCertificateKey } from '../../src/kube/sealing.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 
 export default class CertificateKey extends BaseCommand {

@@ -3,10 +3,10 @@ import { Flags } from '@oclif/core';
 import { loadCluster } from '../../src/config/load-init.ts';
 import { failed } from '../../src/model/failure.ts';
 import { toYaml } from '../../src/model/yaml.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
 import { readCredentials } from '../../src/pki/credentials.ts';
 import { expirationInfo, expirationText } from '../../src/pki/expiration.ts';
-import { installedLayout, storedLayout, type PkiLayout } from '../../src/pki/layout.ts';
+import { installedLayout, storedLayout, type PkiLayout } from '../../src/state/pki-layout.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag } from '../support/config-flags.ts';
 

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
 import { KUBERNETES_DIR } from '../../src/model/paths.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
-import { table } from '../../src/output/table.ts';
+import { table } from '../../src/model/table.ts';
+import type { PkiWork } from '../../src/node/certificates/reissue.ts';
+import { writeRequests } from '../../src/node/certificates/requests.ts';
 import { createKeyMaker } from '../../src/pki/key-maker.ts';
-import type { PkiWork } from '../../src/pki/reissue.ts';
-import { writeRequests } from '../../src/pki/requests.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, initConfigFlags } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
@@ -28,7 +28,7 @@ export default class GenerateCsr extends BaseCommand {
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(GenerateCsr);
     const { host, report, progress, waiting } = session;
-    const work: PkiWork = {
+    const context: PkiWork = {
       host,
       report,
       progress,
@@ -39,7 +39,7 @@ export default class GenerateCsr extends BaseCommand {
       kubeconfigDir: resolve(host.machine.workingDirectory, flags['kubeconfig-dir']),
       owner: 'settings',
     };
-    const requests = await writeRequests(work, { force: flags.force });
+    const requests = await writeRequests(context, { force: flags.force });
     const rows = requests.map(({ name, authority, path }) => [name, authority, path]);
     return {
       text: table([['CERTIFICATE', 'TO BE SIGNED BY', 'REQUEST'], ...rows]),

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { Args, Flags } from '@oclif/core';
-import { RENEWABLE_NAMES, runRenew } from '../../phases/run-renew.ts';
+import { RENEWABLE_NAMES, runRenew } from '../../phases/renew/run.ts';
 import { loadCluster } from '../../src/config/load-init.ts';
 import { parseDuration } from '../../src/model/duration.ts';
 import { invalid } from '../../src/model/failure.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
-import { table } from '../../src/output/table.ts';
+import { table } from '../../src/model/table.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, initConfigFlags } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';

@@ -3,7 +3,7 @@ import { Args } from '@oclif/core';
 import { exportEdits, type Exported } from '../../src/lifecycle/export/export.ts';
 import { listByName } from '../../src/lifecycle/plan/report.ts';
 import { commandLine } from '../../src/model/shell.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { initSystemFlag } from '../support/flags.ts';
 

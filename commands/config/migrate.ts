@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
 import { MIGRATED, migrateFile } from '../../src/config/migrate.ts';
 import { checkOutputFile } from '../../src/host/output-file.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { documentsResult } from '../support/documents-result.ts';
 import { overwriteFlag } from '../support/flags.ts';

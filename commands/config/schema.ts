@@ -1,5 +1,5 @@
 import { configurationSchema } from '../../src/config/schema/json-schema.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 
 export default class Schema extends BaseCommand {

@@ -1,6 +1,6 @@
 import { Flags } from '@oclif/core';
 import { validateFile } from '../../src/config/validate.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 
 export default class Validate extends BaseCommand {

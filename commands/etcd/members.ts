@@ -1,9 +1,9 @@
-import { surveyFromThisNode } from '../../src/etcd/access.ts';
+import { localMemberHealth } from '../../src/etcd/access.ts';
+import { whyNoNewMember } from '../../src/etcd/errors.ts';
 import { hasQuorum, isLeader, type MemberHealth } from '../../src/etcd/health.ts';
 import { hexId, votersOf } from '../../src/etcd/member.ts';
-import { whyNoNewMember } from '../../src/etcd/obstacles.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
-import { table } from '../../src/output/table.ts';
+import { table } from '../../src/model/table.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 
 function roleOf(member: MemberHealth): string {
@@ -15,7 +15,7 @@ export default class EtcdMembers extends BaseCommand {
   static override summary = "List etcd's members and their health. Exits with 1 if there is no quorum.";
 
   protected async execute(session: Session): Promise<CommandResult> {
-    const { members: found } = await surveyFromThisNode(session);
+    const { members: found } = await localMemberHealth(session);
     const quorum = hasQuorum(found);
     const trouble = whyNoNewMember(votersOf(found));
     if (trouble) session.report({ ...trouble, severity: quorum ? 'warning' : 'error' });

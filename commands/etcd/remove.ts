@@ -1,11 +1,11 @@
 import { Args, Flags } from '@oclif/core';
-import { surveyFromThisNode } from '../../src/etcd/access.ts';
+import { localMemberHealth } from '../../src/etcd/access.ts';
 import { isHealthy } from '../../src/etcd/health.ts';
 import { hexId, labelOf } from '../../src/etcd/member.ts';
 import { findMember, guardQuorum, removeMember } from '../../src/etcd/membership.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { kubeconfigPath } from '../../src/model/paths.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
 import { dryRunFlag, yesFlag } from '../support/flags.ts';
@@ -30,7 +30,7 @@ export default class EtcdRemove extends BaseCommand {
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags } = await this.parse(EtcdRemove);
-    const { etcd, members } = await surveyFromThisNode(session);
+    const { etcd, members } = await localMemberHealth(session);
     const member = findMember(members, args.name);
     guardQuorum(members, member);
     const label = labelOf(member);

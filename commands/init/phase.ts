@@ -1,10 +1,10 @@
 import { Flags, type Command } from '@oclif/core';
-import { initWorkflow } from '../../phases/init.ts';
-import { requestedSettings } from '../../phases/run-init.ts';
+import { requestedSettings } from '../../phases/init/run.ts';
+import { initWorkflow } from '../../phases/init/workflow.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import { addonObjects, type Addon } from '../../src/node/addons.ts';
-import type { CommandResult } from '../../src/node/session.ts';
 import { joinText } from '../../src/output/init-text.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { initConfigFlags, loadInit } from '../support/config-flags.ts';
 import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';

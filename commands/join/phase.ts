@@ -1,6 +1,6 @@
 import type { Command } from '@oclif/core';
-import { joinWorkflow } from '../../phases/join.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import { joinWorkflow } from '../../phases/join/workflow.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { joinConfigFlags } from '../support/config-flags.ts';
 import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';

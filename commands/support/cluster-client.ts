@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
+import type { Context } from '../../src/host/context.ts';
 import type { Host } from '../../src/host/host.ts';
-import type { Workplace } from '../../src/host/wait.ts';
 import { readKubeconfig } from '../../src/kube/access.ts';
 import { KubeClient } from '../../src/kube/client.ts';
 import { kubeconfigPath } from '../../src/model/paths.ts';
@@ -22,8 +22,8 @@ async function usualKubeconfig({ files, machine }: Host): Promise<string> {
 }
 
 /** For commands that work from any machine with a kubeconfig. */
-export async function clusterClient(workplace: Workplace, kubeconfig: string | undefined): Promise<KubeClient> {
-  const { host } = workplace;
+export async function clusterClient(context: Context, kubeconfig: string | undefined): Promise<KubeClient> {
+  const { host } = context;
   const path = resolve(host.machine.workingDirectory, kubeconfig ?? (await usualKubeconfig(host)));
-  return new KubeClient(workplace, await readKubeconfig(host.files, path));
+  return new KubeClient(context, await readKubeconfig(host.files, path));
 }

@@ -3,12 +3,12 @@ import { EXIT_STATUS, Failure, invalid } from '../../src/model/failure.ts';
 import { errorFinding, isError } from '../../src/model/finding.ts';
 import { maskSecrets } from '../../src/model/secrets.ts';
 import { commandLine } from '../../src/model/shell.ts';
-import type { CommandResult } from '../../src/node/session.ts';
 import { painterFor } from '../../src/output/paint.ts';
 import { waterfall, withGroups } from '../../src/output/phase-lines.ts';
 import { previewText } from '../../src/output/preview-text.ts';
 import { openScreen } from '../../src/output/screen.ts';
 import { asFailure } from '../../src/pipeline/errors.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { earlyFlags, normalise } from './argv.ts';
 import { dropStandIns } from './stand-ins.ts';
 import { TerminalSession } from './terminal-session.ts';
@@ -106,7 +106,7 @@ function usageFailure(error: Error, id = ''): Failure {
 }
 
 /** Stops the session at a signal, and gives up on it if it does not wind down at once. */
-async function interruptible<T>(session: TerminalSession, work: Promise<T>): Promise<T> {
+async function interruptible<T>(session: TerminalSession, running: Promise<T>): Promise<T> {
   let interruption: Failure | undefined;
   // Node.js resets ignored signals before any of our code runs, so nohup is known by its other effect: it takes both
   // streams off the terminal. A run that writes to no terminal loses nothing when that hangs up.
@@ -122,7 +122,7 @@ async function interruptible<T>(session: TerminalSession, work: Promise<T>): Pro
     }
   });
   try {
-    return await Promise.race([work, gaveUp]);
+    return await Promise.race([running, gaveUp]);
   } catch (error) {
     throw interruption ?? error;
   }

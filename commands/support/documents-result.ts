@@ -1,5 +1,5 @@
 import { toYaml } from '../../src/model/yaml.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 
 /** Configuration documents as one YAML file, or under `documents` with `--json`. */
 export function documentsResult(documents: unknown[]): CommandResult & { text: string } {

@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { runInit, type InitResult } from '../../phases/run-init.ts';
+import { runInit, type InitResult } from '../../phases/init/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { InitSummary } from '../../src/output/init-text.ts';

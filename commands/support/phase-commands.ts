@@ -3,7 +3,7 @@ import type { Workflow } from '../../src/pipeline/phase.ts';
 import { flatten } from '../../src/pipeline/plan.ts';
 
 /** The tree as `--help` shows it. */
-export function phaseOutline<Context>({ command, phases }: Workflow<Context>): string {
+export function phaseOutline<C>({ command, phases }: Workflow<C>): string {
   const entries = flatten(phases).map(({ path, phase }) => ({
     name: path.replace(/[^/]+\//g, '  '),
     summary: phase.summary,
@@ -14,8 +14,8 @@ export function phaseOutline<Context>({ command, phases }: Workflow<Context>): s
 }
 
 /** A command for each phase of a workflow, by its id below `phase`. A group has kubeadm's `all` as well. */
-export function phaseCommands<Context>(
-  workflow: Workflow<Context>,
+export function phaseCommands<C>(
+  workflow: Workflow<C>,
   commandFor: (path: string) => Command.Class,
 ): Record<string, Command.Class> {
   const entries = flatten(workflow.phases).flatMap(({ path, phase }) => {

@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
-import { runReset } from '../../phases/run-reset.ts';
+import { runReset } from '../../phases/reset/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { loadReset, resetConfigFlags } from './config-flags.ts';
 import { dryRunFlag, initSystemFlag, yesFlag } from './flags.ts';
 import type { TerminalSession } from './terminal-session.ts';

@@ -1,13 +1,12 @@
 import { createInterface } from 'node:readline/promises';
+import type { Observer } from '../../src/host/context.ts';
 import type { Host } from '../../src/host/host.ts';
 import type { Preview, PreviewHost } from '../../src/host/preview-host.ts';
 import { createRealHost } from '../../src/host/real-host.ts';
-import type { Observer } from '../../src/host/wait.ts';
 import type { InitSystem } from '../../src/init-systems/contract.ts';
 import { refused } from '../../src/model/failure.ts';
 import { JOURNAL_FILE, LOCK_FILE, PREVIOUS_FILES_DIR, STATE_DIR } from '../../src/model/paths.ts';
 import { advice } from '../../src/model/remedy.ts';
-import type { Session } from '../../src/node/session.ts';
 import { painterFor } from '../../src/output/paint.ts';
 import { Reporter } from '../../src/output/reporter.ts';
 import type { Screen } from '../../src/output/screen.ts';
@@ -15,6 +14,7 @@ import type { PhaseResult, RunEvent } from '../../src/pipeline/events.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Selection } from '../../src/pipeline/plan.ts';
 import { observerOf, runWorkflow } from '../../src/pipeline/runner.ts';
+import type { Session } from '../../src/state/session.ts';
 
 /** What the shared flags said. */
 export interface Choices {
@@ -129,9 +129,9 @@ export class TerminalSession implements Session {
     this.resumable = !this.isPreview;
   }
 
-  run<Context>(
-    workflow: Workflow<Context>,
-    context: Context,
+  run<C>(
+    workflow: Workflow<C>,
+    context: C,
     selection?: Selection,
     onEnded?: (result: PhaseResult) => void,
   ): Promise<void> {

@@ -1,8 +1,8 @@
 import { Args, Flags, type Command } from '@oclif/core';
-import { runUpgrade, type UpgradeResult } from '../../phases/run-upgrade.ts';
+import { runUpgrade, type UpgradeResult } from '../../phases/upgrade/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from './command.ts';
 import { upgradeChangeFlags, upgradeConfigFlags, upgradeVersionFlags } from './config-flags.ts';
 import { discardEditsFlag, dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';

@@ -9,7 +9,7 @@ import { joinCommand } from '../../src/kube/join-command.ts';
 import { createTokens, generateToken } from '../../src/kube/tokens.ts';
 import { failed, invalid } from '../../src/model/failure.ts';
 import { commandLine } from '../../src/model/shell.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, secretFileFlag, tokenFileFlag } from '../support/config-flags.ts';

@@ -1,10 +1,10 @@
 import { Args } from '@oclif/core';
-import { readSecretFile } from '../../src/config/secret-files.ts';
 import { token as tokenSchema } from '../../src/config/schema/values.ts';
+import { readSecretFile } from '../../src/config/secret-files.ts';
 import { splitToken, tokenRef } from '../../src/kube/tokens.ts';
 import { invalid } from '../../src/model/failure.ts';
 import { errorFinding } from '../../src/model/finding.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
 import { tokenFileFlag } from '../support/config-flags.ts';

@@ -1,5 +1,5 @@
 import { generateToken } from '../../src/kube/tokens.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 
 export default class TokenGenerate extends BaseCommand {

@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import { listTokens } from '../../src/kube/tokens.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
 import { tokenDocument, tokenPrinter } from '../../src/output/token-list.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
 

@@ -1,5 +1,5 @@
-import { upgradeNodeWorkflow } from '../../phases/upgrade.ts';
-import type { CommandResult } from '../../src/node/session.ts';
+import { upgradeNodeWorkflow } from '../../phases/upgrade/workflow.ts';
+import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { phaseOutline } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';

@@ -1,9 +1,9 @@
 import { Flags } from '@oclif/core';
-import { planUpgrade } from '../../phases/run-upgrade.ts';
+import { planUpgrade } from '../../phases/upgrade/run.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import { planText } from '../../src/lifecycle/upgrade/plan.ts';
 import { toYaml } from '../../src/model/yaml.ts';
-import type { CommandResult, Session } from '../../src/node/session.ts';
+import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { upgradeConfigFlags, upgradeVersionFlags } from '../support/config-flags.ts';
 import { kubeconfigFlag } from '../support/flags.ts';

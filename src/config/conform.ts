@@ -1,12 +1,12 @@
 // Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
 // after an error, and keep every value's line.
 import * as z from 'zod';
+import { argumentsFromMapping, slipOf } from './corrections.ts';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
 import { fieldsOf, KINDS, required } from './schema/kinds.ts';
 import { durationOf } from './schema/values.ts';
-import { argumentsFromMapping, slipOf } from './slips.ts';
 import { closestWord, placeOf, simplify } from './suggest.ts';
 
 /** Fields of kubeadm's that nodeboot lacks, and why. */

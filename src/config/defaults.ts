@@ -4,8 +4,15 @@ import type { Host } from '../host/host.ts';
 import { defaultAddress } from '../host/routes.ts';
 import { canonicalAddress, familyOf, scopeOf, type Family } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
-import type { ApiEndpoint, Argument, BootstrapToken, Duration } from '../model/config.ts';
-import type { NodeConfiguration, NodeRegistration, Timeouts } from '../model/config.ts';
+import type {
+  ApiEndpoint,
+  Argument,
+  BootstrapToken,
+  Duration,
+  NodeConfiguration,
+  NodeRegistration,
+  Timeouts,
+} from '../model/config.ts';
 import { formatDuration, milliseconds } from '../model/duration.ts';
 import { invalid } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';

@@ -2,10 +2,10 @@
 import { resolve } from 'node:path';
 import type { Host } from '../host/host.ts';
 import type { Json } from '../model/json.ts';
+import { argumentsFromMapping } from './corrections.ts';
 import type { Document } from './document.ts';
 import { find, fromJson, isNull, put, scalar, take, textOf, type Path, type Tree } from './reader/tree.ts';
 import { quote } from './report.ts';
-import { argumentsFromMapping } from './slips.ts';
 
 /** By the flag's name, without dashes. Others than those of the configuration are passed over. */
 export type FlagValues = Readonly<Record<string, unknown>>;

@@ -1,5 +1,5 @@
+import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
-import type { Workplace } from '../host/wait.ts';
 import type { NodeRegistration } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../model/finding.ts';
@@ -20,19 +20,19 @@ export interface PullOptions {
 
 /** Tells whether anything was pulled. A failure has one finding for each cause, under the check `ImagePull`. */
 export async function pullImages(
-  workplace: Workplace,
+  context: Context,
   cri: CriClient,
   images: string[],
   options: PullOptions,
 ): Promise<boolean> {
-  const { pulled, findings } = await tryPullImages(workplace, cri, images, options);
+  const { pulled, findings } = await tryPullImages(context, cri, images, options);
   if (findings.some(isError)) throw new Failure('failed', findings);
-  findings.forEach(workplace.report);
+  findings.forEach(context.report);
   return pulled;
 }
 
 export async function tryPullImages(
-  workplace: Workplace,
+  context: Context,
   cri: CriClient,
   images: string[],
   { policy, serial }: PullOptions,
@@ -43,7 +43,7 @@ export async function tryPullImages(
   if (wanted.length === 0) return { pulled: false, findings: [] };
   if (policy === 'Never') return { pulled: false, findings: [absentImages(wanted)] };
 
-  const failures = await pullAll(workplace, cri, wanted, serial);
+  const failures = await pullAll(context, cri, wanted, serial);
   const changed = await Promise.all(
     unique.map(async (image, index) => {
       if (!wanted.includes(image) || failures.some((failure) => failure.image === image)) return false;
@@ -62,13 +62,8 @@ function absentImages(images: string[]): Finding {
   });
 }
 
-async function pullAll(
-  workplace: Workplace,
-  cri: CriClient,
-  images: string[],
-  serial: boolean,
-): Promise<PullFailure[]> {
-  const { host } = workplace;
+async function pullAll(context: Context, cri: CriClient, images: string[], serial: boolean): Promise<PullFailure[]> {
+  const { host } = context;
   const { settings } = await cri.status();
   const pending = new Set(images);
   const failures: PullFailure[] = [];
@@ -82,7 +77,7 @@ async function pullAll(
     if (failure) failures.push({ ...failure, image });
     pending.delete(image);
   };
-  const work = async (): Promise<void> => {
+  const pullNext = async (): Promise<void> => {
     if (serial) for (const image of images) await pull(image);
     else await Promise.all(images.map(pull));
   };
@@ -91,14 +86,14 @@ async function pullAll(
       const downloads = await describeDownloads(host, settings);
       if (pending.size === 0) return;
       const names = [...pending].map((image) => image.replace(/^.*\/|[:@][^/]*$/g, '')).join(', ');
-      workplace.progress(
+      context.progress(
         `pulling images, ${images.length - pending.size} of ${images.length} done: ${names}${downloads}`,
       );
       await host.clock.sleep(PROGRESS_MS);
     }
   };
 
-  const working = work().finally(() => pending.clear());
+  const working = pullNext().finally(() => pending.clear());
   await Promise.race([working, showProgress()]);
   await working;
   return failures.toSorted((one, other) => images.indexOf(one.image) - images.indexOf(other.image));

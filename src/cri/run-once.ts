@@ -1,6 +1,7 @@
-import { readContainerLog } from '../diagnosis/logs/container-log.ts';
-import { waitFor, type Workplace } from '../host/wait.ts';
+import type { Context } from '../host/context.ts';
+import { waitFor } from '../host/wait.ts';
 import { runtimeCgroupDriver, type CriClient } from './client.ts';
+import { readContainerLog } from './container-log.ts';
 import type { ContainerSpec, SandboxSpec } from './specs.ts';
 import type { ContainerStatus } from './types.ts';
 
@@ -17,12 +18,12 @@ export async function removeJobs(cri: CriClient): Promise<void> {
 
 /** Runs a program from an image to its end. The kubelet has to be stopped, or it kills the pod as an orphan. */
 export async function runOnce(
-  workplace: Workplace,
+  context: Context,
   cri: CriClient,
   container: ContainerSpec,
   logDirectory: string,
 ): Promise<{ status: number; lines: string[] }> {
-  const { host } = workplace;
+  const { host } = context;
   const name = `nodeboot-${container.name}`;
   const sandbox: SandboxSpec = {
     name,
@@ -36,7 +37,7 @@ export async function runOnce(
     const id = await cri.runContainer(await cri.runSandbox(sandbox), sandbox, container);
     let seen: ContainerStatus | undefined;
     const until = async (): Promise<boolean> => (seen = await cri.containerStatus(id))?.state === 'exited';
-    await waitFor(workplace, { what: container.name, timeoutMs: TIMEOUT_MS, until });
+    await waitFor(context, { what: container.name, timeoutMs: TIMEOUT_MS, until });
     return { status: seen?.exitCode ?? 0, lines: seen ? await readContainerLog(host, seen.logPath, 16 << 10) : [] };
   } finally {
     await removeJobs(cri);

@@ -1,5 +1,5 @@
+import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
-import type { Workplace } from '../host/wait.ts';
 import type { InitSystem } from '../init-systems/contract.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
@@ -12,7 +12,7 @@ import { inspect, knowsCluster, runChecks, type Stage } from './checks/all.ts';
 import type { Inspection, Subject } from './checks/check.ts';
 import { NO_PULLS, pullClusterImages, pullSandboxImage, type Pulls } from './checks/images.ts';
 import { probeSandbox } from './checks/sandbox.ts';
-import { isFixable, Mender } from './fix/mender.ts';
+import { Fixer, isFixable } from './fix/fixer.ts';
 
 export interface PreflightSubject extends Subject {
   command: 'init' | 'join';
@@ -26,21 +26,21 @@ export interface PreflightSubject extends Subject {
 }
 
 /** Checks the host, mends it if asked to, and gets the images. Throws one `refused` failure with all that is wrong. */
-export async function runPreflight(workplace: Workplace, subject: PreflightSubject): Promise<Outcome> {
-  const mender = new Mender(workplace, subject.installed);
+export async function runPreflight(context: Context, subject: PreflightSubject): Promise<Outcome> {
+  const fixer = new Fixer(context, subject.installed);
   let inspection: Inspection;
   let findings: Finding[];
   // One mended fault can uncover the next: a runtime that is started at last may have its CRI plugin off.
   do {
-    inspection = inspect(workplace.host, subject);
+    inspection = inspect(context.host, subject);
     findings = [...(await runChecks(inspection, subject.stage)), ...(subject.found ?? [])];
-  } while (mayFix(subject, findings) && (await mender.mend(inspection, toFix(subject, findings))));
+  } while (mayFix(subject, findings) && (await fixer.mend(inspection, toFix(subject, findings))));
   // A preview has changed nothing, so there its checks still find what it would have mended.
-  judge(workplace, subject, subject.lenient ? findings.filter((finding) => !mender.hasMended(finding)) : findings);
+  enforceChecks(context, subject, subject.lenient ? findings.filter((finding) => !fixer.hasFixed(finding)) : findings);
 
-  const pulls = await prepareRuntime(workplace, inspection, subject, findings);
-  judge(workplace, subject, pulls.findings);
-  return changedIf([mender.changed, pulls.pulled]);
+  const pulls = await prepareRuntime(context, inspection, subject, findings);
+  enforceChecks(context, subject, pulls.findings);
+  return changedIf([fixer.changed, pulls.pulled]);
 }
 
 /** The checks that still apply to a node that is made. It changes nothing. */
@@ -64,8 +64,8 @@ function toFix(subject: Subject, findings: Finding[]): Finding[] {
 }
 
 /** Reports what is no error or is ignored by name, and refuses with the rest. `fix` is false where it could be added. */
-export function judge(
-  { report }: Workplace,
+export function enforceChecks(
+  { report }: Context,
   subject: Pick<PreflightSubject, 'node' | 'lenient'> & { fix?: boolean },
   findings: Finding[],
 ): void {
@@ -83,26 +83,26 @@ export function judge(
 }
 
 async function prepareRuntime(
-  workplace: Workplace,
+  context: Context,
   inspection: Inspection,
   { stage, finished }: PreflightSubject,
   findings: Finding[],
 ): Promise<Pulls> {
   if (finished || findings.some(isOuterRuntime) || !(await inspection.runtime()).status) return NO_PULLS;
-  const sandbox = stage === 'cluster' ? Promise.resolve(NO_PULLS) : prepareSandbox(workplace, inspection);
+  const sandbox = stage === 'cluster' ? Promise.resolve(NO_PULLS) : prepareSandbox(context, inspection);
   if (inspection.node.imagePullSerial) await sandbox;
-  const images = stage !== 'host' && knowsCluster(inspection) ? pullClusterImages(workplace, inspection) : NO_PULLS;
+  const images = stage !== 'host' && knowsCluster(inspection) ? pullClusterImages(context, inspection) : NO_PULLS;
   const results = await Promise.all([images, sandbox]);
   return { pulled: results.some(({ pulled }) => pulled), findings: results.flatMap((result) => result.findings) };
 }
 
-async function prepareSandbox(workplace: Workplace, inspection: Inspection): Promise<Pulls> {
-  const { pulled, findings } = await pullSandboxImage(workplace, inspection);
+async function prepareSandbox(context: Context, inspection: Inspection): Promise<Pulls> {
+  const { pulled, findings } = await pullSandboxImage(context, inspection);
   // A worker would look well without ever running a pod. A control plane's static pods prove the runtime soon enough,
   // so there the probe is only the way to get a sandbox image that the runtime does not name.
   const imageIsUnknown = (await inspection.runtime()).status?.settings.sandboxImage === undefined;
   if ((!inspection.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
-    await workplace.host.settle(async () => void findings.push(...(await probeSandbox(inspection))));
+    await context.host.settle(async () => void findings.push(...(await probeSandbox(inspection))));
   }
   return { pulled, findings };
 }

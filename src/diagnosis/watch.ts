@@ -7,7 +7,7 @@ import type { NodeSettings, Origin } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { STATIC_PODS, type StaticPodName } from '../model/paths.ts';
-import { DEPENDENCIES, KUBELET_OPERATOR_FILES, type Scene } from './components/scene.ts';
+import { DEPENDENCIES, KUBELET_OPERATOR_FILES, type DiagnosisContext } from './components/context.ts';
 import { Chain, type Sight } from './watching/chain.ts';
 import type { Verdict } from './watching/verdict.ts';
 
@@ -26,7 +26,7 @@ const FRESH_MS = 300;
  * one for each attempt, since it remembers what it has seen.
  */
 export async function startWatching(options: WatchOptions): Promise<NodeWatch> {
-  return new NodeWatch(options.host, new Chain(sceneOf(options), await options.init.markLog('kubelet')));
+  return new NodeWatch(options.host, new Chain(diagnosisContext(options), await options.init.markLog('kubelet')));
 }
 
 export class NodeWatch {
@@ -52,7 +52,7 @@ export class NodeWatch {
       return [runtime, { ...kubelet, ...registration }, ...names.flatMap((name) => pods.get(name) ?? [])];
     };
     return {
-      look: async () => judge(await links()),
+      look: async () => pendingOrThrow(await links()),
       explainTimeout: async () => explainTimeout(await links()),
     };
   }
@@ -60,7 +60,7 @@ export class NodeWatch {
   /** Whether one process of the kubelet has outlived the errors of its start. Throws a `Failure` as a look does. */
   async kubeletIsUp(): Promise<boolean> {
     const { runtime, kubelet } = await this.#look();
-    judge([runtime, kubelet]);
+    pendingOrThrow([runtime, kubelet]);
     return kubelet.healthy;
   }
 
@@ -76,7 +76,7 @@ export class NodeWatch {
 }
 
 /** The first link to fail is the cause; what follows from it is a symptom. */
-function judge(links: Verdict[]): Pending {
+function pendingOrThrow(links: Verdict[]): Pending {
   const failure = links.find((link) => link.failure)?.failure;
   if (failure) throw new Failure('failed', [failure]);
   const unwell = links.findIndex(({ healthy }) => !healthy);
@@ -100,7 +100,7 @@ function upToFirstUnwell(links: Verdict[]): Verdict[] {
   return unwell < 0 ? links : links.slice(0, unwell + 1);
 }
 
-function sceneOf({ host, init, settings, origins }: WatchOptions): Scene {
+function diagnosisContext({ host, init, settings, origins }: WatchOptions): DiagnosisContext {
   const { node, patchesDirectory } = settings;
   return {
     host,

@@ -1,22 +1,23 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import type { EndpointSlice } from 'kubernetes-types/discovery/v1';
+import type { Context } from '../host/context.ts';
 import type { Files } from '../host/files.ts';
 import type { TlsOptions } from '../host/network.ts';
-import { poll, type Workplace } from '../host/wait.ts';
+import { poll } from '../host/wait.ts';
 import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
+import { podArguments, readManifest } from '../kube/manifest.ts';
 import { SYSTEM_NAMESPACE } from '../kube/resources.ts';
 import { joinHostPort } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import type { ExternalEtcd } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { DEFAULT_CERTIFICATES_DIR, kubeconfigPath } from '../model/paths.ts';
-import { podArguments, readManifest } from '../node/installed-node.ts';
-import { EtcdClient, isEtcdTrouble, type EtcdAccess } from './client.ts';
-import { survey, type MemberHealth } from './health.ts';
+import { EtcdClient, isEtcdError, type EtcdAccess } from './client.ts';
+import { explainEtcdError, rethrowExplained } from './errors.ts';
+import { memberHealth, type MemberHealth } from './health.ts';
 import { readLocalMember } from './local.ts';
 import { votersOf } from './member.ts';
-import { explainTrouble, rethrowExplained } from './obstacles.ts';
 
 const CLIENT_PORT = 2379;
 const CLIENT_URLS_ANNOTATION = 'kubeadm.kubernetes.io/etcd.advertise-client-urls';
@@ -86,18 +87,18 @@ export async function etcdEndpoints(api: KubeClient): Promise<string[]> {
  * API is asked for more. A `timeoutMs` of 0 is one attempt.
  */
 export async function reachEtcd(
-  workplace: Workplace,
+  context: Context,
   access: EtcdAccess,
   { timeoutMs = 0, kubeconfig = kubeconfigPath('admin') } = {},
 ): Promise<EtcdClient> {
-  let etcd = new EtcdClient(workplace.host, access);
+  let etcd = new EtcdClient(context.host, access);
   const askMembers = async (endpoints: string[]): Promise<true> => {
     const voters = votersOf(await etcd.at(...endpoints).members({ stale: true }));
     etcd = etcd.at(...voters.flatMap(({ clientUrls }) => clientUrls), ...access.endpoints);
     return true;
   };
   const askApi = async (): Promise<true> => {
-    const api = new KubeClient(workplace, await readKubeconfig(workplace.host.files, kubeconfig), { timeoutMs: 0 });
+    const api = new KubeClient(context, await readKubeconfig(context.host.files, kubeconfig), { timeoutMs: 0 });
     return askMembers(await etcdEndpoints(api));
   };
   const attempt = async (): Promise<true> => {
@@ -105,13 +106,13 @@ export async function reachEtcd(
     // If the API fails too, that follows from etcd's trouble, which is the one to tell.
     return askMembers(access.endpoints).catch((error: unknown) => askApi().catch(() => Promise.reject(error)));
   };
-  await poll(workplace, {
+  await poll(context, {
     what: 'etcd',
     timeoutMs,
     intervalMs: 250,
     until: () =>
       attempt().catch((error: unknown) => {
-        if (isEtcdTrouble(error)) return { reason: explainTrouble(error) };
+        if (isEtcdError(error)) return { reason: explainEtcdError(error) };
         if (error instanceof Failure && error.findings[0]?.id !== 'kubeconfig-unusable') {
           return { reason: error.findings[0] };
         }
@@ -122,7 +123,7 @@ export async function reachEtcd(
 }
 
 /** The members and their health, as seen from this control plane. */
-export async function surveyFromThisNode(workplace: Workplace): Promise<{ etcd: EtcdClient; members: MemberHealth[] }> {
-  const etcd = await reachEtcd(workplace, await etcdOfThisNode(workplace.host.files));
-  return { etcd, members: await survey(etcd).catch(rethrowExplained) };
+export async function localMemberHealth(context: Context): Promise<{ etcd: EtcdClient; members: MemberHealth[] }> {
+  const etcd = await reachEtcd(context, await etcdOfThisNode(context.host.files));
+  return { etcd, members: await memberHealth(etcd).catch(rethrowExplained) };
 }

@@ -1,3 +1,4 @@
+import type { Host } from '../host/host.ts';
 import {
   ConnectionError,
   type HttpOptions,
@@ -5,7 +6,6 @@ import {
   type HttpRequest,
   type TlsOptions,
 } from '../host/network.ts';
-import type { Host } from '../host/host.ts';
 import { dig, digString, tryParseJson } from '../model/json.ts';
 import { labelOf, parseMembers, type Member } from './member.ts';
 import { decodeSnapshot } from './snapshot.ts';
@@ -37,7 +37,7 @@ export class EtcdError extends Error {
   }
 }
 
-export function isEtcdTrouble(error: unknown): error is EtcdError | ConnectionError {
+export function isEtcdError(error: unknown): error is EtcdError | ConnectionError {
   return error instanceof EtcdError || error instanceof ConnectionError;
 }
 

@@ -1,5 +1,5 @@
-import { EtcdError, isEtcdTrouble, type EtcdClient, type MemberStatus } from './client.ts';
 import type { ConnectionError } from '../host/network.ts';
+import { EtcdError, isEtcdError, type EtcdClient, type MemberStatus } from './client.ts';
 import { quorumOf, votersOf, type Member } from './member.ts';
 
 export interface MemberHealth extends Member {
@@ -22,7 +22,7 @@ async function probe(etcd: EtcdClient, member: Member): Promise<MemberHealth> {
     if (status.id !== member.id) throw new EtcdError(member.clientUrls.join(','), 'another member has its address');
     return { ...member, status, state: status.leader === undefined ? 'no-leader' : 'healthy' };
   } catch (error) {
-    if (!isEtcdTrouble(error)) throw error;
+    if (!isEtcdError(error)) throw error;
     return { ...member, state: 'unreachable', error };
   }
 }
@@ -37,9 +37,9 @@ export function hasQuorum(members: MemberHealth[]): boolean {
 }
 
 /** The members as a quorum knows them or, where there is none, as any one member does. */
-export async function survey(etcd: EtcdClient): Promise<MemberHealth[]> {
+export async function memberHealth(etcd: EtcdClient): Promise<MemberHealth[]> {
   const members = await etcd.members().catch((error: unknown) => {
-    if (!isEtcdTrouble(error)) throw error;
+    if (!isEtcdError(error)) throw error;
     return etcd.members({ stale: true });
   });
   return probeMembers(etcd, members);

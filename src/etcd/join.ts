@@ -1,19 +1,20 @@
-import { explainConnection } from '../diagnosis/connection.ts';
+import { explainConnection } from '../host/connection.ts';
+import type { Context } from '../host/context.ts';
 import { ConnectionError } from '../host/network.ts';
-import { poll, waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
+import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { splitHostPort } from '../model/addresses.ts';
 import { failed } from '../model/failure.ts';
 import { manifestPath } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
-import { EtcdError, isEtcdTrouble, type EtcdClient } from './client.ts';
-import { isHealthy, survey, throughHealthy, type MemberHealth } from './health.ts';
+import { EtcdError, isEtcdError, type EtcdClient } from './client.ts';
+import { otherLearner, removal, retryingEtcd, whyNoNewMember } from './errors.ts';
+import { isHealthy, memberHealth, throughHealthy, type MemberHealth } from './health.ts';
 import { hasData, type LocalMember } from './local.ts';
 import { labelOf, memberAt, votersOf, type Member } from './member.ts';
 import { removeMember } from './membership.ts';
-import { otherLearner, patiently, removal, whyNoNewMember } from './obstacles.ts';
 
 /** One node's way into etcd. Each step looks before it acts, so a killed join goes on from wherever it stopped. */
-export interface Joining extends Workplace {
+export interface Joining extends Context {
   etcd: EtcdClient;
   local: LocalMember;
   timeoutMs: number;
@@ -52,7 +53,7 @@ function refuseConflicts(joining: Joining, members: MemberHealth[]): void {
   }
 }
 
-async function unreachablePeer({ host }: Workplace, members: Member[]): Promise<Pending | undefined> {
+async function unreachablePeer({ host }: Context, members: Member[]): Promise<Pending | undefined> {
   const probes = votersOf(members).flatMap(({ peerUrls: [url] }) => {
     if (!url) return [];
     const { host: name, port = 443 } = splitHostPort(new URL(url).host);
@@ -69,8 +70,8 @@ async function unreachablePeer({ host }: Workplace, members: Member[]): Promise<
 
 /** Waits until etcd could take this node. A dead member may come back, or be removed from another terminal. */
 export function awaitRoomToJoin(joining: Joining): Promise<void> {
-  const until = patiently(async () => {
-    const members = await survey(joining.etcd);
+  const until = retryingEtcd(async () => {
+    const members = await memberHealth(joining.etcd);
     if (await ownMember(joining, members)) return true;
     refuseConflicts(joining, members);
     const reason = whyNoNewMember(members);
@@ -87,8 +88,8 @@ export async function becomeMember(
   const { etcd, local, timeoutMs } = joining;
   let members: Member[] = [];
   let added = false;
-  const until = patiently(async () => {
-    let present = await survey(etcd);
+  const until = retryingEtcd(async () => {
+    let present = await memberHealth(etcd);
     members = present;
     if (await ownMember(joining, present)) return true;
     refuseConflicts(joining, present);
@@ -150,13 +151,13 @@ export async function gainVote(joining: Joining, member: Member, watch: Watch): 
       .status()
       .then(
         ({ id, leader }) => id === member.id && leader !== undefined,
-        (error: unknown) => (isEtcdTrouble(error) ? false : Promise.reject(error)),
+        (error: unknown) => (isEtcdError(error) ? false : Promise.reject(error)),
       );
   await waitFor(joining, { what: "this node's etcd", timeoutMs, until: isRunning, watch });
   if (!member.learner) return;
 
-  const until = patiently(async () => {
-    const members = await survey(etcd);
+  const until = retryingEtcd(async () => {
+    const members = await memberHealth(etcd);
     const own = members.find(({ id }) => id === member.id);
     // Only in a preview is the member not there yet.
     if (own && !own.learner) return true;

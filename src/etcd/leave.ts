@@ -1,6 +1,7 @@
+import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import { ConnectionError } from '../host/network.ts';
-import { poll, type Workplace } from '../host/wait.ts';
+import { poll } from '../host/wait.ts';
 import { splitHostPort } from '../model/addresses.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { once } from '../model/once.ts';
@@ -9,11 +10,11 @@ import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
 import type { EtcdClient } from './client.ts';
-import { hasQuorum, isHealthy, survey, type MemberHealth } from './health.ts';
+import { lostQuorum, rethrowExplained } from './errors.ts';
+import { hasQuorum, isHealthy, memberHealth, type MemberHealth } from './health.ts';
 import { readLocalMember, storedMembers, type StoredMember } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
 import { guardQuorum, removeMember } from './membership.ts';
-import { lostQuorum, rethrowExplained } from './obstacles.ts';
 
 export interface Leaving {
   certificatesDir: string;
@@ -88,17 +89,17 @@ async function storedPeers({ stored }: Identity): Promise<string[]> {
 }
 
 /** This node's own member is asked first, since a former peer may have been restored into another cluster. */
-async function reach(workplace: Workplace, { certificatesDir }: Leaving, identity: Identity): Promise<EtcdClient> {
-  const { endpoints, tls } = await stackedEtcd(workplace.host.files, certificatesDir);
-  const own = await attemptRead(() => reachEtcd(workplace, { endpoints: endpoints.slice(0, 1), tls }));
+async function reach(context: Context, { certificatesDir }: Leaving, identity: Identity): Promise<EtcdClient> {
+  const { endpoints, tls } = await stackedEtcd(context.host.files, certificatesDir);
+  const own = await attemptRead(() => reachEtcd(context, { endpoints: endpoints.slice(0, 1), tls }));
   if (own.status === 'found') return own.value;
   const stored = await storedPeers(identity);
   const peers = (stored.length > 0 ? stored : identity.firstPeers).flatMap(clientUrlOfPeer);
-  return reachEtcd(workplace, { endpoints: [...endpoints, ...peers], tls });
+  return reachEtcd(context, { endpoints: [...endpoints, ...peers], tls });
 }
 
 async function membershipIn(etcd: EtcdClient, { peerUrl, isHere, stored }: Identity): Promise<Departure | Membership> {
-  const members = await survey(etcd).catch(rethrowExplained);
+  const members = await memberHealth(etcd).catch(rethrowExplained);
   // After a change of address, a member announces its new client URL and keeps its old peer URL.
   const announced = members.find(({ clientUrls }) =>
     clientUrlOfPeer(peerUrl ?? '').some((url) => clientUrls.includes(url)),
@@ -120,27 +121,27 @@ async function membershipIn(etcd: EtcdClient, { peerUrl, isHere, stored }: Ident
 
 /** Looks afresh before each attempt at `act`: other members may be joining or leaving at the same moment. */
 async function depart(
-  workplace: Workplace,
+  context: Context,
   leaving: Leaving,
   act: (membership: Membership) => Promise<void> | void,
 ): Promise<Departure> {
-  const identity = await identify(workplace.host, leaving);
+  const identity = await identify(context.host, leaving);
   if (leaving.neverStarted && !identity.peerUrl && (await identity.stored()).length === 0) return 'not-a-member';
   let etcd: EtcdClient | undefined;
   let departure: Departure = 'left';
   const attempt = async (): Promise<Departure> => {
     // The client is kept, since it knows the others after this node's own member has stopped.
     const found = await attemptRead(async () =>
-      membershipIn((etcd ??= await reach(workplace, leaving, identity)), identity),
+      membershipIn((etcd ??= await reach(context, leaving, identity)), identity),
     );
     if (typeof found.value === 'string') return found.value;
     if (found.value) await act(found.value);
     if (found.status !== 'unreadable') return 'left';
     // A member that was running until now has written more since it was last read.
-    const proven = await storedDeparture(etcd ? await identify(workplace.host, leaving) : identity, leaving);
+    const proven = await storedDeparture(etcd ? await identify(context.host, leaving) : identity, leaving);
     return proven ?? Promise.reject(found.failure);
   };
-  await poll(workplace, {
+  await poll(context, {
     what: 'etcd to be able to do without this member',
     timeoutMs: leaving.timeoutMs,
     intervalMs: 250,
@@ -155,18 +156,18 @@ async function depart(
 }
 
 /** Takes this node's member out of etcd. If it throws, the member may still count. */
-export function leaveEtcd(workplace: Workplace, leaving: Leaving): Promise<Departure> {
-  return depart(workplace, leaving, ({ etcd, own }) => removeMember(workplace, etcd, own, 0));
+export function leaveEtcd(context: Context, leaving: Leaving): Promise<Departure> {
+  return depart(context, leaving, ({ etcd, own }) => removeMember(context, etcd, own, 0));
 }
 
 /** How `leaveEtcd` would end. It changes nothing. */
-export function checkLeaving(workplace: Workplace, leaving: Leaving): Promise<Departure> {
-  return depart(workplace, leaving, ({ members, own }) => guardQuorum(members, own));
+export function checkLeaving(context: Context, leaving: Leaving): Promise<Departure> {
+  return depart(context, leaving, ({ members, own }) => guardQuorum(members, own));
 }
 
 /** Like `checkLeaving`, for a member that is to stop and stay listed, so that it goes on counting against the quorum. */
-export function checkStopping(workplace: Workplace, leaving: Leaving): Promise<Departure> {
-  return depart(workplace, leaving, ({ members, own }) => {
+export function checkStopping(context: Context, leaving: Leaving): Promise<Departure> {
+  return depart(context, leaving, ({ members, own }) => {
     const after = members.map((member): MemberHealth => (member === own ? { ...own, state: 'unreachable' } : member));
     if (hasQuorum(after)) return;
     throw failed('etcd-quorum-guard', 'This member would stop without being removed, and the rest are no quorum.');
@@ -177,7 +178,7 @@ export function checkStopping(workplace: Workplace, leaving: Leaving): Promise<D
  * Whether each other member's host is up and refuses connections to etcd, for all of `timeoutMs`. Silence proves
  * nothing, since a host that is rebooting or cut off is silent too. Only the database names them all.
  */
-export async function arePeersStopped({ host, progress }: Workplace, leaving: Leaving): Promise<boolean> {
+export async function arePeersStopped({ host, progress }: Context, leaving: Leaving): Promise<boolean> {
   const identity = await identify(host, leaving);
   const peers = (await storedPeers(identity)).filter((url) => url !== identity.peerUrl);
   const isRefused = (url: string): Promise<boolean> =>

@@ -1,9 +1,9 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import type { Files } from '../host/files.ts';
+import { podArguments, readManifest } from '../kube/manifest.ts';
 import { argumentValue } from '../model/arguments.ts';
 import { DEFAULT_ETCD_DATA_DIR } from '../model/paths.ts';
 import { mountedPath } from '../model/pod-mounts.ts';
-import { podArguments, readManifest } from '../node/installed-node.ts';
 
 /** This node's member, as its static pod describes it once extra arguments and patches have had their say. */
 export interface LocalMember {

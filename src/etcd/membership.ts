@@ -1,10 +1,11 @@
-import { poll, type Workplace } from '../host/wait.ts';
+import type { Context } from '../host/context.ts';
+import { poll } from '../host/wait.ts';
 import { Failure, invalid, refused } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
-import { isEtcdTrouble, type EtcdClient } from './client.ts';
-import { hasQuorum, isHealthy, isLeader, survey, throughHealthy, type MemberHealth } from './health.ts';
+import { isEtcdError, type EtcdClient } from './client.ts';
+import { LIST_MEMBERS, lostQuorum, removal, retryingEtcd } from './errors.ts';
+import { hasQuorum, isHealthy, isLeader, memberHealth, throughHealthy, type MemberHealth } from './health.ts';
 import { hexId, labelOf, quorumOf, votersOf, type Member } from './member.ts';
-import { LIST_MEMBERS, lostQuorum, patiently, removal } from './obstacles.ts';
 
 /** By name or by hexadecimal ID. */
 export function findMember<M extends Member>(members: M[], label: string): M {
@@ -36,13 +37,13 @@ export function guardQuorum(members: MemberHealth[], leaving: Member): void {
 }
 
 /** The guard is asked again before each attempt, since etcd may turn the first ones down for some seconds. */
-export function removeMember(workplace: Workplace, etcd: EtcdClient, member: Member, timeoutMs: number): Promise<void> {
-  return poll(workplace, {
+export function removeMember(context: Context, etcd: EtcdClient, member: Member, timeoutMs: number): Promise<void> {
+  return poll(context, {
     what: `etcd to remove ${labelOf(member)}`,
     timeoutMs,
     intervalMs: 250,
-    until: patiently(async () => {
-      const members = await survey(etcd);
+    until: retryingEtcd(async () => {
+      const members = await memberHealth(etcd);
       const leaving = members.find(({ id }) => id === member.id);
       if (!leaving) return true;
       if (!hasQuorum(members)) return { reason: lostQuorum(members) };
@@ -61,6 +62,6 @@ async function stepDown(etcd: EtcdClient, leader: Member, others: MemberHealth[]
   try {
     if (successor) await etcd.at(...leader.clientUrls).handLeadershipTo(successor);
   } catch (error) {
-    if (!isEtcdTrouble(error)) throw error;
+    if (!isEtcdError(error)) throw error;
   }
 }

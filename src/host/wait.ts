@@ -1,7 +1,7 @@
 import { describeDuration } from '../model/duration.ts';
 import { failed, Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
-import type { Host } from './host.ts';
+import type { Context } from './context.ts';
 
 /** Why a wait goes on. */
 export interface Pending {
@@ -29,20 +29,6 @@ export interface Wait {
   intervalMs?: number;
 }
 
-/** Whoever is told how work is going: in a phase, its context. */
-export interface Observer {
-  progress(this: void, text: string): void;
-  /** A finding that does not end the run. The same one is shown only once. */
-  report(this: void, finding: Finding): void;
-  /** Shows why the run is waiting. It is no part of the result, since it may heal. */
-  waiting(this: void, reason: Finding): void;
-}
-
-/** What code below the phases needs in order to act, to wait and to be heard. */
-export interface Workplace extends Observer {
-  host: Host;
-}
-
 const POLL_MS = 50;
 const WATCH_MS = 500;
 /** A wait that lasts longer is on a slow host, or for a peer that is away. */
@@ -52,17 +38,17 @@ const LONGEST_PAUSE_MS = 3000;
 const REASON_PATIENCE_MS = 3000;
 
 /** Waits for what earlier effects should bring about. A preview takes it as met. */
-export function waitFor(workplace: Workplace, wait: Wait): Promise<void> {
-  return workplace.host.settle(() => poll(workplace, wait));
+export function waitFor(context: Context, wait: Wait): Promise<void> {
+  return context.host.settle(() => poll(context, wait));
 }
 
 /** Waits for what does not depend on this run's effects, and so goes on in a preview too. */
-export async function poll(workplace: Workplace, wait: Wait): Promise<void> {
-  const { clock } = workplace.host;
+export async function poll(context: Context, wait: Wait): Promise<void> {
+  const { clock } = context.host;
   const startedAt = clock.elapsed();
   const deadline = startedAt + wait.timeoutMs;
   const pause = (shortestMs: number): Promise<void> => clock.sleep(pauseAfter(clock.elapsed() - startedAt, shortestMs));
-  const show = announcer(workplace, wait.what);
+  const show = announcer(context, wait.what);
   let own: Pending = {};
   let watched: Pending = {};
   let over = false;
@@ -94,14 +80,14 @@ function pauseAfter(waitedMs: number, shortestMs: number): number {
   return waitedMs < LONG_WAIT_MS ? shortestMs : Math.max(shortestMs, Math.min(waitedMs / 40, LONGEST_PAUSE_MS));
 }
 
-function announcer(workplace: Workplace, what: string): (pending: Pending, since: number) => void {
+function announcer(context: Context, what: string): (pending: Pending, since: number) => void {
   const firstSeen = new Map<string, number>();
   return ({ progress, reason }, since) => {
-    workplace.progress(`waiting for ${what}${progress ? `: ${progress}` : ''}`);
+    context.progress(`waiting for ${what}${progress ? `: ${progress}` : ''}`);
     if (!reason) return;
-    const now = workplace.host.clock.elapsed();
+    const now = context.host.clock.elapsed();
     if (!firstSeen.has(reason.id)) firstSeen.set(reason.id, since);
-    if (now - (firstSeen.get(reason.id) ?? now) >= REASON_PATIENCE_MS) workplace.waiting(reason);
+    if (now - (firstSeen.get(reason.id) ?? now) >= REASON_PATIENCE_MS) context.waiting(reason);
   };
 }
 

@@ -1,13 +1,27 @@
-import { explainConnection } from '../diagnosis/connection.ts';
-import { ConnectionError } from '../host/network.ts';
-import type { ChangeMethod, HttpChange, HttpOptions, HttpRead, HttpResponse } from '../host/network.ts';
-import { poll, waitFor, type Pending, type Watch, type Workplace } from '../host/wait.ts';
+import { explainConnection } from '../host/connection.ts';
+import type { Context } from '../host/context.ts';
+import {
+  ConnectionError,
+  type ChangeMethod,
+  type HttpChange,
+  type HttpOptions,
+  type HttpRead,
+  type HttpResponse,
+} from '../host/network.ts';
+import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
 import { digString, holds, tryParseJson } from '../model/json.ts';
 import type { Access } from './access.ts';
-import { collectionPath, describeReference, objectPath, referenceTo } from './resources.ts';
-import type { ApiObject, Collection, Reference } from './resources.ts';
+import {
+  collectionPath,
+  describeReference,
+  objectPath,
+  referenceTo,
+  type ApiObject,
+  type Collection,
+  type Reference,
+} from './resources.ts';
 
 export interface ClientOptions {
   /** How long a call goes on trying through errors that may pass. 0 is one attempt; the default is a minute. */
@@ -57,11 +71,11 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
 
 export class KubeClient {
   readonly access: Access;
-  readonly #workplace: Workplace;
+  readonly #context: Context;
   readonly #options: ClientOptions;
 
-  constructor(workplace: Workplace, access: Access, options: ClientOptions = {}) {
-    this.#workplace = workplace;
+  constructor(context: Context, access: Access, options: ClientOptions = {}) {
+    this.#context = context;
     this.access = access;
     this.#options = options;
   }
@@ -70,7 +84,7 @@ export class KubeClient {
   async raw(path: string, options: RawOptions = {}): Promise<HttpResponse> {
     const { server, token, ca, cert, key, servername, insecure, whyNoCredential } = this.access;
     if (whyNoCredential) throw failed('kubeconfig-unusable', whyNoCredential);
-    return this.#workplace.host.network.request({
+    return this.#context.host.network.request({
       ...options,
       url: server.replace(/\/$/, '') + path,
       headers: {
@@ -187,7 +201,7 @@ export class KubeClient {
     request: RawOptions = {},
     { absentIsFine = false } = {},
   ): Promise<T | undefined> {
-    const { clock } = this.#workplace.host;
+    const { clock } = this.#context.host;
     const { timeoutMs = 60_000, watch, mustAnswer } = this.#options;
     let refusedSince: number | undefined;
     let answer: { value: T | undefined } | undefined;
@@ -215,12 +229,12 @@ export class KubeClient {
     const first = await attempt();
     if (first !== true) {
       const until = timeoutMs === 0 ? async (): Promise<Pending> => first : attempt;
-      await (mustAnswer ? poll : waitFor)(this.#workplace, { what: 'the API server', timeoutMs, until, watch });
+      await (mustAnswer ? poll : waitFor)(this.#context, { what: 'the API server', timeoutMs, until, watch });
     }
     if (answer) return answer.value;
     // Only a preview gets here, since it takes the wait as met.
     const cause = `The cluster at ${this.access.server} cannot be read, so what it holds is unknown and taken as absent.`;
-    this.#workplace.report(infoFinding('preview-unknown', cause));
+    this.#context.report(infoFinding('preview-unknown', cause));
     return undefined;
   }
 }

@@ -1,6 +1,6 @@
-import { explainConnection } from '../diagnosis/connection.ts';
+import { explainConnection } from '../host/connection.ts';
+import type { Context } from '../host/context.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
-import type { Workplace } from '../host/wait.ts';
 import { describeDuration } from '../model/duration.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { dig, digString, isObject, tryParseJson } from '../model/json.ts';
@@ -42,14 +42,14 @@ export function unknownToken(token: string, endpoint: string): Finding {
 
 /** Fetches cluster-info, one attempt a call, and says why when it cannot. */
 export class ClusterInfoReader {
-  readonly #workplace: Workplace;
+  readonly #context: Context;
   readonly #strictClock: boolean;
   #silences = 0;
   #skew?: Finding;
 
   /** A control plane issues certificates by its own clock, so with `strictClock` a wrong one is waited out. */
-  constructor(workplace: Workplace, { strictClock }: { strictClock: boolean }) {
-    this.#workplace = workplace;
+  constructor(context: Context, { strictClock }: { strictClock: boolean }) {
+    this.#context = context;
     this.#strictClock = strictClock;
   }
 
@@ -69,20 +69,20 @@ export class ClusterInfoReader {
       throw new NotYet(access.token?.[6] === '.' ? unknownToken(access.token, endpoint) : stranger);
     }
     if (response.status >= 500) throw new NotYet(notPublished(access.server, response));
-    if (this.#skew) this.#workplace.report(this.#skew);
+    if (this.#skew) this.#context.report(this.#skew);
     return dataOf(response);
   }
 
   async #fetch(access: Access): Promise<HttpResponse> {
     const timeoutMs = ATTEMPT_MS[this.#silences] ?? PATIENT_ATTEMPT_MS;
-    const api = new KubeClient(this.#workplace, access);
+    const api = new KubeClient(this.#context, access);
     const response = await api.raw(objectPath(CLUSTER_INFO), { timeoutMs }).catch((error: unknown) => {
       if (!(error instanceof ConnectionError)) throw error;
       if (error.code === 'ETIMEDOUT') this.#silences++;
       const ofDates = error.code === 'CERT_NOT_YET_VALID' || error.code === 'CERT_HAS_EXPIRED';
       throw new NotYet((ofDates && this.#skew) || explainConnection(error, 'the API server'));
     });
-    const skewMs = this.#workplace.host.clock.now() - Date.parse(response.headers['date'] ?? '');
+    const skewMs = this.#context.host.clock.now() - Date.parse(response.headers['date'] ?? '');
     this.#skew = Math.abs(skewMs) > NOTABLE_SKEW_MS ? clockSkew(skewMs, access.server, response) : undefined;
     if (this.#skew && this.#strictClock && Math.abs(skewMs) > HARMFUL_SKEW_MS) throw new NotYet(this.#skew);
     return response;

@@ -1,6 +1,7 @@
-import { explainConnection } from '../diagnosis/connection.ts';
+import { explainConnection } from '../host/connection.ts';
+import type { Context } from '../host/context.ts';
 import { ConnectionError } from '../host/network.ts';
-import { poll, type Workplace } from '../host/wait.ts';
+import { poll } from '../host/wait.ts';
 import type { JoinConfiguration, TokenDiscovery } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refuseExampleToken } from '../model/example-token.ts';
@@ -17,13 +18,13 @@ import { splitToken } from './tokens.ts';
 const RETRY_MS = 200;
 
 /** Finds the cluster and makes sure that it is the one that was meant. The result holds the bootstrap credential. */
-export async function discoverCluster(workplace: Workplace, join: JoinConfiguration): Promise<Access> {
+export async function discoverCluster(context: Context, join: JoinConfiguration): Promise<Access> {
   const { bootstrapToken, file, tlsBootstrapToken } = join.discovery;
-  const reader = new ClusterInfoReader(workplace, { strictClock: join.controlPlane !== undefined });
-  const retry = <T>(attempt: () => Promise<T>): Promise<T> => untilFound(workplace, join, attempt);
+  const reader = new ClusterInfoReader(context, { strictClock: join.controlPlane !== undefined });
+  const retry = <T>(attempt: () => Promise<T>): Promise<T> => untilFound(context, join, attempt);
   if (bootstrapToken) {
     if (bootstrapToken.caCertHashes.length === 0) {
-      workplace.report(warningFinding('discovery-unpinned', "The cluster's CA is taken on the token's word alone."));
+      context.report(warningFinding('discovery-unpinned', "The cluster's CA is taken on the token's word alone."));
     }
     return retry(async () => {
       const access = { ...(await byToken(reader, bootstrapToken)), token: tlsBootstrapToken ?? bootstrapToken.token };
@@ -33,13 +34,13 @@ export async function discoverCluster(workplace: Workplace, join: JoinConfigurat
   }
   if (!file) throw invalid('usage', 'This needs a token and an address, or --discovery-file, to find the cluster.');
   return retry(async () => {
-    const access = await byFile(workplace, file.kubeConfigPath, tlsBootstrapToken);
+    const access = await byFile(context, file.kubeConfigPath, tlsBootstrapToken);
     // As in kubeadm, the cluster's own word on its address and CA replaces that of a file that may be old.
     return { ...access, ...parseClusterInfo((await reader.readAs(access))?.['kubeconfig']) };
   });
 }
 
-async function untilFound<T>(workplace: Workplace, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
+async function untilFound<T>(context: Context, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
   const found: T[] = [];
   const until = async (): Promise<true | { reason: Finding }> => {
     try {
@@ -51,7 +52,7 @@ async function untilFound<T>(workplace: Workplace, join: JoinConfiguration, atte
     }
   };
   const timeoutMs = milliseconds(join.timeouts.discovery);
-  await poll(workplace, { what: 'the cluster', timeoutMs, intervalMs: RETRY_MS, until });
+  await poll(context, { what: 'the cluster', timeoutMs, intervalMs: RETRY_MS, until });
   return found[0] as T;
 }
 
@@ -90,10 +91,10 @@ function pinsOf(ca: string): string[] {
   return readCertificates(ca).map(publicKeyPin);
 }
 
-async function byFile(workplace: Workplace, path: string, token: string | undefined): Promise<Access> {
-  const { files } = workplace.host;
+async function byFile(context: Context, path: string, token: string | undefined): Promise<Access> {
+  const { files } = context.host;
   const remote = path.startsWith('https://');
-  const text = remote ? await download(workplace, path) : await files.read(path);
+  const text = remote ? await download(context, path) : await files.read(path);
   if (text === undefined) throw invalid('discovery-bad-answer', `There is no discovery file at ${path}.`);
   const name = remote ? withoutQuery(path) : path;
   const { server, ca, servername, ...given } = await parseKubeconfig(files, text, name);
@@ -113,7 +114,7 @@ function withoutQuery(url: string): string {
   return url.replace(/\?.*/s, '');
 }
 
-async function download({ host }: Workplace, url: string): Promise<string> {
+async function download({ host }: Context, url: string): Promise<string> {
   if (!URL.canParse(url)) throw invalid('discovery-bad-answer', `${withoutQuery(url)} is not a URL.`);
   const { status, body } = await host.network.request({ url }).catch((error: unknown) => {
     throw error instanceof ConnectionError ? new NotYet(explainConnection(error, 'the discovery file')) : error;

@@ -73,12 +73,12 @@ async function reportStalled(
 
 /** Waits until one pod of a new revision works. Returns a note where that cannot be seen. */
 export async function waitForNewPod(
-  work: NodeWork,
+  context: NodeWork,
   api: KubeClient,
   workload: DaemonSet,
   oldRevisions: string[],
 ): Promise<string | undefined> {
-  const { host, settings, report } = work;
+  const { host, settings, report } = context;
   const name = workload.metadata?.name;
   const readySince = new Map<string, number>();
   let replaceOwnAt = host.clock.elapsed() + OWN_POD_AFTER_MS;
@@ -107,8 +107,8 @@ export async function waitForNewPod(
     return isUnplaced || {};
   };
   const timeoutMs = milliseconds(settings.timeouts.upgradeManifests);
-  if (!unseen) await waitFor(work, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
+  if (!unseen) await waitFor(context, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
   if (unseen) report(warningFinding('addon-not-checked', `${name} was changed, and could not be checked: ${unseen}.`));
-  else if (workload.kind === 'DaemonSet') await reportStalled(work, api, workload, oldRevisions);
+  else if (workload.kind === 'DaemonSet') await reportStalled(context, api, workload, oldRevisions);
   return unseen && 'not checked';
 }

@@ -1,11 +1,12 @@
 // CoreDNS and kube-proxy in a cluster that is in use. What this node's settings change is laid over the live workload.
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import { imageTagOf } from '../../templates/images.ts';
+import type { Host } from '../host/host.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { imageTagIn } from '../kube/manifest.ts';
 import { systemRef, type Reference } from '../kube/resources.ts';
 import { changes } from '../merge/changes.ts';
 import { mergeThreeWay } from '../merge/three-way.ts';
-import type { Host } from '../host/host.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { infoFinding } from '../model/finding.ts';
@@ -15,14 +16,13 @@ import { RELEASES } from '../model/releases.ts';
 import { advice } from '../model/remedy.ts';
 import { isReleaseTag, minorOf } from '../model/version.ts';
 import { addonObjects, ADDONS, editablePart, isDisabled, workloadName, type Addon } from '../node/addons.ts';
-import { imageTagIn } from '../node/installed-node.ts';
 import { revisionsOf, waitForNewPod } from './addon-rollout.ts';
 import { imagesOf } from './checks.ts';
 import type { PlanWork } from './context.ts';
-import { basesOf, type Aim, type Outcome as Merged } from './plan/aim.ts';
 import { recordGenerated } from './plan/apply.ts';
 import { withProxyOf } from './plan/proxy.ts';
 import { refuseConflicts } from './plan/report.ts';
+import { basesOf, type Aim, type Outcome as Merged } from './plan/target.ts';
 import { isUnsetInWorkload } from './plan/unset.ts';
 
 /** A Deployment has the same parts. */
@@ -120,8 +120,8 @@ async function retryingConflicts<Value>(attempt: () => Promise<Value>): Promise<
   }
 }
 
-async function rollBackAddon(work: PlanWork, api: KubeClient, addon: Addon, cause: Failure): Promise<never> {
-  const { journal, change } = work;
+async function rollBackAddon(context: PlanWork, api: KubeClient, addon: Addon, cause: Failure): Promise<never> {
+  const { journal, change } = context;
   const template = change.addons?.[addon]?.template as NonNullable<Workload['spec']>['template'];
   await retryingConflicts(async () => {
     const live = await api.get<Workload>(referenceOf(addon));
@@ -135,9 +135,9 @@ async function rollBackAddon(work: PlanWork, api: KubeClient, addon: Addon, caus
 }
 
 /** Returns once a new pod works, and otherwise puts the old ones back. Its ConfigMap is the operator's. */
-export async function updateAddon(work: PlanWork<ControlPlaneSettings>, addon: Addon): Promise<Outcome> {
-  const { host, journal, change, plan } = work;
-  const api = await work.api();
+export async function updateAddon(context: PlanWork<ControlPlaneSettings>, addon: Addon): Promise<Outcome> {
+  const { host, journal, change, plan } = context;
+  const api = await context.api();
   const planned = await retryingConflicts(async () => {
     const found = await planAddon(host, api, plan.aim, addon);
     if (!found) return undefined;
@@ -155,11 +155,11 @@ export async function updateAddon(work: PlanWork<ControlPlaneSettings>, addon: A
   const before = change.addons?.[addon];
   const note =
     before &&
-    (await waitForNewPod(work, api, planned.live, before.revisions).catch((error: unknown) => {
+    (await waitForNewPod(context, api, planned.live, before.revisions).catch((error: unknown) => {
       if (!(error instanceof Failure) || host.signal.aborted) throw error;
-      return rollBackAddon(work, api, addon, error);
+      return rollBackAddon(context, api, addon, error);
     }));
   delete change.addons?.[addon];
-  await recordGenerated(work, [planned]);
+  await recordGenerated(context, [planned]);
   return before || planned.changes.length > 0 ? changedIf(true, note ?? tagIn(planned.result, addon)) : unchanged();
 }

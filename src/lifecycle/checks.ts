@@ -6,8 +6,8 @@ import { tryPullImages } from '../cri/pull.ts';
 import { checkPodInputs } from '../diagnosis/checks/pod-inputs.ts';
 import { checkWrittenPaths } from '../diagnosis/checks/written-paths.ts';
 import { findStrayManifests } from '../diagnosis/doctor/stray-manifests.ts';
+import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
-import type { Workplace } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
@@ -45,14 +45,14 @@ export async function checkControlPlanesReady(api: KubeClient): Promise<Finding[
 }
 
 /** What no flag overrides. `objects` are those in the cluster that the change also merges. */
-export async function refuseBadPlan(workplace: Workplace, plan: Plan, objects: Merged[]): Promise<void> {
+export async function refuseBadPlan(context: Context, plan: Plan, objects: Merged[]): Promise<void> {
   refuseConflicts([...filesOf(plan), ...objects]);
-  await refuseUnsafePlan(workplace, plan);
+  await refuseUnsafePlan(context, plan);
   // The kubelet would go on running the copy, and the old pod would pass for the new one.
   const planned = STATIC_PODS.filter((name) => plan.manifests[name]);
   const strays = [
-    ...(await findStrayManifests(workplace.host, planned)).filter(isError),
-    ...(await findStrayManifests(workplace.host, podsToReplace(plan))).filter((finding) => !isError(finding)),
+    ...(await findStrayManifests(context.host, planned)).filter(isError),
+    ...(await findStrayManifests(context.host, podsToReplace(plan))).filter((finding) => !isError(finding)),
   ];
   if (strays.length === 0) return;
   const errors = strays.map((finding): Finding => ({ ...finding, severity: 'error' }));
@@ -98,17 +98,17 @@ export async function checkDrained(host: Host, api: KubeClient, name: string): P
   ];
 }
 
-export async function checkKubeletRestart(work: PlanWork): Promise<Finding[]> {
-  const { host, settings, restarts, change, resuming } = work;
+export async function checkKubeletRestart(context: PlanWork): Promise<Finding[]> {
+  const { host, settings, restarts, change, resuming } = context;
   if (!restarts.includes('kubelet')) return [];
-  const check = async (): Promise<Finding[]> => checkDrained(host, await work.live(), settings.node.name);
+  const check = async (): Promise<Finding[]> => checkDrained(host, await context.live(), settings.node.name);
   // The API may be down, and then going on is what repairs it.
   return resuming || change.forwardOnly ? ((await attemptRead(check)).value ?? []) : check();
 }
 
-export function pullAhead(work: NodeWork, images: string[]): ReturnType<typeof tryPullImages> {
-  const { criSocket, imagePullPolicy: policy, imagePullSerial: serial } = work.settings.node;
-  return tryPullImages(work, new CriClient(work.host, criSocket), images, { policy, serial });
+export function pullAhead(context: NodeWork, images: string[]): ReturnType<typeof tryPullImages> {
+  const { criSocket, imagePullPolicy: policy, imagePullSerial: serial } = context.settings.node;
+  return tryPullImages(context, new CriClient(context.host, criSocket), images, { policy, serial });
 }
 
 export function imagesOf(pods: Pick<Pod, 'spec'>[]): string[] {

@@ -11,13 +11,11 @@ import { mergeThreeWay } from '../merge/three-way.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../model/config.ts';
 import { toJson, type JsonObject } from '../model/json.ts';
-import { caOnDisk } from '../node/set-up/stock.ts';
+import { caOnDisk } from '../state/node-state.ts';
 import type { ChangeWork } from './context.ts';
-import type { Aim, PlannedFile } from './plan/aim.ts';
+import type { Aim, PlannedFile } from './plan/target.ts';
 import { isUnsetInProxy } from './plan/unset.ts';
 import { asYamlFile, parseFile } from './plan/yaml-file.ts';
-
-type Work = ChangeWork<ControlPlaneSettings>;
 
 const CONFIG_MAP = systemRef('ConfigMap', 'kube-proxy');
 export const PROXY_CONFIG = 'ConfigMap/kube-proxy';
@@ -51,14 +49,21 @@ export async function planProxyConfig(
   return asYamlFile({ ...merged, changes: changes(current, value, isUnsetInProxy) }, text);
 }
 
-export async function publishAddress({ host, settings, api: connect }: Work): Promise<boolean> {
+export async function publishAddress({
+  host,
+  settings,
+  api: connect,
+}: ChangeWork<ControlPlaneSettings>): Promise<boolean> {
   const api = await connect();
   const ca = (await caOnDisk(host, settings.cluster.certificatesDir)) ?? '';
   return publishClusterInfo(api, { server: clusterApiUrl(settings), ca }, await listTokens(api));
 }
 
 /** Deletes this node's pods of one application, but for those that began after the change did. */
-export async function replaceOwnPods({ settings, change, api: connect }: Work, application: string): Promise<boolean> {
+export async function replaceOwnPods(
+  { settings, change, api: connect }: ChangeWork<ControlPlaneSettings>,
+  application: string,
+): Promise<boolean> {
   const api = await connect();
   const selectors = { labelSelector: `k8s-app=${application}`, fieldSelector: `spec.nodeName=${settings.node.name}` };
   const old = (await api.list<Pod>(SYSTEM_PODS, selectors)).filter(
@@ -69,18 +74,18 @@ export async function replaceOwnPods({ settings, change, api: connect }: Work, a
 }
 
 /** Points kube-proxy at the API's address, stores its settings if there are new ones, and has its pods replaced. */
-export async function updateKubeProxy(work: Work, config?: string): Promise<boolean> {
-  const api = await work.api();
+export async function updateKubeProxy(context: ChangeWork<ControlPlaneSettings>, config?: string): Promise<boolean> {
+  const api = await context.api();
   const present = await api.get<ConfigMap>(CONFIG_MAP);
   const kubeconfig = present?.data?.['kubeconfig.conf'];
   if (!present || kubeconfig === undefined || !(await api.get(DAEMON_SET))) return false;
   const data = {
     ...present.data,
-    'kubeconfig.conf': kubeconfig.replace(/(\bserver: ).*/, `$1${clusterApiUrl(work.settings)}`),
+    'kubeconfig.conf': kubeconfig.replace(/(\bserver: ).*/, `$1${clusterApiUrl(context.settings)}`),
     ...(config && { 'config.conf': config }),
   };
   const changed = await api.ensure<ConfigMap>({ ...present, data });
-  if (!changed && !work.resuming) return false;
+  if (!changed && !context.resuming) return false;
   const annotations = { [CHECKSUM_ANNOTATION]: Object.values(generatedMark(data)).join() };
   await api.patch(DAEMON_SET, { spec: { template: { metadata: { annotations } } } });
   return true;

@@ -1,10 +1,10 @@
-import type { Observer } from '../host/wait.ts';
+import type { Observer } from '../host/context.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../model/config.ts';
 import { skipped } from '../model/outcome.ts';
 import type { ApiContext } from '../node/context.ts';
-import type { ChangeRecord } from '../node/journal.ts';
 import { wrapped, type Phase } from '../pipeline/phase.ts';
+import type { ChangeRecord } from '../state/journal.ts';
 import type { Plan } from './plan/plan.ts';
 
 /** What it takes to bring a node that is in use from one configuration to another. `settings` is the new one. */
@@ -31,11 +31,11 @@ export interface PlanContext<Settings extends NodeSettings = NodeSettings> exten
 export type PlanWork<Settings extends NodeSettings = NodeSettings> = PlanContext<Settings> & Observer;
 
 /** A control plane's phase, in a workflow that workers run too. */
-export function onControlPlane<Context extends { settings: NodeSettings }>(
-  phase: Phase<Context & { settings: ControlPlaneSettings }>,
-): Phase<Context> {
-  return wrapped<Context, Context & { settings: ControlPlaneSettings }>(phase, async (work, run) => {
-    const { settings } = work;
-    return isControlPlane(settings) ? run({ ...work, settings }) : skipped('this node is a worker');
+export function onControlPlane<C extends { settings: NodeSettings }>(
+  phase: Phase<C & { settings: ControlPlaneSettings }>,
+): Phase<C> {
+  return wrapped<C, C & { settings: ControlPlaneSettings }>(phase, async (context, run) => {
+    const { settings } = context;
+    return isControlPlane(settings) ? run({ ...context, settings }) : skipped('this node is a worker');
   });
 }

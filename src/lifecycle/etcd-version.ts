@@ -1,7 +1,8 @@
 import { imageTagOf } from '../../templates/images.ts';
+import { imageTagIn } from '../kube/manifest.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { compareVersions, isReleaseTag, parseVersion } from '../model/version.ts';
-import { imageTagIn, type InstalledNode } from '../node/installed-node.ts';
+import type { InstalledNode } from '../state/installed-node.ts';
 
 type Manifests = Pick<InstalledNode, 'manifests'>;
 

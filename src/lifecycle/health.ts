@@ -1,11 +1,12 @@
-import { askProbe, readManifest } from '../diagnosis/components/manifest.ts';
+import { askProbe, readPodManifest } from '../diagnosis/components/manifest.ts';
 import { etcdOfThisNode, reachEtcd } from '../etcd/access.ts';
 import { EtcdClient } from '../etcd/client.ts';
-import { isHealthy, survey, type MemberHealth } from '../etcd/health.ts';
+import { LIST_MEMBERS, rethrowExplained } from '../etcd/errors.ts';
+import { isHealthy, memberHealth, type MemberHealth } from '../etcd/health.ts';
 import { readLocalMember, storedPeerUrls, type LocalMember } from '../etcd/local.ts';
 import { labelOf, memberAt, quorumOf, votersOf } from '../etcd/member.ts';
-import { LIST_MEMBERS, rethrowExplained } from '../etcd/obstacles.ts';
-import type { Pending, Workplace } from '../host/wait.ts';
+import type { Context } from '../host/context.ts';
+import type { Pending } from '../host/wait.ts';
 import { KubeClient } from '../kube/client.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
 import { refused } from '../model/failure.ts';
@@ -14,47 +15,49 @@ import { attemptRead } from '../model/read.ts';
 import { advice, command } from '../model/remedy.ts';
 import { localAccess } from '../node/admin-api.ts';
 import type { NodeWork } from '../node/context.ts';
-import { RETRY_MS } from '../node/current-settings.ts';
 import * as readiness from '../node/readiness.ts';
+import { RETRY_MS } from '../state/current-settings.ts';
 
 /** One look at whether a component does its job, which is more than its liveness probe asks. */
-export async function isWorking(work: NodeWork<ControlPlaneSettings>, name: StaticPodName): Promise<true | Pending> {
-  const { host, settings } = work;
+export async function isWorking(context: NodeWork<ControlPlaneSettings>, name: StaticPodName): Promise<true | Pending> {
+  const { host, settings } = context;
   if (name === 'etcd') {
-    const url = (await readManifest(host, name))?.probeUrl;
+    const url = (await readPodManifest(host, name))?.probeUrl;
     if (url !== undefined) return (await askProbe(host, url)).ok || {};
     const { tls, endpoints } = await etcdOfThisNode(host.files);
     const own = new EtcdClient(host, { tls, endpoints: endpoints.slice(0, 1) });
     return (await attemptRead(() => own.health().catch(rethrowExplained))).status !== 'unreadable' || {};
   }
-  const api = new KubeClient(work, await localAccess(work, settings), { direct: true });
+  const api = new KubeClient(context, await localAccess(context, settings), { direct: true });
   if (name === 'kube-apiserver') return readiness.apiServerIsReady(api);
-  return name === 'kube-scheduler' ? readiness.schedulerIsAtWork(host, api) : readiness.controllersAreAtWork(host, api);
+  return name === 'kube-scheduler'
+    ? readiness.schedulerIsReady(host, api)
+    : readiness.controllerManagerIsReady(host, api);
 }
 
 /** Restarting a member that is down or has no quorum cannot cost a vote. */
-async function isLocalEtcdDown({ host }: Workplace): Promise<boolean> {
-  const url = (await readManifest(host, 'etcd'))?.probeUrl;
+async function isLocalEtcdDown({ host }: Context): Promise<boolean> {
+  const url = (await readPodManifest(host, 'etcd'))?.probeUrl;
   return url !== undefined && !(await askProbe(host, url)).ok && !(await askProbe(host, url)).ok;
 }
 
-async function readVoters(workplace: Workplace, local: LocalMember): Promise<MemberHealth[]> {
-  const { files } = workplace.host;
+async function readVoters(context: Context, local: LocalMember): Promise<MemberHealth[]> {
+  const { files } = context.host;
   const members = await attemptRead(async () => {
-    const etcd = await reachEtcd(workplace, await etcdOfThisNode(files), { timeoutMs: RETRY_MS });
-    return survey(etcd).catch(rethrowExplained);
+    const etcd = await reachEtcd(context, await etcdOfThisNode(files), { timeoutMs: RETRY_MS });
+    return memberHealth(etcd).catch(rethrowExplained);
   });
   if (members.status !== 'unreadable') return votersOf(members.value ?? []);
-  if ((await isLocalEtcdDown(workplace)) || (await storedPeerUrls(files, local.dataDir)).length === 1) return [];
+  if ((await isLocalEtcdDown(context)) || (await storedPeerUrls(files, local.dataDir)).length === 1) return [];
   const cause = "etcd's members cannot be listed, so restarting this one might cost the quorum.";
   throw refused('etcd-quorum-guard', `${cause} ${members.failure.message}`, { remedies: [LIST_MEMBERS] });
 }
 
 /** One or two members cannot restart without a pause. With another member down, a restart is more than that. */
-export async function guardEtcdRestart(workplace: Workplace): Promise<void> {
-  const local = await readLocalMember(workplace.host.files);
+export async function guardEtcdRestart(context: Context): Promise<void> {
+  const local = await readLocalMember(context.host.files);
   if (!local) return;
-  const voters = await readVoters(workplace, local);
+  const voters = await readVoters(context, local);
   const own = memberAt(voters, local.peerUrl);
   const down = voters.filter((member) => !isHealthy(member));
   if (!own || down.includes(own) || down.length === 0) return;

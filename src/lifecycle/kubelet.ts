@@ -28,23 +28,23 @@ export async function requireKubelet({ init }: Pick<NodeContext, 'init'>): Promi
 }
 
 /** Returns once the new process has outlived the errors of its start. Pods keep running. It needs no API. */
-export async function restartKubelet(work: ChangeWork): Promise<void> {
-  await restarting(work, 'kubelet', async () => {
-    const watch = await startWatching(work);
-    await work.init.restart(KUBELET);
-    work.change.kubeletRestartedAt = new Date(work.host.clock.now()).toISOString();
-    await waitFor(work, {
+export async function restartKubelet(context: ChangeWork): Promise<void> {
+  await restarting(context, 'kubelet', async () => {
+    const watch = await startWatching(context);
+    await context.init.restart(KUBELET);
+    context.change.kubeletRestartedAt = new Date(context.host.clock.now()).toISOString();
+    await waitFor(context, {
       what: 'the kubelet',
-      timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
+      timeoutMs: milliseconds(context.settings.timeouts.kubeletHealthCheck),
       watch: watch.over([]),
       until: () => watch.kubeletIsUp(),
     });
   });
 }
 
-export async function restartKubeletIfChanged(work: ChangeWork): Promise<boolean> {
-  const isDue = (await changedInputs(work, 'kubelet')).length > 0;
-  if (isDue) await restartKubelet(work);
+export async function restartKubeletIfChanged(context: ChangeWork): Promise<boolean> {
+  const isDue = (await changedInputs(context, 'kubelet')).length > 0;
+  if (isDue) await restartKubelet(context);
   return isDue;
 }
 
@@ -53,10 +53,10 @@ export async function runningKubeletVersion(api: KubeClient, name: string): Prom
 }
 
 /** Waits until the kubelet reports to the cluster: with this version, if one is given. */
-export async function waitForNode(work: ChangeWork, version?: string): Promise<void> {
-  const { host, settings, change } = work;
+export async function waitForNode(context: ChangeWork, version?: string): Promise<void> {
+  const { host, settings, change } = context;
   const { name } = settings.node;
-  const api = await clientFor(work, settings, work.kubeconfig);
+  const api = await clientFor(context, settings, context.kubeconfig);
   // A Node stays Ready long after its kubelet has gone, whereas its Lease tells when that was last heard from.
   const restartedMs = Math.min(Date.parse(change.kubeletRestartedAt ?? '') || 0, host.clock.now());
   const sinceMs = Math.max(host.clock.now() - LEASE_MS, restartedMs);
@@ -71,19 +71,22 @@ export async function waitForNode(work: ChangeWork, version?: string): Promise<v
     const reported = await runningKubeletVersion(api, name);
     return version === undefined || reported === version || { progress: `it still says ${reported}` };
   };
-  await waitFor(work, {
+  await waitFor(context, {
     what: 'the kubelet to report to the cluster',
-    timeoutMs: milliseconds(work.settings.timeouts.kubeletHealthCheck),
+    timeoutMs: milliseconds(context.settings.timeouts.kubeletHealthCheck),
     intervalMs: 200,
-    watch: (await startWatching(work)).over([]),
+    watch: (await startWatching(context)).over([]),
     until,
   });
 }
 
 /** A kubelet of another version takes each static pod for a new one, and replaces it within moments of its start. */
-export async function waitUntilPodsSettle(work: NodeWork<ControlPlaneSettings>, names: StaticPodName[]): Promise<void> {
-  const { clock } = work.host;
-  const cri = new CriClient(work.host, work.settings.node.criSocket);
+export async function waitUntilPodsSettle(
+  context: NodeWork<ControlPlaneSettings>,
+  names: StaticPodName[],
+): Promise<void> {
+  const { clock } = context.host;
+  const cri = new CriClient(context.host, context.settings.node.criSocket);
   let [last, sinceMs] = ['', clock.elapsed()];
   const until = async (): Promise<boolean> => {
     const running = await Promise.all(names.map((name) => runningContainers(cri, name)));
@@ -91,11 +94,11 @@ export async function waitUntilPodsSettle(work: NodeWork<ControlPlaneSettings>, 
     if (ids !== last) [last, sinceMs] = [ids, clock.elapsed()];
     return running.every(({ length }) => length === 1) && clock.elapsed() - sinceMs >= SETTLED_MS;
   };
-  await waitFor(work, {
+  await waitFor(context, {
     what: 'the new kubelet to take over the static pods',
-    timeoutMs: milliseconds(work.settings.timeouts.upgradeManifests),
+    timeoutMs: milliseconds(context.settings.timeouts.upgradeManifests),
     intervalMs: 250,
-    watch: (await startWatching(work)).over(names),
+    watch: (await startWatching(context)).over(names),
     until,
   });
 }

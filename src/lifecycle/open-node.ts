@@ -1,4 +1,4 @@
-import type { Workplace } from '../host/wait.ts';
+import type { Context } from '../host/context.ts';
 import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings, type Origin } from '../model/config.ts';
@@ -8,18 +8,18 @@ import { kubeconfigPath, KUBELET_FLAGS_ENV } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import { adminClient } from '../node/admin-api.ts';
 import { createNodeContext } from '../node/create-context.ts';
+import { refuseUnfinishedChange, refuseUnfinishedReset } from '../node/set-up/unfinished.ts';
 import {
   currentSettings,
   ownClient,
   RETRY_MS,
   withoutDerivedFlags,
   type CurrentSettings,
-} from '../node/current-settings.ts';
-import type { InstalledNode } from '../node/installed-node.ts';
-import type { ChangeCommand, NodeJournal } from '../node/journal.ts';
-import type { Session } from '../node/session.ts';
-import { takeStock } from '../node/set-up/stock.ts';
-import { refuseUnfinishedChange, refuseUnfinishedReset } from '../node/set-up/unfinished.ts';
+} from '../state/current-settings.ts';
+import type { InstalledNode } from '../state/installed-node.ts';
+import type { ChangeCommand, NodeJournal } from '../state/journal.ts';
+import { lockAndReadState } from '../state/node-state.ts';
+import type { Session } from '../state/session.ts';
 import type { ChangeContext } from './context.ts';
 
 /** A node that is in use, whether nodeboot or kubeadm made it. */
@@ -40,12 +40,12 @@ export async function openNode(
   { command, kubeconfig, duringReset }: { command?: ChangeCommand; kubeconfig?: string; duringReset?: boolean } = {},
 ): Promise<OpenNode> {
   requireRoot(session);
-  const stock = await takeStock(session);
-  const { journal, node: installed, standing } = stock;
-  if (!duringReset) refuseUnfinishedReset(stock);
-  if (command) refuseUnfinishedChange(stock, command);
+  const state = await lockAndReadState(session);
+  const { journal, node: installed, status } = state;
+  if (!duringReset) refuseUnfinishedReset(state);
+  if (command) refuseUnfinishedChange(state, command);
   if (!installed) throw refused('not-a-node', 'This host is not a Kubernetes node.');
-  if (command && standing === 'unfinished') {
+  if (command && status === 'unfinished') {
     const begun = journal.data.run?.command;
     throw refused('change-unfinished', `The ${begun} of this node has not finished.`, {
       remedies: [advice(`Run \`nodeboot ${begun}\` again first. It takes a corrected configuration too.`)],
@@ -63,8 +63,8 @@ export async function openNode(
 }
 
 /** For the reads that decide on a change. They are tried again for a moment, and then fail, in a preview too. */
-export function liveClient(workplace: Workplace, { installed, kubeconfig }: OpenNode): Promise<KubeClient> {
-  return ownClient(workplace, installed, kubeconfig, RETRY_MS);
+export function liveClient(context: Context, { installed, kubeconfig }: OpenNode): Promise<KubeClient> {
+  return ownClient(context, installed, kubeconfig, RETRY_MS);
 }
 
 export function requireControlPlane({ settings }: OpenNode, command: string, instead?: string): ControlPlaneSettings {
@@ -81,14 +81,10 @@ interface Target {
 }
 
 /** It follows the kubeconfigs as they change, so each use asks for a new one. */
-export async function clientFor(
-  workplace: Workplace,
-  settings: NodeSettings,
-  kubeconfig?: string,
-): Promise<KubeClient> {
-  if (isControlPlane(settings)) return adminClient(workplace, settings, { kubeconfig });
-  const access = await readKubeconfig(workplace.host.files, kubeconfig ?? kubeconfigPath('kubelet'));
-  return new KubeClient(workplace, access, { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall) });
+export async function clientFor(context: Context, settings: NodeSettings, kubeconfig?: string): Promise<KubeClient> {
+  if (isControlPlane(settings)) return adminClient(context, settings, { kubeconfig });
+  const access = await readKubeconfig(context.host.files, kubeconfig ?? kubeconfigPath('kubelet'));
+  return new KubeClient(context, access, { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall) });
 }
 
 /** The context in which this node converges on other settings. */

@@ -39,7 +39,7 @@ export async function archivePresent(files: Files, list: string[], name: string)
 }
 
 /** A file of which there is no copy did not exist, and is removed. `text` takes the place of the copy's content. */
-export async function putBack(files: Files, path: string, text?: string): Promise<boolean> {
+export async function restoreFile(files: Files, path: string, text?: string): Promise<boolean> {
   const [content, info] = await Promise.all([files.readBytes(previousPath(path)), files.stat(previousPath(path))]);
   return content && info ? files.ensure(path, text ?? content, info.mode, info.owner) : files.remove(path);
 }

@@ -2,7 +2,7 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL, type Container } from '../cri/types.ts';
-import { askProbe, INTERIM_ANNOTATION, readManifest } from '../diagnosis/components/manifest.ts';
+import { askProbe, INTERIM_ANNOTATION, readPodManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Wait } from '../host/wait.ts';
@@ -20,8 +20,6 @@ import type { ChangeWork } from './context.ts';
 import { isWorking } from './health.ts';
 import { previousPath } from './previous-files.ts';
 
-type Work = NodeWork<ControlPlaneSettings>;
-
 /** Enough to finish a request or close a database. Left alone, an API server waits 30 s for its watchers. */
 const GRACE_SECONDS: Record<StaticPodName, number> = {
   etcd: 10,
@@ -37,12 +35,16 @@ const KUBELET_TURNAROUND_MS = 700;
 /** The kubelet starts an exited container again within this time, unless the pod is in back-off. */
 const RESTART_MS = 4000;
 
-function runtimeOf({ host, settings }: Work): CriClient {
+function runtimeOf({ host, settings }: NodeWork<ControlPlaneSettings>): CriClient {
   return new CriClient(host, settings.node.criSocket);
 }
 
-async function stop(work: Work, name: StaticPodName, containers: Container[]): Promise<void> {
-  await Promise.all(containers.map(({ id }) => runtimeOf(work).stopContainer(id, GRACE_SECONDS[name])));
+async function stop(
+  context: NodeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  containers: Container[],
+): Promise<void> {
+  await Promise.all(containers.map(({ id }) => runtimeOf(context).stopContainer(id, GRACE_SECONDS[name])));
 }
 
 interface Replacement {
@@ -57,23 +59,31 @@ interface Roll extends Replacement {
 }
 
 async function watchedWait(
-  work: Work,
+  context: NodeWork<ControlPlaneSettings>,
   name: StaticPodName,
 ): Promise<(what: string, until: Wait['until']) => Promise<void>> {
-  const watch = (await startWatching(work)).over([name]);
-  const timeoutMs = milliseconds(work.settings.timeouts.upgradeManifests);
-  return (what, until) => waitFor(work, { what, timeoutMs, intervalMs: POLL_MS, watch, until });
+  const watch = (await startWatching(context)).over([name]);
+  const timeoutMs = milliseconds(context.settings.timeouts.upgradeManifests);
+  return (what, until) => waitFor(context, { what, timeoutMs, intervalMs: POLL_MS, watch, until });
 }
 
 /** Cuts the grace period of old containers short, once they have stopped answering. */
-async function hasten(work: Work, { name, oldProbeUrl }: Roll, containers: Container[]): Promise<boolean> {
+async function hasten(
+  context: NodeWork<ControlPlaneSettings>,
+  { name, oldProbeUrl }: Roll,
+  containers: Container[],
+): Promise<boolean> {
   if (containers.length === 0) return true;
-  if (!oldProbeUrl || (await askProbe(work.host, oldProbeUrl)).ok) return false;
-  await stop(work, name, containers);
+  if (!oldProbeUrl || (await askProbe(context.host, oldProbeUrl)).ok) return false;
+  await stop(context, name, containers);
   return true;
 }
 
-async function writeManifest({ host: { files } }: Work, name: StaticPodName, text: string): Promise<void> {
+async function writeManifest(
+  { host: { files } }: NodeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  text: string,
+): Promise<void> {
   await files.write(manifestPath(name), text, (await files.stat(manifestPath(name)))?.mode ?? MANIFEST_MODE);
 }
 
@@ -88,10 +98,10 @@ function asInterim(manifest: string): string {
  * ended by a marked copy of the new manifest, which would work too if this run were killed. The kubelet does the
  * ending, so a manifest that it refuses costs no downtime. Returns the sandboxes that it does not end.
  */
-async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
-  const { clock } = work.host;
+async function endOldPod(context: NodeWork<ControlPlaneSettings>, roll: Roll): Promise<string[]> {
+  const { clock } = context.host;
   const { name, manifest, knownUid } = roll;
-  const cri = runtimeOf(work);
+  const cri = runtimeOf(context);
   const readySandboxes = async (): Promise<string[]> =>
     (await listSystemPods(cri)).sandboxes
       .filter(({ ready, uid, labels }) => ready && uid !== knownUid && labels['component'] === name)
@@ -99,12 +109,12 @@ async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
   let old = await readySandboxes();
   if (old.length === 0) return old;
 
-  const wait = await watchedWait(work, name);
-  await writeManifest(work, name, asInterim(manifest));
+  const wait = await watchedWait(context, name);
+  await writeManifest(context, name, asInterim(manifest));
   let giveUpAt = clock.elapsed() + ENDING_MS;
   await wait(`the old ${name} to end`, async () => {
     const running = (await runningContainers(cri, name)).filter(({ sandboxId }) => old.includes(sandboxId));
-    if (await hasten(work, roll, running)) giveUpAt = Math.min(giveUpAt, clock.elapsed() + RESTART_MS);
+    if (await hasten(context, roll, running)) giveUpAt = Math.min(giveUpAt, clock.elapsed() + RESTART_MS);
     old = (await readySandboxes()).filter((id) => old.includes(id));
     return old.length === 0 || clock.elapsed() > giveUpAt;
   });
@@ -113,59 +123,72 @@ async function endOldPod(work: Work, roll: Roll): Promise<string[]> {
 }
 
 /** A kubelet that has not reached the API since its start ends no pod. A new one at least starts the next. */
-async function endInKubeletsStead(work: Work, name: StaticPodName, sandboxes: string[]): Promise<void> {
-  const cri = runtimeOf(work);
-  await stop(work, name, await runningContainers(cri, name));
-  await work.init.restart(KUBELET);
+async function endInKubeletsStead(
+  context: NodeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  sandboxes: string[],
+): Promise<void> {
+  const cri = runtimeOf(context);
+  await stop(context, name, await runningContainers(cri, name));
+  await context.init.restart(KUBELET);
   for (const id of sandboxes) await cri.stopSandbox(id);
 }
 
 /** The running containers that the manifest on disk gave, and those that an earlier one did. */
 async function generationsOf(
-  work: Work,
+  context: NodeWork<ControlPlaneSettings>,
   name: StaticPodName,
   knownUid?: string,
 ): Promise<{ fresh: Container[]; old: Container[] }> {
-  const manifest = await readManifest(work.host, name);
+  const manifest = await readPodManifest(context.host, name);
   if (!manifest) return { fresh: [], old: [] };
-  const { current, former } = containersOf(await listSystemPods(runtimeOf(work)), name, manifest);
+  const { current, former } = containersOf(await listSystemPods(runtimeOf(context)), name, manifest);
   const running = [...current, ...former].filter((one) => one.name === name && one.state === 'running');
   const old = running.filter((one) => former.includes(one) && one.labels[POD_UID_LABEL] !== knownUid);
   return { fresh: running.filter((one) => !old.includes(one)), old };
 }
 
 /** Returns once the new pod works. */
-async function replaceStaticPod(work: Work, name: StaticPodName, replacement: Replacement): Promise<void> {
-  const { host } = work;
-  const roll: Roll = { ...replacement, name, oldProbeUrl: (await readManifest(host, name))?.probeUrl };
+async function replaceStaticPod(
+  context: NodeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  replacement: Replacement,
+): Promise<void> {
+  const { host } = context;
+  const roll: Roll = { ...replacement, name, oldProbeUrl: (await readPodManifest(host, name))?.probeUrl };
   let unended: string[] = [];
-  await host.settle(async () => void (unended = await endOldPod(work, roll)));
+  await host.settle(async () => void (unended = await endOldPod(context, roll)));
   // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
-  if (name === 'etcd') await stop(work, 'kube-apiserver', await runningContainers(runtimeOf(work), 'kube-apiserver'));
-  let wait = await watchedWait(work, name);
-  await writeManifest(work, name, roll.manifest);
+  if (name === 'etcd')
+    await stop(context, 'kube-apiserver', await runningContainers(runtimeOf(context), 'kube-apiserver'));
+  let wait = await watchedWait(context, name);
+  await writeManifest(context, name, roll.manifest);
   if (unended.length > 0) {
-    await endInKubeletsStead(work, name, unended);
+    await endInKubeletsStead(context, name, unended);
     // The old kubelet's end is no evidence against the new pod.
-    wait = await watchedWait(work, name);
+    wait = await watchedWait(context, name);
   }
   await wait(name, async () => {
-    const { fresh, old } = await generationsOf(work, name, roll.knownUid);
-    await hasten(work, roll, old);
-    return fresh.length > 0 && old.length === 0 && isWorking(work, name);
+    const { fresh, old } = await generationsOf(context, name, roll.knownUid);
+    await hasten(context, roll, old);
+    return fresh.length > 0 && old.length === 0 && isWorking(context, name);
   });
 }
 
 /** Returns once the pod works, and tells whether anything had to restart. */
-export async function refreshStaticPod(work: Work, name: StaticPodName, { restart = false } = {}): Promise<boolean> {
-  const { host, init } = work;
-  const isRunning = async (): Promise<boolean> => (await runningContainers(runtimeOf(work), name)).length > 0;
-  const stale = restart ? await runningContainers(runtimeOf(work), name) : [];
-  await stop(work, name, stale);
+export async function refreshStaticPod(
+  context: NodeWork<ControlPlaneSettings>,
+  name: StaticPodName,
+  { restart = false } = {},
+): Promise<boolean> {
+  const { host, init } = context;
+  const isRunning = async (): Promise<boolean> => (await runningContainers(runtimeOf(context), name)).length > 0;
+  const stale = restart ? await runningContainers(runtimeOf(context), name) : [];
+  await stop(context, name, stale);
 
   let wasInBackOff = false;
   const patienceEnds = host.clock.elapsed() + RESTART_MS;
-  await waitFor(work, {
+  await waitFor(context, {
     what: `${name} to start`,
     timeoutMs: Infinity,
     until: async () => (await isRunning()) || (wasInBackOff = host.clock.elapsed() > patienceEnds),
@@ -173,8 +196,8 @@ export async function refreshStaticPod(work: Work, name: StaticPodName, { restar
   // A back-off lasts up to five minutes, and a new kubelet knows of none.
   if (wasInBackOff) await init.restart(KUBELET);
 
-  const wait = await watchedWait(work, name);
-  await wait(name, async () => (await isRunning()) && isWorking(work, name));
+  const wait = await watchedWait(context, name);
+  await wait(name, async () => (await isRunning()) && isWorking(context, name));
   return stale.length > 0 || wasInBackOff;
 }
 
@@ -183,28 +206,28 @@ export async function refreshStaticPod(work: Work, name: StaticPodName, { restar
  * something that it has read has changed, and also finishes what a run that was killed began.
  */
 export async function convergeRunningPod(
-  work: ChangeWork<ControlPlaneSettings>,
+  context: ChangeWork<ControlPlaneSettings>,
   name: StaticPodName,
   manifest?: string,
 ): Promise<boolean> {
-  const { files } = work.host;
+  const { files } = context.host;
   const path = manifestPath(name);
-  const changed = await changedInputs(work, name);
-  if (manifest === undefined && changed.length === 0) return refreshStaticPod(work, name);
+  const changed = await changedInputs(context, name);
+  if (manifest === undefined && changed.length === 0) return refreshStaticPod(context, name);
 
   const text = manifest ?? (await files.read(path)) ?? '';
-  const knownUid = text === (await files.read(previousPath(path))) ? work.change.previous?.podUids[name] : undefined;
+  const knownUid = text === (await files.read(previousPath(path))) ? context.change.previous?.podUids[name] : undefined;
   const isUnfinished = async (): Promise<boolean> => {
-    const { fresh, old } = await generationsOf(work, name, knownUid);
+    const { fresh, old } = await generationsOf(context, name, knownUid);
     return changed.includes(path) && (fresh.length === 0 || old.length > 0);
   };
   const converge = async (): Promise<void> => {
     const isReplaced = manifest !== undefined || (await isUnfinished());
-    if (isReplaced) await replaceStaticPod(work, name, { manifest: text, knownUid });
+    if (isReplaced) await replaceStaticPod(context, name, { manifest: text, knownUid });
     // The pod of `knownUid` may never have ended, and then it has not read its kubeconfig again.
     const restart = changed.some((one) => one !== path) && (!isReplaced || knownUid !== undefined);
-    if (!isReplaced || restart) await refreshStaticPod(work, name, { restart });
+    if (!isReplaced || restart) await refreshStaticPod(context, name, { restart });
   };
-  await restarting(work, name, converge, manifest === undefined ? [] : [path]);
+  await restarting(context, name, converge, manifest === undefined ? [] : [path]);
   return true;
 }

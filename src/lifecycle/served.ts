@@ -1,14 +1,15 @@
 // Whether the certificates on disk are the ones that clients are shown.
+import { explainConnection } from '../host/connection.ts';
 import { ConnectionError, type TlsOptions } from '../host/network.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
+import { podArguments } from '../kube/manifest.ts';
 import { scopeOf } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import { warningFinding } from '../model/finding.ts';
 import { targetOf } from '../model/proxy.ts';
-import { explainConnection } from '../diagnosis/connection.ts';
 import type { NodeWork } from '../node/context.ts';
-import { podArguments, readInstalledNode, type InstalledNode } from '../node/installed-node.ts';
 import { readCertificate } from '../pki/certificate.ts';
+import { readInstalledNode, type InstalledNode } from '../state/installed-node.ts';
 
 /** The API server looks at its files once a minute, should it miss the event. */
 const TIMEOUT_MS = 90_000;
@@ -72,13 +73,18 @@ async function servesItsFile({ host }: NodeWork, listener: Listener): Promise<tr
 }
 
 /** Returns those that were checked: the ones whose files are on this host at the paths that their flags name. */
-export async function waitUntilServed(work: NodeWork, kubeletCertPath?: string): Promise<string[]> {
-  const node = await readInstalledNode(work.host);
+export async function waitUntilServed(context: NodeWork, kubeletCertPath?: string): Promise<string[]> {
+  const node = await readInstalledNode(context.host);
   const checked: string[] = [];
   for (const listener of node ? listenersOf(node, kubeletCertPath) : []) {
-    if (listener.certPath !== kubeletCertPath && !(await work.host.files.exists(listener.certPath))) continue;
+    if (listener.certPath !== kubeletCertPath && !(await context.host.files.exists(listener.certPath))) continue;
     const what = `${listener.title} to serve its certificate`;
-    await waitFor(work, { what, timeoutMs: TIMEOUT_MS, intervalMs: 200, until: () => servesItsFile(work, listener) });
+    await waitFor(context, {
+      what,
+      timeoutMs: TIMEOUT_MS,
+      intervalMs: 200,
+      until: () => servesItsFile(context, listener),
+    });
     checked.push(listener.title);
   }
   return checked;

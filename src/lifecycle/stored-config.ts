@@ -4,8 +4,8 @@ import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
 import { failed } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
-import type { GivenDocuments } from '../node/journal.ts';
-import { readStoredSettings } from '../node/stored-settings.ts';
+import type { GivenDocuments } from '../state/journal.ts';
+import { readStoredSettings } from '../state/stored-settings.ts';
 import { keepInHistory } from './config-history.ts';
 import type { ChangeWork } from './context.ts';
 import { movedTo } from './moved.ts';
@@ -13,13 +13,13 @@ import { meaningfulDifferences } from './reconfigure/desired.ts';
 
 /** Stores the given documents where they differ in meaning. A ClusterConfiguration that was not given follows a move. */
 export async function updateStoredConfig(
-  work: ChangeWork<ControlPlaneSettings>,
+  context: ChangeWork<ControlPlaneSettings>,
   given: GivenDocuments,
 ): Promise<boolean> {
-  const { settings, change } = work;
-  const api = await work.api();
+  const { settings, change } = context;
+  const api = await context.api();
   const stored = await readStoredSettings(api);
-  if (!stored && !given.cluster && !work.journal.data.settings) {
+  if (!stored && !given.cluster && !context.journal.data.settings) {
     throw failed('cluster-config-missing', 'The cluster no longer holds kubeadm-config and kubelet-config.');
   }
   const present = { ...settings, ...stored };
@@ -36,6 +36,6 @@ export async function updateStoredConfig(
     ...(stored && sameMeaning(cluster, clusterDocument(stored.cluster)) ? [] : kubeadmConfigObjects(cluster)),
     ...(stored && !isKubeletNew ? [] : kubeletConfigObjects(settings)),
   ];
-  if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(work.host.clock.now()));
+  if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(context.host.clock.now()));
   return api.ensureAll(objects);
 }

@@ -1,36 +1,36 @@
 // Upgrade, reconfigure, renew and restore: each records its intent, keeps copies, and finishes, rolls back or resumes.
 import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL } from '../cri/types.ts';
-import type { Observer, Workplace } from '../host/wait.ts';
+import type { Context, Observer } from '../host/context.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { PREVIOUS_FILES_DIR, STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { pruneCopies, stampOf } from '../node/copies.ts';
-import type { ChangeRecord, NodeJournal } from '../node/journal.ts';
 import { hashInputs, runningContainers, unknownInputs } from '../node/loaded-inputs.ts';
-import type { Session } from '../node/session.ts';
-import { caFingerprint, caOnDisk } from '../node/set-up/stock.ts';
 import { wrapped, type Phase, type Workflow } from '../pipeline/phase.ts';
 import type { Selection } from '../pipeline/plan.ts';
+import type { ChangeRecord, NodeJournal } from '../state/journal.ts';
+import { caFingerprint, caOnDisk } from '../state/node-state.ts';
+import type { Session } from '../state/session.ts';
 import type { ChangeContext } from './context.ts';
 import { archivePresent, archivePrevious, copiesName, keepPrevious } from './previous-files.ts';
-import { rollBack } from './roll-back.ts';
+import { rollBack } from './rollback.ts';
 
 /** A failure of a `reversible` phase rolls the change back. The others come after those, and only go forward. */
-export type ChangePhase<Context> = Phase<Context> & { reversible?: true };
+export type ChangePhase<C> = Phase<C> & { reversible?: true };
 
 /** Its phases run one at a time, in the order in which they are listed. */
-export interface ChangeWorkflow<Context> extends Workflow<Context> {
-  phases: ChangePhase<Context>[];
+export interface ChangeWorkflow<C> extends Workflow<C> {
+  phases: ChangePhase<C>[];
   /** What has to hold still when the first change is made, since the user may have been long in answering. */
-  recheck?(context: Context & Observer): Promise<void>;
+  recheck?(context: C & Observer): Promise<void>;
   /** For a change that stops the node: starts it again after a failure or an interruption, and tells how it is left. */
-  recover?(context: Context): Promise<Finding[]>;
+  recover?(context: C): Promise<Finding[]>;
 }
 
-export function reversible<Context>(phase: Phase<Context>): ChangePhase<Context> {
+export function reversible<C>(phase: Phase<C>): ChangePhase<C> {
   return { ...phase, reversible: true };
 }
 
@@ -61,7 +61,7 @@ export async function describeChange(
 }
 
 /** They only spare a rollback the restart of a pod that never ended, so it can do without them. */
-async function podUids({ host }: Workplace, { node }: NodeSettings): Promise<Record<string, string | undefined>> {
+async function podUids({ host }: Context, { node }: NodeSettings): Promise<Record<string, string | undefined>> {
   const cri = new CriClient(host, node.criSocket);
   const uids = STATIC_PODS.map(async (name) => {
     const running = await attemptRead(() => runningContainers(cri, name));
@@ -107,10 +107,10 @@ async function end(session: Session, context: ChangeContext, outcome: 'applied' 
 }
 
 /** Nothing is recorded until preflight has passed. */
-export async function transact<Context extends ChangeContext>(
+export async function transact<C extends ChangeContext>(
   session: Session,
-  workflow: ChangeWorkflow<Context>,
-  context: Context,
+  workflow: ChangeWorkflow<C>,
+  context: C,
   selection: Selection = {},
 ): Promise<void> {
   const { journal, change } = context;
@@ -119,26 +119,28 @@ export async function transact<Context extends ChangeContext>(
   const isPartOfMore = !isOwn || (selection.only !== undefined && context.resuming);
   let hasBegun = false;
 
-  const onFailure = async (work: Context & Observer, error: unknown, isReversible: boolean): Promise<never> => {
-    if (work.host.signal.aborted || !isOwn) throw error;
+  const onFailure = async (context: C & Observer, error: unknown, isReversible: boolean): Promise<never> => {
+    if (context.host.signal.aborted || !isOwn) throw error;
     const canRollBack = isReversible && change.previous && !change.forwardOnly;
-    const { isUndone, failure } = canRollBack ? await rollBack(work, error) : { isUndone: false, failure: error };
-    if (isUndone) await end(session, work, 'undone');
+    const { rolledBack, failure } = canRollBack
+      ? await rollBack(context, error)
+      : { rolledBack: false, failure: error };
+    if (rolledBack) await end(session, context, 'undone');
     // What ails the node may be for another command to repair, which an unfinished renewal would refuse.
-    else if (change.command === 'certs renew') await end(session, work, 'left');
+    else if (change.command === 'certs renew') await end(session, context, 'left');
     throw failure;
   };
   // It is undone from within the phase, since a failed phase stops the host.
-  const guarded = (phase: ChangePhase<Context>): Phase<Context> =>
-    wrapped<Context, Context>(phase, async (work, run) => {
+  const guarded = (phase: ChangePhase<C>): Phase<C> =>
+    wrapped<C, C>(phase, async (context, run) => {
       if (!hasBegun) {
-        await workflow.recheck?.(work);
-        await begin(work);
+        await workflow.recheck?.(context);
+        await begin(context);
         hasBegun = true;
       }
       // From here on the cluster hears of the change, so that no later attempt may take it back either.
       if (!phase.reversible && !change.forwardOnly) await journal.record(() => (change.forwardOnly = true));
-      return run(work).catch((error: unknown) => onFailure(work, error, phase.reversible === true));
+      return run(context).catch((error: unknown) => onFailure(context, error, phase.reversible === true));
     });
   const phases = workflow.phases.map((phase) => (phase.name === 'preflight' ? phase : guarded(phase)));
 

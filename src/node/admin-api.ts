@@ -1,5 +1,6 @@
 import { adminBinding } from '../../templates/stored-config.ts';
-import type { Watch, Workplace } from '../host/wait.ts';
+import type { Context } from '../host/context.ts';
+import type { Watch } from '../host/wait.ts';
 import { readKubeconfig, type Access } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
 import { localApiUrl } from '../model/addresses.ts';
@@ -10,7 +11,7 @@ import { requireInput } from './require-input.ts';
 
 /** This node's own API server, so that a load balancer that is not there yet holds nothing up. */
 export async function localAccess(
-  { host }: Workplace,
+  { host }: Context,
   settings: ControlPlaneSettings,
   name: 'admin' | 'super-admin' = 'admin',
 ): Promise<Access> {
@@ -27,16 +28,16 @@ export interface AdminOptions {
 }
 
 export async function adminClient(
-  workplace: Workplace,
+  context: Context,
   settings: ControlPlaneSettings,
   { kubeconfig, founding, watch }: AdminOptions = {},
 ): Promise<KubeClient> {
-  const { files } = workplace.host;
+  const { files } = context.host;
   const options = { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall), watch };
-  if (kubeconfig) return new KubeClient(workplace, await readKubeconfig(files, kubeconfig), options);
+  if (kubeconfig) return new KubeClient(context, await readKubeconfig(files, kubeconfig), options);
   const isFounder = founding && (await files.exists(kubeconfigPath('super-admin')));
-  const access = await localAccess(workplace, settings, isFounder ? 'super-admin' : 'admin');
-  const client = new KubeClient(workplace, access, { ...options, direct: true });
+  const access = await localAccess(context, settings, isFounder ? 'super-admin' : 'admin');
+  const client = new KubeClient(context, access, { ...options, direct: true });
   if (isFounder) await client.ensureExists(adminBinding());
   return client;
 }

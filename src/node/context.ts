@@ -1,12 +1,12 @@
 import type { NodeWatch } from '../diagnosis/watch.ts';
+import type { Observer } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
-import type { Observer } from '../host/wait.ts';
 import type { InitSystem } from '../init-systems/contract.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { NodeSettings, Origin } from '../model/config.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 import type { KeyMaker } from '../pki/key-maker.ts';
-import type { NodeJournal } from './journal.ts';
+import type { NodeJournal } from '../state/journal.ts';
 
 /** What it takes to make a node's files. Every workflow's context extends it. */
 export interface FilesContext<Settings extends NodeSettings = NodeSettings> {

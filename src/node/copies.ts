@@ -3,8 +3,8 @@ import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
 import * as paths from '../model/paths.ts';
 import { KUBECONFIGS, LEAVES, pairPaths } from '../pki/inventory.ts';
+import type { Session } from '../state/session.ts';
 import { KUBELET_FILES } from './loaded-inputs.ts';
-import type { Session } from './session.ts';
 
 /** They hold keys, and an archive holds every Secret too. */
 const KEPT = { archives: 3, folders: 5 };

@@ -3,9 +3,9 @@ import type { NodeSettings } from '../model/config.ts';
 import { once } from '../model/once.ts';
 import { KUBERNETES_DIR } from '../model/paths.ts';
 import { createKeyMaker } from '../pki/key-maker.ts';
+import { installedFiles } from '../state/installed-files.ts';
+import type { Session } from '../state/session.ts';
 import type { NodeContext } from './context.ts';
-import { installedFiles } from './installed-files.ts';
-import type { Session } from './session.ts';
 
 type Given<Settings extends NodeSettings> = Pick<NodeContext<Settings>, 'settings' | 'origins' | 'journal' | 'owner'> &
   Partial<Pick<NodeContext<Settings>, 'resuming' | 'kubeconfigDir' | 'keys'>>;

@@ -1,4 +1,4 @@
-import { explainConnection } from '../diagnosis/connection.ts';
+import { explainConnection } from '../host/connection.ts';
 import { ConnectionError } from '../host/network.ts';
 import type { Pending } from '../host/wait.ts';
 import { KubeClient } from '../kube/client.ts';
@@ -10,11 +10,11 @@ import type { NodeWork } from './context.ts';
 
 /** A look at the API as other nodes, kube-proxy and kubectl reach it. */
 export async function endpointProbe(
-  work: NodeWork<ControlPlaneSettings>,
+  context: NodeWork<ControlPlaneSettings>,
   timeoutMs?: number,
 ): Promise<() => Promise<true | Pending>> {
-  const server = clusterApiUrl(work.settings);
-  const api = new KubeClient(work, { ...(await localAccess(work, work.settings)), server });
+  const server = clusterApiUrl(context.settings);
+  const api = new KubeClient(context, { ...(await localAccess(context, context.settings)), server });
   return async () => {
     try {
       const { status, body } = await api.raw('/readyz', { timeoutMs });

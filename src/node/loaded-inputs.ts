@@ -9,13 +9,11 @@ import type { NodeSettings } from '../model/config.ts';
 import * as paths from '../model/paths.ts';
 import { inspectKubeconfig } from '../pki/kubeconfig.ts';
 import { kubeletPkiDir } from '../pki/kubelet-credentials.ts';
+import type { NodeJournal } from '../state/journal.ts';
+import { KUBELET_ENVIRONMENT } from '../state/proxy-on-disk.ts';
 import type { NodeContext } from './context.ts';
-import type { NodeJournal } from './journal.ts';
-import { KUBELET_ENVIRONMENT } from './proxy-on-disk.ts';
 
 export type Component = paths.StaticPodName | 'kubelet';
-type Context = Pick<NodeContext, 'host' | 'journal' | 'settings'>;
-
 export const COMPONENTS: Component[] = ['kubelet', ...paths.STATIC_PODS];
 export const KUBELET_FILES = [...paths.KUBELET_SETTINGS, paths.kubeconfigPath('kubelet'), KUBELET_ENVIRONMENT];
 /** Serving certificates are not listed, since those reload by themselves. */
@@ -58,7 +56,10 @@ export function unknownInputs(settings: NodeSettings): Record<string, string> {
 }
 
 /** The files that are not known to be what the running component has read. */
-export async function changedInputs({ host, journal, settings }: Context, component: Component): Promise<string[]> {
+export async function changedInputs(
+  { host, journal, settings }: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
+  component: Component,
+): Promise<string[]> {
   const { loaded = {} } = journal.data;
   const hashes = Object.entries(await hashInputs(host, settings, [component]));
   return hashes.flatMap(([path, hash]) => (path in loaded && loaded[path] !== hash ? path : []));
@@ -76,7 +77,7 @@ export function isUnknown({ data }: NodeJournal, path: string): boolean {
 
 /** Keeps the hashes around a restart, which returns once the component works. `writing` are files that it writes. */
 export async function restarting(
-  context: Context,
+  context: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
   component: Component,
   restart: () => Promise<unknown>,
   writing: string[] = [],
@@ -103,7 +104,10 @@ export async function hashStartedPods(host: Host, settings: NodeSettings): Promi
  * Stops the containers that an earlier attempt started from files which have changed since. They would answer for
  * the new ones, hold their ports, or go on dialling an old address.
  */
-export async function stopStaleContainers(context: Context, names: paths.StaticPodName[]): Promise<boolean> {
+export async function stopStaleContainers(
+  context: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
+  names: paths.StaticPodName[],
+): Promise<boolean> {
   const cri = new CriClient(context.host, context.settings.node.criSocket);
   const stopStale = async (name: paths.StaticPodName): Promise<boolean> => {
     if ((await changedInputs(context, name)).length === 0) return false;

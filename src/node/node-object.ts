@@ -13,13 +13,13 @@ const CONTROL_PLANE_LABELS = {
 };
 
 /** Waits for this node's Node, and patches it until it holds the fields that `wanted` gives for it. */
-async function amendNode(work: NodeWork, api: KubeClient, wanted: (node: Node) => Node): Promise<boolean> {
-  const reference = nodeRef(work.settings.node.name);
+async function amendNode(context: NodeWork, api: KubeClient, wanted: (node: Node) => Node): Promise<boolean> {
+  const reference = nodeRef(context.settings.node.name);
   const read = (): Promise<Node | undefined> => api.get<Node>(reference);
-  await waitFor(work, {
+  await waitFor(context, {
     what: 'the Node to register',
-    timeoutMs: milliseconds(work.settings.timeouts.kubernetesAPICall),
-    watch: (await work.watch()).over([]),
+    timeoutMs: milliseconds(context.settings.timeouts.kubernetesAPICall),
+    watch: (await context.watch()).over([]),
     until: async () => (await read()) !== undefined,
   });
   for (;;) {
@@ -38,9 +38,9 @@ async function amendNode(work: NodeWork, api: KubeClient, wanted: (node: Node) =
   }
 }
 
-export function markControlPlane(work: NodeWork, api: KubeClient): Promise<boolean> {
-  const { taints } = work.settings.node;
-  return amendNode(work, api, ({ spec: { taints: present = [] } = {} }) => {
+export function markControlPlane(context: NodeWork, api: KubeClient): Promise<boolean> {
+  const { taints } = context.settings.node;
+  return amendNode(context, api, ({ spec: { taints: present = [] } = {} }) => {
     const missing = taints.filter((taint) => !present.some((other) => holds(other, taint)));
     const kept = present.filter(
       (other) => !missing.some(({ key, effect }) => key === other.key && effect === other.effect),
@@ -50,8 +50,8 @@ export function markControlPlane(work: NodeWork, api: KubeClient): Promise<boole
 }
 
 /** Before 1.34, this is where `kubeadm upgrade` and `reset` look for the runtime. */
-export async function annotateCriSocket(work: NodeWork, api: KubeClient): Promise<boolean> {
-  const { cluster, node } = work.settings;
+export async function annotateCriSocket(context: NodeWork, api: KubeClient): Promise<boolean> {
+  const { cluster, node } = context.settings;
   if (usesInstanceConfig(cluster)) return false;
-  return amendNode(work, api, () => ({ metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: node.criSocket } } }));
+  return amendNode(context, api, () => ({ metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: node.criSocket } } }));
 }

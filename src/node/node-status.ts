@@ -1,15 +1,15 @@
 import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
-import type { ChangeRecord, RunRecord } from './journal.ts';
-import type { ForeignNode } from './set-up/foreign.ts';
-import type { Standing } from './set-up/stock.ts';
+import type { ChangeRecord, RunRecord } from '../state/journal.ts';
+import type { SetupStatus } from '../state/node-state.ts';
+import type { UnmanagedNode } from './set-up/unmanaged.ts';
 
 /** Also the fields of `status --json`. */
 export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'startedAt' | 'finishedAt'>> {
-  state: Standing;
+  state: SetupStatus;
   description?: string;
   /** Of a node that nodeboot has not set up. */
-  condition?: ForeignNode['kind'];
+  condition?: UnmanagedNode['kind'];
   role: 'control-plane' | 'worker' | null;
   nodeName?: string;
   kubernetesVersion?: string;

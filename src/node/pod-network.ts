@@ -4,19 +4,20 @@ import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import type { NodeWork } from './context.ts';
 
-type Work = Pick<NodeWork, 'host' | 'settings' | 'report'>;
-
 /** Undefined where the runtime cannot be asked. */
-export async function hasPodNetwork({ host, settings }: Work): Promise<boolean | undefined> {
+export async function hasPodNetwork({
+  host,
+  settings,
+}: Pick<NodeWork, 'host' | 'settings' | 'report'>): Promise<boolean | undefined> {
   const { value } = await attemptRead(() => new CriClient(host, settings.node.criSocket).status());
   return value?.networkReady?.status;
 }
 
-export async function notePodNetwork(work: Work): Promise<void> {
-  if ((await hasPodNetwork(work)) !== false) return;
-  const { podSubnet } = work.settings.cluster.networking;
+export async function notePodNetwork(context: Pick<NodeWork, 'host' | 'settings' | 'report'>): Promise<void> {
+  if ((await hasPodNetwork(context)) !== false) return;
+  const { podSubnet } = context.settings.cluster.networking;
   const range = podSubnet ? `for the pod range ${podSubnet}` : 'that brings its own pod range, since none was given';
-  work.report(
+  context.report(
     infoFinding('pod-network-absent', 'This node has no pod network yet, so it is NotReady. That is expected.', {
       remedies: [
         advice(`Unless the cluster has one, install a CNI add-on (such as Calico, Cilium or Flannel) ${range}.`),

@@ -5,12 +5,12 @@ import type { Clock, Host } from '../host/host.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
 import { LONG_WAIT_MS, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { podArguments, readManifest } from '../kube/manifest.ts';
 import { nodeRef, objectPath, systemRef } from '../kube/resources.ts';
 import { joinHostPort, scopeOf } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import type { Argument } from '../model/config.ts';
 import { manifestPath } from '../model/paths.ts';
-import { podArguments, readManifest } from './installed-node.ts';
 
 export type Controller = 'kube-controller-manager' | 'kube-scheduler';
 type Readiness = Promise<true | Pending>;
@@ -96,7 +96,7 @@ async function leadership(host: Host, api: KubeClient, name: Controller): Promis
  * It answers as healthy long before it works, and may yet exit over a controller's settings. Each controller that has
  * started adds a check of its own, and the first pod needs the account that one of them makes.
  */
-export async function controllersAreAtWork(host: Host, api: KubeClient): Readiness {
+export async function controllerManagerIsReady(host: Host, api: KubeClient): Readiness {
   const answer = await askComponent(host, 'kube-controller-manager', '/healthz?verbose');
   if (answer?.status !== 200) return {};
   const controllers = checksIn(answer.body, '+').filter((check) => check.endsWith('-controller'));
@@ -113,7 +113,7 @@ export async function controllersAreAtWork(host: Host, api: KubeClient): Readine
   return account !== undefined || { progress: 'its controllers are filling their caches' };
 }
 
-export async function schedulerIsAtWork(host: Host, api: KubeClient): Readiness {
+export async function schedulerIsReady(host: Host, api: KubeClient): Readiness {
   if ((await askComponent(host, 'kube-scheduler', '/readyz'))?.status !== 200) return {};
   return (await leadership(host, api, 'kube-scheduler')) !== 'nobody' || { progress: 'it is not yet the leader' };
 }

@@ -23,9 +23,10 @@ export interface StaticPodOptions {
   initialCluster?: string;
 }
 
-type Work = Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>;
-
-async function podFacts({ host, settings }: Work): Promise<PodFacts> {
+async function podFacts({
+  host,
+  settings,
+}: Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>): Promise<PodFacts> {
   const found = await Promise.all(TRUST_STORE_DIRS.map((path) => host.files.exists(path)));
   return {
     trustStoreDirs: TRUST_STORE_DIRS.filter((_path, index) => found[index]),
@@ -51,12 +52,16 @@ const CONTROL_PLANE_PODS = {
 };
 
 /** The Pod that the settings give on this host, with the user's patches applied. Nothing is written. */
-export async function staticPod(work: Work, name: StaticPodName, options: StaticPodOptions = {}): Promise<Pod> {
-  const { host, settings } = work;
+export async function staticPod(
+  context: Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>,
+  name: StaticPodName,
+  options: StaticPodOptions = {},
+): Promise<Pod> {
+  const { host, settings } = context;
   const pod =
     name === 'etcd'
       ? etcdPod(settings, options.initialCluster ?? (await joinedCluster(host)))
-      : CONTROL_PLANE_PODS[name](settings, await podFacts(work));
+      : CONTROL_PLANE_PODS[name](settings, await podFacts(context));
   return applyPatches(host, settings.patchesDirectory, name, pod);
 }
 
@@ -66,16 +71,16 @@ function manifestHolds(text: string | undefined, pod: Pod): boolean {
 }
 
 export async function convergeStaticPod(
-  work: NodeWork<ControlPlaneSettings>,
+  context: NodeWork<ControlPlaneSettings>,
   name: StaticPodName,
   options?: StaticPodOptions,
 ): Promise<boolean> {
-  const pod = await staticPod(work, name, options);
-  const dataDir = name === 'etcd' ? work.settings.cluster.etcd.local?.dataDir : undefined;
+  const pod = await staticPod(context, name, options);
+  const dataDir = name === 'etcd' ? context.settings.cluster.etcd.local?.dataDir : undefined;
   // Left to the kubelet, the directory would be open to every user.
-  const madeDataDir = dataDir !== undefined && (await work.host.files.makeDirectory(dataDir, 0o700));
-  await work.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
+  const madeDataDir = dataDir !== undefined && (await context.host.files.makeDirectory(dataDir, 0o700));
+  await context.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
   const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };
-  noteGenerated(work, manifest.path, pod);
-  return (await convergeFile(work, manifest, (present) => manifestHolds(present, pod))) || madeDataDir;
+  noteGenerated(context, manifest.path, pod);
+  return (await convergeFile(context, manifest, (present) => manifestHolds(present, pod))) || madeDataDir;
 }

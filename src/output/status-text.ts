@@ -1,6 +1,6 @@
 import { describeDuration } from '../model/duration.ts';
+import { table } from '../model/table.ts';
 import type { NodeStatus } from '../node/node-status.ts';
-import { table } from './table.ts';
 
 function isKubeletDown({ kubelet }: NodeStatus): boolean {
   return ['stopped', 'exiting'].includes(kubelet.status);

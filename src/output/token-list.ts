@@ -1,8 +1,8 @@
 import { hasExpired, type StoredToken } from '../kube/tokens.ts';
 import { invalid } from '../model/failure.ts';
 import { dig } from '../model/json.ts';
+import { table } from '../model/table.ts';
 import { toYaml } from '../model/yaml.ts';
-import { table } from './table.ts';
 
 type Printer = (tokens: StoredToken[], now: number) => string;
 

@@ -1,4 +1,4 @@
-import { explainConnection } from '../diagnosis/connection.ts';
+import { explainConnection } from '../host/connection.ts';
 import { ConnectionError } from '../host/network.ts';
 import { codeOf, failed, Failure, messageOf } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';

@@ -1,4 +1,4 @@
-import type { Observer } from '../host/wait.ts';
+import type { Observer } from '../host/context.ts';
 import type { Outcome } from '../model/outcome.ts';
 
 interface PhaseRecord {
@@ -13,21 +13,21 @@ interface PhaseRecord {
 }
 
 /** Looks at what is there, changes what differs, and says which it was. It never prints. */
-export interface Step<Context> extends PhaseRecord {
-  run(this: void, context: Context & Observer): Promise<Outcome>;
+export interface Step<C> extends PhaseRecord {
+  run(this: void, context: C & Observer): Promise<Outcome>;
 }
 
-export interface Group<Context> extends PhaseRecord {
-  phases: Phase<Context>[];
+export interface Group<C> extends PhaseRecord {
+  phases: Phase<C>[];
 }
 
-export type Phase<Context> = Step<Context> | Group<Context>;
+export type Phase<C> = Step<C> | Group<C>;
 
-export interface Workflow<Context> {
+export interface Workflow<C> {
   /** The command that runs it, such as `init` or `upgrade apply`. */
   command: string;
   /** In the order in which they are shown, and in which `--serial` runs them where the edges allow. */
-  phases: Phase<Context>[];
+  phases: Phase<C>[];
   /** More edges, by path, that are there only for speed: each of these phases would work if it started sooner. */
   heldBack?: Record<string, string[]>;
 }
@@ -38,7 +38,7 @@ export function optional(path: string): string {
 }
 
 /** The same phase with more edges. A phase states what it always needs, and a workflow adds its own order. */
-export function after<Context>(paths: string[], phase: Phase<Context>): Phase<Context> {
+export function after<C>(paths: string[], phase: Phase<C>): Phase<C> {
   return { ...phase, after: [...(phase.after ?? []), ...paths] };
 }
 
@@ -52,8 +52,8 @@ export function wrapped<Outer, Inner>(
 }
 
 /** A group of phases that were written for a workflow's root, so that their edges still find each other. */
-export function nested<Context>(group: Group<Context>): Group<Context> {
-  const moved = (phase: Phase<Context>): Phase<Context> => ({
+export function nested<C>(group: Group<C>): Group<C> {
+  const moved = (phase: Phase<C>): Phase<C> => ({
     ...phase,
     after: phase.after?.map((path) => `${group.name}/${path}`),
     ...('phases' in phase && { phases: phase.phases.map(moved) }),

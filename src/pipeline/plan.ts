@@ -13,24 +13,24 @@ export interface Selection {
   serial?: boolean;
 }
 
-export interface PlannedStep<Context> {
+export interface PlannedStep<C> {
   path: string;
-  step: Step<Context>;
+  step: Step<C>;
   /** The steps that it comes straight after, whether or not they are in this run. */
   after: string[];
   /** `outside` is not asked for, and a skipped one is struck out. Neither runs, and both pass their order on. */
   role: 'run' | 'outside' | { skipped: string };
 }
 
-export interface PhaseEntry<Context> {
+export interface PhaseEntry<C> {
   path: string;
-  phase: Phase<Context>;
+  phase: Phase<C>;
   /** Its own edges and those of the groups around it. */
   after: string[];
 }
 
 /** Every phase and group of a tree, in declared order. */
-export function flatten<Context>(phases: Phase<Context>[], parent?: PhaseEntry<Context>): PhaseEntry<Context>[] {
+export function flatten<C>(phases: Phase<C>[], parent?: PhaseEntry<C>): PhaseEntry<C>[] {
   return phases.flatMap((phase) => {
     const path = parent ? `${parent.path}/${phase.name}` : phase.name;
     const entry = { path, phase, after: [...(parent?.after ?? []), ...(phase.after ?? [])] };
@@ -45,11 +45,7 @@ export function covers(name: string, path: string): boolean {
 }
 
 /** Refuses a name that is not in the tree. A command asks before any work starts, and says where the name came from. */
-export function checkSelection<Context>(
-  workflow: Workflow<Context>,
-  { only, skip = [] }: Selection,
-  origins: Origin[] = [],
-): void {
+export function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Selection, origins: Origin[] = []): void {
   const paths = flatten(workflow.phases).map(({ path }) => path);
   const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
   if (unknown === undefined) return;
@@ -63,15 +59,12 @@ export function checkSelection<Context>(
   );
 }
 
-export function plan<Context>(
-  workflow: Workflow<Context>,
-  { only, skip = [], needless = {} }: Selection = {},
-): PlannedStep<Context>[] {
+export function plan<C>(workflow: Workflow<C>, { only, skip = [], needless = {} }: Selection = {}): PlannedStep<C>[] {
   checkSelection(workflow, { only, skip });
   const steps = flatten(workflow.phases).flatMap(({ path, phase, after }) =>
     'run' in phase ? [{ path, step: phase, after }] : [],
   );
-  const roleOf = (path: string): PlannedStep<Context>['role'] => {
+  const roleOf = (path: string): PlannedStep<C>['role'] => {
     if (only !== undefined && !covers(only, path)) return 'outside';
     if (skip.some((name) => covers(name, path))) return { skipped: 'named in --skip-phases' };
     const reason = Object.entries(needless).find(([name]) => covers(name, path))?.[1];

@@ -1,5 +1,5 @@
+import type { Observer } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
-import type { Observer } from '../host/wait.ts';
 import { skipped, type Outcome } from '../model/outcome.ts';
 import type { Emit, PhaseResult } from './events.ts';
 import type { Workflow } from './phase.ts';
@@ -24,9 +24,9 @@ export function observerOf(emit: Emit, phase?: string): Observer {
  * Starts each phase as soon as those that it comes after are done. The first failure stops the others, waits for
  * them, and is thrown.
  */
-export async function runWorkflow<Context>(
-  workflow: Workflow<Context>,
-  context: Context,
+export async function runWorkflow<C>(
+  workflow: Workflow<C>,
+  context: C,
   controls: RunControls,
   selection: Selection = {},
 ): Promise<void> {
@@ -36,7 +36,7 @@ export async function runWorkflow<Context>(
   const running = new Set<Promise<void>>();
   const errors: unknown[] = [];
 
-  const perform = async ({ path, step, role }: PlannedStep<Context>): Promise<void> => {
+  const perform = async ({ path, step, role }: PlannedStep<C>): Promise<void> => {
     if (role === 'outside') return;
     const startMs = Math.round(host.clock.elapsed());
     const end = (outcome: Outcome | Pick<PhaseResult, 'status'>): void =>
@@ -54,7 +54,7 @@ export async function runWorkflow<Context>(
       stop();
     }
   };
-  const takeReady = (): PlannedStep<Context> | undefined => {
+  const takeReady = (): PlannedStep<C> | undefined => {
     if (errors.length > 0 || host.signal.aborted || (selection.serial && running.size > 0)) return undefined;
     const index = queue.findIndex(({ after }) => after.every((path) => done.has(path)));
     return index < 0 ? undefined : queue.splice(index, 1)[0];

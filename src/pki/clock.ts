@@ -52,7 +52,7 @@ export function checkClock(now: number, predecessor?: Predecessor): Finding[] {
   );
 }
 
-/** For `judge`, before a command that may sign changes anything. It goes by the newest of the node's certificates. */
+/** For `enforceChecks`, before a command that may sign changes anything. It goes by the newest of the node's certificates. */
 export async function checkClockForSigning(
   { files, clock }: Host,
   { cluster }: Pick<NodeSettings, 'cluster'>,

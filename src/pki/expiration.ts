@@ -1,6 +1,6 @@
 // What `certs check-expiration` prints, in kubeadm's fields and columns.
 import { timestamp } from '../model/duration.ts';
-import { table } from '../output/table.ts';
+import { table } from '../model/table.ts';
 import type { Credential } from './credentials.ts';
 
 interface Expiration {

@@ -10,7 +10,7 @@ import { readCertificate, readCertificates } from './certificate.ts';
 import { kubeletIdentity, SECRET_MODE } from './inventory.ts';
 import { certificateRequest } from './issue.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
-import { pairMisfit } from './misfit.ts';
+import { pairMismatch } from './mismatch.ts';
 
 type Node = Pick<NodeRegistration, 'name' | 'kubeletExtraArgs'>;
 
@@ -58,5 +58,5 @@ export async function hasValidKubeletCertificate(host: Host, node: Node, caPem: 
   const pem = await host.files.read(kubeletClientPem(kubeletPkiDir(node)));
   const authority = { bundle: readCertificates(caPem), certPath: "the cluster's CA" };
   const expected = { authority, identity: kubeletIdentity(node.name), now: host.clock.now() };
-  return pairMisfit({ certPem: pem, keyPem: pem }, expected) === undefined;
+  return pairMismatch({ certPem: pem, keyPem: pem }, expected) === undefined;
 }

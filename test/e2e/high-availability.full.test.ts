@@ -3,8 +3,14 @@ import { configPath, expectPodRuns, initCluster, joinArguments, writeClusterConf
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
 import { succeeded } from '../lab/running.ts';
-import { controlPlaneJoin, expectServes, freshControlPlaneJoin, initFirst } from './support/control-planes.ts';
-import { jsonOf, membersOf } from './support/control-planes.ts';
+import {
+  controlPlaneJoin,
+  expectServes,
+  freshControlPlaneJoin,
+  initFirst,
+  jsonOf,
+  membersOf,
+} from './support/control-planes.ts';
 
 const ETCD_MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
 const ETCD_DATA = '/var/lib/etcd/member';

@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import { loadCluster } from '../../../src/config/load-init.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import type { CommandResult, Session } from '../../../src/node/session.ts';
+import type { CommandResult, Session } from '../../../src/state/session.ts';
 import { imagesFor } from '../../../templates/images.ts';
 import { BaseCommand } from '../../support/command.ts';
 import { imageFlags } from '../../support/config-flags.ts';

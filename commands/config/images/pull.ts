@@ -2,7 +2,7 @@ import { detectCriSocket } from '../../../src/config/defaults.ts';
 import { loadCluster } from '../../../src/config/load-init.ts';
 import { CriClient } from '../../../src/cri/client.ts';
 import { pullImages } from '../../../src/cri/pull.ts';
-import type { CommandResult, Session } from '../../../src/node/session.ts';
+import type { CommandResult, Session } from '../../../src/state/session.ts';
 import { imagesFor } from '../../../templates/images.ts';
 import { BaseCommand } from '../../support/command.ts';
 import { imageFlags, initConfigFlags } from '../../support/config-flags.ts';

@@ -1,5 +1,5 @@
 import { resetDefaults } from '../../../src/config/examples.ts';
-import type { CommandResult } from '../../../src/node/session.ts';
+import type { CommandResult } from '../../../src/state/session.ts';
 import { BaseCommand } from '../../support/command.ts';
 import { documentsResult } from '../../support/documents-result.ts';
 

@@ -1,4 +1,4 @@
-import { upgradeNodeWorkflow } from '../../../phases/upgrade.ts';
+import { upgradeNodeWorkflow } from '../../../phases/upgrade/workflow.ts';
 import { phaseCommands } from '../../support/phase-commands.ts';
 import { upgradePhaseCommand } from '../../support/upgrade-run.ts';
 

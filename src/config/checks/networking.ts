@@ -1,5 +1,14 @@
-import { bitsOf, cidrContains, cidrsOverlap, familyOf, parseCidr, scopeOf } from '../../model/addresses.ts';
-import { splitHostPort, splitSubnets, type Cidr } from '../../model/addresses.ts';
+import {
+  bitsOf,
+  cidrContains,
+  cidrsOverlap,
+  familyOf,
+  parseCidr,
+  scopeOf,
+  splitHostPort,
+  splitSubnets,
+  type Cidr,
+} from '../../model/addresses.ts';
 import { DEFAULT_SERVICE_SUBNET } from '../cluster-defaults.ts';
 import type { Document } from '../document.ts';
 import { argumentsAt } from './arguments.ts';

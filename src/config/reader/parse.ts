@@ -1,5 +1,20 @@
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
-import type { CST, Document, Node, Tags, YAMLError, YAMLMap } from 'yaml';
+import {
+  Composer,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  type CST,
+  type Document,
+  type Node,
+  type Tags,
+  type YAMLError,
+  type YAMLMap,
+} from 'yaml';
 import { invalid } from '../../model/failure.ts';
 import type { Report } from '../report.ts';
 import type { Source } from './source.ts';

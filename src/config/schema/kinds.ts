@@ -1,8 +1,16 @@
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { clusterSchema, type ClusterDocument } from './cluster.ts';
-import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
-import type { InitDocument, JoinDocument, ResetDocument, UpgradeDocument } from './node.ts';
+import {
+  initSchema,
+  joinSchema,
+  resetSchema,
+  upgradeSchema,
+  type InitDocument,
+  type JoinDocument,
+  type ResetDocument,
+  type UpgradeDocument,
+} from './node.ts';
 
 export const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 export const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];

@@ -1,9 +1,9 @@
-import { EtcdClient, isEtcdTrouble } from '../../etcd/client.ts';
+import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
+import { explainConnection } from '../../host/connection.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
-import { explainConnection } from '../connection.ts';
 import type { ClusterInspection } from './check.ts';
 
 const check = 'ExternalEtcdVersion';
@@ -40,7 +40,7 @@ async function askVersion(member: EtcdClient, endpoint: string): Promise<Finding
     const remedies = [advice(`Upgrade it, or take the risk with --ignore-preflight-errors=${check}.`)];
     return errorFinding('external-etcd-version', cause, { remedies });
   } catch (error) {
-    if (!isEtcdTrouble(error)) throw error;
+    if (!isEtcdError(error)) throw error;
     if (error instanceof ConnectionError) return explainConnection(error, 'the external etcd');
     const cause = `The external etcd at ${endpoint} does not tell its version: ${error.message}`;
     return { ...errorFinding('external-etcd-version', cause), severity: 'warning' };

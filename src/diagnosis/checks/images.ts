@@ -1,6 +1,6 @@
 import { imageOf, imagesFor } from '../../../templates/images.ts';
 import { tryPullImages } from '../../cri/pull.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { isError, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterInspection, Inspection } from './check.ts';
@@ -14,12 +14,12 @@ export interface Pulls {
 export const NO_PULLS: Pulls = { pulled: false, findings: [] };
 
 /** The pause image that the runtime's own configuration names, whatever `imageRepository` says. */
-export async function pullSandboxImage(workplace: Workplace, { cri, node, runtime }: Inspection): Promise<Pulls> {
+export async function pullSandboxImage(context: Context, { cri, node, runtime }: Inspection): Promise<Pulls> {
   const facts = await runtime();
   const image = facts.status?.settings.sandboxImage;
   if (image === undefined) return NO_PULLS;
   const policy = node.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent';
-  const { pulled, findings } = await tryPullImages(workplace, cri, [image], { policy, serial: false });
+  const { pulled, findings } = await tryPullImages(context, cri, [image], { policy, serial: false });
   const where = facts.status?.settings.root
     ? `sandbox_image in ${containerdConfigFile(facts)}`
     : "the runtime's pause image";
@@ -33,7 +33,7 @@ export async function pullSandboxImage(workplace: Workplace, { cri, node, runtim
   return { pulled, findings: findings.map((finding) => (isError(finding) ? asSandboxImage(finding) : finding)) };
 }
 
-export async function pullClusterImages(workplace: Workplace, inspection: ClusterInspection): Promise<Pulls> {
+export async function pullClusterImages(context: Context, inspection: ClusterInspection): Promise<Pulls> {
   const { cri, node, localAPIEndpoint } = inspection;
   const { cluster } = inspection.cluster;
   // The cluster's own pause image is never run: the runtime's is.
@@ -41,7 +41,7 @@ export async function pullClusterImages(workplace: Workplace, inspection: Cluste
     localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
   );
   const options = { policy: node.imagePullPolicy, serial: node.imagePullSerial };
-  const { pulled, findings } = await tryPullImages(workplace, cri, images, options);
+  const { pulled, findings } = await tryPullImages(context, cri, images, options);
   // A worker joins without kube-proxy, and the cluster may not run it at all.
   return { pulled, findings: localAPIEndpoint ? findings : findings.map((each) => ({ ...each, severity: 'warning' })) };
 }

@@ -18,10 +18,13 @@ export interface KubeletSetting {
   chosenIn?: string;
 }
 
-type Context = Pick<ClusterInspection, 'host' | 'node' | 'cluster' | 'origins' | 'patchesDirectory' | 'finished'>;
+type KubeletSubject = Pick<
+  ClusterInspection,
+  'host' | 'node' | 'cluster' | 'origins' | 'patchesDirectory' | 'finished'
+>;
 
 /** The value that this node's kubelet will have, or undefined where its default holds. A flag's value is text. */
-export async function kubeletSetting(context: Context, field: string, flag?: string): Promise<KubeletSetting> {
+export async function kubeletSetting(context: KubeletSubject, field: string, flag?: string): Promise<KubeletSetting> {
   const argument = flag === undefined ? undefined : await kubeletArgument(context, flag);
   if (argument) return argument;
   const { host, cluster, origins } = context;
@@ -36,13 +39,17 @@ export async function kubeletSetting(context: Context, field: string, flag?: str
 }
 
 /** Undefined where the setting is left at its default. */
-export async function kubeletSwitch(context: Context, field: string, flag?: string): Promise<boolean | undefined> {
+export async function kubeletSwitch(
+  context: KubeletSubject,
+  field: string,
+  flag?: string,
+): Promise<boolean | undefined> {
   const { value } = await kubeletSetting(context, field, flag);
   if (typeof value === 'string') return !/^(f|false|0)$/i.test(value);
   return typeof value === 'boolean' ? value : undefined;
 }
 
-export async function kubeletGate(context: Context, gate: string): Promise<boolean> {
+export async function kubeletGate(context: KubeletSubject, gate: string): Promise<boolean> {
   const flag = await kubeletArgument(context, 'feature-gates');
   if (flag?.value.split(',').includes(`${gate}=true`)) return true;
   return (await kubeletSwitch(context, `featureGates.${gate}`)) === true;
@@ -50,7 +57,7 @@ export async function kubeletGate(context: Context, gate: string): Promise<boole
 
 /** The service's own files come last on the kubelet's command line, and so win. */
 export async function kubeletArgument(
-  { host, node, origins }: Pick<Context, 'host' | 'node' | 'origins'>,
+  { host, node, origins }: Pick<KubeletSubject, 'host' | 'node' | 'origins'>,
   flag: string,
 ): Promise<(KubeletSetting & { value: string }) | undefined> {
   const shape = new RegExp(`^[^#\\n]*--${flag}(?:[= ]([^-\\s"'][^\\s"']*)|(?![\\w=-]))`, 'm');
@@ -71,7 +78,7 @@ async function argumentFiles({ files }: Host): Promise<[path: string, text: stri
 
 /** A patch that repeats the cluster's value is a choice too, so the field starts from a value that no patch has. */
 async function patchedValue(
-  { host, cluster, patchesDirectory }: Context,
+  { host, cluster, patchesDirectory }: KubeletSubject,
   field: string,
 ): Promise<KubeletSetting | undefined> {
   const path = field.split('.');

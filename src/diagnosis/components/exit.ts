@@ -1,18 +1,18 @@
+import { readContainerLog } from '../../cri/container-log.ts';
 import type { ContainerStatus } from '../../cri/types.ts';
 import type { Evidence, Finding } from '../../model/finding.ts';
 import type { StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { readContainerLog } from '../logs/container-log.ts';
 import { parseLog } from '../logs/entries.ts';
-import { lastWords, natureOf, type Nature } from '../logs/last-words.ts';
-import { accuse } from './accuse.ts';
-import type { Scene } from './scene.ts';
+import { errorKindOf, exitMessage, type ErrorKind } from '../logs/exit-message.ts';
+import { componentFinding } from './component-finding.ts';
+import type { DiagnosisContext } from './context.ts';
 
 /** How a container ended. */
 export interface Exit {
   status: ContainerStatus;
   /** `stopped` is one that was told to end, or killed. */
-  nature: Nature | 'stopped';
+  nature: ErrorKind | 'stopped';
   words?: string;
   evidence: Evidence;
 }
@@ -21,7 +21,7 @@ export interface Exit {
 const STOPPED = [0, 137, 143];
 const AT_START_MS = 10_000;
 
-export async function readExit({ host, cri }: Scene, id: string): Promise<Exit | undefined> {
+export async function readExit({ host, cri }: DiagnosisContext, id: string): Promise<Exit | undefined> {
   const status = await cri.containerStatus(id);
   if (status?.state !== 'exited') return undefined;
   const { reason, message, exitCode, logPath } = status;
@@ -32,11 +32,11 @@ export async function readExit({ host, cri }: Scene, id: string): Promise<Exit |
   }
   if (message && /StartError|ContainerCannotRun/.test(reason)) {
     // The runtime's errors about its own files and cgroups come and go.
-    const nature = /exec:? /.test(message) || natureOf(message) === 'passing' ? natureOf(message) : 'unknown';
+    const nature = /exec:? /.test(message) || errorKindOf(message) === 'passing' ? errorKindOf(message) : 'unknown';
     return { status, nature, words: message, evidence: fromRuntime(message) };
   }
   const lines = await readContainerLog(host, logPath);
-  const last = lastWords(parseLog(lines));
+  const last = exitMessage(parseLog(lines));
   const tail = { source: logPath, lines: lines.slice(-5) };
   // 255 with the reason Unknown is how the runtime records what a reboot ended.
   if (STOPPED.includes(exitCode) || (reason === 'Unknown' && !last?.final)) {
@@ -46,7 +46,12 @@ export async function readExit({ host, cri }: Scene, id: string): Promise<Exit |
   return { status, nature: last.nature, words: last.text, evidence: { source: logPath, lines: last.lines } };
 }
 
-export function explainExit(scene: Scene, component: StaticPodName, exit: Exit, times: number): Promise<Finding> {
+export function explainExit(
+  scene: DiagnosisContext,
+  component: StaticPodName,
+  exit: Exit,
+  times: number,
+): Promise<Finding> {
   const { status, words, evidence } = exit;
   const look = { kind: 'inspect' as const, argv: ['tail', '-n', '50', status.logPath] };
   if (exit.nature === 'stopped') {
@@ -54,7 +59,7 @@ export function explainExit(scene: Scene, component: StaticPodName, exit: Exit, 
     const suspects =
       'The kubelet does this when a probe fails, when two manifests define the pod, and when its cgroup driver is not the runtime’s.';
     const fallback = [advice(suspects), { kind: 'read-log' as const, service: 'kubelet' }];
-    return accuse(scene, { component, id: 'component-stopped', what, evidence, fallback, look });
+    return componentFinding(scene, { component, id: 'component-stopped', what, evidence, fallback, look });
   }
   const atStart = status.finishedMs - (status.startedMs || status.finishedMs) < AT_START_MS;
   const what = [
@@ -62,5 +67,5 @@ export function explainExit(scene: Scene, component: StaticPodName, exit: Exit, 
     times > 1 ? 'keeps exiting' : atStart ? 'exits as it starts' : 'has exited',
     words ? '' : ` with status ${status.exitCode}`,
   ].join('');
-  return accuse(scene, { component, id: 'component-exits', what, words, evidence, look });
+  return componentFinding(scene, { component, id: 'component-exits', what, words, evidence, look });
 }

@@ -1,9 +1,9 @@
 import type { LogMark } from '../../init-systems/contract.ts';
 import type { Finding } from '../../model/finding.ts';
 import { parseLog, wordsOf, type LogEntry } from '../logs/entries.ts';
-import { lastWords, splitRuns, type LastWords } from '../logs/last-words.ts';
-import { accuse } from './accuse.ts';
-import type { Scene } from './scene.ts';
+import { exitMessage, splitRuns, type ExitMessage } from '../logs/exit-message.ts';
+import { componentFinding } from './component-finding.ts';
+import type { DiagnosisContext } from './context.ts';
 
 export interface KubeletLog {
   source: string;
@@ -17,29 +17,29 @@ const ABOUT_JOINING = /^(Unable to register node|Failed while requesting a signe
 // Whoever waits for the API says this better, from a probe of their own.
 const API_IS_AWAY = /^(?!.*proxyconnect).*(dial tcp|timeout|deadline exceeded|\bEOF\b|connection reset)/is;
 
-export async function readKubeletLog({ init }: Scene, since?: LogMark): Promise<KubeletLog> {
+export async function readKubeletLog({ init }: DiagnosisContext, since?: LogMark): Promise<KubeletLog> {
   const { source, lines } = await init.readLog('kubelet', { since, maxLines: MAX_LINES });
   return { source, entries: parseLog(lines) };
 }
 
 /** The last words of each run that has ended, oldest first; undefined for one that ended without any. */
-export function kubeletExits({ entries }: KubeletLog, livePid: number | undefined): (LastWords | undefined)[] {
+export function kubeletExits({ entries }: KubeletLog, livePid: number | undefined): (ExitMessage | undefined)[] {
   const runs = splitRuns(entries);
   return runs.flatMap(({ pid, entries: run }, index) => {
-    const words = lastWords(run);
+    const words = exitMessage(run);
     const mayBeLive = index === runs.length - 1 && livePid !== undefined && (pid ?? livePid) === livePid;
     return mayBeLive && !words?.final ? [] : [words];
   });
 }
 
 export function explainKubeletExit(
-  scene: Scene,
+  scene: DiagnosisContext,
   log: KubeletLog,
-  words: LastWords | undefined,
+  words: ExitMessage | undefined,
   what = words?.final ? 'exits as it starts' : 'keeps exiting',
 ): Promise<Finding> {
   const lines = words?.lines ?? log.entries.slice(-5).flatMap((entry) => entry.lines);
-  return accuse(scene, {
+  return componentFinding(scene, {
     component: 'kubelet',
     id: 'kubelet-exits',
     what,
@@ -57,8 +57,8 @@ export function refusalsIn({ entries }: KubeletLog): LogEntry[] {
   );
 }
 
-export function explainRefusal(scene: Scene, { source }: KubeletLog, entry: LogEntry): Promise<Finding> {
-  return accuse(scene, {
+export function explainRefusal(scene: DiagnosisContext, { source }: KubeletLog, entry: LogEntry): Promise<Finding> {
+  return componentFinding(scene, {
     component: 'kubelet',
     id: 'kubelet-not-registered',
     what: 'cannot register its node',

@@ -27,7 +27,11 @@ export interface ProbeAnswer {
 const PROBE_TIMEOUT_MS = 2000;
 
 /** `known` is given back as it is unless the file has changed. */
-export async function readManifest(host: Host, name: StaticPodName, known?: Manifest): Promise<Manifest | undefined> {
+export async function readPodManifest(
+  host: Host,
+  name: StaticPodName,
+  known?: Manifest,
+): Promise<Manifest | undefined> {
   const path = manifestPath(name);
   const modifiedMs = (await host.files.stat(path))?.modifiedMs;
   if (modifiedMs === undefined) return undefined;

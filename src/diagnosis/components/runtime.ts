@@ -2,14 +2,14 @@ import type { CriError } from '../../cri/error.ts';
 import { runtimeName } from '../../cri/process.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { parseLog } from '../logs/entries.ts';
-import { lastWords, splitRuns } from '../logs/last-words.ts';
-import type { Scene } from './scene.ts';
+import { exitMessage, splitRuns } from '../logs/exit-message.ts';
+import type { DiagnosisContext } from './context.ts';
 
 /** For a runtime that no longer answers, with its last words if it left any. */
-export async function explainRuntime({ init, cri }: Scene, error: CriError): Promise<Finding> {
+export async function explainRuntime({ init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
   const service = runtimeName(cri.socket);
   const log = error.unreachable ? await init.readLog(service, { maxLines: 20 }).catch(() => undefined) : undefined;
-  const words = lastWords(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
+  const words = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
   return errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
     evidence: [
       { source: cri.socket, lines: [error.details] },

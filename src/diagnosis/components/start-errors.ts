@@ -3,9 +3,9 @@ import { componentFindings } from '../../model/findings/components.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { unquote, wordsOf, type LogEntry } from '../logs/entries.ts';
-import { natureOf } from '../logs/last-words.ts';
-import { accuse } from './accuse.ts';
-import type { Scene } from './scene.ts';
+import { errorKindOf } from '../logs/exit-message.ts';
+import { componentFinding } from './component-finding.ts';
+import type { DiagnosisContext } from './context.ts';
 
 /** One attempt of the kubelet at a pod that ended before any container ran. Only its log tells of these. */
 export interface StartError {
@@ -59,7 +59,7 @@ export function startErrorsOf(entries: LogEntry[], component: StaticPodName, nod
 function attemptsToConclude(kind: Kind, words: string): number {
   if (kind.conclusiveAfter === 1) return 1;
   if (SLOW_HOST.test(words)) return Infinity;
-  const isSetting = kind === SANDBOX && natureOf(words) === 'configuration' && !RUNTIME_INNARDS.test(words);
+  const isSetting = kind === SANDBOX && errorKindOf(words) === 'configuration' && !RUNTIME_INNARDS.test(words);
   return isSetting ? 1 : kind.conclusiveAfter;
 }
 
@@ -85,12 +85,20 @@ function recognise(entry: LogEntry, pod: string, manifest: string): [Kind, strin
 }
 
 export function explainStartError(
-  scene: Scene,
+  scene: DiagnosisContext,
   component: StaticPodName,
   { id, what, words, entry }: StartError,
   source: string,
 ): Promise<Finding> {
   const look = { kind: 'read-log', service: 'kubelet' } as const;
   const fallback = [advice(componentFindings[id].fix)];
-  return accuse(scene, { component, id, what, words, evidence: { source, lines: entry.lines }, fallback, look });
+  return componentFinding(scene, {
+    component,
+    id,
+    what,
+    words,
+    evidence: { source, lines: entry.lines },
+    fallback,
+    look,
+  });
 }

@@ -1,14 +1,14 @@
+import { readContainerLog } from '../../cri/container-log.ts';
 import type { Container } from '../../cri/types.ts';
 import type { Finding } from '../../model/finding.ts';
 import { MANIFESTS_DIR, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { readContainerLog } from '../logs/container-log.ts';
 import { parseLog, wordsOf } from '../logs/entries.ts';
-import { lastComplaint } from '../logs/last-words.ts';
-import { accuse } from './accuse.ts';
+import { lastComplaint } from '../logs/exit-message.ts';
+import { componentFinding } from './component-finding.ts';
+import type { DiagnosisContext } from './context.ts';
 import { READ_KUBELET_LOG, type KubeletLog } from './kubelet-log.ts';
 import type { ProbeAnswer } from './manifest.ts';
-import type { Scene } from './scene.ts';
 
 /** Answers that no amount of waiting changes: the probe is not let in, or asks for what is not there. */
 export function isRefusal({ status }: ProbeAnswer): boolean {
@@ -17,7 +17,7 @@ export function isRefusal({ status }: ProbeAnswer): boolean {
 
 /** For a container that runs and fails the kubelet's probe. */
 export async function explainProbe(
-  scene: Scene,
+  scene: DiagnosisContext,
   component: StaticPodName,
   container: Container,
   probe: { url: string; answer: ProbeAnswer },
@@ -27,7 +27,7 @@ export async function explainProbe(
   const look = { kind: 'inspect' as const, argv: ['tail', '-n', '50', logPath] };
   if (isRefusal(answer)) {
     const anonymous = answer.status === 401;
-    return accuse(scene, {
+    return componentFinding(scene, {
       component,
       id: 'component-probe-refused',
       what: `answers the kubelet's probe with ${answer.detail}, so the kubelet will keep killing it`,
@@ -44,7 +44,7 @@ export async function explainProbe(
     });
   }
   const complaint = lastComplaint(parseLog(await readContainerLog(scene.host, logPath, 64 << 10)).slice(-50));
-  return accuse(scene, {
+  return componentFinding(scene, {
     component,
     id: 'component-unhealthy',
     what: `runs but fails the kubelet's probe of ${url} (${answer.detail})${complaint ? '. Its last complaint' : ''}`,
@@ -56,7 +56,7 @@ export async function explainProbe(
 }
 
 /** For a manifest of which nothing has come, where the kubelet names no error of that pod. */
-export function explainAbsence(scene: Scene, component: StaticPodName, log: KubeletLog): Promise<Finding> {
+export function explainAbsence(scene: DiagnosisContext, component: StaticPodName, log: KubeletLog): Promise<Finding> {
   const blocked = log.entries
     .slice(-50)
     .findLast(({ message }) =>
@@ -64,7 +64,7 @@ export function explainAbsence(scene: Scene, component: StaticPodName, log: Kube
         message,
       ),
     );
-  return accuse(scene, {
+  return componentFinding(scene, {
     component,
     id: 'pod-not-started',
     what: 'has a manifest, but the kubelet has not started it',
@@ -75,7 +75,7 @@ export function explainAbsence(scene: Scene, component: StaticPodName, log: Kube
 }
 
 /** A kubelet says as it starts where it reads manifests. Undefined unless that is somewhere else. */
-export async function explainOtherDirectory(scene: Scene, log: KubeletLog): Promise<Finding | undefined> {
+export async function explainOtherDirectory(scene: DiagnosisContext, log: KubeletLog): Promise<Finding | undefined> {
   const entry = log.entries.findLast(({ message }) => message === 'Adding static pod path');
   const path = entry?.fields.path;
   if (!entry || !path) return undefined;
@@ -84,7 +84,7 @@ export async function explainOtherDirectory(scene: Scene, log: KubeletLog): Prom
   if (read === written || (await scene.host.files.exists(`${path}/kube-apiserver.yaml`))) {
     return undefined;
   }
-  return accuse(scene, {
+  return componentFinding(scene, {
     component: 'kubelet',
     id: 'pod-not-started',
     what: `does not see the manifests in ${MANIFESTS_DIR}`,

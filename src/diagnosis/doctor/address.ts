@@ -1,13 +1,13 @@
+import { podArguments } from '../../kube/manifest.ts';
 import { canonicalAddress, familyOf, scopeOf } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { KUBELET_FLAGS_ENV, manifestPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { podArguments } from '../../node/installed-node.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 /** The addresses that the node's files count on, against those that the host has now. */
-export function examineAddress({ host, node }: Patient): Finding[] {
+export function examineAddress({ host, node }: DoctorContext): Finding[] {
   const present = host.network.addresses().filter(({ address }) => familyOf(address));
   const isGone = (address: string): boolean =>
     familyOf(address) !== undefined &&

@@ -1,6 +1,7 @@
 import type { Node } from 'kubernetes-types/core/v1';
+import { explainConnection } from '../../host/connection.ts';
+import type { Context } from '../../host/context.ts';
 import { ConnectionError } from '../../host/network.ts';
-import type { Workplace } from '../../host/wait.ts';
 import { readKubeconfig, type Access } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { nodeRef } from '../../kube/resources.ts';
@@ -9,9 +10,8 @@ import { errorFinding, type Finding } from '../../model/finding.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { explainRefusal, READ_KUBELET_LOG, refusalsIn, type KubeletLog } from '../components/kubelet-log.ts';
-import { explainConnection } from '../connection.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 export interface ApiState {
   /** Absent where no server lets us in. */
@@ -22,14 +22,18 @@ export interface ApiState {
 const TIMEOUT_MS = 3000;
 
 /** Tries the way that the node itself takes and, on a control plane, the local server if that way is blocked. */
-export async function reachApi(workplace: Workplace, { host, node }: Patient, kubeconfig?: string): Promise<ApiState> {
+export async function reachApi(
+  context: Context,
+  { host, node }: DoctorContext,
+  kubeconfig?: string,
+): Promise<ApiState> {
   const own = [kubeconfigPath('admin'), kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')];
   const present = await Promise.all(own.map((path) => host.files.exists(path)));
   const path = kubeconfig ?? own.find((_path, index) => present[index]) ?? kubeconfigPath('kubelet');
   const access = await readKubeconfig(host.files, path);
   const scope = kubeconfig !== undefined || path === own[0] ? 'cluster' : 'node';
   const attempt = async (through: Access, direct: boolean): Promise<ApiState> => {
-    const api = new KubeClient(workplace, through, { timeoutMs: 0, direct });
+    const api = new KubeClient(context, through, { timeoutMs: 0, direct });
     const trouble = await troubleWith(api, path);
     return trouble ? { findings: [trouble] } : { view: { host, api, nodeName: node.name, scope }, findings: [] };
   };
@@ -59,7 +63,11 @@ async function troubleWith(api: KubeClient, path: string): Promise<Finding | und
 }
 
 /** What the cluster thinks of this node. */
-export async function examineNodeObject(patient: Patient, { api }: ClusterView, log: KubeletLog): Promise<Finding[]> {
+export async function examineNodeObject(
+  patient: DoctorContext,
+  { api }: ClusterView,
+  log: KubeletLog,
+): Promise<Finding[]> {
   const { nodeName } = patient;
   const node = await api.get<Node>(nodeRef(nodeName));
   const refusal = refusalsIn(log).at(-1);

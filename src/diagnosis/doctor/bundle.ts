@@ -3,6 +3,7 @@ import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { DEFAULT_CRI_SOCKET } from '../../config/defaults.ts';
 import { CriClient } from '../../cri/client.ts';
+import { readContainerLog } from '../../cri/container-log.ts';
 import { runtimeName } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
 import type { OutputKind } from '../../host/output-file.ts';
@@ -12,9 +13,8 @@ import { isObject, tryParseJson } from '../../model/json.ts';
 import { maskFile } from '../../model/mask-file.ts';
 import * as paths from '../../model/paths.ts';
 import { maskSecrets, redact } from '../../model/secrets.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
-import { KUBELET_OPERATOR_FILES } from '../components/scene.ts';
-import { readContainerLog } from '../logs/container-log.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
+import { KUBELET_OPERATOR_FILES } from '../components/context.ts';
 
 export interface BundleSubject {
   host: Host;

@@ -5,7 +5,7 @@ import { kubeconfigPath, KUBELET_PKI_DIR } from '../../model/paths.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 import { chainsTo, readCertificates, validityAt, type Certificate } from '../../pki/certificate.ts';
 import { readCredentials } from '../../pki/credentials.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 interface Held {
   path: string;
@@ -18,7 +18,7 @@ const SOON_MS = 30 * 86400e3;
 /** A kubelet has renewed its own by the time that this share of its life is left. */
 const ROTATED_BY = 0.1;
 
-const REMEDIES: Record<Held['kind'], (patient: Patient) => Remedy[]> = {
+const REMEDIES: Record<Held['kind'], (patient: DoctorContext) => Remedy[]> = {
   authority: () => [advice('Nothing renews a CA. Sign a new certificate for the same key, and copy it to every node.')],
   'control-plane': () => [command('Renew them:', 'nodeboot', 'certs', 'renew', 'all')],
   external: () => [advice("The CA's key is not on this node, so have new ones signed where it is.")],
@@ -33,7 +33,7 @@ const REMEDIES: Record<Held['kind'], (patient: Patient) => Remedy[]> = {
   ],
 };
 
-export async function examineCertificates(patient: Patient): Promise<Finding[]> {
+export async function examineCertificates(patient: DoctorContext): Promise<Finding[]> {
   const held = await heldCertificates(patient);
   const now = patient.host.clock.now();
   const kinds = Object.keys(REMEDIES) as Held['kind'][];
@@ -47,7 +47,7 @@ export async function examineCertificates(patient: Patient): Promise<Finding[]> 
   return [...dates, ...(await strangers(patient))];
 }
 
-async function heldCertificates({ host: { files }, node }: Patient): Promise<Held[]> {
+async function heldCertificates({ host: { files }, node }: DoctorContext): Promise<Held[]> {
   const hold = (path: string, kind: Held['kind'], pem: string | undefined): Held[] =>
     readCertificates(pem)
       .slice(0, 1)
@@ -109,7 +109,7 @@ function subjectOf([first, ...others]: Held[]): string {
 }
 
 /** Credentials that are left from an earlier cluster. */
-async function strangers({ host, node }: Patient): Promise<Finding[]> {
+async function strangers({ host, node }: DoctorContext): Promise<Finding[]> {
   const { files, machine } = host;
   const caPath = `${node.certificatesDir}/ca.crt`;
   const authorities = readCertificates(await files.read(caPath));

@@ -3,12 +3,12 @@ import { readKubeconfig } from '../../kube/access.ts';
 import { invalid, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { readInstalledNode } from '../../node/installed-node.ts';
-import { openJournal } from '../../node/journal.ts';
-import type { Session } from '../../node/session.ts';
-import { table } from '../../output/table.ts';
+import { table } from '../../model/table.ts';
+import { readInstalledNode } from '../../state/installed-node.ts';
+import { openJournal } from '../../state/journal.ts';
+import type { Session } from '../../state/session.ts';
+import { doctorContext } from './context.ts';
 import { examineNode, type Examination } from './examine.ts';
-import { patientOf } from './patient.ts';
 
 export interface DoctorOptions {
   bundle?: string;
@@ -33,7 +33,9 @@ export async function runDoctor(session: Session, options: DoctorOptions): Promi
   const journal = await openJournal(host.files).catch(() => undefined);
   const init = await session.initSystem(journal?.data.initSystem);
   const node = await readInstalledNode(host);
-  const examinations = node ? await examineNode(session, patientOf(host, init, node), options.kubeconfig) : [noNode()];
+  const examinations = node
+    ? await examineNode(session, doctorContext(host, init, node), options.kubeconfig)
+    : [noNode()];
   const findings = examinations.flatMap((examination) => examination.findings);
   for (const finding of findings) session.report(finding);
 

@@ -1,14 +1,14 @@
-import { EtcdClient, isEtcdTrouble } from '../../etcd/client.ts';
-import { hasQuorum, isHealthy, survey, type MemberHealth } from '../../etcd/health.ts';
+import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
+import { hasQuorum, isHealthy, memberHealth, type MemberHealth } from '../../etcd/health.ts';
 import { labelOf, quorumOf, votersOf } from '../../etcd/member.ts';
+import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { podArguments } from '../../node/installed-node.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 /** Asks etcd as this node's API server does, whether it is stacked or external. Undefined if no member answers. */
-export async function examineEtcd({ host, node }: Patient): Promise<Finding[] | undefined> {
+export async function examineEtcd({ host, node }: DoctorContext): Promise<Finding[] | undefined> {
   const flag = (name: string): string | undefined =>
     argumentValue(podArguments(node.manifests['kube-apiserver']), name);
   const read = (name: string): Promise<string | undefined> => host.files.tryRead(flag(name) ?? '');
@@ -17,10 +17,12 @@ export async function examineEtcd({ host, node }: Patient): Promise<Finding[] | 
     flag('etcd-servers')
       ?.split(',')
       .filter((url) => URL.canParse(url)) ?? [];
-  const members = await survey(new EtcdClient(host, { endpoints, tls: { ca, cert, key } })).catch((error: unknown) => {
-    if (isEtcdTrouble(error)) return undefined;
-    throw error;
-  });
+  const members = await memberHealth(new EtcdClient(host, { endpoints, tls: { ca, cert, key } })).catch(
+    (error: unknown) => {
+      if (isEtcdError(error)) return undefined;
+      throw error;
+    },
+  );
   if (!members) return undefined;
 
   const alarms = [...new Set(members.flatMap(({ status }) => status?.errors ?? []))].filter((error) =>

@@ -1,5 +1,5 @@
 import { CriError } from '../../cri/error.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { Failure, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { digString } from '../../model/json.ts';
@@ -13,10 +13,10 @@ import { examineHostPaths, examineStorage } from '../workloads/storage.ts';
 import { examineAddress } from './address.ts';
 import { examineNodeObject, reachApi, type ApiState } from './api.ts';
 import { examineCertificates } from './certificates.ts';
+import type { DoctorContext } from './context.ts';
 import { examineEtcd } from './etcd.ts';
 import { examineHost } from './host.ts';
 import { examineKubelet } from './kubelet.ts';
-import type { Patient } from './patient.ts';
 import { examinePodNetwork } from './pod-network.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
@@ -33,8 +33,12 @@ export interface Examination {
 type Look = () => Promise<Finding[] | string> | Finding[] | string;
 
 /** Looks at all areas side by side, and lists them from the root causes up. It changes nothing. */
-export async function examineNode(workplace: Workplace, patient: Patient, kubeconfig?: string): Promise<Examination[]> {
-  const examine = (name: string, look: Look): Promise<Examination> => attempt(workplace, name, look);
+export async function examineNode(
+  context: Context,
+  patient: DoctorContext,
+  kubeconfig?: string,
+): Promise<Examination[]> {
+  const examine = (name: string, look: Look): Promise<Examination> => attempt(context, name, look);
   const isWell = async (area: Promise<Examination>): Promise<boolean> => !(await area).findings.some(isError);
   const isControlPlane = patient.node.role === 'control-plane';
   const log = await readKubeletLog(patient);
@@ -52,7 +56,7 @@ export async function examineNode(workplace: Workplace, patient: Patient, kubeco
       : () => 'a worker has none',
   );
 
-  const reached = reachApi(workplace, patient, kubeconfig).catch((error: unknown): ApiState => {
+  const reached = reachApi(context, patient, kubeconfig).catch((error: unknown): ApiState => {
     if (error instanceof Failure) return { findings: error.findings };
     throw error;
   });
@@ -74,7 +78,7 @@ export async function examineNode(workplace: Workplace, patient: Patient, kubeco
       examine('address', () => examineAddress(patient)),
       examine('certificates', () => examineCertificates(patient)),
       runtime,
-      examine('host', () => examineHost(workplace, patient)),
+      examine('host', () => examineHost(context, patient)),
       kubelet,
       examine('manifests', () => findStrayManifests(patient.host)),
       staticPods,
@@ -104,7 +108,7 @@ export async function examineNode(workplace: Workplace, patient: Patient, kubeco
   );
 }
 
-async function examineRuntime(patient: Patient): Promise<Finding[]> {
+async function examineRuntime(patient: DoctorContext): Promise<Finding[]> {
   try {
     await patient.cri.version();
     return [];
@@ -114,7 +118,7 @@ async function examineRuntime(patient: Patient): Promise<Finding[]> {
   }
 }
 
-async function examineWorkloads({ node }: Patient, view: ClusterView): Promise<Finding[]> {
+async function examineWorkloads({ node }: DoctorContext, view: ClusterView): Promise<Finding[]> {
   const domain = digString(node.kubeletConfig, 'clusterDomain') ?? 'cluster.local';
   const [pods, dns] = await Promise.all([suspectPods(view), examineDns(view, domain)]);
   const [stuck, crashing] = await Promise.all([explainStuckInInit(view, pods, dns), explainCrashLoops(view, pods)]);
@@ -122,7 +126,7 @@ async function examineWorkloads({ node }: Patient, view: ClusterView): Promise<F
 }
 
 /** A doctor is called to broken nodes, so one area that cannot be read must not hide the others. */
-async function attempt({ host }: Workplace, name: string, look: Look): Promise<Examination> {
+async function attempt({ host }: Context, name: string, look: Look): Promise<Examination> {
   try {
     const result = await look();
     return typeof result === 'string' ? { name, findings: [], skipped: result } : { name, findings: result };

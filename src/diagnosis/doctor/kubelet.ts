@@ -1,9 +1,9 @@
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { explainKubeletExit, kubeletExits, type KubeletLog } from '../components/kubelet-log.ts';
 import { kubeletStopped } from '../watching/kubelet.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
-export async function examineKubelet(patient: Patient, log: KubeletLog): Promise<Finding[]> {
+export async function examineKubelet(patient: DoctorContext, log: KubeletLog): Promise<Finding[]> {
   const state = await patient.init.state('kubelet');
   const last = kubeletExits(log, state.pid).at(-1);
   if (state.status === 'exiting' || (state.pid === undefined && last?.final)) {

@@ -1,13 +1,13 @@
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { accuse } from '../components/accuse.ts';
+import { componentFinding } from '../components/component-finding.ts';
 import { READ_KUBELET_LOG, type KubeletLog } from '../components/kubelet-log.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 const DEFAULT_CONF_DIR = '/etc/cni/net.d';
 const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network sandbox)/;
 
-export async function examinePodNetwork(patient: Patient, log: KubeletLog): Promise<Finding[]> {
+export async function examinePodNetwork(patient: DoctorContext, log: KubeletLog): Promise<Finding[]> {
   const { networkReady, settings } = await patient.cri.status();
   if (networkReady?.status !== false) return failingPlugin(patient, log);
 
@@ -26,7 +26,7 @@ export async function examinePodNetwork(patient: Patient, log: KubeletLog): Prom
 }
 
 /** A plugin that is configured and fails shows only when a pod is to get its address. */
-async function failingPlugin(patient: Patient, log: KubeletLog): Promise<Finding[]> {
+async function failingPlugin(patient: DoctorContext, log: KubeletLog): Promise<Finding[]> {
   const entry = log.entries.findLast(
     ({ fields }) => fields.pod && fields.podUID && NETWORK_FAILURE.test(fields.err ?? ''),
   );
@@ -37,7 +37,7 @@ async function failingPlugin(patient: Patient, log: KubeletLog): Promise<Finding
   if (isOver || isGone) return [];
   const error = entry.fields.err ?? '';
   return [
-    await accuse(patient, {
+    await componentFinding(patient, {
       component: 'kubelet',
       id: 'cni-not-working',
       what: `cannot give the pod ${entry.fields.pod} its network`,

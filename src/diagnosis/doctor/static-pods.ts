@@ -1,18 +1,18 @@
 import type { Container } from '../../cri/types.ts';
+import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
 import { manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { podArguments } from '../../node/installed-node.ts';
-import { asWarning } from '../components/accuse.ts';
+import { asWarning } from '../components/component-finding.ts';
+import { DEPENDENCIES, TITLES } from '../components/context.ts';
 import { explainExit, readExit } from '../components/exit.ts';
 import type { KubeletLog } from '../components/kubelet-log.ts';
-import { askProbe, readManifest, type Manifest } from '../components/manifest.ts';
+import { askProbe, readPodManifest, type Manifest } from '../components/manifest.ts';
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
-import { DEPENDENCIES, TITLES } from '../components/scene.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
 import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unwell.ts';
-import type { Patient } from './patient.ts';
+import type { DoctorContext } from './context.ts';
 
 interface Ailment {
   finding: Finding;
@@ -24,7 +24,11 @@ interface Ailment {
 const YOUNG_MS = 60_000;
 
 /** Each static pod that is unwell, but for those that merely suffer from one that they depend on. */
-export async function examineStaticPods(patient: Patient, log: KubeletLog, kubeletRuns: boolean): Promise<Finding[]> {
+export async function examineStaticPods(
+  patient: DoctorContext,
+  log: KubeletLog,
+  kubeletRuns: boolean,
+): Promise<Finding[]> {
   const pods = await listSystemPods(patient.cri);
   const ailments = await Promise.all(STATIC_PODS.map((name) => ailmentOf(patient, name, pods, log)));
   const isDown = (name: StaticPodName): boolean => {
@@ -39,12 +43,12 @@ export async function examineStaticPods(patient: Patient, log: KubeletLog, kubel
 }
 
 async function ailmentOf(
-  patient: Patient,
+  patient: DoctorContext,
   name: StaticPodName,
   pods: SystemPods,
   log: KubeletLog,
 ): Promise<Ailment | undefined> {
-  const manifest = await readManifest(patient.host, name);
+  const manifest = await readPodManifest(patient.host, name);
   if (!manifest) return isExpected(patient, name) ? { finding: manifestMissing(name), ownFault: true } : undefined;
 
   const { current, former } = containersOf(pods, name, manifest);
@@ -71,7 +75,7 @@ async function ailmentOf(
 }
 
 async function whileRunning(
-  patient: Patient,
+  patient: DoctorContext,
   name: StaticPodName,
   { probeUrl: url }: Manifest,
   container: Container,
@@ -90,7 +94,7 @@ async function whileRunning(
   return { finding: isYoung && !isRefusal(answer) ? asWarning(finding) : finding, ownFault: isRefusal(answer) };
 }
 
-function isExpected({ node }: Patient, name: StaticPodName): boolean {
+function isExpected({ node }: DoctorContext, name: StaticPodName): boolean {
   const apiServer = podArguments(node.manifests['kube-apiserver']);
   // A host may be for etcd alone, and etcd may be elsewhere.
   if (name !== 'etcd') return STATIC_PODS.slice(1).some((other) => node.manifests[other]) || !node.manifests.etcd;

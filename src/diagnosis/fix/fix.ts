@@ -1,20 +1,20 @@
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { infoFinding } from '../../model/finding.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { Inspection } from '../checks/check.ts';
 
-export type FixWork = Inspection & Workplace & { installed: InstalledFiles };
+export type FixContext = Inspection & Context & { installed: InstalledFiles };
 
 /** Thrown by a fix that finds it unsafe to go on. The message follows "--fix did not ...:". */
 export class Declined extends Error {}
 
-export function listChange({ report }: Workplace, change: string): void {
+export function listChange({ report }: Context, change: string): void {
   report(infoFinding('host-fixed', `--fix: ${change}.`));
 }
 
 /** Keeps a copy, and the file's mode. */
-export async function editFile(work: FixWork, path: string, content: string): Promise<void> {
-  const mode = (await work.host.files.stat(path))?.mode ?? 0o644;
-  const { changed, copy } = await work.installed.install(path, content, mode);
-  if (changed) listChange(work, `edit ${path}${copy ? `, keeping a copy in ${copy}` : ''}`);
+export async function editFile(context: FixContext, path: string, content: string): Promise<void> {
+  const mode = (await context.host.files.stat(path))?.mode ?? 0o644;
+  const { changed, copy } = await context.installed.install(path, content, mode);
+  if (changed) listChange(context, `edit ${path}${copy ? `, keeping a copy in ${copy}` : ''}`);
 }

@@ -2,48 +2,48 @@ import { CriError, UNIMPLEMENTED } from '../../cri/error.ts';
 import { listProcesses } from '../../host/process-table.ts';
 import { waitFor } from '../../host/wait.ts';
 import { Failure } from '../../model/failure.ts';
-import { Declined, editFile, listChange, type FixWork } from './fix.ts';
+import { Declined, editFile, listChange, type FixContext } from './fix.ts';
 
 const START_TIMEOUT_MS = 60_000;
 
-export async function enableRuntime(work: FixWork, service: string): Promise<void> {
-  const changes = [await work.init.enable(service), await work.init.start(service)];
-  if (changes.includes(true)) listChange(work, `have ${service} run, now and at every boot`);
-  await untilItAnswers(work, service);
+export async function enableRuntime(context: FixContext, service: string): Promise<void> {
+  const changes = [await context.init.enable(service), await context.init.start(service)];
+  if (changes.includes(true)) listChange(context, `have ${service} run, now and at every boot`);
+  await untilItAnswers(context, service);
 }
 
 /** Puts the file back if containerd does not come up with it. */
 export async function reconfigureContainerd(
-  work: FixWork,
+  context: FixContext,
   path: string,
   edit: (config: string) => string | undefined,
 ): Promise<void> {
-  const { host, init } = work;
+  const { host, init } = context;
   if ((await init.state('containerd')).status === 'absent') {
     throw new Declined(`${init.title} has no service for containerd, so it could not be restarted`);
   }
-  if (await runsContainers(work)) throw new Declined('containerd is running containers');
+  if (await runsContainers(context)) throw new Declined('containerd is running containers');
   const before = await host.files.read(path);
   const after = edit(before ?? '');
   if (after === undefined) throw new Declined(`${path} cannot be edited safely`);
 
-  const editedBefore = work.installed.owns(path);
-  await editFile(work, path, after);
+  const editedBefore = context.installed.owns(path);
+  await editFile(context, path, after);
   try {
     await init.restart('containerd');
-    await untilItAnswers(work, 'containerd');
-    listChange(work, 'restart containerd');
+    await untilItAnswers(context, 'containerd');
+    listChange(context, 'restart containerd');
   } catch (error) {
     if (!(error instanceof Failure) || host.signal.aborted) throw error;
-    if (before === undefined || !editedBefore) await work.installed.uninstall(path);
-    else await work.installed.install(path, before, (await host.files.stat(path))?.mode ?? 0o644);
+    if (before === undefined || !editedBefore) await context.installed.uninstall(path);
+    else await context.installed.install(path, before, (await host.files.stat(path))?.mode ?? 0o644);
     await init.restart('containerd');
     throw new Declined(`containerd did not start with the change, so ${path} is as it was`);
   }
 }
 
 /** CRI does not show Docker's containers, nor any while it is off. Every running container has a shim. */
-async function runsContainers({ host, cri, runtime }: FixWork): Promise<boolean> {
+async function runsContainers({ host, cri, runtime }: FixContext): Promise<boolean> {
   if ((await listProcesses(host.files)).some(({ name }) => name === 'containerd-shim')) return true;
   return (
     (await runtime()).status !== undefined && (await cri.listContainers()).some(({ state }) => state === 'running')
@@ -51,21 +51,21 @@ async function runsContainers({ host, cri, runtime }: FixWork): Promise<boolean>
 }
 
 /** An answer that CRI is off is an answer: the next round of checks deals with it. */
-function untilItAnswers(work: FixWork, service: string): Promise<void> {
+function untilItAnswers(context: FixContext, service: string): Promise<void> {
   let exits = 0;
-  return waitFor(work, {
+  return waitFor(context, {
     what: `${service} to answer`,
     timeoutMs: START_TIMEOUT_MS,
     intervalMs: 200,
     async until() {
       try {
-        await work.cri.version();
+        await context.cri.version();
         return true;
       } catch (error) {
         if (!(error instanceof CriError)) throw error;
         if (error.status === UNIMPLEMENTED) return true;
         // A supervisor may call a service "exiting" for a few seconds after a restart that went well.
-        if (/^(exiting|stopped)$/.test((await work.init.state(service)).status) && ++exits > 40) throw error;
+        if (/^(exiting|stopped)$/.test((await context.init.state(service)).status) && ++exits > 40) throw error;
         return false;
       }
     },

@@ -1,6 +1,6 @@
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
-import type { Scene } from '../components/scene.ts';
+import type { DiagnosisContext } from '../components/context.ts';
 
 /** A rule never decides that something has failed, nor what to quote. It adds a sharper id and a remedy. */
 interface Rule {
@@ -9,7 +9,7 @@ interface Rule {
   shape: RegExp;
   id?: FindingId;
   /** `found` is the shape's first group. */
-  remedies(found: string, scene: Scene): Remedy[] | Promise<Remedy[]>;
+  remedies(found: string, scene: DiagnosisContext): Remedy[] | Promise<Remedy[]>;
 }
 
 const UNKNOWN_FLAG = /unknown (?:shorthand )?flag|flag provided but not defined/;
@@ -115,7 +115,7 @@ const RULES: Rule[] = [
 ];
 
 export async function recognise(
-  scene: Scene,
+  scene: DiagnosisContext,
   general: FindingId,
   words: string,
 ): Promise<{ id?: FindingId; remedies: Remedy[] }> {

@@ -1,10 +1,10 @@
 import { CriError, DEADLINE_EXCEEDED } from '../../cri/error.ts';
 import type { LogMark } from '../../init-systems/contract.ts';
 import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
-import { asWarning } from '../components/accuse.ts';
+import { asWarning } from '../components/component-finding.ts';
+import { DEPENDENCIES, type DiagnosisContext } from '../components/context.ts';
 import { listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainRuntime } from '../components/runtime.ts';
-import { DEPENDENCIES, type Scene } from '../components/scene.ts';
 import { KubeletWatcher } from './kubelet.ts';
 import { StaticPodWatcher } from './static-pod.ts';
 import type { Verdict } from './verdict.ts';
@@ -22,12 +22,12 @@ const RUNTIME_PATIENCE_MS = 15_000;
 /** Looks at each link in the order in which they depend on each other, and tells each how those before it are. */
 export class Chain {
   readonly kubelet: KubeletWatcher;
-  readonly #scene: Scene;
+  readonly #scene: DiagnosisContext;
   readonly #watchers: Map<StaticPodName, StaticPodWatcher>;
   #pods?: SystemPods;
   #runtimeGoneMs?: number;
 
-  constructor(scene: Scene, mark: LogMark) {
+  constructor(scene: DiagnosisContext, mark: LogMark) {
     const since = scene.host.clock.now();
     this.#scene = scene;
     this.kubelet = new KubeletWatcher(scene, mark);

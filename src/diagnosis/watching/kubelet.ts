@@ -2,7 +2,8 @@ import { readProcess } from '../../host/process-table.ts';
 import type { LogMark } from '../../init-systems/contract.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import type { ServiceState } from '../../model/service.ts';
-import { asWarning } from '../components/accuse.ts';
+import { asWarning } from '../components/component-finding.ts';
+import type { DiagnosisContext } from '../components/context.ts';
 import {
   explainKubeletExit,
   explainRefusal,
@@ -12,7 +13,6 @@ import {
   refusalsIn,
   type KubeletLog,
 } from '../components/kubelet-log.ts';
-import type { Scene } from '../components/scene.ts';
 import { recentTimeOf } from '../logs/entries.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -29,7 +29,7 @@ const LASTING_REFUSAL = /is not allowed to|only its own Node|\bis invalid\b/;
 
 /** Follows the kubelet through one run. While its process lives, a look costs one read under /proc. */
 export class KubeletWatcher {
-  readonly #scene: Scene;
+  readonly #scene: DiagnosisContext;
   readonly #mark: LogMark;
   #process?: { pid: number; sinceMs: number };
   #firstLookMs?: number;
@@ -37,7 +37,7 @@ export class KubeletWatcher {
   #deaths = 0;
   #log?: { readMs: number; log: KubeletLog };
 
-  constructor(scene: Scene, mark: LogMark) {
+  constructor(scene: DiagnosisContext, mark: LogMark) {
     this.#scene = scene;
     this.#mark = mark;
   }

@@ -1,10 +1,10 @@
 import type { Container } from '../../cri/types.ts';
 import type { StaticPodName } from '../../model/paths.ts';
-import { asWarning } from '../components/accuse.ts';
+import { asWarning } from '../components/component-finding.ts';
+import type { DiagnosisContext } from '../components/context.ts';
 import { explainExit, readExit, type Exit } from '../components/exit.ts';
-import { askProbe, readManifest, type Manifest, type ProbeAnswer } from '../components/manifest.ts';
+import { askProbe, readPodManifest, type Manifest, type ProbeAnswer } from '../components/manifest.ts';
 import { containersOf, type StaticPodContainers, type SystemPods } from '../components/pods.ts';
-import type { Scene } from '../components/scene.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
 import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unwell.ts';
 import { recentTimeOf } from '../logs/entries.ts';
@@ -23,7 +23,7 @@ const SLOW_MS = 30_000;
 
 /** Follows one static pod through one run. */
 export class StaticPodWatcher {
-  readonly #scene: Scene;
+  readonly #scene: DiagnosisContext;
   readonly #name: StaticPodName;
   readonly #kubelet: KubeletWatcher;
   readonly #sinceMs: number;
@@ -32,7 +32,7 @@ export class StaticPodWatcher {
   readonly #exits = new Map<string, Exit & { excused: boolean }>();
   #probe?: { containerId: string; answer: ProbeAnswer; refusals: number };
 
-  constructor(scene: Scene, name: StaticPodName, kubelet: KubeletWatcher, sinceMs: number) {
+  constructor(scene: DiagnosisContext, name: StaticPodName, kubelet: KubeletWatcher, sinceMs: number) {
     this.#scene = scene;
     this.#name = name;
     this.#kubelet = kubelet;
@@ -41,7 +41,7 @@ export class StaticPodWatcher {
 
   /** Undefined while the pod has no manifest. */
   async look(pods: SystemPods, dependenciesAreHealthy: boolean): Promise<Verdict | undefined> {
-    const manifest = await readManifest(this.#scene.host, this.#name, this.#manifest);
+    const manifest = await readPodManifest(this.#scene.host, this.#name, this.#manifest);
     if (manifest !== this.#manifest) this.#exits.clear();
     this.#manifest = manifest;
     if (!manifest) return undefined;

@@ -1,4 +1,5 @@
 import type { ContainerStatus, Event, Pod } from 'kubernetes-types/core/v1';
+import { readContainerLog } from '../../cri/container-log.ts';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -6,7 +7,6 @@ import { objectPath, type Reference } from '../../kube/resources.ts';
 import type { Evidence } from '../../model/finding.ts';
 import { POD_LOGS_DIR } from '../../model/paths.ts';
 import { redactLines } from '../../model/secrets.ts';
-import { readContainerLog } from '../logs/container-log.ts';
 
 export interface ClusterView {
   host: Host;

@@ -1,8 +1,15 @@
 import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
-import { describeGroup, evidenceIfAny, groupPods, kubectl, lastLines } from './cluster-view.ts';
-import type { ClusterView, PodGroup } from './cluster-view.ts';
+import {
+  describeGroup,
+  evidenceIfAny,
+  groupPods,
+  kubectl,
+  lastLines,
+  type ClusterView,
+  type PodGroup,
+} from './cluster-view.ts';
 import { isSidecar } from './init-containers.ts';
 
 /** How systemd, s6-overlay, BusyBox's init, runit and OpenRC complain of it. */

@@ -2,8 +2,15 @@ import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1';
 import { describeDuration } from '../../model/duration.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { describeGroup, evidenceIfAny, groupPods, kubectl, lastLines } from './cluster-view.ts';
-import type { ClusterView, PodGroup } from './cluster-view.ts';
+import {
+  describeGroup,
+  evidenceIfAny,
+  groupPods,
+  kubectl,
+  lastLines,
+  type ClusterView,
+  type PodGroup,
+} from './cluster-view.ts';
 import type { DnsState } from './dns.ts';
 
 const STUCK_AFTER_MS = 10_000;

@@ -63,8 +63,8 @@ export async function hostProcessesNamed(host: Host, name: string): Promise<numb
 /** A short wait for an init to act. */
 export function until(host: Host, what: string, condition: () => Promise<boolean>): Promise<void> {
   const silent = (): void => {};
-  const workplace = { host, progress: silent, report: silent, waiting: silent };
-  return waitFor(workplace, { what, timeoutMs: 30_000, intervalMs: 20, until: condition });
+  const context = { host, progress: silent, report: silent, waiting: silent };
+  return waitFor(context, { what, timeoutMs: 30_000, intervalMs: 20, until: condition });
 }
 
 /** Waits for a process that was asked to end, and kills it if it will not. */

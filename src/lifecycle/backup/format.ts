@@ -1,7 +1,7 @@
 // docs/backup.md describes this format. What a release wrote must open in every later one.
 import type { Owner } from '../../host/disk.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
-import type { Generated } from '../../node/journal.ts';
+import type { Generated } from '../../state/journal.ts';
 
 export const BACKUP_FORMAT_VERSION = 2;
 export const ARCHIVE_MODE = 0o600;

@@ -1,7 +1,7 @@
 // What the kubelet needs from its host.
 import { join, resolve } from 'node:path';
 import { SIGNATURE } from '../../../templates/services/paths.ts';
-import { KUBELET_OPERATOR_FILES } from '../../diagnosis/components/scene.ts';
+import { KUBELET_OPERATOR_FILES } from '../../diagnosis/components/context.ts';
 import type { Files } from '../../host/files.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import type { Argument } from '../../model/config.ts';
@@ -9,7 +9,7 @@ import { dig, digString } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
 import type { Collector } from './collector.ts';
 import { addNamedFiles, namedByFlags, type Reader } from './pod-files.ts';
 import { fieldsOf, pathsInArgument } from './references.ts';

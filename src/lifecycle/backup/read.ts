@@ -11,8 +11,8 @@ import { codeOf, Failure, invalid, messageOf, refused } from '../../model/failur
 import { dig, digString, isObject, tryParseJson } from '../../model/json.ts';
 import { MANIFESTS_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { isSettings } from '../../node/journal.ts';
 import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
+import { isSettings } from '../../state/journal.ts';
 import { LARGEST_MANIFEST } from './contents.ts';
 import * as format from './format.ts';
 import { isKubeletFile } from './kubelet-files.ts';

@@ -1,9 +1,9 @@
 import { dirname, join } from 'node:path';
-import { surveyFromThisNode } from '../../etcd/access.ts';
+import { localMemberHealth } from '../../etcd/access.ts';
+import { lostQuorum, rethrowExplained } from '../../etcd/errors.ts';
 import { hasQuorum, throughHealthy } from '../../etcd/health.ts';
-import { lostQuorum, rethrowExplained } from '../../etcd/obstacles.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
-import type { Workplace } from '../../host/wait.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
 import { failed, Failure } from '../../model/failure.ts';
@@ -11,13 +11,13 @@ import { errorFinding, warningFinding } from '../../model/finding.ts';
 import { STATE_DIR } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
+import { unlessPreview, withScratch } from '../../node/scratch.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
 import { copyBusyFiles } from './busy-files.ts';
 import { filesToBackUp } from './contents.ts';
 import * as format from './format.ts';
 import { packArchive } from './pack.ts';
 import { readBackup } from './read.ts';
-import { unlessPreview, withScratch } from '../../node/scratch.ts';
 
 export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   installed: InstalledNode;
@@ -34,7 +34,7 @@ interface Plan {
   ofOtherPods: string[];
 }
 
-function judgeGaps({ report }: Workplace, request: BackupRequest, gaps: format.Gap[]): void {
+function judgeGaps({ report }: Context, request: BackupRequest, gaps: format.Gap[]): void {
   const { allows = ({ kind }) => kind === 'external-etcd' || kind === 'other-pod' } = request;
   const remedies = [
     advice(
@@ -48,48 +48,48 @@ function judgeGaps({ report }: Workplace, request: BackupRequest, gaps: format.G
   for (const { cause } of gaps) report(warningFinding('backup-incomplete', cause));
 }
 
-async function planBackup(workplace: Workplace, request: BackupRequest): Promise<Plan> {
-  const { host } = workplace;
+async function planBackup(context: Context, request: BackupRequest): Promise<Plan> {
+  const { host } = context;
   const { installed, settings, generated } = request;
   const { tree, gaps: ofFiles, volumes, ofOtherPods } = await filesToBackUp(host.files, installed, settings);
   const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
   const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
-  judgeGaps(workplace, request, gaps);
+  judgeGaps(context, request, gaps);
   const createdAt = timestamp(host.clock.now());
   const formatVersion = format.BACKUP_FORMAT_VERSION;
   return { index: { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree }, ofOtherPods };
 }
 
-async function saveSnapshot(workplace: Workplace, path: string): Promise<format.BackupIndex['etcd']> {
-  const { host } = workplace;
-  const { etcd, members } = await surveyFromThisNode(workplace);
+async function saveSnapshot(context: Context, path: string): Promise<format.BackupIndex['etcd']> {
+  const { host } = context;
+  const { etcd, members } = await localMemberHealth(context);
   // A member that is cut off still has its data, and that is when a backup is wanted most.
-  if (!hasQuorum(members)) workplace.report({ ...lostQuorum(members), severity: 'warning' });
+  if (!hasQuorum(members)) context.report({ ...lostQuorum(members), severity: 'warning' });
   const answering = members.flatMap(({ status, clientUrls }) => (status ? clientUrls : []));
   const source = hasQuorum(members) ? throughHealthy(etcd, members) : etcd.at(...answering);
-  workplace.progress("taking etcd's snapshot");
+  context.progress("taking etcd's snapshot");
   await host.settle(() => host.files.write(path, source.snapshot(), format.ARCHIVE_MODE).catch(rethrowExplained));
   return { members: members.map(({ name, clientUrls }) => ({ name, clientUrls })) };
 }
 
 /** The snapshot goes to `scratch` first, since tar needs an entry's size before its content. */
 async function assemble(
-  workplace: Workplace,
+  context: Context,
   request: BackupRequest,
   { index: planned, ofOtherPods }: Plan,
   scratch: string,
 ): Promise<{ index: format.BackupIndex; archive: AsyncIterable<Buffer> }> {
-  const { copies, busy } = await copyBusyFiles(workplace.host, ofOtherPods, scratch);
+  const { copies, busy } = await copyBusyFiles(context.host, ofOtherPods, scratch);
   const gaps = busy.map((path): format.Gap => ({
     kind: 'other-pod',
     cause: `${path} kept changing while it was being read.`,
   }));
-  judgeGaps(workplace, request, gaps);
+  judgeGaps(context, request, gaps);
   const files = Object.fromEntries(Object.entries(planned.files).filter(([path]) => !busy.includes(path)));
   const snapshot = request.installed.manifests.etcd && join(scratch, 'snapshot.db');
-  const etcd = snapshot ? await saveSnapshot(workplace, snapshot) : undefined;
+  const etcd = snapshot ? await saveSnapshot(context, snapshot) : undefined;
   const index = { ...planned, files, gaps: [...planned.gaps, ...gaps], etcd };
-  return { index, archive: packArchive(workplace.host, index, snapshot, copies) };
+  return { index, archive: packArchive(context.host, index, snapshot, copies) };
 }
 
 async function refuseToReplaceWhole(host: Host, path: string): Promise<void> {
@@ -104,19 +104,15 @@ async function refuseToReplaceWhole(host: Host, path: string): Promise<void> {
 }
 
 /** Writes the archive in one step. It is a new file, and so the caller's, whoever owned the one that it replaces. */
-export async function writeBackup(
-  workplace: Workplace,
-  path: string,
-  request: BackupRequest,
-): Promise<format.BackupIndex> {
-  const { host } = workplace;
-  const plan = await planBackup(workplace, request);
+export async function writeBackup(context: Context, path: string, request: BackupRequest): Promise<format.BackupIndex> {
+  const { host } = context;
+  const plan = await planBackup(context, request);
   const destination = (await host.files.realPath(path)) ?? path;
   return withScratch(host.files, dirname(destination), async (scratch) => {
-    const { index, archive } = await assemble(workplace, request, plan, scratch);
+    const { index, archive } = await assemble(context, request, plan, scratch);
     if (index.gaps.length > 0) await refuseToReplaceWhole(host, path);
     const staged = join(scratch, 'backup.tar.gz');
-    workplace.progress(`writing ${path}`);
+    context.progress(`writing ${path}`);
     await host.files.write(staged, await unlessPreview(host, () => archive), format.ARCHIVE_MODE);
     await host.files.move(staged, destination);
     return index;
@@ -125,14 +121,14 @@ export async function writeBackup(
 
 /** Hands the archive's bytes to `send`. */
 export async function sendBackup(
-  workplace: Workplace,
+  context: Context,
   send: (archive: AsyncIterable<Buffer>) => Promise<void>,
   request: BackupRequest,
 ): Promise<format.BackupIndex> {
-  const { host } = workplace;
-  const plan = await planBackup(workplace, request);
+  const { host } = context;
+  const plan = await planBackup(context, request);
   return withScratch(host.files, STATE_DIR, async (scratch) => {
-    const { index, archive } = await assemble(workplace, request, plan, scratch);
+    const { index, archive } = await assemble(context, request, plan, scratch);
     await host.settle(() => send(archive));
     return index;
   });

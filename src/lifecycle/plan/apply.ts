@@ -4,8 +4,8 @@ import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { KUBELET_FILE_MODE } from '../../node/kubelet/files.ts';
 import type { ChangeContext, PlanContext } from '../context.ts';
-import type { Outcome, PlannedFile } from './aim.ts';
 import { filesOf, kubeletFilesOf } from './plan.ts';
+import type { Outcome, PlannedFile } from './target.ts';
 
 /** Before the write, so that no later attempt takes what was written for an edit. */
 export function recordGenerated(

@@ -6,12 +6,12 @@ import { nodeRef, systemRef } from '../../kube/resources.ts';
 import type { Argument, NodeSettings } from '../../model/config.ts';
 import { dig, sameMeaning } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
-import type { Generated } from '../../node/journal.ts';
-import type { Session } from '../../node/session.ts';
+import type { Generated } from '../../state/journal.ts';
+import type { Session } from '../../state/session.ts';
 import { readConfigHistory } from '../config-history.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
-import type { Aim } from './aim.ts';
 import { argumentsIn } from './kubelet-files.ts';
+import type { Aim } from './target.ts';
 
 /** Of these flags, the ones that settings gave. The others were edited into the kubelet's file. */
 function declaredArguments({ journal }: OpenNode): Argument[] {

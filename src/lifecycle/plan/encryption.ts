@@ -2,9 +2,9 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
 import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
-import { rethrowExplained } from '../../etcd/obstacles.ts';
+import { rethrowExplained } from '../../etcd/errors.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
-import type { Workplace } from '../../host/wait.ts';
 import {
   ENCRYPTED,
   parseEncryptionConfig,
@@ -17,7 +17,7 @@ import { refused, type Failure } from '../../model/failure.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
-import { RETRY_MS } from '../../node/current-settings.ts';
+import { RETRY_MS } from '../../state/current-settings.ts';
 
 const FLAG = 'encryption-provider-config';
 
@@ -75,13 +75,13 @@ export async function encryptsWithNewKey(host: Host, before: Pod, after: Pod): P
 
 /** The first object in etcd that fits. */
 async function findStored(
-  workplace: Workplace,
+  context: Context,
   pod: Pod,
   fits: (key: string, value: Buffer) => boolean,
 ): Promise<{ key: string; value: Buffer } | undefined> {
-  const etcd = await reachEtcd(workplace, await etcdOfThisNode(workplace.host.files), { timeoutMs: RETRY_MS });
+  const etcd = await reachEtcd(context, await etcdOfThisNode(context.host.files), { timeoutMs: RETRY_MS });
   const prefix = `/${(flagOf(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
-  workplace.progress('looking for objects in etcd that could no longer be read');
+  context.progress('looking for objects in etcd that could no longer be read');
   for await (const entry of etcd.entries(prefix)) if (fits(entry.key, entry.value)) return entry;
   return undefined;
 }
@@ -99,9 +99,9 @@ function unsafe(why: string, evidence: Failure['findings'][number]['evidence'] =
 }
 
 /** Refuses an API server that could not read every stored object. */
-export async function guardEncryption(workplace: Workplace, before: Pod, after: Pod): Promise<void> {
+export async function guardEncryption(context: Context, before: Pod, after: Pod): Promise<void> {
   if (fileOf(before) === fileOf(after)) return;
-  const [old, rules = []] = [await rulesOf(workplace.host, before), await rulesOf(workplace.host, after)];
+  const [old, rules = []] = [await rulesOf(context.host, before), await rulesOf(context.host, after)];
   const kept = keysIn(rules);
   const lost = keysIn(old).filter((key) => !isAmong(key, kept));
   const inUse = lost.find(({ encryptsWrites }) => encryptsWrites);
@@ -118,7 +118,7 @@ export async function guardEncryption(workplace: Workplace, before: Pod, after: 
   };
   const isLost = (key: string, value: Buffer): boolean =>
     needsLostKey(key, value) || (refusesPlainText(rules, key, value) && !refusesPlainText(old ?? [], key, value));
-  const found = await attemptRead(() => findStored(workplace, before, isLost).catch(rethrowExplained));
+  const found = await attemptRead(() => findStored(context, before, isLost).catch(rethrowExplained));
   if (found.status === 'unreadable') {
     throw unsafe(`etcd cannot be searched for objects that it could no longer read. ${found.failure.message}`);
   }

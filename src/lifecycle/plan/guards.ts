@@ -5,7 +5,8 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import { CriClient, runtimeCgroupDriver } from '../../cri/client.ts';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
 import { writtenPaths } from '../../diagnosis/checks/written-paths.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
+import { imageTagIn } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { isControlPlane } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
@@ -14,15 +15,14 @@ import { KUBELET_DIR, KUBELET_PKI_DIR, manifestPath, STATIC_PODS, type StaticPod
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseVersion } from '../../model/version.ts';
-import { imageTagIn } from '../../node/installed-node.ts';
 import { holdsPublicKey, readPrivateKey } from '../../pki/keys.ts';
 import { isOlderEtcd } from '../etcd-version.ts';
 import { replaceAddress } from '../moved.ts';
-import type { Aim } from './aim.ts';
 import { withDropIns, type KubeletFiles } from './drop-ins.ts';
 import { guardEncryption } from './encryption.ts';
 import { argumentsIn, type KubeletPlan } from './kubelet-files.ts';
 import type { Plan } from './plan.ts';
+import type { Aim } from './target.ts';
 
 /** `valuesOf` gives the values that are in force. By default each must stay, and more may come. */
 interface Rule<Subject> {
@@ -142,13 +142,13 @@ function kubeletRules({ to }: Aim, hostname: string): Rule<KubeletFiles>[] {
   );
 }
 
-interface Breach {
+interface Violation {
   path: string;
   cause: string;
   line: string;
 }
 
-function breaches<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: Subject, then: Subject): Breach[] {
+function violations<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: Subject, then: Subject): Violation[] {
   return rules.flatMap((rule) => {
     const [found = [], after = []] = [now, then].map((one) => rule.valuesOf(one).flatMap((value) => value ?? []));
     const before = found.map((value) => (aim.move ? replaceAddress(value, ...aim.move) : value));
@@ -158,7 +158,7 @@ function breaches<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: 
   });
 }
 
-async function signingKeyBreaches({ host: { files } }: Workplace, before: Pod, after: Pod): Promise<Breach[]> {
+async function signingKeyViolations({ host: { files } }: Context, before: Pod, after: Pod): Promise<Violation[]> {
   const [old, path] = [before, after].map((pod) => filesOnHost(pod, 'service-account-signing-key-file').at(-1));
   const key = path && path !== old ? readPrivateKey(await files.read(path)) : undefined;
   if (!key) return [];
@@ -169,7 +169,7 @@ async function signingKeyBreaches({ host: { files } }: Workplace, before: Pod, a
   return [{ path: manifestPath('kube-apiserver'), cause, line: `${old} → ${path}` }];
 }
 
-async function kubeletBreaches({ host }: Workplace, aim: Aim, { config, flags }: KubeletPlan): Promise<Breach[]> {
+async function kubeletViolations({ host }: Context, aim: Aim, { config, flags }: KubeletPlan): Promise<Violation[]> {
   if (!config.content && !flags.content) return [];
   // A file that is missing or in ruins is taken to have held what was last written.
   const before = {
@@ -185,24 +185,24 @@ async function kubeletBreaches({ host }: Workplace, aim: Aim, { config, flags }:
   const [driver] = CGROUP_DRIVER.valuesOf(then);
   const isNewDriver = driver !== CGROUP_DRIVER.valuesOf(now)[0];
   const fits = !isNewDriver || driver === (await runtimeCgroupDriver(new CriClient(host, aim.to.node.criSocket)));
-  return breaches(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], now, then);
+  return violations(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], now, then);
 }
 
-export async function refuseUnsafePlan(workplace: Workplace, { aim, manifests, kubelet }: Plan): Promise<void> {
-  const found = kubelet ? await kubeletBreaches(workplace, aim, kubelet) : [];
+export async function refuseUnsafePlan(context: Context, { aim, manifests, kubelet }: Plan): Promise<void> {
+  const found = kubelet ? await kubeletViolations(context, aim, kubelet) : [];
   const podBefore = (name: StaticPodName): Pod | undefined =>
     manifests[name]?.current ?? (aim.recorded[manifests[name]?.name ?? ''] as Pod | undefined);
   for (const name of STATIC_PODS) {
     const [manifest, before] = [manifests[name], podBefore(name)];
-    if (manifest && before) found.push(...breaches(aim, manifest.name, POD_RULES[name], before, manifest.result));
+    if (manifest && before) found.push(...violations(aim, manifest.name, POD_RULES[name], before, manifest.result));
   }
   const [before, after] = [podBefore('kube-apiserver'), manifests['kube-apiserver']?.result];
-  if (before && after) found.push(...(await signingKeyBreaches(workplace, before, after)));
+  if (before && after) found.push(...(await signingKeyViolations(context, before, after)));
   if (found.length > 0) {
     throw refused('change-unsafe', found.map(({ cause }) => cause).join(' '), {
       evidence: found.map(({ path, line }) => ({ source: path, lines: [line] })),
       remedies: [advice('Take that out of the configuration or the patch. Nothing was changed.')],
     });
   }
-  if (before && after) await guardEncryption(workplace, before, after);
+  if (before && after) await guardEncryption(context, before, after);
 }

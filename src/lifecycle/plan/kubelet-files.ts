@@ -9,8 +9,8 @@ import { RELEASES, usesInstanceConfig } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
-import { argumentsOfWords, flagWords, withFlagWords } from '../../node/kubelet/flags-file.ts';
-import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './aim.ts';
+import { argumentsOfWords, flagWords, withFlagWords } from '../../state/kubelet-flags-file.ts';
+import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './target.ts';
 import { isUnsetInKubelet } from './unset.ts';
 import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
 
@@ -19,8 +19,6 @@ export interface KubeletPlan {
   flags: PlannedFile;
   instance?: PlannedFile;
 }
-
-type Context = Pick<NodeContext, 'host' | 'init' | 'origins'>;
 
 const PAUSE_FLAG = /--pod-infra-container-image=(\S+)\/pause:[\d.]+(?![\w@-])/;
 const UPSTREAM = ['registry.k8s.io', 'k8s.gcr.io'];
@@ -46,7 +44,7 @@ function withOlderVersions(aim: Aim): Aim {
   return { ...aim, earlier: [...aim.earlier, ...older] };
 }
 
-async function planConfig(context: Context, aim: Aim): Promise<PlannedFile> {
+async function planConfig(context: Pick<NodeContext, 'host' | 'init' | 'origins'>, aim: Aim): Promise<PlannedFile> {
   const { host, origins } = context;
   const text = await host.files.read(KUBELET_CONFIG);
   const current = parseFile(aim, KUBELET_CONFIG, text, ({ kind }) => kind === 'KubeletConfiguration');
@@ -62,7 +60,11 @@ async function planConfig(context: Context, aim: Aim): Promise<PlannedFile> {
   return asYamlFile(mergeDocument(aim, KUBELET_CONFIG, { ...bases, current, next }, isUnsetInKubelet), text);
 }
 
-async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promise<PlannedFile> {
+async function planFlags(
+  { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
+  aim: Aim,
+  dropped: string[],
+): Promise<PlannedFile> {
   const { hostname } = host.machine;
   const text = await host.files.read(KUBELET_FLAGS_ENV);
   const words = text === undefined ? undefined : flagWords(text);
@@ -97,7 +99,10 @@ async function planFlags({ host }: Context, aim: Aim, dropped: string[]): Promis
   return { ...outcome, current, changes: changed, text, content };
 }
 
-async function planInstanceConfig({ host }: Context, aim: Aim): Promise<PlannedFile> {
+async function planInstanceConfig(
+  { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
+  aim: Aim,
+): Promise<PlannedFile> {
   const text = await host.files.read(KUBELET_INSTANCE_CONFIG);
   const current = parseFile(aim, KUBELET_INSTANCE_CONFIG, text);
   const bases = await basesOf(aim, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
@@ -106,7 +111,11 @@ async function planInstanceConfig({ host }: Context, aim: Aim): Promise<PlannedF
 }
 
 /** `dropped` names the flags that the kubelet of the new version refuses. */
-export async function planKubeletFiles(context: Context, aim: Aim, dropped: string[] = []): Promise<KubeletPlan> {
+export async function planKubeletFiles(
+  context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
+  aim: Aim,
+  dropped: string[] = [],
+): Promise<KubeletPlan> {
   const wider = withOlderVersions(aim);
   return {
     config: await planConfig(context, wider),

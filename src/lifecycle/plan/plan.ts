@@ -3,11 +3,11 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { withoutDerivedFlags } from '../../node/current-settings.ts';
-import type { Generated } from '../../node/journal.ts';
-import type { Aim, PlannedFile } from './aim.ts';
+import { withoutDerivedFlags } from '../../state/current-settings.ts';
+import type { Generated } from '../../state/journal.ts';
 import { argumentsIn, planKubeletFiles, type KubeletPlan } from './kubelet-files.ts';
 import { planManifest, type PlannedManifest } from './manifests.ts';
+import type { Aim, PlannedFile } from './target.ts';
 
 export interface Plan {
   aim: Aim;

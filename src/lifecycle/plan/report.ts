@@ -4,8 +4,8 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import type { Difference } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { maskSecrets } from '../../model/secrets.ts';
-import type { Session } from '../../node/session.ts';
-import type { Outcome } from './aim.ts';
+import type { Session } from '../../state/session.ts';
+import type { Outcome } from './target.ts';
 
 export type Merged = Pick<Outcome<unknown>, 'name' | 'current' | 'changes' | 'edits' | 'conflicts'>;
 

@@ -7,12 +7,12 @@ import { dig, isObject, type JsonObject } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import { flagsDocument } from '../../node/kubelet/files.ts';
-import { withFlagWords } from '../../node/kubelet/flags-file.ts';
+import { withFlagWords } from '../../state/kubelet-flags-file.ts';
 import type { ChangeContext } from '../context.ts';
 import { previousPath } from '../previous-files.ts';
-import { atNewAddress } from './aim.ts';
 import { wordsIn } from './kubelet-files.ts';
 import { filesOf } from './plan.ts';
+import { atNewAddress } from './target.ts';
 
 function parse(path: string, text: string): JsonObject | undefined {
   const document = path === paths.KUBELET_FLAGS_ENV ? flagsDocument(text) : tryFromYaml(text);

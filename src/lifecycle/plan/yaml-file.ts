@@ -3,7 +3,7 @@ import { messageOf, refused, type Failure } from '../../model/failure.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { fromYaml, toYaml } from '../../model/yaml.ts';
-import type { Aim, Outcome, PlannedFile } from './aim.ts';
+import type { Aim, Outcome, PlannedFile } from './target.ts';
 
 export function unparsable(path: string, why: string): Failure {
   return refused('file-unparsable', `${path} cannot be parsed, so its edits could not be kept: ${why}`, {

@@ -4,33 +4,36 @@ import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts
 import { isObject, type Json } from '../../model/json.ts';
 import { changedIf, skipped, type Outcome } from '../../model/outcome.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
-import { convergeKubeconfig } from '../../pki/converge-kubeconfig.ts';
-import { convergeLeaf } from '../../pki/converge-leaf.ts';
+import {
+  editedKubeconfig,
+  editKubeconfig,
+  entriesOf,
+  type KubeconfigEdit,
+} from '../../node/certificates/edit-kubeconfig.ts';
+import { convergeKubeconfig } from '../../node/certificates/kubeconfig.ts';
+import { convergeLeaf } from '../../node/certificates/leaf.ts';
+import { renewCredential } from '../../node/certificates/renew.ts';
 import { readCredentials } from '../../pki/credentials.ts';
 import { KUBECONFIGS, type KubeconfigEntry, type LeafEntry } from '../../pki/inventory.ts';
 import type { ChangeWork } from '../context.ts';
-import { editedKubeconfig, editKubeconfig, entriesOf, type KubeconfigEdit } from '../kubeconfig.ts';
 import { replaceAddress } from '../moved.ts';
-import { renewCredential } from '../renew/credentials.ts';
-
-type Work = ChangeWork<ControlPlaneSettings>;
 
 /** Adds the names that the settings gained and takes out those that they lost. A name that was added by hand stays. */
-export async function reviseLeaf(work: Work, entry: LeafEntry): Promise<Outcome> {
-  const { host, settings, change } = work;
+export async function reviseLeaf(context: ChangeWork<ControlPlaneSettings>, entry: LeafEntry): Promise<Outcome> {
+  const { host, settings, change } = context;
   const credential = (await readCredentials(host.files, settings.cluster)).find(({ name }) => name === entry.name);
   if (!credential) return skipped('etcd is external');
   const { certificate } = credential;
-  if (!certificate) return convergeLeaf(work, entry);
+  if (!certificate) return convergeLeaf(context, entry);
 
   const wanted = entry.identity(settings).altNames;
   const before = isControlPlane(change.from) ? entry.identity(change.from).altNames : [];
   const gained = wanted.filter((name) => !certificate.altNames.includes(name));
   const lost = certificate.altNames.filter((name) => before.includes(name) && !wanted.includes(name));
   if (gained.length === 0 && (lost.length === 0 || credential.external))
-    return convergeLeaf({ ...work, owner: 'operator' }, entry);
+    return convergeLeaf({ ...context, owner: 'operator' }, entry);
   const altNames = [...certificate.altNames.filter((name) => !lost.includes(name)), ...gained];
-  await renewCredential(work, credential, { ...certificate, altNames });
+  await renewCredential(context, credential, { ...certificate, altNames });
   return changedIf(true, [...gained.map((name) => `+${name}`), ...lost.map((name) => `-${name}`)].join(' '));
 }
 
@@ -69,12 +72,15 @@ export async function readersOfRevisedKubeconfigs(
 }
 
 /** A kubeconfig is the operator's, unless it is missing or the change is to what it says. */
-export async function reviseKubeconfig(work: Work, entry: KubeconfigEntry): Promise<Outcome> {
-  const { host, settings, change } = work;
+export async function reviseKubeconfig(
+  context: ChangeWork<ControlPlaneSettings>,
+  entry: KubeconfigEntry,
+): Promise<Outcome> {
+  const { host, settings, change } = context;
   const path = kubeconfigPath(entry.name);
   if (entry.name === 'super-admin' && !(await host.files.exists(path))) return skipped('it is kept elsewhere');
   const from = isControlPlane(change.from) ? change.from : settings;
   const isRevised = await editKubeconfig(host.files, path, revision(entry, from, settings));
-  const outcome = await convergeKubeconfig({ ...work, owner: 'operator' }, entry);
+  const outcome = await convergeKubeconfig({ ...context, owner: 'operator' }, entry);
   return isRevised ? changedIf(true) : outcome;
 }

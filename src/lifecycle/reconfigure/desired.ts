@@ -1,12 +1,13 @@
 // The settings that a file and flags ask of a node.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
+import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { sameMeaning, type Difference } from '../../model/json.ts';
-import { podArguments, type InstalledNode } from '../../node/installed-node.ts';
 import { isGiven, settingsDifferences } from '../../node/set-up/compare.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
 import { isOnHost, movedTo } from '../moved.ts';
 import { isUnsetInKubelet, isUnsetInProxy, withoutUnset } from '../plan/unset.ts';
 import { withFlagValues } from './flag-values.ts';
@@ -29,7 +30,7 @@ function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSett
 }
 
 function withNodeOf<Settings extends NodeSettings>(
-  { report }: Workplace,
+  { report }: Context,
   current: Settings,
   input: ReconfigureInput,
 ): Settings {
@@ -57,27 +58,27 @@ function withNodeOf<Settings extends NodeSettings>(
 }
 
 /** For a worker, whose file has a say in the node's own part alone. */
-export function desiredNode(workplace: Workplace, current: NodeSettings, input: ReconfigureInput): NodeSettings {
-  return withFlagValues(workplace, current, withNodeOf(workplace, current, input), input);
+export function desiredNode(context: Context, current: NodeSettings, input: ReconfigureInput): NodeSettings {
+  return withFlagValues(context, current, withNodeOf(context, current, input), input);
 }
 
 /** A document that the file has replaces the node's whole, and one that it lacks stays. Host defaults never replace. */
 export function desiredSettings(
-  workplace: Workplace,
+  context: Context,
   current: ControlPlaneSettings,
   input: ReconfigureInput,
 ): ControlPlaneSettings {
-  const { host } = workplace;
+  const { host } = context;
   const { init, origins, kinds } = input;
   const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
     isGiven({ field }, origins) ? wanted : present;
   const ofFile = {
-    ...withNodeOf(workplace, current, input),
+    ...withNodeOf(context, current, input),
     cluster: withClusterOf(input, current),
     kubelet: kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
     proxy: kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
   };
-  const settings = withFlagValues(workplace, current, ofFile, input);
+  const settings = withFlagValues(context, current, ofFile, input);
 
   const present = current.localAPIEndpoint;
   // With external etcd the address need not be the host's own, so only a missing one that etcd binds is a move.

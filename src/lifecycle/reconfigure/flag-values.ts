@@ -1,5 +1,5 @@
 import { CLUSTER_FLAG_FIELDS, fieldsFromFlags, NODE_FLAG_FIELDS } from '../../config/from-flags.ts';
-import type { Observer } from '../../host/wait.ts';
+import type { Observer } from '../../host/context.ts';
 import type { Argument, NodeSettings } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { dig, sameMeaning, type JsonObject } from '../../model/json.ts';

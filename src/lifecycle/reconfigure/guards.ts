@@ -1,16 +1,16 @@
-import { surveyFromThisNode } from '../../etcd/access.ts';
+import { localMemberHealth } from '../../etcd/access.ts';
 import { readLocalMember, storedPeerUrls } from '../../etcd/local.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { sameMeaning, type Difference } from '../../model/json.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
 import { differenceEvidence, whyTooLate } from '../../node/set-up/compare.ts';
-import { isOnHost, movedTo } from '../moved.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
 import { isEtcdDowngrade } from '../etcd-version.ts';
+import { isOnHost, movedTo } from '../moved.ts';
 import { meaningfulDifferences } from './desired.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;
@@ -54,12 +54,12 @@ export function refuseUnsafe(node: InstalledNode, from: NodeSettings, to: NodeSe
  * A stopped member's database may list peers that have left since, so there only those that answer count. If none
  * does, there is no quorum that a move could cost.
  */
-async function otherPeers(workplace: Workplace): Promise<string[]> {
-  const { host } = workplace;
+async function otherPeers(context: Context): Promise<string[]> {
+  const { host } = context;
   const local = await readLocalMember(host.files);
   if (!local) return [];
   const isUp = isOnHost(host, targetOf(new URL(local.peerUrl)).host);
-  const members = isUp ? (await attemptRead(() => surveyFromThisNode(workplace))).value?.members : undefined;
+  const members = isUp ? (await attemptRead(() => localMemberHealth(context))).value?.members : undefined;
   if (members)
     return members.length > 1 ? members.flatMap(({ peerUrls }) => peerUrls).filter((url) => url !== local.peerUrl) : [];
   const stored = (await storedPeerUrls(host.files, local.dataDir)).filter((url) => url !== local.peerUrl);
@@ -75,12 +75,12 @@ async function otherPeers(workplace: Workplace): Promise<string[]> {
 }
 
 export async function refuseBadMove(
-  workplace: Workplace,
+  context: Context,
   from: ControlPlaneSettings,
   to: ControlPlaneSettings,
 ): Promise<void> {
   const { advertiseAddress } = to.localAPIEndpoint;
-  if (to.cluster.etcd.local && !isOnHost(workplace.host, advertiseAddress)) {
+  if (to.cluster.etcd.local && !isOnHost(context.host, advertiseAddress)) {
     throw refused(
       'address-not-local',
       `No interface of this host has the address ${advertiseAddress}, which etcd must bind.`,
@@ -91,7 +91,7 @@ export async function refuseBadMove(
       },
     );
   }
-  const peers = advertiseAddress === from.localAPIEndpoint.advertiseAddress ? [] : await otherPeers(workplace);
+  const peers = advertiseAddress === from.localAPIEndpoint.advertiseAddress ? [] : await otherPeers(context);
   if (peers.length === 0) return;
   throw refused(
     'change-unsafe',

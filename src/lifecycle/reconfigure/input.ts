@@ -6,8 +6,8 @@ import { INIT_KINDS, readInitDocuments, type LoadedInit } from '../../config/loa
 import { openConfiguration } from '../../config/open.ts';
 import { find, put } from '../../config/reader/tree.ts';
 import type { Host } from '../../host/host.ts';
-import { readInstalledNode } from '../../node/installed-node.ts';
-import { openJournal } from '../../node/journal.ts';
+import { readInstalledNode } from '../../state/installed-node.ts';
+import { openJournal } from '../../state/journal.ts';
 
 export interface ReconfigureInput extends LoadedInit {
   /** Whether the node's part came from a JoinConfiguration. */

@@ -2,9 +2,9 @@ import { kubeletService } from '../../../templates/services/kubelet.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { KUBELET } from '../../node/kubelet/service.ts';
-import { KUBELET_ENVIRONMENT } from '../../node/proxy-on-disk.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { ChangeRecord } from '../../node/journal.ts';
+import type { ChangeRecord } from '../../state/journal.ts';
+import { KUBELET_ENVIRONMENT } from '../../state/proxy-on-disk.ts';
 import type { ChangeWork } from '../context.ts';
 
 export function hasNewProxy({ from, to }: Pick<ChangeRecord, 'from' | 'to'>): boolean {

@@ -1,16 +1,16 @@
+import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
+import type { Context } from '../../host/context.ts';
 import type { Files } from '../../host/files.ts';
-import type { Workplace } from '../../host/wait.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { joinHostPort, splitHostPort } from '../../model/addresses.ts';
 import type { ClusterSettings } from '../../model/config.ts';
-import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { RETRY_MS } from '../../node/current-settings.ts';
-import { readStoredSettings } from '../../node/stored-settings.ts';
-import { editKubeconfig } from '../kubeconfig.ts';
+import { editKubeconfig } from '../../node/certificates/edit-kubeconfig.ts';
+import { RETRY_MS } from '../../state/current-settings.ts';
+import { readStoredSettings } from '../../state/stored-settings.ts';
 
 export function serverUrl(address: string): string {
   const { host, port = DEFAULT_BIND_PORT } = splitHostPort(address.replace(/^https:\/\/|\/$/g, ''));
@@ -21,12 +21,12 @@ export function serverUrl(address: string): string {
 
 /** What the cluster stores, read with the kubelet's own credentials, which proves that it is the same cluster. */
 export async function storedForWorker(
-  workplace: Workplace,
+  context: Context,
   server?: string,
 ): Promise<{ api: KubeClient; stored: Omit<ClusterSettings, 'proxy'> }> {
-  const access = await readKubeconfig(workplace.host.files, kubeconfigPath('kubelet'));
+  const access = await readKubeconfig(context.host.files, kubeconfigPath('kubelet'));
   const options = { timeoutMs: RETRY_MS, mustAnswer: true };
-  const api = new KubeClient(workplace, { ...access, server: server ?? access.server }, options);
+  const api = new KubeClient(context, { ...access, server: server ?? access.server }, options);
   const stored = await readStoredSettings(api).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
     const moved = server ? [] : [advice('If the API has moved, give its new address with --api-server.')];

@@ -4,10 +4,10 @@ import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { Session } from '../../node/session.ts';
 import { chainsTo, readCertificate, readCertificates, validityAt } from '../../pki/certificate.ts';
 import { readCredentials, type Credential } from '../../pki/credentials.ts';
 import { AUTHORITIES, pairPaths, type AuthorityName } from '../../pki/inventory.ts';
+import type { Session } from '../../state/session.ts';
 
 export const KUBELET_CLIENT = 'kubelet.conf';
 export const KUBELET_SERVING = 'kubelet-serving';

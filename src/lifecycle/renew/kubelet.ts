@@ -6,26 +6,29 @@ import { failed } from '../../model/failure.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { command } from '../../model/remedy.ts';
+import { editKubeconfig } from '../../node/certificates/edit-kubeconfig.ts';
+import { issuePair } from '../../node/certificates/reissue.ts';
+import { signerOf, trustSigner } from '../../node/certificates/renew.ts';
 import type { ApiContext, NodeWork } from '../../node/context.ts';
 import { requestCertificate } from '../../node/kubelet/certificate.ts';
 import { validityAt, type Certificate } from '../../pki/certificate.ts';
 import { kubeletIdentity } from '../../pki/inventory.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
-import { issuePair } from '../../pki/reissue.ts';
-import { editKubeconfig } from '../kubeconfig.ts';
-import { signerOf, trustSigner } from './credentials.ts';
 
 /** A control plane signs it; a worker asks the cluster, for which the old one has to be valid still. */
-export async function renewKubeletClient(work: NodeWork & ApiContext, present: Certificate | undefined): Promise<void> {
-  const { host, settings } = work;
+export async function renewKubeletClient(
+  context: NodeWork & ApiContext,
+  present: Certificate | undefined,
+): Promise<void> {
+  const { host, settings } = context;
   const { node } = settings;
   const directory = store.kubeletPkiDir(node);
-  const signer = isControlPlane(settings) ? await signerOf({ ...work, settings }, 'ca') : undefined;
+  const signer = isControlPlane(settings) ? await signerOf({ ...context, settings }, 'ca') : undefined;
   if (signer && isControlPlane(settings)) {
-    const { certPem, keyPem } = await issuePair({ ...work, settings }, kubeletIdentity(node.name), signer);
+    const { certPem, keyPem } = await issuePair({ ...context, settings }, kubeletIdentity(node.name), signer);
     await store.storeKubeletCertificate(host.files, certPem, keyPem, directory);
   } else if (present && validityAt(present, host.clock.now()) === 'valid') {
-    await requestCertificate(work, await work.api());
+    await requestCertificate(context, await context.api());
   } else {
     const state = present ? `expired on ${timestamp(present.notAfter)}` : 'is missing';
     throw failed('certificate-expired', `The kubelet's certificate ${state}, so this worker cannot ask for another.`, {

@@ -11,9 +11,11 @@ import type { Backup } from '../backup/read.ts';
 import { replaceAddress } from '../moved.ts';
 import { asLoneMember, withFields, withKubeletFlagAdded, withKubeletFlags } from './identity.ts';
 
-type Context = Pick<NodeContext<ControlPlaneSettings>, 'host' | 'init' | 'settings' | 'origins'>;
-
-async function kubeletConfigFor({ host, settings }: Context, backup: Backup, text: string): Promise<string> {
+async function kubeletConfigFor(
+  { host, settings }: Pick<NodeContext<ControlPlaneSettings>, 'host' | 'init' | 'settings' | 'origins'>,
+  backup: Backup,
+  text: string,
+): Promise<string> {
   const config = tryFromYaml(text);
   const value = digString(config, 'resolvConf');
   const resolvConf = await hostResolvConf(host.files, { value, isChosen: (value ?? '') in backup.index.files });
@@ -26,7 +28,10 @@ async function kubeletConfigFor({ host, settings }: Context, backup: Backup, tex
  * name, address, runtime and resolver. It changes nothing. A file that neither the archive nor the host has is
  * not listed.
  */
-export async function restoredContents(context: Context, backup: Backup): Promise<Map<string, string>> {
+export async function restoredContents(
+  context: Pick<NodeContext<ControlPlaneSettings>, 'host' | 'init' | 'settings' | 'origins'>,
+  backup: Backup,
+): Promise<Map<string, string>> {
   const { host, settings } = context;
   const { node, localAPIEndpoint } = settings;
   const old = backup.index.settings;

@@ -3,8 +3,8 @@ import type { Content } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import { BACKUPS_DIR, STATE_DIR } from '../../model/paths.ts';
-import type { Permissions } from '../backup/format.ts';
 import { unlessPreview } from '../../node/scratch.ts';
+import type { Permissions } from '../backup/format.ts';
 
 const LARGEST_PREVIEWED = 1 << 20;
 
@@ -61,7 +61,7 @@ export class Copies {
   }
 
   /** A folder that the restore made stays, since it is empty and harms nothing. */
-  async putBack(): Promise<void> {
+  async restoreFile(): Promise<void> {
     const { files } = this.#host;
     for (const [path, before] of [...this.#before].toReversed()) {
       if (!before) {

@@ -1,11 +1,11 @@
 // Edits that were made on this host since the backup was taken.
 import { editYaml } from '../../merge/edit-yaml.ts';
-import { toJson } from '../../model/json.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
+import { toJson } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV, manifestPath, STATIC_PODS } from '../../model/paths.ts';
 import type { NodeContext } from '../../node/context.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
-import { withFlagWords } from '../../node/kubelet/flags-file.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
+import { withFlagWords } from '../../state/kubelet-flags-file.ts';
 import { aimAt } from '../plan/earlier-settings.ts';
 import { wordsIn } from '../plan/kubelet-files.ts';
 import { filesOf, makePlan } from '../plan/plan.ts';

@@ -1,12 +1,12 @@
 // An external etcd does not go back with the files, so it may hold objects that only newer keys can read.
 import type { Pod } from 'kubernetes-types/core/v1';
 import type { Files } from '../../host/files.ts';
+import { podArguments, readManifest } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { refused } from '../../model/failure.ts';
 import { manifestPath } from '../../model/paths.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
-import { podArguments, readManifest } from '../../node/installed-node.ts';
 import { parsePod } from '../backup/pod-files.ts';
 import { checksumOf } from './copies.ts';
 import { restoredChecksum, type FilesToRestore } from './files.ts';

@@ -10,9 +10,9 @@ import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import { failed } from '../../model/failure.ts';
 import type { NodeWork } from '../../node/context.ts';
+import { unlessPreview } from '../../node/scratch.ts';
 import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
-import { unlessPreview } from '../../node/scratch.ts';
 
 /** More than any watcher can have seen. With all before it marked compacted, each has to list afresh. */
 const REVISION_BUMP = 1_000_000_000;
@@ -45,8 +45,8 @@ function stagingOf({ dataDir }: RestoredMember): string {
 }
 
 /** All that can be done while the kubelet runs. */
-export async function unpackSnapshot(work: NodeWork, backup: Backup, member: RestoredMember): Promise<void> {
-  const { host, settings } = work;
+export async function unpackSnapshot(context: NodeWork, backup: Backup, member: RestoredMember): Promise<void> {
+  const { host, settings } = context;
   const cri = new CriClient(host, settings.node.criSocket);
   const staging = stagingOf(member);
   // Preflight has pulled the image of the settings, and the manifest may name another.
@@ -55,7 +55,7 @@ export async function unpackSnapshot(work: NodeWork, backup: Backup, member: Res
   await host.files.makeDirectory(member.dataDir, 0o700);
   await host.files.remove(staging);
   await host.files.makeDirectory(staging, 0o700);
-  work.progress('unpacking the snapshot');
+  context.progress('unpacking the snapshot');
   await host.settle(async () => {
     for await (const { chunks } of readEntries(host, backup, [SNAPSHOT_ENTRY])) {
       await host.files.write(`${staging}/snapshot.db`, chunks, ARCHIVE_MODE);
@@ -64,8 +64,8 @@ export async function unpackSnapshot(work: NodeWork, backup: Backup, member: Res
 }
 
 /** Makes a lone member's data from the snapshot, beside the data that is there. The kubelet has to be stopped. */
-export async function stageEtcdData(work: NodeWork, member: RestoredMember): Promise<void> {
-  const { host, settings } = work;
+export async function stageEtcdData(context: NodeWork, member: RestoredMember): Promise<void> {
+  const { host, settings } = context;
   const { name, peerUrl, image } = member;
   const cri = new CriClient(host, settings.node.criSocket);
   const staging = stagingOf(member);
@@ -81,7 +81,7 @@ export async function stageEtcdData(work: NodeWork, member: RestoredMember): Pro
   });
   const restore = ['snapshot', 'restore', `${staging}/snapshot.db`, ...flags];
   const run = (program: string): ReturnType<typeof runOnce> =>
-    runOnce(work, cri, { name: program, image, command: [program, ...restore], directories: [staging] }, staging);
+    runOnce(context, cri, { name: program, image, command: [program, ...restore], directories: [staging] }, staging);
   const { status, lines } = await run('etcdutl').catch((error: unknown) => {
     // Some images of etcd 3.5 have only etcdctl, which can still restore there.
     if (error instanceof CriError && /executable file .*not found/.test(error.details)) return run('etcdctl');

@@ -26,8 +26,6 @@ export interface FilesToRestore {
   copies: Copies;
 }
 
-type Work = NodeWork<ControlPlaneSettings> & FilesToRestore;
-
 function kubeletPemOf({ settings }: BackupIndex): string {
   return store.kubeletClientPem(store.kubeletPkiDir(settings.node));
 }
@@ -48,8 +46,8 @@ export function restoredChecksum({ backup, contents }: FilesToRestore, path: str
   return path in backup.index.files ? backup.entries.get(FILES_PREFIX + path)?.checksum : undefined;
 }
 
-async function hasOtherContent(work: FilesToRestore & { host: Host }, path: string): Promise<boolean> {
-  return (await checksumOf(work.host.files, path)) !== restoredChecksum(work, path);
+async function hasOtherContent(context: FilesToRestore & { host: Host }, path: string): Promise<boolean> {
+  return (await checksumOf(context.host.files, path)) !== restoredChecksum(context, path);
 }
 
 export interface ReplacedFile {
@@ -58,71 +56,78 @@ export interface ReplacedFile {
 }
 
 /** The host's files that the backup gives another content. It changes nothing. */
-export async function filesToReplace(work: FilesToRestore & { host: Host }): Promise<ReplacedFile[]> {
-  const { host, backup, contents, copies } = work;
+export async function filesToReplace(context: FilesToRestore & { host: Host }): Promise<ReplacedFile[]> {
+  const { host, backup, contents, copies } = context;
   const replaced: ReplacedFile[] = [];
   for (const path of new Set([...plainFiles(backup).map(([one]) => one), ...contents.keys()].toSorted())) {
-    if (!(await host.files.exists(path)) || !(await hasOtherContent(work, path))) continue;
+    if (!(await host.files.exists(path)) || !(await hasOtherContent(context, path))) continue;
     replaced.push({ path, copy: await copies.placeFor(path) });
   }
   return replaced;
 }
 
 /** Copies all that the restore may replace. It comes before anything is stopped, since the disk may be full. */
-export async function keepCopies(work: Work): Promise<void> {
-  const { host, settings, backup, copies } = work;
+export async function keepCopies(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
+  const { host, settings, backup, copies } = context;
   for (const [path, permissions] of Object.entries(backup.index.directories).toSorted(
     ([a], [b]) => a.length - b.length,
   )) {
     if (!isSharedDirectory(path) && !has(await host.files.stat(path), permissions)) await copies.keep(path);
   }
   for (const [path, permissions] of plainFiles(backup)) {
-    if (!has(await host.files.stat(path), permissions) || (await hasOtherContent(work, path))) await copies.keep(path);
+    if (!has(await host.files.stat(path), permissions) || (await hasOtherContent(context, path)))
+      await copies.keep(path);
   }
   // These are made again where they do not suit this host.
   for (const path of [...changeableFiles(settings), kubeletPemOf(backup.index)]) await copies.keep(path);
 }
 
 /** Makes the way to a path, and returns where it ends. What the host has there already, link or not, is used. */
-async function prepare(work: Work, path: string): Promise<string> {
-  const { host, backup, copies } = work;
-  await makeDirectory(work, dirname(path));
+async function prepare(context: NodeWork<ControlPlaneSettings> & FilesToRestore, path: string): Promise<string> {
+  const { host, backup, copies } = context;
+  await makeDirectory(context, dirname(path));
   const link = backup.index.links[path];
   if (!link || (await host.files.exists(path))) return path;
   const target = resolve((await host.files.realPath(dirname(path))) ?? dirname(path), link);
-  await makeDirectory(work, dirname(target));
+  await makeDirectory(context, dirname(target));
   await copies.keep(target);
   await host.files.symlink(link, path);
   return target;
 }
 
-async function makeDirectory(work: Work, path: string): Promise<void> {
-  const { host, settings, backup } = work;
+async function makeDirectory(context: NodeWork<ControlPlaneSettings> & FilesToRestore, path: string): Promise<void> {
+  const { host, settings, backup } = context;
   if (await host.files.exists(path)) return;
   // Format 1 does not tell who could enter a folder, and a key in it may have had no other guard.
   const isOpen = path === KUBERNETES_DIR || isWithin(path, settings.cluster.certificatesDir) || isSharedDirectory(path);
   const permissions = backup.index.directories[path] ?? { mode: isOpen ? 0o755 : 0o700 };
-  const place = await prepare(work, path);
+  const place = await prepare(context, path);
   await host.files.makeDirectory(place, permissions.mode);
   await setPermissions(host.files, place, permissions);
 }
 
 /** The kubelet starts no pod that lacks one of these, and what the pod only writes there was not archived. */
-async function makeMountPoints(work: Work): Promise<void> {
-  const { files } = work.host;
-  const pods = [...work.contents].flatMap(([path, text]) => (dirname(path) === MANIFESTS_DIR && parsePod(text)) || []);
+async function makeMountPoints(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
+  const { files } = context.host;
+  const pods = [...context.contents].flatMap(
+    ([path, text]) => (dirname(path) === MANIFESTS_DIR && parsePod(text)) || [],
+  );
   const isOutput = outputOf(pods);
   for (const { hostPath } of pods.flatMap(({ spec }) => spec?.volumes ?? [])) {
     if (!hostPath || (await files.exists(hostPath.path))) continue;
     const path = resolve(hostPath.path);
     if (hostPath.type === 'Directory' && (!isOfSystem(path) || isWithin(path, '/var/log')))
-      await makeDirectory(work, path);
+      await makeDirectory(context, path);
     if (!hostPath.type?.startsWith('File') || !(isOutput(path) || isLog(path))) continue;
-    await files.write(await prepare(work, path), '', 0o600);
+    await files.write(await prepare(context, path), '', 0o600);
   }
 }
 
-async function restoreKubeletCertificate({ host, settings: { node }, backup }: Work): Promise<void> {
+async function restoreKubeletCertificate({
+  host,
+  settings: { node },
+  backup,
+}: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
   const pem = node.name === backup.index.settings.node.name ? backup.texts.get(kubeletPemOf(backup.index)) : undefined;
   if (!pem || (await store.hasValidKubeletCertificate(host, node, archivedPki(backup, 'ca.crt') ?? ''))) return;
   const [certificates, keys] = ['CERTIFICATE', 'PRIVATE KEY'].map((label) => pemBlocks(pem, label).join(''));
@@ -134,23 +139,23 @@ export async function restorePermissions(files: Files, backup: Backup): Promise<
   for (const [path, permissions] of plainFiles(backup)) await setPermissions(files, path, permissions);
 }
 
-export async function restoreFiles(work: Work): Promise<void> {
-  const { host, backup, contents } = work;
+export async function restoreFiles(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
+  const { host, backup, contents } = context;
   const { files } = host;
   const { index } = backup;
   for (const [path, permissions] of Object.entries(index.directories)) {
-    await makeDirectory(work, path);
+    await makeDirectory(context, path);
     if (!isSharedDirectory(path)) await setPermissions(files, path, permissions);
   }
 
   const due: string[] = [];
-  for (const [path] of plainFiles(backup)) if (await hasOtherContent(work, path)) due.push(FILES_PREFIX + path);
+  for (const [path] of plainFiles(backup)) if (await hasOtherContent(context, path)) due.push(FILES_PREFIX + path);
   for await (const { name, chunks } of readEntries(host, backup, due)) {
     const path = name.slice(FILES_PREFIX.length);
     const { mode = 0o600, owner } = index.files[path] ?? {};
     const content =
       contents.get(path) ?? (await contentOfSize(host, backup.entries.get(name)?.size ?? 0, () => chunks));
-    await files.write(await prepare(work, path), content, mode, owner);
+    await files.write(await prepare(context, path), content, mode, owner);
   }
   for (const [path, text] of contents) {
     if (!(path in index.files)) await files.ensure(path, text, (await files.stat(path))?.mode ?? 0o600);
@@ -159,6 +164,6 @@ export async function restoreFiles(work: Work): Promise<void> {
     if (path !== kubeletPemOf(index) && !(await files.lstat(path))) await files.symlink(target, path);
   }
   await restorePermissions(files, backup);
-  await makeMountPoints(work);
-  await restoreKubeletCertificate(work);
+  await makeMountPoints(context);
+  await restoreKubeletCertificate(context);
 }

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { judge } from '../../diagnosis/preflight.ts';
-import { clientUrlOfPeer, surveyFromThisNode } from '../../etcd/access.ts';
+import { enforceChecks } from '../../diagnosis/preflight.ts';
+import { clientUrlOfPeer, localMemberHealth } from '../../etcd/access.ts';
 import { localMemberOf, storedPeerUrls } from '../../etcd/local.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
-import type { Workplace } from '../../host/wait.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import type { NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
@@ -13,9 +13,9 @@ import * as paths from '../../model/paths.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { InstalledNode } from '../../node/installed-node.ts';
-import { caOnDisk } from '../../node/set-up/stock.ts';
 import { isIssuedBy, publicKeyPin, readCertificate, readCertificates } from '../../pki/certificate.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
+import { caOnDisk } from '../../state/node-state.ts';
 import type { Backup } from '../backup/read.ts';
 import { isOnHost } from '../moved.ts';
 
@@ -79,15 +79,15 @@ export async function refuseUnusableBackup({ files }: Host, { name, index, texts
 }
 
 /** The name of the member at each client URL: those of the backup's time, and those that this node has known since. */
-async function knownMembers(workplace: Workplace, backup: Backup, node?: InstalledNode): Promise<Map<string, string>> {
+async function knownMembers(context: Context, backup: Backup, node?: InstalledNode): Promise<Map<string, string>> {
   const members = [...(backup.index.etcd?.members ?? [])];
   const local = node?.manifests.etcd && localMemberOf(node.manifests.etcd);
-  const present = local && (await attemptRead(() => surveyFromThisNode(workplace))).value?.members;
+  const present = local && (await attemptRead(() => localMemberHealth(context))).value?.members;
   const dataDir = local?.dataDir ?? backup.index.settings.cluster.etcd.local?.dataDir;
   if (present) members.push(...present);
   else if (backup.index.etcd && dataDir) {
     // This node's etcd is down, as it often is before a restore, so its files are asked.
-    const stored = await storedPeerUrls(workplace.host.files, dataDir);
+    const stored = await storedPeerUrls(context.host.files, dataDir);
     const peers = [...stored.map((peerUrl) => ({ name: 'a member', peerUrl })), ...(local?.initialCluster ?? [])];
     members.unshift(...peers.map(({ name, peerUrl }) => ({ name, clientUrls: clientUrlOfPeer(peerUrl) })));
   }
@@ -114,15 +114,15 @@ async function isOldMember(host: Host, backup: Backup, url: string): Promise<boo
 }
 
 export async function refuseLivingMembers(
-  workplace: Workplace,
+  context: Context,
   backup: Backup,
   node: InstalledNode | undefined,
   settings: Pick<NodeSettings, 'node'>,
 ): Promise<void> {
   const answers = await Promise.all(
-    [...(await knownMembers(workplace, backup, node))].map(async ([url, name]) => ({
+    [...(await knownMembers(context, backup, node))].map(async ([url, name]) => ({
       member: `${name} (${url})`,
-      answer: await isOldMember(workplace.host, backup, url),
+      answer: await isOldMember(context.host, backup, url),
     })),
   );
   const living = answers.filter(({ answer }) => answer === true).map(({ member }) => member);
@@ -143,5 +143,5 @@ export async function refuseLivingMembers(
       ? errorFinding('restore-member-unknown', `The etcd of ${member} may still run: ${answer.unknown}.`, details)
       : [],
   );
-  judge(workplace, settings, doubts);
+  enforceChecks(context, settings, doubts);
 }

@@ -6,9 +6,9 @@ import { openInitSystem } from '../../init-systems/detect.ts';
 import { infoFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import type { NodeContext } from '../../node/context.ts';
-import type { ChangeRecord } from '../../node/journal.ts';
 import { KUBELET } from '../../node/kubelet/service.ts';
 import { asFailure } from '../../pipeline/errors.ts';
+import type { ChangeRecord } from '../../state/journal.ts';
 import type { Copies } from './copies.ts';
 import { discardStagedData, type RestoredMember } from './etcd-data.ts';
 
@@ -39,7 +39,7 @@ async function undo(host: Host, context: Recoverable): Promise<void> {
   const { journal, attempt, copies, member } = context;
   // First, since the disk may be full.
   if (member) await discardStagedData(host.files, member);
-  await copies.putBack();
+  await copies.restoreFile();
   await startKubelet(host, context);
   await journal.record((data) => {
     data.change = attempt.earlierChange;

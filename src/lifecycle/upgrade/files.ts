@@ -1,8 +1,8 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { KUBELET_CONFIG, manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { releaseOf } from '../../model/releases.ts';
-import type { Session } from '../../node/session.ts';
-import { checkPatches } from '../../patches/check.ts';
+import { checkPatches } from '../../node/check-patches.ts';
+import type { Session } from '../../state/session.ts';
 import { isEtcdDowngrade, withRunningEtcd } from '../etcd-version.ts';
 import { runningKubeletVersion } from '../kubelet.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';

@@ -1,18 +1,18 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
+import type { Pod } from 'kubernetes-types/core/v1';
 import { imageTagOf } from '../../../templates/images.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { isSupported } from '../../config/kubernetes-version.ts';
 import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { imageTagIn } from '../../kube/manifest.ts';
 import { SYSTEM_PODS, systemRef } from '../../kube/resources.ts';
 import { STATIC_PODS } from '../../model/paths.ts';
 import { TESTED_VERSIONS } from '../../model/releases.ts';
+import { table } from '../../model/table.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
-import { imageTagIn } from '../../node/installed-node.ts';
-import { table } from '../../output/table.ts';
 import type { Plan } from '../plan/plan.ts';
 import { kubeletVersions } from './versions.ts';
-import type { Pod } from 'kubernetes-types/core/v1';
 
 /** With kubeadm's field names. */
 export interface ComponentPlan {

@@ -1,5 +1,5 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { releaseOf } from '../../model/releases.ts';
@@ -13,7 +13,7 @@ export interface UpgradeInput {
 
 /** A node's settings at another version, without what that version refuses. */
 export async function upgradedSettings(
-  { host, report }: Workplace,
+  { host, report }: Context,
   current: NodeSettings,
   kubernetesVersion: string,
   { upgrade, origins }: UpgradeInput,

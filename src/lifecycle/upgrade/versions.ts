@@ -1,5 +1,6 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
+import { imageTagIn } from '../../kube/manifest.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane, type UpgradeConfiguration } from '../../model/config.ts';
 import { Failure, refused } from '../../model/failure.ts';
@@ -7,8 +8,7 @@ import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
 import { compareVersions, versionOf } from '../../model/version.ts';
-import { imageTagIn } from '../../node/installed-node.ts';
-import type { Session } from '../../node/session.ts';
+import type { Session } from '../../state/session.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
 import { checkSkew, type ClusterVersions } from './skew.ts';
 

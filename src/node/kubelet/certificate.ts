@@ -27,11 +27,11 @@ function signingRequest(pem: string): CertificateSigningRequest {
   };
 }
 
-export async function requestCertificate(work: NodeWork, api: KubeClient): Promise<void> {
-  const { node, timeouts } = work.settings;
-  const key = await work.keys.take(ALGORITHM);
+export async function requestCertificate(context: NodeWork, api: KubeClient): Promise<void> {
+  const { node, timeouts } = context.settings;
+  const key = await context.keys.take(ALGORITHM);
   const reference = referenceTo(await api.create(signingRequest(credentials.kubeletCsr(key, node.name))));
-  await waitFor(work, {
+  await waitFor(context, {
     what: "the kubelet's certificate",
     timeoutMs: milliseconds(timeouts.tlsBootstrap),
     intervalMs: 20,
@@ -40,7 +40,7 @@ export async function requestCertificate(work: NodeWork, api: KubeClient): Promi
       if (certificate) {
         const pem = Buffer.from(certificate, 'base64').toString();
         await credentials.storeKubeletCertificate(
-          work.host.files,
+          context.host.files,
           pem,
           privateKeyPem(key),
           credentials.kubeletPkiDir(node),
@@ -74,13 +74,13 @@ export async function requestCertificate(work: NodeWork, api: KubeClient): Promi
  * touches the disk. `api` is asked only if a certificate is needed.
  */
 export async function convergeKubeletCredentials(
-  work: NodeWork,
+  context: NodeWork,
   cluster: { server: string; caPem: string; api(): Promise<KubeClient> },
 ): Promise<boolean> {
-  const { host, settings, owner } = work;
+  const { host, settings, owner } = context;
   const { node } = settings;
   const isValid = await credentials.hasValidKubeletCertificate(host, node, cluster.caPem);
-  if (!isValid) await requestCertificate(work, await cluster.api());
+  if (!isValid) await requestCertificate(context, await cluster.api());
   if (isValid && owner === 'operator' && (await host.files.exists(kubeconfigPath('kubelet')))) return false;
   const { server, caPem } = cluster;
   const written = await credentials.writeKubeletKubeconfig(host.files, {

@@ -8,22 +8,27 @@ import { dig, type JsonObject } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { usesInstanceConfig } from '../../model/releases.ts';
 import { applyPatches } from '../../patches/apply.ts';
+import { flagWords } from '../../state/kubelet-flags-file.ts';
 import type { NodeWork } from '../context.ts';
 import { convergeFile, convergeYaml } from '../converge-file.ts';
 import { noteGenerated } from '../generated.ts';
-import { flagWords } from './flags-file.ts';
 
 export const KUBELET_FILE_MODE = 0o644;
 
-type Context = Pick<NodeWork, 'host' | 'settings' | 'origins'>;
-
-function nodeResolvConf({ host, settings, origins }: Context): Promise<string | undefined> {
+function nodeResolvConf({
+  host,
+  settings,
+  origins,
+}: Pick<NodeWork, 'host' | 'settings' | 'origins'>): Promise<string | undefined> {
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
   return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
 }
 
 /** The cluster's document, then what is decided for each node, then the user's patches, then the node's socket. */
-export async function nodeKubeletConfig(context: Context, cgroupDriver: string): Promise<JsonObject> {
+export async function nodeKubeletConfig(
+  context: Pick<NodeWork, 'host' | 'settings' | 'origins'>,
+  cgroupDriver: string,
+): Promise<JsonObject> {
   const { host, settings } = context;
   const resolvConf = await nodeResolvConf(context);
   const { resolvConf: _shared, ...shared } = clusterKubeletConfig(settings);
@@ -44,22 +49,22 @@ export function flagsDocument(text: string): JsonObject {
 }
 
 /** Whether anything changed that a running kubelet has read. */
-export async function convergeKubeletFiles(work: NodeWork): Promise<boolean> {
-  const { host, settings } = work;
-  const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(work), installedKubeletVersion(host)]);
-  const config = await nodeKubeletConfig(work, driver);
+export async function convergeKubeletFiles(context: NodeWork): Promise<boolean> {
+  const { host, settings } = context;
+  const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(context), installedKubeletVersion(host)]);
+  const config = await nodeKubeletConfig(context, driver);
   const flags = kubeletFlagsFile(settings, { hostname: host.machine.hostname, kubeletVersion });
   await host.files.makeDirectory(paths.KUBELET_DIR, 0o700);
   // Without the directory the kubelet has nothing to watch, and finds a manifest only at its next scan.
   await host.files.makeDirectory(paths.MANIFESTS_DIR, 0o700);
   const instance = instanceConfig(settings);
-  noteGenerated(work, paths.KUBELET_CONFIG, config);
-  noteGenerated(work, paths.KUBELET_FLAGS_ENV, flagsDocument(flags));
+  noteGenerated(context, paths.KUBELET_CONFIG, config);
+  noteGenerated(context, paths.KUBELET_FLAGS_ENV, flagsDocument(flags));
   const changes = await Promise.all([
-    convergeYaml(work, paths.KUBELET_CONFIG, config, KUBELET_FILE_MODE),
-    convergeFile(work, { path: paths.KUBELET_FLAGS_ENV, content: flags, mode: KUBELET_FILE_MODE }),
+    convergeYaml(context, paths.KUBELET_CONFIG, config, KUBELET_FILE_MODE),
+    convergeFile(context, { path: paths.KUBELET_FLAGS_ENV, content: flags, mode: KUBELET_FILE_MODE }),
     usesInstanceConfig(settings.cluster) &&
-      convergeYaml(work, paths.KUBELET_INSTANCE_CONFIG, instance, KUBELET_FILE_MODE),
+      convergeYaml(context, paths.KUBELET_INSTANCE_CONFIG, instance, KUBELET_FILE_MODE),
   ]);
   return changes.includes(true);
 }

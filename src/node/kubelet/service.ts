@@ -7,14 +7,14 @@ import { mayReplace } from '../converge-file.ts';
 export const KUBELET = 'kubelet';
 
 /** On a finished node only what is missing is put back. */
-function sparing(work: NodeWork): InstalledFiles {
-  const { host, installed } = work;
+function sparing(context: NodeWork): InstalledFiles {
+  const { host, installed } = context;
   return {
     owns: (path) => installed.owns(path),
     uninstall: async () => false,
     async install(path, content, mode) {
       const present = await host.files.read(path);
-      const isKept = present !== undefined && (present === content || !mayReplace(work, path));
+      const isKept = present !== undefined && (present === content || !mayReplace(context, path));
       return isKept ? { changed: false } : installed.install(path, content, mode);
     },
   };
@@ -26,30 +26,33 @@ async function isServiceWhole({ host, init, journal }: NodeWork): Promise<boolea
 }
 
 /** Defines the service, and tells whether a running kubelet must restart to follow. */
-export async function convergeKubeletService(work: NodeWork): Promise<boolean> {
-  const { host, init, settings, owner } = work;
-  if (owner === 'operator' && (await isServiceWhole(work))) return false;
+export async function convergeKubeletService(context: NodeWork): Promise<boolean> {
+  const { host, init, settings, owner } = context;
+  if (owner === 'operator' && (await isServiceWhole(context))) return false;
   const service = kubeletService({
     program: (await host.processes.find(KUBELET)) ?? '/usr/bin/kubelet',
     environment: settings.proxyEnvironment ?? {},
     runtimeService: runtimeServiceOf(settings.node.criSocket),
   });
-  const { changed, findings } = await init.install(service, owner === 'operator' ? sparing(work) : work.installed);
-  findings.forEach(work.report);
+  const { changed, findings } = await init.install(
+    service,
+    owner === 'operator' ? sparing(context) : context.installed,
+  );
+  findings.forEach(context.report);
   return changed;
 }
 
 /** A kubelet that is about already is restarted, which also ends its back-offs and those of its pods. */
 export async function startKubeletAfresh(
   { init, watch }: NodeWork,
-  { wasAbout }: { wasAbout: boolean },
+  { wasActive }: { wasActive: boolean },
 ): Promise<void> {
   await watch();
   await init.enable(KUBELET);
-  await (wasAbout ? init.restart(KUBELET) : init.start(KUBELET));
+  await (wasActive ? init.restart(KUBELET) : init.start(KUBELET));
 }
 
-export async function isKubeletAbout({ init }: NodeWork): Promise<boolean> {
+export async function isKubeletActive({ init }: NodeWork): Promise<boolean> {
   const { status } = await init.state(KUBELET);
   return status !== 'absent' && status !== 'stopped';
 }

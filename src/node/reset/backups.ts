@@ -1,7 +1,7 @@
 import type { Files } from '../../host/files.ts';
 import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../../model/paths.ts';
+import type { ResetRecord } from '../../state/journal.ts';
 import { AUTOMATIC } from '../copies.ts';
-import type { ResetRecord } from '../journal.ts';
 import { finalName } from './inventory.ts';
 
 export interface AutomaticBackups {

@@ -3,7 +3,7 @@ import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import type { ResetConfiguration } from '../../model/config.ts';
 import { BACKUPS_DIR, KUBELET_PKI_DIR, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
-import type { ResetRecord } from '../journal.ts';
+import type { ResetRecord } from '../../state/journal.ts';
 import { removeScratch } from '../scratch.ts';
 import { automaticBackups } from './backups.ts';
 import {

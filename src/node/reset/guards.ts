@@ -1,6 +1,6 @@
 import { outerRuntimeSocket } from '../../diagnosis/checks/container.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
-import type { Workplace } from '../../host/wait.ts';
 import { Failure, refused } from '../../model/failure.ts';
 import { errorFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
@@ -11,7 +11,7 @@ export async function refuseOuterRuntime(host: Host, criSocket: string): Promise
   if (outer) throw new Failure('refused', [{ ...outer, severity: 'error', check: undefined }]);
 }
 
-export function checkPrivileges({ host, report }: Workplace, ignored: string[]): void {
+export function checkPrivileges({ host, report }: Context, ignored: string[]): void {
   if (host.machine.uid === 0) return;
   const check = 'IsPrivilegedUser';
   const finding = errorFinding('not-root', 'reset must run as root.', {

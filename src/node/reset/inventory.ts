@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Files } from '../../host/files.ts';
 import * as paths from '../../model/paths.ts';
 import { AUTHORITIES, LEAVES } from '../../pki/inventory.ts';
-import type { ResetRecord } from '../journal.ts';
+import type { ResetRecord } from '../../state/journal.ts';
 
 export interface NodeDirectory {
   path: string;

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import * as paths from '../../model/paths.ts';
-import type { JournalData, ResetRecord } from '../journal.ts';
+import type { JournalData, ResetRecord } from '../../state/journal.ts';
 import { automaticBackups } from './backups.ts';
 import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
 import { nodeDirectories } from './inventory.ts';

@@ -1,6 +1,6 @@
 import type { Host } from '../../host/host.ts';
 import { kubeconfigPath, KUBELET_CLIENT_PEM, manifestPath } from '../../model/paths.ts';
-import type { JournalData, ResetRecord } from '../journal.ts';
+import type { JournalData, ResetRecord } from '../../state/journal.ts';
 import { kubeletRootDirs } from './inventory.ts';
 
 /**

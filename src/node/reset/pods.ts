@@ -1,7 +1,8 @@
 import { runtimeServiceOf } from '../../../templates/services/kubelet.ts';
 import type { CriClient } from '../../cri/client.ts';
+import type { Context } from '../../host/context.ts';
 import type { ProcessInfo } from '../../host/process-table.ts';
-import { waitFor, type Workplace } from '../../host/wait.ts';
+import { waitFor } from '../../host/wait.ts';
 import type { Failure } from '../../model/failure.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
@@ -44,11 +45,11 @@ function podsLeft(cri: CriClient, cause: string, failure: Failure | undefined, r
  * Fails while a pod still runs, since it would go on writing to volumes that the cluster may give to another node. A
  * broken runtime is a common reason to reset, so one that has nothing running only earns a warning.
  */
-export async function removePods(workplace: Workplace, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
-  const { files, clock, processes } = workplace.host;
+export async function removePods(context: Context, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
+  const { files, clock, processes } = context.host;
   const first = await removeSandboxes(cri);
   const deadline = clock.elapsed() + PATIENCE_MS;
-  await waitFor(workplace, {
+  await waitFor(context, {
     what: 'the pods to be removed',
     timeoutMs: PATIENCE_MS,
     intervalMs: 300,
@@ -63,7 +64,7 @@ export async function removePods(workplace: Workplace, cri: CriClient, kubeletDi
       }
       if (!failure) return true;
       if (found !== undefined && clock.elapsed() < deadline) return { progress: failure.message };
-      workplace.report(podsLeft(cri, 'No pod runs, but stopped ones may be left in the runtime.', failure, []));
+      context.report(podsLeft(cri, 'No pod runs, but stopped ones may be left in the runtime.', failure, []));
       return true;
     },
   });

@@ -1,8 +1,14 @@
-import { arePeersStopped, checkLeaving, checkStopping, leaveEtcd } from '../../etcd/leave.ts';
-import type { Departure, Leaving } from '../../etcd/leave.ts';
+import {
+  arePeersStopped,
+  checkLeaving,
+  checkStopping,
+  leaveEtcd,
+  type Departure,
+  type Leaving,
+} from '../../etcd/leave.ts';
+import type { Observer } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { listProcesses } from '../../host/process-table.ts';
-import type { Observer } from '../../host/wait.ts';
 import { joinHostPort } from '../../model/addresses.ts';
 import type { ResetConfiguration } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
@@ -11,9 +17,9 @@ import { errorFinding, warningFinding } from '../../model/finding.ts';
 import { BACKUPS_DIR, DEFAULT_CERTIFICATES_DIR } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
+import { nodeFilesOn } from '../../state/installed-node.ts';
+import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
 import { stampOf } from '../copies.ts';
-import { nodeFilesOn } from '../installed-node.ts';
-import type { NodeJournal, ResetRecord } from '../journal.ts';
 import { hasNeverStarted } from './never-started.ts';
 
 export interface Resetting {
@@ -23,8 +29,6 @@ export interface Resetting {
   target: ResetRecord;
   allowQuorumLoss?: boolean;
 }
-
-type Work = Resetting & Observer;
 
 /** Long enough for an election, or for another member to finish leaving. */
 const PATIENCE_MS = 15_000;
@@ -56,19 +60,19 @@ async function leavingOf({ host, target, journal, configuration }: Resetting, lo
 }
 
 /** Whether resetting takes nothing from etcd that it still has. Never so for a member that runs. */
-async function isHarmless(work: Work): Promise<boolean> {
-  const { host, target, journal } = work;
+async function isHarmless(context: Resetting & Observer): Promise<boolean> {
+  const { host, target, journal } = context;
   if (await isEtcdRunning(host)) return false;
   const isHalfErased = journal.data.reset !== undefined && (await nodeFilesOn(host.files)).length === 0;
   if (isHalfErased || target.leftEtcd === false) return true;
-  const leaving = await leavingOf(work, PATIENCE_MS);
+  const leaving = await leavingOf(context, PATIENCE_MS);
   if (leaving.neverStarted && !(await hasEtcdData(host, target.etcdDataDir))) return true;
-  return (await arePeersStopped(work, leaving)) && !(await isEtcdRunning(host));
+  return (await arePeersStopped(context, leaving)) && !(await isEtcdRunning(host));
 }
 
 /** Undefined where etcd cannot be left, and the reset may go on all the same. */
 async function unlessRefused(
-  work: Work,
+  context: Resetting & Observer,
   kind: FailureKind,
   ask: () => Promise<Departure>,
 ): Promise<Departure | undefined> {
@@ -76,17 +80,17 @@ async function unlessRefused(
   if (answer.status !== 'unreadable') return answer.value;
   const { message, findings } = answer.failure;
   const { evidence = [], remedies = [] } = findings[0] ?? {};
-  if (work.allowQuorumLoss || (await isHarmless(work))) {
+  if (context.allowQuorumLoss || (await isHarmless(context))) {
     const remove = command('If the cluster lives on, run there:', 'nodeboot', 'etcd', 'remove', 'NAME');
     const cause = `This node cannot leave etcd, which may go on listing it. ${message}`;
-    work.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
+    context.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
     return undefined;
   }
   const override = advice(
     "If the cluster is gone for good, or is to go, add --allow-quorum-loss. That keeps a copy of this member's data and keys.",
   );
-  const { etcdDataDir } = work.target;
-  const missing = (await hasEtcdData(work.host, etcdDataDir))
+  const { etcdDataDir } = context.target;
+  const missing = (await hasEtcdData(context.host, etcdDataDir))
     ? ''
     : ` Its data is not in ${etcdDataDir}, and may be elsewhere or on a disk that is not mounted.`;
   const cause = `Resetting this node could cost etcd its quorum.${missing} ${message}`;
@@ -104,12 +108,17 @@ export function noteDeparture(target: ResetRecord, departure: Departure | undefi
 }
 
 /** Refuses a reset that etcd might not outlive. Otherwise it notes in the target what is to become of the member. */
-export async function guardEtcd(work: Work, { removesMember }: { removesMember: boolean }): Promise<void> {
-  const { host, target, journal } = work;
+export async function guardEtcd(
+  context: Resetting & Observer,
+  { removesMember }: { removesMember: boolean },
+): Promise<void> {
+  const { host, target, journal } = context;
   if (!target.etcdDataDir || target.leftEtcd) return;
   const leaves = removesMember && !target.sparesEtcd;
   const check = leaves ? checkLeaving : checkStopping;
-  const departure = await unlessRefused(work, 'refused', async () => check(work, await leavingOf(work, PATIENCE_MS)));
+  const departure = await unlessRefused(context, 'refused', async () =>
+    check(context, await leavingOf(context, PATIENCE_MS)),
+  );
   if (target.sparesEtcd && departure) return;
   target.copyDir ??= `${BACKUPS_DIR}/${MEMBER_COPY}${stampOf(new Date(host.clock.now()).toISOString())}`;
   if (target.sparesEtcd) return;
@@ -120,6 +129,6 @@ export async function guardEtcd(work: Work, { removesMember }: { removesMember: 
 }
 
 /** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
-export function leaveOrStay(work: Work): Promise<Departure | undefined> {
-  return unlessRefused(work, 'failed', async () => leaveEtcd(work, await leavingOf(work)));
+export function leaveOrStay(context: Resetting & Observer): Promise<Departure | undefined> {
+  return unlessRefused(context, 'failed', async () => leaveEtcd(context, await leavingOf(context)));
 }

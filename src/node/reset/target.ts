@@ -2,9 +2,9 @@
 import { defaultNodeRegistration, detectCriSocket } from '../../config/defaults.ts';
 import { kubeletArgument } from '../../diagnosis/checks/kubelet-settings.ts';
 import { localMemberOf } from '../../etcd/local.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { argumentsOf } from '../../host/process-table.ts';
-import type { Workplace } from '../../host/wait.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
@@ -20,15 +20,15 @@ import {
 } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { readCertificate } from '../../pki/certificate.ts';
-import { ownClient, RETRY_MS } from '../current-settings.ts';
-import { holdsNodeCa, mountedCertificateDirs, type InstalledNode } from '../installed-node.ts';
-import type { NodeJournal, ResetRecord } from '../journal.ts';
+import { ownClient, RETRY_MS } from '../../state/current-settings.ts';
+import { holdsNodeCa, mountedCertificateDirs, type InstalledNode } from '../../state/installed-node.ts';
+import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
+import { readStoredSettings } from '../../state/stored-settings.ts';
 import { KUBELET } from '../kubelet/service.ts';
-import { readStoredSettings } from '../stored-settings.ts';
 import { refuseSystemDirectory } from './guards.ts';
 import { hasEtcdData, isEtcdRunning } from './quorum.ts';
 
-interface Survey extends Workplace {
+interface Survey extends Context {
   init: InitSystem;
   journal: NodeJournal;
   configuration: ResetConfiguration;
@@ -46,11 +46,14 @@ function recordedSettings({ data }: NodeJournal): NodeSettings | undefined {
 }
 
 /** Undefined where the cluster does not tell. Each caller then keeps more, and never less. */
-async function askCluster<Value>(work: Survey, ask: (api: KubeClient) => Promise<Value>): Promise<Value | undefined> {
-  const { node, kubeconfig } = work;
+async function askCluster<Value>(
+  context: Survey,
+  ask: (api: KubeClient) => Promise<Value>,
+): Promise<Value | undefined> {
+  const { node, kubeconfig } = context;
   // Without its etcd, this node's own API server cannot answer, and the cluster's endpoint may.
   const remote = node && { ...node, localAPIEndpoint: undefined };
-  return remote && (await attemptRead(async () => ask(await ownClient(work, remote, kubeconfig, RETRY_MS)))).value;
+  return remote && (await attemptRead(async () => ask(await ownClient(context, remote, kubeconfig, RETRY_MS)))).value;
 }
 
 async function holdsKubernetesCertificates({ files }: Host, directory: string): Promise<boolean> {
@@ -76,12 +79,12 @@ async function namedCertificates({ host, journal, node, report }: Survey): Promi
 }
 
 /** The node's own word counts for more than a flag's, which may be a slip. */
-async function findCertificates(work: Survey): Promise<string | undefined> {
-  const { host, journal, node, configuration } = work;
+async function findCertificates(context: Survey): Promise<string | undefined> {
+  const { host, journal, node, configuration } = context;
   const earlier = journal.data.reset;
   const known =
     (earlier?.kubelet && earlier.certificatesDir) ??
-    (await namedCertificates(work)) ??
+    (await namedCertificates(context)) ??
     ((node ?? earlier) && (await host.files.exists(`${DEFAULT_CERTIFICATES_DIR}/ca.crt`))
       ? DEFAULT_CERTIFICATES_DIR
       : undefined);
@@ -94,7 +97,7 @@ async function findCertificates(work: Survey): Promise<string | undefined> {
   await refuseSystemDirectory(host, given);
   if (!known && (given === DEFAULT_CERTIFICATES_DIR || (await holdsKubernetesCertificates(host, given)))) return given;
   const cause = `${given} is left alone, since this node's certificates are ${known ? `in ${known}` : 'not there'}.`;
-  work.report(warningFinding('reset-cert-dir-foreign', cause));
+  context.report(warningFinding('reset-cert-dir-foreign', cause));
   return known;
 }
 
@@ -119,8 +122,8 @@ async function findKubelet({ host, init, journal, node }: Survey, criSocket: str
 }
 
 /** A missing manifest may have been moved away, so it does not show that etcd is external, nor that it is not. */
-async function findEtcd(work: Survey, certificatesDir: string | undefined): Promise<EtcdTarget> {
-  const { host, journal, node } = work;
+async function findEtcd(context: Survey, certificatesDir: string | undefined): Promise<EtcdTarget> {
+  const { host, journal, node } = context;
   const settings = recordedSettings(journal);
   if (node?.manifests.etcd) {
     const { dataDir, walDir } = localMemberOf(node.manifests.etcd);
@@ -129,7 +132,7 @@ async function findEtcd(work: Survey, certificatesDir: string | undefined): Prom
   const hasMemberKeys = await host.files.exists(`${certificatesDir ?? DEFAULT_CERTIFICATES_DIR}/etcd/peer.key`);
   const hasEtcd = (await isEtcdRunning(host)) || (await hasEtcdData(host, DEFAULT_ETCD_DATA_DIR));
   if (node?.role === 'control-plane' || settings?.localAPIEndpoint) {
-    const etcd = ((await askCluster(work, readStoredSettings)) ?? settings)?.cluster.etcd;
+    const etcd = ((await askCluster(context, readStoredSettings)) ?? settings)?.cluster.etcd;
     if (etcd?.external) return { sparesEtcd: true };
     if (!etcd) {
       // Even a manifest that cannot be parsed shows whose etcd it is.
@@ -156,20 +159,20 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
 }
 
 /** Where this node has a member of its own, etcd tells. */
-async function findWhetherClusterLivesOn(work: Survey, etcd: EtcdTarget): Promise<boolean | undefined> {
-  const { host, node } = work;
+async function findWhetherClusterLivesOn(context: Survey, etcd: EtcdTarget): Promise<boolean | undefined> {
+  const { host, node } = context;
   const isSurelyWorker =
     node?.role === 'worker' &&
     (await host.files.exists(kubeconfigPath('kubelet'))) &&
     !(await hasEtcdData(host, etcd.etcdDataDir ?? DEFAULT_ETCD_DATA_DIR));
   if (isSurelyWorker) return true;
-  return node && etcd.sparesEtcd ? askCluster(work, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
+  return node && etcd.sparesEtcd ? askCluster(context, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
 }
 
-export async function findTarget(work: Survey): Promise<ResetRecord> {
-  const { host, journal, node, configuration } = work;
+export async function findTarget(context: Survey): Promise<ResetRecord> {
+  const { host, journal, node, configuration } = context;
   const earlier = journal.data.reset;
-  const certificatesDir = await findCertificates(work);
+  const certificatesDir = await findCertificates(context);
   const criSocket =
     configuration.criSocket ??
     earlier?.criSocket ??
@@ -177,13 +180,13 @@ export async function findTarget(work: Survey): Promise<ResetRecord> {
     node?.criSocket ??
     (await detectCriSocket(host));
   if (earlier?.kubelet) return { ...earlier, criSocket, certificatesDir };
-  const etcd = earlier?.etcdDataDir ? {} : await findEtcd(work, certificatesDir);
+  const etcd = earlier?.etcdDataDir ? {} : await findEtcd(context, certificatesDir);
   return {
     ...(earlier ?? { nodeName: node?.name }),
     ...etcd,
     criSocket,
     certificatesDir,
-    kubelet: await findKubelet(work, criSocket),
-    clusterLivesOn: await findWhetherClusterLivesOn(work, etcd),
+    kubelet: await findKubelet(context, criSocket),
+    clusterLivesOn: await findWhetherClusterLivesOn(context, etcd),
   };
 }

@@ -1,4 +1,5 @@
-import { waitFor, type Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
+import { waitFor } from '../../host/wait.ts';
 import { errorFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 
@@ -9,12 +10,8 @@ const SWITCHES: Record<string, string | undefined> = { MNT_FORCE: '-f', MNT_DETA
 const BUSY_PATIENCE_MS = 3000;
 
 /** Unmounts all that is below these directories, or fails. Each may itself be a mount point, and stays one. */
-export async function unmountBelow(
-  workplace: Workplace,
-  directories: string[],
-  unmountFlags: string[],
-): Promise<boolean> {
-  const { files, processes } = workplace.host;
+export async function unmountBelow(context: Context, directories: string[], unmountFlags: string[]): Promise<boolean> {
+  const { files, processes } = context.host;
   const switches = unmountFlags.flatMap((flag) => SWITCHES[flag] ?? []);
   let complaints: string[] = [];
   const mounted = async (): Promise<string[]> =>
@@ -29,7 +26,7 @@ export async function unmountBelow(
     return points;
   };
   if ((await unmountAll()).length === 0) return false;
-  await waitFor(workplace, {
+  await waitFor(context, {
     what: 'volumes to be unmounted',
     timeoutMs: BUSY_PATIENCE_MS,
     intervalMs: 300,

@@ -1,10 +1,10 @@
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import type { NodeSettings, Origin } from '../../model/config.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
-import { currentSettings } from '../current-settings.ts';
-import type { SetUpCommand } from '../journal.ts';
-import type { Stock } from './stock.ts';
+import { currentSettings } from '../../state/current-settings.ts';
+import type { SetUpCommand } from '../../state/journal.ts';
+import type { NodeState } from '../../state/node-state.ts';
 
 /** Flags do not count: the few that there are leave all the rest to defaults. */
 export function hasClusterFile(origins: Origin[]): boolean {
@@ -25,12 +25,12 @@ export function settingsUnknown(command: SetUpCommand): Failure {
 
 /** The node's settings, from its cluster or its journal. Where neither tells, only `given` can stand in. */
 export async function knownSettings(
-  workplace: Workplace,
-  { node, journal }: Stock,
+  context: Context,
+  { node, journal }: NodeState,
   command: SetUpCommand,
   given?: NodeSettings,
 ): Promise<NodeSettings> {
-  const { source, settings: current } = await currentSettings(workplace, node, journal);
+  const { source, settings: current } = await currentSettings(context, node, journal);
   if (source !== 'files') return current;
   if (!given) throw settingsUnknown(command);
   const { kubernetesVersion } = current.cluster;

@@ -1,14 +1,14 @@
 import { readLocalMember } from '../../etcd/local.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { NodeJournal } from '../journal.ts';
+import type { NodeJournal } from '../../state/journal.ts';
 
 /**
  * Says so if an unfinished join has made this node a member of etcd. The manifest tells, without asking a cluster that
  * may be out of reach: it is written once the member is added, and removed with a learner that is taken back.
  */
-export async function noteLeftMember({ host, report }: Workplace, { data }: NodeJournal): Promise<void> {
+export async function noteLeftMember({ host, report }: Context, { data }: NodeJournal): Promise<void> {
   if (data.run?.command !== 'join' || data.run.finishedAt || data.reset) return;
   const member = await readLocalMember(host.files);
   if (!member) return;

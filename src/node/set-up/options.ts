@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import type { KeyMaker } from '../../pki/key-maker.ts';
-import type { Session } from '../session.ts';
-import type { Stock } from './stock.ts';
+import type { NodeState } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
 
 /** The flags of `init` and `join` that are no part of the configuration. */
 export interface SetUpOptions {
@@ -25,7 +25,7 @@ export interface PreflightChoices {
 
 export function preflightChoices(
   session: Session,
-  { standing, node, journal }: Stock,
+  { status, node, journal }: NodeState,
   { fix = false, adopt = false }: SetUpOptions,
 ): PreflightChoices {
   // Phases that were run by name leave a journal too, without anybody having looked for another cluster's files.
@@ -33,15 +33,15 @@ export function preflightChoices(
   return {
     fix,
     lenient: session.isPreview,
-    resuming: standing === 'foreign' ? adopt : node !== undefined || wasChecked,
-    finished: standing === 'finished',
+    resuming: status === 'foreign' ? adopt : node !== undefined || wasChecked,
+    finished: status === 'finished',
   };
 }
 
 /** An adapter's file must be found again from any directory. */
 export function initSystemToRecord(
   { machine }: Host,
-  { journal }: Stock,
+  { journal }: NodeState,
   { initSystem }: SetUpOptions,
 ): string | undefined {
   if (initSystem === undefined) return journal.data.initSystem;

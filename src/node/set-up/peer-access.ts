@@ -1,7 +1,7 @@
 // How a joining control plane looks at its cluster before it has written a file. The credentials stay in memory.
 import { etcdEndpoints } from '../../etcd/access.ts';
 import { EtcdClient } from '../../etcd/client.ts';
-import type { Workplace } from '../../host/wait.ts';
+import type { Context } from '../../host/context.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { UploadedCerts } from '../../kube/uploaded-certs.ts';
@@ -18,28 +18,28 @@ import type { KnownCluster } from './membership.ts';
 
 const VALID_FOR_MS = 24 * 3600_000;
 
-export interface Newcomer extends Workplace {
+export interface JoiningNode extends Context {
   settings: ControlPlaneSettings;
   cluster: KnownCluster;
   /** The shared files that the join is about to write. */
   uploaded: UploadedCerts;
 }
 
-async function readShared({ host, uploaded }: Newcomer, path: string | undefined): Promise<string | undefined> {
+async function readShared({ host, uploaded }: JoiningNode, path: string | undefined): Promise<string | undefined> {
   if (!path) return undefined;
   return uploaded.find((file) => file.path === path)?.content.toString() ?? host.files.read(path);
 }
 
 /** Undefined where the CA is an external one. */
 async function credentialFrom(
-  newcomer: Newcomer,
+  joining: JoiningNode,
   authority: AuthorityName,
   identity: Identity,
 ): Promise<{ cert: string; key: string } | undefined> {
-  const { host, settings } = newcomer;
+  const { host, settings } = joining;
   const { certPath, keyPath } = pairPaths(settings.cluster.certificatesDir, AUTHORITIES[authority]);
-  const certificate = readCertificate(await readShared(newcomer, certPath));
-  const signingKey = readPrivateKey(await readShared(newcomer, keyPath));
+  const certificate = readCertificate(await readShared(joining, certPath));
+  const signingKey = readPrivateKey(await readShared(joining, keyPath));
   if (!certificate || !signingKey) return undefined;
   const key = await generateKey('ECDSA-P256');
   const lifetime = { ...lifetimeFromNow(host, settings, VALID_FOR_MS), notBefore: certificate.notBefore };
@@ -47,24 +47,23 @@ async function credentialFrom(
 }
 
 /** A bootstrap token may not read pods. With an external CA, the operator has put admin.conf in place. */
-export async function administratorClient(newcomer: Newcomer): Promise<KubeClient> {
-  const { host, settings, cluster } = newcomer;
+export async function administratorClient(joining: JoiningNode): Promise<KubeClient> {
+  const { host, settings, cluster } = joining;
   const credential =
-    (await credentialFrom(newcomer, 'ca', clientIdentity('kubernetes-admin', ADMINS_GROUP))) ??
+    (await credentialFrom(joining, 'ca', clientIdentity('kubernetes-admin', ADMINS_GROUP))) ??
     (await readKubeconfig(host.files, kubeconfigPath('admin')));
   const options = { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall), mustAnswer: true };
-  return new KubeClient(newcomer, { ...credential, server: cluster.server, ca: cluster.ca }, options);
+  return new KubeClient(joining, { ...credential, server: cluster.server, ca: cluster.ca }, options);
 }
 
-export async function etcdClient(newcomer: Newcomer, api: KubeClient): Promise<EtcdClient> {
-  const { certificatesDir, etcd } = newcomer.settings.cluster;
+export async function etcdClient(joining: JoiningNode, api: KubeClient): Promise<EtcdClient> {
+  const { certificatesDir, etcd } = joining.settings.cluster;
   const { certPath, keyPath } = pairPaths(certificatesDir, { file: 'apiserver-etcd-client' });
   const files = etcd.external ?? { caFile: `${certificatesDir}/etcd/ca.crt`, certFile: certPath, keyFile: keyPath };
   const [ca, cert, key] = await Promise.all(
-    [files.caFile, files.certFile, files.keyFile].map((path) => readShared(newcomer, path)),
+    [files.caFile, files.certFile, files.keyFile].map((path) => readShared(joining, path)),
   );
-  const issued =
-    etcd.local && (await credentialFrom(newcomer, 'etcd-ca', clientIdentity('kube-apiserver-etcd-client')));
+  const issued = etcd.local && (await credentialFrom(joining, 'etcd-ca', clientIdentity('kube-apiserver-etcd-client')));
   const endpoints = etcd.external?.endpoints ?? (await etcdEndpoints(api));
-  return new EtcdClient(newcomer.host, { endpoints, tls: { ca, cert, key, ...issued } });
+  return new EtcdClient(joining.host, { endpoints, tls: { ca, cert, key, ...issued } });
 }

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
-import { isEtcdTrouble } from '../../etcd/client.ts';
-import { explainTrouble } from '../../etcd/obstacles.ts';
+import { isEtcdError } from '../../etcd/client.ts';
+import { explainEtcdError } from '../../etcd/errors.ts';
 import { poll } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { keyLacking, parseEncryptionConfig, type EncryptionConfig } from '../../kube/encryption.ts';
@@ -17,7 +17,7 @@ import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { staticPod } from '../static-pod.ts';
-import { administratorClient, etcdClient, type Newcomer } from './peer-access.ts';
+import { administratorClient, etcdClient, type JoiningNode } from './peer-access.ts';
 
 const check = 'Encryption';
 const CONFIG_FLAG = 'encryption-provider-config';
@@ -36,10 +36,10 @@ function nodesOf(pods: Pod[]): string {
 }
 
 /** Mirror pods show what the kubelets really run, hand edits included. Those of a new cluster take a moment to come. */
-async function peerApiServers(newcomer: Newcomer, api: KubeClient): Promise<Pod[]> {
-  const { node, timeouts } = newcomer.settings;
+async function peerApiServers(joining: JoiningNode, api: KubeClient): Promise<Pod[]> {
+  const { node, timeouts } = joining.settings;
   let peers: Pod[] = [];
-  await poll(newcomer, {
+  await poll(joining, {
     what: "the mirror pod of another control plane's API server",
     timeoutMs: isIgnored(node, check) ? 0 : milliseconds(timeouts.controlPlaneComponentHealthCheck),
     intervalMs: 250,
@@ -88,16 +88,16 @@ function checkPeersDecrypt(config: EncryptionConfig, peers: Pod[]): Finding[] {
 }
 
 async function checkKeys(
-  newcomer: Newcomer,
+  joining: JoiningNode,
   api: KubeClient,
   own: Pod,
   file: string,
   config: EncryptionConfig,
 ): Promise<Finding[]> {
   const prefix = posix.join('/', flagOf(own, 'etcd-prefix') ?? 'registry', 'secrets', SYSTEM_NAMESPACE, '/');
-  const etcd = await etcdClient(newcomer, api);
+  const etcd = await etcdClient(joining, api);
   const stored = await etcd.valuesBelow(prefix, SAMPLED_SECRETS).catch((error: unknown) => {
-    throw isEtcdTrouble(error) ? new Failure('failed', [explainTrouble(error)]) : error;
+    throw isEtcdError(error) ? new Failure('failed', [explainEtcdError(error)]) : error;
   });
   const lacking = new Set(stored.flatMap(({ key, value }) => keyLacking(config, key, value) ?? []));
   if (lacking.size === 0) return [];
@@ -107,17 +107,17 @@ async function checkKeys(
   ];
 }
 
-async function compareWithPeers(newcomer: Newcomer): Promise<Finding[]> {
-  const [own, api] = await Promise.all([staticPod(newcomer, 'kube-apiserver'), administratorClient(newcomer)]);
-  const peers = await peerApiServers(newcomer, api);
+async function compareWithPeers(joining: JoiningNode): Promise<Finding[]> {
+  const [own, api] = await Promise.all([staticPod(joining, 'kube-apiserver'), administratorClient(joining)]);
+  const peers = await peerApiServers(joining, api);
   const findings = checkFlags(own, peers);
   const flag = flagOf(own, CONFIG_FLAG);
   const file = flag && mountedPath(own, flag, componentContainer(own))?.hostPath;
   // The check of the pod's inputs names a file that is not there.
-  if (!file || (await newcomer.host.files.stat(file))?.type !== 'file') return findings;
-  const config = parseEncryptionConfig(await newcomer.host.files.read(file));
+  if (!file || (await joining.host.files.stat(file))?.type !== 'file') return findings;
+  const config = parseEncryptionConfig(await joining.host.files.read(file));
   if (config)
-    return [...findings, ...checkPeersDecrypt(config, peers), ...(await checkKeys(newcomer, api, own, file, config))];
+    return [...findings, ...checkPeersDecrypt(config, peers), ...(await checkKeys(joining, api, own, file, config))];
   const remedies = [advice('Copy the file from a control plane.')];
   return [
     ...findings,
@@ -126,8 +126,8 @@ async function compareWithPeers(newcomer: Newcomer): Promise<Finding[]> {
 }
 
 /** Judges the API server that a joining control plane would start. It only reads, and is an error if it cannot tell. */
-export async function checkPeerEncryption(newcomer: Newcomer): Promise<Finding[]> {
-  const read = await attemptRead(() => compareWithPeers(newcomer));
+export async function checkPeerEncryption(joining: JoiningNode): Promise<Finding[]> {
+  const read = await attemptRead(() => compareWithPeers(joining));
   if (read.status !== 'unreadable') return read.value ?? [];
   const cause = `Whether this node would encrypt as the other control planes do cannot be told. ${read.failure.message}`;
   const fix = `Try again, or compare their --${CONFIG_FLAG} yourself and add --ignore-preflight-errors=${check}.`;

@@ -1,4 +1,4 @@
-import type { Observer } from '../../host/wait.ts';
+import type { Observer } from '../../host/context.ts';
 import type { NodeSettings } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
 import { Failure } from '../../model/failure.ts';
@@ -7,10 +7,10 @@ import { redact } from '../../model/secrets.ts';
 import { asFailure } from '../../pipeline/errors.ts';
 import { wrapped, type Workflow } from '../../pipeline/phase.ts';
 import { plan, type Selection } from '../../pipeline/plan.ts';
-import type { JournalData, NodeJournal, RunRecord } from '../journal.ts';
+import type { JournalData, NodeJournal, RunRecord } from '../../state/journal.ts';
+import { caFingerprint, caOnDisk } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
 import { hashStartedPods } from '../loaded-inputs.ts';
-import type { Session } from '../session.ts';
-import { caFingerprint, caOnDisk } from './stock.ts';
 
 /** What the journal must hold before the first change. */
 export interface Intent extends Pick<JournalData, 'initSystem' | 'secrets' | 'caFingerprint'> {
@@ -18,9 +18,9 @@ export interface Intent extends Pick<JournalData, 'initSystem' | 'secrets' | 'ca
   settings: NodeSettings;
 }
 
-export interface RecordedRun<Context> {
-  workflow: Workflow<Context>;
-  context: Context;
+export interface RecordedRun<C> {
+  workflow: Workflow<C>;
+  context: C;
   selection: Selection;
   journal: NodeJournal;
   intent(this: void, observer: Observer): Promise<Intent>;
@@ -53,7 +53,7 @@ function failureRecord({ host, phases }: Session, error: unknown): RunRecord['fa
   };
 }
 
-function isComplete<Context>({ workflow, selection, journal, essential }: RecordedRun<Context>): boolean {
+function isComplete<C>({ workflow, selection, journal, essential }: RecordedRun<C>): boolean {
   if (selection.only === undefined) return true;
   const due = plan(workflow, { skip: essential }).filter(({ role }) => role !== 'run');
   return due.every(({ path }) =>
@@ -62,7 +62,7 @@ function isComplete<Context>({ workflow, selection, journal, essential }: Record
 }
 
 /** Runs `init` or `join` with the journal kept. Nothing is recorded until preflight has passed. */
-export async function runRecorded<Context>(session: Session, run: RecordedRun<Context>): Promise<void> {
+export async function runRecorded<C>(session: Session, run: RecordedRun<C>): Promise<void> {
   const { host } = session;
   const { journal, workflow } = run;
   let begun: Promise<Intent> | undefined;
@@ -83,9 +83,9 @@ export async function runRecorded<Context>(session: Session, run: RecordedRun<Co
   const phases = workflow.phases.map((phase) =>
     phase.name === 'preflight'
       ? phase
-      : wrapped<Context, Context>(phase, async (work, perform) => {
-          await recordCa(await (begun ??= begin(work)));
-          return perform(work);
+      : wrapped<C, C>(phase, async (context, perform) => {
+          await recordCa(await (begun ??= begin(context)));
+          return perform(context);
         }),
   );
   // How far it got is for people to read; a rerun looks at the host. So no phase waits for this, or fails by it.

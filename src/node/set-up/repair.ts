@@ -5,9 +5,9 @@ import { refused } from '../../model/failure.ts';
 import { advice, command } from '../../model/remedy.ts';
 import type { Workflow } from '../../pipeline/phase.ts';
 import { covers, plan } from '../../pipeline/plan.ts';
-import type { NodeJournal, RunRecord } from '../journal.ts';
-import type { Session } from '../session.ts';
-import { caFingerprint, caOnDisk } from './stock.ts';
+import type { NodeJournal, RunRecord } from '../../state/journal.ts';
+import { caFingerprint, caOnDisk } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
 
 /** Making either anew would give another cluster under the old one's name. */
 async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
@@ -33,9 +33,9 @@ async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[
   }
 }
 
-export interface Repair<Context> {
-  workflow: Workflow<Context>;
-  context: Context;
+export interface Repair<C> {
+  workflow: Workflow<C>;
+  context: C;
   journal: NodeJournal;
   settings: NodeSettings;
   /** The phases that only make this node's own files, or wait for it. */
@@ -47,7 +47,7 @@ export interface Repair<Context> {
 }
 
 /** Runs the phases that can make a missing file again. What the first run left out stays out. */
-export async function runRepair<Context>(session: Session, repair: Repair<Context>): Promise<void> {
+export async function runRepair<C>(session: Session, repair: Repair<C>): Promise<void> {
   const { host } = session;
   const { workflow, context, journal, settings, local, adopted, initSystem = journal.data.initSystem } = repair;
   const leftOut = journal.data.run?.skipPhases ?? [];

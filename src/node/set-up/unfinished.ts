@@ -1,17 +1,17 @@
 import { refused } from '../../model/failure.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { ChangeCommand } from '../journal.ts';
-import type { Stock } from './stock.ts';
+import type { ChangeCommand } from '../../state/journal.ts';
+import type { NodeState } from '../../state/node-state.ts';
 
-export function refuseUnfinishedReset({ standing }: Stock): void {
-  if (standing !== 'resetting') return;
+export function refuseUnfinishedReset({ status }: NodeState): void {
+  if (status !== 'resetting') return;
   throw refused('reset-unfinished', 'A reset was begun on this host and has not finished.', {
     remedies: [command('Finish it first:', 'nodeboot', 'reset')],
   });
 }
 
 /** A node that is half way between two configurations is left to the command that can finish the job. */
-export function refuseUnfinishedChange({ journal }: Pick<Stock, 'journal'>, own?: ChangeCommand): void {
+export function refuseUnfinishedChange({ journal }: Pick<NodeState, 'journal'>, own?: ChangeCommand): void {
   const { change } = journal.data;
   if (!change || change.command === own) return;
   throw refused('change-unfinished', `The ${change.command} that was begun at ${change.startedAt} has not finished.`, {

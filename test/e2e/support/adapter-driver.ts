@@ -4,8 +4,8 @@ import { createPreviewHost } from '../../../src/host/preview-host.ts';
 import { createRealHost } from '../../../src/host/real-host.ts';
 import { realDisk } from '../../../src/host/real/disk.ts';
 import { openInitSystem } from '../../../src/init-systems/detect.ts';
-import { installedFiles } from '../../../src/node/installed-files.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { installedFiles } from '../../../src/state/installed-files.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 
 const { calls, adapter, preview } = JSON.parse(await text(process.stdin));
 const host = preview ? createPreviewHost(createRealHost(), realDisk) : createRealHost();

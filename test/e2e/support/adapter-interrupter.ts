@@ -4,8 +4,8 @@ import { execSync } from 'node:child_process';
 import { text } from 'node:stream/consumers';
 import { createRealHost } from '../../../src/host/real-host.ts';
 import { openInitSystem } from '../../../src/init-systems/detect.ts';
-import { installedFiles } from '../../../src/node/installed-files.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { installedFiles } from '../../../src/state/installed-files.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 
 const service = JSON.parse(await text(process.stdin));
 const shell = (script: string) => execSync(script, { encoding: 'utf8' }).trim();
@@ -20,12 +20,12 @@ const setUp = async (init, files) => {
 const remove = (init, files) => init.remove(service.name, files);
 
 /** Whether the work needed more effects than it was allowed. */
-async function isCutShort(work, allowed = Infinity) {
+async function isCutShort(action, allowed = Infinity) {
   let effects = 0;
   const onEffect = () => assert(++effects <= allowed);
   const host = createRealHost({ onEffect });
   try {
-    await work(await openInitSystem(host), installedFiles(host.files, await openJournal(host.files)));
+    await action(await openInitSystem(host), installedFiles(host.files, await openJournal(host.files)));
   } catch (error) {
     if (effects <= allowed) throw error;
   }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { CriClient } from '../../../src/cri/client.ts';
 import { pullImages } from '../../../src/cri/pull.ts';
 import { ConnectionError } from '../../../src/host/network.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 import { FakeRuntime, processFiles } from '../support/fake-runtime.ts';
 
 const images = ['registry.example/etcd:1', 'registry.example/kube-proxy:1'];
@@ -17,14 +17,14 @@ function pulling({ files = {}, config = {}, environment = {}, silent = false } =
     files: { ...processFiles(50, 'containerd', { environment }), ...files },
     network: { grpc: runtime.grpc, connect },
   });
-  const workplace = fakeWorkplace(host);
+  const context = fakeContext(host);
   const pull = (options = {}) =>
-    pullImages(workplace, new CriClient(host, '/run/containerd.sock'), images, {
+    pullImages(context, new CriClient(host, '/run/containerd.sock'), images, {
       policy: 'IfNotPresent',
       serial: false,
       ...options,
     });
-  return { runtime, host, workplace, pull };
+  return { runtime, host, context, pull };
 }
 
 test.each([
@@ -50,12 +50,12 @@ test('Always pulls again, and the same image is no change', async () => {
 
 test('progress names the images and counts the bytes', async () => {
   const layer = '/var/lib/containerd/io.containerd.content.v1.content/ingest/a';
-  const { runtime, host, workplace, pull } = pulling({
+  const { runtime, host, context, pull } = pulling({
     files: { [`${layer}/data`]: Buffer.alloc(2e6), [`${layer}/total`]: '9000000' },
   });
   runtime.pull = (image) => host.clock.sleep(image.includes('etcd') ? 900 : 100);
   await pull();
-  expect(workplace.progressLines).toContain('pulling images, 1 of 2 done: etcd (2 of 9 MB)');
+  expect(context.progressLines).toContain('pulling images, 1 of 2 done: etcd (2 of 9 MB)');
 });
 
 test.each([

@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { readContainerLog } from '../../../src/diagnosis/logs/container-log.ts';
+import { readContainerLog } from '../../../src/cri/container-log.ts';
 import { parseLog, recentTimeOf } from '../../../src/diagnosis/logs/entries.ts';
-import { lastWords } from '../../../src/diagnosis/logs/last-words.ts';
+import { exitMessage } from '../../../src/diagnosis/logs/exit-message.ts';
 import { Files } from '../../../src/host/files.ts';
 import { realDisk } from '../../../src/host/real/disk.ts';
 import { fakeHost } from '../support/fake-host.ts';
@@ -81,12 +81,12 @@ test.each([
   ],
   ['passing', /deadline exceeded$/, [dialling('connect: connection refused'), noStorage]],
 ])('last words are %s: %s', (nature, text, lines) => {
-  expect(lastWords(parseLog(lines))).toMatchObject({ nature, text: expect.stringMatching(text), final: true });
+  expect(exitMessage(parseLog(lines))).toMatchObject({ nature, text: expect.stringMatching(text), final: true });
 });
 
 test('an error that a program outlived is not its last word', () => {
   expect(
-    lastWords(parseLog([klog('E', '"Failed to read" err="no such file"'), klog('I', '"Carrying on"')])),
+    exitMessage(parseLog([klog('E', '"Failed to read" err="no such file"'), klog('I', '"Carrying on"')])),
   ).toBeUndefined();
 });
 
@@ -100,7 +100,7 @@ test('any text can be read', () => {
     fc.property(fc.array(line), (lines) => {
       const entries = parseLog(lines);
       expect(entries.flatMap((entry) => entry.lines)).toEqual(lines);
-      expect(typeof (lastWords(entries)?.text ?? '')).toBe('string');
+      expect(typeof (exitMessage(entries)?.text ?? '')).toBe('string');
     }),
     { seed: 4 },
   );
@@ -130,6 +130,6 @@ test('the last words of a 1 GiB log cost one bounded read', async () => {
     readRange: (file, offset, length) => reads.push(length) && realDisk.readRange(file, offset, length),
   });
   const lines = await readContainerLog({ ...fakeHost(), files: new Files(disk) }, path);
-  expect(lastWords(parseLog(lines))?.text).toBe('the end');
+  expect(exitMessage(parseLog(lines))?.text).toBe('the end');
   expect(reads).toEqual([256 << 10]);
 });

@@ -1,16 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { EtcdClient } from '../../../src/etcd/client.ts';
-import { survey } from '../../../src/etcd/health.ts';
+import { memberHealth } from '../../../src/etcd/health.ts';
 import { leaveEtcd } from '../../../src/etcd/leave.ts';
 import { findMember, guardQuorum } from '../../../src/etcd/membership.ts';
 import { fakeEtcd } from '../support/fake-etcd.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 
 const peer = (number: number) => `https://192.0.2.${number}:2380`;
 
 function surveyOf(...up: boolean[]) {
   const host = fakeHost({ network: { request: fakeEtcd(...up).request } });
-  return survey(new EtcdClient(host, { endpoints: ['https://192.0.2.1:2379'], tls: {} }));
+  return memberHealth(new EtcdClient(host, { endpoints: ['https://192.0.2.1:2379'], tls: {} }));
 }
 
 test('a member is found by its name or its exact ID', async () => {
@@ -53,8 +53,8 @@ describe('leaveEtcd', () => {
       ...(manifest && { '/etc/kubernetes/manifests/etcd.yaml': pod }),
       '/var/lib/etcd/member/snap/db': stored.map((id) => `\0{"id":${id},"peerURLs":["${peer(id)}"]}`).join(''),
     };
-    const work = fakeWorkplace(fakeHost({ files, network: { request: etcd.request } }));
-    return leaveEtcd(work, { certificatesDir: '/pki', timeoutMs: 120_000, ...rest });
+    const context = fakeContext(fakeHost({ files, network: { request: etcd.request } }));
+    return leaveEtcd(context, { certificatesDir: '/pki', timeoutMs: 120_000, ...rest });
   }
 
   test('a leader hands over first, and a second reset finds nothing to do', async () => {

@@ -5,7 +5,7 @@ import { createServer as createTcpServer, type AddressInfo, type Server } from '
 import { tmpdir } from 'node:os';
 import { Readable } from 'node:stream';
 import { expect, onTestFinished, test } from 'vitest';
-import { explainConnection } from '../../../src/diagnosis/connection.ts';
+import { explainConnection } from '../../../src/host/connection.ts';
 import type { HttpRequest } from '../../../src/host/network.ts';
 import { createPreviewHost } from '../../../src/host/preview-host.ts';
 import { createRealHost } from '../../../src/host/real-host.ts';

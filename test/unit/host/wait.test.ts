@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
 import { poll } from '../../../src/host/wait.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 
 test('a wait asks often at first, and leaves a slow host alone later', async () => {
   const host = fakeHost();
   const asked: number[] = [];
   const looked: number[] = [];
-  await poll(fakeWorkplace(host), {
+  await poll(fakeContext(host), {
     what: 'a slow server',
     timeoutMs: 240_000,
     until: async () => asked.push(host.clock.elapsed()) > 0 && host.clock.elapsed() > 200_000,

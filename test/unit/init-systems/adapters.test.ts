@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { installedFiles } from '../../../src/node/installed-files.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { installedFiles } from '../../../src/state/installed-files.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 import { alpineLike, upstreamLike } from '../../e2e/support/distribution-services.ts';
 import { machine, processFiles, service } from './machines.ts';
 

@@ -1,7 +1,7 @@
 import { kubeletService } from '../../../templates/services/kubelet.ts';
 import { openInitSystem } from '../../../src/init-systems/detect.ts';
-import { installedFiles } from '../../../src/node/installed-files.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { installedFiles } from '../../../src/state/installed-files.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 import { fakeHost, type FakeHostOptions } from '../support/fake-host.ts';
 
 /** The files under /proc of one process. */

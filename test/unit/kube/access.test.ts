@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { readKubeconfig } from '../../../src/kube/access.ts';
 import { KubeClient } from '../../../src/kube/client.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 
 const server = 'https://192.0.2.10:6443';
 
@@ -30,7 +30,7 @@ test.each(['client-certificate', 'client-key', 'tokenFile'])(
   async (key) => {
     const access = await read('/root/config', { 'certificate-authority': 'ca.crt' }, { [key]: 'gone' });
     expect(access).toMatchObject({ server, ca: 'CA' });
-    const api = new KubeClient(fakeWorkplace(fakeHost()), access);
+    const api = new KubeClient(fakeContext(fakeHost()), access);
     await expect(api.raw('/readyz')).rejects.toThrow(`names /root/gone as its ${key}, and that file is missing`);
   },
 );

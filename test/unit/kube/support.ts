@@ -3,7 +3,7 @@ import { KubeClient } from '../../../src/kube/client.ts';
 import { publicKeyPin, readCertificate } from '../../../src/pki/certificate.ts';
 import { issueAuthority } from '../../../src/pki/issue.ts';
 import { fakeApi } from '../support/fake-api.ts';
-import { fakeHost, fakeWorkplace, type FakeHostOptions } from '../support/fake-host.ts';
+import { fakeHost, fakeContext, type FakeHostOptions } from '../support/fake-host.ts';
 
 export const TOKEN = 'k3x9qa.7f2m0c4v8b1n6z5w';
 export const SERVER = 'https://192.0.2.1:6443';
@@ -19,8 +19,8 @@ export function authority() {
 export function hostWithApi(options: FakeHostOptions = {}) {
   const server = fakeApi(() => host.clock.now());
   const host = fakeHost({ ...options, network: { request: (request) => server.request(request) } });
-  const work = fakeWorkplace(host);
-  return { host, work, server, api: new KubeClient(work, { server: SERVER }) };
+  const context = fakeContext(host);
+  return { host, context, server, api: new KubeClient(context, { server: SERVER }) };
 }
 
 export const failsWith = (kind: string, id: string, cause: RegExp | string = /./) => ({

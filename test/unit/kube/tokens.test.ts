@@ -4,10 +4,17 @@ import { requestedTokens } from '../../../src/config/token-request.ts';
 import { CLUSTER_INFO, publishClusterInfo, signClusterInfo } from '../../../src/kube/cluster-info.ts';
 import { joinCommand } from '../../../src/kube/join-command.ts';
 import { sign, verify } from '../../../src/kube/jws.ts';
-import { createTokens, decodeToken, encodeToken, ensureToken, generateToken } from '../../../src/kube/tokens.ts';
-import { listTokens, tokenIsLive } from '../../../src/kube/tokens.ts';
+import {
+  createTokens,
+  decodeToken,
+  encodeToken,
+  ensureToken,
+  generateToken,
+  listTokens,
+  tokenIsLive,
+} from '../../../src/kube/tokens.ts';
 import { tokenPrinter } from '../../../src/output/token-list.ts';
-import { authority, failsWith, HOUR, hostWithApi, SERVER, TOKEN } from './support.ts';
+import { authority, failsWith, hostWithApi, HOUR, SERVER, TOKEN } from './support.ts';
 
 const spec = { token: TOKEN, ttl: '24h', usages: ['signing', 'authentication'], groups: ['system:bootstrappers:a'] };
 

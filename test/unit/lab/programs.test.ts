@@ -16,14 +16,14 @@ const kubeletPath = `/release/v1.34.3/bin/linux/${architecture}/kubelet`;
 
 /** Serves files under the paths, and with the two forms of checksum file, that the official sites use. */
 async function releaseSite() {
-  const work = mkdtempSync(join(tmpdir(), 'release-'));
+  const context = mkdtempSync(join(tmpdir(), 'release-'));
   const files = new Map<string, Uint8Array | string>();
   for (const name of kubernetesProgramNames) {
     const path = `/release/v1.34.3/bin/linux/${architecture}/${name}`;
     files.set(path, program(name)).set(`${path}.sha256`, sha256(program(name)));
   }
-  writeFileSync(join(work, 'coredns'), program('coredns'), { mode: 0o755 });
-  const archive = execaSync({ encoding: 'buffer', stripFinalNewline: false })`tar -czf - -C ${work} coredns`.stdout;
+  writeFileSync(join(context, 'coredns'), program('coredns'), { mode: 0o755 });
+  const archive = execaSync({ encoding: 'buffer', stripFinalNewline: false })`tar -czf - -C ${context} coredns`.stdout;
   const path = `/download/v1.12.1/coredns_1.12.1_linux_${architecture}.tgz`;
   files.set(path, archive).set(`${path}.sha256`, `${sha256(archive)}  ${basename(path)}\n`);
 
@@ -34,12 +34,12 @@ async function releaseSite() {
   vi.stubEnv('no_proxy', '127.0.0.1');
   onTestFinished(() => {
     server.close();
-    rmSync(work, { recursive: true });
+    rmSync(context, { recursive: true });
     vi.unstubAllEnvs();
   });
 
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const out = join(work, 'out');
+  const out = join(context, 'out');
   const download = () =>
     downloadRelease('1.34.3', out, { kubernetes: `${origin}/release`, coredns: `${origin}/download` });
   return { files, out, download };

@@ -1,9 +1,9 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { manifestPath, STATIC_PODS } from '../../../src/model/paths.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { readInstalledNode } from '../../../src/node/installed-node.ts';
+import { readInstalledNode } from '../../../src/state/installed-node.ts';
 import { staticPod } from '../../../src/node/static-pod.ts';
-import { fakeHost, fakeWorkplace, type FakeHostOptions } from '../support/fake-host.ts';
+import { fakeHost, fakeContext, type FakeHostOptions } from '../support/fake-host.ts';
 import { cluster, settingsOf } from './support.ts';
 
 export const EXTERNAL = 'etcd: {external: {endpoints: ["https://192.0.2.99:2379"]}}\n';
@@ -22,7 +22,7 @@ export async function controlPlane(body = '', options: FakeHostOptions = {}) {
     ...options.files,
   };
   const host = fakeHost({ ...options, files });
-  return { ...fakeWorkplace(host), settings, installed: (await readInstalledNode(host))! };
+  return { ...fakeContext(host), settings, installed: (await readInstalledNode(host))! };
 }
 
 export function podYaml(container: object, mounts: Record<string, string>) {

@@ -2,6 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV, manifestPath } from '../../../src/model/paths.ts';
 import { fromYaml, toYaml } from '../../../src/model/yaml.ts';
+import * as edits from '../support/simulation/edits.ts';
 import {
   BAD_FLAG,
   CONFIG_FILE,
@@ -11,7 +12,6 @@ import {
   OLD,
   RunningNode,
 } from '../support/simulation/running-node.ts';
-import * as edits from '../support/simulation/edits.ts';
 
 const { API_SERVER, SCHEDULER, COREDNS, KUBE_PROXY, addFlag, flagsOf, nodeFiles, reconfigure } = edits;
 const APPLY = `upgrade apply ${NEW}`;

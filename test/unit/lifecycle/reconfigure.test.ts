@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { replaceAddress } from '../../../src/lifecycle/moved.ts';
 import { desiredSettings, meaningfulDifferences } from '../../../src/lifecycle/reconfigure/desired.ts';
 import { refuseUnsafe } from '../../../src/lifecycle/reconfigure/guards.ts';
-import type { InstalledNode } from '../../../src/node/installed-node.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import type { InstalledNode } from '../../../src/state/installed-node.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 import { cluster, init, inputOf, settingsOf } from './support.ts';
 
 const KUBELET = 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: 50\n---\n';
@@ -12,7 +12,7 @@ const node = { manifests: { etcd } } as InstalledNode;
 
 async function change(before: string, after?: string, flags = {}) {
   const from = await settingsOf(before);
-  const to = desiredSettings(fakeWorkplace(fakeHost()), from, await inputOf(after, flags));
+  const to = desiredSettings(fakeContext(fakeHost()), from, await inputOf(after, flags));
   return { from, to, fields: meaningfulDifferences(from, to).map(({ field }) => field) };
 }
 

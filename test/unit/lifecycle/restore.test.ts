@@ -12,8 +12,8 @@ import { keepCopies, restoreFiles } from '../../../src/lifecycle/restore/files.t
 import * as guards from '../../../src/lifecycle/restore/guards.ts';
 import { asLoneMember } from '../../../src/lifecycle/restore/identity.ts';
 import { withoutHostsOwn } from '../../../src/lifecycle/restore/left-alone.ts';
-import { readInstalledNode } from '../../../src/node/installed-node.ts';
-import { fakeHost, fakeWorkplace, type FakeHostOptions } from '../support/fake-host.ts';
+import { readInstalledNode } from '../../../src/state/installed-node.ts';
+import { fakeHost, fakeContext, type FakeHostOptions } from '../support/fake-host.ts';
 import { controlPlane, EXTERNAL, podYaml } from './backup-support.ts';
 
 const V1 = readFileSync(join(import.meta.dirname, 'fixtures/v1.tar.gz'));
@@ -32,17 +32,17 @@ async function restoring(archive: Buffer, options: FakeHostOptions = {}, isResum
     node: { ...old.node, name: 'node2' },
     localAPIEndpoint: { advertiseAddress: '192.0.2.20', bindPort: 6443 },
   };
-  const base = { ...fakeWorkplace(host), settings, origins: [], init: { cgroupDriver: 'cgroupfs' } as never, backup };
-  const work = {
+  const base = { ...fakeContext(host), settings, origins: [], init: { cgroupDriver: 'cgroupfs' } as never, backup };
+  const context = {
     ...base,
     contents: await restoredContents(base, backup),
     copies: new Copies(host, 'before-restore-x'),
   };
-  const restore = async (copies = work.copies) => {
-    await keepCopies({ ...work, copies } as never);
-    await restoreFiles({ ...work, copies } as never);
+  const restore = async (copies = context.copies) => {
+    await keepCopies({ ...context, copies } as never);
+    await restoreFiles({ ...context, copies } as never);
   };
-  return { ...work, files: host.files, restore, leftAlone };
+  return { ...context, files: host.files, restore, leftAlone };
 }
 
 async function editedArchive() {
@@ -119,7 +119,7 @@ describe('a restore', () => {
     await restore();
     expect(await files.stat(FOLDER + CONFIG)).toMatchObject({ mode: 0o644, owner: OWNER });
     expect(await files.read(`${FOLDER}/srv/secret/key`)).toBe('newer');
-    await copies.putBack();
+    await copies.restoreFile();
     expect([await files.read(CONFIG), await files.read('/srv/secret/key')]).toEqual(['first', 'newer']);
     expect(await files.stat('/srv/secret')).toMatchObject({ mode: 0o755, owner: { uid: 0 } });
     expect(await readInstalledNode(host)).toBeUndefined();
@@ -188,8 +188,8 @@ describe('a restore refuses', () => {
   extraVolumes: [{name: enc, hostPath: /srv/enc, mountPath: /enc}]`;
     const [encrypted, plain] = [await archiveOf({ [KEYS]: 'old' }, body), await archiveOf({})];
     const check = async (archive: Buffer, files: Record<string, string>) => {
-      const work = await restoring(archive, { files });
-      await refuseOlderKeys(work.files, work);
+      const context = await restoring(archive, { files });
+      await refuseOlderKeys(context.files, context);
     };
     const pod = podYaml({ command: ['--encryption-provider-config=/enc/keys.yaml'] }, { '/enc': '/srv/enc' });
     await expect(check(encrypted, { [KEYS]: 'new' })).rejects.toMatchObject(refusal('change-unsafe'));
@@ -213,9 +213,9 @@ describe('a restore refuses', () => {
       throw new ConnectionError('no answer to the handshake', { stage: 'tls', code: 'ETIMEDOUT', target });
     };
     const files = { '/var/lib/etcd/member/snap/db': '{"id":1,"peerURLs":["https://192.0.2.7:2380"]}' };
-    const work = await restoring(V1, { files, network: { servedCertificate } });
-    const check = (node) => guards.refuseLivingMembers(work, work.backup, undefined, { node });
-    await expect(check(work.settings.node)).rejects.toMatchObject({
+    const context = await restoring(V1, { files, network: { servedCertificate } });
+    const check = (node) => guards.refuseLivingMembers(context, context.backup, undefined, { node });
+    await expect(check(context.settings.node)).rejects.toMatchObject({
       kind: 'refused',
       findings: [{ id: 'restore-member-unknown', cause: expect.stringContaining('192.0.2.7:2379') }],
     });

@@ -4,7 +4,7 @@ import { loadUpgrade } from '../../../src/config/load-upgrade.ts';
 import { mayBeNewer } from '../../../src/lifecycle/etcd-version.ts';
 import { upgradedSettings } from '../../../src/lifecycle/upgrade/settings.ts';
 import { checkSkew } from '../../../src/lifecycle/upgrade/skew.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 import { cluster, init, settingsOf } from './support.ts';
 
 describe('version skew', () => {
@@ -40,11 +40,11 @@ test('flags and gates that the new version refuses are dropped, even while the o
         'nodeRegistration: { kubeletExtraArgs: [{ name: pod-infra-container-image, value: p }, { name: v, value: "2" }] }',
       ),
   );
-  const workplace = fakeWorkplace(fakeHost());
-  const next = await upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'apply', {}));
+  const context = fakeContext(fakeHost());
+  const next = await upgradedSettings(context, current, 'v1.35.0', await loadUpgrade(context.host, 'apply', {}));
   expect(next.cluster.featureGates).toEqual({ NodeLocalCRISocket: true });
   expect(kubeletFlags(next, { hostname: 'node1', kubeletVersion: 'v1.34.3' })).toEqual(['--v=2']);
-  expect(workplace.findings.map(({ id }) => id)).toEqual(['upgrade-drops-setting', 'upgrade-drops-setting']);
+  expect(context.findings.map(({ id }) => id)).toEqual(['upgrade-drops-setting', 'upgrade-drops-setting']);
 });
 
 test('flags that only the new kubelet knows to be gone are dropped too', async () => {
@@ -56,8 +56,8 @@ test('flags that only the new kubelet knows to be gone are dropped too', async (
       ? { status: 1, stderr: `failed to parse kubelet flag: unknown flag: ${flag}"` }
       : { stdout: 'Kubernetes v1.35.1' };
   };
-  const workplace = fakeWorkplace(fakeHost({ programs: { kubelet } }));
-  const next = await upgradedSettings(workplace, current, 'v1.35.0', await loadUpgrade(workplace.host, 'node', {}));
+  const context = fakeContext(fakeHost({ programs: { kubelet } }));
+  const next = await upgradedSettings(context, current, 'v1.35.0', await loadUpgrade(context.host, 'node', {}));
   expect(next.node.kubeletExtraArgs).toEqual([{ name: 'v', value: '2' }]);
 });
 

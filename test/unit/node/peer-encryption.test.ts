@@ -1,7 +1,7 @@
 import { createCipheriv, randomBytes } from 'node:crypto';
 import { beforeAll, expect, test } from 'vitest';
 import { checkPeerEncryption } from '../../../src/node/set-up/peer-encryption.ts';
-import { convergedHost, PKI, workOn } from '../pki/support.ts';
+import { convergedHost, PKI, contextOn } from '../pki/support.ts';
 import { fakeApi } from '../support/fake-api.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
@@ -53,9 +53,14 @@ async function check({ peers = { cp1: [FLAG] }, own = [FLAG], file = config(keye
     files: { [FILE]: file, '/p/kube-apiserver.json': JSON.stringify(patch) },
     network: { request },
   });
-  const work = await workOn(host);
-  const settings = { ...work.settings, patchesDirectory: '/p' };
-  const findings = await checkPeerEncryption({ ...work, settings, uploaded, cluster: { server: 'https://cp:6443' } });
+  const context = await contextOn(host);
+  const settings = { ...context.settings, patchesDirectory: '/p' };
+  const findings = await checkPeerEncryption({
+    ...context,
+    settings,
+    uploaded,
+    cluster: { server: 'https://cp:6443' },
+  });
   expect(host.effects).toEqual([]);
   return findings;
 }

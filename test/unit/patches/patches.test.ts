@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { applyPatches } from '../../../src/patches/apply.ts';
-import { checkPatches } from '../../../src/patches/check.ts';
+import { checkPatches } from '../../../src/node/check-patches.ts';
 import { mergePatch, strategicPatch } from '../../../src/patches/merge.ts';
-import { failsWith, workOn } from '../pki/support.ts';
+import { failsWith, contextOn } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
 function hostWith(files: Record<string, string>) {
@@ -76,7 +76,7 @@ test.each([
   ['kubeletconfiguration+json.yaml', '- {op: remove, path: /maxPods}', 'remove /maxPods'],
 ])('%s with %j is refused before anything is written', async (name, text, cause) => {
   const host = hostWith({ [name]: text });
-  const error = await checkPatches(host, '/p', (await workOn()).settings).catch((caught) => caught);
+  const error = await checkPatches(host, '/p', (await contextOn()).settings).catch((caught) => caught);
   expect(error).toSatisfy(failsWith('patch-invalid', cause));
   expect([error.kind, error.message.includes(`/p/${name}`), host.effects]).toEqual(['invalid', true, []]);
 });

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { initWorkflow } from '../../../phases/init.ts';
+import { initWorkflow } from '../../../phases/init/workflow.ts';
 import type { Workflow } from '../../../src/pipeline/phase.ts';
 import { covers, flatten, plan } from '../../../src/pipeline/plan.ts';
 
 const modules = await Promise.all(
   ['init', 'join', 'reconfigure', 'renew', 'reset', 'restore', 'upgrade'].map(
-    (name) => import(`../../../phases/${name}.ts`),
+    (name) => import(`../../../phases/${name}/workflow.ts`),
   ),
 );
 const workflows = modules.flatMap((exports) =>

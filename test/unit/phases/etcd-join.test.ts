@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { checkEtcdStep, etcdJoinStep } from '../../../phases/etcd-join.ts';
+import { checkEtcdStep, etcdJoinStep } from '../../../phases/join/etcd.ts';
 import { completeCluster } from '../../../src/config/cluster-defaults.ts';
 import { DEFAULT_TIMEOUTS } from '../../../src/config/defaults.ts';
 import { readLocalMember } from '../../../src/etcd/local.ts';
 import { renderClusterInfo } from '../../../src/kube/cluster-info.ts';
 import { failed } from '../../../src/model/failure.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 import { failsWith } from '../kube/support.ts';
 import { fakeEtcd } from '../support/fake-etcd.ts';
-import { fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../support/fake-host.ts';
 
 const MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
 const WAL = '/var/lib/etcd/member/wal/0.wal';
@@ -39,7 +39,7 @@ function joiner(etcd, number: number, files = {}) {
     },
   });
   const look = async () => (node.broken ? Promise.reject(failed('internal-error', 'etcd exits.')) : {});
-  const told = fakeWorkplace(host);
+  const told = fakeContext(host);
   async function run(step = etcdJoinStep, overrides = {}) {
     const settings = {
       cluster: completeCluster({}, 'v1.34.3'),

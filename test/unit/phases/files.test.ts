@@ -1,13 +1,13 @@
 // The phases certs, kubeconfig, etcd and control-plane, when they meet files. The oracle judges what they first write.
 import { describe, expect, test } from 'vitest';
-import { certsSteps } from '../../../phases/certs.ts';
-import { kubeconfigSteps } from '../../../phases/kubeconfig.ts';
+import { certsSteps } from '../../../phases/shared/certs.ts';
+import { kubeconfigSteps } from '../../../phases/shared/kubeconfig.ts';
 import { convergeStaticPod } from '../../../src/node/static-pod.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
 import { algorithmOf, publicKeyPem, readPrivateKey } from '../../../src/pki/keys.ts';
 import { inspectKubeconfig, writeKubeconfig } from '../../../src/pki/kubeconfig.ts';
 import { hasValidKubeletCertificate } from '../../../src/pki/kubelet-credentials.ts';
-import { certificateAt, converge, convergedHost, failsWith, later, PKI, workOn } from '../pki/support.ts';
+import { certificateAt, converge, convergedHost, failsWith, later, PKI, contextOn } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
 const YEAR = 365 * 86400e3;
@@ -151,8 +151,8 @@ describe('a CA', () => {
   test('is known to be lost by the kubeconfigs alone, unless the directory is meant for another cluster', async () => {
     const host = await convergedHost();
     await host.files.remove(PKI);
-    await expect(certsSteps[0]!.run(await workOn(host))).rejects.toSatisfy(failsWith('ca-lost'));
-    const elsewhere = await workOn(host, { cluster: { certificatesDir: '/srv/other/pki' } });
+    await expect(certsSteps[0]!.run(await contextOn(host))).rejects.toSatisfy(failsWith('ca-lost'));
+    const elsewhere = await contextOn(host, { cluster: { certificatesDir: '/srv/other/pki' } });
     expect(await certsSteps[0]!.run(elsewhere)).toMatchObject({ status: 'changed' });
   });
 
@@ -178,7 +178,7 @@ describe('a CA', () => {
     for (const name of ['ca.crt', 'ca.key']) {
       await host.files.write(`${PKI}/${name}`, (await other.files.read(`${PKI}/${name}`))!, 0o600);
     }
-    const { node } = (await workOn(host)).settings;
+    const { node } = (await contextOn(host)).settings;
     const ca = (await host.files.read(`${PKI}/ca.crt`))!;
     expect(await hasValidKubeletCertificate(host, node, ca)).toBe(false);
     expect((await converge(host)).changed).toHaveLength(7);
@@ -186,11 +186,11 @@ describe('a CA', () => {
   });
 
   test('is what a phase that runs alone asks for', async () => {
-    const work = await workOn();
+    const context = await contextOn();
     const peer = certsSteps.find(({ name }) => name === 'etcd-peer')!;
-    await expect(peer.run(work)).rejects.toSatisfy(failsWith('missing-input', 'certs/etcd-ca'));
-    await expect(kubeconfigSteps(['admin'])[0]!.run(work)).rejects.toSatisfy(failsWith('missing-input', 'certs/ca'));
-    expect(work.host.effects).toEqual([]);
+    await expect(peer.run(context)).rejects.toSatisfy(failsWith('missing-input', 'certs/etcd-ca'));
+    await expect(kubeconfigSteps(['admin'])[0]!.run(context)).rejects.toSatisfy(failsWith('missing-input', 'certs/ca'));
+    expect(context.host.effects).toEqual([]);
   });
 });
 
@@ -269,7 +269,7 @@ test('external etcd skips all that is for the local one', async () => {
 test('the members that etcd joined survive a rewrite of its manifest', async () => {
   const host = await convergedHost();
   const initialCluster = 'a=https://192.0.2.9:2380,node1=https://192.0.2.10:2380';
-  await convergeStaticPod(await workOn(host), 'etcd', { initialCluster });
+  await convergeStaticPod(await contextOn(host), 'etcd', { initialCluster });
   expect((await converge(host)).changed).toEqual([]);
   await converge(host, { cluster: { etcd: { local: { imageTag: '3.6.9-0' } } } });
   const manifest = await host.files.read('/etc/kubernetes/manifests/etcd.yaml');

@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { systemError } from '../../../src/host/preview/overlay-disk.ts';
 import { codeOf } from '../../../src/model/failure.ts';
 import { openNode } from '../../../src/lifecycle/open-node.ts';
-import { readInstalledNode } from '../../../src/node/installed-node.ts';
+import { readInstalledNode } from '../../../src/state/installed-node.ts';
 import { fakeHost } from '../support/fake-host.ts';
 import { processFiles } from '../support/fake-runtime.ts';
 import { DATABASE, JOURNAL, nodeToReset } from '../support/node-to-reset.ts';

@@ -1,6 +1,6 @@
 // What init, join and status make of pods that would do harm, of reads that fail, and of a CA under rotation.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readStatus } from '../../../phases/status.ts';
+import { readStatus } from '../../../phases/status/run.ts';
 import { statusText } from '../../../src/output/status-text.ts';
 import { newCa } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';

@@ -5,7 +5,7 @@ import { checkClockForSigning } from '../../../src/pki/clock.ts';
 import { issueCertificate } from '../../../src/pki/issue.ts';
 import { userKubeconfig } from '../../../src/pki/user-kubeconfig.ts';
 import { fakeHost } from '../support/fake-host.ts';
-import { certificateAt, converge, convergedHost, failsWith, later, PKI, workOn } from './support.ts';
+import { certificateAt, converge, convergedHost, failsWith, later, PKI, contextOn } from './support.ts';
 
 const DAY = 86400e3;
 const ignoring = { init: { nodeRegistration: { ignorePreflightErrors: ['clock'] } } };
@@ -24,12 +24,12 @@ test('ignoring the check by name signs, and only for that run', async () => {
   const host = fakeHost({ now: BUILD_DATE - 30 * DAY });
   expect((await converge(host, ignoring)).changed).toContain('certs/apiserver');
   const user = { name: 'ops', groups: [], validForMs: DAY };
-  await expect(userKubeconfig(host, (await workOn(host)).settings, user)).rejects.toSatisfy(failsWith('clock-skew'));
+  await expect(userKubeconfig(host, (await contextOn(host)).settings, user)).rejects.toSatisfy(failsWith('clock-skew'));
 });
 
 test("a renewal is refused before the present certificate's start, though the CA is valid", async () => {
   const host = await convergedHost();
-  const { settings } = await workOn(host);
+  const { settings } = await contextOn(host);
   await host.files.remove(`${PKI}/apiserver.crt`);
   await converge(later(host, 200 * DAY));
   const behind = later(host, 100 * DAY);

@@ -1,23 +1,23 @@
 import { loadInit } from '../../../src/config/load-init.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { openJournal } from '../../../src/node/journal.ts';
+import { openJournal } from '../../../src/state/journal.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
 import { runWorkflow } from '../../../src/pipeline/runner.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
 import { issueAuthority } from '../../../src/pki/issue.ts';
 import { createKeyMaker, generateKey } from '../../../src/pki/key-maker.ts';
-import { certsPhase } from '../../../phases/certs.ts';
-import { controlPlanePhase } from '../../../phases/control-plane.ts';
-import { etcdPhase } from '../../../phases/etcd.ts';
-import { kubeconfigPhase } from '../../../phases/kubeconfig.ts';
-import { DEFAULT_ROUTES, fakeHost, fakeWorkplace } from '../support/fake-host.ts';
+import { certsPhase } from '../../../phases/shared/certs.ts';
+import { controlPlanePhase } from '../../../phases/shared/control-plane.ts';
+import { etcdPhase } from '../../../phases/init/etcd.ts';
+import { kubeconfigPhase } from '../../../phases/shared/kubeconfig.ts';
+import { DEFAULT_ROUTES, fakeHost, fakeContext } from '../support/fake-host.ts';
 
 export const PKI = '/etc/kubernetes/pki';
 const filePhases = [certsPhase, kubeconfigPhase, etcdPhase, controlPlanePhase];
 
 /** The context of the file phases on a fake host. Keys are ECDSA, which is quick, unless `cluster` says otherwise. */
-export async function workOn(host = fakeHost(), { cluster = {}, init = {}, ...context } = {}) {
+export async function contextOn(host = fakeHost(), { cluster = {}, init = {}, ...overrides } = {}) {
   const apiVersion = 'kubeadm.k8s.io/v1beta4';
   const documents = [
     {
@@ -33,27 +33,27 @@ export async function workOn(host = fakeHost(), { cluster = {}, init = {}, ...co
   const loaded = await loadInit(fakeHost({ files }), { config: '/c.yaml' });
   const { nodeRegistration: node, localAPIEndpoint, timeouts, patches } = loaded.init;
   return {
-    ...fakeWorkplace(host),
+    ...fakeContext(host),
     settings: { ...loaded, node, localAPIEndpoint, timeouts, patchesDirectory: patches?.directory },
     origins: loaded.origins,
     keys: createKeyMaker(2),
     kubeconfigDir: '/etc/kubernetes',
     owner: 'settings',
     journal: await openJournal(host.files),
-    ...context,
+    ...overrides,
   };
 }
 
 /** Runs the file phases side by side, as init does, and gives those that changed something. */
 export async function converge(host, options = {}) {
-  const work = await workOn(host, options);
+  const context = await contextOn(host, options);
   const results: PhaseResult[] = [];
   const findings: Finding[] = [];
   const emit = (event) => {
     if (event.type === 'ended') results.push(event.result);
     if (event.type === 'finding') findings.push(event.finding);
   };
-  await runWorkflow({ command: 'init', phases: filePhases }, work, { host, emit, stop: () => {} });
+  await runWorkflow({ command: 'init', phases: filePhases }, context, { host, emit, stop: () => {} });
   const named = (status) => results.flatMap((result) => (result.status === status ? [result.name] : [])).sort();
   return { changed: named('changed'), skipped: named('skipped'), findings };
 }

@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
+import type { Context } from '../../../src/host/context.ts';
 import { Files } from '../../../src/host/files.ts';
 import type { Host } from '../../../src/host/host.ts';
 import { ConnectionError } from '../../../src/host/network.ts';
 import { OverlayDisk } from '../../../src/host/preview/overlay-disk.ts';
-import type { Workplace } from '../../../src/host/wait.ts';
 import { failed } from '../../../src/model/failure.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 
@@ -139,7 +139,7 @@ export const DEFAULT_ROUTES = [
 ].join('\n');
 
 /** A workplace that keeps what it is told. */
-export function fakeWorkplace<H extends Host = FakeHost>(host: H = fakeHost() as Host as H) {
+export function fakeContext<H extends Host = FakeHost>(host: H = fakeHost() as Host as H) {
   const told = { findings: [] as Finding[], reasons: [] as Finding[], progressLines: [] as string[] };
   return {
     host,
@@ -147,5 +147,5 @@ export function fakeWorkplace<H extends Host = FakeHost>(host: H = fakeHost() as
     report: (finding) => void told.findings.push(finding),
     waiting: (reason) => void told.reasons.push(reason),
     progress: (text) => void told.progressLines.push(text),
-  } satisfies Workplace & typeof told;
+  } satisfies Context & typeof told;
 }

@@ -1,7 +1,7 @@
 import { runPreflight, type PreflightSubject } from '../../../src/diagnosis/preflight.ts';
 import { Failure } from '../../../src/model/failure.ts';
 import type { Finding } from '../../../src/model/finding.ts';
-import { DEFAULT_ROUTES, fakeHost, fakeWorkplace, type FakeHostOptions } from './fake-host.ts';
+import { DEFAULT_ROUTES, fakeHost, fakeContext, type FakeHostOptions } from './fake-host.ts';
 import { FakeRuntime, processFiles } from './fake-runtime.ts';
 
 export const GIB = 2 ** 30;
@@ -134,13 +134,13 @@ export function preflightNode(difference: Difference = {}) {
 
   /** `findings` has what was reported, and then the errors of a refusal. */
   async function run() {
-    const workplace = fakeWorkplace(host);
-    const ending = await runPreflight(workplace, subject as unknown as PreflightSubject).catch((error) => {
+    const context = fakeContext(host);
+    const ending = await runPreflight(context, subject as unknown as PreflightSubject).catch((error) => {
       if (error instanceof Failure && error.kind === 'refused') return error;
       throw error;
     });
     const refused = ending instanceof Failure;
-    const findings: Finding[] = [...workplace.findings, ...(refused ? ending.findings : [])];
+    const findings: Finding[] = [...context.findings, ...(refused ? ending.findings : [])];
     return { status: refused ? 'refused' : ending.status, findings, summary: findings.map(summarise) };
   }
   return { host, runtime, init, subject, run };

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
 import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
-import { failsWith, workOn } from '../pki/support.ts';
+import { failsWith, contextOn } from '../pki/support.ts';
 
 async function flagsFile(node = {}, { worker = false, kubeletVersion = undefined as string | undefined } = {}) {
-  const { settings } = await workOn();
+  const { settings } = await contextOn();
   const localAPIEndpoint = worker ? undefined : settings.localAPIEndpoint;
   const changed = { ...settings, localAPIEndpoint, node: { ...settings.node, ...node } };
   return kubeletFlagsFile(changed, { hostname: 'Node1', kubeletVersion });
@@ -35,7 +35,7 @@ test('only a worker registers with its taints', async () => {
 });
 
 test("defaults fill what is absent or empty, and never the user's false or zero", async () => {
-  const { cluster } = (await workOn()).settings;
+  const { cluster } = (await contextOn()).settings;
   const kubelet = { staticPodPath: '', clusterDNS: null, rotateCertificates: false, healthzPort: 0, future: { a: 1 } };
   expect(clusterKubeletConfig({ cluster, kubelet })).toMatchObject({
     ...kubelet,

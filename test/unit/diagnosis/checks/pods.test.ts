@@ -3,7 +3,7 @@ import { checkPodInputs } from '../../../../src/diagnosis/checks/pod-inputs.ts';
 import { checkWrittenPaths } from '../../../../src/diagnosis/checks/written-paths.ts';
 import { STATIC_PODS, type StaticPodName } from '../../../../src/model/paths.ts';
 import { staticPod } from '../../../../src/node/static-pod.ts';
-import { workOn } from '../../pki/support.ts';
+import { contextOn } from '../../pki/support.ts';
 import { fakeHost } from '../../support/fake-host.ts';
 
 const named = (values: Record<string, string>) => Object.entries(values).map(([name, value]) => ({ name, value }));
@@ -13,8 +13,8 @@ const volume = (hostPath: string, more = {}) => ({ name: 'extra', hostPath, moun
 
 async function podOf(name: StaticPodName, cluster: object, patch?: object) {
   const host = fakeHost({ files: patch ? { [`/patches/${name}.json`]: JSON.stringify(patch) } : {} });
-  const work = await workOn(host, { cluster });
-  return staticPod({ host, settings: { ...work.settings, patchesDirectory: patch && '/patches' } }, name);
+  const context = await contextOn(host, { cluster });
+  return staticPod({ host, settings: { ...context.settings, patchesDirectory: patch && '/patches' } }, name);
 }
 const causes = (findings) => findings.map(({ cause }) => cause);
 

@@ -4,7 +4,7 @@ import { ConnectionError } from '../../../../src/host/network.ts';
 import { poll } from '../../../../src/host/wait.ts';
 import { Failure } from '../../../../src/model/failure.ts';
 import { manifestPath, STATIC_PODS } from '../../../../src/model/paths.ts';
-import { fakeHost, fakeWorkplace } from '../../support/fake-host.ts';
+import { fakeHost, fakeContext } from '../../support/fake-host.ts';
 
 export const START = Date.parse('2030-01-01T10:00:00Z');
 
@@ -124,14 +124,14 @@ export function fakeNode() {
     },
     /** Waits under a watch while the story is told, and for five seconds more unless it is to time out. */
     async wait(watch, story: () => Promise<unknown>, { timeoutMs = Infinity } = {}) {
-      const workplace = fakeWorkplace(host);
+      const context = fakeContext(host);
       const started = clock.elapsed();
       let told = false;
       const telling = story().then(async () => {
         await clock.sleep(5000);
         told = timeoutMs === Infinity;
       });
-      const error = await poll(workplace, {
+      const error = await poll(context, {
         what: 'it',
         timeoutMs,
         watch,
@@ -144,8 +144,8 @@ export function fakeNode() {
       return {
         findings: error?.findings ?? [],
         seconds,
-        reasons: workplace.reasons,
-        progress: workplace.progressLines,
+        reasons: context.reasons,
+        progress: context.progressLines,
       };
     },
   });

@@ -1,18 +1,18 @@
 import type { Host } from '../../../../src/host/host.ts';
 import { openInitSystem } from '../../../../src/init-systems/detect.ts';
 import { once } from '../../../../src/model/once.ts';
-import type { Session } from '../../../../src/node/session.ts';
+import type { Session } from '../../../../src/state/session.ts';
 import type { PhaseResult } from '../../../../src/pipeline/events.ts';
 import { runWorkflow } from '../../../../src/pipeline/runner.ts';
-import { fakeWorkplace } from '../fake-host.ts';
+import { fakeContext } from '../fake-host.ts';
 
 /** A session that agrees to everything, and keeps what it is told. */
 export function fakeSession(host: Host, stop: () => void, isPreview = false) {
-  const workplace = fakeWorkplace(host);
+  const base = fakeContext(host);
   const phases: PhaseResult[] = [];
   const said: string[] = [];
   const session: Session = {
-    ...workplace,
+    ...base,
     isPreview,
     phases,
     initSystem: once(() => openInitSystem(host, 'systemd')),
@@ -23,7 +23,7 @@ export function fakeSession(host: Host, stop: () => void, isPreview = false) {
     offerResume: () => {},
     run(workflow, context, selection, onEnded) {
       const emit = (event) => {
-        if (event.type === 'finding') workplace.report(event.finding);
+        if (event.type === 'finding') base.report(event.finding);
         if (event.type !== 'ended') return;
         phases.push(event.result);
         onEnded?.(event.result);
@@ -31,5 +31,5 @@ export function fakeSession(host: Host, stop: () => void, isPreview = false) {
       return runWorkflow(workflow, context, { host, emit, stop }, selection);
     },
   };
-  return { session, said, findings: workplace.findings };
+  return { session, said, findings: base.findings };
 }

@@ -1,0 +1,84 @@
+import { reachEtcd, stackedEtcd } from '../../src/etcd/access.ts';
+import {
+  awaitRoomToJoin,
+  becomeMember,
+  gainVote,
+  initialClusterOf,
+  withdraw,
+  type Joining,
+} from '../../src/etcd/join.ts';
+import { hasData, localMemberOf } from '../../src/etcd/local.ts';
+import { memberAt } from '../../src/etcd/member.ts';
+import type { ControlPlaneSettings } from '../../src/model/config.ts';
+import { milliseconds } from '../../src/model/duration.ts';
+import { Failure } from '../../src/model/failure.ts';
+import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { kubeconfigPath, manifestPath } from '../../src/model/paths.ts';
+import type { NodeContext, NodeWork } from '../../src/node/context.ts';
+import { convergeStaticPod, staticPod } from '../../src/node/static-pod.ts';
+import type { Step } from '../../src/pipeline/phase.ts';
+
+async function approachEtcd(
+  context: NodeWork<ControlPlaneSettings>,
+  timeoutMs = milliseconds(context.settings.timeouts.etcdAPICall),
+): Promise<Joining> {
+  const { host, progress, report, waiting, settings, journal, kubeconfigDir } = context;
+  const access = await stackedEtcd(host.files, settings.cluster.certificatesDir);
+  const etcd = await reachEtcd(context, access, { timeoutMs, kubeconfig: kubeconfigPath('admin', kubeconfigDir) });
+  const local = localMemberOf(await staticPod(context, 'etcd'));
+  return { host, progress, report, waiting, etcd, local, timeoutMs, earlierPeerUrl: journal.data.etcdMember?.peerUrl };
+}
+
+export const checkEtcdStep: Step<NodeContext<ControlPlaneSettings>> = {
+  name: 'check-etcd',
+  summary: 'Check that etcd can take a new member',
+  async run(context) {
+    if (!context.settings.cluster.etcd.local) return skipped('etcd is external');
+    if (context.owner === 'settings') await awaitRoomToJoin(await approachEtcd(context));
+    return unchanged();
+  },
+};
+
+/** A finished node is never added again: its operator may have removed it. Only a lost manifest is put back. */
+async function restoreManifest(context: NodeWork<ControlPlaneSettings>): Promise<boolean> {
+  if (await context.host.files.exists(manifestPath('etcd'))) return convergeStaticPod(context, 'etcd');
+  const { etcd, local } = await approachEtcd(context, 0).catch(async (error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    return { etcd: undefined, local: localMemberOf(await staticPod(context, 'etcd')) };
+  });
+  const members = await etcd?.members({ stale: true });
+  if (members && !memberAt(members, local.peerUrl)) return false;
+  const initialCluster = members ? initialClusterOf(members, local) : `${local.name}=${local.peerUrl}`;
+  return convergeStaticPod(context, 'etcd', { initialCluster });
+}
+
+export const etcdJoinStep: Step<NodeContext<ControlPlaneSettings>> = {
+  name: 'etcd-join',
+  summary: "Add this node's etcd member as a learner, and give it a vote",
+  async run(context) {
+    const { host, settings, journal } = context;
+    if (!settings.cluster.etcd.local) return skipped('etcd is external');
+    if (context.owner === 'operator') return changedIf(await restoreManifest(context));
+
+    const joining = await approachEtcd(context);
+    const { peerUrl, dataDir } = joining.local;
+    const noteIntent = (): Promise<void> => journal.record((data) => (data.etcdMember = { peerUrl }));
+    const { members, added } = await becomeMember(joining, noteIntent);
+    const member = memberAt(members, peerUrl);
+    if (!member) throw new Error(`etcd does not list ${peerUrl}, which it has just added`);
+
+    try {
+      // A member with data ignores the list, and a new one in its manifest would only restart it.
+      const isSettled = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
+      const initialCluster = isSettled ? undefined : initialClusterOf(members, joining.local);
+      const wrote = await convergeStaticPod(context, 'etcd', { initialCluster });
+      await gainVote(joining, member, (await context.watch()).over(['etcd']));
+      await journal.record((data) => delete data.etcdMember);
+      return changedIf([added, wrote, member.learner]);
+    } catch (error) {
+      // The failure is what the user has to hear of. A learner that stays is named by the join that it blocks.
+      if (!host.signal.aborted) await withdraw(joining).catch(() => {});
+      throw error;
+    }
+  },
+};

@@ -1,0 +1,47 @@
+import { runPreflight } from '../../src/diagnosis/preflight.ts';
+import { isControlPlane } from '../../src/model/config.ts';
+import { changedIf } from '../../src/model/outcome.ts';
+import { checkPatches } from '../../src/node/check-patches.ts';
+import { refuseTakenName } from '../../src/node/set-up/membership.ts';
+import { plannedPods } from '../../src/node/set-up/planned-pods.ts';
+import type { Step } from '../../src/pipeline/phase.ts';
+import type { JoinContext } from './context.ts';
+
+export const joinPreflightStep: Step<JoinContext> = {
+  name: 'preflight',
+  summary: 'Check the host, find the cluster, and pull the images',
+  async run(context) {
+    const { host, join, origins, init, installed, preflight } = context;
+    const subject = {
+      command: 'join',
+      node: join.nodeRegistration,
+      localAPIEndpoint: join.controlPlane?.localAPIEndpoint,
+      apiServerEndpoint: join.discovery.bootstrapToken?.apiServerEndpoint,
+      patchesDirectory: join.patches?.directory,
+      origins,
+      init,
+      installed,
+      ...preflight,
+    } as const;
+    // What is wrong with the host is reported first, and at once, however long the cluster takes to answer.
+    const finding = context.member(context);
+    finding.catch(() => {});
+    const ofHost = await runPreflight(context, { ...subject, stage: 'host' });
+    const { settings, cluster, sharedCerts, peerFindings } = await finding;
+
+    if (!preflight.finished) {
+      await checkPatches(host, settings.patchesDirectory, settings);
+      await refuseTakenName(host, await cluster.bootstrap(context), settings.node, cluster.ca);
+      if (isControlPlane(settings)) await sharedCerts(context);
+    }
+    const ofCluster = await runPreflight(context, {
+      ...subject,
+      stage: 'cluster',
+      cluster: settings,
+      clusterCa: cluster.ca,
+      pods: preflight.finished ? undefined : await plannedPods(host, settings),
+      found: await peerFindings(context),
+    });
+    return changedIf([ofHost, ofCluster].map(({ status }) => status === 'changed'));
+  },
+};

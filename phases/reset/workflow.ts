@@ -1,0 +1,105 @@
+import { CriClient } from '../../src/cri/client.ts';
+import type { InitSystem } from '../../src/init-systems/contract.ts';
+import { nodeRef } from '../../src/kube/resources.ts';
+import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { attemptRead } from '../../src/model/read.ts';
+import { KUBELET } from '../../src/node/kubelet/service.ts';
+import { DEFAULT_CNI_CONF_DIR, removePodNetwork } from '../../src/node/reset/cni.ts';
+import { copyMemberFiles, removeNodeFiles } from '../../src/node/reset/files.ts';
+import { checkPrivileges, refuseOuterRuntime } from '../../src/node/reset/guards.ts';
+import { kubeletRootDirs, volumeDirectories } from '../../src/node/reset/inventory.ts';
+import { removePacketRules } from '../../src/node/reset/packet-rules.ts';
+import { removePods } from '../../src/node/reset/pods.ts';
+import { leaveOrStay, noteDeparture, type Resetting } from '../../src/node/reset/quorum.ts';
+import { unmountBelow } from '../../src/node/reset/unmount.ts';
+import type { Step, Workflow } from '../../src/pipeline/phase.ts';
+import { ownClient, RETRY_MS } from '../../src/state/current-settings.ts';
+import { installedFiles } from '../../src/state/installed-files.ts';
+import type { InstalledNode } from '../../src/state/installed-node.ts';
+
+export interface ResetContext extends Resetting {
+  init: InitSystem;
+  node?: InstalledNode;
+  kubeconfig?: string;
+  cleanupNetwork: boolean;
+}
+
+const preflight: Step<ResetContext> = {
+  name: 'preflight',
+  summary: 'Check that this host may be reset',
+  async run(context) {
+    await refuseOuterRuntime(context.host, context.target.criSocket);
+    checkPrivileges(context, context.configuration.ignorePreflightErrors);
+    return unchanged();
+  },
+};
+
+const removeNode: Step<ResetContext> = {
+  name: 'remove-node',
+  summary: 'Delete the Node, if this host has the right to',
+  after: ['preflight'],
+  async run(context) {
+    const { node, target, journal, kubeconfig } = context;
+    const { nodeName } = target;
+    if (!node || !nodeName) return skipped('there is no Node to delete');
+    if (node.role === 'worker' && !kubeconfig) return skipped('a worker may not delete its own Node');
+    const deletion = await attemptRead(async () =>
+      (await ownClient(context, node, kubeconfig, RETRY_MS)).delete(nodeRef(nodeName)),
+    );
+    // The Node is then listed as left.
+    if (deletion.status !== 'found') return skipped('the API server does not answer, or does not allow it');
+    await journal.record(() => delete target.nodeName);
+    return changedIf(deletion.value);
+  },
+};
+
+const removeEtcdMember: Step<ResetContext> = {
+  name: 'remove-etcd-member',
+  summary: "Take this node's member out of etcd",
+  // The Node goes while this node's API server can still reach its etcd.
+  after: ['remove-node'],
+  async run(context) {
+    const { target, journal } = context;
+    if (!target.etcdDataDir || target.sparesEtcd) return skipped('this node runs no etcd of its own');
+    if (target.leftEtcd) return unchanged();
+    const departure = target.leftEtcd === false ? undefined : await leaveOrStay(context);
+    await journal.record(() => noteDeparture(target, departure));
+    if (!departure) return skipped('etcd could not be left');
+    return changedIf(departure === 'left', departure === 'last-member' ? 'it is the last member' : undefined);
+  },
+};
+
+const cleanupNode: Step<ResetContext> = {
+  name: 'cleanup-node',
+  summary: "Stop the kubelet, and remove its pods, its service and Kubernetes' files",
+  after: ['remove-etcd-member'],
+  async run(context) {
+    const { host, init, journal, target, configuration } = context;
+    return changedIf([
+      await init.stop(KUBELET),
+      await init.remove(KUBELET, installedFiles(host.files, journal)),
+      await removePods(context, new CriClient(host, target.criSocket), kubeletRootDirs(target)),
+      await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
+      await copyMemberFiles(host, target),
+      await removeNodeFiles(host, target, configuration),
+    ]);
+  },
+};
+
+const cleanupNetwork: Step<ResetContext> = {
+  name: 'cleanup-network',
+  summary: "Remove Kubernetes' packet rules, and the pod network's links and state",
+  after: ['cleanup-node'],
+  async run({ host, target, cleanupNetwork: isAskedFor }) {
+    if (!isAskedFor) return skipped('--cleanup-network was not given');
+    const rulesRemoved = await removePacketRules(host);
+    // Only the runtime knows which network is the pods', so this fails if it does not answer.
+    const { settings } = await new CriClient(host, target.criSocket).status();
+    return changedIf([rulesRemoved, await removePodNetwork(host, settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR)]);
+  },
+};
+
+export const resetWorkflow: Workflow<ResetContext> = {
+  command: 'reset',
+  phases: [preflight, removeNode, removeEtcdMember, cleanupNode, cleanupNetwork],
+};

@@ -1,0 +1,32 @@
+import { clusterDocument } from '../../src/config/stored.ts';
+import { changedIf } from '../../src/model/outcome.ts';
+import type { ApiContext } from '../../src/node/context.ts';
+import { annotateCriSocket } from '../../src/node/node-object.ts';
+import type { Group } from '../../src/pipeline/phase.ts';
+import { kubeadmConfigObjects, kubeletClientBinding, kubeletConfigObjects } from '../../templates/stored-config.ts';
+
+export const uploadConfigPhase: Group<ApiContext> = {
+  name: 'upload-config',
+  summary: 'Store the configuration in the cluster, for joins and upgrades',
+  phases: [
+    {
+      name: 'kubeadm',
+      summary: 'Store the ClusterConfiguration',
+      async run({ api, settings }) {
+        const objects = [...kubeadmConfigObjects(clusterDocument(settings.cluster)), kubeletClientBinding()];
+        return changedIf(await (await api()).ensureAll(objects));
+      },
+    },
+    {
+      name: 'kubelet',
+      summary: 'Store the KubeletConfiguration',
+      async run(context) {
+        const api = await context.api();
+        return changedIf([
+          await api.ensureAll(kubeletConfigObjects(context.settings)),
+          await annotateCriSocket(context, api),
+        ]);
+      },
+    },
+  ],
+};

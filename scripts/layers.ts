@@ -1,0 +1,22 @@
+/** Each folder imports only from those before it, type imports included. */
+export const LAYERS = [
+  'src/model',
+  'templates',
+  'src/host',
+  'src/pipeline',
+  'src/config',
+  'src/patches',
+  'src/merge',
+  'src/pki',
+  'src/init-systems',
+  'src/cri',
+  'src/kube',
+  'src/etcd',
+  'src/state',
+  'src/diagnosis',
+  'src/node',
+  'src/lifecycle',
+  'src/output',
+  'phases',
+  'commands',
+];

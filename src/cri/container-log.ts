@@ -1,0 +1,20 @@
+import type { Host } from '../host/host.ts';
+import { redactLines } from '../model/secrets.ts';
+
+const CRI_PREFIX = /^\S+ (?:stdout|stderr) ([FP])\S* ?/;
+
+/** The end of what a container wrote, without the runtime's stamps. A log that cannot be read is empty. */
+export async function readContainerLog(host: Host, path: string, maxBytes = 256 << 10): Promise<string[]> {
+  if (!path) return [];
+  const lines: string[] = [];
+  let partial = '';
+  for (const record of await host.files.tail(path, { maxBytes }).catch(() => [])) {
+    const [prefix = '', tag] = CRI_PREFIX.exec(record.slice(0, 80)) ?? [];
+    partial += record.slice(prefix.length);
+    if (tag === 'P') continue;
+    lines.push(partial);
+    partial = '';
+  }
+  // Callers quote a few lines, in which the middle of a key could no longer be recognised.
+  return redactLines([...lines, partial].filter((line) => line.trim() !== ''));
+}

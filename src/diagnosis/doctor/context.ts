@@ -1,0 +1,26 @@
+import { CriClient } from '../../cri/client.ts';
+import type { Host } from '../../host/host.ts';
+import type { InitSystem } from '../../init-systems/contract.ts';
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, manifestPath } from '../../model/paths.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
+import { KUBELET_OPERATOR_FILES, type DiagnosisContext } from '../components/context.ts';
+
+/** A node that exists. Its own files are now the place to correct a setting. */
+export interface DoctorContext extends DiagnosisContext {
+  node: InstalledNode;
+}
+
+export function doctorContext(host: Host, init: InitSystem, node: InstalledNode): DoctorContext {
+  return {
+    host,
+    init,
+    node,
+    nodeName: node.name,
+    cri: new CriClient(host, node.criSocket),
+    origins: [],
+    settingsFiles: async (component) =>
+      component === 'kubelet'
+        ? [...KUBELET_OPERATOR_FILES, KUBELET_FLAGS_ENV, KUBELET_CONFIG]
+        : [manifestPath(component)],
+  };
+}

@@ -1,0 +1,53 @@
+import type { Node } from 'kubernetes-types/core/v1';
+import type { KubeClient } from '../../kube/client.ts';
+import { clusterApiUrl } from '../../model/addresses.ts';
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { commandLine } from '../../model/shell.ts';
+import { CONTROL_PLANE_LABEL } from '../checks.ts';
+import { meaningfulDifferences } from './desired.ts';
+
+/** A command that other nodes have still to run. */
+export interface FollowUpCommand {
+  nodes: string[];
+  command: string;
+}
+
+const OF_ONE_NODE =
+  /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|dns|proxy|certificateValidityPeriod)\b/;
+
+export async function followUpCommands(
+  api: KubeClient,
+  from: ControlPlaneSettings,
+  to: ControlPlaneSettings,
+): Promise<FollowUpCommand[]> {
+  const fields = meaningfulDifferences(from, to).flatMap(({ field }) => (OF_ONE_NODE.test(field) ? [] : field));
+  const server = clusterApiUrl(to);
+  const hasMoved = server !== clusterApiUrl(from);
+  const [controlPlanes, workers] = [[], []] as [string[], string[]];
+  for await (const { metadata: { name = '', labels = {} } = {} } of api.each<Node>({
+    apiVersion: 'v1',
+    kind: 'Node',
+  })) {
+    if (name !== to.node.name) (CONTROL_PLANE_LABEL in labels ? controlPlanes : workers).push(name);
+  }
+  const { patchesDirectory: directory } = to;
+  const patches = directory && directory !== from.patchesDirectory ? ['--patches', directory] : [];
+  const isForWorkers = hasMoved || fields.some((field) => field.startsWith('KubeletConfiguration.'));
+  return [
+    {
+      nodes: fields.length + patches.length > 0 ? controlPlanes : [],
+      command: commandLine(['nodeboot', 'reconfigure', ...patches]),
+    },
+    {
+      nodes: isForWorkers ? workers : [],
+      command: `nodeboot reconfigure${hasMoved ? ` --api-server ${new URL(server).host}` : ''}`,
+    },
+  ].filter(({ nodes }) => nodes.length > 0);
+}
+
+export function followUpText(followUps: FollowUpCommand[]): string[] {
+  return followUps.map(({ nodes, command }) => {
+    const names = nodes.slice(0, 10).join(', ') + (nodes.length > 10 ? ` and ${nodes.length - 10} more` : '');
+    return `Left to run on ${names}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
+  });
+}

@@ -1,0 +1,81 @@
+import { dirname, resolve } from 'node:path';
+import { milliseconds } from '../../model/duration.ts';
+import { failed } from '../../model/failure.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
+import { kubeconfigPath } from '../../model/paths.ts';
+import { keyAlgorithmOf } from '../../model/releases.ts';
+import { advice } from '../../model/remedy.ts';
+import { canSign, loadAuthority, readCaKey } from '../../pki/authority.ts';
+import { lifetimeFromNow } from '../../pki/clock.ts';
+import {
+  CERTIFICATE_MODE,
+  KUBECONFIGS,
+  leavesOf,
+  pairPaths,
+  SECRET_MODE,
+  type AuthorityEntry,
+} from '../../pki/inventory.ts';
+import { issueAuthority } from '../../pki/issue.ts';
+import { algorithmOf, privateKeyPem } from '../../pki/keys.ts';
+import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
+import { chosenAlgorithm, type PkiWork } from './reissue.ts';
+
+/** The files that a CA of this name has signed. */
+async function signedFiles({ host, settings, kubeconfigDir }: PkiWork, entry: AuthorityEntry): Promise<string[]> {
+  const { certificatesDir } = settings.cluster;
+  const found: string[] = [];
+  for (const leaf of leavesOf(entry.name)) {
+    const { certPath } = pairPaths(certificatesDir, leaf);
+    if (await host.files.exists(certPath)) found.push(certPath);
+  }
+  // Kubeconfigs elsewhere say nothing: people prepare another cluster's certificates in a directory of their own.
+  if (entry.name !== 'ca' || dirname(resolve(certificatesDir)) !== resolve(kubeconfigDir)) return found;
+  for (const { name } of KUBECONFIGS) {
+    const path = kubeconfigPath(name, kubeconfigDir);
+    if ((await inspectKubeconfig(host.files, path))?.certPem) found.push(path);
+  }
+  return found;
+}
+
+async function refuseIfLost(context: PkiWork, entry: AuthorityEntry, certPath: string): Promise<void> {
+  const signed = await signedFiles(context, entry);
+  if (signed.length === 0 && context.owner === 'settings') return;
+  const cause = `${certPath} is missing, though ${entry.purpose} has been in use. Nothing would trust a new one.`;
+  throw failed('ca-lost', cause, {
+    evidence: signed.length > 0 ? [{ source: 'signed by it', lines: signed }] : [],
+    remedies: [
+      advice(`Copy ${entry.file}.crt and ${entry.file}.key back from a backup or from another control plane.`),
+      advice('To give this node up and start anew, run `nodeboot reset`.'),
+    ],
+  });
+}
+
+async function keepAuthority(context: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
+  const authority = await loadAuthority(context.host, context.settings.cluster.certificatesDir, entry.name);
+  if (!canSign(authority)) return unchanged('an external CA');
+  const [present, chosen] = [algorithmOf(authority.key), chosenAlgorithm(context)];
+  if (chosen && chosen !== present && context.owner === 'settings') {
+    const cause = `${authority.keyPath} stays an ${present} key, since a CA is never replaced. Other keys are ${chosen}.`;
+    context.report(warningFinding('credential-misfit', cause));
+  }
+  return unchanged();
+}
+
+/** Makes a CA where there never was one. One that is there is checked, and never touched. */
+export async function convergeAuthority(context: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
+  const { files } = context.host;
+  const { cluster } = context.settings;
+  const { certPath, keyPath } = pairPaths(cluster.certificatesDir, entry);
+  if (await files.exists(certPath)) return keepAuthority(context, entry);
+  await refuseIfLost(context, entry, certPath);
+
+  const leftOver = await files.read(keyPath);
+  const key = leftOver === undefined ? await context.keys.take(keyAlgorithmOf(cluster)) : readCaKey(keyPath, leftOver);
+  const lifetime = lifetimeFromNow(context.host, context.settings, milliseconds(cluster.caCertificateValidityPeriod));
+  const certPem = issueAuthority(entry.commonName, key, lifetime);
+  // The key goes first. The other way round, a killed run would leave what looks like an external CA.
+  if (leftOver === undefined) await files.write(keyPath, privateKeyPem(key), SECRET_MODE);
+  await files.write(certPath, certPem, CERTIFICATE_MODE);
+  return changedIf(true);
+}

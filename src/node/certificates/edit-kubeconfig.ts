@@ -1,0 +1,33 @@
+import type { Files } from '../../host/files.ts';
+import { editYaml } from '../../merge/edit-yaml.ts';
+import { dig, isObject, sameMeaning, type JsonObject } from '../../model/json.ts';
+import { SECRET_MODE } from '../../pki/inventory.ts';
+import { inspectKubeconfig, type StoredKubeconfig } from '../../pki/kubeconfig.ts';
+
+export function entriesOf(document: JsonObject, list: 'clusters' | 'contexts'): JsonObject[] {
+  const entries = document[list];
+  return Array.isArray(entries) ? entries.filter(isObject) : [];
+}
+
+/** `cluster` is that of the current context. */
+export type KubeconfigEdit = (kubeconfig: StoredKubeconfig, cluster: JsonObject) => void;
+
+/** The text with the edit made in place, so that whatever else its owner put there stays. Undefined if nothing changes. */
+export async function editedKubeconfig(files: Files, path: string, edit: KubeconfigEdit): Promise<string | undefined> {
+  const [text, stored] = [await files.read(path), await inspectKubeconfig(files, path)];
+  if (text === undefined || !stored) return undefined;
+  const { document, clusterName } = stored;
+  const before = structuredClone(document);
+  const cluster = dig(
+    entriesOf(document, 'clusters').find(({ name }) => name === clusterName),
+    'cluster',
+  );
+  edit(stored, isObject(cluster) ? cluster : {});
+  return sameMeaning(before, document) ? undefined : editYaml(text, document);
+}
+
+export async function editKubeconfig(files: Files, path: string, edit: KubeconfigEdit): Promise<boolean> {
+  const text = await editedKubeconfig(files, path, edit);
+  if (text !== undefined) await files.write(path, text, (await files.stat(path))?.mode ?? SECRET_MODE);
+  return text !== undefined;
+}

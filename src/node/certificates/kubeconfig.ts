@@ -1,0 +1,66 @@
+import { resolve } from 'node:path';
+import { clusterApiUrl } from '../../model/addresses.ts';
+import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
+import { kubeconfigPath, KUBERNETES_DIR } from '../../model/paths.ts';
+import { canSign, loadAuthority } from '../../pki/authority.ts';
+import { kubeletIdentity, type KubeconfigEntry } from '../../pki/inventory.ts';
+import type { Signer } from '../../pki/issue.ts';
+import { embedded, inspectKubeconfig, writeKubeconfig } from '../../pki/kubeconfig.ts';
+import {
+  hasValidKubeletCertificate,
+  kubeletPkiDir,
+  storeKubeletCertificate,
+  writeKubeletKubeconfig,
+} from '../../pki/kubelet-credentials.ts';
+import { kubeconfigMismatch } from '../../pki/mismatch.ts';
+import { expectationFor, issuePair, signerIfDue, type PkiWork } from './reissue.ts';
+
+async function seedKubeletStore(context: PkiWork, signer: Signer): Promise<void> {
+  const { node } = context.settings;
+  if (await hasValidKubeletCertificate(context.host, node, signer.certificate.pem)) return;
+  const { certPem, keyPem } = await issuePair(context, kubeletIdentity(node.name), signer);
+  await storeKubeletCertificate(context.host.files, certPem, keyPem, kubeletPkiDir(node));
+}
+
+export async function convergeKubeconfig(context: PkiWork, entry: KubeconfigEntry): Promise<Outcome> {
+  const { host, settings, kubeconfigDir } = context;
+  const { certificatesDir, clusterName } = settings.cluster;
+  const path = kubeconfigPath(entry.name, kubeconfigDir);
+  const authority = await loadAuthority(host, certificatesDir, 'ca');
+  const [identity, server] = [entry.identity(settings), entry.server(settings)];
+  const isKubelet = entry.name === 'kubelet';
+
+  const stored = await inspectKubeconfig(host.files, path);
+  // kubeadm's requests for an external CA point the kubelet at the cluster's endpoint, which works as well.
+  const isAsGood = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);
+  const expected = {
+    ...expectationFor(context, authority, identity),
+    server: isAsGood ? clusterApiUrl(settings) : server,
+    clusterName: canSign(authority) ? clusterName : undefined,
+    // The kubelet picks its own keys as it rotates, and its own cluster name when it writes this file.
+    ...(isKubelet && { algorithm: undefined, clusterName: undefined }),
+  };
+  const whole = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
+  const mismatch = whole ? kubeconfigMismatch(stored, expected) : undefined;
+  const signer = signerIfDue(context, authority, (!whole && stored?.certPath) || path, whole ? mismatch : 'missing');
+  if (!signer) return unchanged();
+
+  const cluster = { server, clusterName, caPem: authority.certificate.pem };
+  // A kubelet.conf in another directory is meant for another host, so it has to carry its certificate along.
+  if (isKubelet && resolve(kubeconfigDir) === KUBERNETES_DIR) {
+    await seedKubeletStore(context, signer);
+    await writeKubeletKubeconfig(host.files, { ...cluster, node: settings.node });
+  } else {
+    // As with kubeadm, it starts with its CA, so that no other control plane's clock finds it too new.
+    const { certPem, keyPem } = await issuePair(
+      context,
+      identity,
+      signer,
+      stored?.keyPem,
+      signer.certificate.notBefore,
+    );
+    const user = embedded(certPem, keyPem);
+    await writeKubeconfig(host.files, path, { ...cluster, userName: identity.commonName, user });
+  }
+  return changedIf(true, mismatch && `the old one ${mismatch.reason}`);
+}

@@ -1,0 +1,89 @@
+// What certificates and kubeconfigs share when they converge: whether to make one again, and making it.
+import type { KeyObject } from 'node:crypto';
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { milliseconds } from '../../model/duration.ts';
+import { failed } from '../../model/failure.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { keyAlgorithmOf } from '../../model/releases.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { canSign, type Authority } from '../../pki/authority.ts';
+import type { Identity } from '../../pki/certificate.ts';
+import { lifetimeFromNow } from '../../pki/clock.ts';
+import { issueCertificate, type Signer } from '../../pki/issue.ts';
+import { algorithmOf, privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
+import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
+import type { FilesWork } from '../context.ts';
+import { mayReplace } from '../converge-file.ts';
+
+export type PkiWork = FilesWork<ControlPlaneSettings>;
+
+/** The algorithm that the user asked for, if any. A mere default is no reason to replace somebody's key. */
+export function chosenAlgorithm({ settings, origins }: PkiWork): string | undefined {
+  const algorithm = keyAlgorithmOf(settings.cluster);
+  const named = origins.some(({ field }) => field === 'encryptionAlgorithm');
+  return named || algorithm !== 'RSA-2048' ? algorithm : undefined;
+}
+
+export function expectationFor(context: PkiWork, authority: Authority, identity: Identity): Expectation {
+  const algorithm = canSign(authority) ? chosenAlgorithm(context) : undefined;
+  return { authority, identity, now: context.host.clock.now(), algorithm };
+}
+
+/**
+ * The signer if the file is to be made now, and undefined if it is to stay as it is. `problem` is undefined where the
+ * file fits.
+ */
+export function signerIfDue(
+  context: PkiWork,
+  authority: Authority,
+  path: string,
+  problem: Mismatch | 'missing' | undefined,
+): Signer | undefined {
+  if (problem === undefined) return undefined;
+  const cause = `${path} ${problem === 'missing' ? 'is missing' : problem.reason}`;
+  if (canSign(authority)) {
+    if (problem === 'missing' || context.owner === 'settings') return authority;
+    if (problem.kind === 'different') return mayReplace(context, path) ? authority : undefined;
+    const fix =
+      problem.kind === 'out-of-date'
+        ? command('Renew it.', 'nodeboot', 'certs', 'renew', 'all')
+        : advice('Remove it and run this command again.');
+    context.report(warningFinding('credential-misfit', `${cause}, and was left as it is.`, { remedies: [fix] }));
+    return undefined;
+  }
+
+  const external = `${cause}, and cannot be made here: without ${authority.keyPath} the CA is an external one.`;
+  if (problem !== 'missing' && problem.kind === 'different') {
+    context.report(warningFinding('credential-misfit', external));
+    return undefined;
+  }
+  throw failed('external-ca-incomplete', external, {
+    remedies: [
+      advice('Have the CA sign it. `nodeboot certs generate-csr` makes the keys and the requests.'),
+      advice(`If the CA is not meant to be external, put its key back at ${authority.keyPath}.`),
+    ],
+  });
+}
+
+/** The key that is there if it suits, so that a new certificate is a change to one file, and so atomic. */
+export async function keyFor(context: PkiWork, presentPem: string | undefined): Promise<KeyObject> {
+  const present = readPrivateKey(presentPem);
+  const algorithm = keyAlgorithmOf(context.settings.cluster);
+  return present && algorithmOf(present) === algorithm ? present : context.keys.take(algorithm);
+}
+
+export async function issuePair(
+  context: PkiWork,
+  identity: Identity,
+  signer: Signer,
+  presentKeyPem?: string,
+  notBefore?: number,
+): Promise<{ certPem: string; keyPem: string }> {
+  const key = await keyFor(context, presentKeyPem);
+  const validForMs = milliseconds(context.settings.cluster.certificateValidityPeriod);
+  const certPem = issueCertificate(identity, key, signer, {
+    ...lifetimeFromNow(context.host, context.settings, validForMs),
+    notBefore,
+  });
+  return { certPem, keyPem: privateKeyPem(key) };
+}

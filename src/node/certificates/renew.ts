@@ -1,0 +1,94 @@
+// Signs a control plane's certificates again. Each keeps its key, so that a renewal is one atomic write.
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { milliseconds, timestamp } from '../../model/duration.ts';
+import { failed } from '../../model/failure.ts';
+import { warningFinding } from '../../model/finding.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { advice } from '../../model/remedy.ts';
+import { canSign, loadAuthority } from '../../pki/authority.ts';
+import {
+  isIssuedBy,
+  matchesKey,
+  publicKeyPin,
+  readCertificates,
+  type Certificate,
+  type Identity,
+} from '../../pki/certificate.ts';
+import { lifetimeFromNow } from '../../pki/clock.ts';
+import type { Credential } from '../../pki/credentials.ts';
+import { CERTIFICATE_MODE, type AuthorityName } from '../../pki/inventory.ts';
+import { issueCertificate, type Signer } from '../../pki/issue.ts';
+import { readPrivateKey } from '../../pki/keys.ts';
+import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
+import type { FilesWork } from '../context.ts';
+import { editKubeconfig } from './edit-kubeconfig.ts';
+
+/** The kubelet's is left out: it lives in the kubelet's own store. */
+export function isRenewable({ kind, name }: Credential): boolean {
+  return kind !== 'authority' && name !== 'kubelet.conf';
+}
+
+export async function signerOf(
+  { host, settings, report }: FilesWork<ControlPlaneSettings>,
+  name: AuthorityName,
+): Promise<Signer> {
+  const authority = await loadAuthority(host, settings.cluster.certificatesDir, name);
+  const { certPath, keyPath, certificate } = authority;
+  if (!canSign(authority)) {
+    throw failed(
+      'external-ca-incomplete',
+      `Nothing can be signed here: without ${keyPath} the CA is an external one.`,
+      {
+        remedies: [advice('Have the CA sign it. `nodeboot certs generate-csr` makes the keys and the requests.')],
+      },
+    );
+  }
+  if (certificate.notAfter < host.clock.now() + milliseconds(settings.cluster.certificateValidityPeriod)) {
+    const cause = `The CA in ${certPath} expires on ${timestamp(certificate.notAfter)}, before what it has just signed.`;
+    report(warningFinding('certificate-expiring', cause));
+  }
+  return authority;
+}
+
+/** `identity` is by default that of the certificate that is there. */
+export async function renewCredential(
+  context: FilesWork<ControlPlaneSettings>,
+  credential: Credential,
+  identity?: Identity,
+): Promise<void> {
+  const { files } = context.host;
+  const { kind, path, certificate } = credential;
+  const kubeconfig = kind === 'kubeconfig' ? await inspectKubeconfig(files, path) : undefined;
+  const key = readPrivateKey(kubeconfig ? kubeconfig.keyPem : await files.read(path.replace(/\.crt$/, '.key')));
+  if (!certificate || !key || !matchesKey(certificate, key)) {
+    throw failed('credential-misfit', `${path} cannot be renewed: it has no certificate with a key that matches.`, {
+      remedies: [advice('Remove it, and `nodeboot reconfigure` makes a new one.')],
+    });
+  }
+  const lifetime = lifetimeFromNow(
+    context.host,
+    context.settings,
+    milliseconds(context.settings.cluster.certificateValidityPeriod),
+  );
+  const signer = await signerOf(context, credential.authority);
+  const pem = issueCertificate(identity ?? certificate, key, signer, lifetime);
+  const file = kubeconfig ? kubeconfig.certPath : path;
+  if (file) await files.write(file, pem, (await files.stat(file))?.mode ?? CERTIFICATE_MODE);
+  if (!kubeconfig) return;
+  await editKubeconfig(files, path, ({ user, caPem }, cluster) => {
+    if (!file) user['client-certificate-data'] = Buffer.from(pem).toString('base64');
+    trustSigner(cluster, caPem, signer, certificate);
+  });
+}
+
+/** Where a kubeconfig holds its CAs, a new one takes the place of the one that signed `old`. Any others stay. */
+export function trustSigner(cluster: JsonObject, caPem: string | undefined, signer: Signer, old?: Certificate): void {
+  const trusted = readCertificates(caPem);
+  const { certificate } = signer;
+  if (!cluster['certificate-authority-data'] || trusted.some(({ pem }) => pem === certificate.pem)) return;
+  // An intermediate CA is trusted through its root.
+  if (trusted.some((one) => publicKeyPin(one) !== publicKeyPin(certificate) && isIssuedBy(certificate, one))) return;
+  const others = trusted.filter((one) => !old || !isIssuedBy(old, one));
+  const bundle = [certificate, ...others].map(({ pem }) => pem).join('');
+  cluster['certificate-authority-data'] = Buffer.from(bundle).toString('base64');
+}

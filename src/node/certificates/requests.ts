@@ -1,0 +1,97 @@
+// Keys and signing requests for an external CA. Keys that are there stay, so the same command serves for renewal.
+import type { KeyObject } from 'node:crypto';
+import { checkOutputFile, type OutputKind } from '../../host/output-file.ts';
+import { refused } from '../../model/failure.ts';
+import { kubeconfigPath } from '../../model/paths.ts';
+import { keyAlgorithmOf } from '../../model/releases.ts';
+import type { Identity } from '../../pki/certificate.ts';
+import {
+  KUBECONFIGS,
+  LEAVES,
+  pairPaths,
+  SECRET_MODE,
+  type KubeconfigEntry,
+  type LeafEntry,
+} from '../../pki/inventory.ts';
+import { certificateRequest, sameRequest } from '../../pki/issue.ts';
+import { privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
+import { embedded, inspectKubeconfig, writeKubeconfig } from '../../pki/kubeconfig.ts';
+import type { PkiWork } from './reissue.ts';
+
+export interface Request {
+  name: string;
+  /** The CA that is to sign it. */
+  authority: string;
+  path: string;
+  changed: boolean;
+}
+
+interface Subject extends Omit<Request, 'changed'> {
+  identity: Identity;
+  key: KeyObject | undefined;
+  storeKey(key: KeyObject): Promise<unknown>;
+}
+
+const REQUEST: OutputKind = {
+  name: 'a signing request',
+  matches: (start) =>
+    /^-----BEGIN CERTIFICATE REQUEST-----[^-]+-----END CERTIFICATE REQUEST-----\s*$/.test(start.toString()),
+};
+
+function presentKey(path: string, pem: string | undefined): KeyObject {
+  const key = readPrivateKey(pem);
+  if (!key) throw refused('key-unreadable', `${path} is there already, and holds no private key that can be read.`);
+  return key;
+}
+
+async function leafSubject({ host, settings }: PkiWork, entry: LeafEntry): Promise<Subject> {
+  const { keyPath } = pairPaths(settings.cluster.certificatesDir, entry);
+  const keyPem = await host.files.read(keyPath);
+  return {
+    name: entry.name,
+    authority: entry.authority,
+    path: keyPath.replace(/key$/, 'csr'),
+    identity: entry.identity(settings),
+    key: keyPem === undefined ? undefined : presentKey(keyPath, keyPem),
+    storeKey: (key) => host.files.write(keyPath, privateKeyPem(key), SECRET_MODE),
+  };
+}
+
+async function kubeconfigSubject({ host, settings, kubeconfigDir }: PkiWork, entry: KubeconfigEntry): Promise<Subject> {
+  const path = kubeconfigPath(entry.name, kubeconfigDir);
+  const stored = await inspectKubeconfig(host.files, path);
+  const identity = entry.identity(settings);
+  const content = { server: entry.server(settings), clusterName: settings.cluster.clusterName };
+  return {
+    name: `${entry.name}.conf`,
+    authority: 'ca',
+    path: `${path}.csr`,
+    identity,
+    key: stored && presentKey(path, stored.keyPem),
+    storeKey: (key) => {
+      const user = embedded(undefined, privateKeyPem(key));
+      return writeKubeconfig(host.files, path, { ...content, userName: identity.commonName, user });
+    },
+  };
+}
+
+async function writeRequest(context: PkiWork, subject: Subject): Promise<Request> {
+  const { name, authority, path } = subject;
+  const key = subject.key ?? (await context.keys.take(keyAlgorithmOf(context.settings.cluster)));
+  if (!subject.key) await subject.storeKey(key);
+  const content = certificateRequest(subject.identity, key);
+  const changed = !sameRequest((await context.host.files.read(path)) ?? '', content);
+  if (changed) await context.host.files.writeAsCaller(path, content, SECRET_MODE);
+  return { name, authority, path, changed };
+}
+
+/** etcd's are among them even where etcd is external, as with kubeadm. */
+export async function writeRequests(context: PkiWork, { force = false } = {}): Promise<Request[]> {
+  // All are looked at before any is written, so that a refusal leaves the disk as it was.
+  const subjects = await Promise.all([
+    ...LEAVES.map((entry) => leafSubject(context, entry)),
+    ...KUBECONFIGS.map((entry) => kubeconfigSubject(context, entry)),
+  ]);
+  for (const { path } of subjects) await checkOutputFile(context.host.files, path, REQUEST, force);
+  return Promise.all(subjects.map((subject) => writeRequest(context, subject)));
+}

@@ -1,0 +1,32 @@
+import { join } from 'node:path';
+import { failed } from '../../model/failure.ts';
+import { changedIf, type Outcome } from '../../model/outcome.ts';
+import { keyAlgorithmOf } from '../../model/releases.ts';
+import { advice } from '../../model/remedy.ts';
+import { SECRET_MODE } from '../../pki/inventory.ts';
+import { holdsPublicKey, privateKeyPem, publicKeyPem, readPrivateKey } from '../../pki/keys.ts';
+import { convergeFile } from '../converge-file.ts';
+import type { PkiWork } from './reissue.ts';
+
+function lost(path: string, problem: string): Error {
+  const cause = `${path} ${problem}. A new key would void every service account token of the cluster.`;
+  return failed('service-account-key-lost', cause, {
+    remedies: [advice('Copy sa.key back from a backup or from another control plane.')],
+  });
+}
+
+/** sa.key is never replaced, and sa.pub follows from it. */
+export async function convergeServiceAccountKey(context: PkiWork): Promise<Outcome> {
+  const { cluster } = context.settings;
+  const keyPath = join(cluster.certificatesDir, 'sa.key');
+  const keyPem = await context.host.files.read(keyPath);
+  const isNew = keyPem === undefined;
+  if (isNew && context.owner === 'operator') throw lost(keyPath, 'is missing');
+
+  const key = isNew ? await context.keys.take(keyAlgorithmOf(cluster)) : readPrivateKey(keyPem);
+  if (!key) throw lost(keyPath, 'is not an RSA or ECDSA private key in PEM');
+  if (isNew) await context.host.files.write(keyPath, privateKeyPem(key), SECRET_MODE);
+
+  const publicKey = { path: join(cluster.certificatesDir, 'sa.pub'), content: publicKeyPem(key), mode: SECRET_MODE };
+  return changedIf([isNew, await convergeFile(context, publicKey, (present) => holdsPublicKey(present, key))]);
+}

@@ -1,0 +1,41 @@
+import { coreDnsDeployment } from '../../templates/coredns.ts';
+import { kubeProxyDaemonSet } from '../../templates/kube-proxy.ts';
+import { clusterKubeletConfig } from '../../templates/kubelet-config.ts';
+import type { Host } from '../host/host.ts';
+import { isControlPlane, type NodeSettings } from '../model/config.ts';
+import { Failure } from '../model/failure.ts';
+import type { Finding } from '../model/finding.ts';
+import { STATIC_PODS } from '../model/paths.ts';
+import { applyPatches } from '../patches/apply.ts';
+import { readPatches } from '../patches/read.ts';
+import { staticPod } from './static-pod.ts';
+
+async function rehearse(host: Host, directory: string, settings: NodeSettings): Promise<void> {
+  const { cluster } = settings;
+  await applyPatches(host, directory, 'kubeletconfiguration', clusterKubeletConfig(settings));
+  if (!isControlPlane(settings)) return;
+  for (const name of STATIC_PODS.filter((pod) => pod !== 'etcd' || cluster.etcd.local)) {
+    await staticPod({ host, settings: { ...settings, patchesDirectory: directory } }, name);
+  }
+  await applyPatches(host, directory, 'corednsdeployment', coreDnsDeployment(cluster));
+  await applyPatches(host, directory, 'kubeproxydaemonset', kubeProxyDaemonSet(settings));
+}
+
+/**
+ * Refuses, as `invalid`, a directory whose patches cannot be read, and with settings also one whose patches do not
+ * apply. It writes nothing, and returns a warning for each file that is no patch.
+ */
+export async function checkPatches(
+  host: Host,
+  directory: string | undefined,
+  settings?: NodeSettings,
+): Promise<Finding[]> {
+  if (directory === undefined) return [];
+  try {
+    const { ignored } = await readPatches(host.files, directory);
+    if (settings) await rehearse(host, directory, settings);
+    return ignored;
+  } catch (error) {
+    throw error instanceof Failure ? new Failure('invalid', error.findings) : error;
+  }
+}

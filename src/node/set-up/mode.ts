@@ -1,0 +1,121 @@
+import { isControlPlane, type NodeSettings, type Origin } from '../../model/config.ts';
+import { timestamp } from '../../model/duration.ts';
+import { refused } from '../../model/failure.ts';
+import { command } from '../../model/remedy.ts';
+import { currentSettings } from '../../state/current-settings.ts';
+import { forgetCluster, type RunRecord, type SetUpCommand } from '../../state/journal.ts';
+import type { NodeState } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
+import * as compare from './compare.ts';
+import { hasClusterFile, knownSettings, settingsUnknown } from './known-settings.ts';
+import { refuseUnfinishedChange, refuseUnfinishedReset } from './unfinished.ts';
+import { describeUnmanaged, refuseUnmanaged } from './unmanaged.ts';
+
+/** What `init` or `join` was asked for. For `join`, the cluster's part of the settings is not known yet. */
+export interface Request {
+  command: SetUpCommand;
+  settings: NodeSettings;
+  origins: Origin[];
+  skipPhases: string[];
+  adopt: boolean;
+}
+
+export type SetupMode =
+  | { kind: 'start' | 'resume' }
+  /** A finished node: only what is missing is made again, from these settings. */
+  | { kind: 'repair'; settings: NodeSettings; adopted?: RunRecord };
+
+const RESET = command('To start afresh, losing what it holds:', 'nodeboot', 'reset');
+
+function hasPassed({ phases }: RunRecord, name: string): boolean {
+  return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
+}
+
+function refuseOtherRole(request: Request, isNodeControlPlane: boolean, madeBy?: SetUpCommand): void {
+  const roleOf = (controlPlane: boolean): string => (controlPlane ? 'a control plane' : 'a worker');
+  const wanted = roleOf(isControlPlane(request.settings));
+  if (roleOf(isNodeControlPlane) === wanted && (madeBy ?? request.command) === request.command) return;
+  const present = `${roleOf(isNodeControlPlane)}${madeBy ? ` by \`${madeBy}\`` : ''}`;
+  throw refused(
+    'node-has-other-role',
+    `This host was made ${present}, and cannot become ${wanted} by \`${request.command}\`.`,
+    { remedies: [RESET] },
+  );
+}
+
+function resume(session: Session, request: Request, run: RunRecord): SetupMode {
+  const changes = compare.settingsDifferences(
+    run.requested,
+    request.settings,
+    request.command === 'init' ? 'all' : 'node',
+  );
+  if (
+    ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'].some((name) => hasPassed(run, name))
+  ) {
+    compare.refuseLateChanges(changes, hasPassed(run, 'wait-control-plane/controller-manager'));
+  }
+  const where = run.failure?.phase ? `, which stopped in ${run.failure.phase}` : '';
+  const what = changes.length > 0 ? `, with a new ${changes.map(({ field }) => field).join(', ')}` : '';
+  session.say(`Resuming the ${run.command} of ${run.startedAt}${where}${what}.`);
+  return { kind: 'resume' };
+}
+
+async function repair(session: Session, request: Request, state: NodeState): Promise<SetupMode> {
+  const { settings: requested, origins, command: name, skipPhases } = request;
+  const current = await knownSettings(session, state, name, hasClusterFile(origins) ? requested : undefined);
+  const original = state.journal.data.run?.requested;
+  compare.refuseConflicts({ requested, origins, part: name === 'init' ? 'all' : 'node', original, current });
+  const { ignorePreflightErrors } = requested.node;
+  const settings = { ...current, node: { ...current.node, ignorePreflightErrors }, timeouts: requested.timeouts };
+  if (original) return { kind: 'repair', settings };
+  const now = timestamp(session.host.clock.now());
+  return {
+    kind: 'repair',
+    settings,
+    adopted: { command: name, startedAt: now, finishedAt: now, requested, skipPhases, phases: {} },
+  };
+}
+
+async function adopt(
+  session: Session,
+  request: Request,
+  state: NodeState & Required<Pick<NodeState, 'node'>>,
+): Promise<SetupMode> {
+  const { node, journal } = state;
+  const foreign = await describeUnmanaged(session, node);
+  if (!request.adopt) {
+    const part = request.command === 'init' ? 'all' : 'node';
+    const current = await currentSettings(session, node, journal);
+    const found =
+      current.source === 'cluster'
+        ? compare.conflicts({ requested: request.settings, origins: request.origins, part, current: current.settings })
+        : [];
+    throw await refuseUnmanaged(session, journal, foreign, compare.differenceEvidence(found));
+  }
+  refuseOtherRole(request, node.role === 'control-plane');
+  if (foreign.kind === 'working') return repair(session, request, state);
+  // Going on writes every file of what was a working node. A join reads the cluster's settings itself, or fails.
+  if (foreign.kind === 'unknown' && request.command === 'init' && !hasClusterFile(request.origins)) {
+    throw settingsUnknown('init');
+  }
+  session.say(`Going on from ${foreign.description}.`);
+  return { kind: 'resume' };
+}
+
+/** Decides what a whole `init` or `join` does on this host, or refuses. It changes nothing. */
+export async function chooseSetupMode(session: Session, request: Request, state: NodeState): Promise<SetupMode> {
+  const { status, journal, node } = state;
+  const { run } = journal.data;
+  refuseUnfinishedReset(state);
+  refuseUnfinishedChange(state);
+  if (!run) return node ? adopt(session, request, { ...state, node }) : { kind: 'start' };
+  const isSameRole =
+    run.command === request.command && isControlPlane(run.requested) === isControlPlane(request.settings);
+  if (status === 'unfinished' && !node && !isSameRole && !journal.data.etcdMember) {
+    // It got no further than certificates, which bind the host to nothing.
+    journal.note(forgetCluster);
+    return { kind: 'start' };
+  }
+  refuseOtherRole(request, isControlPlane(run.requested), run.command);
+  return status === 'finished' ? repair(session, request, state) : resume(session, request, run);
+}
