@@ -5,7 +5,7 @@ import { BaseCommand } from './support/command.ts';
 import { initConfigFlags } from './support/config-flags.ts';
 import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf } from './support/init-run.ts';
-import { phaseOutline } from './support/phase-commands.ts';
+import { phaseOutline } from './support/phase-outline.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Init extends BaseCommand {

@@ -4,7 +4,7 @@ import { BaseCommand } from './support/command.ts';
 import { joinConfigFlags } from './support/config-flags.ts';
 import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
 import { endpointArgument, joinWithFlags } from './support/join-run.ts';
-import { phaseOutline } from './support/phase-commands.ts';
+import { phaseOutline } from './support/phase-outline.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Join extends BaseCommand {

@@ -2,7 +2,7 @@ import { Flags } from '@oclif/core';
 import { resetWorkflow } from '../phases/reset/workflow.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
-import { phaseOutline } from './support/phase-commands.ts';
+import { phaseOutline } from './support/phase-outline.ts';
 import { resetFlags, resetWithFlags } from './support/reset-run.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 

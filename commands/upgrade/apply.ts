@@ -1,7 +1,7 @@
 import { upgradeApplyWorkflow } from '../../phases/upgrade/workflow.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
-import { phaseOutline } from '../support/phase-commands.ts';
+import { phaseOutline } from '../support/phase-outline.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
 import { applyFlags, upgradeWithFlags, versionArgument } from '../support/upgrade-run.ts';
 
