@@ -51,7 +51,7 @@ export default class Backup extends BaseCommand {
     const { host } = session;
     const file = args.file === '-' ? undefined : resolve(host.machine.workingDirectory, args.file);
     if (!file && flags.json) throw invalid('usage', '`backup -` and --json cannot both have standard output.');
-    if (!file && process.stdout.isTTY && !session.isPreview) {
+    if (!file && process.stdout.isTTY && !session.host.isPreview) {
       throw invalid('usage', '`backup -` writes every key of the cluster to standard output, which is a terminal.');
     }
     const node = await openNode(session, { duringReset: true });
@@ -70,7 +70,7 @@ export default class Backup extends BaseCommand {
     const { formatVersion, createdAt, etcd, gaps } = index;
     const files = Object.keys(index.files).toSorted();
     const what = `${etcd ? "etcd's snapshot and " : ''}${files.length} files${gaps.length > 0 ? '; it is incomplete' : ''}`;
-    if (!file && !session.isPreview) session.say(`Wrote to standard output: ${what}.`);
+    if (!file && !session.host.isPreview) session.say(`Wrote to standard output: ${what}.`);
     return {
       text: file && `Wrote ${file}: ${what}.`,
       fields: { file, formatVersion, createdAt, hasSnapshot: !!etcd, files, gaps },

@@ -46,7 +46,7 @@ async function printManifest(session: TerminalSession, flags: InitFlags, addon: 
 /** The phases whose result is a secret print it, last and alone on its line, where scripts look for kubeadm's. */
 async function runPhase(session: TerminalSession, flags: InitFlags, path: string): Promise<CommandResult> {
   const result = await initWithFlags(session, flags, path);
-  const { tokens, certificateKey } = session.isPreview ? { tokens: [], certificateKey: undefined } : result;
+  const { tokens, certificateKey } = session.host.isPreview ? { tokens: [], certificateKey: undefined } : result;
   if (path === 'upload-certs' && !flags['skip-certificate-key-print'])
     return { text: certificateKey, fields: { certificateKey } };
   if (path === 'bootstrap-token' && !flags['skip-token-print']) return { text: tokens.join('\n'), fields: { tokens } };

@@ -73,7 +73,7 @@ export abstract class BaseCommand extends Command {
 
     // A preview reports what the real run is refused for, and goes on to where that run would never get.
     const reported = reporter.findings.slice(0, reporter.findings.length - (failure?.findings.length ?? 0));
-    const wouldRefuse = session.isPreview && reported.some(isError) && failure?.kind !== 'interrupted';
+    const wouldRefuse = session.host.isPreview && reported.some(isError) && failure?.kind !== 'interrupted';
     const kind = wouldRefuse ? 'refused' : (failure?.kind ?? (reported.some(isError) ? 'failed' : undefined));
     const status = kind ? EXIT_STATUS[kind] : 0;
     const preview = failure && !wouldRefuse ? undefined : maskSecrets({ shown: await session.preview() }).shown;

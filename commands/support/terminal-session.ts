@@ -56,10 +56,6 @@ export class TerminalSession implements Session {
     ({ progress: this.progress, report: this.report, waiting: this.waiting } = observerOf(emit));
   }
 
-  get isPreview(): boolean {
-    return this.#previewHost !== undefined;
-  }
-
   get phases(): PhaseResult[] {
     return this.reporter.phases;
   }
@@ -106,7 +102,7 @@ export class TerminalSession implements Session {
   }
 
   async confirm(question: string): Promise<void> {
-    if (this.choices.yes || this.isPreview) return;
+    if (this.choices.yes || this.host.isPreview) return;
     if (!process.stdin.isTTY) {
       throw refused('confirmation-needed', `There is no terminal on which to ask: ${question}`, {
         remedies: [advice('Add --yes to go ahead.')],
@@ -126,7 +122,7 @@ export class TerminalSession implements Session {
   }
 
   offerResume(): void {
-    this.resumable = !this.isPreview;
+    this.resumable = !this.host.isPreview;
   }
 
   run<C>(

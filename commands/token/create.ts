@@ -53,7 +53,7 @@ export default class TokenCreate extends BaseCommand {
     demand('--certificate-key', certificateKey, keySchema);
     const loaded = config === undefined ? undefined : await loadInit(session.host, { config }, { usesTokens: true });
     for (const finding of loaded?.findings ?? []) session.report(finding);
-    if (loaded?.init.dryRun && !session.isPreview) throw invalid('usage', `${config} sets dryRun: add --dry-run.`);
+    if (loaded?.init.dryRun && !session.host.isPreview) throw invalid('usage', `${config} sets dryRun: add --dry-run.`);
     const requested = requestedTokens({ ...flags, token: flags.token ?? args.token }, loaded?.init.bootstrapTokens);
     const tokens = requested.map((each) => ({ ...each, token: each.token ?? generateToken() }));
     const token = tokens[0]?.token ?? '';

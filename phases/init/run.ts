@@ -17,6 +17,7 @@ import { initSystemToRecord, preflightChoices, type SetUpOptions } from '../../s
 import { runRecorded } from '../../src/node/set-up/recorded-run.ts';
 import { runRepair } from '../../src/node/set-up/repair.ts';
 import { checkSelection, covers } from '../../src/pipeline/plan.ts';
+import { AUTHORITIES, inStartOrder, KUBECONFIGS, LEAVES, SERVICE_ACCOUNT_KEY } from '../../src/pki/inventory.ts';
 import { currentSettings } from '../../src/state/current-settings.ts';
 import type { JournalData } from '../../src/state/journal.ts';
 import { lockAndReadState, type NodeState } from '../../src/state/node-state.ts';
@@ -39,7 +40,7 @@ export interface InitResult {
   certificateKey?: string;
 }
 
-const KEYS_OF_A_CLUSTER = 16;
+const KEYS_OF_A_CLUSTER = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
 /** What a phase takes from the command line without the node being any different for it. */
 const INCIDENTAL =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
@@ -166,7 +167,7 @@ export async function runInit(session: Session, input: LoadedInit, options: Init
         watch: (await base.watch()).over(['kube-apiserver']),
       }),
     ),
-    preflight: preflightChoices(session, state, options),
+    preflight: preflightChoices(state, options),
     tokens,
     tokenIds,
     certificateKey: repair ? undefined : certificateKey,

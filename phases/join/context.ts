@@ -25,7 +25,6 @@ export interface MemberContext<Settings extends NodeSettings = NodeSettings> ext
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
   /** How this node's encryption would differ from its peers'. Nothing on a worker, or on a node that is made. */
   peerFindings(this: void, observer: Observer): Promise<Finding[]>;
-  isPreview: boolean;
 }
 
 export interface JoinContext {
@@ -57,11 +56,7 @@ export function asControlPlane(phase: Phase<MemberContext<ControlPlaneSettings>>
 /** For the phases that can harm the cluster, since a script may run them without preflight. */
 export function unlessPeersDiffer<C extends MemberContext>(phase: Phase<C>): Phase<C> {
   return wrapped<C, C>(phase, async (context, run) => {
-    enforceChecks(
-      context,
-      { node: context.settings.node, lenient: context.isPreview },
-      await context.peerFindings(context),
-    );
+    enforceChecks(context, { node: context.settings.node }, await context.peerFindings(context));
     return run(context);
   });
 }

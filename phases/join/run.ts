@@ -32,6 +32,7 @@ import { runRecorded, type Intent } from '../../src/node/set-up/recorded-run.ts'
 import { runRepair } from '../../src/node/set-up/repair.ts';
 import { sharedCertsDue } from '../../src/node/set-up/shared-certs.ts';
 import { checkSelection, covers } from '../../src/pipeline/plan.ts';
+import { inStartOrder, KUBECONFIGS, LEAVES } from '../../src/pki/inventory.ts';
 import { installedFiles } from '../../src/state/installed-files.ts';
 import { caFingerprint, lockAndReadState, type NodeState } from '../../src/state/node-state.ts';
 import type { Session } from '../../src/state/session.ts';
@@ -46,7 +47,7 @@ export interface JoinResult {
   role: 'control-plane' | 'worker';
 }
 
-const KEYS_OF_A_CONTROL_PLANE = 11;
+const KEYS_OF_A_CONTROL_PLANE = inStartOrder([...LEAVES, ...KUBECONFIGS.filter(({ name }) => name !== 'super-admin')]);
 
 /** The cluster's part holds defaults until the cluster is found. */
 function requestedSettings({ host }: Session, { join, origins }: JoinInput): NodeSettings {
@@ -118,9 +119,9 @@ function joinContext(
         : [],
     );
     const api = once(() => nodeClient(session, base));
-    return { ...base, join, cluster, sharedCerts, peerFindings, isPreview: session.isPreview, api };
+    return { ...base, join, cluster, sharedCerts, peerFindings, api };
   };
-  const preflight = preflightChoices(session, state, options);
+  const preflight = preflightChoices(state, options);
   return { host, join, origins, installed: installedFiles(host.files, journal), preflight, member: once(member) };
 }
 
@@ -175,7 +176,7 @@ export async function runJoin(session: Session, input: JoinInput, options: SetUp
     try {
       await runRecorded(session, { workflow: joinWorkflow, context, selection, journal, intent, essential });
     } catch (error) {
-      if (!session.isPreview) await noteLeftMember(session, journal);
+      if (!session.host.isPreview) await noteLeftMember(session, journal);
       throw error;
     }
   } else {

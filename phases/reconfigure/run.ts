@@ -137,7 +137,6 @@ export async function runReconfigure(
     server,
     restarts,
     live: () => liveClient(session, node),
-    lenient: session.isPreview,
   };
   await transact(session, reconfigureWorkflow, context);
 

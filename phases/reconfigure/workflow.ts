@@ -34,8 +34,8 @@ const preflightStep: Step<ReconfigureContext> = {
   name: 'preflight',
   summary: 'Check that the node can be changed, and pull the images',
   async run(context) {
-    const { host, settings, plan, lenient } = context;
-    const subject = { node: settings.node, lenient };
+    const { host, settings, plan } = context;
+    const subject = { node: settings.node };
     await requireKubelet(context);
     const replaced = podsToReplace(plan);
     if (replaced.includes('etcd')) await guardEtcdRestart(context);

@@ -158,7 +158,6 @@ export async function runRenew(session: Session, request: RenewRequest): Promise
     replacedAuthorities,
     addsNames: cluster !== undefined || node.source !== 'files',
     live: node.source === 'cluster' ? await liveClient(session, node) : undefined,
-    lenient: session.isPreview,
   });
   return resultOf(host, settings, due, kubeletCertPath);
 }

@@ -33,7 +33,6 @@ export interface RenewContext<Settings extends NodeSettings = NodeSettings> exte
   replacedAuthorities: AuthorityName[];
   /** Absent where the cluster does not answer. */
   live?: KubeClient;
-  lenient: boolean;
 }
 
 type ControlPlaneStep = Step<RenewContext<ControlPlaneSettings>>;
@@ -45,8 +44,8 @@ const preflightStep: Step<RenewContext> = {
   name: 'preflight',
   summary: 'Check the clock, and that the kubelet can restart',
   async run(context) {
-    const { host, settings, due, live, lenient } = context;
-    enforceChecks(context, { node: settings.node, lenient }, [
+    const { host, settings, due, live } = context;
+    enforceChecks(context, { node: settings.node }, [
       ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
       ...(live && due.some(isKubelets) ? await checkDrained(host, live, settings.node.name) : []),
     ]);

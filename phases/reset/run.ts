@@ -40,7 +40,7 @@ export async function runReset(
   const runs = plan(resetWorkflow, selection).flatMap(({ path, role }) => (role === 'run' ? path : []));
   const cleansUp = runs.includes('cleanup-node');
   const removesMember = runs.includes('remove-etcd-member') || phase === 'preflight';
-  const ignorePreflightErrors = session.isPreview ? ['all'] : configuration.ignorePreflightErrors;
+  const ignorePreflightErrors = session.host.isPreview ? ['all'] : configuration.ignorePreflightErrors;
   // Another user could not even read where the node's files are.
   if (runs.includes('preflight')) checkPrivileges(session, ignorePreflightErrors);
 

@@ -121,7 +121,7 @@ async function prepare(
   const aim = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, aim)), from, generated };
   // A preview cannot read the cluster that it would bring back, and would take its stored settings for lost.
-  if (session.isPreview) journal.note((data) => (data.settings ??= settings));
+  if (session.host.isPreview) journal.note((data) => (data.settings ??= settings));
   const { backup: toRestore, leftAlone } = await withoutHostsOwn(host.files, backup, { isResumed });
   const context: RestoreContext = {
     ...base,
@@ -133,7 +133,6 @@ async function prepare(
     attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
     preflight: {
       fix: options.fix ?? false,
-      lenient: session.isPreview,
       resuming: !!node || isResumed || hasOwnData,
       finished: false,
     },

@@ -155,7 +155,6 @@ export async function runUpgrade(
     restarts,
     live,
     node,
-    lenient: session.isPreview,
   };
   await transact(session, workflow, context, selection);
   return {

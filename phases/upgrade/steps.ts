@@ -50,14 +50,14 @@ export const preflightStep: Step<UpgradeContext> = {
   name: 'preflight',
   summary: 'Check that the control plane is healthy, and pull the images',
   async run(context) {
-    const { host, settings, plan, addons, upgrade, resuming, lenient } = context;
+    const { host, settings, plan, addons, upgrade, resuming } = context;
     const { cluster, node } = settings;
     const replaced = podsToReplace(plan);
     if (replaced.length > 0) await kubelet.requireKubelet(context);
     if (replaced.includes('etcd')) await guardEtcdRestart(context);
     const renews = replaced.length > 0 && upgrade.certificateRenewal;
     const api = await context.live();
-    enforceChecks(context, { node, lenient }, [
+    enforceChecks(context, { node }, [
       ...(isControlPlane(settings) && !resuming ? await checks.checkControlPlanesReady(api) : []),
       ...(await checks.checkKubeletRestart(context)),
       ...(await checks.checkNewPods(host, plan)),
@@ -69,7 +69,7 @@ export const preflightStep: Step<UpgradeContext> = {
     const images = [...checks.imagesOf(podsOf(plan, replaced)), ...newImagesOf(addons), ...guessed];
     const { pulled, findings } = await checks.pullAhead(context, images);
     if (guessed.length > 0) findings.forEach((finding) => context.report({ ...finding, severity: 'warning' }));
-    else enforceChecks(context, { node, lenient }, findings);
+    else enforceChecks(context, { node }, findings);
     return changedIf(pulled);
   },
 };

@@ -21,8 +21,6 @@ export interface PreflightSubject extends Subject {
   fix: boolean;
   /** What the caller's own checks have found, so that all errors come together. */
   found?: Finding[];
-  /** For a preview: errors are reported and the run goes on, to end with exit status 2 once it has been shown. */
-  lenient?: boolean;
 }
 
 /** Checks the host, mends it if asked to, and gets the images. Throws one `refused` failure with all that is wrong. */
@@ -34,9 +32,13 @@ export async function runPreflight(context: Context, subject: PreflightSubject):
   do {
     inspection = inspect(context.host, subject);
     findings = [...(await runChecks(inspection, subject.stage)), ...(subject.found ?? [])];
-  } while (mayFix(subject, findings) && (await fixer.mend(inspection, toFix(subject, findings))));
+  } while (mayFix(context, subject, findings) && (await fixer.mend(inspection, toFix(subject, findings))));
   // A preview has changed nothing, so there its checks still find what it would have mended.
-  enforceChecks(context, subject, subject.lenient ? findings.filter((finding) => !fixer.hasFixed(finding)) : findings);
+  enforceChecks(
+    context,
+    subject,
+    context.host.isPreview ? findings.filter((finding) => !fixer.hasFixed(finding)) : findings,
+  );
 
   const pulls = await prepareRuntime(context, inspection, subject, findings);
   enforceChecks(context, subject, pulls.findings);
@@ -54,8 +56,8 @@ function isOuterRuntime({ id }: Finding): boolean {
   return id === 'runtime-outside-host';
 }
 
-function mayFix({ fix, lenient }: PreflightSubject, findings: Finding[]): boolean {
-  return fix && (lenient === true || !findings.some(({ id }) => id === 'not-root'));
+function mayFix({ host }: Context, { fix }: PreflightSubject, findings: Finding[]): boolean {
+  return fix && (host.isPreview || !findings.some(({ id }) => id === 'not-root'));
 }
 
 /** Whoever names a check to ignore wants that thing left as it is. */
@@ -63,10 +65,13 @@ function toFix(subject: Subject, findings: Finding[]): Finding[] {
   return findings.filter(({ check }) => !isNamed(subject.node, check));
 }
 
-/** Reports what is no error or is ignored by name, and refuses with the rest. `fix` is false where it could be added. */
+/**
+ * Reports warnings and ignored errors, and refuses with the rest. A preview reports those too and goes on, to exit with
+ * status 2 at its end. `fix` is false where --fix could be added.
+ */
 export function enforceChecks(
-  { report }: Context,
-  subject: Pick<PreflightSubject, 'node' | 'lenient'> & { fix?: boolean },
+  { host, report }: Context,
+  subject: Pick<PreflightSubject, 'node'> & { fix?: boolean },
   findings: Finding[],
 ): void {
   const errors: Finding[] = [];
@@ -76,7 +81,7 @@ export function enforceChecks(
     const finding = { ...found, remedies: [...found.remedies, ...hint] };
     if (!isError(finding)) report(finding);
     else if (isIgnored(subject.node, finding.check)) report({ ...finding, severity: 'warning' });
-    else if (subject.lenient) report(finding);
+    else if (host.isPreview) report(finding);
     else errors.push(finding);
   }
   if (errors.length > 0) throw new Failure('refused', errors);

@@ -29,6 +29,8 @@ export interface Host {
   network: Network;
   clock: Clock;
   machine: Machine;
+  /** For prompts, refusals and what is printed. No phase asks: a preview swaps the effects themselves. */
+  isPreview: boolean;
   /** Fires when the run is stopped. Requests, programs and sleeps under way then reject. */
   signal: AbortSignal;
   /**

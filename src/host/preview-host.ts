@@ -1,8 +1,8 @@
-import { Files } from './files.ts';
-import type { Disk } from './disk.ts';
-import type { Effect, Host } from './host.ts';
 import { maskSecrets } from '../model/secrets.ts';
 import { commandLine } from '../model/shell.ts';
+import type { Disk } from './disk.ts';
+import { Files } from './files.ts';
+import type { Effect, Host } from './host.ts';
 import { fileChanges, type FileChange } from './preview/file-changes.ts';
 import { OverlayDisk } from './preview/overlay-disk.ts';
 
@@ -51,6 +51,7 @@ export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
         return { code: 0, details: '', message: new Uint8Array() };
       },
     },
+    isPreview: true,
     settle: async () => {},
     lock: async () => ({ taken: true }),
     preview: async () => ({ files: await fileChanges(overlay, disk), actions, unknown: [...overlay.unreadable] }),

@@ -31,6 +31,7 @@ export function createRealHost(options: RealHostOptions = {}): Host {
       environment: process.env,
     },
     signal,
+    isPreview: false,
     settle: (wait) => wait(),
     lock: takeLock,
   };

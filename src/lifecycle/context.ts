@@ -24,8 +24,6 @@ export interface PlanContext<Settings extends NodeSettings = NodeSettings> exten
   restarts: string[];
   /** The cluster as it is before the change, for preflight. */
   live(this: void): Promise<KubeClient>;
-  /** For a preview, which goes on past the errors of preflight. */
-  lenient: boolean;
 }
 
 export type PlanWork<Settings extends NodeSettings = NodeSettings> = PlanContext<Settings> & Observer;

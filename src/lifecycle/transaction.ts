@@ -89,7 +89,7 @@ async function begin({ host, journal, change }: ChangeContext): Promise<void> {
 async function end(session: Session, context: ChangeContext, outcome: 'applied' | 'undone' | 'left'): Promise<void> {
   const { host, journal, change } = context;
   const name = copiesName(change.command, change.startedAt);
-  if (change.previous && !session.isPreview) await archivePrevious(host.files, change.previous.files, name);
+  if (change.previous && !session.host.isPreview) await archivePrevious(host.files, change.previous.files, name);
   await journal.record((data) => {
     delete data.change;
     if (outcome !== 'left') delete data.loaded;
@@ -146,7 +146,7 @@ export async function transact<C extends ChangeContext>(
 
   session.offerResume();
   await session.run({ ...workflow, phases }, context, { ...selection, serial: true }).catch(async (error: unknown) => {
-    if (!session.isPreview) (await workflow.recover?.(context))?.forEach(session.report);
+    if (!session.host.isPreview) (await workflow.recover?.(context))?.forEach(session.report);
     // The other statuses promise that nothing was touched.
     throw hasBegun && error instanceof Failure ? new Failure('failed', error.findings) : error;
   });

@@ -60,7 +60,7 @@ export async function withCopies(
   run: () => Promise<void>,
 ): Promise<void> {
   const { files, clock, machine } = session.host;
-  if (session.isPreview || machine.uid !== 0 || !WRITES_FILES.test(phase ?? '')) return run();
+  if (session.host.isPreview || machine.uid !== 0 || !WRITES_FILES.test(phase ?? '')) return run();
   const stamp = stampOf(new Date(clock.now()).toISOString());
   const folder = `${paths.BACKUPS_DIR}/before-phase-${machine.pid}-${stamp}`;
   const made: string[] = [];

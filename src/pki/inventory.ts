@@ -10,13 +10,20 @@ export const SECRET_MODE = 0o600;
 
 export type AuthorityName = 'ca' | 'front-proxy-ca' | 'etcd-ca';
 
-interface KeyPairEntry {
+/** The first component to need a key. Keys are generated in this order, since each takes a while. */
+const START_ORDER = ['kubelet', 'etcd', 'kube-apiserver', 'later'] as const;
+
+interface Entry {
+  /** A noun phrase. */
+  purpose: string;
+  neededBy: (typeof START_ORDER)[number];
+}
+
+interface KeyPairEntry extends Entry {
   /** Its phase under `certs`, and its name in `certs` commands. */
   name: string;
   /** Below the certificates directory, without `.crt` and `.key`. */
   file: string;
-  /** A noun phrase. */
-  purpose: string;
 }
 
 export interface AuthorityEntry extends KeyPairEntry {
@@ -30,10 +37,9 @@ export interface LeafEntry extends KeyPairEntry {
 }
 
 /** All of them are signed by `ca`. */
-export interface KubeconfigEntry {
+export interface KubeconfigEntry extends Entry {
   /** Its phase under `kubeconfig`. `certs` commands add `.conf`. */
   name: KubeconfigName;
-  purpose: string;
   identity(settings: ControlPlaneSettings): Identity;
   server(settings: ControlPlaneSettings): string;
 }
@@ -81,19 +87,21 @@ function kubeletApiUrl(settings: ControlPlaneSettings): string {
 }
 
 export const AUTHORITIES: Record<AuthorityName, AuthorityEntry> = {
-  ca: { name: 'ca', file: 'ca', commonName: 'kubernetes', purpose: "the cluster's CA" },
+  ca: { name: 'ca', neededBy: 'kubelet', file: 'ca', commonName: 'kubernetes', purpose: "the cluster's CA" },
   'front-proxy-ca': {
     name: 'front-proxy-ca',
+    neededBy: 'kube-apiserver',
     file: 'front-proxy-ca',
     commonName: 'front-proxy-ca',
     purpose: "the front proxy's CA",
   },
-  'etcd-ca': { name: 'etcd-ca', file: 'etcd/ca', commonName: 'etcd-ca', purpose: "etcd's CA" },
+  'etcd-ca': { name: 'etcd-ca', neededBy: 'etcd', file: 'etcd/ca', commonName: 'etcd-ca', purpose: "etcd's CA" },
 };
 
 export const LEAVES: readonly LeafEntry[] = [
   {
     name: 'apiserver',
+    neededBy: 'kube-apiserver',
     file: 'apiserver',
     authority: 'ca',
     purpose: "the API server's serving certificate",
@@ -101,6 +109,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'apiserver-kubelet-client',
+    neededBy: 'kube-apiserver',
     file: 'apiserver-kubelet-client',
     authority: 'ca',
     purpose: "the API server's certificate for reaching kubelets",
@@ -108,6 +117,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'front-proxy-client',
+    neededBy: 'kube-apiserver',
     file: 'front-proxy-client',
     authority: 'front-proxy-ca',
     purpose: "the API server's certificate for reaching extension servers",
@@ -115,6 +125,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'etcd-server',
+    neededBy: 'etcd',
     file: 'etcd/server',
     authority: 'etcd-ca',
     purpose: "etcd's serving certificate",
@@ -122,6 +133,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'etcd-peer',
+    neededBy: 'etcd',
     file: 'etcd/peer',
     authority: 'etcd-ca',
     purpose: "etcd's certificate for its peers",
@@ -129,6 +141,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'etcd-healthcheck-client',
+    neededBy: 'later',
     file: 'etcd/healthcheck-client',
     authority: 'etcd-ca',
     purpose: "the certificate for checking etcd's health",
@@ -136,6 +149,7 @@ export const LEAVES: readonly LeafEntry[] = [
   },
   {
     name: 'apiserver-etcd-client',
+    neededBy: 'kube-apiserver',
     file: 'apiserver-etcd-client',
     authority: 'etcd-ca',
     purpose: "the API server's certificate for reaching etcd",
@@ -146,35 +160,49 @@ export const LEAVES: readonly LeafEntry[] = [
 export const KUBECONFIGS: readonly KubeconfigEntry[] = [
   {
     name: 'admin',
+    neededBy: 'later',
     purpose: "the administrator's kubeconfig",
     identity: () => clientIdentity('kubernetes-admin', ADMINS_GROUP),
     server: clusterApiUrl,
   },
   {
     name: 'super-admin',
+    neededBy: 'later',
     purpose: 'the kubeconfig that bypasses RBAC',
     identity: () => clientIdentity('kubernetes-super-admin', 'system:masters'),
     server: clusterApiUrl,
   },
   {
     name: 'kubelet',
+    neededBy: 'kubelet',
     purpose: "the kubelet's kubeconfig",
     identity: ({ node }) => kubeletIdentity(node.name),
     server: kubeletApiUrl,
   },
   {
     name: 'controller-manager',
+    neededBy: 'later',
     purpose: "the controller manager's kubeconfig",
     identity: () => clientIdentity('system:kube-controller-manager'),
     server: localApiUrl,
   },
   {
     name: 'scheduler',
+    neededBy: 'later',
     purpose: "the scheduler's kubeconfig",
     identity: () => clientIdentity('system:kube-scheduler'),
     server: localApiUrl,
   },
 ];
+
+export const SERVICE_ACCOUNT_KEY = { name: 'sa', neededBy: 'kube-apiserver' } as const;
+
+/** The names of these entries' keys, the most urgent first. */
+export function inStartOrder(entries: { name: string; neededBy: Entry['neededBy'] }[]): string[] {
+  return START_ORDER.flatMap((component) => entries.filter(({ neededBy }) => neededBy === component)).map(
+    ({ name }) => name,
+  );
+}
 
 export function leavesOf(authority: AuthorityName): LeafEntry[] {
   return LEAVES.filter((leaf) => leaf.authority === authority);

@@ -1,52 +1,39 @@
 import { generateKeyPair, type KeyObject } from 'node:crypto';
 import { promisify } from 'node:util';
+import pLimit from 'p-limit';
 import type { KeyAlgorithm } from '../model/config.ts';
-import { generateRsaKey } from './rsa.ts';
 
 export interface KeyMaker {
-  /** Starts on keys that will be asked for soon. They are only in memory, so this is no effect. */
-  prepare(algorithm: KeyAlgorithm, count: number): void;
-  /** A private key that nobody else got. Callers are served in the order in which they ask. */
-  take(algorithm: KeyAlgorithm): Promise<KeyObject>;
+  /** Starts generating these keys, in this order. They are only in memory, so this changes nothing on the host. */
+  prepare(algorithm: KeyAlgorithm, names: string[]): void;
+  /** The key that was prepared under this name, or else a new one. No key is given out twice. */
+  take(algorithm: KeyAlgorithm, name?: string): Promise<KeyObject>;
 }
 
 const generate = promisify(generateKeyPair);
 
 export async function generateKey(algorithm: KeyAlgorithm): Promise<KeyObject> {
   const size = Number(/\d+$/.exec(algorithm)?.[0]);
-  if (algorithm.startsWith('RSA')) return generateRsaKey(size);
-  return (await generate('ec', { namedCurve: `P-${size}` })).privateKey;
+  const pair = algorithm.startsWith('RSA')
+    ? generate('rsa', { modulusLength: size })
+    : generate('ec', { namedCurve: `P-${size}` });
+  return (await pair).privateKey;
 }
 
 /** Node's pool has four threads, and file access needs some of them too. */
-const MOST_AT_ONCE = 3;
+const MAX_CONCURRENCY = 3;
 
 export function createKeyMaker(cpus: number): KeyMaker {
-  const width = Math.min(cpus, MOST_AT_ONCE);
-  const spare = new Map<KeyAlgorithm, Promise<KeyObject>[]>();
-  const queue: (() => Promise<void>)[] = [];
-  let busy = 0;
-
-  const advance = (): void => {
-    const job = busy < width ? queue.shift() : undefined;
-    if (!job) return;
-    busy++;
-    void job().then(() => {
-      busy--;
-      advance();
-    });
-  };
-  const order = (algorithm: KeyAlgorithm): Promise<KeyObject> =>
-    new Promise((resolve, reject) => {
-      queue.push(() => generateKey(algorithm).then(resolve, reject));
-      advance();
-    });
-
+  const limit = pLimit(Math.min(cpus, MAX_CONCURRENCY));
+  const prepared = new Map<string, Promise<KeyObject>>();
   return {
-    prepare: (algorithm, count) => {
-      const ordered = Array.from({ length: count }, () => order(algorithm));
-      spare.set(algorithm, [...(spare.get(algorithm) ?? []), ...ordered]);
+    prepare(algorithm, names) {
+      for (const name of names) prepared.set(`${algorithm} ${name}`, limit(generateKey, algorithm));
     },
-    take: (algorithm) => spare.get(algorithm)?.shift() ?? order(algorithm),
+    take(algorithm, name) {
+      const key = prepared.get(`${algorithm} ${name}`);
+      prepared.delete(`${algorithm} ${name}`);
+      return key ?? limit(generateKey, algorithm);
+    },
   };
 }

@@ -73,7 +73,7 @@ export async function readNodeState({ host, report }: Context): Promise<NodeStat
 
 /** `readNodeState` for a command that will write, and so first takes the lock. */
 export async function lockAndReadState(session: Session): Promise<NodeState> {
-  if (session.host.machine.uid !== 0 && !session.isPreview) {
+  if (session.host.machine.uid !== 0 && !session.host.isPreview) {
     // Another user can only make files in a directory of their own, which needs no lock and no journal.
     return { status: 'clean', journal: new Journal(new Files(new OverlayDisk()), JOURNAL_FORMAT) };
   }

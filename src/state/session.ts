@@ -7,8 +7,6 @@ import type { Selection } from '../pipeline/plan.ts';
 
 /** One run of one command, as the code below `commands/` sees it. Its host is a preview under `--dry-run`. */
 export interface Session extends Context {
-  /** Only for what a preview cannot take as met: a refusal by preflight, and a prompt. No phase asks. */
-  readonly isPreview: boolean;
   /** The phases of this run so far. */
   readonly phases: PhaseResult[];
   /** The one that `--init-system` names, else `recorded`, else the one that is running. The first answer stands. */

@@ -25,7 +25,11 @@ export async function renewKubeletClient(
   const directory = store.kubeletPkiDir(node);
   const signer = isControlPlane(settings) ? await signerOf({ ...context, settings }, 'ca') : undefined;
   if (signer && isControlPlane(settings)) {
-    const { certPem, keyPem } = await issuePair({ ...context, settings }, kubeletIdentity(node.name), signer);
+    const { certPem, keyPem } = await issuePair(
+      { ...context, settings },
+      { name: 'kubelet', identity: () => kubeletIdentity(node.name) },
+      signer,
+    );
     await store.storeKubeletCertificate(host.files, certPem, keyPem, directory);
   } else if (present && validityAt(present, host.clock.now()) === 'valid') {
     await requestCertificate(context, await context.api());

@@ -71,7 +71,10 @@ export async function convergeAuthority(context: PkiWork, entry: AuthorityEntry)
   await refuseIfLost(context, entry, certPath);
 
   const leftOver = await files.read(keyPath);
-  const key = leftOver === undefined ? await context.keys.take(keyAlgorithmOf(cluster)) : readCaKey(keyPath, leftOver);
+  const key =
+    leftOver === undefined
+      ? await context.keys.take(keyAlgorithmOf(cluster), entry.name)
+      : readCaKey(keyPath, leftOver);
   const lifetime = lifetimeFromNow(context.host, context.settings, milliseconds(cluster.caCertificateValidityPeriod));
   const certPem = issueAuthority(entry.commonName, key, lifetime);
   // The key goes first. The other way round, a killed run would leave what looks like an external CA.

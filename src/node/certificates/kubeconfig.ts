@@ -3,7 +3,7 @@ import { clusterApiUrl } from '../../model/addresses.ts';
 import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
 import { kubeconfigPath, KUBERNETES_DIR } from '../../model/paths.ts';
 import { canSign, loadAuthority } from '../../pki/authority.ts';
-import { kubeletIdentity, type KubeconfigEntry } from '../../pki/inventory.ts';
+import type { KubeconfigEntry } from '../../pki/inventory.ts';
 import type { Signer } from '../../pki/issue.ts';
 import { embedded, inspectKubeconfig, writeKubeconfig } from '../../pki/kubeconfig.ts';
 import {
@@ -15,10 +15,10 @@ import {
 import { kubeconfigMismatch } from '../../pki/mismatch.ts';
 import { expectationFor, issuePair, signerIfDue, type PkiWork } from './reissue.ts';
 
-async function seedKubeletStore(context: PkiWork, signer: Signer): Promise<void> {
+async function seedKubeletStore(context: PkiWork, entry: KubeconfigEntry, signer: Signer): Promise<void> {
   const { node } = context.settings;
   if (await hasValidKubeletCertificate(context.host, node, signer.certificate.pem)) return;
-  const { certPem, keyPem } = await issuePair(context, kubeletIdentity(node.name), signer);
+  const { certPem, keyPem } = await issuePair(context, entry, signer);
   await storeKubeletCertificate(context.host.files, certPem, keyPem, kubeletPkiDir(node));
 }
 
@@ -48,17 +48,11 @@ export async function convergeKubeconfig(context: PkiWork, entry: KubeconfigEntr
   const cluster = { server, clusterName, caPem: authority.certificate.pem };
   // A kubelet.conf in another directory is meant for another host, so it has to carry its certificate along.
   if (isKubelet && resolve(kubeconfigDir) === KUBERNETES_DIR) {
-    await seedKubeletStore(context, signer);
+    await seedKubeletStore(context, entry, signer);
     await writeKubeletKubeconfig(host.files, { ...cluster, node: settings.node });
   } else {
     // As with kubeadm, it starts with its CA, so that no other control plane's clock finds it too new.
-    const { certPem, keyPem } = await issuePair(
-      context,
-      identity,
-      signer,
-      stored?.keyPem,
-      signer.certificate.notBefore,
-    );
+    const { certPem, keyPem } = await issuePair(context, entry, signer, stored?.keyPem, signer.certificate.notBefore);
     const user = embedded(certPem, keyPem);
     await writeKubeconfig(host.files, path, { ...cluster, userName: identity.commonName, user });
   }

@@ -17,7 +17,7 @@ export async function convergeLeaf(context: PkiWork, entry: LeafEntry): Promise<
   const signer = signerIfDue(context, authority, keyLost ? keyPath : certPath, whole ? mismatch : 'missing');
   if (!signer) return unchanged();
 
-  const pair = await issuePair(context, identity, signer, keyPem);
+  const pair = await issuePair(context, entry, signer, keyPem);
   // So that a kill between the two writes leaves a key without a certificate, and never a pair that does not match.
   if (keyLost) await host.files.remove(certPath);
   await host.files.ensure(keyPath, pair.keyPem, SECRET_MODE);

@@ -1,5 +1,4 @@
 // What certificates and kubeconfigs share when they converge: whether to make one again, and making it.
-import type { KeyObject } from 'node:crypto';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
@@ -9,6 +8,7 @@ import { advice, command } from '../../model/remedy.ts';
 import { canSign, type Authority } from '../../pki/authority.ts';
 import type { Identity } from '../../pki/certificate.ts';
 import { lifetimeFromNow } from '../../pki/clock.ts';
+import type { LeafEntry } from '../../pki/inventory.ts';
 import { issueCertificate, type Signer } from '../../pki/issue.ts';
 import { algorithmOf, privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
@@ -65,25 +65,18 @@ export function signerIfDue(
   });
 }
 
-/** The key that is there if it suits, so that a new certificate is a change to one file, and so atomic. */
-export async function keyFor(context: PkiWork, presentPem: string | undefined): Promise<KeyObject> {
-  const present = readPrivateKey(presentPem);
-  const algorithm = keyAlgorithmOf(context.settings.cluster);
-  return present && algorithmOf(present) === algorithm ? present : context.keys.take(algorithm);
-}
-
+/** It keeps the present key if that suits, so that a new certificate is one atomic write. */
 export async function issuePair(
   context: PkiWork,
-  identity: Identity,
+  entry: Pick<LeafEntry, 'name' | 'identity'>,
   signer: Signer,
   presentKeyPem?: string,
   notBefore?: number,
 ): Promise<{ certPem: string; keyPem: string }> {
-  const key = await keyFor(context, presentKeyPem);
-  const validForMs = milliseconds(context.settings.cluster.certificateValidityPeriod);
-  const certPem = issueCertificate(identity, key, signer, {
-    ...lifetimeFromNow(context.host, context.settings, validForMs),
-    notBefore,
-  });
+  const { host, settings, keys } = context;
+  const [present, algorithm] = [readPrivateKey(presentKeyPem), keyAlgorithmOf(settings.cluster)];
+  const key = present && algorithmOf(present) === algorithm ? present : await keys.take(algorithm, entry.name);
+  const lifetime = lifetimeFromNow(host, settings, milliseconds(settings.cluster.certificateValidityPeriod));
+  const certPem = issueCertificate(entry.identity(settings), key, signer, { ...lifetime, notBefore });
   return { certPem, keyPem: privateKeyPem(key) };
 }

@@ -3,7 +3,7 @@ import { failed } from '../../model/failure.ts';
 import { changedIf, type Outcome } from '../../model/outcome.ts';
 import { keyAlgorithmOf } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
-import { SECRET_MODE } from '../../pki/inventory.ts';
+import { SECRET_MODE, SERVICE_ACCOUNT_KEY } from '../../pki/inventory.ts';
 import { holdsPublicKey, privateKeyPem, publicKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import { convergeFile } from '../converge-file.ts';
 import type { PkiWork } from './reissue.ts';
@@ -23,7 +23,9 @@ export async function convergeServiceAccountKey(context: PkiWork): Promise<Outco
   const isNew = keyPem === undefined;
   if (isNew && context.owner === 'operator') throw lost(keyPath, 'is missing');
 
-  const key = isNew ? await context.keys.take(keyAlgorithmOf(cluster)) : readPrivateKey(keyPem);
+  const key = isNew
+    ? await context.keys.take(keyAlgorithmOf(cluster), SERVICE_ACCOUNT_KEY.name)
+    : readPrivateKey(keyPem);
   if (!key) throw lost(keyPath, 'is not an RSA or ECDSA private key in PEM');
   if (isNew) await context.host.files.write(keyPath, privateKeyPem(key), SECRET_MODE);
 

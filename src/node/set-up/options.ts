@@ -2,7 +2,6 @@ import { resolve } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import type { KeyMaker } from '../../pki/key-maker.ts';
 import type { NodeState } from '../../state/node-state.ts';
-import type { Session } from '../../state/session.ts';
 
 /** The flags of `init` and `join` that are no part of the configuration. */
 export interface SetUpOptions {
@@ -17,14 +16,12 @@ export interface SetUpOptions {
 
 export interface PreflightChoices {
   fix: boolean;
-  lenient: boolean;
   /** The ports, manifests and data on the host are this node's own. */
   resuming: boolean;
   finished: boolean;
 }
 
 export function preflightChoices(
-  session: Session,
   { status, node, journal }: NodeState,
   { fix = false, adopt = false }: SetUpOptions,
 ): PreflightChoices {
@@ -32,7 +29,6 @@ export function preflightChoices(
   const wasChecked = journal.data.run?.phases['preflight'] !== undefined;
   return {
     fix,
-    lenient: session.isPreview,
     resuming: status === 'foreign' ? adopt : node !== undefined || wasChecked,
     finished: status === 'finished',
   };

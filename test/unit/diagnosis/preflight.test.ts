@@ -26,7 +26,7 @@ test.each([
 
 test('a preview goes on for any user, on a machine with no Kubernetes', async () => {
   const { status, summary } = await preflight({
-    subject: { lenient: true },
+    isPreview: true,
     machine: { uid: 1000 },
     programs: { kubelet: undefined, containerd: undefined },
     files: { '/proc/50/stat': undefined },
@@ -44,7 +44,8 @@ test('a preview goes on for any user, on a machine with no Kubernetes', async ()
 test('in a preview, an error that is ignored or that --fix would mend is no refusal', async () => {
   const { summary } = await preflight({
     ...broken,
-    subject: { lenient: true, fix: true },
+    isPreview: true,
+    subject: { fix: true },
     node: { ignorePreflightErrors: ['NumCPU'] },
   });
   expect(summary).toContain('warning host-too-small NumCPU');

@@ -146,7 +146,7 @@ test('reads PEM among other text, and nothing from what is damaged, encrypted or
 
 test('the key maker never gives a key twice, prepared or not', async () => {
   const keys = createKeyMaker(2);
-  keys.prepare('ECDSA-P256', 3);
-  const taken = await Promise.all(Array.from({ length: 6 }, () => keys.take('ECDSA-P256')));
+  keys.prepare('ECDSA-P256', ['a', 'b', 'c']);
+  const taken = await Promise.all(['a', 'a', 'b', 'c', 'd', undefined].map((name) => keys.take('ECDSA-P256', name)));
   expect(new Set(taken.map(privateKeyPem)).size).toBe(6);
 });

@@ -126,6 +126,7 @@ export function fakeHost(options: FakeHostOptions = {}): FakeHost {
       environment: {},
       ...options.machine,
     },
+    isPreview: false,
     settle: (wait) => wait(),
     lock: async () => ({ taken: true }),
   };

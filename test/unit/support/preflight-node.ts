@@ -50,6 +50,7 @@ export interface Difference extends Omit<FakeHostOptions, 'files' | 'programs'> 
   runtime?: Partial<FakeRuntime>;
   init?: object;
   subject?: object;
+  isPreview?: boolean;
   node?: object;
   cluster?: object;
   kubelet?: object;
@@ -68,6 +69,7 @@ export function preflightNode(difference: Difference = {}) {
     network: { grpc: runtime.grpc, listenError: async () => 'EADDRNOTAVAIL', ...difference.network },
   });
   const space = { totalBytes: 100 * GIB, freeBytes: 50 * GIB, totalInodes: 1000, freeInodes: 900 };
+  host.isPreview = difference.isPreview ?? false;
   host.disk.space = async () => ({ ...space, ...difference.space });
   host.disk.writable = async (path) => !difference.readOnly?.includes(path);
 

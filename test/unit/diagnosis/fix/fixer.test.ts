@@ -125,7 +125,7 @@ describe('the runtime', () => {
   });
 
   test('is not reported again by a preview, which edits its file but cannot restart it', async () => {
-    const { run } = fixing({ runtime: { state: 'cri-off' }, files: disabled, subject: { lenient: true } });
+    const { run } = fixing({ runtime: { state: 'cri-off' }, files: disabled, isPreview: true });
     expect((await run()).summary).toEqual(['info host-fixed', 'info host-fixed']);
   });
 

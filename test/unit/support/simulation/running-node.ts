@@ -192,7 +192,7 @@ export class RunningNode {
     const real = this.#host();
     const preview = dryRun ? createPreviewHost(real, this.disk) : undefined;
     const host = preview ?? real;
-    const { session, said, findings } = fakeSession(host, real.stop, !!preview);
+    const { session, said, findings } = fakeSession(host, real.stop);
     const asked: string[] = [];
     session.confirm = async (question) => void asked.push(question);
     const [command, argument = '', version] = words.split(' ');

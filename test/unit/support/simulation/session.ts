@@ -7,13 +7,12 @@ import { runWorkflow } from '../../../../src/pipeline/runner.ts';
 import { fakeContext } from '../fake-host.ts';
 
 /** A session that agrees to everything, and keeps what it is told. */
-export function fakeSession(host: Host, stop: () => void, isPreview = false) {
+export function fakeSession(host: Host, stop: () => void) {
   const base = fakeContext(host);
   const phases: PhaseResult[] = [];
   const said: string[] = [];
   const session: Session = {
     ...base,
-    isPreview,
     phases,
     initSystem: once(() => openInitSystem(host, 'systemd')),
     lock: async () => {},

@@ -94,7 +94,7 @@ export class World {
     const real = this.#host();
     const preview = dryRun ? createPreviewHost(real, this.disk) : undefined;
     const host = preview ?? real;
-    const { session, said, findings } = fakeSession(host, real.stop, !!preview);
+    const { session, said, findings } = fakeSession(host, real.stop);
     const take = async () => (this.#lastKey = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey);
     const options = { ...flags, keys: { take, prepare: () => {} }, cleanupNetwork: false };
     const commands = {
