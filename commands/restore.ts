@@ -2,12 +2,13 @@ import { resolve } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { Args } from '@oclif/core';
 import { runRestore, type RestoreResult } from '../phases/restore/run.ts';
+import { loadInit } from '../src/config/load-init.ts';
 import { createRealHost } from '../src/host/real-host.ts';
 import { followUpText } from '../src/lifecycle/reconfigure/follow-up.ts';
 import { invalid } from '../src/model/failure.ts';
 import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
-import { initConfigFlags, loadInit } from './support/config-flags.ts';
+import { initConfigFlags } from './support/config-flags.ts';
 import { discardEditsFlag, dryRunFlag, fixFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
 
 export default class Restore extends BaseCommand {

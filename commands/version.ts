@@ -1,7 +1,7 @@
 import { Flags } from '@oclif/core';
 import { NEWEST_MINOR, OLDEST_MINOR } from '../src/model/releases.ts';
 import { versionOf } from '../src/model/version.ts';
-import { toYaml } from '../src/model/yaml.ts';
+import { formatDocument } from '../src/output/format.ts';
 import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 
@@ -11,7 +11,7 @@ export default class Version extends BaseCommand {
     output: Flags.string({
       char: 'o',
       options: ['short', 'json', 'yaml'],
-      summary: "Print it in one of kubeadm's forms.",
+      summary: "The output format. json and yaml have kubeadm's fields.",
     }),
   };
 
@@ -22,12 +22,8 @@ export default class Version extends BaseCommand {
     const platform = `linux/${host.machine.architecture}`;
     const kubernetes = { oldest: `v1.${OLDEST_MINOR}`, newest: `v1.${NEWEST_MINOR}` };
     const fields = { clientVersion: { major: `${major}`, minor: `${minor}`, gitVersion, platform }, kubernetes };
-    const forms: Record<string, string> = {
-      short: gitVersion,
-      json: JSON.stringify(fields, null, 2),
-      yaml: toYaml(fields),
-    };
     const sentence = `nodeboot ${gitVersion} on ${platform}, for Kubernetes ${kubernetes.oldest} to ${kubernetes.newest}`;
-    return { text: forms[flags.output ?? ''] ?? sentence, fields };
+    const text = flags.output === 'short' ? gitVersion : formatDocument(flags.output, fields, 2);
+    return { text: text ?? sentence, fields };
   }
 }

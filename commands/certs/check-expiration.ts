@@ -2,13 +2,14 @@ import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
 import { loadCluster } from '../../src/config/load-init.ts';
 import { failed } from '../../src/model/failure.ts';
-import { toYaml } from '../../src/model/yaml.ts';
+import { formatDocument } from '../../src/output/format.ts';
 import { readCredentials } from '../../src/pki/credentials.ts';
 import { expirationInfo, expirationText } from '../../src/pki/expiration.ts';
 import { installedLayout, storedLayout, type PkiLayout } from '../../src/state/pki-layout.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag } from '../support/config-flags.ts';
+import { outputFlag } from '../support/output-flag.ts';
 
 async function layoutFrom(session: Session, flags: { config?: string; kubeconfig?: string }): Promise<PkiLayout> {
   if (!flags.config) return flags.kubeconfig ? storedLayout(session, flags.kubeconfig) : installedLayout(session);
@@ -23,7 +24,7 @@ export default class CheckExpiration extends BaseCommand {
     config: configFlag,
     'cert-dir': Flags.string({ helpValue: 'DIR', summary: 'Where they are. By default, where this node has them.' }),
     kubeconfig: Flags.string({ helpValue: 'FILE', summary: 'Ask this cluster where they are, in place of the node.' }),
-    output: Flags.string({ char: 'o', options: ['text', 'json', 'yaml'], summary: "Print in one of kubeadm's forms." }),
+    ...outputFlag,
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
@@ -37,10 +38,9 @@ export default class CheckExpiration extends BaseCommand {
     }
 
     const info = expirationInfo(credentials, host.clock.now());
-    const forms: Record<string, string> = { json: JSON.stringify(info, null, 4), yaml: toYaml(info) };
     const { certificates, certificateAuthorities } = info;
     return {
-      text: forms[flags.output ?? ''] ?? expirationText(info),
+      text: formatDocument(flags.output, info) ?? expirationText(info),
       fields: { certificates, certificateAuthorities },
     };
   }

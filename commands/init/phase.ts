@@ -1,12 +1,13 @@
 import { Flags, type Command } from '@oclif/core';
 import { requestedSettings } from '../../phases/init/run.ts';
 import { initWorkflow } from '../../phases/init/workflow.ts';
+import { loadInit } from '../../src/config/load-init.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import { addonObjects, type Addon } from '../../src/node/addons.ts';
 import { joinText } from '../../src/output/init-text.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
-import { initConfigFlags, loadInit } from '../support/config-flags.ts';
+import { initConfigFlags } from '../support/config-flags.ts';
 import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf, type InitFlags } from '../support/init-run.ts';
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';

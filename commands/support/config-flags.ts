@@ -2,10 +2,6 @@
 // out leaves the file's value alone. Their values are checked in src/config, by the same rules as the file's.
 import { Flags, type Interfaces } from '@oclif/core';
 
-export { loadInit } from '../../src/config/load-init.ts';
-export { loadJoin } from '../../src/config/load-join.ts';
-export { loadReset } from '../../src/config/load-reset.ts';
-
 function one(helpValue: string, description: string): Interfaces.OptionFlag<string | undefined> {
   // Standard input is for the configuration reader, which has limits and knows encodings.
   return Flags.string({ helpValue, description, allowStdin: false });

@@ -1,9 +1,9 @@
 import { Flags } from '@oclif/core';
 import { runInit, type InitResult } from '../../phases/init/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
+import { loadInit } from '../../src/config/load-init.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { InitSummary } from '../../src/output/init-text.ts';
-import { loadInit } from './config-flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const secretFlags = {

@@ -2,7 +2,7 @@ import { Args } from '@oclif/core';
 import { runJoin, type JoinResult } from '../../phases/join/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
-import { loadJoin } from './config-flags.ts';
+import { loadJoin } from '../../src/config/load-join.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const endpointArgument = {

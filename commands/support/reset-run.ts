@@ -1,8 +1,9 @@
 import { Flags } from '@oclif/core';
 import { runReset } from '../../phases/reset/run.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
+import { loadReset } from '../../src/config/load-reset.ts';
 import type { CommandResult } from '../../src/state/session.ts';
-import { loadReset, resetConfigFlags } from './config-flags.ts';
+import { resetConfigFlags } from './config-flags.ts';
 import { dryRunFlag, initSystemFlag, yesFlag } from './flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 

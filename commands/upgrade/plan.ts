@@ -1,12 +1,12 @@
-import { Flags } from '@oclif/core';
 import { planUpgrade } from '../../phases/upgrade/run.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import { planText } from '../../src/lifecycle/upgrade/plan.ts';
-import { toYaml } from '../../src/model/yaml.ts';
+import { formatDocument } from '../../src/output/format.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { upgradeConfigFlags, upgradeVersionFlags } from '../support/config-flags.ts';
 import { kubeconfigFlag } from '../support/flags.ts';
+import { outputFlag } from '../support/output-flag.ts';
 import { versionArgument } from '../support/upgrade-run.ts';
 
 const CONFIG_VERSIONS = [
@@ -28,7 +28,7 @@ export default class UpgradePlan extends BaseCommand {
     ...upgradeConfigFlags,
     ...upgradeVersionFlags,
     ...kubeconfigFlag,
-    output: Flags.string({ char: 'o', options: ['text', 'json', 'yaml'], summary: "Print in one of kubeadm's forms." }),
+    ...outputFlag,
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
@@ -44,12 +44,11 @@ export default class UpgradePlan extends BaseCommand {
       availableUpgrades,
       configVersions: CONFIG_VERSIONS,
     };
-    const forms: Record<string, string> = { json: JSON.stringify(document, null, 4), yaml: toYaml(document) };
     const text = version
       ? planText(components, version)
       : `The cluster is at ${current}, and nodeboot knows of nothing newer. Name a version to plan for it.`;
     return {
-      text: forms[flags.output ?? ''] ?? text,
+      text: formatDocument(flags.output, document) ?? text,
       fields: { currentVersion: current, kubernetesVersion: version, components },
     };
   }

@@ -1,11 +1,11 @@
 import { reachEtcd, stackedEtcd } from '../../src/etcd/access.ts';
 import {
-  awaitRoomToJoin,
-  becomeMember,
-  gainVote,
+  waitUntilMemberCanBeAdded,
+  addLocalLearner,
+  promoteLocalLearner,
   initialClusterOf,
-  withdraw,
-  type Joining,
+  removeLocalLearner,
+  type AddMemberContext,
 } from '../../src/etcd/join.ts';
 import { hasData, localMemberOf } from '../../src/etcd/local.ts';
 import { memberAt } from '../../src/etcd/member.ts';
@@ -21,7 +21,7 @@ import type { Step } from '../../src/pipeline/phase.ts';
 async function approachEtcd(
   context: NodeWork<ControlPlaneSettings>,
   timeoutMs = milliseconds(context.settings.timeouts.etcdAPICall),
-): Promise<Joining> {
+): Promise<AddMemberContext> {
   const { host, progress, report, waiting, settings, journal, kubeconfigDir } = context;
   const access = await stackedEtcd(host.files, settings.cluster.certificatesDir);
   const etcd = await reachEtcd(context, access, { timeoutMs, kubeconfig: kubeconfigPath('admin', kubeconfigDir) });
@@ -34,7 +34,7 @@ export const checkEtcdStep: Step<NodeContext<ControlPlaneSettings>> = {
   summary: 'Check that etcd can take a new member',
   async run(context) {
     if (!context.settings.cluster.etcd.local) return skipped('etcd is external');
-    if (context.owner === 'settings') await awaitRoomToJoin(await approachEtcd(context));
+    if (context.owner === 'settings') await waitUntilMemberCanBeAdded(await approachEtcd(context));
     return unchanged();
   },
 };
@@ -63,7 +63,7 @@ export const etcdJoinStep: Step<NodeContext<ControlPlaneSettings>> = {
     const joining = await approachEtcd(context);
     const { peerUrl, dataDir } = joining.local;
     const noteIntent = (): Promise<void> => journal.record((data) => (data.etcdMember = { peerUrl }));
-    const { members, added } = await becomeMember(joining, noteIntent);
+    const { members, added } = await addLocalLearner(joining, noteIntent);
     const member = memberAt(members, peerUrl);
     if (!member) throw new Error(`etcd does not list ${peerUrl}, which it has just added`);
 
@@ -72,12 +72,12 @@ export const etcdJoinStep: Step<NodeContext<ControlPlaneSettings>> = {
       const isSettled = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
       const initialCluster = isSettled ? undefined : initialClusterOf(members, joining.local);
       const wrote = await convergeStaticPod(context, 'etcd', { initialCluster });
-      await gainVote(joining, member, (await context.watch()).over(['etcd']));
+      await promoteLocalLearner(joining, member, (await context.watch()).over(['etcd']));
       await journal.record((data) => delete data.etcdMember);
       return changedIf([added, wrote, member.learner]);
     } catch (error) {
       // The failure is what the user has to hear of. A learner that stays is named by the join that it blocks.
-      if (!host.signal.aborted) await withdraw(joining).catch(() => {});
+      if (!host.signal.aborted) await removeLocalLearner(joining).catch(() => {});
       throw error;
     }
   },

@@ -2,6 +2,7 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import type { EndpointSlice } from 'kubernetes-types/discovery/v1';
 import type { Context } from '../host/context.ts';
 import type { Files } from '../host/files.ts';
+import type { Host } from '../host/host.ts';
 import type { TlsOptions } from '../host/network.ts';
 import { poll } from '../host/wait.ts';
 import { readKubeconfig } from '../kube/access.ts';
@@ -63,6 +64,10 @@ export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
   if (await files.exists(`${DEFAULT_CERTIFICATES_DIR}/etcd/ca.crt`))
     return stackedEtcd(files, DEFAULT_CERTIFICATES_DIR);
   throw failed('etcd-not-found', 'This node is not a control plane, so it has no way to etcd.');
+}
+
+export async function nodeEtcdClient(host: Host): Promise<EtcdClient> {
+  return new EtcdClient(host, await etcdOfThisNode(host.files));
 }
 
 /** Mirror pods can be a while in coming, so the API servers' own addresses count as well. */

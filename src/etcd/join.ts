@@ -14,7 +14,7 @@ import { labelOf, memberAt, votersOf, type Member } from './member.ts';
 import { removeMember } from './membership.ts';
 
 /** One node's way into etcd. Each step looks before it acts, so a killed join goes on from wherever it stopped. */
-export interface Joining extends Context {
+export interface AddMemberContext extends Context {
   etcd: EtcdClient;
   local: LocalMember;
   timeoutMs: number;
@@ -26,18 +26,18 @@ const PEER_PROBE_MS = 1700;
 /** etcd takes no new member until it has been connected to all the others for five seconds. */
 const SETTLING = /unhealthy cluster|too many learner|Peer URLs already exists|leader changed/i;
 
-function isOwnLearner({ earlierPeerUrl }: Joining, member: Member): boolean {
+function isOwnLearner({ earlierPeerUrl }: AddMemberContext, member: Member): boolean {
   return member.learner && member.peerUrls.includes(earlierPeerUrl ?? '');
 }
 
 /** This node's member, if etcd has one that can start from what is on this disk. */
-async function ownMember<M extends Member>(joining: Joining, members: M[]): Promise<M | undefined> {
+async function ownMember<M extends Member>(joining: AddMemberContext, members: M[]): Promise<M | undefined> {
   const member = memberAt(members, joining.local.peerUrl);
   const canStart = member && (member.name === '' || (await hasData(joining.host.files, joining.local.dataDir)));
   return canStart ? member : undefined;
 }
 
-function refuseConflicts(joining: Joining, members: MemberHealth[]): void {
+function refuseConflicts(joining: AddMemberContext, members: MemberHealth[]): void {
   const { name, peerUrl } = joining.local;
   const others = members.filter((member) => !isOwnLearner(joining, member));
   const ghost = memberAt(others, peerUrl);
@@ -69,7 +69,7 @@ async function unreachablePeer({ host }: Context, members: Member[]): Promise<Pe
 }
 
 /** Waits until etcd could take this node. A dead member may come back, or be removed from another terminal. */
-export function awaitRoomToJoin(joining: Joining): Promise<void> {
+export function waitUntilMemberCanBeAdded(joining: AddMemberContext): Promise<void> {
   const until = retryingEtcd(async () => {
     const members = await memberHealth(joining.etcd);
     if (await ownMember(joining, members)) return true;
@@ -81,8 +81,8 @@ export function awaitRoomToJoin(joining: Joining): Promise<void> {
 }
 
 /** Returns all members, this node's among them, and whether it had to be added. `beforeAdding` notes the intent. */
-export async function becomeMember(
-  joining: Joining,
+export async function addLocalLearner(
+  joining: AddMemberContext,
   beforeAdding: () => Promise<void>,
 ): Promise<{ members: Member[]; added: boolean }> {
   const { etcd, local, timeoutMs } = joining;
@@ -118,7 +118,7 @@ export async function becomeMember(
 }
 
 /** A new member has to start empty. What an earlier learner left is only a copy of what the cluster holds. */
-async function clearTheWay(joining: Joining): Promise<void> {
+async function clearTheWay(joining: AddMemberContext): Promise<void> {
   const { host, local, earlierPeerUrl, timeoutMs } = joining;
   const data = `${local.dataDir}/member`;
   if (earlierPeerUrl === undefined) {
@@ -143,7 +143,7 @@ export function initialClusterOf(members: Member[], { name, peerUrl }: LocalMemb
 }
 
 /** A vote is given only to a member that is seen to run, since one that does not would count against the quorum. */
-export async function gainVote(joining: Joining, member: Member, watch: Watch): Promise<void> {
+export async function promoteLocalLearner(joining: AddMemberContext, member: Member, watch: Watch): Promise<void> {
   const { etcd, local, timeoutMs } = joining;
   const isRunning = (): Promise<boolean> =>
     etcd
@@ -174,7 +174,7 @@ export async function gainVote(joining: Joining, member: Member, watch: Watch): 
 }
 
 /** Takes back a learner that did not start, since it would block every other join. It is tried once. */
-export async function withdraw(joining: Joining): Promise<void> {
+export async function removeLocalLearner(joining: AddMemberContext): Promise<void> {
   const { host, etcd, local } = joining;
   const member = memberAt(await etcd.members(), local.peerUrl);
   if (!member?.learner) return;

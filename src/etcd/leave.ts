@@ -16,7 +16,7 @@ import { readLocalMember, storedMembers, type StoredMember } from './local.ts';
 import { memberAt, votersOf } from './member.ts';
 import { guardQuorum, removeMember } from './membership.ts';
 
-export interface Leaving {
+export interface RemovalOptions {
   certificatesDir: string;
   dataDir?: string;
   /** The journal's note of a join that has not finished. */
@@ -28,7 +28,7 @@ export interface Leaving {
   timeoutMs: number;
 }
 
-export type Departure = 'left' | 'last-member' | 'not-a-member';
+export type RemovalResult = 'left' | 'last-member' | 'not-a-member';
 
 /** This node's member, as far as the host alone can tell. */
 interface Identity {
@@ -55,7 +55,7 @@ function addressOf(peerUrl: string): { host: string; port: number } {
   return { host, port };
 }
 
-async function identify({ files, network }: Host, { dataDir, joining, recorded }: Leaving): Promise<Identity> {
+async function identify({ files, network }: Host, { dataDir, joining, recorded }: RemovalOptions): Promise<Identity> {
   const local = await readLocalMember(files);
   const stored = once(() => storedMembers(files, dataDir ?? local?.dataDir ?? DEFAULT_ETCD_DATA_DIR));
   const isHere = (url: string): boolean => network.addresses().some(({ address }) => address === addressOf(url).host);
@@ -73,8 +73,8 @@ async function identify({ files, network }: Host, { dataDir, joining, recorded }
 /** What the database proves by itself. */
 async function storedDeparture(
   { peerUrl, isFounder, stored }: Identity,
-  { neverStarted }: Leaving,
-): Promise<Departure | undefined> {
+  { neverStarted }: RemovalOptions,
+): Promise<RemovalResult | undefined> {
   const members = await stored();
   if (members.length === 0) return neverStarted && isFounder ? 'last-member' : undefined;
   const present = members.filter(({ removed }) => !removed);
@@ -89,7 +89,7 @@ async function storedPeers({ stored }: Identity): Promise<string[]> {
 }
 
 /** This node's own member is asked first, since a former peer may have been restored into another cluster. */
-async function reach(context: Context, { certificatesDir }: Leaving, identity: Identity): Promise<EtcdClient> {
+async function reach(context: Context, { certificatesDir }: RemovalOptions, identity: Identity): Promise<EtcdClient> {
   const { endpoints, tls } = await stackedEtcd(context.host.files, certificatesDir);
   const own = await attemptRead(() => reachEtcd(context, { endpoints: endpoints.slice(0, 1), tls }));
   if (own.status === 'found') return own.value;
@@ -98,7 +98,10 @@ async function reach(context: Context, { certificatesDir }: Leaving, identity: I
   return reachEtcd(context, { endpoints: [...endpoints, ...peers], tls });
 }
 
-async function membershipIn(etcd: EtcdClient, { peerUrl, isHere, stored }: Identity): Promise<Departure | Membership> {
+async function membershipIn(
+  etcd: EtcdClient,
+  { peerUrl, isHere, stored }: Identity,
+): Promise<RemovalResult | Membership> {
   const members = await memberHealth(etcd).catch(rethrowExplained);
   // After a change of address, a member announces its new client URL and keeps its old peer URL.
   const announced = members.find(({ clientUrls }) =>
@@ -122,14 +125,14 @@ async function membershipIn(etcd: EtcdClient, { peerUrl, isHere, stored }: Ident
 /** Looks afresh before each attempt at `act`: other members may be joining or leaving at the same moment. */
 async function depart(
   context: Context,
-  leaving: Leaving,
+  leaving: RemovalOptions,
   act: (membership: Membership) => Promise<void> | void,
-): Promise<Departure> {
+): Promise<RemovalResult> {
   const identity = await identify(context.host, leaving);
   if (leaving.neverStarted && !identity.peerUrl && (await identity.stored()).length === 0) return 'not-a-member';
   let etcd: EtcdClient | undefined;
-  let departure: Departure = 'left';
-  const attempt = async (): Promise<Departure> => {
+  let departure: RemovalResult = 'left';
+  const attempt = async (): Promise<RemovalResult> => {
     // The client is kept, since it knows the others after this node's own member has stopped.
     const found = await attemptRead(async () =>
       membershipIn((etcd ??= await reach(context, leaving, identity)), identity),
@@ -156,17 +159,17 @@ async function depart(
 }
 
 /** Takes this node's member out of etcd. If it throws, the member may still count. */
-export function leaveEtcd(context: Context, leaving: Leaving): Promise<Departure> {
+export function removeLocalMember(context: Context, leaving: RemovalOptions): Promise<RemovalResult> {
   return depart(context, leaving, ({ etcd, own }) => removeMember(context, etcd, own, 0));
 }
 
-/** How `leaveEtcd` would end. It changes nothing. */
-export function checkLeaving(context: Context, leaving: Leaving): Promise<Departure> {
+/** How `removeLocalMember` would end. It changes nothing. */
+export function checkMemberRemoval(context: Context, leaving: RemovalOptions): Promise<RemovalResult> {
   return depart(context, leaving, ({ members, own }) => guardQuorum(members, own));
 }
 
-/** Like `checkLeaving`, for a member that is to stop and stay listed, so that it goes on counting against the quorum. */
-export function checkStopping(context: Context, leaving: Leaving): Promise<Departure> {
+/** Like `checkMemberRemoval`, for a member that is to stop and stay listed, so that it goes on counting against the quorum. */
+export function checkMemberStop(context: Context, leaving: RemovalOptions): Promise<RemovalResult> {
   return depart(context, leaving, ({ members, own }) => {
     const after = members.map((member): MemberHealth => (member === own ? { ...own, state: 'unreachable' } : member));
     if (hasQuorum(after)) return;
@@ -178,7 +181,7 @@ export function checkStopping(context: Context, leaving: Leaving): Promise<Depar
  * Whether each other member's host is up and refuses connections to etcd, for all of `timeoutMs`. Silence proves
  * nothing, since a host that is rebooting or cut off is silent too. Only the database names them all.
  */
-export async function arePeersStopped({ host, progress }: Context, leaving: Leaving): Promise<boolean> {
+export async function arePeersStopped({ host, progress }: Context, leaving: RemovalOptions): Promise<boolean> {
   const identity = await identify(host, leaving);
   const peers = (await storedPeers(identity)).filter((url) => url !== identity.peerUrl);
   const isRefused = (url: string): Promise<boolean> =>

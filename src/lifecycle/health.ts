@@ -1,6 +1,5 @@
 import { askProbe, readPodManifest } from '../diagnosis/components/manifest.ts';
-import { etcdOfThisNode, reachEtcd } from '../etcd/access.ts';
-import { EtcdClient } from '../etcd/client.ts';
+import { etcdOfThisNode, nodeEtcdClient, reachEtcd } from '../etcd/access.ts';
 import { LIST_MEMBERS, rethrowExplained } from '../etcd/errors.ts';
 import { isHealthy, memberHealth, type MemberHealth } from '../etcd/health.ts';
 import { readLocalMember, storedPeerUrls, type LocalMember } from '../etcd/local.ts';
@@ -24,8 +23,8 @@ export async function isWorking(context: NodeWork<ControlPlaneSettings>, name: S
   if (name === 'etcd') {
     const url = (await readPodManifest(host, name))?.probeUrl;
     if (url !== undefined) return (await askProbe(host, url)).ok || {};
-    const { tls, endpoints } = await etcdOfThisNode(host.files);
-    const own = new EtcdClient(host, { tls, endpoints: endpoints.slice(0, 1) });
+    const etcd = await nodeEtcdClient(host);
+    const own = etcd.at(...etcd.endpoints.slice(0, 1));
     return (await attemptRead(() => own.health().catch(rethrowExplained))).status !== 'unreadable' || {};
   }
   const api = new KubeClient(context, await localAccess(context, settings), { direct: true });

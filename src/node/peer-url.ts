@@ -1,5 +1,4 @@
-import { etcdOfThisNode } from '../etcd/access.ts';
-import { EtcdClient } from '../etcd/client.ts';
+import { nodeEtcdClient } from '../etcd/access.ts';
 import { retryingEtcd } from '../etcd/errors.ts';
 import { readLocalMember } from '../etcd/local.ts';
 import type { Context } from '../host/context.ts';
@@ -18,7 +17,7 @@ export async function followNewPeerUrl(context: Context): Promise<boolean> {
   let moved = false;
   if (!local) return moved;
   const until = retryingEtcd(async () => {
-    const etcd = new EtcdClient(host, await etcdOfThisNode(host.files));
+    const etcd = await nodeEtcdClient(host);
     const [member, ...others] = await etcd.members();
     if (!member || others.length > 0 || member.peerUrls.includes(local.peerUrl)) return true;
     await etcd.update(member, [local.peerUrl]);

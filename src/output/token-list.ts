@@ -2,7 +2,7 @@ import { hasExpired, type StoredToken } from '../kube/tokens.ts';
 import { invalid } from '../model/failure.ts';
 import { dig } from '../model/json.ts';
 import { table } from '../model/table.ts';
-import { toYaml } from '../model/yaml.ts';
+import { formatDocument } from './format.ts';
 
 type Printer = (tokens: StoredToken[], now: number) => string;
 
@@ -60,9 +60,10 @@ function templatePrinter(template: string): Printer {
 /** Refuses an unknown format before the cluster is asked. */
 export function tokenPrinter(format: string): Printer {
   if (format === 'text') return printTable;
-  if (format === 'json')
-    return (tokens) => tokens.map((each) => JSON.stringify(tokenDocument(each), null, 4)).join('\n');
-  if (format === 'yaml') return (tokens) => tokens.map(tokenDocument).map(toYaml).join('---\n');
+  if (format === 'json' || format === 'yaml') {
+    const separator = format === 'json' ? '\n' : '---\n';
+    return (tokens) => tokens.map((token) => formatDocument(format, tokenDocument(token))).join(separator);
+  }
   if (format.startsWith('jsonpath=')) return templatePrinter(format.slice('jsonpath='.length));
   throw invalid('usage', `--output takes text, json, yaml or jsonpath=TEMPLATE, and not "${format}".`);
 }

@@ -2,8 +2,7 @@
 import { join } from 'node:path';
 import protobuf from 'protobufjs/light.js';
 import { readStoredCluster } from '../../config/stored.ts';
-import { etcdOfThisNode } from '../../etcd/access.ts';
-import { EtcdClient } from '../../etcd/client.ts';
+import { nodeEtcdClient } from '../../etcd/access.ts';
 import { rethrowExplained } from '../../etcd/errors.ts';
 import type { Host } from '../../host/host.ts';
 import { podArguments } from '../../kube/manifest.ts';
@@ -30,7 +29,7 @@ function configMapData(value: Buffer | undefined, key: string): string | undefin
 }
 
 async function storedInEtcd(host: Host, node: InstalledNode): Promise<Omit<ClusterSettings, 'proxy'> | undefined> {
-  const etcd = new EtcdClient(host, await etcdOfThisNode(host.files));
+  const etcd = await nodeEtcdClient(host);
   const prefix = argumentValue(podArguments(node.manifests['kube-apiserver']), 'etcd-prefix') ?? '/registry';
   const read = async (name: string, key: string): Promise<string | undefined> =>
     configMapData(

@@ -1,10 +1,10 @@
 import {
   arePeersStopped,
-  checkLeaving,
-  checkStopping,
-  leaveEtcd,
-  type Departure,
-  type Leaving,
+  checkMemberRemoval,
+  checkMemberStop,
+  removeLocalMember,
+  type RemovalResult,
+  type RemovalOptions,
 } from '../../etcd/leave.ts';
 import type { Observer } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
@@ -44,7 +44,10 @@ export async function hasEtcdData({ files }: Host, dataDir: string | undefined):
   return dataDir !== undefined && files.exists(`${dataDir}/member`);
 }
 
-async function leavingOf({ host, target, journal, configuration }: Resetting, longestMs = Infinity): Promise<Leaving> {
+async function leavingOf(
+  { host, target, journal, configuration }: Resetting,
+  longestMs = Infinity,
+): Promise<RemovalOptions> {
   const { settings, run, etcdMember } = journal.data;
   const address = settings?.localAPIEndpoint?.advertiseAddress;
   return {
@@ -74,8 +77,8 @@ async function isHarmless(context: Resetting & Observer): Promise<boolean> {
 async function unlessRefused(
   context: Resetting & Observer,
   kind: FailureKind,
-  ask: () => Promise<Departure>,
-): Promise<Departure | undefined> {
+  ask: () => Promise<RemovalResult>,
+): Promise<RemovalResult | undefined> {
   const answer = await attemptRead(ask);
   if (answer.status !== 'unreadable') return answer.value;
   const { message, findings } = answer.failure;
@@ -97,11 +100,11 @@ async function unlessRefused(
   throw new Failure(kind, [errorFinding('etcd-quorum-guard', cause, { evidence, remedies: [...remedies, override] })]);
 }
 
-function livesOnAfter(departure: Departure | undefined): boolean | undefined {
+function livesOnAfter(departure: RemovalResult | undefined): boolean | undefined {
   return departure && departure !== 'last-member';
 }
 
-export function noteDeparture(target: ResetRecord, departure: Departure | undefined): void {
+export function noteDeparture(target: ResetRecord, departure: RemovalResult | undefined): void {
   target.leftEtcd = departure !== undefined;
   target.clusterLivesOn = livesOnAfter(departure);
   if (departure) delete target.copyDir;
@@ -115,7 +118,7 @@ export async function guardEtcd(
   const { host, target, journal } = context;
   if (!target.etcdDataDir || target.leftEtcd) return;
   const leaves = removesMember && !target.sparesEtcd;
-  const check = leaves ? checkLeaving : checkStopping;
+  const check = leaves ? checkMemberRemoval : checkMemberStop;
   const departure = await unlessRefused(context, 'refused', async () =>
     check(context, await leavingOf(context, PATIENCE_MS)),
   );
@@ -129,6 +132,6 @@ export async function guardEtcd(
 }
 
 /** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
-export function leaveOrStay(context: Resetting & Observer): Promise<Departure | undefined> {
-  return unlessRefused(context, 'failed', async () => leaveEtcd(context, await leavingOf(context)));
+export function leaveOrStay(context: Resetting & Observer): Promise<RemovalResult | undefined> {
+  return unlessRefused(context, 'failed', async () => removeLocalMember(context, await leavingOf(context)));
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { EtcdClient } from '../../../src/etcd/client.ts';
 import { memberHealth } from '../../../src/etcd/health.ts';
-import { leaveEtcd } from '../../../src/etcd/leave.ts';
+import { removeLocalMember } from '../../../src/etcd/leave.ts';
 import { findMember, guardQuorum } from '../../../src/etcd/membership.ts';
 import { fakeEtcd } from '../support/fake-etcd.ts';
 import { fakeHost, fakeContext } from '../support/fake-host.ts';
@@ -35,7 +35,7 @@ test.each([
   else guard.not.toThrow();
 });
 
-describe('leaveEtcd', () => {
+describe('removeLocalMember', () => {
   /** The node cpN, which joined those before it, with `stored` members in its database. */
   function leave(number: number, etcd, { stored = [] as number[], manifest = true, ...rest } = {}) {
     const founders = Array.from({ length: number }, (_, at) => `cp${at + 1}=${peer(at + 1)}`);
@@ -54,7 +54,7 @@ describe('leaveEtcd', () => {
       '/var/lib/etcd/member/snap/db': stored.map((id) => `\0{"id":${id},"peerURLs":["${peer(id)}"]}`).join(''),
     };
     const context = fakeContext(fakeHost({ files, network: { request: etcd.request } }));
-    return leaveEtcd(context, { certificatesDir: '/pki', timeoutMs: 120_000, ...rest });
+    return removeLocalMember(context, { certificatesDir: '/pki', timeoutMs: 120_000, ...rest });
   }
 
   test('a leader hands over first, and a second reset finds nothing to do', async () => {
