@@ -4,7 +4,7 @@ import { canonicalAddress, familyOf } from '../model/addresses.ts';
 
 export type Usage = 'server' | 'client';
 
-export const USAGE_OIDS: Record<Usage, string> = { server: '1.3.6.1.5.5.7.3.1', client: '1.3.6.1.5.5.7.3.2' };
+const USAGE_OIDS: Record<Usage, string> = { server: '1.3.6.1.5.5.7.3.1', client: '1.3.6.1.5.5.7.3.2' };
 const ANY_USAGE_OID = '2.5.29.37.0';
 
 /** Who a certificate speaks for. */

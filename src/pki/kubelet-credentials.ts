@@ -1,5 +1,4 @@
 // The kubelet's certificate store. Filled before the kubelet starts, it saves a signing request and a restart.
-import type { KeyObject } from 'node:crypto';
 import { join } from 'node:path';
 import type { Files } from '../host/files.ts';
 import type { Host } from '../host/host.ts';
@@ -8,7 +7,6 @@ import type { NodeRegistration } from '../model/config.ts';
 import { kubeconfigPath, KUBELET_DIR, KUBELET_PKI_DIR } from '../model/paths.ts';
 import { readCertificate, readCertificates } from './certificate.ts';
 import { kubeletIdentity, SECRET_MODE } from './inventory.ts';
-import { certificateRequest } from './issue.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { pairMismatch } from './mismatch.ts';
 
@@ -22,10 +20,6 @@ export function kubeletPkiDir(node: Node): string {
 /** The link that the kubelet turns to each new certificate. Its target holds the certificate and the key. */
 export function kubeletClientPem(directory: string): string {
   return join(directory, 'kubelet-client-current.pem');
-}
-
-export function kubeletCsr(key: KeyObject, nodeName: string): string {
-  return certificateRequest(kubeletIdentity(nodeName), key);
 }
 
 /** Lays the pair down as the kubelet itself would: with a plain file in place of the link, it could not rotate. */

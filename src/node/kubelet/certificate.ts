@@ -7,6 +7,8 @@ import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { command } from '../../model/remedy.ts';
+import { kubeletIdentity } from '../../pki/inventory.ts';
+import { certificateRequest } from '../../pki/issue.ts';
 import { privateKeyPem } from '../../pki/keys.ts';
 import * as credentials from '../../pki/kubelet-credentials.ts';
 import type { NodeWork } from '../context.ts';
@@ -30,7 +32,7 @@ function signingRequest(pem: string): CertificateSigningRequest {
 export async function requestCertificate(context: NodeWork, api: KubeClient): Promise<void> {
   const { node, timeouts } = context.settings;
   const key = await context.keys.take(ALGORITHM);
-  const reference = referenceTo(await api.create(signingRequest(credentials.kubeletCsr(key, node.name))));
+  const reference = referenceTo(await api.create(signingRequest(certificateRequest(kubeletIdentity(node.name), key))));
   await waitFor(context, {
     what: "the kubelet's certificate",
     timeoutMs: milliseconds(timeouts.tlsBootstrap),
