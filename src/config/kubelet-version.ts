@@ -12,7 +12,7 @@ async function askKubelet(processes: Processes): Promise<string | undefined> {
   const version = parseVersion(/\bv\d\S*/.exec(stdout)?.[0] ?? '');
   if (!version) return undefined;
   // A distribution's own suffix is in no image's tag.
-  const prerelease = /^(alpha|beta|rc)\.\d+/.exec(version.prerelease ?? '')?.[0];
+  const prerelease = /^(alpha|beta|rc)\.\d+/.exec(version.prerelease.join('.'))?.[0];
   return `v${version.major}.${version.minor}.${version.patch}${prerelease ? `-${prerelease}` : ''}`;
 }
 

@@ -1,15 +1,12 @@
-export interface Version {
-  major: number;
-  minor: number;
-  patch: number;
-  prerelease?: string;
-}
+import type { SemVer } from 'semver';
+import parse from 'semver/functions/parse.js';
 
-/** Takes `v1.34.3`, `1.34.3-rc.1` and image tags such as `3.5.16-0`. */
+export type Version = SemVer;
+
+/** Accepts `v1.34.3`, `1.34.3-rc.1`, and image tags such as `3.5.16-0`, in which `_` stands for `+`. */
 export function parseVersion(text: string): Version | undefined {
-  const match = /^v?(\d+)\.(\d+)\.(\d+)(?:-([0-9A-Za-z.-]+))?(?:[+_][0-9A-Za-z.-]+)?$/.exec(text);
-  if (!match) return undefined;
-  return { major: Number(match[1]), minor: Number(match[2]), patch: Number(match[3]), prerelease: match[4] };
+  // semver would ignore surrounding spaces, but the text goes into image names as it is.
+  return text === text.trim() ? (parse(text.replace('_', '+')) ?? undefined) : undefined;
 }
 
 /** For a version that has been validated already. */
@@ -23,12 +20,12 @@ export function minorOf(text: string): number {
   return versionOf(text).minor;
 }
 
-/** Negative when the first is older. Suffixes do not count. */
+/** Negative when the first is older. Suffixes are ignored. */
 export function compareVersions(one: Version, other: Version): number {
-  return one.major - other.major || one.minor - other.minor || one.patch - other.patch;
+  return one.compareMain(other);
 }
 
-/** An image's tag as a project's own releases have it, such as `v1.34.3` or `3.6.5-0`. */
+/** Whether an image tag has the form of an upstream release, such as `v1.34.3` or `3.6.5-0`. */
 export function isReleaseTag(tag: string): boolean {
   return /^v?\d+\.\d+\.\d+(-\d+)?$/.test(tag);
 }

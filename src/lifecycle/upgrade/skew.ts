@@ -40,7 +40,7 @@ function checkStep(target: string, present: string): Finding[] {
 }
 
 function checkPrerelease(target: string, consent: Consent): Finding[] {
-  const { prerelease = '' } = versionOf(target);
+  const prerelease = versionOf(target).prerelease.join('.');
   // A distribution's suffix, such as -eks-1, makes no pre-release of it.
   if (!/^(alpha|beta|rc)\b/.test(prerelease) || consent.allowExperimentalUpgrades) return [];
   const isCandidate = prerelease.startsWith('rc');

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { compareVersions, parseVersion, versionOf } from '../../../src/model/version.ts';
+
+test.each([
+  ['v1.34.3', [1, 34, 3], ''],
+  ['3.5.21-0', [3, 5, 21], '0'],
+  ['v1.34.3_abc', [1, 34, 3], ''],
+  ['v1.34.3+k3s1', [1, 34, 3], ''],
+  ['v1.33.4-eks-1', [1, 33, 4], 'eks-1'],
+  ['1.35.0-rc.1_abc', [1, 35, 0], 'rc.1'],
+])('%s is a version', (text, numbers, suffix) => {
+  const { major, minor, patch, prerelease } = versionOf(text);
+  expect([[major, minor, patch], prerelease.join('.')]).toEqual([numbers, suffix]);
+});
+
+test.each(['1.34', 'v1.34', 'latest', '', ' v1.34.3', '=1.34.3', '1.34.3rc1', '1.34.3.1'])('"%s" is none', (text) => {
+  expect(parseVersion(text)).toBeUndefined();
+});
+
+test('versions compare by their numbers alone', () => {
+  const compare = (one: string, other: string) => Math.sign(compareVersions(versionOf(one), versionOf(other)));
+  expect(compare('3.5.21-0', '3.5.21')).toBe(0);
+  expect(compare('v1.33.4-eks-1', '1.33.4')).toBe(0);
+  expect(compare('3.5.9', '3.5.21-0')).toBe(-1);
+  expect(compare('v1.34.0-rc.1', 'v1.33.9')).toBe(1);
+});
