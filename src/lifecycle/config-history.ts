@@ -1,10 +1,11 @@
 // A node that kubeadm made has no record of its own, and by the stored configuration alone it could not tell a change
 // that it has yet to follow from an edit. So a reconfigure leaves the configuration that it replaces in the cluster.
 import type { ConfigMap } from 'kubernetes-types/core/v1';
+import * as z from 'zod';
 import type { KubeClient } from '../kube/client.ts';
 import { systemRef } from '../kube/resources.ts';
 import type { ClusterSettings } from '../model/config.ts';
-import { digString, isObject, sameMeaning, toJson, tryParseJson } from '../model/json.ts';
+import { sameMeaning, toJson, tryParseJson } from '../model/json.ts';
 import { maskSecrets } from '../model/secrets.ts';
 
 type Stored = Pick<ClusterSettings, 'cluster' | 'kubelet'>;
@@ -14,12 +15,12 @@ const CONFIG_MAP = systemRef('ConfigMap', 'kubeadm-config');
 const ANNOTATION = 'nodeboot/replaced-configurations';
 const MOST_KEPT = 8;
 
+const storedEntry = z.object({ cluster: z.object({ certificatesDir: z.string().min(1) }), kubelet: z.object({}) });
+
 /** Oldest first. */
 export async function readConfigHistory(api: KubeClient): Promise<Replaced[]> {
   const list = tryParseJson((await api.get<ConfigMap>(CONFIG_MAP))?.metadata?.annotations?.[ANNOTATION] ?? '');
-  const isWhole = (entry: unknown): entry is Replaced =>
-    !!digString(entry, 'cluster', 'certificatesDir') && isObject(entry) && isObject(entry['kubelet']);
-  return Array.isArray(list) ? list.filter(isWhole) : [];
+  return Array.isArray(list) ? list.filter((entry): entry is Replaced => storedEntry.safeParse(entry).success) : [];
 }
 
 /** The first always stays. Secrets are masked, since taking one out may be the point of the change. */

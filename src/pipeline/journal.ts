@@ -1,15 +1,15 @@
 import { dirname } from 'node:path';
 import type { Files } from '../host/files.ts';
 import { refused } from '../model/failure.ts';
-import { dig, isObject, tryParseJson } from '../model/json.ts';
+import { dig, tryParseJson } from '../model/json.ts';
 import { advice } from '../model/remedy.ts';
 
 export interface JournalFormat<Data> {
   path: string;
   version: number;
   empty(): Data;
-  /** Whether a document of this version has all that the code relies on. */
-  isWhole(document: unknown): document is Data;
+  /** Whether a document has the fields that the code relies on. It is then used as it is, unknown keys included. */
+  isValid(document: unknown): document is Data;
 }
 
 /** What cannot be observed, kept across runs. Opening one writes nothing. */
@@ -38,10 +38,10 @@ export class Journal<Data extends object> {
         remedies: [advice('Use the nodeboot that wrote it, or a newer one.')],
       });
     }
-    const isWhole = isObject(document) && version === format.version && format.isWhole(document);
-    this.#data = isWhole ? document : format.empty();
-    this.#damagedText = isWhole ? undefined : text;
-    this.condition = isWhole ? 'whole' : text === undefined ? 'absent' : 'damaged';
+    const isValid = version === format.version && format.isValid(document);
+    this.#data = isValid ? document : format.empty();
+    this.#damagedText = isValid ? undefined : text;
+    this.condition = isValid ? 'whole' : text === undefined ? 'absent' : 'damaged';
   }
 
   get data(): Readonly<Data> {

@@ -1,7 +1,8 @@
 // docs/journal.md describes this format. What a release wrote must open in every later one.
+import * as z from 'zod';
 import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
-import { dig, digString, isObject, type JsonObject } from '../model/json.ts';
+import type { JsonObject } from '../model/json.ts';
 import { JOURNAL_FILE, type StaticPodName } from '../model/paths.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import { Journal, type JournalFormat } from '../pipeline/journal.ts';
@@ -119,40 +120,34 @@ export interface JournalData {
 
 export type NodeJournal = Journal<JournalData>;
 
-export function isSettings(value: unknown): boolean {
-  const texts = [
-    ['cluster', 'certificatesDir'],
-    ['cluster', 'kubernetesVersion'],
-    ['node', 'name'],
-    ['node', 'criSocket'],
-  ];
-  return texts.every((keys) => digString(value, ...keys)) && isObject(dig(value, 'timeouts'));
-}
+const text = z.string().min(1);
 
-function isRun(run: unknown): boolean {
-  const isCommand = ['init', 'join'].includes(digString(run, 'command') ?? '');
-  return (
-    isCommand &&
-    isSettings(dig(run, 'requested')) &&
-    isObject(dig(run, 'phases')) &&
-    Array.isArray(dig(run, 'skipPhases'))
-  );
-}
+/** Only the fields that the code cannot do without, so that what any release stored passes. */
+export const storedSettings = z.object({
+  cluster: z.object({ certificatesDir: text, kubernetesVersion: text }),
+  node: z.object({ name: text, criSocket: text }),
+  timeouts: z.object({}),
+});
 
-function isChange(change: unknown): boolean {
-  return isSettings(dig(change, 'from')) && isSettings(dig(change, 'to')) && !!digString(change, 'startedAt');
-}
+const storedJournal = z.object({
+  files: z.array(z.object({ path: text })),
+  settings: storedSettings.optional(),
+  run: z
+    .object({
+      command: z.enum(['init', 'join']),
+      requested: storedSettings,
+      phases: z.object({}),
+      skipPhases: z.array(z.unknown()),
+    })
+    .optional(),
+  change: z.object({ from: storedSettings, to: storedSettings, startedAt: text }).optional(),
+});
 
 export const JOURNAL_FORMAT: JournalFormat<JournalData> = {
   path: JOURNAL_FILE,
   version: 1,
   empty: () => ({ files: [] }),
-  isWhole(document): document is JournalData {
-    const files = dig(document, 'files');
-    const hasFiles = Array.isArray(files) && files.every((file) => digString(file, 'path'));
-    const parts = Object.entries({ run: isRun, settings: isSettings, change: isChange });
-    return hasFiles && parts.every(([key, isValid]) => dig(document, key) === undefined || isValid(dig(document, key)));
-  },
+  isValid: (document): document is JournalData => storedJournal.safeParse(document).success,
 };
 
 export function openJournal(files: Files): Promise<NodeJournal> {

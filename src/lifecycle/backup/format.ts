@@ -1,7 +1,8 @@
 // docs/backup.md describes this format. What a release wrote must open in every later one.
+import * as z from 'zod';
 import type { Owner } from '../../host/disk.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
-import type { Generated } from '../../state/journal.ts';
+import { storedSettings, type Generated } from '../../state/journal.ts';
 
 export const BACKUP_FORMAT_VERSION = 2;
 export const ARCHIVE_MODE = 0o600;
@@ -49,12 +50,12 @@ export interface BackupIndex extends FileTree {
   generated?: Generated;
 }
 
-export interface BackupIndexV1 extends Omit<BackupIndex, keyof FileTree | 'gaps'> {
+interface BackupIndexV1 extends Omit<BackupIndex, keyof FileTree | 'gaps'> {
   /** The mode of each. */
   files: Record<string, number>;
 }
 
-export function fromFormat1({ files, ...rest }: BackupIndexV1): BackupIndex {
+function fromFormat1({ files, ...rest }: BackupIndexV1): BackupIndex {
   return {
     ...rest,
     files: Object.fromEntries(Object.entries(files).map(([path, mode]) => [path, { mode }])),
@@ -62,4 +63,24 @@ export function fromFormat1({ files, ...rest }: BackupIndexV1): BackupIndex {
     links: {},
     gaps: rest.etcd ? [] : [EXTERNAL_ETCD],
   };
+}
+
+const settings = storedSettings.extend({ localAPIEndpoint: z.object({}) });
+const permissions = z.object({ mode: z.int(), owner: z.object({ uid: z.int(), gid: z.int() }) });
+
+const format1 = z.object({ formatVersion: z.literal(1), settings, files: z.record(z.string(), z.int()) });
+const format2 = z.object({
+  formatVersion: z.literal(2),
+  settings,
+  files: z.record(z.string(), permissions),
+  directories: z.record(z.string(), permissions),
+  links: z.record(z.string(), z.string()),
+  volumes: z.record(z.string(), z.array(z.unknown())).nullish(),
+  gaps: z.array(z.object({ cause: z.string().min(1) })),
+});
+
+/** An index of any known format in the current one, with its unknown keys. Undefined if it is not valid. */
+export function toIndex(document: unknown): BackupIndex | undefined {
+  if (format1.safeParse(document).success) return fromFormat1(document as BackupIndexV1);
+  return format2.safeParse(document).success ? (document as BackupIndex) : undefined;
 }

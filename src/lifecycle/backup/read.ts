@@ -8,11 +8,10 @@ import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import type { Host } from '../../host/host.ts';
 import { codeOf, Failure, invalid, messageOf, refused } from '../../model/failure.ts';
-import { dig, digString, isObject, tryParseJson } from '../../model/json.ts';
+import { dig, tryParseJson } from '../../model/json.ts';
 import { MANIFESTS_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
-import { isSettings } from '../../state/journal.ts';
 import { LARGEST_MANIFEST } from './contents.ts';
 import * as format from './format.ts';
 import { isKubeletFile } from './kubelet-files.ts';
@@ -57,32 +56,16 @@ async function* entriesOf({ files, signal }: Host, path: string): AsyncGenerator
   await ended;
 }
 
-function isMapOf(value: unknown, isValid: (item: unknown) => boolean): boolean {
-  return isObject(value) && Object.values(value).every(isValid);
-}
-
-function isPermissions(value: unknown): boolean {
-  return [dig(value, 'mode'), dig(value, 'owner', 'uid'), dig(value, 'owner', 'gid')].every(Number.isInteger);
-}
-
 function parseIndex(name: string, text = ''): format.BackupIndex {
-  const index = tryParseJson(text);
-  const [version, files, gaps] = ['formatVersion', 'files', 'gaps'].map((key) => dig(index, key));
+  const document = tryParseJson(text);
+  const version = dig(document, 'formatVersion');
   if (typeof version === 'number' && version > format.BACKUP_FORMAT_VERSION) {
     const cause = `${name} has format ${version}, and this nodeboot knows formats up to ${format.BACKUP_FORMAT_VERSION}.`;
     throw refused('backup-too-new', cause, { remedies: [advice('Use the nodeboot that wrote it, or a newer one.')] });
   }
-  const hasSettings = isSettings(dig(index, 'settings')) && isObject(dig(index, 'settings', 'localAPIEndpoint'));
-  if (hasSettings && version === 1 && isMapOf(files, Number.isInteger)) {
-    return format.fromFormat1(index as format.BackupIndexV1);
-  }
-  const hasTree =
-    [files, dig(index, 'directories')].every((map) => isMapOf(map, isPermissions)) &&
-    isMapOf(dig(index, 'links'), (target) => typeof target === 'string') &&
-    isMapOf(dig(index, 'volumes') ?? {}, Array.isArray);
-  const hasGaps = Array.isArray(gaps) && gaps.every((gap) => digString(gap, 'cause'));
-  if (hasSettings && version === 2 && hasTree && hasGaps) return index as format.BackupIndex;
-  throw damaged(name, `it has no ${format.INDEX_ENTRY} of nodeboot's`);
+  const index = format.toIndex(document);
+  if (!index) throw damaged(name, `it has no ${format.INDEX_ENTRY} of nodeboot's`);
+  return index;
 }
 
 async function scan(

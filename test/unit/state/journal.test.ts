@@ -21,3 +21,10 @@ test('a journal whose change lacks its settings is damaged', async () => {
   const text = JSON.stringify({ formatVersion: 1, files: [], change: { command: 'upgrade' } });
   expect((await openJournal(fakeHost({ files: { [JOURNAL_FILE]: text } }).files)).condition).toBe('damaged');
 });
+
+test('keys that this release does not know are kept, at any depth', async () => {
+  const stored = { formatVersion: 1, later: { a: 1 }, files: [{ path: '/a', later: true }] };
+  const { files } = fakeHost({ files: { [JOURNAL_FILE]: JSON.stringify(stored) } });
+  await (await openJournal(files)).record();
+  expect(JSON.parse((await files.read(JOURNAL_FILE))!)).toEqual(stored);
+});
