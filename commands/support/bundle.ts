@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { importModule } from '../../src/host/import-module.ts';
 import type * as Main from './main.ts';
 
@@ -14,17 +15,23 @@ export interface LoadedBundle {
   makeCodeCache: () => Buffer;
 }
 
-/** V8 checks only its own version and flags, and may crash on the cache of another architecture or build of Node.js. */
-const nodeBuild = Buffer.from(JSON.stringify([process.arch, process.versions, process.config]));
+/**
+ * V8 checks only its own version and flags, and the length of the source. It would run stale code for a changed bundle
+ * of the same length, and may crash on the cache of another architecture or build of Node.js.
+ */
+function cacheKey(source: Buffer): Buffer {
+  return Buffer.from(JSON.stringify([crc32(source), process.arch, process.versions, process.config]));
+}
 
 export function loadBundle(folder: string, source: Buffer, cache?: Buffer): LoadedBundle {
-  const fits = cache?.subarray(0, nodeBuild.length).equals(nodeBuild);
+  const key = cacheKey(source);
+  const matches = cache?.subarray(0, key.length).equals(key);
   const script = new Script(`(function (module, require, __dirname, importModule) {${source.toString()}\n})`, {
     filename: BUNDLE,
-    cachedData: fits ? cache?.subarray(nodeBuild.length) : undefined,
+    cachedData: matches ? cache?.subarray(key.length) : undefined,
   });
   const module = { exports: {} as typeof Main };
   const run = script.runInThisContext() as (...parameters: unknown[]) => void;
   run(module, createRequire(join(folder, BUNDLE)), folder, importModule);
-  return { exports: module.exports, makeCodeCache: () => Buffer.concat([nodeBuild, script.createCachedData()]) };
+  return { exports: module.exports, makeCodeCache: () => Buffer.concat([key, script.createCachedData()]) };
 }
