@@ -7,7 +7,7 @@ type Cached = Command.Cached;
 const PHASE = ':phase:';
 
 export async function commandsPage(): Promise<string> {
-  const all = (await indexCommands()).map(({ cached }) => cached).filter(({ hidden }) => !hidden);
+  const all = (await indexCommands()).filter(({ hidden }) => !hidden);
   const commands = all.filter(({ id }) => !id.includes(PHASE)).toSorted((one, other) => (one.id < other.id ? -1 : 1));
   const globalFlags = Object.values(commands[0]?.flags ?? {}).filter(({ helpGroup }) => helpGroup === 'GLOBAL');
   const link = ({ id }: Cached): string => `[\`${wordsOf(id)}\`](#nodeboot-${id.replaceAll(':', '-')})`;

@@ -26,7 +26,7 @@ async function helpTree(kubeadm: string, path: string[] = []): Promise<[string, 
 /** nodeboot's commands by name, with their flags. An argument with set choices counts as one command for each. */
 async function ownTree() {
   const tree = new Map<string, string[]>();
-  for (const { cached } of await indexCommands()) {
+  for (const cached of await indexCommands()) {
     const flags = Object.entries(cached.flags).flatMap(([name, { char, aliases = [] }]) => [
       ...[name, ...aliases].map((long) => `--${long}`),
       `-${char}`,
