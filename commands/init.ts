@@ -1,16 +1,15 @@
-import { initWorkflow } from '../phases/init/workflow.ts';
 import { initText } from '../src/output/init-text.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags } from './support/config-flags.ts';
 import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf } from './support/init-run.ts';
-import { phaseOutline } from './support/phase-outline.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Init extends BaseCommand {
   static override summary = 'Make this host the first control plane of a new cluster.';
-  static override description = `Run it again after a failure, and it finishes the job. On a finished node it changes nothing.\n\n${phaseOutline(initWorkflow)}`;
+  static override description =
+    'Run it again after a failure, and it finishes the job. On a finished node it changes nothing.';
   static override examples = [
     'nodeboot init --pod-network-cidr 10.244.0.0/16',
     'nodeboot init --config cluster.yaml --dry-run',

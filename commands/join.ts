@@ -1,15 +1,14 @@
-import { joinWorkflow } from '../phases/join/workflow.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { joinConfigFlags } from './support/config-flags.ts';
 import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
 import { endpointArgument, joinWithFlags } from './support/join-run.ts';
-import { phaseOutline } from './support/phase-outline.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Join extends BaseCommand {
   static override summary = 'Make this host a node of an existing cluster.';
-  static override description = `Run it again after a failure, and it finishes the job. On a finished node it changes nothing.\n\n${phaseOutline(joinWorkflow)}`;
+  static override description =
+    'Run it again after a failure, and it finishes the job. On a finished node it changes nothing.';
   static override examples = ['nodeboot join 192.0.2.10:6443 --token TOKEN --discovery-token-ca-cert-hash sha256:HEX'];
   static override args = endpointArgument;
   static override flags = {

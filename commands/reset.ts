@@ -1,14 +1,13 @@
 import { Flags } from '@oclif/core';
-import { resetWorkflow } from '../phases/reset/workflow.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
-import { phaseOutline } from './support/phase-outline.ts';
 import { resetFlags, resetWithFlags } from './support/reset-run.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Reset extends BaseCommand {
   static override summary = 'Undo what init or join did to this host.';
-  static override description = `It removes only what the node's components made, never deletes across a mount point, and lists what it leaves. It refuses to cost etcd its quorum.\n\n${phaseOutline(resetWorkflow)}`;
+  static override description =
+    "It removes only what the node's components made, never deletes across a mount point, and lists what it leaves. It refuses to cost etcd its quorum.";
   static override flags = {
     ...resetFlags,
     'cleanup-network': Flags.boolean({ summary: "Also remove Kubernetes' own packet rules, CNI links and CNI state." }),

@@ -15,7 +15,7 @@ export function normalise(argv: string[], flags: Interfaces.FlagInput): string[]
   });
 }
 
-/** What must be known before the flags are parsed, so that even a wrong command line is answered as asked. */
+/** What must be known before the flags are parsed, so that even a wrong command line gets its error in the format asked for. */
 export interface EarlyFlags {
   json: boolean;
   verbosity: number;

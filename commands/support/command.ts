@@ -10,7 +10,7 @@ import { openScreen } from '../../src/output/screen.ts';
 import { asFailure } from '../../src/pipeline/errors.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { earlyFlags, normalise } from './argv.ts';
-import { dropStandIns } from './stand-ins.ts';
+import { removePlaceholderEnv } from './placeholder-env.ts';
 import { TerminalSession } from './terminal-session.ts';
 
 /** How long an interrupted run may take to note where it stopped. */
@@ -48,7 +48,7 @@ export abstract class BaseCommand extends Command {
 
   /** Resolves to the exit status. */
   async run(): Promise<number> {
-    dropStandIns();
+    removePlaceholderEnv();
     const typed = [...(this.id?.split(':') ?? []), ...this.argv];
     this.argv = normalise(this.argv, { ...this.ctor.baseFlags, ...this.ctor.flags } as Interfaces.FlagInput);
     const { json, verbosity } = earlyFlags(this.argv);

@@ -1,7 +1,8 @@
-import './stand-ins.ts';
+import './placeholder-env.ts';
 import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
 import { commands } from 'nodeboot:commands';
 import { description, name, version } from '../../package.json';
+import { asksForHelp, HelpPages } from './help.ts';
 import { hideSecretArguments } from './process-title.ts';
 import { withCheckedOutput } from './standard-output.ts';
 import { TOPICS } from './topics.ts';
@@ -30,7 +31,7 @@ async function loadConfig(): Promise<Config> {
   return Config.load({ root: '/', pjson, plugins: new Map([[name, plugin]]) });
 }
 
-/** For the build, which keeps what this compiles. */
+/** For the build, so that the code cache covers every command. */
 export async function loadEveryCommand(): Promise<void> {
   await Promise.all(commands.map(({ load }) => load()));
 }
@@ -44,7 +45,11 @@ export function main(argv: string[]): Promise<number> {
 async function runCommand(argv: string[]): Promise<number> {
   const config = await loadConfig();
   try {
-    return Number((await run(argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv, config)) ?? 0);
+    const words = argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv;
+    if (words[0] === '--version' || !asksForHelp(words, config)) return Number((await run(words, config)) ?? 0);
+    // oclif takes a help class only as a file on disk.
+    await new HelpPages(config).showHelp(words);
+    return 0;
   } catch (error) {
     // Each command handles its own errors, so this one is a command that does not exist.
     if (!(error instanceof Errors.CLIError)) throw error;

@@ -6,7 +6,7 @@ import { findingText } from '../../src/output/finding-text.ts';
 import { painterFor } from '../../src/output/paint.ts';
 
 /** Node.js writes to a file once, and drops what a nearly full disk did not take. */
-function writeWhole(chunk: Buffer, _encoding: BufferEncoding, done: (error?: Error) => void): void {
+function writeFully(chunk: Buffer, _encoding: BufferEncoding, done: (error?: Error) => void): void {
   try {
     writeFileSync(process.stdout.fd, chunk);
   } catch (error) {
@@ -18,7 +18,7 @@ function writeWhole(chunk: Buffer, _encoding: BufferEncoding, done: (error?: Err
 /** Runs a command to its end whatever happens to its output, and fails it afterwards if that was lost. */
 export async function withCheckedOutput(command: () => Promise<number>): Promise<number> {
   const stdout: NodeJS.WritableStream = process.stdout;
-  if (!(stdout instanceof Socket)) process.stdout._write = writeWhole;
+  if (!(stdout instanceof Socket)) process.stdout._write = writeFully;
   const errors: unknown[] = [];
   // oclif's listener throws, which would end a run half way.
   stdout.removeAllListeners('error').on('error', (error) => errors.push(error));
@@ -30,7 +30,7 @@ export async function withCheckedOutput(command: () => Promise<number>): Promise
   // A reader that closes its pipe, as head does, has had all that it wants.
   const lost = errors.find((error) => codeOf(error) !== 'EPIPE');
   if (!lost) return status;
-  const cause = `The output was lost or cut short (${messageOf(lost)}). What the command changed stays changed.`;
+  const cause = `The output was lost or cut short (${messageOf(lost)}). Any changes that the command made are still in place.`;
   const finding = { id: 'output-lost', severity: 'error', cause } as const;
   const paint = painterFor(process.stderr, process.env);
   process.stderr.write(`${findingText({ ...finding, evidence: [], remedies: [] }, { paint })}\n`);

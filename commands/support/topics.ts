@@ -1,16 +1,16 @@
-/** The groups of commands that are no command themselves. */
+/** The groups of commands that are not commands themselves. */
 export const TOPICS = {
   certs: { description: 'Check, renew and request certificates.' },
-  config: { description: 'Print, check and convert configuration files, and list or pull their images.' },
+  config: { description: 'Print, validate and migrate configuration files, and list or pull their images.' },
   'config:images': { description: 'List or pull the images that a control plane needs.' },
   'config:print': { description: 'Print the defaults of a configuration file.' },
   etcd: { description: "List and remove the members of the cluster's etcd." },
   'init:phase': { description: 'Run one phase of init.' },
   'join:phase': { description: 'Run one phase of join.' },
-  kubeconfig: { description: 'Make kubeconfig files.' },
+  kubeconfig: { description: 'Generate kubeconfig files.' },
   'reset:phase': { description: 'Run one phase of reset.' },
   token: { description: 'Manage bootstrap tokens.' },
-  upgrade: { description: 'Move the cluster to a newer version of Kubernetes.' },
+  upgrade: { description: 'Upgrade the cluster to a newer version of Kubernetes.' },
   'upgrade:apply:phase': { description: 'Run one phase of upgrade apply.' },
   'upgrade:node:phase': { description: 'Run one phase of upgrade node.' },
 };

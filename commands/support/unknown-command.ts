@@ -3,7 +3,7 @@ import { invalid } from '../../src/model/failure.ts';
 import { advice } from '../../src/model/remedy.ts';
 import { BaseCommand } from './command.ts';
 
-/** Answers a command that does not exist as every other wrong command line is answered. */
+/** Reports an unknown command in the same way as any other usage error. */
 export class UnknownCommand extends BaseCommand {
   override async parse(): Promise<never> {
     return this.execute();

@@ -1,13 +1,12 @@
-import { upgradeApplyWorkflow } from '../../phases/upgrade/workflow.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
-import { phaseOutline } from '../support/phase-outline.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
 import { applyFlags, upgradeWithFlags, versionArgument } from '../support/upgrade-run.ts';
 
 export default class UpgradeApply extends BaseCommand {
   static override summary = 'Upgrade the first control plane, and the configuration that the cluster stores.';
-  static override description = `It pulls the images and takes a backup first. The kubelet is left to \`nodeboot upgrade node\`.\n\n${phaseOutline(upgradeApplyWorkflow)}`;
+  static override description =
+    'It pulls the images and takes a backup first. The kubelet is left to `nodeboot upgrade node`.';
   static override examples = ['nodeboot upgrade apply v1.34.3'];
   static override args = versionArgument;
   static override flags = applyFlags;
