@@ -1,17 +1,18 @@
-import { FINDINGS } from '../../src/model/findings/catalog.ts';
 import { clusterFindings } from '../../src/model/findings/cluster.ts';
 import { componentFindings } from '../../src/model/findings/components.ts';
 import { configFindings } from '../../src/model/findings/config.ts';
 import { connectionFindings } from '../../src/model/findings/connections.ts';
+import type { FindingDefinition, FindingDefinitions } from '../../src/model/findings/definition.ts';
 import { etcdFindings } from '../../src/model/findings/etcd.ts';
 import { healthFindings } from '../../src/model/findings/health.ts';
 import { hostFindings } from '../../src/model/findings/host.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
+import { nodeFindings } from '../../src/model/findings/node.ts';
 import { pkiFindings } from '../../src/model/findings/pki.ts';
 import { runFindings } from '../../src/model/findings/run.ts';
 import { runtimeFindings } from '../../src/model/findings/runtime.ts';
+import { symptomIndex } from '../../src/model/findings/search.ts';
 import { serviceFindings } from '../../src/model/findings/services.ts';
-import type { FindingDefinitions } from '../../src/model/findings/definition.ts';
 import { prose } from './markdown.ts';
 
 const GROUPS: Record<string, FindingDefinitions> = {
@@ -25,34 +26,46 @@ const GROUPS: Record<string, FindingDefinitions> = {
   'Tokens and joining': clusterFindings,
   etcd: etcdFindings,
   'A running node and its workloads': healthFindings,
+  'Setting up and resetting a node': nodeFindings,
   'Running nodeboot': runFindings,
   'Upgrades, backups and changes': lifecycleFindings,
 };
 
 export function troubleshootingPage(): string {
-  const others = Object.entries(FINDINGS).filter(([id]) => !Object.values(GROUPS).some((group) => id in group));
-  const groups = Object.entries<FindingDefinitions>({ ...GROUPS, Others: Object.fromEntries(others) }).filter(
-    ([, definitions]) => Object.keys(definitions).length > 0,
-  );
   return [
     '# Troubleshooting',
-    'Every finding ends with its id in brackets, and `nodeboot explain ID` prints its entry below. Start with `nodeboot doctor`; [Diagnosis](diagnosis.md) says what it looks at, and how a run finds its cause.',
-    groups
-      .map(
-        ([heading]) =>
-          `- [${heading}](#${heading
-            .toLowerCase()
-            .replace(/[^\w -]/g, '')
-            .replaceAll(' ', '-')})`,
-      )
-      .join('\n'),
-    ...groups.flatMap(([heading, definitions]) => [
+    'Start with `nodeboot doctor`; [Diagnosis](diagnosis.md) describes what it checks. Every finding ends with its id in brackets. `nodeboot explain ID` prints its entry from this page, and `nodeboot explain "MESSAGE"` looks up an error from another program.',
+    ['By symptom', ...Object.keys(GROUPS)].map((heading) => `- [${heading}](#${anchor(heading)})`).join('\n'),
+    '## By symptom',
+    'Search this list for the message that kubeadm, the kubelet, kubectl, etcd, containerd or a network add-on printed.',
+    symptomList(),
+    ...Object.entries(GROUPS).flatMap(([heading, definitions]) => [
       `## ${heading}`,
-      ...Object.entries(definitions).flatMap(([id, { title, explanation, fix }]) => [
-        `### ${id}`,
-        `**${prose(title)}.** ${prose(explanation)}`,
-        `Fix: ${prose(fix)}`,
-      ]),
+      ...Object.entries(definitions).flatMap(([id, definition]) => entry(id, definition)),
     ]),
   ].join('\n\n');
+}
+
+function anchor(heading: string): string {
+  return heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
+}
+
+function symptomList(): string {
+  const { compare } = new Intl.Collator('en', { ignorePunctuation: true });
+  return [...symptomIndex()]
+    .toSorted(([one], [other]) => compare(one, other))
+    .map(([symptom, ids]) => `- \`${symptom}\`: ${ids.map((id) => `[${id}](#${id})`).join(', ')}`)
+    .join('\n');
+}
+
+function entry(id: string, { title, explanation, fix, symptoms }: FindingDefinition): string[] {
+  return [
+    `### ${id}`,
+    `**${prose(title)}.** ${prose(explanation)}`,
+    ...(symptoms ? [`Symptoms: ${symptoms.map((symptom) => `\`${symptom}\``).join(', ')}`] : []),
+    `Fix: ${prose(fix)}`,
+  ];
 }

@@ -3,73 +3,87 @@ import type { FindingDefinitions } from './definition.ts';
 export const connectionFindings = {
   'connection-dns': {
     title: 'A name does not resolve',
-    explanation: 'DNS has no address for the name, or no DNS server answers. A record that is new can take a while.',
+    explanation: 'DNS has no address for the name, or no DNS server responds. A new record can take time to appear.',
     fix: 'Check the spelling and `/etc/resolv.conf`. Create the record, or add the name to `/etc/hosts`.',
+    symptoms: ['no such host'],
   },
   'connection-refused': {
-    title: 'Nothing listens at an address',
+    title: 'A connection is refused',
     explanation:
-      'The machine is there and turns the connection down: the server or its load balancer has not started, the port is wrong, or a firewall rejects it.',
+      'The server or its load balancer is not running, the port is wrong, or a firewall rejects the connection.',
     fix: 'Start the server or the load balancer, or correct the address.',
+    symptoms: [
+      'connection refused',
+      'was refused - did you specify the right host or port?',
+      "couldn't validate the identity of the API Server",
+    ],
   },
   'connection-silent': {
-    title: 'An address does not answer at all',
+    title: 'A connection times out',
     explanation:
-      'Packets go out and nothing comes back. A firewall or security group drops them, or the machine is off. A load balancer may also be unable to send a backend its own traffic.',
-    fix: 'Open 6443 to the control planes, 10250 to every node, and 2379-2380 between control planes.',
+      "A firewall or security group drops the packets, or the machine is off. Some load balancers also cannot route a backend's traffic back to itself.",
+    fix: 'Open port 6443 on control-plane nodes, 10250 on every node, and 2379-2380 between control-plane nodes.',
+    symptoms: ['i/o timeout', 'Client.Timeout exceeded', "couldn't validate the identity of the API Server"],
   },
   'connection-no-route': {
     title: 'There is no route to an address',
     explanation:
-      'No machine on the local network has the address, this host has no route to its network, or a firewall answers that it is prohibited.',
-    fix: 'Correct the address, bring up the machine or virtual address that should have it, or add a route.',
+      'No machine on the local network has the address, this host has no route to its network, or a firewall prohibits it.',
+    fix: 'Correct the address, bring up the machine or virtual IP, or add a route.',
+    symptoms: ['no route to host', 'network is unreachable'],
   },
   'connection-blocked': {
-    title: 'This host forbids a connection',
-    explanation: 'A local packet rule or security policy stops it, or this user may not open the socket.',
-    fix: 'Run as root, and allow the connection in the firewall of this host.',
+    title: 'This host blocks a connection',
+    explanation: 'A local firewall rule or security policy blocks it, or this user cannot open the socket.',
+    fix: "Run as root, and allow the connection in this host's firewall.",
   },
   'connection-proxy': {
-    title: 'A proxy is in the way',
+    title: 'A connection through a proxy fails',
     explanation:
-      '`HTTPS_PROXY` applies to the address, and the proxy is down, wants credentials or cannot reach it. Traffic within a cluster should seldom pass through a proxy.',
-    fix: 'Add the address to `NO_PROXY`, or mend the proxy variables.',
+      '`HTTPS_PROXY` applies to the address, and the proxy is down, needs credentials or cannot reach it. Cluster traffic should rarely use a proxy.',
+    fix: 'Add the address to `NO_PROXY`, or correct the proxy variables.',
+    symptoms: ['proxyconnect'],
   },
   'connection-closed': {
-    title: 'A connection is accepted and then dropped',
-    explanation:
-      'A load balancer with no healthy backend does this, and so does a server that is starting, stopping or overloaded.',
-    fix: 'Check that the load balancer lists the control planes and passes TCP through, and that the server runs.',
+    title: 'A connection is accepted and then closed',
+    explanation: 'A load balancer has no healthy backend, or the server is starting, stopping or overloaded.',
+    fix: 'Check that the server is running, and that the load balancer passes TCP through to the control-plane nodes.',
+    symptoms: ['connection reset by peer'],
   },
   'tls-untrusted': {
-    title: 'A server shows a certificate from another authority',
+    title: "A server's certificate is signed by an unknown CA",
     explanation:
-      'The address leads to another cluster, to a cluster that was made anew, or to a load balancer or proxy that ends TLS itself.',
-    fix: 'Check the address. Have load balancers pass TCP through, and replace kubeconfigs that are from an earlier cluster.',
+      'The address leads to another cluster, a recreated cluster, or a load balancer or proxy that terminates TLS.',
+    fix: 'Check the address. Use TCP passthrough on load balancers, and replace kubeconfigs from an earlier cluster.',
+    symptoms: ['x509: certificate signed by unknown authority', 'crypto/rsa: verification error'],
   },
   'tls-wrong-name': {
-    title: 'A certificate lacks the name that was dialled',
-    explanation: 'The server is trusted, but the name or address is not among those in its certificate.',
-    fix: 'Use a name that the certificate has, or add this one to `apiServer.certSANs` and make the certificate again.',
+    title: 'A certificate is not valid for the requested name',
+    explanation: "The name or address is not among the certificate's subject alternative names.",
+    fix: 'Use a name that the certificate has, or add this one to `apiServer.certSANs` and regenerate the certificate.',
+    symptoms: ['x509: certificate is valid for'],
   },
   'tls-expired': {
-    title: 'A certificate is past its end',
+    title: "A server's certificate has expired",
     explanation: 'It has expired, or the clock of the host that checks it is ahead.',
-    fix: 'Check the date on both hosts. If it is right, run `nodeboot certs renew all` where the certificate is.',
+    fix: 'Check the date on both hosts. If it is right, run `nodeboot certs renew all` on the server.',
+    symptoms: ['x509: certificate has expired or is not yet valid'],
   },
   'tls-clock-behind': {
     title: 'A certificate is not valid yet',
-    explanation: 'The clock of this host is behind that of the host that made the certificate.',
-    fix: 'Set the clocks of both hosts, and keep them set with NTP.',
+    explanation: "This host's clock is behind the clock of the host that issued the certificate.",
+    fix: 'Synchronize both clocks with NTP.',
+    symptoms: ['x509: certificate has expired or is not yet valid'],
   },
   'tls-failed': {
     title: 'The TLS handshake fails',
-    explanation: 'What listens there does not speak TLS, or turns down the client certificate.',
+    explanation: 'The server does not use TLS on this port, or rejects the client certificate.',
     fix: 'Check the port, and that the client certificate is from this cluster and has not expired.',
+    symptoms: ['first record does not look like a TLS handshake'],
   },
   'connection-failed': {
     title: 'A connection fails for another reason',
-    explanation: 'The evidence holds the error as the system gave it.',
-    fix: 'Try the address by hand from this host.',
+    explanation: "The evidence shows the system's error.",
+    fix: 'Try to connect to the address manually from this host.',
   },
 } satisfies FindingDefinitions;

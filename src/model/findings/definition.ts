@@ -3,8 +3,10 @@ export interface FindingDefinition {
   title: string;
   /** Why it happens and what it breaks. */
   explanation: string;
-  /** What to do, in words that hold under every init. */
+  /** What to do, under any init system. */
   fix: string;
+  /** Verbatim fragments of what kubeadm, the kubelet, kubectl, etcd or the runtime print for the same problem. */
+  symptoms?: string[];
 }
 
 export type FindingDefinitions = Record<string, FindingDefinition>;

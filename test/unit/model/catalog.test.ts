@@ -1,12 +1,33 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { troubleshootingPage } from '../../../scripts/docs/troubleshooting.ts';
 import { FINDINGS } from '../../../src/model/findings/catalog.ts';
+import { findBySymptom } from '../../../src/model/findings/search.ts';
 
 test('each finding id is kebab-case, and is defined once', async () => {
   const folder = new URL('../../../src/model/findings/', import.meta.url);
-  const files = readdirSync(folder).filter((name) => name !== 'catalog.ts');
+  const files = readdirSync(folder).filter((name) => !['catalog.ts', 'search.ts'].includes(name));
   const modules = await Promise.all(files.map((name) => import(new URL(name, folder).href)));
   const ids = modules.flatMap((module) => Object.values<object>(module).flatMap(Object.keys));
   expect(ids.toSorted()).toEqual(Object.keys(FINDINGS).toSorted());
   for (const id of ids) expect(id).toMatch(/^[a-z0-9]+(-[a-z0-9]+)*$/);
+});
+
+test('the troubleshooting page has an entry for each finding', () => {
+  const ids = [...troubleshootingPage().matchAll(/^### (.*)/gm)].map(([, id]) => id);
+  expect(ids.toSorted()).toEqual(Object.keys(FINDINGS).toSorted());
+});
+
+test.each([
+  ['Unable to connect to the server: x509: certificate signed by unknown authority', 'tls-untrusted'],
+  ['crashloopbackoff', 'component-exits'],
+  ['[ERROR Port-6443]: Port 6443 is in use', 'port-in-use'],
+  ['plugin not initialized', 'cni-not-installed'],
+  ['dial tcp 192.0.2.1:443: connect: connection refused', 'connection-refused'],
+])('the message "%s" leads to %s', (message, id) => {
+  expect(findBySymptom(message)).toContain(id);
+});
+
+test.each(['', 'kubelet', 'all is well'])('"%s" is no symptom', (text) => {
+  expect(findBySymptom(text)).toEqual([]);
 });
