@@ -5,10 +5,10 @@ import type { Files } from '../host/files.ts';
 import type { Host } from '../host/host.ts';
 import type { TlsOptions } from '../host/network.ts';
 import { poll } from '../host/wait.ts';
-import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
+import { connect } from '../kube/connect.ts';
 import { podArguments, readManifest } from '../kube/manifest.ts';
-import { SYSTEM_NAMESPACE } from '../kube/resources.ts';
+import { SYSTEM_PODS } from '../kube/resources.ts';
 import { joinHostPort } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import type { ExternalEtcd } from '../model/config.ts';
@@ -26,7 +26,8 @@ const CLIENT_URLS_ANNOTATION = 'kubeadm.kubernetes.io/etcd.advertise-client-urls
 async function readTls(files: Files, { caFile, certFile, keyFile }: Partial<ExternalEtcd>): Promise<TlsOptions> {
   const read = async (path: string | undefined): Promise<string | undefined> => {
     const text = path ? await files.read(path) : undefined;
-    if (path && text === undefined) throw failed('etcd-not-found', `Talking to etcd takes ${path}, which is missing.`);
+    if (path && text === undefined)
+      throw failed('etcd-not-found', `Connecting to etcd needs ${path}, which is missing.`);
     return text;
   };
   return { ca: await read(caFile), cert: await read(certFile), key: await read(keyFile) };
@@ -36,12 +37,12 @@ export async function externalEtcd(files: Files, external: ExternalEtcd): Promis
   return { endpoints: external.endpoints, tls: await readTls(files, external) };
 }
 
-/** A guess, since a peer URL does not tell the client port. */
+/** A guess, since a peer URL does not include the client port. */
 export function clientUrlOfPeer(peerUrl: string): string[] {
   return URL.canParse(peerUrl) ? [`https://${new URL(peerUrl).hostname}:${CLIENT_PORT}`] : [];
 }
 
-/** etcd on the control planes, at the addresses that this node's manifest knows. Before a join there are none. */
+/** Stacked etcd, at the addresses in this node's manifest. Before a join there are none. */
 export async function stackedEtcd(files: Files, certificatesDir: string): Promise<EtcdAccess> {
   const local = await readLocalMember(files);
   const peers = local?.initialCluster.flatMap(({ peerUrl }) => clientUrlOfPeer(peerUrl)) ?? [];
@@ -50,7 +51,7 @@ export async function stackedEtcd(files: Files, certificatesDir: string): Promis
   return { endpoints: local?.clientUrl ? [local.clientUrl, ...peers] : peers, tls: await readTls(files, paths) };
 }
 
-/** The etcd that this control plane uses, stacked or external, going by its files alone. */
+/** The etcd that this control plane uses, stacked or external, according to its files. */
 export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
   const own = argumentValue(podArguments(await readManifest(files, 'etcd')), 'trusted-ca-file');
   const apiServer = podArguments(await readManifest(files, 'kube-apiserver'));
@@ -60,24 +61,21 @@ export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
   const [, certificatesDir] = /^(.+)\/etcd\/ca\.crt$/.exec(own ?? '') ?? [];
   if (certificatesDir) return stackedEtcd(files, certificatesDir);
   if (servers) return externalEtcd(files, { endpoints: servers.split(','), caFile, certFile, keyFile });
-  // A join that a dead member blocks has the certificates, and no manifest yet.
+  // A join that is blocked by an unhealthy member has the certificates, but no manifest yet.
   if (await files.exists(`${DEFAULT_CERTIFICATES_DIR}/etcd/ca.crt`))
     return stackedEtcd(files, DEFAULT_CERTIFICATES_DIR);
-  throw failed('etcd-not-found', 'This node is not a control plane, so it has no way to etcd.');
+  throw failed('etcd-not-found', 'This node is not a control plane, so it has no access to etcd.');
 }
 
 export async function nodeEtcdClient(host: Host): Promise<EtcdClient> {
   return new EtcdClient(host, await etcdOfThisNode(host.files));
 }
 
-/** Mirror pods can be a while in coming, so the API servers' own addresses count as well. */
+/** Mirror pods can take a while to appear, so the API servers' addresses are included too. */
 export async function etcdEndpoints(api: KubeClient): Promise<string[]> {
   const slices = { apiVersion: 'discovery.k8s.io/v1', kind: 'EndpointSlice', namespace: 'default' };
   const [pods, apiServers] = await Promise.all([
-    api.list<Pod>(
-      { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE },
-      { labelSelector: 'component=etcd,tier=control-plane' },
-    ),
+    api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=etcd,tier=control-plane' }),
     api.get<EndpointSlice>({ ...slices, name: 'kubernetes' }),
   ]);
   const addresses = apiServers?.endpoints?.flatMap((endpoint) => endpoint.addresses) ?? [];
@@ -88,7 +86,7 @@ export async function etcdEndpoints(api: KubeClient): Promise<string[]> {
 }
 
 /**
- * A client for all voting members. Any one member knows the others; where none of the given endpoints answers, the
+ * A client for all voting members. Any one member knows the others; if none of the given endpoints answers, the
  * API is asked for more. A `timeoutMs` of 0 is one attempt.
  */
 export async function reachEtcd(
@@ -103,12 +101,12 @@ export async function reachEtcd(
     return true;
   };
   const askApi = async (): Promise<true> => {
-    const api = new KubeClient(context, await readKubeconfig(context.host.files, kubeconfig), { timeoutMs: 0 });
+    const api = await connect(context, kubeconfig, { timeoutMs: 0 });
     return askMembers(await etcdEndpoints(api));
   };
   const attempt = async (): Promise<true> => {
     if (access.endpoints.length === 0) return askApi();
-    // If the API fails too, that follows from etcd's trouble, which is the one to tell.
+    // If the API fails too, etcd is the likely cause, so etcd's error is the one to report.
     return askMembers(access.endpoints).catch((error: unknown) => askApi().catch(() => Promise.reject(error)));
   };
   await poll(context, {

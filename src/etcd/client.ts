@@ -7,7 +7,7 @@ import {
   type TlsOptions,
 } from '../host/network.ts';
 import { dig, digString, tryParseJson } from '../model/json.ts';
-import { labelOf, parseMembers, type Member } from './member.ts';
+import { labelOf, listAt, parseMembers, type Member } from './member.ts';
 import { decodeSnapshot } from './snapshot.ts';
 
 export interface EtcdAccess {
@@ -27,7 +27,12 @@ export interface MemberStatus {
   errors: string[];
 }
 
-/** etcd answered, and the answer was no. */
+interface KeyValue {
+  key: string;
+  value: Buffer;
+}
+
+/** etcd answered with an error. */
 export class EtcdError extends Error {
   readonly endpoint: string;
 
@@ -41,15 +46,16 @@ export function isEtcdError(error: unknown): error is EtcdError | ConnectionErro
   return error instanceof EtcdError || error instanceof ConnectionError;
 }
 
+const RANGE = '/v3/kv/range';
 const PAGE_SIZE = 100;
 /** A value may have 1.5 MiB, and comes in base64. */
 const MAX_PAGE_BYTES = PAGE_SIZE * (2 << 20);
 const READ_TIMEOUT_MS = 2000;
 /** A change goes through raft, which etcd itself gives seven seconds. */
 const CHANGE_TIMEOUT_MS = 10_000;
-const SNAPSHOT_SILENCE_MS = 60_000;
+const SNAPSHOT_IDLE_TIMEOUT_MS = 60_000;
 
-/** Speaks to etcd's JSON gateway. It tries each endpoint once; waiting and retrying are the caller's. */
+/** A client of etcd's JSON gateway. It tries each endpoint once, and leaves retries to the caller. */
 export class EtcdClient {
   readonly endpoints: string[];
   readonly #host: Host;
@@ -66,12 +72,12 @@ export class EtcdClient {
     return new EtcdClient(this.#host, { endpoints, tls: this.#tls });
   }
 
-  /** The list that a quorum agrees on. `stale` takes any member's own, which it gives without a quorum too. */
+  /** A linearizable read. With `stale`, any member's local list, which is available without a quorum. */
   async members({ stale = false } = {}): Promise<Member[]> {
     return parseMembers(await this.#read('/v3/cluster/member/list', { linearizable: !stale }));
   }
 
-  /** Returns all members, the new one among them. `present` is for a preview to answer with. */
+  /** Returns all members, including the new one. A preview builds its answer from `present`. */
   async addLearner(peerUrl: string, present: Member[]): Promise<Member[]> {
     const learner = { peerURLs: [peerUrl], isLearner: true };
     const members = [...present.map(({ id, name, peerUrls }) => ({ ID: id, name, peerURLs: peerUrls })), learner];
@@ -81,7 +87,11 @@ export class EtcdClient {
   }
 
   async promote(member: Member): Promise<void> {
-    await this.#change('/v3/cluster/member/promote', { ID: member.id }, `give ${labelOf(member)} a vote`);
+    await this.#change(
+      '/v3/cluster/member/promote',
+      { ID: member.id },
+      `promote ${labelOf(member)} to a voting member`,
+    );
   }
 
   async remove(member: Member): Promise<void> {
@@ -93,8 +103,8 @@ export class EtcdClient {
     await this.#change('/v3/cluster/member/update', { ID: member.id, peerURLs: peerUrls }, summary);
   }
 
-  /** Only the leader takes this request. */
-  async handLeadershipTo(member: Member): Promise<void> {
+  /** Only the leader accepts this request. */
+  async moveLeader(member: Member): Promise<void> {
     const summary = `make ${labelOf(member)} the leader`;
     await this.#change('/v3/maintenance/transfer-leadership', { targetID: member.id }, summary);
   }
@@ -102,14 +112,13 @@ export class EtcdClient {
   /** A learner answers this too, as does a member without a quorum. */
   async status(): Promise<MemberStatus> {
     const reply = await this.#read('/v3/maintenance/status', {});
-    const errors = dig(reply, 'errors');
     return {
       id: digString(reply, 'header', 'member_id') ?? '',
       version: digString(reply, 'version') ?? '',
       leader: digString(reply, 'leader'),
       databaseBytes: Number(digString(reply, 'dbSize') ?? 0),
       revision: digString(reply, 'header', 'revision') ?? '0',
-      errors: Array.isArray(errors) ? errors.map(String) : [],
+      errors: listAt(reply, 'errors').map(String),
     };
   }
 
@@ -122,52 +131,37 @@ export class EtcdClient {
     return digString(await this.#read('/version'), 'etcdserver') ?? '';
   }
 
-  /** As any one member has it, which it gives without a quorum too. */
+  /** A serializable read, which works without a quorum. */
   async value(key: string): Promise<Buffer | undefined> {
-    const request = { key: Buffer.from(key).toString('base64'), serializable: true };
-    const pairs = dig(await this.#read('/v3/kv/range', request), 'kvs');
-    return Array.isArray(pairs) ? Buffer.from(digString(pairs[0], 'value') ?? '', 'base64') : undefined;
+    return keyValuesOf(await this.#read(RANGE, { key: base64(key), serializable: true }))[0]?.value;
   }
 
-  /** The first few entries below a prefix that ends in `/`. */
-  async valuesBelow(prefix: string, limit: number): Promise<{ key: string; value: Buffer }[]> {
-    // '0' is the character after '/'.
-    const [key, end] = [prefix, `${prefix.slice(0, -1)}0`].map((text) => Buffer.from(text).toString('base64'));
-    const entries = dig(await this.#read('/v3/kv/range', { key, range_end: end, limit }), 'kvs');
-    const bytesOf = (entry: unknown, field: string): Buffer => Buffer.from(digString(entry, field) ?? '', 'base64');
-    return (Array.isArray(entries) ? entries : []).map((entry) => ({
-      key: bytesOf(entry, 'key').toString(),
-      value: bytesOf(entry, 'value'),
-    }));
+  /** The first `limit` entries with this prefix. */
+  async valuesBelow(prefix: string, limit: number): Promise<KeyValue[]> {
+    return keyValuesOf(await this.#read(RANGE, { key: base64(prefix), range_end: rangeEnd(prefix), limit }));
   }
 
-  /** Every key with this prefix and its value, a page at a time. */
-  async *entries(prefix: string): AsyncGenerator<{ key: string; value: Buffer }> {
-    const encoded = (text: string): string => Buffer.from(text).toString('base64');
-    const range_end = encoded(prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1));
+  /** Every entry with this prefix, read a page at a time from the first endpoint. */
+  async *entries(prefix: string): AsyncGenerator<KeyValue> {
     const [endpoint = ''] = this.endpoints;
     for (let from: string | undefined = prefix; from !== undefined;) {
-      const body = { key: encoded(from), range_end, limit: PAGE_SIZE };
-      const request = this.#readRequest(endpoint, '/v3/kv/range', body, CHANGE_TIMEOUT_MS);
+      const body = { key: base64(from), range_end: rangeEnd(prefix), limit: PAGE_SIZE };
+      const request = this.#readRequest(endpoint, RANGE, body, CHANGE_TIMEOUT_MS);
       const reply = await this.#send(endpoint, { ...request, maxBytes: MAX_PAGE_BYTES });
-      const page = dig(reply, 'kvs');
-      let key = '';
-      for (const entry of Array.isArray(page) ? page : []) {
-        key = Buffer.from(digString(entry, 'key') ?? '', 'base64').toString();
-        yield { key, value: Buffer.from(digString(entry, 'value') ?? '', 'base64') };
-      }
-      from = dig(reply, 'more') === true ? `${key}\0` : undefined;
+      const page = keyValuesOf(reply);
+      yield* page;
+      from = dig(reply, 'more') === true ? `${page.at(-1)?.key}\0` : undefined;
     }
   }
 
   /** The file that `etcdctl snapshot save` writes, from the first endpoint. It throws if the checksum is wrong. */
   snapshot(): AsyncGenerator<Buffer> {
     const [endpoint = ''] = this.endpoints;
-    const request = this.#readRequest(endpoint, '/v3/maintenance/snapshot', {}, SNAPSHOT_SILENCE_MS);
+    const request = this.#readRequest(endpoint, '/v3/maintenance/snapshot', {}, SNAPSHOT_IDLE_TIMEOUT_MS);
     return decodeSnapshot(this.#host.network.stream(request), endpoint);
   }
 
-  /** All endpoints are asked at once, so that a silent one costs nothing. */
+  /** All endpoints are asked at once, so that an unresponsive one causes no delay. */
   async #read(path: string, body?: object): Promise<unknown> {
     const replies = this.endpoints.map((endpoint) =>
       this.#send(endpoint, this.#readRequest(endpoint, path, body, READ_TIMEOUT_MS)),
@@ -191,7 +185,7 @@ export class EtcdClient {
           effect,
         });
       } catch (error) {
-        // A request that was sent may have taken effect, so only one that never was goes to the next endpoint.
+        // A request that was sent may have taken effect, so only an unsent one is retried on the next endpoint.
         if (!(error instanceof ConnectionError) || error.stage === 'response') throw error;
         unreachable ??= error;
       }
@@ -224,6 +218,20 @@ export class EtcdClient {
   }
 }
 
+function base64(text: string): string {
+  return Buffer.from(text).toString('base64');
+}
+
+/** The first key that sorts after all those with this prefix. */
+function rangeEnd(prefix: string): string {
+  return base64(prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1));
+}
+
+function keyValuesOf(reply: unknown): KeyValue[] {
+  const bytes = (entry: unknown, field: string): Buffer => Buffer.from(digString(entry, field) ?? '', 'base64');
+  return listAt(reply, 'kvs').map((entry) => ({ key: bytes(entry, 'key').toString(), value: bytes(entry, 'value') }));
+}
+
 function noEndpoint(): EtcdError {
-  return new EtcdError('etcd', 'no address of a member is known');
+  return new EtcdError('etcd', 'no endpoint is known');
 }

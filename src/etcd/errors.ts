@@ -11,18 +11,18 @@ import { labelOf, votersOf, type Member } from './member.ts';
 export const LIST_MEMBERS: Remedy = { kind: 'inspect', argv: ['nodeboot', 'etcd', 'members'] };
 
 export function removal(when: string, member: Member): Remedy {
-  return command(`${when}, run this on a working control plane:`, 'nodeboot', 'etcd', 'remove', labelOf(member));
+  return command(`${when}, run this on a healthy control plane:`, 'nodeboot', 'etcd', 'remove', labelOf(member));
 }
 
 export function explainEtcdError(error: EtcdError | ConnectionError): Finding {
   if (error instanceof ConnectionError) return explainConnection(error, 'etcd');
-  return warningFinding('etcd-request-failed', `etcd turns the request down: ${error.message}.`, {
+  return warningFinding('etcd-request-failed', `etcd rejected the request: ${error.message}.`, {
     evidence: [{ source: error.endpoint, lines: [error.message] }],
     remedies: [LIST_MEMBERS],
   });
 }
 
-/** One attempt of a wait, in which trouble with etcd is a reason to go on waiting. */
+/** One attempt of a wait, which is retried after an etcd error. */
 export function retryingEtcd(attempt: () => Promise<boolean | Pending>): () => Promise<boolean | Pending> {
   return () =>
     attempt().catch((error: unknown) => {
@@ -40,35 +40,39 @@ function evidenceOf(members: MemberHealth[]): Evidence[] {
 
 export function lostQuorum(members: MemberHealth[]): Finding {
   const voters = votersOf(members);
-  const away = voters.filter(({ status }) => !status);
-  const why = away.length > 0 ? `no answer from ${away.map(labelOf).join(', ')}` : 'they have not elected a leader';
+  const unreachable = voters.filter(({ status }) => !status);
+  const why =
+    unreachable.length > 0
+      ? `no response from ${unreachable.map(labelOf).join(', ')}`
+      : 'they have not elected a leader';
   return warningFinding('etcd-no-quorum', `etcd has no quorum among its ${voters.length} voting members: ${why}.`, {
     evidence: evidenceOf(voters.filter((member) => !isHealthy(member))),
-    remedies: [advice('Start the missing control planes. If they are gone for good, restore from a backup.')],
+    remedies: [advice('Start the missing control planes. If they are permanently lost, restore from a backup.')],
   });
 }
 
-/** Why etcd would take no new member now, as far as the health of the present ones goes. */
+/** etcd accepts a new member only while all voting members are healthy. */
 export function whyNoNewMember(members: MemberHealth[]): Finding | undefined {
   if (!hasQuorum(members)) return lostQuorum(members);
-  const dead = votersOf(members).filter((member) => !isHealthy(member));
-  if (dead.length === 0) return undefined;
-  const names = dead.map(labelOf).join(' and ');
-  const subject = dead.length === 1 ? `member ${names} is` : `members ${names} are`;
-  return warningFinding('etcd-member-dead', `The etcd ${subject} down, and etcd takes no new member while one is.`, {
-    evidence: evidenceOf(dead),
-    remedies: dead.map((member) => removal(`Start ${labelOf(member)} again. If it is gone for good`, member)),
+  const unhealthy = votersOf(members).filter((member) => !isHealthy(member));
+  if (unhealthy.length === 0) return undefined;
+  const names = unhealthy.map(labelOf).join(' and ');
+  const subject = unhealthy.length === 1 ? `member ${names} is` : `members ${names} are`;
+  const cause = `The etcd ${subject} down, and etcd accepts no new member until all are healthy.`;
+  return warningFinding('etcd-member-dead', cause, {
+    evidence: evidenceOf(unhealthy),
+    remedies: unhealthy.map((member) => removal(`Start ${labelOf(member)} again. If it is permanently lost`, member)),
   });
 }
 
 export function otherLearner(learner: Member): Finding {
   const who = `${labelOf(learner)} (${learner.peerUrls.join(',')})`;
-  return warningFinding('etcd-learner-pending', `etcd takes one new member at a time, and ${who} is joining.`, {
+  return warningFinding('etcd-learner-pending', `etcd accepts one new member at a time, and ${who} is joining.`, {
     remedies: [removal('If that join was abandoned', learner)],
   });
 }
 
-/** For a call that is not tried again. */
+/** For a call that is not retried. */
 export function rethrowExplained(error: unknown): never {
   throw isEtcdError(error) ? new Failure('failed', [{ ...explainEtcdError(error), severity: 'error' }]) : error;
 }

@@ -3,16 +3,11 @@ import { EtcdError, isEtcdError, type EtcdClient, type MemberStatus } from './cl
 import { quorumOf, votersOf, type Member } from './member.ts';
 
 export interface MemberHealth extends Member {
-  /** `no-leader` runs, and is cut off from the quorum. */
+  /** A `no-leader` member is running, but is cut off from the quorum. */
   state: 'healthy' | 'no-leader' | 'unreachable' | 'unstarted';
   status?: MemberStatus;
   /** Why it is unreachable. */
   error?: EtcdError | ConnectionError;
-}
-
-/** Asks each member about itself, all at once. */
-export function probeMembers(etcd: EtcdClient, members: Member[]): Promise<MemberHealth[]> {
-  return Promise.all(members.map((member) => probe(etcd, member)));
 }
 
 async function probe(etcd: EtcdClient, member: Member): Promise<MemberHealth> {
@@ -36,13 +31,13 @@ export function hasQuorum(members: MemberHealth[]): boolean {
   return voters.filter(isHealthy).length >= quorumOf(voters.length);
 }
 
-/** The members as a quorum knows them or, where there is none, as any one member does. */
+/** The members as the quorum lists them or, without a quorum, as any one member does. */
 export async function memberHealth(etcd: EtcdClient): Promise<MemberHealth[]> {
   const members = await etcd.members().catch((error: unknown) => {
     if (!isEtcdError(error)) throw error;
     return etcd.members({ stale: true });
   });
-  return probeMembers(etcd, members);
+  return Promise.all(members.map((member) => probe(etcd, member)));
 }
 
 /** A client for changes, which go to one endpoint: the leader's if it is healthy, so that none is forwarded. */

@@ -5,7 +5,7 @@ import { argumentValue } from '../model/arguments.ts';
 import { DEFAULT_ETCD_DATA_DIR } from '../model/paths.ts';
 import { mountedPath } from '../model/pod-mounts.ts';
 
-/** This node's member, as its static pod describes it once extra arguments and patches have had their say. */
+/** This node's member, as its static pod describes it after extra arguments and patches. */
 export interface LocalMember {
   name: string;
   peerUrl: string;
@@ -13,7 +13,7 @@ export interface LocalMember {
   /** On the host, as is `walDir`. */
   dataDir: string;
   walDir?: string;
-  /** The members that there were when this one first started. */
+  /** The members when this one first started. */
   initialCluster: { name: string; peerUrl: string }[];
 }
 
@@ -47,7 +47,7 @@ export function hasData(files: Files, dataDir: string): Promise<boolean> {
 export interface StoredMember {
   id: string;
   peerUrl: string;
-  /** etcd never uses an ID again, so this is for good. */
+  /** etcd never reuses an ID, so this is permanent. */
   removed: boolean;
 }
 
@@ -59,7 +59,7 @@ const LONGEST_STORED_MEMBER = 512;
 /**
  * The members in a stopped member's database, which keeps each as plain JSON. It lacks what happened after the member
  * stopped, and a freed page may add one from before a restore. So this can show that a member was alone, or was
- * removed, but not that it had company.
+ * removed, but not that it had peers.
  */
 export async function storedMembers(files: Files, dataDir: string): Promise<StoredMember[]> {
   const database = `${dataDir}/member/snap/db`;

@@ -1,3 +1,4 @@
+import { splitHostPort } from '../model/addresses.ts';
 import { dig, digString } from '../model/json.ts';
 
 export interface Member {
@@ -10,7 +11,7 @@ export interface Member {
   learner: boolean;
 }
 
-function listAt(value: unknown, key: string): unknown[] {
+export function listAt(value: unknown, key: string): unknown[] {
   const list = dig(value, key);
   return Array.isArray(list) ? list : [];
 }
@@ -31,13 +32,18 @@ export function hexId({ id }: Member): string {
   return BigInt(id).toString(16);
 }
 
-/** What people call a member, and what `nodeboot etcd remove` takes. */
+/** How messages name a member, and what `nodeboot etcd remove` accepts. */
 export function labelOf(member: Member): string {
   return member.name || hexId(member);
 }
 
 export function memberAt<M extends Member>(members: M[], peerUrl: string): M | undefined {
   return members.find(({ peerUrls }) => peerUrls.includes(peerUrl));
+}
+
+export function peerAddress(peerUrl: string): { host: string; port: number } {
+  const { host, port = 443 } = splitHostPort(peerUrl.replace(/^\w+:\/\/|\/.*/g, ''));
+  return { host, port };
 }
 
 export function votersOf<M extends Member>(members: M[]): M[] {

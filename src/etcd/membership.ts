@@ -18,7 +18,7 @@ export function findMember<M extends Member>(members: M[], label: string): M {
   throw invalid('etcd-member-unknown', cause, { remedies: [LIST_MEMBERS] });
 }
 
-/** Refuses a removal that etcd could not carry out, or would not outlive. */
+/** Refuses a removal that etcd could not carry out, or that would cost the quorum. */
 export function guardQuorum(members: MemberHealth[], leaving: Member): void {
   if (!hasQuorum(members)) throw new Failure('refused', [{ ...lostQuorum(members), severity: 'error' }]);
   const staying = votersOf(members).filter(({ id }) => id !== leaving.id);
@@ -29,14 +29,14 @@ export function guardQuorum(members: MemberHealth[], leaving: Member): void {
     });
   }
   if (hasQuorum(staying)) return;
-  const dead = staying.filter((member) => !isHealthy(member));
-  const count = `${staying.length - dead.length} of ${staying.length} members would be healthy`;
+  const unhealthy = staying.filter((member) => !isHealthy(member));
+  const count = `${staying.length - unhealthy.length} of ${staying.length} members would be healthy`;
   throw refused('etcd-quorum-guard', `Without ${name}, ${count}, and etcd needs ${quorumOf(staying.length)}.`, {
-    remedies: dead.map((member) => removal(`Start ${labelOf(member)} first. If it is gone for good`, member)),
+    remedies: unhealthy.map((member) => removal(`Start ${labelOf(member)} first. If it is permanently lost`, member)),
   });
 }
 
-/** The guard is asked again before each attempt, since etcd may turn the first ones down for some seconds. */
+/** Checks the quorum before each attempt, since etcd may reject the removal for some seconds. */
 export function removeMember(context: Context, etcd: EtcdClient, member: Member, timeoutMs: number): Promise<void> {
   return poll(context, {
     what: `etcd to remove ${labelOf(member)}`,
@@ -49,18 +49,18 @@ export function removeMember(context: Context, etcd: EtcdClient, member: Member,
       if (!hasQuorum(members)) return { reason: lostQuorum(members) };
       guardQuorum(members, leaving);
       const staying = members.filter((other) => other !== leaving);
-      if (isLeader(leaving)) await stepDown(etcd, leaving, staying);
+      if (isLeader(leaving)) await transferLeadership(etcd, leaving, staying);
       await throughHealthy(etcd, staying).remove(leaving);
       return true;
     }),
   });
 }
 
-/** Spares the cluster an election. If it fails, the election happens after all. */
-async function stepDown(etcd: EtcdClient, leader: Member, others: MemberHealth[]): Promise<void> {
+/** Avoids an election. A failure is harmless: the election then takes place. */
+async function transferLeadership(etcd: EtcdClient, leader: Member, others: MemberHealth[]): Promise<void> {
   const successor = votersOf(others).find(isHealthy);
   try {
-    if (successor) await etcd.at(...leader.clientUrls).handLeadershipTo(successor);
+    if (successor) await etcd.at(...leader.clientUrls).moveLeader(successor);
   } catch (error) {
     if (!isEtcdError(error)) throw error;
   }

@@ -23,7 +23,8 @@ export async function* decodeSnapshot(chunks: AsyncIterable<Buffer>, endpoint: s
     if (line.trim() === '') continue;
     const message = tryParseJson(line);
     const blob = digString(message, 'result', 'blob');
-    if (blob === undefined) throw broken(`broke off: ${digString(message, 'error', 'message') ?? 'it is cut short'}`);
+    if (blob === undefined)
+      throw broken(`is incomplete: ${digString(message, 'error', 'message') ?? 'the stream ended early'}`);
     hash.update(last);
     last = Buffer.from(blob, 'base64');
     yield last;

@@ -26,7 +26,7 @@ test.each([
   ['nothing', '', /checksum/],
   ['no checksum', lines[0] + lines[1], /checksum/],
   ['a piece missing', lines[0] + lines[2], /checksum/],
-  ['half a line', lines[0].slice(0, 50), /cut short/],
+  ['half a line', lines[0].slice(0, 50), /ended early/],
   ['an error', `${lines[0]}{"error":{"message":"no space"}}`, /no space/],
 ])('a stream with %s fails', async (_name, text, cause) => {
   await expect(decode(text)).rejects.toThrow(cause);

@@ -136,7 +136,7 @@ test('a dead member is named with the command that removes it', async () => {
 
 test.each([
   ['address', { address: '192.0.2.3' }, [true, true, false], /still has the member cp3/],
-  ['name', { name: 'cp2' }, [true, true], /working member named cp2/],
+  ['name', { name: 'cp2' }, [true, true], /healthy member named cp2/],
 ])("another member's %s is refused at once", async (_what, identity, up, cause) => {
   const node = Object.assign(joiner(fakeEtcd(...up), 4), identity);
   await expect(node.run(checkEtcdStep)).rejects.toMatchObject(failsWith('failed', 'etcd-member-conflict', cause));
