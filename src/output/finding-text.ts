@@ -4,7 +4,7 @@ import type { Remedy, WordedRemedy } from '../model/remedy.ts';
 import { maskSecrets } from '../model/secrets.ts';
 import type { Paint } from './paint.ts';
 
-/** A finding as users and scripts see it: in the words of this host's init, and with no secret in it. */
+/** A finding as users and scripts see it: with commands for this host's init system, and secrets masked. */
 export interface WordedFinding extends Omit<Finding, 'remedies'> {
   remedies: WordedRemedy[];
 }
@@ -49,12 +49,12 @@ export function findingText(
   const start =
     severity === 'error' ? paint('red', lead + words) : paint(severity === 'info' ? 'dim' : 'yellow', lead) + words;
   const headline = start + paint('dim', tag);
-  const proof = evidence.map(({ source, lines }) => [
+  const quoted = evidence.map(({ source, lines }) => [
     `  ${source}`,
-    // A log is somebody else's text, and must not drive the terminal.
+    // A log is untrusted, so its escape sequences must not reach the terminal.
     ...lines.map((line) => `  ${paint('dim', '│')} ${stripVTControlCharacters(line)}`),
   ]);
   const help = [...remedyLines(remedies, 'fix', paint), ...remedyLines(remedies, 'look', paint)];
-  const blocks = [[headline], ...proof, help].filter((block) => block.length > 0);
+  const blocks = [[headline], ...quoted, help].filter((block) => block.length > 0);
   return blocks.map((block) => block.join('\n')).join(severity === 'error' ? '\n\n' : '\n');
 }

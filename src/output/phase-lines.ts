@@ -9,7 +9,7 @@ export function groupOf(path: string): string {
   return path.replace(/\/.*/, '');
 }
 
-/** One result that stands for those of a group. */
+/** Combines the results of a group's phases. */
 export function summarise(name: string, results: PhaseResult[]): PhaseResult {
   const status = PRECEDENCE.find((wanted) => results.some((result) => result.status === wanted)) ?? 'pending';
   const deciding = results.filter((result) => result.status === status);
@@ -26,9 +26,14 @@ export function summarise(name: string, results: PhaseResult[]): PhaseResult {
   };
 }
 
+/** Waits and checks never change anything, so "unchanged" would say nothing about them. */
+export function isPassedCheck({ name, status }: Pick<PhaseResult, 'name' | 'status'>): boolean {
+  return status === 'unchanged' && /\b(wait|check|preflight|verify|show)\b/.test(name);
+}
+
 export function phaseLine({ name, status, note, ms }: PhaseResult, paint: Paint): string {
   if (status === 'failed') return `${paint('red', '✖')} ${name}, after ${describeDuration(ms)}`;
-  const remarks = [...(status === 'changed' ? [] : [status]), ...(note ? [note] : [])];
+  const remarks = [status === 'changed' || isPassedCheck({ name, status }) ? '' : status, note].filter(Boolean);
   return `${paint('green', '✔')} ${name}${remarks.length > 0 ? paint('dim', ` (${remarks.join(': ')})`) : ''}`;
 }
 

@@ -12,9 +12,9 @@ export class Progress {
   readonly #lineOf: (path: string) => string;
   #unprinted: string[] = [];
   readonly #results = new Map<string, PhaseResult>();
-  /** Names by reason. They share a line at the end, since a worker or a finished node skips most of the tree. */
+  /** Names by reason. They share a line at the end, since a worker or a rerun skips most of the tree. */
   readonly #skipped = new Map<string, string[]>();
-  readonly #underWay = new Map<string, string | undefined>();
+  readonly #running = new Map<string, string | undefined>();
 
   constructor(screen: Screen, paint: Paint, { verbose }: { verbose: boolean }) {
     this.#screen = screen;
@@ -26,15 +26,14 @@ export class Progress {
     if (event.type === 'planned') {
       this.#unprinted = event.phases;
       this.#results.clear();
-      this.#underWay.clear();
+      this.#running.clear();
     } else if (event.type === 'started') {
-      this.#underWay.set(event.phase, undefined);
+      this.#running.set(event.phase, undefined);
     } else if (event.type === 'progress') {
-      if (event.phase === undefined || this.#underWay.has(event.phase))
-        this.#underWay.set(event.phase ?? '', event.text);
+      if (event.phase === undefined || this.#running.has(event.phase)) this.#running.set(event.phase ?? '', event.text);
     } else if (event.type === 'ended') {
-      this.#underWay.delete(event.result.name);
-      this.#underWay.delete('');
+      this.#running.delete(event.result.name);
+      this.#running.delete('');
       this.#results.set(event.result.name, event.result);
       this.#printFinished();
     }
@@ -43,7 +42,7 @@ export class Progress {
 
   /** Prints what was held back behind a phase that never finished, with the failure last. */
   close(): void {
-    this.#underWay.clear();
+    this.#running.clear();
     this.#screen.status(undefined);
     const lines = [...new Set(this.#unprinted.map(this.#lineOf))].map((name) => this.#resultOf(name));
     const finished = lines.filter(({ status }) => status === 'changed' || status === 'unchanged');
@@ -80,8 +79,8 @@ export class Progress {
   }
 
   #status(): string | undefined {
-    const telling = [...this.#underWay].find(([, text]) => text !== undefined);
-    if (telling) return redact([groupOf(telling[0]), telling[1]].filter(Boolean).join(': '));
-    return [...new Set([...this.#underWay.keys()].map(groupOf))].join(', ') || undefined;
+    const detailed = [...this.#running].find(([, text]) => text !== undefined);
+    if (detailed) return redact([groupOf(detailed[0]), detailed[1]].filter(Boolean).join(': '));
+    return [...new Set([...this.#running.keys()].map(groupOf))].join(', ') || undefined;
   }
 }

@@ -6,10 +6,10 @@ import { findingText, labelled, wordFinding, type Layout, type WordedFinding } f
 import { Progress } from './progress.ts';
 import type { Screen } from './screen.ts';
 
-export interface ReporterOptions extends Layout {
+interface ReporterOptions extends Layout {
   screen: Screen;
   verbose: boolean;
-  /** Asked only when there is a remedy to word, so that most commands never look for the init. */
+  /** Called only when there is a remedy to print, so that most commands never detect the init system. */
   wording(this: void): Promise<Pick<InitSystem, 'word'>>;
 }
 
@@ -20,8 +20,8 @@ export class Reporter {
   readonly #options: ReporterOptions;
   readonly #progress: Progress;
   readonly #shown = new Set<string>();
-  /** Wording a finding takes a moment, and what is heard meanwhile must not overtake it. */
-  #turn: Promise<void> = Promise.resolve();
+  /** Wording a finding takes a moment, and later events must not overtake it. */
+  #queue: Promise<void> = Promise.resolve();
 
   constructor(options: ReporterOptions) {
     this.#options = options;
@@ -37,17 +37,17 @@ export class Reporter {
     if (event.type === 'planned') {
       for (const name of event.phases) this.#phases.set(name, { name, status: 'pending', startMs: 0, ms: 0 });
     }
-    this.#turn = this.#turn.then(() => this.#show(event));
+    this.#queue = this.#queue.then(() => this.#show(event));
   }
 
-  /** A line of plain words among the phases. */
+  /** A line of text among the phases. */
   say(text: string): void {
-    this.#turn = this.#turn.then(() => this.#options.screen.line(redact(text)));
+    this.#queue = this.#queue.then(() => this.#options.screen.line(redact(text)));
   }
 
-  /** Prints all that is due and takes the spinner away, as before a prompt or a result. */
+  /** Prints what is queued and removes the spinner, as before a prompt or a result. */
   async flush(): Promise<void> {
-    await this.#turn;
+    await this.#queue;
     this.#progress.close();
   }
 
@@ -69,18 +69,18 @@ export class Reporter {
     if (event.type === 'effect') {
       if (verbose) screen.line(paint('dim', `  ${redact(event.effect.summary)}`));
     } else if (event.type === 'finding') {
-      if (!this.#isNews(JSON.stringify(event.finding))) return;
+      if (!this.#isNew(JSON.stringify(event.finding))) return;
       const worded = await this.#word(event.finding);
       this.findings.push(worded);
       screen.line(findingText(worded, this.#options));
     } else if (event.type === 'waiting') {
-      const [gist] = event.reason.cause.replace(/\d+/g, '').split(/\.(?: |$)/);
-      if (!this.#isNews(`waiting ${event.reason.id} ${gist}`)) return;
+      const [firstSentence] = event.reason.cause.replace(/\d+/g, '').split(/\.(?: |$)/);
+      if (!this.#isNew(`waiting ${event.reason.id} ${firstSentence}`)) return;
       screen.line(findingText(await this.#word(event.reason), this.#options, 'Still waiting: '));
     } else this.#progress.hear(event);
   }
 
-  #isNews(key: string): boolean {
+  #isNew(key: string): boolean {
     return !this.#shown.has(key) && !!this.#shown.add(key);
   }
 

@@ -1,13 +1,13 @@
 import type { Ora } from 'ora';
 
-/** Standard error: lines that stay, and below them a word on what is under way. */
+/** Standard error: permanent lines, and below them a status line. */
 export interface Screen {
   line(text: string): void;
-  /** Undefined when nothing is under way. */
+  /** Undefined when nothing is in progress. */
   status(text: string | undefined): void;
 }
 
-/** In a log, a status is worth a line only once it has stood for this long. */
+/** In a log, a status is printed only once it has lasted this long. */
 const PLAIN_STATUS_MS = 2000;
 
 function plainScreen(stream: NodeJS.WriteStream): Screen {

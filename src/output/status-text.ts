@@ -1,35 +1,36 @@
 import { describeDuration } from '../model/duration.ts';
 import { table } from '../model/table.ts';
 import type { NodeStatus } from '../node/node-status.ts';
+import { isPassedCheck } from './phase-lines.ts';
 
 function isKubeletDown({ kubelet }: NodeStatus): boolean {
   return ['stopped', 'exiting'].includes(kubelet.status);
 }
 
-/** Every day-two command works on a node that kubeadm made, so a working one has no need to be adopted. */
-function nextForForeign(status: NodeStatus): string {
+/** Every day-two command works on a node that kubeadm made, so a healthy one need not be adopted. */
+function nextForUnmanaged(status: NodeStatus): string {
   const { condition } = status;
   if (condition === 'debris') return 'init or join with --adopt, or nodeboot reset';
-  return condition === 'working' && !isKubeletDown(status) ? 'nothing' : 'nodeboot doctor';
+  return condition === 'working' && !isKubeletDown(status) ? 'none' : 'nodeboot doctor';
 }
 
 function stateAndNext(status: NodeStatus): [string, string] {
   const { state, command, startedAt, finishedAt, description, next, unfinishedChange: change } = status;
   if (change && state !== 'resetting') {
-    return [`unfinished ${change.command}, begun at ${change.startedAt}`, `run the same ${change.command} again`];
+    return [`unfinished ${change.command}, started at ${change.startedAt}`, `run the same ${change.command} again`];
   }
   switch (state) {
     case 'clean':
-      return ['not a node', 'nodeboot init, or nodeboot join'];
+      return ['not set up as a node', 'nodeboot init, or nodeboot join'];
     case 'unfinished':
       return [
-        `unfinished ${command}, begun at ${startedAt}`,
-        `run the same ${command} again${next.length > 0 ? `; it goes on with ${next.join(', ')}` : ''}`,
+        `unfinished ${command}, started at ${startedAt}`,
+        `run the same ${command} again${next.length > 0 ? `; it resumes with ${next.join(', ')}` : ''}`,
       ];
     case 'finished':
-      return [`finished by ${command} at ${finishedAt}`, isKubeletDown(status) ? 'nodeboot doctor' : 'nothing'];
+      return [`set up by ${command} at ${finishedAt}`, isKubeletDown(status) ? 'nodeboot doctor' : 'none'];
     case 'foreign':
-      return [description ?? '', nextForForeign(status)];
+      return [description ?? '', nextForUnmanaged(status)];
     case 'resetting':
       return ['partly reset', 'nodeboot reset'];
   }
@@ -42,22 +43,22 @@ export function statusText(status: NodeStatus): string {
     ['State', state],
     ['Role', role ?? ''],
     ['Node', [nodeName, kubernetesVersion].filter(Boolean).join(', ')],
-    ['Init', initSystem],
+    ['Init system', initSystem],
     ['Kubelet', `${kubelet.status}${kubelet.enabled ? ', starts at boot' : ''}`],
-    ['Journal', journal === 'damaged' ? 'damaged' : ''],
-    ['At work', runningPid ? `nodeboot, as process ${runningPid}` : ''],
+    ['State file', journal === 'damaged' ? 'damaged' : ''],
+    ['In progress', runningPid ? `nodeboot is running, with PID ${runningPid}` : ''],
     [
       'Last failure',
       lastFailure
         ? `${lastFailure.phase ?? 'the run'} at ${lastFailure.at}: ${lastFailure.cause} [${lastFailure.id}]`
         : '',
     ],
-    ['Next', next],
+    ['Next step', next],
   ];
-  // They are those of the init or join.
+  // The recorded phases are those of the init or join, not of the unfinished change.
   const rows = (status.unfinishedChange ? [] : phases).map(({ name, status: result, ms }) => [
     name,
-    result,
+    isPassedCheck({ name, status: result }) ? 'done' : result,
     ms > 0 ? describeDuration(ms) : '',
   ]);
   return [

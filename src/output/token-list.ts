@@ -38,13 +38,13 @@ const printTable: Printer = (tokens, now) => {
     timeLeft(token, now),
     ...[token.expires ?? '<never>', token.usages.join(','), token.description, token.groups.join(',')].map(cell),
   ]);
-  // Scripts count on kubeadm's printing nothing when there is no token.
+  // As in kubeadm, which scripts rely on, no tokens means no output.
   return rows.length === 0
     ? ''
     : table([['TOKEN', 'TTL', 'EXPIRES', 'USAGES', 'DESCRIPTION', 'EXTRA GROUPS'], ...rows]);
 };
 
-/** The part of JSONPath that scripts use on so flat an object. */
+/** The part of JSONPath that scripts use on a flat object. */
 function templatePrinter(template: string): Printer {
   if (template.replace(TEMPLATE_PART, '') !== '') {
     throw invalid('usage', 'A jsonpath template may hold fields such as {.token}, and strings such as {"\\n"}.');
@@ -65,5 +65,5 @@ export function tokenPrinter(format: string): Printer {
     return (tokens) => tokens.map((token) => formatDocument(format, tokenDocument(token))).join(separator);
   }
   if (format.startsWith('jsonpath=')) return templatePrinter(format.slice('jsonpath='.length));
-  throw invalid('usage', `--output takes text, json, yaml or jsonpath=TEMPLATE, and not "${format}".`);
+  throw invalid('usage', `--output takes text, json, yaml or jsonpath=TEMPLATE, not "${format}".`);
 }

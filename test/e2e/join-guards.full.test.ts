@@ -83,7 +83,7 @@ test("kubeadm's nodes have nothing to do next, and its worker is adopted without
   await initCluster(cp, { tool: 'kubeadm' });
   await joinCluster(worker, cp, { tool: 'kubeadm' });
   for (const host of [cp, worker]) {
-    expect(await host.must('nodeboot status')).toMatch(/of the working cluster[^;]*Next +nothing/);
+    expect(await host.must('nodeboot status')).toMatch(/of the working cluster[^;]*Next step +none/);
     expect(await jsonOf(host.nodeboot('status', '--json'))).toMatchObject({ state: 'foreign', condition: 'working' });
   }
   await worker.must('nodeboot join --adopt --init-system systemd');

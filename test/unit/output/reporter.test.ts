@@ -15,7 +15,7 @@ function listen(phases: string[], verbose = false) {
     verbose,
     wording: async () => {
       await turn();
-      return { word: ({ kind }) => ({ kind, purpose: 'fix', commands: ['mend it'] }) };
+      return { word: ({ kind }) => ({ kind, purpose: 'fix', commands: ['fix it'] }) };
     },
   });
   reporter.hear({ type: 'planned', phases });
@@ -33,6 +33,16 @@ test('phases are shown in their declared order, and a group once all of it is do
   end('certs/sa', 'unchanged');
   await turn();
   expect(screen.lines).toEqual(['✔ certs', '✔ etcd (unchanged)']);
+});
+
+test('a wait or a check that passed is not called unchanged, except in JSON', async () => {
+  const { reporter, screen, end } = listen(['preflight', 'wait-control-plane/scheduler', 'show-join-command']);
+  end('preflight', 'unchanged');
+  end('wait-control-plane/scheduler', 'unchanged');
+  end('show-join-command', 'unchanged', 'no token');
+  await reporter.flush();
+  expect(screen.lines).toEqual(['✔ preflight', '✔ wait-control-plane', '✔ show-join-command (no token)']);
+  expect(reporter.phases.map(({ status }) => status)).toEqual(['unchanged', 'unchanged', 'unchanged']);
 });
 
 test('only -v shows each phase and each effect', async () => {
@@ -76,7 +86,7 @@ test('a failure comes after all that was done or skipped, with its fix and how t
     '',
     'etcd exits.   [component-exits]',
     '',
-    '  Fix     mend it',
+    '  Fix     fix it',
     '  Resume  nodeboot init',
   ]);
   expect(reporter.phases.at(-1)).toMatchObject({ name: 'd', status: 'pending' });
@@ -89,7 +99,7 @@ test('a warning is shown once, and nothing overtakes it while it is worded', asy
   reporter.hear({ type: 'finding', finding });
   end('preflight');
   await reporter.flush();
-  expect(screen.lines).toEqual(['Warning: Swap is on.   [swap-enabled]\n  Fix     mend it', '✔ preflight']);
+  expect(screen.lines).toEqual(['Warning: Swap is on.   [swap-enabled]\n  Fix     fix it', '✔ preflight']);
   expect(reporter.findings).toHaveLength(1);
 });
 

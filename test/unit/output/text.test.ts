@@ -20,7 +20,7 @@ describe('a finding', () => {
     evidence: [{ source: 'kubelet.log', lines: ['\u001B[2Jlast words'] }],
     remedies: [
       { kind: 'read-log', purpose: 'look', commands: ['tail kubelet.log'] },
-      { kind: 'command', purpose: 'fix', text: 'Run:', commands: ['mend it'] },
+      { kind: 'command', purpose: 'fix', text: 'Run:', commands: ['fix it'] },
     ],
   };
 
@@ -32,7 +32,7 @@ describe('a finding', () => {
       '  │ last words',
       '',
       '  Fix     Run:',
-      '          mend it',
+      '          fix it',
       '  Look    tail kubelet.log',
     ]);
   });

@@ -140,14 +140,16 @@ describe('status', () => {
   }
 
   test.each([
-    ['working', 'running', 'nothing'],
+    ['working', 'running', 'none'],
     ['working', 'stopped', 'nodeboot doctor'],
     ['unknown', 'running', 'nodeboot doctor'],
     ['debris', 'running', 'init or join with --adopt, or nodeboot reset'],
   ])("of kubeadm's %s node with a %s kubelet: next is %s", async (condition, kubelet, next) => {
     const { status } = await statusOf(await withoutJournal(finished));
     expect(status).toMatchObject({ state: 'foreign', condition: 'unknown', next: [] });
-    expect(statusText({ ...status, condition, kubelet: { status: kubelet } })).toMatch(new RegExp(`Next +${next}$`));
+    expect(statusText({ ...status, condition, kubelet: { status: kubelet } })).toMatch(
+      new RegExp(`Next step +${next}$`),
+    );
   });
 
   test.each([
