@@ -12,7 +12,7 @@ export default class CompletionScript extends BaseCommand {
     'nodeboot completion zsh > "${fpath[1]}/_nodeboot"',
   ];
   static override args = {
-    shell: Args.string({ required: true, options: Object.keys(SHELLS), ignoreStdin: true, description: 'Its name.' }),
+    shell: Args.string({ required: true, options: Object.keys(SHELLS), ignoreStdin: true, description: 'The shell.' }),
   };
 
   protected async execute(): Promise<CommandResult> {

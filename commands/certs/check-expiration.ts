@@ -22,8 +22,14 @@ export default class CheckExpiration extends BaseCommand {
   static override summary = "List this control plane's certificates, and when each expires.";
   static override flags = {
     config: configFlag,
-    'cert-dir': Flags.string({ helpValue: 'DIR', summary: 'Where they are. By default, where this node has them.' }),
-    kubeconfig: Flags.string({ helpValue: 'FILE', summary: 'Ask this cluster where they are, in place of the node.' }),
+    'cert-dir': Flags.string({
+      helpValue: 'DIR',
+      summary: 'The certificates directory. By default, the one that this node uses.',
+    }),
+    kubeconfig: Flags.string({
+      helpValue: 'FILE',
+      summary: 'Read the certificates directory from this cluster, not from the node.',
+    }),
     ...outputFlag,
   };
 
@@ -34,7 +40,10 @@ export default class CheckExpiration extends BaseCommand {
     const certificatesDir = resolve(host.machine.workingDirectory, flags['cert-dir'] ?? layout.certificatesDir);
     const credentials = await readCredentials(host.files, { ...layout, certificatesDir });
     if (!credentials.some(({ kind, certificate }) => kind !== 'kubeconfig' && certificate)) {
-      throw failed('missing-input', `${certificatesDir} holds no certificates. The phase certs makes them.`);
+      throw failed(
+        'missing-input',
+        `${certificatesDir} holds no certificates. The certs phase of init generates them.`,
+      );
     }
 
     const info = expirationInfo(credentials, host.clock.now());

@@ -9,7 +9,8 @@ import { overwriteFlag } from '../support/flags.ts';
 
 export default class Migrate extends BaseCommand {
   static override summary = 'Rewrite a configuration file in v1beta4.';
-  static override description = 'Slips are put right, no defaults are filled in, and comments are not kept.';
+  static override description =
+    'Values in the wrong form are corrected. Defaults are not filled in, and comments are not kept.';
   static override flags = {
     'old-config': Flags.string({ required: true, helpValue: 'FILE', summary: 'The file, or - for standard input.' }),
     'new-config': Flags.string({ helpValue: 'FILE', summary: 'Where to write. By default, standard output.' }),
@@ -20,7 +21,7 @@ export default class Migrate extends BaseCommand {
     const { flags } = await this.parse(Migrate);
     const { host } = session;
     const { documents, findings } = await migrateFile(host, flags['old-config']);
-    for (const finding of findings) session.report(finding);
+    findings.forEach(session.report);
     const result = documentsResult(documents);
     const target = flags['new-config'];
     if (!target || ['-', '/dev/stdout'].includes(target)) return result;

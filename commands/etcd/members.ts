@@ -17,8 +17,8 @@ export default class EtcdMembers extends BaseCommand {
   protected async execute(session: Session): Promise<CommandResult> {
     const { members: found } = await localMemberHealth(session);
     const quorum = hasQuorum(found);
-    const trouble = whyNoNewMember(votersOf(found));
-    if (trouble) session.report({ ...trouble, severity: quorum ? 'warning' : 'error' });
+    const problem = whyNoNewMember(votersOf(found));
+    if (problem) session.report({ ...problem, severity: quorum ? 'warning' : 'error' });
 
     const members = found
       .toSorted((one, other) => one.name.localeCompare(other.name))

@@ -13,9 +13,9 @@ import { dryRunFlag, yesFlag } from '../support/flags.ts';
 const TIMEOUT_MS = 30_000;
 
 export default class EtcdRemove extends BaseCommand {
-  static override summary = 'Remove a member from etcd, unless that would cost the quorum.';
+  static override summary = 'Remove a member from etcd, unless etcd would lose its quorum.';
   static override description =
-    'For a control plane that is gone. One that still works leaves etcd by itself with `nodeboot reset`.';
+    'Use this for a control plane that is lost. On one that is still running, nodeboot reset removes its member.';
   static override examples = ['nodeboot etcd remove cp3 --delete-node'];
   static override args = {
     name: Args.string({ description: "The member's name or ID.", required: true, ignoreStdin: true }),
@@ -24,7 +24,7 @@ export default class EtcdRemove extends BaseCommand {
     ...dryRunFlag,
     ...yesFlag,
     'delete-node': Flags.boolean({
-      summary: 'Also delete the Node of that name, so that its pods move and its name is free.',
+      summary: 'Also delete the Node of that name, so that its pods are rescheduled and its name can be reused.',
     }),
   };
 
@@ -36,9 +36,9 @@ export default class EtcdRemove extends BaseCommand {
     const label = labelOf(member);
     const api = flags['delete-node'] && member.name ? await clusterClient(session, kubeconfigPath('admin')) : undefined;
 
-    const condition = isHealthy(member) ? 'is healthy, and will stop for good' : `is ${member.state}`;
+    const condition = isHealthy(member) ? 'is healthy, and will stop permanently' : `is ${member.state}`;
     await session.confirm(`The etcd member ${label} ${condition}. Remove it${api ? ' and its Node' : ''}?`);
-    // The Node goes first: with the member gone, running again could not finish the rest.
+    // The Node goes first: once the member is gone, a rerun could not find its name.
     const nodeDeleted = (await api?.delete(nodeRef(member.name))) ?? false;
     await removeMember(session, etcd, member, TIMEOUT_MS);
     return {

@@ -13,7 +13,7 @@ import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 function lifetimeOf(text = '8760h'): number {
   const ms = parseDuration(text);
   if (ms) return ms;
-  throw invalid('usage', `--validity-period is "${text}", and must be a time above zero, such as 720h.`);
+  throw invalid('usage', `--validity-period is "${text}", but must be a duration above zero, such as 720h.`);
 }
 
 export default class KubeconfigUser extends BaseCommand {
@@ -32,12 +32,12 @@ export default class KubeconfigUser extends BaseCommand {
     token: Flags.string({
       exclusive: ['org', 'validity-period'],
       helpValue: 'TOKEN',
-      summary: 'Use this token in place of a certificate.',
+      summary: 'Use this token instead of a certificate.',
     }),
     'token-file': { ...secretFileFlag('token'), exclusive: ['token', 'org', 'validity-period'] },
     'validity-period': Flags.string({
       helpValue: 'DURATION',
-      summary: 'How long the certificate lasts. By default, a year.',
+      summary: 'How long the certificate is valid. By default, a year.',
     }),
   };
 
@@ -46,7 +46,7 @@ export default class KubeconfigUser extends BaseCommand {
     if (flags['client-name'].trim() === '') throw invalid('usage', '--client-name is empty.');
     checkStandardInput(flags);
     const file = flags['token-file'];
-    // Any bearer token will do here, so it need not have the form of a bootstrap token.
+    // Any bearer token is accepted here, so it need not have the form of a bootstrap token.
     const token = file === undefined ? flags.token : await readSecretFile(session.host, '--token-file', file);
     refuseExampleToken('The token', token);
     const user = {

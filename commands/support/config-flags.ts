@@ -1,4 +1,4 @@
-// kubeadm's flags that stand for a field of the configuration. None has a default here, so that a flag that was left
+// kubeadm's flags that set a field of the configuration. None has a default here, so that a flag that was left
 // out leaves the file's value alone. Their values are checked in src/config, by the same rules as the file's.
 import { Flags, type Interfaces } from '@oclif/core';
 
@@ -12,7 +12,7 @@ function many(helpValue: string, description: string): Interfaces.OptionFlag<str
   return Flags.string({ helpValue: `${helpValue},...`, description, multiple: true, multipleNonGreedy: true });
 }
 
-/** The twin of a flag that takes a secret. */
+/** The `--NAME-file` form of a flag that takes a secret. */
 export function secretFileFlag(name: string): Interfaces.OptionFlag<string | undefined> {
   const description = `Read --${name} from a file, or with - from standard input.`;
   return Flags.string({ helpValue: 'FILE', description, allowStdin: false, exclusive: [name] });
@@ -25,16 +25,19 @@ export const configFlag = one('FILE', 'A kubeadm configuration file, or - for st
 
 const commonFlags = {
   config: configFlag,
-  'cri-socket': one('SOCKET', "The container runtime's socket. By default, the one that answers."),
+  'cri-socket': one('SOCKET', "The container runtime's socket. By default, it is detected."),
   'ignore-preflight-errors': many('CHECK', 'Checks whose errors become warnings, or "all".'),
-  'skip-phases': many('PHASE', 'Phases to leave out.'),
+  'skip-phases': many('PHASE', 'Phases to skip.'),
 };
 
 const nodeFlags = {
   ...commonFlags,
   'apiserver-advertise-address': one('IP', "This API server's address. By default, that of the default route."),
   'apiserver-bind-port': one('PORT', "This API server's port. By default, 6443."),
-  'certificate-key': one('KEY', 'The key of the certificates that control planes share: 64 hexadecimal digits.'),
+  'certificate-key': one(
+    'KEY',
+    'The key that encrypts the certificates that control planes share: 64 hexadecimal digits.',
+  ),
   'certificate-key-file': secretFileFlag('certificate-key'),
   'node-ip': one('IP[,IP]', "This node's address, for the kubelet and for the API server if it has one."),
   'node-name': one('NAME', "The Node's name. By default, the host's."),
@@ -55,31 +58,34 @@ export const initConfigFlags = {
   'apiserver-cert-extra-sans': many('NAME', "More names and addresses for the API server's certificate."),
   'apiserver-extra-args': many('NAME=VALUE', 'More flags for the API server.'),
   'cert-dir': one('DIR', 'Where to keep certificates. By default, /etc/kubernetes/pki.'),
-  'control-plane-endpoint': one('HOST[:PORT]', 'The stable address of the API, which several control planes need.'),
+  'control-plane-endpoint': one(
+    'HOST[:PORT]',
+    'A stable address for the API. Required for more than one control plane.',
+  ),
   'controller-manager-extra-args': many('NAME=VALUE', 'More flags for the controller manager.'),
-  'pod-network-cidr': one('CIDR[,CIDR]', 'The range for pods. Each node gets a share of it.'),
+  'pod-network-cidr': one('CIDR[,CIDR]', 'The range for pods. Each node is allocated a part of it.'),
   'scheduler-extra-args': many('NAME=VALUE', 'More flags for the scheduler.'),
   'service-cidr': one('CIDR[,CIDR]', 'The range for Services. By default, 10.96.0.0/12.'),
   'service-dns-domain': one('DOMAIN', 'The domain of Services. By default, cluster.local.'),
   token: one('TOKEN', 'The token with which nodes join. By default, a random one.'),
   'token-file': secretFileFlag('token'),
-  'token-ttl': one('DURATION', 'How long the token lasts; 0 is for ever. By default, 24h.'),
+  'token-ttl': one('DURATION', 'How long the token is valid; 0 means that it never expires. By default, 24h.'),
 };
 
 export const joinConfigFlags = {
   ...nodeFlags,
   'control-plane': Flags.boolean({ allowNo: true, description: 'Join as a control plane.' }),
-  'discovery-file': one('FILE|URL', 'A kubeconfig that says where the cluster is, in place of a discovery token.'),
-  'discovery-token': one('TOKEN', "The token that proves the cluster's identity."),
-  'discovery-token-ca-cert-hash': many('sha256:HEX', "A pin of the cluster's CA."),
+  'discovery-file': one('FILE|URL', "A kubeconfig with the cluster's address and CA, instead of a discovery token."),
+  'discovery-token': one('TOKEN', 'The token with which to verify cluster-info.'),
+  'discovery-token-ca-cert-hash': many('sha256:HEX', "The hash that the public key of the cluster's CA must match."),
   'discovery-token-file': secretFileFlag('discovery-token'),
   'discovery-token-unsafe-skip-ca-verification': Flags.boolean({
     allowNo: true,
-    description: 'Join without a pin of the CA.',
+    description: 'Join without verifying the CA against a hash.',
   }),
-  'tls-bootstrap-token': one('TOKEN', "The kubelet's first credential."),
+  'tls-bootstrap-token': one('TOKEN', "The token for the kubelet's TLS bootstrap."),
   'tls-bootstrap-token-file': secretFileFlag('tls-bootstrap-token'),
-  token: one('TOKEN', 'Stands for both --discovery-token and --tls-bootstrap-token.'),
+  token: one('TOKEN', 'Sets both --discovery-token and --tls-bootstrap-token.'),
   'token-file': secretFileFlag('token'),
 };
 
@@ -103,7 +109,7 @@ export const upgradeChangeFlags = {
 export const upgradeVersionFlags = {
   'allow-experimental-upgrades': Flags.boolean({
     allowNo: true,
-    description: 'Allow alpha, beta and candidate releases.',
+    description: 'Allow alpha and beta versions, and release candidates.',
   }),
   'allow-release-candidate-upgrades': Flags.boolean({ allowNo: true, description: 'Allow release candidates.' }),
   'print-config': Flags.boolean({
@@ -114,6 +120,6 @@ export const upgradeVersionFlags = {
 
 export const resetConfigFlags = {
   ...commonFlags,
-  'cert-dir': one('DIR', "Where the certificates are, if the node's own files do not tell."),
+  'cert-dir': one('DIR', "The certificates directory, if it cannot be found from the node's files."),
   'cleanup-tmp-dir': Flags.boolean({ allowNo: true, description: 'Also empty /etc/kubernetes/tmp.' }),
 };

@@ -2,7 +2,7 @@ import { Args, Flags } from '@oclif/core';
 import { loadInit } from '../../src/config/load-init.ts';
 import { certificateKey as keySchema } from '../../src/config/schema/values.ts';
 import { withSecretFiles } from '../../src/config/secret-files.ts';
-import { demand, requestedTokens } from '../../src/config/token-request.ts';
+import { checkValue, requestedTokens } from '../../src/config/token-request.ts';
 import { hasStatus } from '../../src/kube/client.ts';
 import { signClusterInfo } from '../../src/kube/cluster-info.ts';
 import { joinCommand } from '../../src/kube/join-command.ts';
@@ -37,22 +37,25 @@ export default class TokenCreate extends BaseCommand {
     groups: Flags.string({
       ...list,
       helpValue: 'GROUP',
-      summary: 'The groups of its holder. By default, the one that may join nodes.',
+      summary: 'The groups that the token authenticates as. By default, the group that may join nodes.',
     }),
-    'print-join-command': Flags.boolean({ summary: 'Print the whole join command, and not only the token.' }),
+    'print-join-command': Flags.boolean({ summary: 'Print the whole join command, not only the token.' }),
     'token-file': tokenFileFlag,
-    ttl: Flags.string({ helpValue: 'DURATION', summary: 'How long it lasts; 0 is for ever. By default, 24h.' }),
+    ttl: Flags.string({
+      helpValue: 'DURATION',
+      summary: 'How long it is valid; 0 means that it never expires. By default, 24h.',
+    }),
     usages: Flags.string({ ...list, helpValue: 'USAGE', summary: 'signing, authentication, or by default both.' }),
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags: typed } = await this.parse(TokenCreate);
-    if (args.token && typed['token-file']) throw invalid('usage', 'Give a token or --token-file, and not both.');
+    if (args.token && typed['token-file']) throw invalid('usage', 'Give a token or --token-file, not both.');
     const flags = await withSecretFiles(session.host, typed);
     const { config, 'certificate-key': certificateKey } = flags;
-    demand('--certificate-key', certificateKey, keySchema);
+    checkValue('--certificate-key', certificateKey, keySchema);
     const loaded = config === undefined ? undefined : await loadInit(session.host, { config }, { usesTokens: true });
-    for (const finding of loaded?.findings ?? []) session.report(finding);
+    loaded?.findings.forEach(session.report);
     if (loaded?.init.dryRun && !session.host.isPreview) throw invalid('usage', `${config} sets dryRun: add --dry-run.`);
     const requested = requestedTokens({ ...flags, token: flags.token ?? args.token }, loaded?.init.bootstrapTokens);
     const tokens = requested.map((each) => ({ ...each, token: each.token ?? generateToken() }));
@@ -61,7 +64,7 @@ export default class TokenCreate extends BaseCommand {
     const api = await clusterClient(session, flags.kubeconfig);
     await createTokens(api, tokens, session.host.clock.now());
     const published = await signClusterInfo(api, tokens).catch((error: unknown) => {
-      // Whoever may create tokens need not be allowed to sign. The controller manager then does it.
+      // A user who may create tokens may not be allowed to update cluster-info. The controller manager then signs it.
       if (hasStatus(error, 403)) return undefined;
       throw error;
     });

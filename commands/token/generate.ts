@@ -5,8 +5,8 @@ import { BaseCommand } from '../support/command.ts';
 export default class TokenGenerate extends BaseCommand {
   static override summary = 'Print a random bootstrap token, without creating it in a cluster.';
 
-  protected execute(): Promise<CommandResult> {
+  protected async execute(): Promise<CommandResult> {
     const token = generateToken();
-    return Promise.resolve({ text: token, fields: { token } });
+    return { text: token, fields: { token } };
   }
 }

@@ -14,7 +14,7 @@ function withArguments<Part extends { extraArgs?: { name: string; value?: string
   return extraArgs?.length ? { ...rest, extraArgs: completeArguments(extraArgs) } : rest;
 }
 
-/** Needs nothing of the host, so every node reads the same cluster from the same document. */
+/** Does not depend on the host, so every node reads the same cluster from the same document. */
 export function completeCluster(given: ClusterDocument, kubernetesVersion: string): ClusterConfiguration {
   const { networking = {}, etcd = {}, apiServer = {} } = given;
   const certSANs = apiServer.certSANs?.map((name) => name.toLowerCase());

@@ -1,7 +1,7 @@
-// Holds a document against its schema. zod judges each value; the walk is ours, so that it can forgive slips, go on
-// after an error, and keep every value's line.
+// Validates a document against its schema. zod checks each value; the walk is ours, so that it can correct mistakes,
+// continue after an error, and keep every value's line.
 import * as z from 'zod';
-import { argumentsFromMapping, slipOf } from './corrections.ts';
+import { argumentsFromMapping, correctionOf } from './corrections.ts';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
@@ -9,14 +9,14 @@ import { fieldsOf, KINDS, required } from './schema/kinds.ts';
 import { durationOf } from './schema/values.ts';
 import { closestWord, placeOf, simplify } from './suggest.ts';
 
-/** Fields of kubeadm's that nodeboot lacks, and why. */
+/** kubeadm's fields that nodeboot does not support, and why. */
 const UNSUPPORTED = new Map([['etcd.external.httpEndpoints', 'nodeboot checks etcd through its endpoints']]);
 
 const TYPE_NAMES: Record<string, string> = {
   object: 'a mapping of keys to values',
   record: 'a mapping of keys to values',
   array: 'a list',
-  string: 'text',
+  string: 'a string',
   number: 'a number',
   boolean: 'true or false',
 };
@@ -67,15 +67,10 @@ function refuseKey(document: Document, parent: string, key: string, tree: Tree, 
   return meant;
 }
 
-/** No wait could succeed in no time, and `kubeadm config migrate` writes such a zero into a v1beta4 file. */
+/** A zero timeout could never be met, and `kubeadm config migrate` writes such a zero into a v1beta4 file. */
 function isZeroTimeout(document: Document, tree: Tree, field: string): boolean {
   if (!field.startsWith('timeouts.') || durationOf(textOf(tree) ?? '') !== 0) return false;
-  document.report.warn(
-    'config-slip',
-    tree.where,
-    `${tree.field ?? field} is 0, which is taken as the default.`,
-    'Remove it.',
-  );
+  document.report.warn('config-slip', tree.where, `${tree.field ?? field} is 0, so the default is used.`, 'Remove it.');
   return true;
 }
 
@@ -106,19 +101,19 @@ function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): 
 function conformTree(document: Document, written: Tree, schema: z.ZodType, field: string): Tree {
   if (written.rejected) return written;
   const converted = (document.isOld && argumentsFromMapping(written, field)) || written;
-  const slip = slipOf(converted, schema, field);
-  const tree = conformForm(document, { ...(slip?.meant ?? converted), field }, schema);
-  if (slip && !tree.rejected)
+  const correction = correctionOf(converted, schema, field);
+  const tree = conformNode(document, { ...(correction?.meant ?? converted), field }, schema);
+  if (correction && !tree.rejected)
     document.report.warn(
       'config-slip',
       tree.where,
-      `${field.replace(/(?<=extraArgs\..*)\.value$/i, '')} ${slip.problem}.`,
-      slip.fix,
+      `${field.replace(/(?<=extraArgs\..*)\.value$/i, '')} ${correction.problem}.`,
+      correction.fix,
     );
   return tree;
 }
 
-function conformForm(document: Document, tree: Tree, schema: z.ZodType): Tree {
+function conformNode(document: Document, tree: Tree, schema: z.ZodType): Tree {
   const field = tree.field ?? '';
   if (schema instanceof z.ZodObject && tree.type === 'mapping') return conformFields(document, tree, schema);
   if (schema instanceof z.ZodRecord && tree.type === 'mapping') {
@@ -140,7 +135,7 @@ function conformForm(document: Document, tree: Tree, schema: z.ZodType): Tree {
   return conformValue(document, tree, schema);
 }
 
-/** Afterwards the document's contents have the type of its kind, and all that stood in the way has been reported. */
+/** Afterwards the document's contents have the type of its kind, and every invalid value has been reported. */
 export function conform(document: Document): void {
   document.tree.entries = conformFields(document, document.tree, KINDS[document.kind].schema).entries;
 }

@@ -1,10 +1,10 @@
-// v1beta2 and v1beta3 differ from v1beta4 in the few fields below, and in arguments being a mapping (see slips.ts).
+// v1beta2 and v1beta3 differ from v1beta4 in the few fields below, and in arguments being a mapping (see corrections.ts).
 import type { Document } from './document.ts';
 import type { Documents } from './documents.ts';
 import { find, isNull, put, take, textOf, type Path } from './reader/tree.ts';
 import type { Kind } from './schema/kinds.ts';
 
-/** What the new field says already wins. */
+/** A value that is already in the new field wins. */
 function move(from: Document, oldPath: Path, targets: () => Document[], newPath: Path): void {
   const node = take(from.tree, oldPath);
   if (!node || isNull(node)) return;
@@ -13,8 +13,8 @@ function move(from: Document, oldPath: Path, targets: () => Document[], newPath:
   }
 }
 
-/** A field that is gone may stay at the value that became the only behaviour. */
-function retire(document: Document, path: Path, harmless: string, reason: string): void {
+/** A removed field is still accepted with the value that became the only behaviour. */
+function dropRemoved(document: Document, path: Path, harmless: string, reason: string): void {
   const text = textOf(find(document.tree, path))?.toLowerCase();
   if (text && text !== harmless.toLowerCase()) {
     document.error(path, `is no longer supported: ${reason}.`, 'Remove it.', 'config-unsupported');
@@ -30,9 +30,9 @@ function convertCluster(cluster: Document, documents: Documents, kinds: Kind[]):
     return present.length > 0 ? present.map((kind) => documents.open(kind)) : [documents.open('InitConfiguration')];
   };
   move(cluster, 'apiServer.timeoutForControlPlane', nodes, 'timeouts.controlPlaneComponentHealthCheck');
-  retire(cluster, 'dns.type', 'CoreDNS', 'the DNS addon is always CoreDNS');
-  retire(cluster, 'useHyperKubeImage', 'false', 'Kubernetes has no hyperkube image any more');
-  retire(cluster, 'featureGates.IPv6DualStack', 'true', 'dual-stack is always available');
+  dropRemoved(cluster, 'dns.type', 'CoreDNS', 'the DNS addon is always CoreDNS');
+  dropRemoved(cluster, 'useHyperKubeImage', 'false', 'Kubernetes has no hyperkube image any more');
+  dropRemoved(cluster, 'featureGates.IPv6DualStack', 'true', 'dual-stack is always available');
 }
 
 /** Brings the documents of these kinds to v1beta4's layout. */

@@ -4,7 +4,7 @@ import { mapping, scalar, textOf, type List, type Scalar, type Tree } from './re
 import { quote, withoutSecret } from './report.ts';
 import { required } from './schema/kinds.ts';
 
-export interface Correction {
+interface Correction {
   meant: Tree;
   /** Follows the field's name. */
   problem: string;
@@ -20,11 +20,11 @@ function asRfc3339(time: string): string {
 
 /** By field: other spellings that people use, and how to get the value from them. */
 const SPELLINGS: [RegExp, (text: string) => string, string][] = [
-  [/(controlPlane|apiServer)Endpoint$/, (text) => text.replace(URL_OF_HOST, '$1'), 'is a URL, where host:port is due'],
-  [/criSocket$/, (text) => text.replace(/^(unix:)?\/(?!\/)/, 'unix:///'), 'lacks its unix://'],
-  [/\.(expires|timeAdded)$/, asRfc3339, 'is not in the form of RFC 3339'],
+  [/(controlPlane|apiServer)Endpoint$/, (text) => text.replace(URL_OF_HOST, '$1'), 'is a URL, but must be host:port'],
+  [/criSocket$/, (text) => text.replace(/^(unix:)?\/(?!\/)/, 'unix:///'), 'lacks the unix:// prefix'],
+  [/\.(expires|timeAdded)$/, asRfc3339, 'is not in RFC 3339 format'],
   [/imageRepository$/, (text) => text.replace(/\/+$/, ''), 'ends in a slash'],
-  [/extraArgs\..*\.name$/i, (text) => text.replace(/^--?/, ''), 'has dashes before it'],
+  [/extraArgs\..*\.name$/i, (text) => text.replace(/^--?/, ''), 'starts with a dash'],
 ];
 
 function argument(name: string, value: Tree): Tree {
@@ -34,7 +34,7 @@ function argument(name: string, value: Tree): Tree {
 /** The form of v1beta3 and before. */
 export function argumentsFromMapping(tree: Tree, field: string): List | undefined {
   if (tree.type !== 'mapping' || !ARGUMENTS.test(field)) return undefined;
-  // An item that has lost its dash.
+  // A list item without its dash.
   if (tree.entries.size === 2 && tree.entries.has('name') && tree.entries.has('value')) return undefined;
   const items = [...tree.entries].map(([name, value]) => argument(name, value));
   return { type: 'list', items, where: tree.where };
@@ -53,11 +53,11 @@ function argumentFromItem(item: Tree): Tree {
   return only && more.length === 0 && !['name', 'value'].includes(only[0]) ? argument(...only) : item;
 }
 
-function listSlip(tree: Tree, element: z.ZodType, field: string): Correction | undefined {
+function listCorrection(tree: Tree, element: z.ZodType, field: string): Correction | undefined {
   const mapped = argumentsFromMapping(tree, field);
   if (mapped) {
     const fix = `Write each argument as an item: ${listForm(mapped.items[0])}`;
-    return { meant: mapped, problem: 'is a mapping, where v1beta4 has a list', fix };
+    return { meant: mapped, problem: 'is a mapping, but v1beta4 expects a list', fix };
   }
   if (tree.type === 'list') {
     const items = ARGUMENTS.test(field) ? tree.items.map(argumentFromItem) : tree.items;
@@ -74,41 +74,45 @@ function listSlip(tree: Tree, element: z.ZodType, field: string): Correction | u
   const items =
     parts.length > 1 ? parts.map((part) => scalar(part.trim(), tree.where)) : [{ ...tree, field: undefined }];
   const meant: List = { type: 'list', items, where: tree.where };
-  return { meant, problem: 'is a single value, where a list is due', fix: 'Start each item with a dash.' };
+  return { meant, problem: 'is a single value, but must be a list', fix: 'Start each item with a dash.' };
 }
 
-function textSlip(tree: Scalar, field: string): Correction | undefined {
-  const slip = (text: string, problem: string): Correction => ({
+function stringCorrection(tree: Scalar, field: string): Correction | undefined {
+  const correct = (text: string, problem: string): Correction => ({
     meant: scalar(text, tree.where),
     problem,
     fix: `Write ${quote(withoutSecret(field, text))}.`,
   });
   if (typeof tree.value !== 'string')
-    return slip(tree.text, `is a ${typeof tree.value} without quotes, where text is due`);
+    return correct(tree.text, `is a ${typeof tree.value} without quotes, but must be a string`);
   for (const [pattern, strip, problem] of SPELLINGS) {
-    if (pattern.test(field) && strip(tree.text) !== tree.text) return slip(strip(tree.text), problem);
+    if (pattern.test(field) && strip(tree.text) !== tree.text) return correct(strip(tree.text), problem);
   }
   return undefined;
 }
 
-function quotedSlip(tree: Scalar, schema: z.ZodType): Correction | undefined {
+function quotedCorrection(tree: Scalar, schema: z.ZodType): Correction | undefined {
   const text = tree.text.toLowerCase();
-  const slip = (value: number | boolean): Correction => ({
+  const correct = (value: number | boolean): Correction => ({
     meant: scalar(value, tree.where),
-    problem: `is in quotes, where a ${typeof value} is due`,
+    problem: `is in quotes, but must be a ${typeof value}`,
     fix: `Write ${value}.`,
   });
-  if (schema instanceof z.ZodNumber && /^[1-9]\d{0,8}$/.test(text)) return slip(Number(text));
-  return schema instanceof z.ZodBoolean && /^(true|false)$/.test(text) ? slip(text === 'true') : undefined;
+  if (schema instanceof z.ZodNumber && /^[1-9]\d{0,8}$/.test(text)) return correct(Number(text));
+  return schema instanceof z.ZodBoolean && /^(true|false)$/.test(text) ? correct(text === 'true') : undefined;
 }
 
-export function slipOf(tree: Tree, schema: z.ZodType, field: string): Correction | undefined {
-  if (schema instanceof z.ZodArray) return listSlip(tree, required(schema.element), field);
+export function correctionOf(tree: Tree, schema: z.ZodType, field: string): Correction | undefined {
+  if (schema instanceof z.ZodArray) return listCorrection(tree, required(schema.element), field);
   if (tree.type === 'list' && field.endsWith('Subnet') && tree.items.length > 0 && tree.items.every(textOf)) {
     const text = tree.items.map(textOf).join(',');
-    return { meant: scalar(text, tree.where), problem: 'is a list, where text is due', fix: `Write ${quote(text)}.` };
+    return {
+      meant: scalar(text, tree.where),
+      problem: 'is a list, but must be a string',
+      fix: `Write ${quote(text)}.`,
+    };
   }
   if (tree.type !== 'scalar' || tree.value === null) return undefined;
-  if (schema.type === 'string') return textSlip(tree, field);
-  return typeof tree.value === 'string' ? quotedSlip(tree, schema) : undefined;
+  if (schema.type === 'string') return stringCorrection(tree, field);
+  return typeof tree.value === 'string' ? quotedCorrection(tree, schema) : undefined;
 }

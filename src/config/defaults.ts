@@ -1,4 +1,4 @@
-// The defaults of a node's own settings. They are kubeadm's, except that images are pulled side by side.
+// The defaults of a node's own settings. They are kubeadm's, except that images are pulled in parallel.
 import { resolve } from 'node:path';
 import type { Host } from '../host/host.ts';
 import { defaultAddress } from '../host/routes.ts';
@@ -20,7 +20,7 @@ import type { EndpointFields, InitDocument, JoinDocument, RegistrationFields } f
 
 export const DEFAULT_BIND_PORT = 6443;
 export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
-export const CONTROL_PLANE_TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
+const CONTROL_PLANE_TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 
 export const DEFAULT_TIMEOUTS: Timeouts = {
   controlPlaneComponentHealthCheck: '4m0s',
@@ -62,7 +62,7 @@ export function completeToken(given: NonNullable<InitDocument['bootstrapTokens']
   };
 }
 
-/** The known socket that answers. With none, containerd's, so that preflight has one to complain about. */
+/** The known socket that accepts connections. With none, containerd's, so that preflight has one to complain about. */
 export async function detectCriSocket(host: Host): Promise<string> {
   const probes = KNOWN_CRI_SOCKETS.map((socket) =>
     host.network.connect({ path: socket.slice('unix://'.length) }, SOCKET_TIMEOUT_MS).then(
@@ -72,15 +72,15 @@ export async function detectCriSocket(host: Host): Promise<string> {
   );
   const answering = (await Promise.all(probes)).flat();
   if (answering.length > 1) {
-    throw invalid('cri-socket-ambiguous', `Several container runtimes answer: ${answering.join(', ')}.`, {
-      remedies: [advice('Name one with --cri-socket or nodeRegistration.criSocket.')],
+    throw invalid('cri-socket-ambiguous', `Several container runtimes are running: ${answering.join(', ')}.`, {
+      remedies: [advice('Choose one with --cri-socket or nodeRegistration.criSocket.')],
     });
   }
   return answering[0] ?? DEFAULT_CRI_SOCKET;
 }
 
 export function nodeNameOf(host: Host, given: RegistrationFields = {}): string {
-  // The kubelet obeys its flag, and the node's certificate must carry the name that the kubelet uses.
+  // The kubelet follows its flag, and the node's certificate must carry the name that the kubelet uses.
   const override = argumentValue(completeArguments(given.kubeletExtraArgs ?? []), 'hostname-override');
   return (override || given.name || host.machine.hostname).trim().toLowerCase();
 }

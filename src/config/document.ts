@@ -5,7 +5,7 @@ import { find, nearest, textOf, toJson, type Mapping, type Path, type Tree } fro
 import { withoutSecret, type Report } from './report.ts';
 import { KINDS, withHeader, type Contents, type Kind } from './schema/kinds.ts';
 
-/** Arguments go by their names, which is how people know them. */
+/** Arguments are identified by name rather than by index. */
 export function itemField(list: string, item: Tree, index: number): string {
   const name = /extraArgs$/i.test(list) ? textOf(find(item, 'name')) : undefined;
   return name ? `${list}.${name.split('=')[0]}` : `${list}[${index}]`;
@@ -24,7 +24,7 @@ function leaves(tree: Tree, field: string): Omit<Origin, 'kind'>[] {
   });
 }
 
-/** One document on its way from text to configuration. */
+/** One parsed document, which reports problems with their source location. */
 export class Document<K extends Kind = Kind> {
   readonly kind: K;
   readonly apiVersion: string;
@@ -57,7 +57,7 @@ export class Document<K extends Kind = Kind> {
     return leaves(this.tree, '').map((leaf) => ({ kind: this.kind, ...leaf }));
   }
 
-  /** The text follows the field's name. Nothing more is said of a value that has been rejected already. */
+  /** The text follows the field's name. A value that was already rejected is not reported again. */
   error(path: Path, text: string, fix?: string, id: FindingId = 'config-invalid-value'): void {
     const place = this.#placeOf(path);
     if (place) this.report.error(id, place.where, `${place.field} ${text}`, fix);
@@ -68,7 +68,7 @@ export class Document<K extends Kind = Kind> {
     if (place) this.report.warn(id, place.where, `${place.field} ${text}`, fix);
   }
 
-  /** Whether the user wrote it, rightly or not. An empty list does not count. */
+  /** Whether the user set it, even to an invalid value. An empty list does not count. */
   has(path: Path): boolean {
     const { node, rest } = nearest(this.tree, path);
     return (rest.length === 0 && (node.type !== 'list' || node.items.length > 0)) || node.rejected === true;

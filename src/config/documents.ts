@@ -53,7 +53,7 @@ export class Documents {
     const given = textOf(version) ?? '';
     const known = [apiVersion, ...older].includes(given);
     if (!known) {
-      const problem = given ? `apiVersion ${quote(given)} is not one of ${kind}.` : `${kind} has no apiVersion.`;
+      const problem = given ? `apiVersion ${quote(given)} is not valid for ${kind}.` : `${kind} has no apiVersion.`;
       this.#refuse(version ?? tree, problem, `Write apiVersion: ${apiVersion}`);
     }
     take(tree, 'kind');
@@ -75,7 +75,7 @@ export class Documents {
       this.#report.warn(
         'config-no-effect',
         node.where,
-        `kind ${quote(name)} is not a kubeadm document, and is not read.`,
+        `kind ${quote(name)} is not a kubeadm document, and is ignored.`,
       );
       this.foreign.push(tree);
       return undefined;

@@ -11,20 +11,19 @@ import { completeToken, DEFAULT_BIND_PORT, DEFAULT_CRI_SOCKET, DEFAULT_TIMEOUTS,
 import { installedKubeletVersion } from './kubelet-version.ts';
 import { isSupported } from './kubernetes-version.ts';
 import { DEFAULT_CA_CERT_PATH } from './load-join.ts';
-import { withHeader, type Kind } from './schema/kinds.ts';
+import { COMPONENT_KINDS, withHeader, type Kind } from './schema/kinds.ts';
 import { asKubeadmWrites, clusterDocument } from './stored.ts';
 
-export const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'] as const;
 type ComponentKind = (typeof COMPONENT_KINDS)[number];
 
-const PULLING = { imagePullPolicy: 'IfNotPresent', imagePullSerial: false };
+const IMAGE_PULL_DEFAULTS = { imagePullPolicy: 'IfNotPresent', imagePullSerial: false };
 
 function example(kind: Kind, contents: object): JsonObject {
   return asKubeadmWrites(withHeader(kind, { ...contents, timeouts: DEFAULT_TIMEOUTS }));
 }
 
 function registration(name: string): JsonObject {
-  return { name, criSocket: DEFAULT_CRI_SOCKET, taints: null, ...PULLING };
+  return { name, criSocket: DEFAULT_CRI_SOCKET, taints: null, ...IMAGE_PULL_DEFAULTS };
 }
 
 export async function initDefaults(host: Host, components: readonly ComponentKind[] = []): Promise<JsonObject[]> {
@@ -58,6 +57,6 @@ export function resetDefaults(): JsonObject {
 }
 
 export function upgradeDefaults(): JsonObject {
-  const node = { certificateRenewal: true, etcdUpgrade: true, ...PULLING };
+  const node = { certificateRenewal: true, etcdUpgrade: true, ...IMAGE_PULL_DEFAULTS };
   return example('UpgradeConfiguration', { apply: node, diff: {}, node, plan: { etcdUpgrade: true } });
 }

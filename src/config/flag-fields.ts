@@ -1,5 +1,6 @@
 // Which flag sets which field.
 import type { Host } from '../host/host.ts';
+import type { UpgradeStep } from '../model/config.ts';
 import type { Document } from './document.ts';
 import { Overrides, type FlagValues } from './flags.ts';
 import { find, isNull, mapping, put, scalar, type Path } from './reader/tree.ts';
@@ -111,4 +112,21 @@ export function overrideReset(host: Host, reset: Document, flags: FlagValues): v
   set.boolean('cleanup-tmp-dir', 'cleanupTmpDir');
   set.moreItems('ignore-preflight-errors', 'ignorePreflightErrors');
   set.list('skip-phases', 'skipPhases');
+}
+
+export function overrideUpgrade(host: Host, upgrade: Document, flags: FlagValues, step: UpgradeStep): void {
+  const set = new Overrides(host, upgrade, flags);
+  set.boolean('etcd-upgrade', `${step}.etcdUpgrade`);
+  set.moreItems('ignore-preflight-errors', `${step}.ignorePreflightErrors`);
+  set.list('skip-phases', `${step}.skipPhases`);
+  if (step !== 'plan') {
+    set.boolean('certificate-renewal', `${step}.certificateRenewal`);
+    set.directory('patches', `${step}.patches.directory`);
+  }
+  if (step !== 'node') {
+    set.boolean('allow-experimental-upgrades', `${step}.allowExperimentalUpgrades`);
+    set.boolean('allow-release-candidate-upgrades', `${step}.allowRCUpgrades`);
+    set.boolean('print-config', `${step}.printConfig`);
+  }
+  if (step === 'apply') set.boolean('force', 'apply.forceUpgrade');
 }

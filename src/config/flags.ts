@@ -7,7 +7,7 @@ import type { Document } from './document.ts';
 import { find, fromJson, isNull, put, scalar, take, textOf, type Path, type Tree } from './reader/tree.ts';
 import { quote } from './report.ts';
 
-/** By the flag's name, without dashes. Others than those of the configuration are passed over. */
+/** By the flag's name, without dashes. Flags that set no field are ignored. */
 export type FlagValues = Readonly<Record<string, unknown>>;
 
 /** Go's spellings of a boolean. */
@@ -16,7 +16,7 @@ const BOOLEANS = new Map([
   ...['0', 'f', 'false'].map((word) => [word, false] as const),
 ]);
 
-/** Lays flags over one document. An empty value, as from an unset variable in a script, counts as none. */
+/** Applies flags to one document. An empty value, as from an unset variable in a script, counts as none. */
 export class Overrides {
   readonly #host: Host;
   readonly #document: Document;
@@ -56,18 +56,18 @@ export class Overrides {
     this.text(flag, path, (text) => text.replace(/^\//, 'unix:///'));
   }
 
-  /** In place of the file's list. */
+  /** Replaces the file's list. */
   list(flag: string, path: Path): void {
     this.text(flag, path, () => this.#words(flag));
   }
 
-  /** On top of the file's list. */
+  /** Appends to the file's list. */
   moreItems(flag: string, path: Path): void {
     const added = this.#words(flag).map((word) => scalar(word, `--${flag}`));
     this.#append(path, added, () => true);
   }
 
-  /** `name=value,...`; each takes the place of the file's argument of that name. */
+  /** `name=value,...`; each replaces the file's argument of that name. */
   arguments(flag: string, path: Path): void {
     const pairs: { name: string; value: string }[] = [];
     for (const word of this.#words(flag)) {
@@ -86,7 +86,7 @@ export class Overrides {
     this.#append(path, added, (item) => !pairs.some(({ name }) => name === textOf(find(item, 'name'))));
   }
 
-  /** `Name=true,...`, on top of the file's. */
+  /** `Name=true,...`, merged into the file's. */
   switches(flag: string, path: Path): void {
     for (const word of this.#words(flag)) {
       const [, name, text = ''] = /^(\w+)\s*=\s*(\w+)$/.exec(word) ?? [];

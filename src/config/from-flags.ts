@@ -1,4 +1,4 @@
-// A value that a flag gave is in no file, so a file that is silent about it does not take it away.
+// A value set by a flag is in no file, so a later file that omits the field does not remove it.
 import type { Origin } from '../model/config.ts';
 
 /** What `init` takes as flags and the cluster then stores. */
@@ -20,7 +20,7 @@ export function fieldsFromFlags(origins: Origin[]): string[] {
   const fields = origins.flatMap(({ field, where }) =>
     where.startsWith('--') ? field.replace(/^(featureGates)\..*/, '$1') : [],
   );
-  const lasts = (field: string): boolean =>
+  const isStored = (field: string): boolean =>
     CLUSTER_FLAG_FIELDS.includes(field) || NODE_FLAG_FIELDS.includes(field) || EXTRA_ARGUMENT.test(field);
-  return [...new Set(fields.filter(lasts))];
+  return [...new Set(fields.filter(isStored))];
 }

@@ -2,7 +2,7 @@ import type { Host } from '../host/host.ts';
 import type { Processes } from '../host/processes.ts';
 import { parseVersion } from '../model/version.ts';
 
-// By `processes`, which the copies of a host that differ only in their signal have in common.
+// Keyed by `processes`, which is shared by copies of a host that differ only in their abort signal.
 const answers = new WeakMap<Processes, Promise<string | undefined>>();
 
 async function askKubelet(processes: Processes): Promise<string | undefined> {
@@ -16,7 +16,7 @@ async function askKubelet(processes: Processes): Promise<string | undefined> {
   return `v${version.major}.${version.minor}.${version.patch}${prerelease ? `-${prerelease}` : ''}`;
 }
 
-/** Such as `v1.34.3`; undefined where there is no kubelet that runs. It is slow to start, so it is asked only once. */
+/** Such as `v1.34.3`; undefined without a working kubelet binary. It is slow to start, so it is asked only once. */
 export function installedKubeletVersion({ processes }: Host): Promise<string | undefined> {
   const answer = answers.get(processes) ?? askKubelet(processes);
   answers.set(processes, answer);

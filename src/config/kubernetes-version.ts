@@ -19,7 +19,7 @@ export function isSupported(text: string): boolean {
   return version?.major === 1 && version.minor >= OLDEST_MINOR && version.minor <= NEWEST_MINOR;
 }
 
-/** The version that a field spells out. Undefined for none, for a label, and for one that has been reported. */
+/** The version in a field. Undefined for none, for a label, and for one that has been reported. */
 export function checkVersion(document: Document, path: Path): string | undefined {
   const given = textOf(find(document.tree, path));
   if (given === undefined || LABEL.test(given)) return undefined;
@@ -29,7 +29,7 @@ export function checkVersion(document: Document, path: Path): string | undefined
   } else if (/^ci(-cross)?\//.test(given)) {
     document.error(path, 'names a CI build, which is not supported.', 'Give a release.', 'config-unsupported');
   } else {
-    const fix = "Leave it out to get the installed kubelet's version.";
+    const fix = "Leave it out to use the installed kubelet's version.";
     document.error(path, `must be a full version such as ${NEWEST_TESTED}, not ${quote(given)}.`, fix);
   }
   return undefined;
@@ -50,10 +50,10 @@ export async function resolveVersion(host: Host, document: Document<'ClusterConf
   if (version === undefined) {
     document.error(path, `is ${given}, but nodeboot does not look labels up on the network.`, 'Give a full version.');
   } else if (!isSupported(version)) {
-    const text = `is that of the installed kubelet, ${version}, but ${SUPPORTED}.`;
+    const text = `defaults to the installed kubelet's version, ${version}, but ${SUPPORTED}.`;
     document.error(path, text, 'Install a kubelet of a supported version.', 'config-unsupported');
   } else {
-    const text = `is the label ${given}, which is taken as ${version} without asking the network.`;
+    const text = `is the label ${given}, which nodeboot resolves to ${version} without using the network.`;
     if (given) document.warn('config-slip', path, text, 'Give a full version, or leave it out.');
     return version;
   }

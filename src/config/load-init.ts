@@ -16,15 +16,10 @@ import { overrideCluster, overrideInit } from './flag-fields.ts';
 import type { FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
-import type { Kind } from './schema/kinds.ts';
+import { CLUSTER_WIDE_KINDS, type Kind } from './schema/kinds.ts';
 import { withSecretFiles } from './secret-files.ts';
 
-export const INIT_KINDS: Kind[] = [
-  'InitConfiguration',
-  'ClusterConfiguration',
-  'KubeletConfiguration',
-  'KubeProxyConfiguration',
-];
+export const INIT_KINDS: Kind[] = ['InitConfiguration', ...CLUSTER_WIDE_KINDS];
 
 async function readCluster(host: Host, documents: Documents, flags: FlagValues): Promise<ClusterConfiguration> {
   const document = documents.open('ClusterConfiguration');
@@ -58,7 +53,7 @@ export interface LoadedInit extends Loaded, ClusterSettings {
 
 /**
  * The file of `flags.config`, then the other flags, then the defaults of this host. Only a command that `usesTokens`
- * refuses the example token: the others may well be given the file from which kubeadm made the cluster.
+ * refuses the example token: the others may well be given the file from which kubeadm created the cluster.
  */
 export async function loadInit(host: Host, typed: FlagValues, { usesTokens = false } = {}): Promise<LoadedInit> {
   const flags = await withSecretFiles(host, typed);
@@ -107,7 +102,7 @@ export async function readInitDocuments(
   };
 }
 
-/** For commands that need no node: nothing of this host but its kubelet's version is looked at. */
+/** For commands that need no node: only the kubelet's version is read from this host. */
 export async function loadCluster(
   host: Host,
   flags: FlagValues,

@@ -10,6 +10,7 @@ import { completeEndpoint, completeNode } from './defaults.ts';
 import { overrideJoin } from './flag-fields.ts';
 import type { FlagValues } from './flags.ts';
 import { openConfiguration } from './open.ts';
+import { CLUSTER_WIDE_KINDS } from './schema/kinds.ts';
 import type { JoinDocument } from './schema/node.ts';
 import { withSecretFiles } from './secret-files.ts';
 
@@ -40,10 +41,16 @@ export async function loadJoin(
 ): Promise<Loaded & { join: JoinConfiguration }> {
   const flags = await withSecretFiles(host, typed);
   const { documents, report } = await openConfiguration(host, flags['config'], ['JoinConfiguration']);
-  for (const kind of ['ClusterConfiguration', 'KubeletConfiguration', 'KubeProxyConfiguration'] as const) {
+  for (const kind of CLUSTER_WIDE_KINDS) {
     const where = documents.find(kind)?.tree.where;
     const fix = kind === 'KubeletConfiguration' ? 'For this node alone, use a kubeletconfiguration patch.' : undefined;
-    if (where) report.warn('config-no-effect', where, `join does not read ${kind}: a node takes the cluster's.`, fix);
+    if (where)
+      report.warn(
+        'config-no-effect',
+        where,
+        `join does not read ${kind}: a node uses the one stored in the cluster.`,
+        fix,
+      );
   }
   const document = documents.open('JoinConfiguration');
   overrideJoin(host, document, flags, endpointArgument);

@@ -4,29 +4,15 @@ import { parseVersion } from '../model/version.ts';
 import { checkUpgrade } from './checks/upgrade.ts';
 import { conform } from './conform.ts';
 import { completePatches, completeTimeouts } from './defaults.ts';
-import { Overrides, type FlagValues } from './flags.ts';
+import { overrideUpgrade } from './flag-fields.ts';
+import type { FlagValues } from './flags.ts';
 import { withV } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
 import { put, scalar } from './reader/tree.ts';
+import { CLUSTER_WIDE_KINDS } from './schema/kinds.ts';
 import type { UpgradeDocument } from './schema/node.ts';
 
-function override(set: Overrides, step: UpgradeStep): void {
-  set.boolean('etcd-upgrade', `${step}.etcdUpgrade`);
-  set.moreItems('ignore-preflight-errors', `${step}.ignorePreflightErrors`);
-  set.list('skip-phases', `${step}.skipPhases`);
-  if (step !== 'plan') {
-    set.boolean('certificate-renewal', `${step}.certificateRenewal`);
-    set.directory('patches', `${step}.patches.directory`);
-  }
-  if (step !== 'node') {
-    set.boolean('allow-experimental-upgrades', `${step}.allowExperimentalUpgrades`);
-    set.boolean('allow-release-candidate-upgrades', `${step}.allowRCUpgrades`);
-    set.boolean('print-config', `${step}.printConfig`);
-  }
-  if (step === 'apply') set.boolean('force', 'apply.forceUpgrade');
-}
-
-/** The part of UpgradeConfiguration that is for one of `upgrade apply`, `node` and `plan`, under kubeadm's flags. */
+/** The part of UpgradeConfiguration that is for one of `upgrade apply`, `node` and `plan`, overridden by flags. */
 export async function loadUpgrade(
   host: Host,
   step: UpgradeStep,
@@ -34,12 +20,12 @@ export async function loadUpgrade(
   versionArgument?: string,
 ): Promise<Loaded & { upgrade: UpgradeConfiguration }> {
   const { documents, report } = await openConfiguration(host, flags['config'], ['UpgradeConfiguration']);
-  for (const kind of ['ClusterConfiguration', 'KubeletConfiguration', 'KubeProxyConfiguration'] as const) {
+  for (const kind of CLUSTER_WIDE_KINDS) {
     const where = documents.find(kind)?.tree.where;
     if (where) report.warn('config-no-effect', where, `upgrade does not read ${kind}.`, 'Use nodeboot reconfigure.');
   }
   const document = documents.open('UpgradeConfiguration');
-  override(new Overrides(host, document, flags), step);
+  overrideUpgrade(host, document, flags, step);
   if (versionArgument) put(document.tree, `${step}.kubernetesVersion`, scalar(versionArgument, 'The command line'));
   conform(document);
   checkUpgrade(document);

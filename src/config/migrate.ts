@@ -7,7 +7,7 @@ import { toJson } from './reader/tree.ts';
 import { KINDS, withHeader } from './schema/kinds.ts';
 import { validateFile } from './validate.ts';
 
-/** To the letter, since a configuration that somebody wrote or edited has no other source. */
+/** Must match exactly, since a file that somebody wrote or edited cannot be regenerated. */
 export const MIGRATED: OutputKind = {
   name: 'a file that config migrate wrote',
   matches(start) {
@@ -23,7 +23,7 @@ export const MIGRATED: OutputKind = {
 };
 
 /**
- * The same settings in the current version, with slips put right. No defaults are filled in: they would tie the file
+ * The same settings in the current version, with mistakes of form corrected. No defaults are filled in: they would tie the file
  * to the host on which it was migrated.
  */
 export async function migrateFile(host: Host, path: string): Promise<{ documents: Json[]; findings: Finding[] }> {

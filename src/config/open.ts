@@ -8,7 +8,7 @@ import type { Kind } from './schema/kinds.ts';
 
 /**
  * Reads a file, if there is one, for a command that uses documents of these kinds, and converts them to the current
- * version. One file may serve several commands, so documents of other kinds are not looked into.
+ * version. One file may serve several commands, so documents of other kinds are not checked.
  */
 export async function openConfiguration(
   host: Host,
@@ -22,7 +22,7 @@ export async function openConfiguration(
     const found = documents.kinds.length > 0 ? `only ${documents.kinds.join(' and ')}` : 'no kubeadm document';
     const fix = `This command reads ${kinds.join(', ')}.`;
     if (!report.findings.some(isError)) report.error('config-document', source.name, `there is ${found} in it.`, fix);
-    // To list what an absent document lacks would only hide the cause.
+    // Listing the missing fields of an absent document would only hide the cause.
     report.conclude();
   }
   warnOfOldVersions(documents, kinds);

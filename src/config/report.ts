@@ -22,7 +22,7 @@ export function withoutSecret(field: string, value: string): string {
   return SECRET_FIELD.test(field) ? '***' : mask(maskSecrets(value, field));
 }
 
-/** A value for a message: quoted, short, and with what cannot be seen spelled out. */
+/** A value for a message: quoted, short, and with invisible characters spelled out. */
 export function quote(value: string): string {
   const shown = mask(JSON.stringify(value.slice(0, 10 * MAX_QUOTED)).slice(1, -1)).replaceAll(
     /(?! )[\p{Z}\p{Cf}]/gu,
@@ -31,7 +31,7 @@ export function quote(value: string): string {
   return `"${shown.length > MAX_QUOTED ? `${shown.slice(0, MAX_QUOTED)}...` : shown}"`;
 }
 
-/** Collects problems, so that the user hears of all of them at once. */
+/** Collects problems, so that all are reported at once. */
 export class Report {
   readonly #findings = new Map<string, { line: number; finding: Finding }>();
   #errors = 0;

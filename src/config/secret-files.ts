@@ -5,7 +5,7 @@ import { invalid } from '../model/failure.ts';
 import type { FlagValues } from './flags.ts';
 import { readSource } from './reader/source.ts';
 import * as value from './schema/values.ts';
-import { demand } from './token-request.ts';
+import { checkValue } from './token-request.ts';
 
 const SECRET_FLAGS = {
   token: value.token,
@@ -20,8 +20,8 @@ export async function readSecretFile(host: Host, flag: string, path: string, sch
   const { name, text } = await readSource(host, path, flag);
   const secret = text.trim();
   if (secret === '') throw invalid('usage', `${flag}: ${name} is empty.`);
-  if (/\s/.test(secret)) throw invalid('usage', `${flag}: ${name} must hold one word, and nothing else.`);
-  if (schema) demand(`${flag}: the text in ${name}`, secret, schema);
+  if (/\s/.test(secret)) throw invalid('usage', `${flag}: ${name} must contain one word and nothing else.`);
+  if (schema) checkValue(`${flag}: the text in ${name}`, secret, schema);
   return secret;
 }
 
@@ -33,7 +33,7 @@ export function checkStandardInput(flags: FlagValues): void {
   if (readers.length > 1) throw invalid('usage', `Only one of --${readers.join(' and --')} can read standard input.`);
 }
 
-/** The same flags, where each `--NAME-file` has given `--NAME` its value. */
+/** The same flags, with each `--NAME` read from its `--NAME-file`. */
 export async function withSecretFiles<Flags extends FlagValues>(
   host: Host,
   flags: Flags,

@@ -19,7 +19,7 @@ function blocksReading(finding: Finding): boolean {
   return isError(finding) && finding.id !== 'config-unknown-field' && finding.id !== 'config-unsupported';
 }
 
-/** The cluster exists already, so only the form of its values is checked, and not whether they are wise. */
+/** The cluster already exists, so its values are checked only against the schema. */
 export function readStoredCluster(text: string): ClusterConfiguration {
   const report = new Report();
   const documents = new Documents({ name: SOURCE, text }, report);
@@ -37,7 +37,7 @@ export function readStoredCluster(text: string): ClusterConfiguration {
   return completeCluster(given, withV(given.kubernetesVersion));
 }
 
-/** As kubeadm's encoder does: keys in order, and no empty list, false switch or gateless `featureGates`. */
+/** As kubeadm's encoder does: keys in order, and no empty list, false switch or empty `featureGates`. */
 export function asKubeadmWrites(document: object): JsonObject {
   const isLeftOut = (key: string, value: unknown): boolean =>
     (Array.isArray(value) && value.length === 0 && key !== 'taints') ||

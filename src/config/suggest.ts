@@ -25,7 +25,7 @@ export function simplify(word: string): string {
   return word.toLowerCase().replaceAll(/[-_\s]/g, '');
 }
 
-/** The choice that a word is most likely a misspelling of. Case, dashes and underscores count for nothing. */
+/** The choice that a word is most likely a misspelling of. Case, dashes and underscores are ignored. */
 export function closestWord<Word extends string>(word: string, choices: readonly Word[]): Word | undefined {
   const simple = simplify(word.slice(0, 100));
   const allowed = simple.length < 4 ? 1 : Math.min(3, Math.ceil(simple.length / 3));
@@ -43,19 +43,19 @@ function pathsIn(schema: z.ZodType): string[] {
   );
 }
 
-function homesIn(kind: Kind, key: string): string[] {
+function pathsOfKey(kind: Kind, key: string): string[] {
   const paths = pathsIn(KINDS[kind].schema).filter((path) => simplify(path).endsWith(`.${simplify(key)}`));
   return paths.map((path) => path.slice(1));
 }
 
-/** Where a key of this name does exist: in this document if it can, and nearest to the mapping it was found in. */
+/** Where a key of this name is valid: preferably in this document, and near the mapping in which it was found. */
 export function placeOf(key: string, kind: Kind, parent: string): string | undefined {
   if (Object.hasOwn(MEANT_FOR, simplify(key))) return MEANT_FOR[simplify(key)];
-  const homes = homesIn(kind, key).toSorted((a, b) => a.split('.').length - b.split('.').length);
-  const near = homes.filter((home) => parent !== '' && home.split('.')[0] === parent.split(/[.[]/)[0]);
-  const best = (near.length > 0 ? near : homes).slice(0, 3);
+  const paths = pathsOfKey(kind, key).toSorted((a, b) => a.split('.').length - b.split('.').length);
+  const near = paths.filter((path) => parent !== '' && path.split('.')[0] === parent.split(/[.[]/)[0]);
+  const best = (near.length > 0 ? near : paths).slice(0, 3);
   if (best.length > 0)
-    return best.map((home) => (home.includes('.') ? home : `${home}, at the top level`)).join(' or ');
-  const other = KIND_NAMES.find((name) => homesIn(name, key).length > 0);
-  return other && `${homesIn(other, key)[0]} in ${other}`;
+    return best.map((path) => (path.includes('.') ? path : `${path}, at the top level`)).join(' or ');
+  const other = KIND_NAMES.find((name) => pathsOfKey(name, key).length > 0);
+  return other && `${pathsOfKey(other, key)[0]} in ${other}`;
 }

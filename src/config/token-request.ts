@@ -7,7 +7,7 @@ import { completeToken } from './defaults.ts';
 import * as value from './schema/values.ts';
 
 /** What `token create` takes on its command line. */
-export interface TokenRequest {
+interface TokenRequest {
   token?: string;
   description?: string;
   ttl?: string;
@@ -18,24 +18,24 @@ export interface TokenRequest {
 const USAGES = ['signing', 'authentication'];
 
 /** The value is left out of the error, since it may be most of a secret. */
-export function demand(what: string, given: string | undefined, schema: ZodType): void {
+export function checkValue(what: string, given: string | undefined, schema: ZodType): void {
   const [issue] = (given === undefined ? undefined : schema.safeParse(given).error?.issues) ?? [];
   if (issue) throw invalid('usage', `${what} ${issue.message}.`);
 }
 
-/** Lays a request over the tokens of a configuration file, or over the default one. */
+/** Applies a request to the tokens of a configuration file, or to the default token. */
 export function requestedTokens(request: TokenRequest, configured = [completeToken({})]): BootstrapToken[] {
   const split = (list?: string[]): string[] | undefined => list?.flatMap((item) => item.split(',')).filter(Boolean);
   const { token, description, ttl } = request;
   const [usages, groups] = [split(request.usages), split(request.groups)];
-  demand('The token', token, value.token);
+  checkValue('The token', token, value.token);
   refuseExampleToken('The token', token);
-  for (const group of groups ?? []) demand(`--groups: ${group}`, group, value.tokenGroup);
+  for (const group of groups ?? []) checkValue(`--groups: ${group}`, group, value.tokenGroup);
   if (ttl !== undefined && parseDuration(ttl) === undefined) {
-    throw invalid('usage', `--ttl must be a duration such as 30m or 24h, or 0 for ever, and is "${ttl}".`);
+    throw invalid('usage', `--ttl must be a duration such as 30m or 24h, or 0 for no expiry, not "${ttl}".`);
   }
-  const stranger = usages?.find((usage) => !USAGES.includes(usage));
-  if (stranger) throw invalid('usage', `--usages takes ${USAGES.join(' and ')}, and not "${stranger}".`);
+  const unknown = usages?.find((usage) => !USAGES.includes(usage));
+  if (unknown) throw invalid('usage', `--usages takes ${USAGES.join(' and ')}, not "${unknown}".`);
 
   return configured.map((base, index) => {
     const authenticates = (usages ?? base.usages).includes('authentication');

@@ -11,7 +11,7 @@ import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
 import { checkVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
-import { KIND_NAMES } from './schema/kinds.ts';
+import { COMPONENT_KINDS, KIND_NAMES } from './schema/kinds.ts';
 
 function check(documents: Documents): void {
   const cluster = documents.find('ClusterConfiguration');
@@ -30,13 +30,13 @@ function check(documents: Documents): void {
 
   const upgrade = documents.find('UpgradeConfiguration');
   if (upgrade) checkUpgrade(upgrade);
-  for (const kind of ['KubeletConfiguration', 'KubeProxyConfiguration'] as const) {
+  for (const kind of COMPONENT_KINDS) {
     const shared = documents.find(kind);
     if (shared) checkSharedDocument(shared);
   }
 }
 
-/** Judges every document of a file, and nothing of this host: the file may be meant for another. */
+/** Checks every document of a file, but not against this host: the file may be meant for another. */
 export async function validateFile(host: Host, path: string): Promise<{ documents: Documents; findings: Finding[] }> {
   if (path === '') throw invalid('config-unreadable', 'The name of the configuration file is empty.');
   const { documents, report } = await openConfiguration(host, path, KIND_NAMES);

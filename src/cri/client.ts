@@ -1,6 +1,5 @@
 import type { Host } from '../host/host.ts';
 import { ConnectionError, type GrpcPurpose } from '../host/network.ts';
-import { dig, digString, tryParseJson } from '../model/json.ts';
 import type { CgroupDriver } from '../model/remedy.ts';
 import { commandLine } from '../model/shell.ts';
 import { CriError, DEADLINE_EXCEEDED, ignoring, NOT_FOUND, UNAVAILABLE, UNIMPLEMENTED } from './error.ts';
@@ -30,7 +29,7 @@ type Call = GrpcPurpose & {
   timeoutMs?: number;
 };
 
-/** How sandboxes and containers come off the wire: names in a message of their own, and times in nanoseconds. */
+/** Sandboxes and containers as decoded: names in a message of their own, and times in nanoseconds. */
 type Wire<T, Metadata extends keyof T> = Omit<T, Metadata | 'state' | 'ready' | 'image' | `${string}Ms`> & {
   metadata: Pick<T, Metadata>;
   state: number;
@@ -51,7 +50,7 @@ export function socketPath(criSocket: string): string {
   return criSocket.replace(/^unix:\/\//, '');
 }
 
-/** Any call may throw a `CriError`. To stop or remove what is gone already is not an error. */
+/** Any call may throw a `CriError`. Stopping or removing what is already gone is not an error. */
 export class CriClient {
   readonly socket: string;
   readonly #host: Host;
@@ -80,7 +79,7 @@ export class CriClient {
     };
   }
 
-  /** The driver that the runtime announces, which the kubelet then takes over its own. containerd 1.x has none. */
+  /** The driver that the runtime reports, which overrides the kubelet's own setting. containerd 1.x reports none. */
   async runtimeConfig(): Promise<CgroupDriver | undefined> {
     const reply = await this.#call<{ linux: { cgroupDriver: number } | null }>('RuntimeConfig', {
       reply: 'RuntimeConfigReply',
@@ -123,18 +122,6 @@ export class CriClient {
         ready: state === 0,
         createdMs: milliseconds(createdAt),
       }));
-  }
-
-  /** Undefined for a sandbox that has been removed. `pid` is its first process, where the runtime tells. */
-  async sandboxStatus(id: string): Promise<{ ip?: string; pid?: number } | undefined> {
-    const reply = await this.#call<{ status: unknown; info: Labels }>('PodSandboxStatus', {
-      request: ['SandboxStatusRequest', { id, verbose: true }],
-      reply: 'SandboxStatusReply',
-      readOnly: true,
-    }).catch(ignoring(NOT_FOUND));
-    if (!reply) return undefined;
-    const pid = Number(dig(tryParseJson(reply.info['info'] ?? ''), 'pid'));
-    return { ip: digString(reply.status, 'network', 'ip') || undefined, pid: pid || undefined };
   }
 
   /** Newest first, exited ones too. */
@@ -196,7 +183,7 @@ export class CriClient {
     return this.#change('RemovePodSandbox', id, 'remove the pod sandbox');
   }
 
-  /** Starts a sandbox on the host's network, which needs no CNI, and gives its id. */
+  /** Starts a sandbox on the host's network, which needs no CNI, and returns its id. */
   async runSandbox(sandbox: SandboxSpec): Promise<string> {
     const { id } = await this.#call<{ id: string }>('RunPodSandbox', {
       request: ['RunSandbox', { config: sandboxConfig(sandbox) }],
@@ -206,7 +193,7 @@ export class CriClient {
     return id;
   }
 
-  /** Creates a container in a sandbox that `runSandbox` started, starts it, and gives its id. */
+  /** Creates a container in a sandbox that `runSandbox` started, starts it, and returns its id. */
   async runContainer(sandboxId: string, sandbox: SandboxSpec, container: ContainerSpec): Promise<string> {
     const { id } = await this.#call<{ id: string }>('CreateContainer', {
       request: [
@@ -244,11 +231,11 @@ export class CriClient {
   }
 }
 
-/** Undefined where the runtime does not tell, or cannot be asked. */
+/** Undefined if the runtime does not report it, or is unreachable. */
 export async function runtimeCgroupDriver(cri: CriClient): Promise<CgroupDriver | undefined> {
   try {
-    const [announced, { settings }] = await Promise.all([cri.runtimeConfig(), cri.status()]);
-    return announced ?? settings.cgroupDriver;
+    const [reported, { settings }] = await Promise.all([cri.runtimeConfig(), cri.status()]);
+    return reported ?? settings.cgroupDriver;
   } catch (error) {
     if (error instanceof CriError) return undefined;
     throw error;

@@ -3,7 +3,7 @@ import { redactLines } from '../model/secrets.ts';
 
 const CRI_PREFIX = /^\S+ (?:stdout|stderr) ([FP])\S* ?/;
 
-/** The end of what a container wrote, without the runtime's stamps. A log that cannot be read is empty. */
+/** The end of a container's log, without the CRI prefix of each line. A log that cannot be read is empty. */
 export async function readContainerLog(host: Host, path: string, maxBytes = 256 << 10): Promise<string[]> {
   if (!path) return [];
   const lines: string[] = [];

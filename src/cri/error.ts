@@ -7,28 +7,30 @@ export const NOT_FOUND = 5;
 export const UNIMPLEMENTED = 12;
 export const UNAVAILABLE = 14;
 
-interface Facts {
+interface CriErrorDetails {
   socket: string;
   method: string;
   status: number;
-  /** The runtime's own words, or why it could not be reached. */
+  /** The runtime's error message, or why it could not be reached. */
   details: string;
-  /** Node's code, such as `ECONNREFUSED`, where no answer came at all. */
+  /** Node's code, such as `ECONNREFUSED`, if there was no response. */
   unreachable?: string;
 }
 
-/** A call that the runtime refused or never answered. It is a `Failure`, so a caller may let it pass. */
+/** A call that the runtime refused or never answered. It is a `Failure`, so callers need not catch it. */
 export class CriError extends Failure {
   readonly status: number;
   readonly details: string;
   readonly unreachable?: string;
 
-  constructor({ socket, method, status, details, unreachable }: Facts) {
+  constructor({ socket, method, status, details, unreachable }: CriErrorDetails) {
     const evidence = [{ source: socket, lines: [details] }];
     super('failed', [
       unreachable
-        ? errorFinding('runtime-not-running', `The container runtime does not answer at ${socket}.`, { evidence })
-        : errorFinding('runtime-call-failed', `The container runtime failed the call ${method}.`, { evidence }),
+        ? errorFinding('runtime-not-running', `The container runtime is not responding at ${socket}.`, { evidence })
+        : errorFinding('runtime-call-failed', `The container runtime returned an error for the CRI call ${method}.`, {
+            evidence,
+          }),
     ]);
     this.status = status;
     this.details = details;
@@ -36,7 +38,7 @@ export class CriError extends Failure {
   }
 }
 
-/** For `catch`: gives undefined for an error with this status, and throws any other. */
+/** For `catch`: returns undefined for an error with this status, and throws any other. */
 export function ignoring(status: number): (error: unknown) => undefined {
   return (error) => {
     if (error instanceof CriError && error.status === status) return undefined;

@@ -33,10 +33,6 @@ const MESSAGES = {
     annotations: [6, 'labels'],
   },
   SandboxMetadata: { name: [1, 'string'], uid: [2, 'string'], namespace: [3, 'string'], attempt: [4, 'uint32'] },
-  SandboxStatusRequest: { id: [1, 'string'], verbose: [2, 'bool'] },
-  SandboxStatusReply: { status: [1, 'SandboxStatus'], info: [2, 'labels'] },
-  SandboxStatus: { network: [5, 'SandboxNetwork'] },
-  SandboxNetwork: { ip: [1, 'string'] },
   RunSandbox: { config: [1, 'SandboxConfig'] },
   SandboxConfig: {
     metadata: [1, 'SandboxMetadata'],

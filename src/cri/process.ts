@@ -8,7 +8,7 @@ export interface RuntimeProcess {
   environment?: Record<string, string>;
 }
 
-/** The name of the runtime's service. It goes by the socket, so it is known while the runtime is down. */
+/** The name of the runtime's service. It is derived from the socket, so it is known while the runtime is down. */
 export function runtimeName(socket: string): string {
   if (/cri-?o/.test(socket)) return 'crio';
   return /cri-docker/.test(socket) ? 'cri-docker' : 'containerd';
@@ -18,7 +18,7 @@ export function runtimeProgram(socket: string): string {
   return runtimeName(socket).replace('cri-docker', 'cri-dockerd');
 }
 
-/** The runtime's own process. A host also sees the runtimes inside its containers, and those came later. */
+/** The runtime's own process. A host also sees the runtimes inside its containers, but those started later. */
 export async function findRuntimeProcess({ files }: Host, socket: string): Promise<RuntimeProcess | undefined> {
   const [oldest] = (await listProcesses(files))
     .filter(({ name }) => name === runtimeProgram(socket))

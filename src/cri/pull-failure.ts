@@ -11,82 +11,83 @@ export interface PullFailure {
 
 interface Reason {
   id: FindingId;
-  shape: RegExp;
+  pattern: RegExp;
   /** Follows "Cannot pull IMAGE:". */
   why(registry: string): string;
   fix: string;
 }
 
-const OFFLINE = 'Mend the way to the registry, name a mirror in imageRepository, or import the images beforehand.';
+const UNREACHABLE_FIX =
+  'Fix the connection to the registry, set imageRepository to a mirror, or import the images beforehand.';
 
-/** In order: one message can fit several, and the earlier one lies nearer the cause. */
+/** In order: a message can match several, and the earlier one is closer to the cause. */
 const REASONS: Reason[] = [
   {
     id: 'registry-unreachable',
-    shape: /proxyconnect|Proxy Authentication Required/i,
-    why: (registry) => `the runtime's proxy does not let it through to ${registry}`,
+    pattern: /proxyconnect|Proxy Authentication Required/i,
+    why: (registry) => `the runtime's proxy does not connect it to ${registry}`,
     fix: "Correct the proxy variables of the runtime's service, or add the registry to its NO_PROXY.",
   },
   {
     id: 'registry-dns',
-    shape: /\blookup \S+( on \S+)?:|no such host|ENOTFOUND|EAI_AGAIN/,
+    pattern: /\blookup \S+( on \S+)?:|no such host|ENOTFOUND|EAI_AGAIN/,
     why: (registry) => `the name of the registry ${registry} does not resolve`,
     fix: "Check the registry's spelling and /etc/resolv.conf, or import the images beforehand.",
   },
   {
     id: 'registry-tls',
-    shape: /HTTP response to HTTPS client/,
-    why: (registry) => `the registry ${registry} speaks plain HTTP, and the runtime expects TLS`,
+    pattern: /HTTP response to HTTPS client/,
+    why: (registry) => `the registry ${registry} serves plain HTTP, but the runtime expects TLS`,
     fix: 'Give the registry a certificate, or tell the runtime to use HTTP (for containerd, in a hosts.toml).',
   },
   {
     id: 'registry-tls',
-    shape: /x509:|\btls: /,
+    pattern: /x509:|\btls: /,
     why: (registry) => `the runtime does not accept the TLS certificate of ${registry}`,
-    fix: "Check this host's clock; install the CA of the registry, or of a proxy that opens TLS, and restart the runtime.",
+    fix: "Check this host's clock; install the CA of the registry, or of a proxy that intercepts TLS, and restart the runtime.",
   },
   {
     id: 'registry-unreachable',
-    shape: /connection refused|ECONNREFUSED/,
+    pattern: /connection refused|ECONNREFUSED/,
     why: (registry) => `the registry ${registry} refused the connection`,
-    fix: OFFLINE,
+    fix: UNREACHABLE_FIX,
   },
   {
     id: 'registry-unreachable',
-    shape: /no route to host|network is unreachable|E(HOST|NET)UNREACH/,
+    pattern: /no route to host|network is unreachable|E(HOST|NET)UNREACH/,
     why: (registry) => `the registry ${registry} is unreachable from this host`,
-    fix: OFFLINE,
+    fix: UNREACHABLE_FIX,
   },
   {
     id: 'registry-unreachable',
-    shape: /i\/o timeout|handshake timeout|timed out|deadline exceeded|ETIMEDOUT/,
-    why: (registry) => `the registry ${registry} does not answer`,
-    fix: OFFLINE,
+    pattern: /i\/o timeout|handshake timeout|timed out|deadline exceeded|ETIMEDOUT/,
+    why: (registry) => `the registry ${registry} is not responding`,
+    fix: UNREACHABLE_FIX,
   },
   {
     id: 'registry-denied',
-    shape: /unauthorized|forbidden|denied:|access denied|authorization failed|authentication required/i,
+    pattern: /unauthorized|forbidden|denied:|access denied|authorization failed|authentication required/i,
     why: (registry) => `the registry ${registry} denies access`,
     fix: "Check the image's name, and give the runtime the registry's credentials.",
   },
   {
     id: 'image-not-found',
-    shape: /not found|manifest unknown|name unknown|no match for platform/i,
+    pattern: /not found|manifest unknown|name unknown|no match for platform/i,
     why: (registry) => `not found in the registry ${registry}`,
     fix: 'Check kubernetesVersion, imageRepository and any imageTag; `nodeboot config images list` shows what is needed.',
   },
   {
     id: 'image-pull-failed',
-    shape: /no space left/i,
+    pattern: /no space left/i,
     why: () => "the runtime's disk is full",
-    fix: 'Make room, and run the same command again.',
+    fix: 'Free some disk space, and run the same command again.',
   },
 ];
 
-const UNKNOWN: Omit<Reason, 'shape'> = {
+const UNKNOWN: Omit<Reason, 'pattern'> = {
   id: 'image-pull-failed',
-  why: () => 'the runtime gave up',
-  fix: 'Mend what the runtime reports, or import the images beforehand.',
+  why: () => 'the runtime returned an error',
+  fix: 'Fix the error that the runtime reports, or import the images beforehand.',
 };
 
 export function registryOf(image: string): string {
@@ -94,12 +95,12 @@ export function registryOf(image: string): string {
   return rest.length > 0 && /[.:]|^localhost$/.test(first) ? first : 'docker.io';
 }
 
-function reasonOf(details: string): Omit<Reason, 'shape'> {
-  return REASONS.find(({ shape }) => shape.test(details)) ?? UNKNOWN;
+function reasonOf(details: string): Omit<Reason, 'pattern'> {
+  return REASONS.find(({ pattern }) => pattern.test(details)) ?? UNKNOWN;
 }
 
-/** Whether trying again at once is of any use. */
-export function mayPass(details: string): boolean {
+/** Only an unrecognised error may be transient. */
+export function isRetryable(details: string): boolean {
   return reasonOf(details) === UNKNOWN;
 }
 

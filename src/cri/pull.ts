@@ -6,19 +6,19 @@ import { isError, warningFinding, type Finding } from '../model/finding.ts';
 import { advice } from '../model/remedy.ts';
 import type { CriClient } from './client.ts';
 import { CriError } from './error.ts';
-import { explainPullFailures, mayPass, registryOf, type PullFailure } from './pull-failure.ts';
-import { silentRegistry } from './registry-probe.ts';
+import { explainPullFailures, isRetryable, registryOf, type PullFailure } from './pull-failure.ts';
+import { probeRegistry } from './registry-probe.ts';
 import type { RuntimeSettings } from './types.ts';
 
 const ATTEMPTS = 3;
 const PROGRESS_MS = 250;
 
-export interface PullOptions {
+interface PullOptions {
   policy: NodeRegistration['imagePullPolicy'];
   serial: boolean;
 }
 
-/** Tells whether anything was pulled. A failure has one finding for each cause, under the check `ImagePull`. */
+/** Returns whether anything was pulled. A failure has one finding for each cause, under the check `ImagePull`. */
 export async function pullImages(
   context: Context,
   cri: CriClient,
@@ -53,7 +53,7 @@ export async function tryPullImages(
   return { pulled: changed.includes(true), findings: explainPullFailures(failures) };
 }
 
-/** No error: the policy binds nodeboot alone, and the kubelet will still try to pull. */
+/** Not an error: the policy applies only to nodeboot, and the kubelet will still try to pull. */
 function absentImages(images: string[]): Finding {
   const cause = `imagePullPolicy is Never, and this host lacks ${images.join(', ')}.`;
   return warningFinding('image-absent', cause, {
@@ -67,17 +67,17 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
   const { settings } = await cri.status();
   const pending = new Set(images);
   const failures: PullFailure[] = [];
-  const silences = new Map<string, Promise<Omit<PullFailure, 'image'>>>();
+  const probes = new Map<string, Promise<Omit<PullFailure, 'image'>>>();
 
   const pull = async (image: string): Promise<void> => {
     const registry = registryOf(image);
-    const silence = silences.get(registry) ?? silentRegistry(host, cri, settings, registry, () => pending.size > 0);
-    silences.set(registry, silence);
-    const failure = await Promise.race([pullWithRetries(host, cri, image), silence]);
+    const probe = probes.get(registry) ?? probeRegistry(host, cri, settings, registry, () => pending.size > 0);
+    probes.set(registry, probe);
+    const failure = await Promise.race([pullWithRetries(host, cri, image), probe]);
     if (failure) failures.push({ ...failure, image });
     pending.delete(image);
   };
-  const pullNext = async (): Promise<void> => {
+  const pullEach = async (): Promise<void> => {
     if (serial) for (const image of images) await pull(image);
     else await Promise.all(images.map(pull));
   };
@@ -93,9 +93,9 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
     }
   };
 
-  const working = pullNext().finally(() => pending.clear());
-  await Promise.race([working, showProgress()]);
-  await working;
+  const pulling = pullEach().finally(() => pending.clear());
+  await Promise.race([pulling, showProgress()]);
+  await pulling;
   return failures.toSorted((one, other) => images.indexOf(one.image) - images.indexOf(other.image));
 }
 
@@ -110,13 +110,13 @@ async function pullWithRetries(
       return undefined;
     } catch (error) {
       if (!(error instanceof CriError) || error.unreachable) throw error;
-      if (attempt === ATTEMPTS || !mayPass(error.details)) return { source: cri.socket, details: error.details };
+      if (attempt === ATTEMPTS || !isRetryable(error.details)) return { source: cri.socket, details: error.details };
       await host.clock.sleep(attempt * 500);
     }
   }
 }
 
-/** CRI tells nothing until a pull has ended, but containerd keeps the layers under way in files of their own. */
+/** CRI reports no progress, but containerd keeps each layer that it is downloading in a file. */
 async function describeDownloads({ files }: Host, { root }: RuntimeSettings): Promise<string> {
   if (root === undefined) return '';
   const ingest = `${root}/io.containerd.content.v1.content/ingest`;

@@ -10,10 +10,10 @@ const HEAD_START_MS = 1000;
 const CONNECT_TIMEOUT_MS = 8000;
 
 /**
- * A runtime spends half a minute or more on a registry that drops packets. Where it is known to go the same way as
- * nodeboot, with no mirror and no proxy, a connection of our own tells sooner. Settles only if that connection fails.
+ * A runtime spends half a minute or more on a registry that drops packets. If it uses no mirror and no proxy, a
+ * direct connection shows the problem sooner. Settles only if that connection fails.
  */
-export function silentRegistry(
+export function probeRegistry(
   host: Host,
   cri: CriClient,
   settings: RuntimeSettings,

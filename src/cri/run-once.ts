@@ -8,7 +8,7 @@ import type { ContainerStatus } from './types.ts';
 const LABELS = { 'nodeboot.job': 'true' };
 const TIMEOUT_MS = 3_600_000;
 
-/** Ends what `runOnce` started, in this run or in one that was killed. */
+/** Removes the pods that `runOnce` started, in this run or in one that was killed. */
 export async function removeJobs(cri: CriClient): Promise<void> {
   for (const { id } of await cri.listSandboxes({ labels: LABELS })) {
     await cri.stopSandbox(id);
@@ -16,7 +16,7 @@ export async function removeJobs(cri: CriClient): Promise<void> {
   }
 }
 
-/** Runs a program from an image to its end. The kubelet has to be stopped, or it kills the pod as an orphan. */
+/** Runs a program from an image to completion. The kubelet has to be stopped, or it kills the pod as an orphan. */
 export async function runOnce(
   context: Context,
   cri: CriClient,

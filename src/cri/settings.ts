@@ -9,7 +9,7 @@ function strings(value: unknown): string[] {
   return [value].flat().filter((item): item is string => typeof item === 'string' && item !== '');
 }
 
-/** Reads the `info` of a verbose Status reply. containerd tells much, and other runtimes only the sandbox image. */
+/** Reads the `info` of a verbose Status reply. Runtimes other than containerd report only the sandbox image. */
 export function parseSettings(info: Labels): RuntimeSettings {
   const config = tryParseJson(info['config'] ?? '');
   const handler = text(config, 'containerd', 'defaultRuntimeName');

@@ -3,7 +3,7 @@ import type { CgroupDriver } from '../model/remedy.ts';
 import type { Sandbox } from './types.ts';
 
 export interface SandboxSpec extends Pick<Sandbox, 'name' | 'namespace' | 'uid' | 'labels'> {
-  /** The runtime's, where it tells. */
+  /** The runtime's driver, if it reports one. */
   cgroupDriver?: CgroupDriver;
   logDirectory?: string;
 }
@@ -12,7 +12,7 @@ export interface ContainerSpec {
   name: string;
   image: string;
   command: string[];
-  /** Directories of the host, which it sees at the same paths. */
+  /** Host directories, mounted at the same paths. */
   directories: string[];
 }
 

@@ -3,7 +3,6 @@ import type { CgroupDriver } from '../model/remedy.ts';
 export type Labels = Record<string, string>;
 
 /** The labels that the kubelet puts on sandboxes and containers. */
-export const POD_NAME_LABEL = 'io.kubernetes.pod.name';
 export const POD_NAMESPACE_LABEL = 'io.kubernetes.pod.namespace';
 export const POD_UID_LABEL = 'io.kubernetes.pod.uid';
 export const CONTAINER_NAME_LABEL = 'io.kubernetes.container.name';
@@ -20,7 +19,7 @@ export interface Condition {
   message: string;
 }
 
-/** What a runtime tells of its effective configuration. CRI fixes no format for it, so any part may be unknown. */
+/** A runtime's effective configuration. CRI defines no format for it, so any part may be unknown. */
 export interface RuntimeSettings {
   cgroupDriver?: CgroupDriver;
   sandboxImage?: string;

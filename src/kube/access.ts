@@ -7,7 +7,7 @@ import { tryFromYaml } from '../model/yaml.ts';
 
 const NODE_KUBECONFIG = /^(admin|super-admin|kubelet|bootstrap-kubelet|controller-manager|scheduler)\.conf$/;
 
-/** A server, and who to be there. Certificates and keys are PEM. */
+/** A server and the credentials for it. Certificates and keys are PEM. */
 export interface Access {
   server: string;
   ca?: string;
@@ -16,7 +16,7 @@ export interface Access {
   token?: string;
   servername?: string;
   insecure?: boolean;
-  /** A file of the credential is missing. The server and its CA are still known, but no request may be sent. */
+  /** Set if a credential file is missing. The server and its CA are still known, but no request may be sent. */
   whyNoCredential?: string;
 }
 
@@ -28,14 +28,14 @@ function entryOf(document: unknown, kind: 'context' | 'cluster' | 'user', name: 
   return dig(named ?? (!name && entries.length === 1 ? entries[0] : undefined), kind);
 }
 
-/** What a kubeconfig's current context stands for. Files that it names are read, relative to `path`. */
+/** Resolves a kubeconfig's current context. The files that it refers to are read, relative to `path`. */
 export async function parseKubeconfig(files: Files, text: string, path: string): Promise<Access> {
   const document = tryFromYaml(text);
   const context = entryOf(document, 'context', digString(document, 'current-context'));
   const cluster = entryOf(document, 'cluster', digString(context, 'cluster'));
   const user = entryOf(document, 'user', digString(context, 'user'));
   const server = digString(cluster, 'server');
-  if (!server || !URL.canParse(server)) throw failed('kubeconfig-unusable', `${path} names no server to talk to.`);
+  if (!server || !URL.canParse(server)) throw failed('kubeconfig-unusable', `${path} has no valid server URL.`);
 
   const missing = new Map<string, string>();
   const named = async (section: unknown, key: string): Promise<string | undefined> => {
@@ -63,11 +63,14 @@ export async function parseKubeconfig(files: Files, text: string, path: string):
     servername: digString(cluster, 'tls-server-name'),
     insecure: dig(cluster, 'insecure-skip-tls-verify') === true,
   };
-  // Without its CA, any certificate that the system's authorities signed would pass for the cluster's.
+  // Without its CA, any certificate that a system CA signed would be accepted as the cluster's.
   const whyNoCa = missing.get('certificate-authority');
   if (whyNoCa) throw failed('kubeconfig-unusable', whyNoCa);
   if (!access.cert && !access.token && (dig(user, 'exec') ?? dig(user, 'auth-provider'))) {
-    throw failed('kubeconfig-unusable', `${path} gets its credential from a plugin, and nodeboot runs none.`);
+    throw failed(
+      'kubeconfig-unusable',
+      `${path} gets its credential from an exec or auth-provider plugin, which nodeboot does not support.`,
+    );
   }
   const [whyNoCredential] = missing.values();
   return whyNoCredential ? { ...access, whyNoCredential } : access;
@@ -77,7 +80,7 @@ export async function readKubeconfig(files: Files, path: string): Promise<Access
   const text = await files.read(path);
   if (text === undefined) throw failed('kubeconfig-unusable', `There is no kubeconfig at ${path}.`);
   const access = await parseKubeconfig(files, text, path);
-  // A person's kubeconfig may be for a server with a public certificate. A node's never is.
+  // A user's kubeconfig may be for a server with a public certificate. A node's never is.
   if (!access.ca && NODE_KUBECONFIG.test(relative(KUBERNETES_DIR, path))) {
     throw failed('kubeconfig-unusable', `${path} holds no CA certificate with which to verify the API server.`);
   }

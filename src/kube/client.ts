@@ -24,24 +24,24 @@ import {
 } from './resources.ts';
 
 export interface ClientOptions {
-  /** How long a call goes on trying through errors that may pass. 0 is one attempt; the default is a minute. */
+  /** How long to retry transient errors. 0 is one attempt; the default is a minute. */
   timeoutMs?: number;
   /** Ignore the proxy variables, as for this node's own API server. */
   direct?: boolean;
-  /** The cluster exists already, so that in a preview too, silence is a failure and not an absent object. */
+  /** The cluster already exists, so an unreachable server is an error in a preview too, not an absent object. */
   mustAnswer?: boolean;
-  /** Looks for the cause while a call is being tried again. */
+  /** Looks for the cause while a call is being retried. */
   watch?: Watch;
 }
 
-export interface ListOptions {
+interface ListOptions {
   labelSelector?: string;
   fieldSelector?: string;
   /** Stop after this many. */
   limit?: number;
 }
 
-export type RawOptions = Pick<HttpOptions, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & (HttpRead | HttpChange);
+type RawOptions = Pick<HttpOptions, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & (HttpRead | HttpChange);
 
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
@@ -50,11 +50,11 @@ const PATCH_TYPES = {
 };
 const PAGE_SIZE = 500;
 const MAX_PAGE_BYTES = 256 << 20;
-/** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is meant. */
-const REFUSAL_PATIENCE_MS = 10_000;
+/** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is final. */
+const REFUSAL_RETRY_MS = 10_000;
 
-/** The API server answered, and said no. */
-export class ApiError extends Failure {
+/** The API server answered with an error status. */
+class ApiError extends Failure {
   readonly status: number;
 
   constructor(action: string, source: string, { status, body }: HttpResponse) {
@@ -80,7 +80,7 @@ export class KubeClient {
     this.#options = options;
   }
 
-  /** One attempt, whose answer is returned whatever its status. A server out of reach is a `ConnectionError`. */
+  /** One attempt, whose response is returned whatever its status. An unreachable server is a `ConnectionError`. */
   async raw(path: string, options: RawOptions = {}): Promise<HttpResponse> {
     const { server, token, ca, cert, key, servername, insecure, whyNoCredential } = this.access;
     if (whyNoCredential) throw failed('kubeconfig-unusable', whyNoCredential);
@@ -98,7 +98,7 @@ export class KubeClient {
   }
 
   get<T>(reference: Reference): Promise<T | undefined> {
-    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), {}, { absentIsFine: true });
+    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), {}, { allowNotFound: true });
   }
 
   /** A page at a time, so that memory stays bounded in a large cluster. */
@@ -144,10 +144,10 @@ export class KubeClient {
     if (!(await this.get(reference))) return false;
     const action = `delete ${describeReference(reference)}`;
     const request: RawOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' } };
-    return (await this.#call(action, objectPath(reference), request, { absentIsFine: true })) !== undefined;
+    return (await this.#call(action, objectPath(reference), request, { allowNotFound: true })) !== undefined;
   }
 
-  /** Makes the object exist and hold these fields. Other keys of its maps are kept, and its lists are replaced. */
+  /** Creates the object, or patches it to have these fields. Other keys of its maps are kept, and its lists are replaced. */
   async ensure<T extends ApiObject>(object: T): Promise<boolean> {
     const reference = referenceTo(object);
     const present = await this.get(reference);
@@ -157,7 +157,7 @@ export class KubeClient {
     return true;
   }
 
-  /** `ensure` for each, side by side. */
+  /** `ensure` for each, concurrently. */
   async ensureAll(objects: ApiObject[]): Promise<boolean> {
     return (await Promise.all(objects.map((object) => this.ensure(object)))).includes(true);
   }
@@ -199,7 +199,7 @@ export class KubeClient {
     action: string,
     path: string,
     request: RawOptions = {},
-    { absentIsFine = false } = {},
+    { allowNotFound = false } = {},
   ): Promise<T | undefined> {
     const { clock } = this.#context.host;
     const { timeoutMs = 60_000, watch, mustAnswer } = this.#options;
@@ -213,16 +213,16 @@ export class KubeClient {
       });
       if (response instanceof ConnectionError) return { reason: explainConnection(response, 'the API server') };
       const { status, body } = response;
-      if (status < 300 || (status === 404 && absentIsFine)) {
+      if (status < 300 || (status === 404 && allowNotFound)) {
         answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };
         return true;
       }
       const error = new ApiError(action, this.access.server + path, response);
-      // A 404 for a creation is a namespace that the starting server has yet to make.
+      // A 404 for a creation is a namespace that the starting server has not created yet.
       const refused = status === 401 || status === 403 || (status === 404 && request.method === 'POST');
       if (refused) refusedSince ??= clock.elapsed();
-      const patient = clock.elapsed() - (refusedSince ?? 0) < Math.min(timeoutMs, REFUSAL_PATIENCE_MS);
-      if (refused ? !patient : status < 500 && status !== 429) throw error;
+      const mayRetry = clock.elapsed() - (refusedSince ?? 0) < Math.min(timeoutMs, REFUSAL_RETRY_MS);
+      if (refused ? !mayRetry : status < 500 && status !== 429) throw error;
       return { reason: warningFinding('api-refused', error.message) };
     };
 
@@ -232,8 +232,8 @@ export class KubeClient {
       await (mustAnswer ? poll : waitFor)(this.#context, { what: 'the API server', timeoutMs, until, watch });
     }
     if (answer) return answer.value;
-    // Only a preview gets here, since it takes the wait as met.
-    const cause = `The cluster at ${this.access.server} cannot be read, so what it holds is unknown and taken as absent.`;
+    // Only a preview gets here, since it skips the wait.
+    const cause = `The cluster at ${this.access.server} cannot be read, so this dry run assumes that its objects do not exist.`;
     this.#context.report(infoFinding('preview-unknown', cause));
     return undefined;
   }

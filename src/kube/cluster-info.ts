@@ -6,7 +6,7 @@ import { sign } from './jws.ts';
 import type { Reference } from './resources.ts';
 import { splitToken, type StoredToken } from './tokens.ts';
 
-/** What a cluster tells anybody who asks: where its API is, and its CA in PEM. */
+/** What a cluster publishes to anonymous clients: its API URL, and its CA in PEM. */
 export interface ClusterInfo {
   server: string;
   ca: string;
@@ -37,7 +37,7 @@ export function renderClusterInfo({ server, ca }: ClusterInfo): string {
   });
 }
 
-/** Not `parseKubeconfig`, which would read the local files that a stranger's text names. */
+/** Not `parseKubeconfig`, which would read the local files that this untrusted text refers to. */
 export function parseClusterInfo(kubeconfig: string | undefined): ClusterInfo | undefined {
   const clusters = dig(tryFromYaml(kubeconfig), 'clusters');
   const cluster = dig(Array.isArray(clusters) && clusters.length === 1 ? clusters[0] : undefined, 'cluster');
@@ -67,12 +67,12 @@ async function readKubeconfigText(api: KubeClient): Promise<string | undefined> 
 export async function publishClusterInfo(api: KubeClient, info: ClusterInfo, tokens: Signer[]): Promise<boolean> {
   const present = await readKubeconfigText(api);
   const stored = parseClusterInfo(present);
-  // Other tokens have signed the present text, so it stays while it means the same.
-  const holds = present !== undefined && stored?.server === info.server && stored.ca.trim() === info.ca.trim();
-  return api.ensure(signedConfigMap(holds ? present : renderClusterInfo(info), tokens));
+  // Other tokens have signed the existing text, so it is kept if it is equivalent.
+  const isCurrent = present !== undefined && stored?.server === info.server && stored.ca.trim() === info.ca.trim();
+  return api.ensure(signedConfigMap(isCurrent ? present : renderClusterInfo(info), tokens));
 }
 
-/** Adds signatures to the cluster-info that there is, and returns what it says. */
+/** Adds signatures to the existing cluster-info, and returns its content. */
 export async function signClusterInfo(api: KubeClient, tokens: Signer[]): Promise<ClusterInfo | undefined> {
   const present = await readKubeconfigText(api);
   if (present !== undefined) await api.ensure(signedConfigMap(present, tokens));

@@ -11,20 +11,25 @@ import { advice } from '../model/remedy.ts';
 import { publicKeyPin, readCertificates } from '../pki/certificate.ts';
 import { parseKubeconfig, type Access } from './access.ts';
 import { parseClusterInfo, signatureKey, type ClusterInfo } from './cluster-info.ts';
-import { ClusterInfoReader, NEW_JOIN_COMMAND, NotYet, unknownToken } from './discovery-reader.ts';
+import { ClusterInfoReader, NEW_JOIN_COMMAND, RetryableError, unknownToken } from './discovery-reader.ts';
 import { verify } from './jws.ts';
 import { splitToken } from './tokens.ts';
 
 const RETRY_MS = 200;
 
-/** Finds the cluster and makes sure that it is the one that was meant. The result holds the bootstrap credential. */
+/** Finds the cluster and verifies its identity. The result holds the bootstrap credential. */
 export async function discoverCluster(context: Context, join: JoinConfiguration): Promise<Access> {
   const { bootstrapToken, file, tlsBootstrapToken } = join.discovery;
   const reader = new ClusterInfoReader(context, { strictClock: join.controlPlane !== undefined });
-  const retry = <T>(attempt: () => Promise<T>): Promise<T> => untilFound(context, join, attempt);
+  const retry = <T>(attempt: () => Promise<T>): Promise<T> => retryDiscovery(context, join, attempt);
   if (bootstrapToken) {
     if (bootstrapToken.caCertHashes.length === 0) {
-      context.report(warningFinding('discovery-unpinned', "The cluster's CA is taken on the token's word alone."));
+      context.report(
+        warningFinding(
+          'discovery-unpinned',
+          "The cluster's CA is not pinned, so anyone who has the token could impersonate the cluster.",
+        ),
+      );
     }
     return retry(async () => {
       const access = { ...(await byToken(reader, bootstrapToken)), token: tlsBootstrapToken ?? bootstrapToken.token };
@@ -32,22 +37,22 @@ export async function discoverCluster(context: Context, join: JoinConfiguration)
       return access;
     });
   }
-  if (!file) throw invalid('usage', 'This needs a token and an address, or --discovery-file, to find the cluster.');
+  if (!file) throw invalid('usage', "Discovery needs a token and the API server's address, or --discovery-file.");
   return retry(async () => {
     const access = await byFile(context, file.kubeConfigPath, tlsBootstrapToken);
-    // As in kubeadm, the cluster's own word on its address and CA replaces that of a file that may be old.
+    // As in kubeadm, the address and CA in cluster-info replace those in the file, which may be outdated.
     return { ...access, ...parseClusterInfo((await reader.readAs(access))?.['kubeconfig']) };
   });
 }
 
-async function untilFound<T>(context: Context, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
+async function retryDiscovery<T>(context: Context, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
   const found: T[] = [];
   const until = async (): Promise<true | { reason: Finding }> => {
     try {
       found.push(await attempt());
       return true;
     } catch (error) {
-      if (error instanceof NotYet) return { reason: error.reason };
+      if (error instanceof RetryableError) return { reason: error.reason };
       throw error;
     }
   };
@@ -56,14 +61,14 @@ async function untilFound<T>(context: Context, join: JoinConfiguration, attempt:
   return found[0] as T;
 }
 
-/** The token vouches for the text, the pin for the CA in it, and a second fetch under that CA for the server. */
+/** The token verifies the text, the pin verifies the CA in it, and a second fetch under that CA verifies the server. */
 async function byToken(reader: ClusterInfoReader, discovery: TokenDiscovery): Promise<ClusterInfo> {
   const { token, apiServerEndpoint: endpoint, caCertHashes: pins } = discovery;
   const server = `https://${endpoint}`;
   const { kubeconfig = '', [signatureKey(token)]: signature } = await reader.readPublic({ server, insecure: true });
-  if (signature === undefined) throw new NotYet(unknownToken(token, endpoint));
+  if (signature === undefined) throw new RetryableError(unknownToken(token, endpoint));
   if (!verify(kubeconfig, token, signature)) {
-    const cause = `The cluster at ${endpoint} knows the token ID ${splitToken(token).id}, but with another secret.`;
+    const cause = `The cluster at ${endpoint} knows the token ID ${splitToken(token).id}, but with a different secret.`;
     throw refused('token-wrong-secret', cause, { remedies: [NEW_JOIN_COMMAND] });
   }
   const info = parseClusterInfo(kubeconfig);
@@ -73,7 +78,7 @@ async function byToken(reader: ClusterInfoReader, discovery: TokenDiscovery): Pr
   }
   if (pins.length === 0) return info;
 
-  // Only these may vouch for the server: an impostor could put its own CA into a bundle beside the real one.
+  // Only pinned CAs are trusted: an attacker could add their own CA to the bundle.
   const pinned = readCertificates(info.ca).filter((ca) => pins.includes(publicKeyPin(ca)));
   if (pinned.length === 0) {
     throw refused('discovery-wrong-pin', `The CA of the cluster at ${endpoint} does not match the pinned hash.`, {
@@ -83,7 +88,7 @@ async function byToken(reader: ClusterInfoReader, discovery: TokenDiscovery): Pr
   }
   const again = await reader.readPublic({ server, ca: pinned.map(({ pem }) => pem).join('') });
   if (again['kubeconfig'] === kubeconfig) return info;
-  const cause = `The cluster-info at ${endpoint} reads differently once the server is verified, so something is in between.`;
+  const cause = `The cluster-info at ${endpoint} differs when it is fetched over verified TLS, so the connection may be intercepted.`;
   throw refused('discovery-bad-answer', cause);
 }
 
@@ -117,8 +122,8 @@ function withoutQuery(url: string): string {
 async function download({ host }: Context, url: string): Promise<string> {
   if (!URL.canParse(url)) throw invalid('discovery-bad-answer', `${withoutQuery(url)} is not a URL.`);
   const { status, body } = await host.network.request({ url }).catch((error: unknown) => {
-    throw error instanceof ConnectionError ? new NotYet(explainConnection(error, 'the discovery file')) : error;
+    throw error instanceof ConnectionError ? new RetryableError(explainConnection(error, 'the discovery file')) : error;
   });
   if (status === 200) return body;
-  throw new NotYet(warningFinding('discovery-bad-answer', `${withoutQuery(url)} answers with HTTP ${status}.`));
+  throw new RetryableError(warningFinding('discovery-bad-answer', `${withoutQuery(url)} answers with HTTP ${status}.`));
 }

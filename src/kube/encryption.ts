@@ -1,4 +1,4 @@
-// The API server's EncryptionConfiguration, and whether it opens what is stored in etcd.
+// The API server's EncryptionConfiguration, and whether it decrypts what is stored in etcd.
 import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
 import { dig, digString, isObject } from '../model/json.ts';
 import { tryFromYaml } from '../model/yaml.ts';
@@ -31,9 +31,9 @@ export interface EncryptionConfig {
 }
 
 export const ENCRYPTED = 'k8s:enc:';
-/** A stored object begins with the mark of Kubernetes' protobuf, or is JSON. */
+/** A stored object begins with Kubernetes' protobuf magic number, or is JSON. */
 const STORED_OBJECT = /^(k8s\0|\{")/;
-const NAMES_OF_SECRETS = ['secrets', 'secrets.', '*.', '*.*'];
+const SECRET_RESOURCES = ['secrets', 'secrets.', '*.', '*.*'];
 /** The resources whose folder in etcd has another name. */
 const STORED_AS: Partial<Record<string, string>> = {
   nodes: 'minions',
@@ -57,7 +57,7 @@ function keysOf(entry: unknown): EncryptionKey[] {
   );
 }
 
-/** Undefined if the text is no EncryptionConfiguration. */
+/** Undefined if the text is not an EncryptionConfiguration. */
 export function parseEncryptionConfig(text: string | undefined): EncryptionConfig | undefined {
   const rules = listAt(tryFromYaml(text), 'resources').map((entry): EncryptionRule => {
     const providers = listAt(entry, 'providers');
@@ -69,8 +69,8 @@ export function parseEncryptionConfig(text: string | undefined): EncryptionConfi
     };
   });
   if (rules.length === 0) return undefined;
-  const ofSecrets = rules.filter(({ resources }) => resources.some((name) => NAMES_OF_SECRETS.includes(name)));
-  return { rules, encrypts: rules.some(({ encrypts }) => encrypts), keys: ofSecrets.flatMap(({ keys }) => keys) };
+  const secretRules = rules.filter(({ resources }) => resources.some((name) => SECRET_RESOURCES.includes(name)));
+  return { rules, encrypts: rules.some(({ encrypts }) => encrypts), keys: secretRules.flatMap(({ keys }) => keys) };
 }
 
 /** Whether these rules leave an object that is stored without encryption unreadable. */
@@ -98,8 +98,8 @@ function decryptGcm(secret: Buffer, data: Buffer, etcdKey: string): Buffer {
   return Buffer.concat([decipher.update(data.subarray(GCM_NONCE_BYTES, -GCM_TAG_BYTES)), decipher.final()]);
 }
 
-/** Of secretbox and KMS only the key's name is compared: Node lacks the one, and the other's key is elsewhere. */
-function opens({ provider, prefix, secret }: EncryptionKey, etcdKey: string, value: Buffer): boolean {
+/** Only the key's name is compared for secretbox, which Node.js lacks, and for KMS, whose key is remote. */
+function decrypts({ provider, prefix, secret }: EncryptionKey, etcdKey: string, value: Buffer): boolean {
   if (!value.subarray(0, Buffer.byteLength(prefix)).equals(Buffer.from(prefix))) return false;
   if (provider !== 'aescbc' && provider !== 'aesgcm') return true;
   const data = value.subarray(Buffer.byteLength(prefix));
@@ -112,8 +112,8 @@ function opens({ provider, prefix, secret }: EncryptionKey, etcdKey: string, val
   }
 }
 
-/** The provider and key that encrypted a stored Secret, as in `aescbc key1`, if this configuration cannot open it. */
+/** The provider and key that encrypted a stored Secret, as in `aescbc key1`, if this configuration cannot decrypt it. */
 export function keyLacking({ keys }: EncryptionConfig, etcdKey: string, value: Buffer): string | undefined {
   const [, provider, name] = /^k8s:enc:(\w+):v\d+:([^:]*):/.exec(value.toString('latin1', 0, 300)) ?? [];
-  return !provider || keys.some((key) => opens(key, etcdKey, value)) ? undefined : `${provider} key "${name}"`;
+  return !provider || keys.some((key) => decrypts(key, etcdKey, value)) ? undefined : `${provider} key "${name}"`;
 }

@@ -15,7 +15,7 @@ export function seal(plain: Buffer, key: string): Buffer {
   return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
 }
 
-/** Undefined for another key, or for data that was changed. */
+/** Undefined for a wrong key, or for modified data. */
 export function unseal(sealed: Buffer, key: string): Buffer | undefined {
   if (sealed.length < NONCE_BYTES + TAG_BYTES) return undefined;
   const decipher = createDecipheriv(CIPHER, Buffer.from(key, 'hex'), sealed.subarray(0, NONCE_BYTES));

@@ -7,14 +7,14 @@ import { sameMeaning } from '../model/json.ts';
 import type { KubeClient } from './client.ts';
 import { SYSTEM_NAMESPACE, systemRef, type Reference } from './resources.ts';
 
-/** A token that is to be made. */
+/** A token to create. */
 export type TokenSpec = BootstrapToken & { token: string };
 
-/** A token as the cluster holds it. */
+/** A token as the cluster stores it. */
 export interface StoredToken {
   token: string;
   description?: string;
-  /** Absent for one that lasts for ever. */
+  /** Absent for one that never expires. */
   expires?: string;
   usages: string[];
   groups: string[];
@@ -23,7 +23,7 @@ export interface StoredToken {
 export const TOKEN_ALPHABET = 'abcdefghijklmnopqrstuvwxyz0123456789';
 const SECRET_TYPE = 'bootstrap.kubernetes.io/token';
 const USAGE_PREFIX = 'usage-bootstrap-';
-/** Between working out an expiry and the server's noting the Secret's birth. */
+/** Allows for the time between computing an expiry and the Secret's creationTimestamp. */
 const CREATION_SLACK_MS = 2 * 60_000;
 
 export function generateToken(): string {
@@ -44,7 +44,7 @@ export function tokenRef(token: string): Reference {
 }
 
 export function hasExpired({ expires }: Pick<StoredToken, 'expires'>, now: number): boolean {
-  // The API server takes an expiry that it cannot read as past.
+  // The API server treats an invalid expiry as expired.
   return expires !== undefined && !(Date.parse(expires) > now);
 }
 
@@ -77,7 +77,7 @@ export function encodeToken({ token, description, expires, usages, groups }: Sto
   };
 }
 
-/** Undefined for a Secret that the API server would not take as a token either. */
+/** Undefined for a Secret that the API server would not accept as a token either. */
 export function decodeToken({ metadata, data = {} }: Secret): StoredToken | undefined {
   const field = (key: string): string | undefined => Buffer.from(data[key] ?? '', 'base64').toString() || undefined;
   const token = `${field('token-id')}.${field('token-secret')}`;
@@ -100,27 +100,21 @@ export async function listTokens(api: KubeClient): Promise<StoredToken[]> {
   return secrets.flatMap((secret) => decodeToken(secret) ?? []);
 }
 
-/** Whether the cluster has this very token, and it has not run out. */
-export async function tokenIsLive(api: KubeClient, token: string, now: number): Promise<boolean> {
-  const stored = decodeToken((await api.get<Secret>(tokenRef(token))) ?? {});
-  return stored?.token === token && !hasExpired(stored, now);
-}
-
 /** Creates none of them if any ID is taken. */
 export async function createTokens(api: KubeClient, specs: TokenSpec[], now: number): Promise<void> {
   for (const { token } of specs) {
     if (await api.get(tokenRef(token))) {
-      throw refused('token-exists', `A token with the ID ${splitToken(token).id} exists already.`);
+      throw refused('token-exists', `A token with the ID ${splitToken(token).id} already exists.`);
     }
   }
   await Promise.all(specs.map((spec) => api.create(encodeToken(issue(spec, now)))));
 }
 
-/** A token that is as it was asked for keeps its expiry, so that running again does not lengthen its life. */
+/** A token that matches its spec keeps its expiry, so that a rerun does not extend its lifetime. */
 export async function ensureToken(api: KubeClient, spec: TokenSpec, now: number): Promise<boolean> {
   const present = await api.get<Secret>(tokenRef(spec.token));
   if (present && isIssuedFrom(present, spec, now)) return false;
-  // A new Secret, since the lifetime is measured from its birth.
+  // A new Secret, since the lifetime is measured from its creationTimestamp.
   if (present) await api.delete(tokenRef(spec.token));
   return api.ensure(encodeToken(issue(spec, now)));
 }

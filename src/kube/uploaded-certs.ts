@@ -18,7 +18,7 @@ interface SharedFile {
 
 export type UploadedCerts = (SharedFile & { content: Buffer })[];
 
-export const UPLOADED_CERTS = systemRef('Secret', 'kubeadm-certs');
+const UPLOADED_CERTS = systemRef('Secret', 'kubeadm-certs');
 const HOUR_MS = 3600_000;
 const UPLOAD_AGAIN = command(
   'Upload them on a control plane, and join with the key that this prints:',
@@ -38,11 +38,11 @@ function sharedFiles({ certificatesDir, etcd: { external } }: ClusterConfigurati
 }
 
 /** A file that the uploader lacked, such as the key of an external CA, is an empty value. */
-function open(value: string | null | undefined, key: string): Buffer | undefined {
+function decrypt(value: string | null | undefined, key: string): Buffer | undefined {
   return value ? unseal(Buffer.from(value, 'base64'), key) : Buffer.alloc(0);
 }
 
-/** Leaves an upload alone that this key opens, that holds these files, and that has an hour left. */
+/** Keeps an existing upload if this key decrypts it, it has the same files, and it has an hour left. */
 export async function uploadCerts(
   { files, clock }: Host,
   api: KubeClient,
@@ -55,18 +55,18 @@ export async function uploadCerts(
   }
   if (certs.some(({ name, content }) => name === 'sa.key' && content.length === 0)) {
     throw failed('missing-input', `There are no certificates to upload in ${cluster.certificatesDir}.`, {
-      remedies: [advice('Run this on a control plane, after the phase certs.')],
+      remedies: [advice('Run this on a control plane, after the certs phase.')],
     });
   }
-  const timer = await ensureTimer(api, key, clock.now());
+  const ownerToken = await ensureOwnerToken(api, key, clock.now());
   const present = await api.get<Secret>(UPLOADED_CERTS);
   const isCurrent =
-    present?.metadata?.ownerReferences?.[0]?.name === timer.name &&
-    present.metadata.ownerReferences[0].uid === timer.uid &&
-    certs.every(({ name, content }) => open(present.data?.[name], key)?.equals(content));
-  if (isCurrent) return timer.changed;
+    present?.metadata?.ownerReferences?.[0]?.name === ownerToken.name &&
+    present.metadata.ownerReferences[0].uid === ownerToken.uid &&
+    certs.every(({ name, content }) => decrypt(present.data?.[name], key)?.equals(content));
+  if (isCurrent) return ownerToken.changed;
 
-  const { name, uid } = timer;
+  const { name, uid } = ownerToken;
   const owner = { apiVersion: 'v1', kind: 'Secret', name, uid, controller: true, blockOwnerDeletion: true };
   const sealed = certs.map(({ name: file, content }): [string, string] => [
     file,
@@ -82,10 +82,10 @@ export async function uploadCerts(
 }
 
 /**
- * A token that is good for nothing owns the upload, so that the cluster deletes both when it expires. Its ID follows
- * from the key, so that a run that was killed halfway finds it again.
+ * A token without usages owns the upload, so that the cluster deletes both when it expires. Its ID is derived
+ * from the key, so that an interrupted run finds it again.
  */
-async function ensureTimer(
+async function ensureOwnerToken(
   api: KubeClient,
   key: string,
   now: number,
@@ -116,17 +116,17 @@ export async function fetchUploadedCerts(
   }
   const certs = sharedFiles(cluster).map((file) => {
     if (!(file.name in (secret.data ?? {}))) throw missing(`The uploaded certificates lack ${file.name}.`);
-    const content = open(secret.data?.[file.name], key);
+    const content = decrypt(secret.data?.[file.name], key);
     if (content) return { ...file, content };
     const cause =
-      'The certificate key does not open the uploaded certificates: it is mistyped, or from an earlier upload.';
+      'The certificate key does not decrypt the uploaded certificates: it is mistyped, or from an earlier upload.';
     throw refused('uploaded-certs-wrong-key', cause, { remedies: [UPLOAD_AGAIN] });
   });
   return certs.filter(({ path, content }) => path && content.length > 0);
 }
 
 async function readUpload(api: KubeClient): Promise<Secret | undefined> {
-  // The right to read an upload comes with the first one, and the client would wait for it to arrive.
+  // The Role that allows this read is created with the first upload, so a 403 means none, and is not retried.
   const first = await api.raw(objectPath(UPLOADED_CERTS)).catch(() => undefined);
   if (first?.status === 403) return undefined;
   return api.get<Secret>(UPLOADED_CERTS).catch((error: unknown) => {
@@ -135,7 +135,7 @@ async function readUpload(api: KubeClient): Promise<Secret | undefined> {
   });
 }
 
-/** Writes nothing if any file is there with other content: it may be the only copy of another cluster's CA. */
+/** Writes nothing if any file exists with different content: it may be the only copy of another cluster's CA. */
 export async function writeUploadedCerts({ host: { files } }: { host: Host }, certs: UploadedCerts): Promise<boolean> {
   const absent: UploadedCerts = [];
   for (const cert of certs) {
@@ -143,7 +143,7 @@ export async function writeUploadedCerts({ host: { files } }: { host: Host }, ce
     if (present === undefined) absent.push(cert);
     else if (present.trim() !== cert.content.toString().trim() && !sharesCa(present, cert.content.toString())) {
       throw failed('uploaded-certs-conflict', `${cert.path} exists, and is not the cluster's ${cert.name}.`, {
-        remedies: [advice(`Move ${cert.path} away if it matters, or run nodeboot reset.`)],
+        remedies: [advice(`Move ${cert.path} elsewhere if you need it, or run nodeboot reset.`)],
       });
     }
   }

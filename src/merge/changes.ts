@@ -12,7 +12,7 @@ function isFlag(path: string[]): boolean {
   return path.at(-1)?.startsWith('[--') === true;
 }
 
-/** A flag is its values, however it is spelt. */
+/** Flags are compared by value, so `--a=b` equals `--a b`. */
 function meaningOf(value: Value, path: string[], isUnset: IsUnset): Value {
   if (isFlag(path) && Array.isArray(value)) {
     const values = parseArguments(value.map(String)).map((argument) => argument.value);

@@ -1,11 +1,11 @@
 // A Kubernetes document as named parts, so that two versions of it are compared and merged by meaning and not by line.
 import { isObject, sameMeaning, type Json } from '../model/json.ts';
-import { MERGE_KEYS } from '../patches/merge.ts';
+import { listOf, MERGE_KEYS } from '../patches/merge.ts';
 
-/** Undefined where there is none. */
+/** Undefined for an absent field. */
 export type Value = Json | undefined;
 
-/** A mapping's fields go by their keys, and a list's items by a name in brackets: `[--audit-log-path]`. */
+/** A mapping's fields are named by their keys, and a list's items by a name in brackets: `[--audit-log-path]`. */
 export type Parts = Map<string, Value>;
 
 export interface Shape {
@@ -24,10 +24,6 @@ export function isEmptyOnPurpose(key: string | undefined): boolean {
 
 export function fieldOf(path: string[]): string {
   return path.map((key, index) => (index === 0 || isItem(key) ? key : `.${key}`)).join('');
-}
-
-function listOf(value: Value): Json[] {
-  return Array.isArray(value) ? value : [];
 }
 
 const mapping: Shape = {
@@ -70,7 +66,7 @@ const commandLine: Shape = {
   join: (parts) => [...parts.values()].flatMap(listOf),
 };
 
-/** In two, so that an image from a mirror stays there when its version moves. A digest goes with the tag. */
+/** Repository and tag merge separately, so that an image from a mirror stays there after an upgrade. A digest goes with the tag. */
 const image: Shape = {
   split(value) {
     const [, repository, tag] = /^((?:[^@]*\/)?[^:@]*)(.*)$/s.exec(typeof value === 'string' ? value : '') ?? [];
@@ -82,7 +78,7 @@ const image: Shape = {
   },
 };
 
-/** How these values of one field come apart. Undefined where they do not, and are compared whole. */
+/** How to split these values of one field into parts. Undefined if they are compared whole. */
 export function shapeOf(key: string | undefined, values: Value[]): Shape | undefined {
   const given = values.filter((value) => value !== undefined && value !== null);
   if (given.length === 0) return undefined;

@@ -18,17 +18,16 @@ function listPatch(key: string, id: string, from: Value, to: Value, isUnset: IsU
 }
 
 /**
- * The strategic merge patch that leads from one document to the other. Words can only be taken out of a `command`,
+ * The strategic merge patch that leads from one document to the other. Arguments can only be removed from a `command`,
  * since a patch that added one would have to repeat the whole list, this node's addresses included.
  */
 export function strategicDiff(from: JsonObject, to: JsonObject, isUnset = isUnsetInObject): JsonObject {
   const entries = [...new Set([...Object.keys(from), ...Object.keys(to)])].flatMap((key): [string, Json][] => {
     const [was, is, id] = [from[key], to[key], MERGE_KEYS.get(key)];
-    if (changes(was, is, isUnset, [key]).length === 0) return [];
+    const changed = changes(was, is, isUnset, [key]);
+    if (changed.length === 0) return [];
     if (key === 'command' && Array.isArray(was) && Array.isArray(is)) {
-      const gone = new Set(
-        changes(was, is, isUnset, [key]).flatMap((one) => (one.after === undefined ? one.field : [])),
-      );
+      const gone = new Set(changed.flatMap((one) => (one.after === undefined ? one.field : [])));
       const words = was.filter((word) => typeof word === 'string' && gone.has(`command[${word.split('=')[0]}]`));
       return words.length > 0 ? [['$deleteFromPrimitiveList/command', words]] : [];
     }

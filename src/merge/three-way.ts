@@ -3,15 +3,15 @@ import { changes, isUnsetInObject, type IsUnset } from './changes.ts';
 import { isItem, shapeOf, type Parts, type Value } from './parts.ts';
 
 export interface Versions {
-  /** What the settings made last time. */
+  /** What was generated from the settings last time. */
   base: Value;
-  /** What else they may have made, as when kubeadm has written since. A value that one of these has is no edit. */
+  /** Other candidates for the base, as when kubeadm has written since. A value in one of these is not an edit. */
   otherBases?: Value[];
-  /** What is there, with the operator's edits. */
+  /** What is on disk, with the operator's edits. */
   current: Value;
-  /** What the new settings make. */
+  /** What is generated from the new settings. */
   next: Value;
-  /** Settle each conflict for `next`. */
+  /** Resolve each conflict in favour of `next`. */
   overrule?: boolean;
 }
 
@@ -21,7 +21,7 @@ export interface Merged {
   conflicts: Difference[];
 }
 
-/** The present order, with each new part behind the one that it follows in `next`. */
+/** The present order, with each new part after the one that it follows in `next`. */
 function orderOf(current: Parts, next: Parts): string[] {
   const order = [...current.keys()];
   let place = 0;

@@ -1,7 +1,7 @@
 import { applyPatch, type Operation } from 'rfc6902';
 import type { Host } from '../host/host.ts';
 import { messageOf } from '../model/failure.ts';
-import { dig, digString, type Json } from '../model/json.ts';
+import { dig, digString, toJson, type Json } from '../model/json.ts';
 import { mergePatch, strategicPatch } from './merge.ts';
 import { podSpecProblem } from './pod-shape.ts';
 import { badPatch, readPatches, type Patch, type PatchTarget } from './read.ts';
@@ -44,7 +44,7 @@ export async function applyPatches<Document extends object>(
   if (directory === undefined) return document;
   const patches = (await readPatches(host.files, directory)).patches.filter((patch) => patch.target === target);
   // Through JSON, so that a field that is undefined is absent for a patch too.
-  let patched = JSON.parse(JSON.stringify(document)) as Json;
+  let patched: Json = toJson(document);
   for (const patch of patches) {
     patched = applyOne(patched, patch);
     const spec = dig(patched, 'spec', 'template', 'spec') ?? dig(patched, 'spec');

@@ -33,7 +33,7 @@ export const MERGE_KEYS = new Map([
   ['ownerReferences', 'uid'],
 ]);
 
-function listOf(value: Json | undefined): Json[] {
+export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 

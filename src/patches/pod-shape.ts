@@ -17,7 +17,7 @@ function containerProblem(container: unknown): string | undefined {
 }
 
 /**
- * The slips in a patch for which the kubelet would pass over a whole manifest, with one line in its log. It is no full
+ * Mistakes in a patch that make the kubelet ignore the whole manifest, with one line in its log. This is not a full
  * validation of a Pod.
  */
 export function podSpecProblem(spec: unknown): string | undefined {

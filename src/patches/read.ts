@@ -62,12 +62,12 @@ function bodiesOf(path: string, text: string, type: Patch['type']): Json[] {
   });
 }
 
-/** What is hidden, such as an editor's copy or a repository's settings, was not meant as a patch. */
+/** Hidden files, such as an editor's swap file or a repository's settings, are not meant as patches. */
 function looksLikePatch(path: string): boolean {
   return /\.(ya?ml|json)$/i.test(path) && !/(^|\/)\./.test(path);
 }
 
-function workingName(name: string): string {
+function suggestedName(name: string): string {
   const [, stem = '', type = '', extension] = /^([^+]*)(\+.*)?\.(\w+)$/.exec(name.toLowerCase()) ?? [];
   const letters = (text: string): string => text.replace(/[^a-z]/g, '');
   const meant = TARGETS.find((known) =>
@@ -90,7 +90,7 @@ export async function patchFiles(files: Files, directory: string): Promise<strin
   return (await filesBelow(files, directory)).filter(isPatch);
 }
 
-/** The patches in the order in which they apply, and a warning for each file that is none. */
+/** The patches in the order in which they apply, and a warning for each other file. */
 export async function readPatches(files: Files, directory: string): Promise<{ patches: Patch[]; ignored: Finding[] }> {
   if ((await files.stat(directory))?.type !== 'directory') {
     throw failed('patch-invalid', `The patch directory ${directory} does not exist, or is not a directory.`);
@@ -108,7 +108,9 @@ export async function readPatches(files: Files, directory: string): Promise<{ pa
     const why = target ? 'does not end in .yaml or .json' : `begins with none of ${TARGETS.join(', ')}`;
     if (looksLikePatch(relative(directory, path))) {
       throw failed('patch-invalid', `The patch ${path} would not be applied: its name ${why}.`, {
-        remedies: [advice(`Rename it, as to ${workingName(basename(path))}, or move it out of ${directory}.`)],
+        remedies: [
+          advice(`Rename it, for example to ${suggestedName(basename(path))}, or move it out of ${directory}.`),
+        ],
       });
     }
     ignored.push(warningFinding('patch-ignored', `${path} is not applied: its name ${why}.`));

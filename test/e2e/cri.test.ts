@@ -57,7 +57,6 @@ test("the CRI client reads and removes a real kubelet's pod in real containerd",
       createdMs: aMomentAgo,
       annotations: { 'kubernetes.io/config.source': 'file' },
     },
-    sandboxStatus: { ip: expect.stringMatching(/^10\.244\./), pid: expect.any(Number) },
     otherSandboxes: [],
     running: { name: 'stays', state: 'running', attempt: 0, sandboxId: seen.sandbox.id, createdMs: aMomentAgo },
     exited: {

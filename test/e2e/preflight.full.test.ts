@@ -86,7 +86,7 @@ test('failed pulls are told apart', async ({ lab }) => {
   expect(await from(wary, `${lab.gateway.address}:5001`)).toMatch(/^registry-unreachable .*refused/);
   await wary.must('iptables -A OUTPUT -p tcp --dport 5002 -j DROP');
   expect(await from(wary, `${lab.gateway.address}:5002`)).toMatch(
-    /^registry-unreachable .*does not answer.*a connection to/,
+    /^registry-unreachable .*is not responding.*a connection to/,
   );
 });
 

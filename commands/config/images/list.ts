@@ -13,7 +13,7 @@ export default class ImagesList extends BaseCommand {
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(ImagesList);
     const { cluster, findings } = await loadCluster(session.host, flags);
-    for (const finding of findings) session.report(finding);
+    findings.forEach(session.report);
     const images = imagesFor(cluster);
     const document = { kind: 'Images', apiVersion: 'output.kubeadm.k8s.io/v1alpha3', images };
     return { text: formatDocument(flags.output, document) ?? images.join('\n'), fields: { images } };

@@ -16,7 +16,7 @@ export default class ImagesPull extends BaseCommand {
     const { flags } = await this.parse(ImagesPull);
     const { host } = session;
     const { cluster, criSocket, imagePullSerial, findings } = await loadCluster(host, flags);
-    for (const finding of findings) session.report(finding);
+    findings.forEach(session.report);
     const images = imagesFor(cluster);
     const cri = new CriClient(host, criSocket ?? (await detectCriSocket(host)));
     const changed = await pullImages(session, cri, images, { policy: 'Always', serial: imagePullSerial });

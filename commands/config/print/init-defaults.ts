@@ -1,5 +1,6 @@
 import { Flags } from '@oclif/core';
-import { COMPONENT_KINDS, initDefaults } from '../../../src/config/examples.ts';
+import { initDefaults } from '../../../src/config/examples.ts';
+import { COMPONENT_KINDS } from '../../../src/config/schema/kinds.ts';
 import type { CommandResult, Session } from '../../../src/state/session.ts';
 import { BaseCommand } from '../../support/command.ts';
 import { documentsResult } from '../../support/documents-result.ts';

@@ -8,11 +8,11 @@ import { checkNetworking } from './networking.ts';
 
 type Cluster = Document<'ClusterConfiguration'>;
 
-/** Gates that nodeboot has in one position only. */
+/** Gates for which nodeboot supports only one value. */
 const FIXED_GATES: Partial<Record<FeatureGate, { value: boolean; reason: string }>> = {
   RootlessControlPlane: { value: false, reason: 'the gate is deprecated in favour of user namespaces' },
   EtcdLearnerMode: { value: true, reason: 'etcd members always join as learners, which protects the quorum' },
-  WaitForAllControlPlaneComponents: { value: true, reason: 'success always means that all components are at work' },
+  WaitForAllControlPlaneComponents: { value: true, reason: 'nodeboot always waits for all control-plane components' },
 };
 
 function checkFeatureGates(cluster: Cluster, version: string | undefined): void {
@@ -24,10 +24,10 @@ function checkFeatureGates(cluster: Cluster, version: string | undefined): void 
     const fixed = FIXED_GATES[gate];
     if (!known.includes(name)) {
       const meant = closestWord(name, known);
-      const fix = `The gates are ${known.join(', ')}. A component's own go in its extraArgs, as feature-gates.`;
+      const fix = `The feature gates are ${known.join(', ')}. Set a component's gates with feature-gates in its extraArgs.`;
       cluster.error(
         path,
-        `is not a gate of kubeadm${version ? ` ${version}` : ''}.`,
+        `is not a feature gate of kubeadm${version ? ` ${version}` : ''}.`,
         meant ? `Did you mean ${meant}?` : fix,
       );
     } else if (!value && releases.every(({ featureGates }) => featureGates[gate] === 'locked')) {
@@ -42,7 +42,8 @@ function checkEtcd(cluster: Cluster): void {
   const { local, external } = cluster.contents().etcd ?? {};
   if (!external) return;
   if (local) cluster.error('etcd.external', 'cannot be set together with etcd.local.', 'Remove one of them.');
-  if (!cluster.has('etcd.external.endpoints')) cluster.error('etcd.external.endpoints', 'must hold at least one URL.');
+  if (!cluster.has('etcd.external.endpoints'))
+    cluster.error('etcd.external.endpoints', 'must contain at least one URL.');
   const [ca, certificate, key] = ['caFile', 'certFile', 'keyFile'].map((name) => cluster.has(`etcd.external.${name}`));
   if (certificate !== key) {
     cluster.error(`etcd.external.${key ? 'certFile' : 'keyFile'}`, 'is missing: certFile and keyFile go together.');
@@ -59,7 +60,7 @@ function checkCertificates(cluster: Cluster): void {
   const given = cluster.contents();
   const { certificateValidityPeriod: leaf, caCertificateValidityPeriod: authority } = completeCluster(given, '');
   if (milliseconds(leaf) > milliseconds(authority)) {
-    const text = `is ${leaf}, but certificates stop working when their authority expires, after ${authority}.`;
+    const text = `is ${leaf}, but certificates stop working when their CA expires, after ${authority}.`;
     cluster.warn('config-harmful', 'certificateValidityPeriod', text, 'Raise caCertificateValidityPeriod.');
   }
   const ecdsa = given.featureGates?.['PublicKeysECDSA'];
@@ -68,7 +69,7 @@ function checkCertificates(cluster: Cluster): void {
     given.encryptionAlgorithm &&
     given.encryptionAlgorithm !== (ecdsa ? 'ECDSA-P256' : 'RSA-2048')
   ) {
-    const text = 'is outranked by the feature gate PublicKeysECDSA.';
+    const text = 'is overridden by the feature gate PublicKeysECDSA.';
     cluster.warn('config-no-effect', 'encryptionAlgorithm', text, 'Remove the gate.');
   }
 }

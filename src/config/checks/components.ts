@@ -1,4 +1,4 @@
-// Settings of the control plane and of every kubelet that are valid, but known to hurt.
+// Settings of the control plane and of every kubelet that are valid, but known to cause problems.
 import { familyOf, scopeOf } from '../../model/addresses.ts';
 import { digString } from '../../model/json.ts';
 import { DEFAULT_CERTIFICATES_DIR, DEFAULT_ETCD_DATA_DIR, kubeconfigPath } from '../../model/paths.ts';
@@ -29,14 +29,14 @@ function checkOwnAddress(cluster: Cluster, { name, value, path }: PlacedArgument
   const address = OWN_ADDRESS.test(name) && nodeAddressIn(value);
   if (!address) return;
   const fix = name.includes('advertise') ? 'Use localAPIEndpoint.advertiseAddress instead.' : USE_A_PATCH;
-  const text = `holds the address of one node, ${address}, but every control plane gets this setting.`;
+  const text = `contains the address of one node, ${address}, but every control plane gets this setting.`;
   cluster.warn('config-node-specific', path, text, fix);
 }
 
 function checkMounted(cluster: Cluster, { name, value, path }: PlacedArgument, mounts: string[], fix: string): void {
   if (!FILE_FLAG.test(name) || !value.startsWith('/') || /^\/(dev|tmp)\//.test(value)) return;
   if (mounts.some((mount) => `${value}/`.startsWith(mount.replace(/\/*$/, '/')))) return;
-  cluster.warn('config-harmful', path, `names ${value}, which no volume brings into the container.`, fix);
+  cluster.warn('config-harmful', path, `names ${value}, which no volume mounts into the container.`, fix);
 }
 
 function checkVolumes(cluster: Cluster, component: 'apiServer' | 'controllerManager' | 'scheduler'): string[] {
@@ -99,7 +99,7 @@ export function checkSharedDocument(document: Document<keyof typeof NODE_FIELDS>
       ? 'Set it in nodeRegistration.kubeletExtraArgs or a patch.'
       : 'Leave it out.';
   for (const field of [...addresses.filter((one) => nodeAddressIn(valueOf(one))), ...names.filter(valueOf)]) {
-    const text = `is ${valueOf(field)}, which suits one node, but every node gets this ${document.kind}.`;
+    const text = `is ${valueOf(field)}, which is specific to one node, but every node gets this ${document.kind}.`;
     document.warn('config-node-specific', field, text, fix);
   }
 }

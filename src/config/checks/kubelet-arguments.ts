@@ -1,4 +1,4 @@
-// Arguments on which the kubelet would exit as it starts.
+// Arguments that would make the kubelet exit at startup.
 import { familyOf } from '../../model/addresses.ts';
 import { releaseOf } from '../../model/releases.ts';
 import type { Document } from '../document.ts';
@@ -26,7 +26,7 @@ const LONG_REMOVED = new Set([
 ]);
 
 const RESERVED_DOMAIN = /(^|\.)(kubernetes|k8s)\.io\//;
-const OPEN_TO_KUBELET = [
+const KUBELET_LABELS = [
   /(^|\.)(kubelet|node)\.kubernetes\.io\//,
   /^kubernetes\.io\/(hostname|os|arch)$/,
   /^beta\.kubernetes\.io\/(os|arch|instance-type)$/,
@@ -38,9 +38,9 @@ function checkLabels(node: Node, { value, path }: PlacedArgument): void {
     const [, key = '', text = ''] = /^([^=]*)=(.*)$/.exec(label) ?? [];
     if (!isQualifiedName(key) || !isLabelValue(text)) {
       node.error(path, `has ${quote(label)}, which is not a label.`, 'Write key=value, and join labels with commas.');
-    } else if (RESERVED_DOMAIN.test(key) && !OPEN_TO_KUBELET.some((pattern) => pattern.test(key))) {
+    } else if (RESERVED_DOMAIN.test(key) && !KUBELET_LABELS.some((pattern) => pattern.test(key))) {
       const fix = `Remove it, and once the node has joined run: kubectl label node NAME ${key}=${text}`;
-      node.error(path, `has the label ${key}, which a node may not give itself: the kubelet exits on it.`, fix);
+      node.error(path, `has the label ${key}, which a node may not set on itself: the kubelet would exit.`, fix);
     }
   }
 }
@@ -60,7 +60,7 @@ function checkHostnameOverride(node: Node, { value, path }: PlacedArgument): voi
     node.warn(
       'config-no-effect',
       'nodeRegistration.name',
-      `is outranked by the kubelet's hostname-override, ${override}.`,
+      `is overridden by the kubelet's hostname-override, ${override}.`,
     );
   }
 }
@@ -70,15 +70,15 @@ export function checkKubeletArguments(node: Node, version: string | undefined): 
   for (const argument of argumentsAt(node, 'nodeRegistration.kubeletExtraArgs')) {
     const { name, value, path } = argument;
     if (/\s/.test(value)) {
-      const fix = 'Remove the space, or make the setting in KubeletConfiguration.';
-      node.error(path, 'holds white space, at which the command line of the kubelet is split.', fix);
+      const fix = 'Remove the space, or set it in KubeletConfiguration.';
+      node.error(path, "contains white space, at which the kubelet's command line is split.", fix);
       continue;
     }
     if (/["'\\]/.test(value)) {
-      const fix = 'Remove it, or make the setting in KubeletConfiguration.';
+      const fix = 'Remove it, or set it in KubeletConfiguration.';
       node.error(
         path,
-        'holds a quote or a backslash, which the init takes out of the command line of the kubelet.',
+        "contains a quote or a backslash, which the init system removes from the kubelet's command line.",
         fix,
       );
       continue;
@@ -90,7 +90,7 @@ export function checkKubeletArguments(node: Node, version: string | undefined): 
       node.warn(
         'config-harmful',
         path,
-        'is a flag that the kubelet no longer has, and it will exit on it.',
+        'is a flag that the kubelet no longer has, so the kubelet would exit.',
         'Remove it.',
       );
     }

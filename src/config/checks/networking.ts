@@ -42,11 +42,11 @@ function checkServiceSize(cluster: Cluster, { text, family, prefix }: Range): vo
     cluster.error(SERVICES, `${text} is too small.`, `Use /${bits - MIN_SERVICE_BITS} or wider.`);
   } else if (bits - prefix > MAX_SERVICE_BITS) {
     const fix = `Use /${bits - MAX_SERVICE_BITS} or narrower.`;
-    cluster.warn('config-subnets', SERVICES, `${text} is larger than API servers before 1.33 take.`, fix);
+    cluster.warn('config-subnets', SERVICES, `${text} is larger than API servers before 1.33 accept.`, fix);
   }
 }
 
-function checkNodeShare(cluster: Cluster, { text, family, prefix }: Range, dualStack: boolean): void {
+function checkNodeMaskSize(cluster: Cluster, { text, family, prefix }: Range, dualStack: boolean): void {
   const given = argumentsAt(cluster, 'controllerManager.extraArgs');
   if (given.findLast(({ name }) => name === 'allocate-node-cidrs')?.value === 'false') return;
   const flag = dualStack ? `node-cidr-mask-size-ipv${family}` : 'node-cidr-mask-size';
@@ -62,7 +62,7 @@ function checkNodeShare(cluster: Cluster, { text, family, prefix }: Range, dualS
     cluster.error(PODS, `${text} is smaller than the /${share} that each node gets.`, fix);
   } else if (share - prefix > MAX_NODE_BITS) {
     const fix = `Use /${share - MAX_NODE_BITS} or narrower, or ${setMask}.`;
-    cluster.error(PODS, `${text} holds more than 65536 of the /${share} that each node gets.`, fix);
+    cluster.error(PODS, `${text} contains more than 65536 of the /${share} that each node gets.`, fix);
   } else if (prefix === share) {
     const fix = `For more nodes, use a range wider than /${share}.`;
     cluster.warn('config-subnets', PODS, `${text} has room for one node only.`, fix);
@@ -75,11 +75,11 @@ export function checkNetworking(cluster: Cluster): void {
   const services = serviceRanges(cluster);
   for (const range of services) checkServiceSize(cluster, range);
   for (const range of pods) {
-    checkNodeShare(cluster, range, pods.length > 1);
+    checkNodeMaskSize(cluster, range, pods.length > 1);
     const overlapping = services.find((other) => cidrsOverlap(range, other));
     if (overlapping) {
       const text = `${range.text} overlaps the service range ${overlapping.text}, so a pod may get a Service's address.`;
-      cluster.warn('config-subnets', PODS, text, 'Choose ranges that are apart.');
+      cluster.warn('config-subnets', PODS, text, 'Choose ranges that do not overlap.');
     }
   }
   const { host } = splitHostPort(controlPlaneEndpoint ?? '');
@@ -99,7 +99,7 @@ export function checkRangesAgainst(cluster: Cluster, address: string): void {
   const all = { [SERVICES]: services, [PODS]: ranges(cluster.contents().networking?.podSubnet) };
   for (const [path, list] of Object.entries(all)) {
     const range = list.find((one) => cidrContains(one, address));
-    const fix = "Choose a range apart from the nodes' network.";
-    if (range) cluster.warn('config-subnets', path, `${range.text} holds this node's own address, ${address}.`, fix);
+    const fix = "Choose a range that does not overlap the nodes' network.";
+    if (range) cluster.warn('config-subnets', path, `${range.text} contains this node's own address, ${address}.`, fix);
   }
 }

@@ -10,7 +10,7 @@ type Init = Document<'InitConfiguration'>;
 type Join = Document<'JoinConfiguration'>;
 
 function checkAdvertised(node: Document, path: Path, address: string | undefined): void {
-  const fix = "Give an address at which the other nodes reach this one, or leave it out to get the default route's.";
+  const fix = "Give an address at which the other nodes reach this one, or leave it out to use the default route's.";
   if (address === undefined) return;
   if (address === EXAMPLE_ADDRESS) node.warn('config-placeholder', path, `is the example address ${address}.`, fix);
   if (scopeOf(address) === 'multicast') node.error(path, `is ${address}, a multicast or broadcast address.`, fix);
@@ -55,7 +55,7 @@ export function refuseExampleTokens(init: Init): void {
     init.error(
       `bootstrapTokens.${index}.token`,
       EXAMPLE_TOKEN_DANGER,
-      'Leave it out to get a random one.',
+      'Leave it out to generate a random one.',
       'token-public',
     );
   }
@@ -69,16 +69,16 @@ export function checkInit(init: Init, version: string | undefined): void {
 
 function checkTokenDiscovery(join: Join): void {
   const path = 'discovery.bootstrapToken';
-  const demand = (field: string, fix: string): void => {
+  const requireField = (field: string, fix: string): void => {
     if (!join.has(`${path}.${field}`)) join.error(`${path}.${field}`, 'is missing.', fix);
   };
-  demand('token', 'Give --token.');
-  demand('apiServerEndpoint', "Give the API server's host:port after the word join.");
+  requireField('token', 'Give --token.');
+  requireField('apiServerEndpoint', "Give the API server's host:port as the argument of join.");
   const skipped = join.contents().discovery?.bootstrapToken?.unsafeSkipCAVerification;
   if (!skipped && !join.has(`${path}.caCertHashes`)) {
     const fix =
-      'Give --discovery-token-ca-cert-hash, or go without that protection with --discovery-token-unsafe-skip-ca-verification.';
-    join.error(`${path}.caCertHashes`, 'is missing, so the cluster could be an impostor.', fix);
+      'Give --discovery-token-ca-cert-hash, or skip CA verification with --discovery-token-unsafe-skip-ca-verification.';
+    join.error(`${path}.caCertHashes`, "is missing, so the cluster's identity cannot be verified.", fix);
   }
 }
 

@@ -6,6 +6,6 @@ export function checkUpgrade(upgrade: Document<'UpgradeConfiguration'>): void {
   checkVersion(upgrade, 'plan.kubernetesVersion');
   for (const field of Object.keys(upgrade.contents().diff ?? {})) {
     const fix = 'Use nodeboot upgrade apply --dry-run.';
-    upgrade.warn('config-no-effect', `diff.${field}`, 'is for upgrade diff, a command that nodeboot lacks.', fix);
+    upgrade.warn('config-no-effect', `diff.${field}`, 'is for upgrade diff, which nodeboot does not have.', fix);
   }
 }

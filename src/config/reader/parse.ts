@@ -25,14 +25,14 @@ const MAX_ALIASED_VALUES = 20_000;
 
 const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
   TAB_AS_INDENT: 'Indent with spaces.',
-  BAD_INDENT: 'Line it up with the keys beside it.',
-  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation here and on the next line, and quote a value that holds ": ".',
+  BAD_INDENT: 'Align it with the other keys at its level.',
+  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation here and on the next line, and quote a value that contains ": ".',
   MULTILINE_IMPLICIT_KEY: 'Each key needs a colon and a space after it.',
 };
 
-/** What comes along when a file is copied from a web page. */
+/** Artefacts of copying a file from a web page. */
 const PASTED: [RegExp, string][] = [
-  [/\u00A0/, 'The line holds a no-break space (U+00A0). Put a plain space in its place.'],
+  [/\u00A0/, 'The line contains a no-break space (U+00A0). Replace it with a plain space.'],
   [/^(```|EOF$|cat .*<<)/m, 'Remove this line, which belongs to the page or script around the file.'],
   [/^\s*\/\//, 'A comment starts with #.'],
 ];
@@ -69,7 +69,7 @@ class TreeBuilder {
     return [...composer.compose(this.#tokens())].flatMap((document) => this.#document(document) ?? []);
   }
 
-  /** Depth is watched while parsing, since the steps after it recurse. */
+  /** Depth is limited while parsing, since the steps after it recurse. */
   *#tokens(): Generator<CST.Token> {
     const parser = new Parser(this.#lines.addNewLine);
     this.#lines.addNewLine(0);
@@ -179,7 +179,7 @@ class TreeBuilder {
   }
 }
 
-/** Makes a document of each object of a stream, as `jq` prints it. No line moves. */
+/** Makes a document of each object of a stream, as `jq` prints it. Line numbers do not change. */
 function separateJsonObjects(text: string): string {
   return /^\s*\{\s*"/.test(text) ? text.replaceAll(/^(?:\{.*)?\}[ \t]*\n+(?=\{)/gm, '$&--- ') : text;
 }

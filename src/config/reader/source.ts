@@ -29,12 +29,12 @@ function encodingOf(bytes: Buffer): string {
   return 'utf-8';
 }
 
-export function decodeSource(name: string, bytes: Buffer, what = CONFIGURATION): Source {
+function decodeSource(name: string, bytes: Buffer, what = CONFIGURATION): Source {
   if (bytes.length > MAX_BYTES) throw unreadable(what, name, 'it is larger than 1 MiB');
   const text = new TextDecoder(encodingOf(bytes))
     .decode(bytes)
     .replaceAll(/\r\n?/g, '\n')
-    // Files that were joined with `cat` keep a mark at the start of each part.
+    // Files that were joined with `cat` keep a byte order mark at the start of each part.
     .replaceAll(/^\uFEFF/gm, '');
   if (text.includes('\0')) throw unreadable(what, name, 'it is not text in UTF-8 or UTF-16');
   return { name, text };

@@ -7,7 +7,7 @@ interface Placed {
   where: string;
   /** The field's name for findings. Set once it has been checked, or earlier where it has moved. */
   field?: string;
-  /** It has been reported as wrong, and later steps take it as absent. */
+  /** It has been reported as wrong, and later steps treat it as absent. */
   rejected?: boolean;
 }
 

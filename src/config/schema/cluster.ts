@@ -2,7 +2,7 @@ import * as z from 'zod';
 import * as value from './values.ts';
 import { fields } from './values.ts';
 
-const extraArgs = value.argumentList.describe('Flags to add. One with the name of a default flag takes its place.');
+const extraArgs = value.argumentList.describe('Flags to add. One with the name of a default flag replaces it.');
 
 const extraEnvs = z
   .array(
@@ -26,13 +26,13 @@ const extraVolumes = z
         .optional(),
     }),
   )
-  .describe('Paths of the host to mount. One with the name of a default volume takes its place.');
+  .describe('Host paths to mount. One with the name of a default volume replaces it.');
 
 const component = { extraArgs, extraVolumes, extraEnvs };
 
 const image = {
   imageRepository: value.imageRepository.describe("Where to pull this image from, if not from the cluster's registry."),
-  imageTag: value.imageTag.describe('A tag in place of the one that goes with the Kubernetes version.'),
+  imageTag: value.imageTag.describe('Overrides the default tag for the Kubernetes version.'),
 };
 
 const alternativeNames = z.array(value.alternativeName).describe('More names and addresses for the certificate.');
@@ -40,15 +40,19 @@ const alternativeNames = z.array(value.alternativeName).describe('More names and
 export const clusterSchema = fields({
   clusterName: value.text.describe("The cluster's name in kubeconfigs."),
   kubernetesVersion: value.text.describe("The control plane's version. By default, the installed kubelet's."),
-  controlPlaneEndpoint: value.endpoint.describe('The stable address of the API, which several control planes need.'),
+  controlPlaneEndpoint: value.endpoint.describe(
+    'A stable address for the API. Required for more than one control plane.',
+  ),
   certificatesDir: value.absolutePath.describe('Where certificates and keys are kept.'),
   imageRepository: value.imageRepository.describe('Where images are pulled from.'),
   encryptionAlgorithm: z
     .enum(['RSA-2048', 'RSA-3072', 'RSA-4096', 'ECDSA-P256', 'ECDSA-P384'])
-    .describe('The kind of keys to make.'),
-  certificateValidityPeriod: value.positiveDuration.describe('The lifetime of certificates other than authorities.'),
-  caCertificateValidityPeriod: value.positiveDuration.describe('The lifetime of certificate authorities.'),
-  featureGates: z.record(value.text, value.flag).describe("kubeadm's own gates. A component's go in its extraArgs."),
+    .describe('The type of keys to generate.'),
+  certificateValidityPeriod: value.positiveDuration.describe('The lifetime of certificates other than CAs.'),
+  caCertificateValidityPeriod: value.positiveDuration.describe('The lifetime of CA certificates.'),
+  featureGates: z
+    .record(value.text, value.flag)
+    .describe("kubeadm's feature gates. Set a component's gates in its extraArgs."),
   networking: fields({
     serviceSubnet: value.subnets.describe('The range for Services, or one of each family joined by a comma.'),
     podSubnet: value.subnets.describe('The range for pods, or one of each family joined by a comma.'),
@@ -75,8 +79,8 @@ export const clusterSchema = fields({
   apiServer: fields({ ...component, certSANs: alternativeNames }),
   controllerManager: fields(component),
   scheduler: fields(component),
-  dns: fields({ ...image, disabled: value.flag.describe('Leave CoreDNS out.') }),
-  proxy: fields({ disabled: value.flag.describe('Leave kube-proxy out.') }),
+  dns: fields({ ...image, disabled: value.flag.describe('Do not install CoreDNS.') }),
+  proxy: fields({ disabled: value.flag.describe('Do not install kube-proxy.') }),
 });
 
 export type ClusterDocument = z.infer<typeof clusterSchema>;

@@ -12,8 +12,8 @@ import {
   type UpgradeDocument,
 } from './node.ts';
 
-export const API_VERSION = 'kubeadm.k8s.io/v1beta4';
-export const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];
+const API_VERSION = 'kubeadm.k8s.io/v1beta4';
+const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];
 
 /** What each kind of document holds, apart from `apiVersion` and `kind`. */
 export interface Contents {
@@ -35,8 +35,8 @@ interface KindDefinition {
   schema: z.ZodObject;
 }
 
-/** A component's own document is for that component to judge. */
-const whole = z.looseObject({});
+/** A component validates its own configuration. */
+const unchecked = z.looseObject({});
 
 export const KINDS: Record<Kind, KindDefinition> = {
   InitConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: initSchema },
@@ -44,11 +44,15 @@ export const KINDS: Record<Kind, KindDefinition> = {
   JoinConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: joinSchema },
   ResetConfiguration: { apiVersion: API_VERSION, older: [], schema: resetSchema },
   UpgradeConfiguration: { apiVersion: API_VERSION, older: [], schema: upgradeSchema },
-  KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: whole },
-  KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: whole },
+  KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: unchecked },
+  KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: unchecked },
 };
 
 export const KIND_NAMES = Object.keys(KINDS) as Kind[];
+
+export const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'] as const;
+/** Those that the cluster stores for all its nodes. */
+export const CLUSTER_WIDE_KINDS = ['ClusterConfiguration', ...COMPONENT_KINDS] as const;
 
 export function withHeader(kind: Kind, contents: object): JsonObject {
   return { apiVersion: KINDS[kind].apiVersion, kind, ...contents };

@@ -10,10 +10,10 @@ const taint = z.strictObject({
 });
 
 const ignorePreflightErrors = value.words.describe('Checks whose errors become warnings, or "all".');
-const skipPhases = value.words.describe('Phases to leave out, such as addon/kube-proxy.');
+const skipPhases = value.words.describe('Phases to skip, such as addon/kube-proxy.');
 const dryRun = value.flag.describe('Show what would change, and change nothing.');
 const patches = fields({ directory: value.text.describe('Holds files named target[suffix][+type].yaml or .json.') });
-const criSocket = value.criSocket.describe("The container runtime's socket. By default, the one that answers.");
+const criSocket = value.criSocket.describe("The container runtime's socket. By default, it is detected.");
 const imagePullSerial = value.flag.describe('Pull one image at a time.');
 
 const timeouts = fields({
@@ -29,7 +29,7 @@ const timeouts = fields({
 const nodeRegistration = fields({
   name: value.nodeName.describe("The Node's name. By default, the host's."),
   criSocket,
-  taints: z.array(taint).describe('Left out, a control plane gets its usual taint. Write [] for none.'),
+  taints: z.array(taint).describe('If unset, a control plane gets the default taint. Write [] for none.'),
   kubeletExtraArgs: value.argumentList.describe("Flags for this node's kubelet."),
   ignorePreflightErrors,
   imagePullPolicy: value.imagePullPolicy,
@@ -48,7 +48,7 @@ export const initSchema = fields({
     fields({
       token: value.token.describe('By default, a random one.'),
       description: value.text,
-      ttl: value.duration.describe('0 is for ever.'),
+      ttl: value.duration.describe('0 means that it never expires.'),
       expires: value.time,
       usages: z.array(z.enum(['signing', 'authentication'])),
       groups: z.array(value.tokenGroup),
@@ -69,11 +69,15 @@ export const joinSchema = fields({
     bootstrapToken: fields({
       token: value.token,
       apiServerEndpoint: value.endpointWithPort,
-      caCertHashes: z.array(value.caCertHash).describe("Pins of the cluster's CA, as the join command shows them."),
+      caCertHashes: z
+        .array(value.caCertHash)
+        .describe("Hashes of the cluster CA's public key, as the join command shows them."),
       unsafeSkipCAVerification: value.flag,
     }),
     file: fields({ kubeConfigPath: value.text.describe('The path or https URL of a kubeconfig.') }),
-    tlsBootstrapToken: value.token.describe("The kubelet's first credential. By default, the discovery token."),
+    tlsBootstrapToken: value.token.describe(
+      "The token for the kubelet's TLS bootstrap. By default, the discovery token.",
+    ),
   }),
   controlPlane: fields({ localAPIEndpoint, certificateKey }).describe('Makes this node a control plane.'),
   nodeRegistration,
@@ -87,7 +91,7 @@ export const resetSchema = fields({
   certificatesDir: value.absolutePath,
   criSocket,
   cleanupTmpDir: value.flag.describe('Also empty /etc/kubernetes/tmp.'),
-  force: value.flag.describe('Do not ask first.'),
+  force: value.flag.describe('Do not ask for confirmation.'),
   ignorePreflightErrors,
   unmountFlags: z.array(z.enum(['MNT_FORCE', 'MNT_DETACH', 'MNT_EXPIRE', 'UMOUNT_NOFOLLOW'])),
   skipPhases,

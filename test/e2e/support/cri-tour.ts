@@ -15,7 +15,6 @@ const seen = {
   image: await cri.imageStatus(status.settings.sandboxImage!),
   absentImage: (await cri.imageStatus('lab.invalid/absent:1')) ?? null,
   sandbox,
-  sandboxStatus: await cri.sandboxStatus(sandbox.id),
   otherSandboxes: await cri.listSandboxes({ labels: { no: 'such' } }),
   running,
   exited: await cri.containerStatus(exited.id),

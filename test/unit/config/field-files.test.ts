@@ -15,7 +15,10 @@ const OUTCOMES = {
   ],
   'ipv6-pod-subnet-80': [OLD, /^error .*line 6: networking.podSubnet .*wider than \/64, or set node-cidr-mask-size/],
   'join-miscased-key': [/^error config-unknown-field .*line 8: .*cACertHashes.*Did you mean caCertHashes\?/],
-  'join-reserved-role-label': [OLD, /^error .*line 10: .*node-labels .*node-role.kubernetes.io\/worker.*kubelet exits/],
+  'join-reserved-role-label': [
+    OLD,
+    /^error .*line 10: .*node-labels .*node-role.kubernetes.io\/worker.*kubelet would exit/,
+  ],
   'placeholder-address': [
     /^error token-public .*line 4: .*token is the public example.*Leave it out/,
     /^warning config-placeholder .*line 7: .*1.2.3.4/,
@@ -60,7 +63,7 @@ test('unquoted values keep their text', async () => {
   expect(cluster.apiServer.extraArgs?.map(({ value }) => value)).toEqual(['true', '14', 'true']);
 });
 
-test.each(accepted)('%s means the same once migrated, and is then free of slips', async (name) => {
+test.each(accepted)('%s means the same once migrated, and then needs no corrections', async (name) => {
   const { documents } = await migrateFile(hostWith(fixture(name)), 'c.yaml');
   const migrated = documents.map(toYaml).join('---\n');
   const load = async (text: string) => ({

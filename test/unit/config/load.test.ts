@@ -131,9 +131,9 @@ describe('init', () => {
     [{ 'scheduler-extra-args': ['v'] }, {}, '--scheduler-extra-args: "v" must have the form name=value'],
     [{ 'apiserver-advertise-address': '127.0.0.1' }, {}, 'a loopback address'],
     [{ 'kubernetes-version': 'stable-1.36' }, {}, 'does not look labels up'],
-    [{}, kubelet('v1.29.3'), 'installed kubelet, v1.29.3'],
+    [{}, kubelet('v1.29.3'), "installed kubelet's version, v1.29.3"],
     [{}, { machine: { hostname: 'my_host' } }, '--node-name'],
-    [{}, sockets('crio', 'containerd'), 'Several container runtimes answer'],
+    [{}, sockets('crio', 'containerd'), 'Several container runtimes are running'],
   ])('refuses %j: $2', async (flags, options, expected) => {
     expect(await linesOf(initFrom(undefined, flags, options))).toEqual([expect.stringContaining(expected)]);
   });

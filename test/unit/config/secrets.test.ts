@@ -30,7 +30,7 @@ test("each of join's secrets has a file of its own", async () => {
 
 test.each([
   ['\n', { 'token-file': 'token' }, '--token-file: token is empty.'],
-  [`${TOKEN}\n${TOKEN}`, { 'token-file': 'token' }, '--token-file: token must hold one word, and nothing else.'],
+  [`${TOKEN}\n${TOKEN}`, { 'token-file': 'token' }, '--token-file: token must contain one word and nothing else.'],
   [
     TOKEN,
     { 'certificate-key-file': 'token' },
@@ -75,6 +75,6 @@ test("an origin keeps neither a variable's value nor a secret argument's", async
 test.each(['a"b', "a'b", 'a\\b'])('the kubelet argument %s would not arrive whole, and is refused', async (value) => {
   const body = `nodeRegistration: {kubeletExtraArgs: [{name: provider-id, value: ${JSON.stringify(value)}}]}`;
   expect(await enforceChecks(doc('Init', body))).toEqual([
-    expect.stringMatching(/^error .*provider-id holds a quote or a/),
+    expect.stringMatching(/^error .*provider-id contains a quote or a/),
   ]);
 });

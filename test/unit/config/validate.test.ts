@@ -47,11 +47,14 @@ describe('one error', () => {
     [cluster('certificateValidityPeriod: 8760000h'), 'at most 292 years'],
     [cluster('networking: [a]'), 'networking must be a mapping of keys to values, not a list'],
     [cluster('networking: {podSubnet: "10.0.0.0/16,10.1.0.0/16"}'), 'an IPv4 and an IPv6 range'],
-    [cluster('networking: {podSubnet: "fd00::/32"}'), 'holds more than 65536'],
+    [cluster('networking: {podSubnet: "fd00::/32"}'), 'contains more than 65536'],
     [cluster('featureGates: {PublicKeyECDSA: true}'), 'Did you mean PublicKeysECDSA?'],
     [cluster('featureGates: {RootlessControlPlane: true}'), 'config-unsupported'],
     [cluster('featureGates: {EtcdLearnerMode: false}'), 'config-unsupported'],
-    [cluster('featureGates: {EtcdLearnerMode: true}\nkubernetesVersion: v1.34.0'), 'not a gate of kubeadm v1.34.0'],
+    [
+      cluster('featureGates: {EtcdLearnerMode: true}\nkubernetesVersion: v1.34.0'),
+      'not a feature gate of kubeadm v1.34.0',
+    ],
     [cluster('featureGates: {NodeLocalCRISocket: false}\nkubernetesVersion: v1.36.0'), 'cannot be turned off'],
     [cluster('dns: {type: kube-dns}', 'v1beta2'), 'always CoreDNS'],
     [cluster('etcd: {local: {}, external: {endpoints: ["https://e:2379"]}}'), 'together with etcd.local'],
@@ -61,7 +64,7 @@ describe('one error', () => {
     [cluster('etcd: {external: {endpoints: ["http://e"], caFile: /a, certFile: /c, keyFile: /k}}'), 'https://'],
     [cluster('etcd: {external: {endpoints: ["https://e"], httpEndpoints: []}}'), 'config-unsupported'],
     [cluster('scheduler: {extraVolumes: [{name: a, hostPath: /a}]}'), 'extraVolumes[0].mountPath is missing'],
-    [cluster('scheduler: {extraArgs: [{name: v, value: [1]}]}'), 'must be text, not a list'],
+    [cluster('scheduler: {extraArgs: [{name: v, value: [1]}]}'), 'must be a string, not a list'],
     [init('localAPIEndpoint: {advertiseAddress: cp.example.test}'), 'must be an IP address'],
     [init('nodeRegistration: {name: my_node}'), 'must be a DNS name'],
     [init('nodeRegistration: {criSocket: "tcp://localhost:1"}'), 'must be a socket'],
@@ -94,16 +97,16 @@ describe('one warning', () => {
     [argument('apiServer', 'anonymous-auth', 'false'), 'probes'],
     [argument('apiServer', 'audit-policy-file', '/etc/audit.yaml'), 'apiServer.extraVolumes'],
     [argument('scheduler', 'config', '/etc/kubernetes/pki/s.yaml'), 'scheduler.extraVolumes'],
-    [cluster('certificateValidityPeriod: 100000h'), 'their authority expires'],
+    [cluster('certificateValidityPeriod: 100000h'), 'their CA expires'],
     [cluster('networking: {podSubnet: 10.244.0.0/24}'), 'one node only'],
-    [cluster('featureGates: {PublicKeysECDSA: true}\nencryptionAlgorithm: RSA-4096'), 'outranked'],
-    [init('timeouts: {discovery: 0s}'), 'taken as the default'],
+    [cluster('featureGates: {PublicKeysECDSA: true}\nencryptionAlgorithm: RSA-4096'), 'overridden'],
+    [init('timeouts: {discovery: 0s}'), 'so the default is used'],
     [init('bootstrapTokens: [{expires: 2040-01-02 03:04:05+0530}]'), 'Write "2040-01-02T03:04:05.05:30"'],
     [kubeletArgument('network-plugin', 'cni'), 'no longer has'],
     [`${init('localAPIEndpoint: {advertiseAddress: "fd00::1"}')}---\n${cluster('')}`, 'Put an IPv6 range first'],
     [`${init('localAPIEndpoint: {advertiseAddress: 10.100.0.5}')}---\n${cluster('')}`, "this node's own address"],
     ['apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nhostnameOverride: a', 'one node'],
-    [`${init('')}---\napiVersion: audit.k8s.io/v1\nkind: Policy`, 'is not read'],
+    [`${init('')}---\napiVersion: audit.k8s.io/v1\nkind: Policy`, 'is ignored'],
   ])('%#: $1', async (text, expected) => {
     expect(await enforceChecks(text)).toEqual([expect.stringMatching(new RegExp(`^warning .*${expected}`))]);
   });
@@ -139,10 +142,10 @@ test.each([
   ['controlPlaneEndpoint: https://lb:443/', 'controlPlaneEndpoint: lb:443'],
   ['imageRepository: mirror.example.test/', 'imageRepository: mirror.example.test'],
   ['networking: {podSubnet: [10.244.0.0/16, "fd00::/56"]}', 'networking: {podSubnet: "10.244.0.0/16, fd00::/56"}'],
-])('the slip %s means %s', async (slip, meant) => {
-  const [slipped, right] = await Promise.all([initFrom(cluster(slip)), initFrom(cluster(meant))]);
-  expect(slipped.cluster).toEqual(right.cluster);
-  expect(slipped.findings.map(({ id }) => id)).toEqual(['config-slip']);
+])('%s is corrected to %s', async (written, meant) => {
+  const [corrected, right] = await Promise.all([initFrom(cluster(written)), initFrom(cluster(meant))]);
+  expect(corrected.cluster).toEqual(right.cluster);
+  expect(corrected.findings.map(({ id }) => id)).toEqual(['config-slip']);
   expect(right.findings).toEqual([]);
 });
 

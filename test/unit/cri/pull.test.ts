@@ -65,13 +65,13 @@ test.each([
     'does not resolve',
   ],
   ['dial tcp 192.0.2.1:443: connect: connection refused', 'registry-unreachable', 'refused'],
-  ['dial tcp 192.0.2.1:443: i/o timeout', 'registry-unreachable', 'does not answer'],
+  ['dial tcp 192.0.2.1:443: i/o timeout', 'registry-unreachable', 'is not responding'],
   ['proxyconnect tcp: dial tcp: lookup proxy: no such host', 'registry-unreachable', 'proxy'],
   ['tls: failed to verify certificate: x509: certificate signed by unknown authority', 'registry-tls', 'certificate'],
   ['http: server gave HTTP response to HTTPS client', 'registry-tls', 'plain HTTP'],
   ['unexpected status from HEAD request: 401 Unauthorized', 'registry-denied', 'denies'],
   ['failed to resolve reference: registry.example/etcd:1: not found', 'image-not-found', 'not found'],
-  ['something new', 'image-pull-failed', 'gave up'],
+  ['something new', 'image-pull-failed', 'returned an error'],
 ])('"%s" is one %s for all images', async (details, id, words) => {
   const { runtime, pull } = pulling();
   runtime.pull = async () => details;

@@ -26,7 +26,7 @@ test("a node's kubeconfig needs a CA, and a person's does not", async () => {
 });
 
 test.each(['client-certificate', 'client-key', 'tokenFile'])(
-  'with its %s missing, a kubeconfig still tells of its cluster, and sends nothing',
+  'with its %s missing, a kubeconfig still identifies its cluster, and sends nothing',
   async (key) => {
     const access = await read('/root/config', { 'certificate-authority': 'ca.crt' }, { [key]: 'gone' });
     expect(access).toMatchObject({ server, ca: 'CA' });

@@ -73,8 +73,8 @@ describe('by token', () => {
   const refusedConnection = new ConnectionError('refused', { stage: 'connect', code: 'ECONNREFUSED', target: 'a:1' });
   test.each([
     ['connection-refused', /refused/, () => Promise.reject(refusedConnection)],
-    ['discovery-not-ready', /not give out/, (server) => server.refusal(403, 'forbidden')],
-    ['discovery-not-ready', /no anonymous/, (server) => server.refusal(401, 'Unauthorized')],
+    ['discovery-not-ready', /not published/, (server) => server.refusal(403, 'forbidden')],
+    ['discovery-not-ready', /rejects anonymous/, (server) => server.refusal(401, 'Unauthorized')],
     ['discovery-bad-answer', /not a Kubernetes API/, () => ({ status: 404, headers: {}, body: '<html>' })],
     ['token-unknown', /k3x9qa is not known/, (server, { headers }) => headers.authorization && server.refusal(401, '')],
   ])('%s is the error once time has run out', async (id, cause, answer) => {

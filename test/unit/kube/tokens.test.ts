@@ -10,8 +10,8 @@ import {
   encodeToken,
   ensureToken,
   generateToken,
+  hasExpired,
   listTokens,
-  tokenIsLive,
 } from '../../../src/kube/tokens.ts';
 import { tokenPrinter } from '../../../src/output/token-list.ts';
 import { authority, failsWith, hostWithApi, HOUR, SERVER, TOKEN } from './support.ts';
@@ -54,10 +54,11 @@ describe('ensureToken', () => {
     expect(await listTokens(api)).toEqual([first]);
 
     await host.clock.sleep(20 * HOUR);
-    expect(await tokenIsLive(api, TOKEN, host.clock.now())).toBe(false);
+    expect(hasExpired(first, host.clock.now())).toBe(true);
     expect(await ensureToken(api, spec, host.clock.now())).toBe(true);
-    expect(await tokenIsLive(api, TOKEN, host.clock.now())).toBe(true);
-    expect(await tokenIsLive(api, 'k3x9qa.0000000000000000', host.clock.now())).toBe(false);
+    const [renewed] = await listTokens(api);
+    expect(renewed.token).toBe(TOKEN);
+    expect(hasExpired(renewed, host.clock.now())).toBe(false);
   });
 
   test.each([{ ttl: '0s' }, { ttl: '48h' }, { groups: [] }, { usages: ['signing'] }])(

@@ -94,7 +94,7 @@ test.each([
 ])('%s would not be applied, so it is refused with the name %s', async (name, right) => {
   await expect(checkPatches(hostWith({ [name]: 'a: 1' }), '/p')).rejects.toMatchObject({
     kind: 'invalid',
-    findings: [{ id: 'patch-invalid', remedies: [{ text: expect.stringContaining(`as to ${right},`) }] }],
+    findings: [{ id: 'patch-invalid', remedies: [{ text: expect.stringContaining(`for example to ${right},`) }] }],
   });
 });
 
