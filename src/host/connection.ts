@@ -12,7 +12,8 @@ const SHOW_DATE: Remedy = { kind: 'inspect', argv: ['date', '-u'] };
 
 /**
  * Says why a peer cannot be reached. `what` names it, as in "the API server". The finding is a warning because any of
- * these may heal; a wait that runs out of time makes it an error.
+ * these may be temporary; a wait that times out makes it an error. Where kubectl and kubeadm print a well-known text
+ * for a cause, it starts with that text, which users recognize and search for.
  */
 export function explainConnection(error: ConnectionError, what: string): Finding {
   const [id, why, ...remedies] = explain(error);
@@ -23,27 +24,27 @@ export function explainConnection(error: ConnectionError, what: string): Finding
 }
 
 function explain(error: ConnectionError): Explanation {
-  // Once a tunnel stands, what goes wrong is between the two ends.
+  // Once the tunnel is established, an error is no longer the proxy's.
   if (error.stage === 'proxy' || (error.proxy && ['dns', 'connect'].includes(error.stage))) return ofProxy(error);
   if (error.stage === 'dns') return ofDns(error);
   if (error.stage === 'connect' && !DROPPED.test(error.code)) {
     return error.target.startsWith('/') ? ofSocket(error) : ofConnect(error);
   }
   if (error.code === 'EMSGSIZE') {
-    return ['connection-failed', error.message, advice('Check that the address leads to the right server.')];
+    return ['connection-failed', error.message, advice('Check that the address points to the right server.')];
   }
   if (error.code === 'ETIMEDOUT') {
     return [
       'connection-closed',
-      'it accepts the connection and then does not answer',
+      `${error.stage === 'tls' ? 'TLS handshake timeout' : 'i/o timeout'}. It accepts the connection but does not respond`,
       advice('Check that the server is not overloaded, and that a load balancer in between has a healthy backend.'),
     ];
   }
   if (DROPPED.test(error.code)) {
     return [
       'connection-closed',
-      'it accepts the connection and then drops it, as a load balancer with no healthy backend does',
-      advice('Check that the server runs, and that a load balancer in between lists it and passes TCP through.'),
+      'connection reset by peer. It accepts the connection and then closes it, as a load balancer with no healthy backend does',
+      advice('Check that the server is running, and that a load balancer in between lists it and passes TCP through.'),
     ];
   }
   return error.stage === 'tls' || /SSL|TLS/.test(error.code) ? ofTls(error) : ofUnknown(error);
@@ -54,12 +55,12 @@ function ofProxy({ proxy, target, code }: ConnectionError): Explanation {
     return [
       'connection-proxy',
       `the request would go to ${proxy}, and nodeboot can use only http:// and https:// proxies`,
-      advice(`Add ${splitHostPort(target).host} to NO_PROXY, or name an HTTP proxy in HTTPS_PROXY.`),
+      advice(`Add ${splitHostPort(target).host} to NO_PROXY, or set HTTPS_PROXY to an HTTP proxy.`),
     ];
   }
   return [
     'connection-proxy',
-    `the request goes to the proxy${proxy ? ` ${proxy}` : ''}, which does not pass it on (${code})`,
+    `the request goes to the proxy${proxy ? ` ${proxy}` : ''}, which does not forward it (${code})`,
     advice(`If ${splitHostPort(target).host} needs no proxy, add it to NO_PROXY. Otherwise check HTTPS_PROXY.`),
   ];
 }
@@ -69,7 +70,7 @@ function ofDns({ target, code }: ConnectionError): Explanation {
   const unknown = code === 'ENOTFOUND' || code === 'ENODATA';
   return [
     'connection-dns',
-    unknown ? `DNS does not know the name ${host}` : `no DNS server answers for the name ${host}`,
+    unknown ? `no such host. DNS has no record for ${host}` : `no DNS server responds to the lookup of ${host}`,
     advice(`${unknown ? 'Create its DNS record' : 'Check /etc/resolv.conf'}, or add ${host} to /etc/hosts.`),
     { kind: 'inspect', argv: ['getent', 'hosts', host] },
   ];
@@ -79,10 +80,14 @@ function ofSocket(error: ConnectionError): Explanation {
   switch (error.code) {
     case 'ENOENT':
     case 'ECONNREFUSED':
-      return ['connection-refused', 'nothing listens on that socket', advice('Start its server, or correct the path.')];
+      return [
+        'connection-refused',
+        `${error.code === 'ENOENT' ? 'no such file or directory' : 'connection refused'}. Nothing is listening on that socket`,
+        advice('Start the service, or correct the path.'),
+      ];
     case 'EACCES':
     case 'EPERM':
-      return ['connection-blocked', 'this user may not open that socket', advice('Run as root.')];
+      return ['connection-blocked', 'permission denied. This user cannot open that socket', advice('Run as root.')];
     default:
       return ofUnknown(error);
   }
@@ -94,27 +99,27 @@ function ofConnect(error: ConnectionError): Explanation {
     case 'ECONNREFUSED':
       return [
         'connection-refused',
-        'the connection is refused, so nothing listens on that port yet',
+        'connection refused. Nothing is listening on that port',
         advice(`Check the address, and that the server or load balancer on ${host} has started.`),
       ];
     case 'ETIMEDOUT':
       return [
         'connection-silent',
-        'there is no answer at all, so a firewall drops the packets or the machine is off',
+        'i/o timeout. A firewall is dropping the packets, or the machine is down',
         advice(`Allow TCP port ${port} to ${host} in the firewalls of both hosts and between them.`),
       ];
     case 'EHOSTUNREACH':
     case 'EHOSTDOWN':
       return [
         'connection-no-route',
-        'there is no route to the host, so no machine has that address or a firewall rejects it',
+        'no route to host. No machine has that address, or a firewall rejects the connection',
         advice(`Check the address, and that the machine or load balancer that should have ${host} is up.`),
       ];
     case 'ENETUNREACH':
     case 'EADDRNOTAVAIL':
       return [
         'connection-no-route',
-        'this host has no route to that network',
+        `${error.code === 'ENETUNREACH' ? 'network is unreachable' : 'cannot assign requested address'}. This host has no route to that network`,
         advice(`Check the address, or add a route to ${host}.`),
         { kind: 'inspect', argv: ['ip', 'route', 'get', host] },
       ];
@@ -122,7 +127,7 @@ function ofConnect(error: ConnectionError): Explanation {
     case 'EPERM':
       return [
         'connection-blocked',
-        'a firewall rule or security policy on this host blocks it',
+        `${error.code === 'EPERM' ? 'operation not permitted' : 'permission denied'}. A firewall rule or security policy on this host blocks the connection`,
         advice(`Allow outgoing TCP to port ${port} of ${host}.`),
       ];
     default:
@@ -135,15 +140,15 @@ function ofTls({ code, target }: ConnectionError): Explanation {
   if (code === 'CERT_NOT_YET_VALID') {
     return [
       'tls-clock-behind',
-      'its certificate is not valid yet, so the clock of this host is behind',
-      advice('Set the clock of this host, and keep it set with NTP.'),
+      "x509: certificate has expired or is not yet valid. Its certificate is not valid yet, so this host's clock is behind",
+      advice("Set this host's clock, and keep it synchronized with NTP."),
       SHOW_DATE,
     ];
   }
   if (code === 'CERT_HAS_EXPIRED') {
     return [
       'tls-expired',
-      'its certificate has expired, or the clock of this host is ahead',
+      "x509: certificate has expired or is not yet valid. Its certificate has expired, or this host's clock is ahead",
       advice('Check the clock. If it is right, renew the certificates on that server: nodeboot certs renew all.'),
       SHOW_DATE,
     ];
@@ -151,31 +156,33 @@ function ofTls({ code, target }: ConnectionError): Explanation {
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
     return [
       'tls-wrong-name',
-      `its TLS certificate is not valid for ${host}`,
+      `x509: certificate is valid for other names, not ${host}`,
       advice(`Use a name that the certificate has, or add ${host} to it (for the API server, apiServer.certSANs).`),
     ];
   }
   if (UNTRUSTED.test(code)) {
     return [
       'tls-untrusted',
-      'its TLS certificate is not signed by the expected authority',
-      advice('Check that the address leads to this cluster, and that a load balancer in between passes TCP through.'),
+      'x509: certificate signed by unknown authority. Its certificate is not signed by the expected CA',
+      advice('Check that the address points to this cluster, and that a load balancer in between passes TCP through.'),
     ];
   }
   if (/ALERT_(\w*CERTIFICATE|UNKNOWN_CA)/.test(code)) {
     return [
       'tls-failed',
-      'it turns down the client certificate',
+      'tls: bad certificate. It rejects the client certificate',
       advice('Check that the client certificate is from this cluster and has not expired.'),
     ];
   }
   return [
     'tls-failed',
-    /WRONG_VERSION_NUMBER|PACKET_LENGTH|EPROTO/.test(code) ? 'what listens there does not speak TLS' : 'TLS fails',
+    /WRONG_VERSION_NUMBER|PACKET_LENGTH|EPROTO/.test(code)
+      ? 'the server on that port does not use TLS'
+      : 'the TLS handshake failed',
     advice('Check the port, and that a load balancer in between passes TCP through.'),
   ];
 }
 
 function ofUnknown({ code }: ConnectionError): Explanation {
-  return ['connection-failed', `the connection fails with ${code}`];
+  return ['connection-failed', `the connection failed with ${code}`];
 }
