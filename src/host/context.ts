@@ -6,7 +6,7 @@ export interface Observer {
   progress(this: void, text: string): void;
   /** A finding that does not end the run. The same one is shown only once. */
   report(this: void, finding: Finding): void;
-  /** Shows why the run is waiting. It is no part of the result, since it may heal. */
+  /** Shows why the run is waiting. It is not part of the result, since it may be temporary. */
   waiting(this: void, reason: Finding): void;
 }
 

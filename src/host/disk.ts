@@ -23,8 +23,8 @@ export interface DiskSpace {
 export type Content = string | Uint8Array | AsyncIterable<Uint8Array>;
 
 /**
- * System calls on files, one to a method, with their errors and with no promise that a change outlives a power cut.
- * `Files` builds that promise on top; this is the seam at which a preview or a test swaps the disk.
+ * System calls on files, one per method, with no guarantee that a change survives a power failure.
+ * `Files` adds that guarantee. A preview or a test replaces this layer.
  */
 export interface Disk {
   read(path: string): Promise<Buffer>;

@@ -18,13 +18,13 @@ async function unlessAbsent<T>(read: Promise<T>): Promise<T | undefined> {
 }
 
 /**
- * Reads give undefined for what is absent, and throw for what cannot be read. A change is whole and durable by the
- * time it returns; those that return a boolean tell whether anything had to change.
+ * Reads return undefined if the path is absent, and throw if it cannot be read. A change is atomic and durable by the
+ * time it returns. A boolean result says whether anything changed.
  */
 export class Files {
   readonly #disk: Disk;
   readonly #onEffect: (effect: Effect) => void;
-  readonly #turns = new Map<string, Promise<unknown>>();
+  readonly #pending = new Map<string, Promise<unknown>>();
 
   constructor(disk: Disk, onEffect: (effect: Effect) => void = () => {}) {
     this.#disk = disk;
@@ -117,7 +117,7 @@ export class Files {
     await this.#write(path, content, mode, owner ?? (await this.stat(path))?.owner);
   }
 
-  /** `write` for a command's output, which is the caller's own, whoever owned a file of that name. */
+  /** `write` for a command's output, which belongs to the caller even if it replaces another user's file. */
   async writeAsCaller(path: string, content: Content, mode: number): Promise<void> {
     await this.#write(path, content, mode, undefined);
   }
@@ -159,12 +159,12 @@ export class Files {
 
   /** Missing parents get mode 0755. A directory that exists keeps its mode. */
   makeDirectory(path: string, mode = 0o755): Promise<boolean> {
-    return this.#inTurn(`${path}/`, async () => {
+    return this.#serialize(`${path}/`, async () => {
       if (await this.exists(path)) return false;
       await this.makeDirectory(dirname(path));
-      this.#announce(`make the directory ${path}`);
+      this.#announce(`create the directory ${path}`);
       await this.#disk.makeDirectory(path, mode).catch((error: unknown) => {
-        // A service that was just started makes some of the same directories.
+        // A service that was just started creates some of the same directories.
         if (codeOf(error) !== 'EEXIST') throw error;
       });
       await this.#disk.sync(dirname(path));
@@ -180,7 +180,7 @@ export class Files {
   }
 
   /**
-   * Removes a file, a link, or a directory with all that is in it. It never follows a link and never crosses a mount
+   * Removes a file, a link, or a directory with its contents. It never follows a link and never crosses a mount
    * point: with anything mounted at or below the path it removes nothing, and fails with `EBUSY`.
    */
   async remove(path: string): Promise<boolean> {
@@ -193,7 +193,7 @@ export class Files {
     return true;
   }
 
-  /** Like `remove` for all that a directory holds. The directory itself stays, and may be a mount point. */
+  /** Like `remove` for a directory's contents. The directory itself stays, and may be a mount point. */
   async empty(directory: string): Promise<boolean> {
     const names = (await this.list(directory)).filter((name) => name !== 'lost+found');
     if (names.length === 0) return false;
@@ -249,28 +249,28 @@ export class Files {
   }
 
   async #replace(path: string, make: (temporary: string) => Promise<void>): Promise<void> {
-    // The kubelet ignores dot-files among its manifests. The name is fixed so that a rerun clears a killed run's.
+    // The kubelet ignores dot-files among its manifests. The name is fixed so that a rerun removes a leftover.
     const temporary = join(dirname(path), `.${basename(path)}.nodeboot`);
     await this.makeDirectory(dirname(path));
-    await this.#inTurn(path, async () => {
+    await this.#serialize(path, async () => {
       if (await this.lstat(temporary)) await this.#disk.unlink(temporary);
       try {
         await make(temporary);
         await this.#disk.rename(temporary, path);
       } catch (error) {
         await this.#disk.unlink(temporary).catch(() => {});
-        // A failed write names no file of its own accord.
+        // Node's error for a failed write has no path.
         throw error instanceof Error && codeOf(error) ? Object.assign(error, { path }) : error;
       }
       await this.#disk.sync(dirname(path));
     });
   }
 
-  /** Phases run side by side, so changes to one path wait for each other. */
-  #inTurn<T>(key: string, change: () => Promise<T>): Promise<T> {
-    const turn = (this.#turns.get(key) ?? Promise.resolve()).then(change, change);
-    this.#turns.set(key, turn);
-    return turn;
+  /** Phases run concurrently, so changes to one path wait for each other. */
+  #serialize<T>(key: string, change: () => Promise<T>): Promise<T> {
+    const result = (this.#pending.get(key) ?? Promise.resolve()).then(change, change);
+    this.#pending.set(key, result);
+    return result;
   }
 
   #announce(summary: string): void {

@@ -16,13 +16,13 @@ export interface Machine {
   uid: number;
   pid: number;
   cpus: number;
-  /** In Go's words: `amd64`, `arm64`. */
+  /** As Go names it: `amd64`, `arm64`. */
   architecture: string;
   workingDirectory: string;
   environment: Readonly<Record<string, string | undefined>>;
 }
 
-/** The only door to this machine. It is real, a preview for `--dry-run`, or a simulation in tests. */
+/** All access to this machine. It is real, a preview for `--dry-run`, or a simulation in tests. */
 export interface Host {
   files: Files;
   processes: Processes;
@@ -31,11 +31,10 @@ export interface Host {
   machine: Machine;
   /** For prompts, refusals and what is printed. No phase asks: a preview swaps the effects themselves. */
   isPreview: boolean;
-  /** Fires when the run is stopped. Requests, programs and sleeps under way then reject. */
+  /** Fires when the run is stopped. Requests, programs and sleeps in progress then reject. */
   signal: AbortSignal;
   /**
-   * Runs a wait for something that earlier effects should bring about. A preview had no such effects, so it takes the
-   * wait as met and does not call `wait`.
+   * Runs a wait for something that earlier effects should cause. A preview made no changes, so it skips the wait.
    */
   settle(wait: () => Promise<void>): Promise<void>;
   /** Takes a lock that is held until this process ends. It does not wait. */
@@ -44,7 +43,7 @@ export interface Host {
 
 export type LockResult = { taken: true } | { taken: false; holder?: number };
 
-/** A change to the machine or the cluster. `-v` prints each, and a preview lists them in place of making them. */
+/** A change to the machine or the cluster. `-v` prints each, and a preview lists them instead of making them. */
 export interface Effect {
   kind: 'file' | 'command' | 'request';
   summary: string;

@@ -1,3 +1,5 @@
+import { isWithin } from '../model/pod-mounts.ts';
+
 export const MOUNTINFO = '/proc/self/mountinfo';
 
 export interface Mount {
@@ -35,10 +37,10 @@ export function parseMounts(mountinfo: string): Mount[] {
   });
 }
 
-/** The mount on which a path, free of links, lies. */
+/** The mount that contains a path, whose symlinks must be resolved already. */
 export function mountHolding(mounts: Mount[], path: string): Mount | undefined {
   return mounts
-    .filter(({ point }) => point === '/' || path === point || path.startsWith(`${point}/`))
+    .filter(({ point }) => isWithin(path, point))
     .toSorted((one, other) => one.point.length - other.point.length)
     .at(-1);
 }

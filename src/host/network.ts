@@ -1,5 +1,5 @@
 export interface TlsOptions {
-  /** PEM. Without it, the system's authorities. */
+  /** PEM. Without it, the system's CAs. */
   ca?: string;
   cert?: string;
   key?: string;
@@ -30,7 +30,7 @@ export interface HttpOptions {
   timeoutMs?: number;
   /** Ignore the proxy variables, which otherwise apply by Go's rules. */
   direct?: boolean;
-  /** A longer answer fails with `EMSGSIZE`. Unless given, 8 MiB, and no limit for a stream. */
+  /** A larger response fails with `EMSGSIZE`. Unless given, 8 MiB, and no limit for a stream. */
   maxBytes?: number;
 }
 
@@ -69,7 +69,7 @@ export interface InterfaceAddress {
   cidr: string;
 }
 
-/** How far a connection got. `code` is Node's, such as `ECONNREFUSED` or `CERT_HAS_EXPIRED`; silence is `ETIMEDOUT`. */
+/** How far a connection got. `code` is Node's, like `ECONNREFUSED` or `CERT_HAS_EXPIRED`; a timeout is `ETIMEDOUT`. */
 export class ConnectionError extends Error {
   readonly stage: 'dns' | 'connect' | 'proxy' | 'tls' | 'response';
   readonly code: string;
@@ -87,15 +87,15 @@ export class ConnectionError extends Error {
   }
 }
 
-/** A peer that cannot be reached is a `ConnectionError`. Any answer, whatever its status, is returned. */
+/** A peer that cannot be reached is a `ConnectionError`. Any response, whatever its status, is returned. */
 export interface Network {
   request(request: HttpRequest): Promise<HttpResponse>;
-  /** The body of a 200 answer, in bounded memory. */
+  /** The body of a 200 response, in bounded memory. */
   stream(request: HttpOptions & HttpRead): AsyncIterable<Buffer>;
   grpc(call: GrpcCall): Promise<GrpcReply>;
   /** Opens a TCP connection, or one to a Unix socket, and closes it again. */
   connect(target: { host: string; port: number } | { path: string }, timeoutMs: number): Promise<void>;
-  /** The PEM certificate that a TLS server shows, unverified. */
+  /** The PEM certificate that a TLS server presents, unverified. */
   servedCertificate(host: string, port: number, tls?: TlsOptions): Promise<string>;
   /** As programs on this host resolve a name. */
   lookup(name: string, timeoutMs: number): Promise<string[]>;

@@ -19,7 +19,7 @@ export interface PreviewHost extends Host {
   preview(): Promise<Preview>;
 }
 
-/** Passes reads through, lays writes over them in memory, records every other change, and takes each wait as met. */
+/** Passes reads through, keeps writes in memory, records every other change, and skips waits. */
 export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
   const overlay = new OverlayDisk(disk);
   const actions: Effect[] = [];

@@ -5,7 +5,7 @@ export interface ProcessInfo {
   parent: number;
   /** The kernel's name for it, cut to 15 characters. */
   name: string;
-  /** Clock ticks from boot to its start. With the pid it names one process for good. */
+  /** Clock ticks from boot to its start. With the pid it identifies a process even if the pid is reused. */
   startTicks: number;
 }
 

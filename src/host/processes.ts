@@ -1,5 +1,5 @@
 export interface ProgramResult {
-  /** 127 where the program is missing, 124 where it ran out of time, and 128 where a signal ended it. */
+  /** 127 if the program is missing, 124 if it timed out, and 128 if a signal killed it. */
   status: number;
   stdout: string;
   stderr: string;
@@ -28,8 +28,8 @@ export interface Processes {
    * starts outlives this terminal and its Ctrl-C.
    */
   change(argv: string[], options?: ChangeOptions): Promise<ProgramResult>;
-  /** Starts a program that is to outlive nodeboot, with a clean environment and no terminal. */
+  /** Starts a program that outlives nodeboot, with a clean environment and no terminal. */
   startDetached(argv: string[]): Promise<void>;
-  /** A process that is gone already is not an error. */
+  /** A process that has already exited is not an error. */
   signal(pid: number, signal: NodeJS.Signals): Promise<void>;
 }

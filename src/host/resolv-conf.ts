@@ -5,7 +5,7 @@ const RESOLVED_UPSTREAMS = '/run/systemd/resolve/resolv.conf';
 const RESOLVED_STUB = /^\s*nameserver\s+127\.0\.0\.5[34]\b/m;
 
 /**
- * The kubelet's `resolvConf` on this host, or undefined where its default will do. A value that merely comes with the
+ * The kubelet's `resolvConf` on this host, or undefined if the default works. A value inherited from the
  * cluster may be a path that only its first node has, and a loopback stub is of no use inside a pod.
  */
 export async function hostResolvConf(

@@ -3,19 +3,19 @@ import { failed, Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import type { Context } from './context.ts';
 
-/** Why a wait goes on. */
+/** Why a wait continues. */
 export interface Pending {
   /** How far it is, in a few words. */
   progress?: string;
-  /** A cause that may yet heal. It is shown once it has lasted, and is the error if time runs out. */
+  /** A cause that may be temporary. It is shown if it persists, and becomes the error on a timeout. */
   reason?: Finding;
 }
 
-/** Looks for evidence of failure while a wait goes on. */
+/** Looks for evidence of failure during a wait. */
 export interface Watch {
-  /** Throws a `Failure` on what cannot heal. */
+  /** Throws a `Failure` if waiting cannot help. */
   look(): Promise<Pending>;
-  /** The best explanation there is once time has run out. */
+  /** The most likely cause of a timeout. */
   explainTimeout(): Promise<Finding | undefined>;
 }
 
@@ -23,7 +23,7 @@ export interface Wait {
   /** Follows "waiting for". */
   what: string;
   timeoutMs: number;
-  /** Throws a `Failure` on what cannot heal. */
+  /** Throws a `Failure` if waiting cannot help. */
   until(): Promise<boolean | Pending>;
   watch?: Watch;
   intervalMs?: number;
@@ -31,18 +31,18 @@ export interface Wait {
 
 const POLL_MS = 50;
 const WATCH_MS = 500;
-/** A wait that lasts longer is on a slow host, or for a peer that is away. */
+/** A wait that lasts longer is on a slow host, or for a peer that is down. */
 export const LONG_WAIT_MS = 20_000;
 const LONGEST_PAUSE_MS = 3000;
-/** Most reasons pass within moments, while a server starts. */
-const REASON_PATIENCE_MS = 3000;
+/** Most reasons disappear quickly, while a server starts. */
+const REASON_DELAY_MS = 3000;
 
-/** Waits for what earlier effects should bring about. A preview takes it as met. */
+/** Waits for the result of this run's earlier changes. A preview skips it. */
 export function waitFor(context: Context, wait: Wait): Promise<void> {
   return context.host.settle(() => poll(context, wait));
 }
 
-/** Waits for what does not depend on this run's effects, and so goes on in a preview too. */
+/** Waits for something that does not depend on this run's changes, so a preview waits too. */
 export async function poll(context: Context, wait: Wait): Promise<void> {
   const { clock } = context.host;
   const startedAt = clock.elapsed();
@@ -75,7 +75,7 @@ export async function poll(context: Context, wait: Wait): Promise<void> {
   }
 }
 
-/** Tight while an answer is likely at any moment. Later on, asking would take the CPU from what is waited for. */
+/** Polls often at first, then backs off so as not to take CPU from the component that is starting. */
 function pauseAfter(waitedMs: number, shortestMs: number): number {
   return waitedMs < LONG_WAIT_MS ? shortestMs : Math.max(shortestMs, Math.min(waitedMs / 40, LONGEST_PAUSE_MS));
 }
@@ -87,7 +87,7 @@ function announcer(context: Context, what: string): (pending: Pending, since: nu
     if (!reason) return;
     const now = context.host.clock.elapsed();
     if (!firstSeen.has(reason.id)) firstSeen.set(reason.id, since);
-    if (now - (firstSeen.get(reason.id) ?? now) >= REASON_PATIENCE_MS) context.waiting(reason);
+    if (now - (firstSeen.get(reason.id) ?? now) >= REASON_DELAY_MS) context.waiting(reason);
   };
 }
 
@@ -95,6 +95,6 @@ async function timedOut(wait: Wait, own: Pending, watched: Pending): Promise<Fai
   const reason = (await wait.watch?.explainTimeout()) ?? watched.reason ?? own.reason;
   if (reason) return new Failure('failed', [{ ...reason, severity: 'error' }]);
   const progress = own.progress ?? watched.progress;
-  const cause = `Gave up waiting for ${wait.what} after ${describeDuration(wait.timeoutMs)}${progress ? `: ${progress}` : ''}.`;
+  const cause = `Timed out waiting for ${wait.what} after ${describeDuration(wait.timeoutMs)}${progress ? `: ${progress}` : ''}.`;
   return failed('wait-timeout', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', 'doctor'] }] });
 }

@@ -1,5 +1,5 @@
-// A node that kubeadm made has no record of its own, and by the stored configuration alone it could not tell a change
-// that it has yet to follow from an edit. So a reconfigure leaves the configuration that it replaces in the cluster.
+// A node that kubeadm set up has no journal, so the stored configuration alone cannot distinguish a change that it has
+// not applied yet from a manual edit. `reconfigure` therefore keeps the configurations that it replaces in the cluster.
 import type { ConfigMap } from 'kubernetes-types/core/v1';
 import * as z from 'zod';
 import type { KubeClient } from '../kube/client.ts';
@@ -13,7 +13,7 @@ type Replaced = Stored & { replacedAt: string };
 
 const CONFIG_MAP = systemRef('ConfigMap', 'kubeadm-config');
 const ANNOTATION = 'nodeboot/replaced-configurations';
-const MOST_KEPT = 8;
+const MAX_ENTRIES = 8;
 
 const storedEntry = z.object({ cluster: z.object({ certificatesDir: z.string().min(1) }), kubelet: z.object({}) });
 
@@ -23,12 +23,12 @@ export async function readConfigHistory(api: KubeClient): Promise<Replaced[]> {
   return Array.isArray(list) ? list.filter((entry): entry is Replaced => storedEntry.safeParse(entry).success) : [];
 }
 
-/** The first always stays. Secrets are masked, since taking one out may be the point of the change. */
+/** The first entry is always kept. Secrets are masked, since removing one may be the point of the change. */
 export async function keepInHistory(api: KubeClient, stored: Stored, replacedAt: string): Promise<void> {
   const history = await readConfigHistory(api);
   const entry = { ...maskSecrets(toJson(stored)), replacedAt };
   const isKept = history.length > 0 && sameMeaning({ ...history.at(-1), replacedAt }, entry);
   const all = [...(isKept ? history.slice(0, -1) : history), entry];
-  const kept = all.filter((_entry, index) => index === 0 || index > all.length - MOST_KEPT);
+  const kept = all.filter((_entry, index) => index === 0 || index > all.length - MAX_ENTRIES);
   await api.patch(CONFIG_MAP, { metadata: { annotations: { [ANNOTATION]: JSON.stringify(kept) } } });
 }

@@ -21,7 +21,7 @@ export function addressBytes(address: string): number[] {
   return ipaddr.parse(address).toByteArray();
 }
 
-/** The one spelling that Go prints, so that addresses can be compared as text. */
+/** The form that Go prints, so that addresses can be compared as text. */
 export function canonicalAddress(address: string): string {
   return ipaddr.process(address).toString();
 }
@@ -69,7 +69,7 @@ export function cidrsOverlap(one: Cidr, other: Cidr): boolean {
   return one.family === other.family && one.first <= other.last && other.first <= one.last;
 }
 
-/** The address at an index of the first of validated subnets: 1 is the API server's Service, 10 is DNS. */
+/** The address at an index in the first of these validated subnets: 1 is the API server's Service, 10 is DNS. */
 export function addressAt(subnets: string, index: number): string {
   const cidr = parseCidr(splitSubnets(subnets)[0] ?? '');
   if (!cidr) throw new Error(`"${subnets}" is not a subnet`);
@@ -81,7 +81,7 @@ export function joinHostPort(host: string, port: number): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** Takes `name`, `name:1`, `::1` and `[::1]:1`. Whether the parts are valid is the caller's question. */
+/** Takes `name`, `name:1`, `::1` and `[::1]:1`. It does not validate the parts. */
 export function splitHostPort(endpoint: string): { host: string; port?: number } {
   if (familyOf(endpoint)) return { host: endpoint };
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*))(?::(\d+))?$/.exec(endpoint) ?? [];

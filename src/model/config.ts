@@ -77,7 +77,7 @@ export interface NodeRegistration {
   kubeletExtraArgs: Argument[];
   ignorePreflightErrors: string[];
   imagePullPolicy: 'Always' | 'IfNotPresent' | 'Never';
-  /** Pulls run side by side unless the user asks for this. */
+  /** Images are pulled in parallel unless this is set. */
   imagePullSerial: boolean;
 }
 
@@ -97,10 +97,10 @@ export interface Timeouts {
 }
 
 export interface BootstrapToken {
-  /** Absent where the user gave none: the run makes one, and keeps it until it has finished. */
+  /** Absent if the user gave none: the run generates one, and keeps it until it completes. */
   token?: string;
   description?: string;
-  /** `0s` is for ever. Exactly one of `ttl` and `expires` is set. */
+  /** `0s` never expires. Exactly one of `ttl` and `expires` is set. */
   ttl?: Duration;
   expires?: string;
   usages: string[];
@@ -139,7 +139,7 @@ export interface JoinConfiguration extends NodeConfiguration {
 
 export interface ResetConfiguration {
   certificatesDir?: string;
-  /** Absent where the user named none: the node's own files know it best. */
+  /** Absent if the user gave none. It is then read from the node's files. */
   criSocket?: string;
   cleanupTmpDir: boolean;
   dryRun: boolean;
@@ -154,7 +154,7 @@ export type UpgradeStep = 'apply' | 'node' | 'plan';
 
 /** One step's part of kubeadm's document of this name. A field that the step lacks has its default. */
 export interface UpgradeConfiguration {
-  /** With its `v`. Absent where the user named none. */
+  /** With its `v`. Absent if the user gave none. */
   kubernetesVersion?: string;
   allowExperimentalUpgrades: boolean;
   allowRCUpgrades: boolean;
@@ -180,15 +180,15 @@ export interface ClusterSettings {
   proxy: JsonObject;
 }
 
-/** All that decides the files of one node, however it came to be: by init, by join, or by kubeadm. */
+/** Everything that determines a node's files, whether init, join or kubeadm set it up. */
 export interface NodeSettings extends ClusterSettings {
   node: NodeRegistration;
   /** Only a control plane has one. */
   localAPIEndpoint?: ApiEndpoint;
   patchesDirectory?: string;
-  /** The proxy variables of the shell that made the node. Later shells have no say, unless asked for. */
+  /** The proxy variables of the shell that set the node up. Later commands use their own only on request. */
   proxyEnvironment?: Record<string, string>;
-  /** The fields that flags gave, which a file that does not name them leaves alone. Absent where that is unknown. */
+  /** The fields that were set by flags, and are kept when a file omits them. Absent if unknown. */
   fieldsFromFlags?: string[];
   timeouts: Timeouts;
 }
@@ -205,9 +205,9 @@ export function isControlPlane(settings: NodeSettings): settings is ControlPlane
 export interface Origin {
   /** The document's kind, such as `ClusterConfiguration`. */
   kind: string;
-  /** In v1beta4's terms. An argument goes by its name: `apiServer.extraArgs.audit-log-path`. */
+  /** In v1beta4's terms. An argument is identified by its name: `apiServer.extraArgs.audit-log-path`. */
   field: string;
-  /** A secret is masked. Each item of a list of texts is an origin of its own. */
+  /** A secret is masked. Each item of a list of strings is an origin of its own. */
   value: string;
   /** `cluster.yaml, line 9` or `--pod-network-cidr`. */
   where: string;

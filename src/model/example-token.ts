@@ -1,11 +1,11 @@
 import { invalid } from './failure.ts';
 import { advice } from './remedy.ts';
 
-/** What kubeadm prints among its defaults, and so what many guides and files hold. */
+/** kubeadm prints it in its default configuration, so many guides and files contain it. */
 export const EXAMPLE_TOKEN = 'abcdef.0123456789abcdef';
-export const EXAMPLE_TOKEN_DANGER = 'is the public example token, with which anyone who can reach the API may join.';
+export const EXAMPLE_TOKEN_DANGER = 'is the public example token, so anyone who can reach the API server could join.';
 export const EXAMPLE_TOKEN_FIX =
-  'Use one from nodeboot token create. If the cluster has the example, remove it with: nodeboot token delete abcdef';
+  'Use a token from `nodeboot token create`. If the cluster has the example token, remove it with: nodeboot token delete abcdef';
 
 export function refuseExampleToken(what: string, token: string | undefined): void {
   if (token !== EXAMPLE_TOKEN) return;

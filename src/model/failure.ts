@@ -3,7 +3,7 @@ import type { FindingId } from './findings/catalog.ts';
 
 export const EXIT_STATUS = { failed: 1, refused: 2, invalid: 3, interrupted: 130 } as const;
 
-/** `refused` and `invalid` promise that the node is as it was. */
+/** `refused` and `invalid` guarantee that the node is unchanged. */
 export type FailureKind = keyof typeof EXIT_STATUS;
 
 /** The one error that users are meant to see. */

@@ -16,7 +16,7 @@ export interface Finding {
   cause: string;
   evidence: Evidence[];
   remedies: Remedy[];
-  /** The name that `--ignore-preflight-errors` knows it by. */
+  /** Its name in `--ignore-preflight-errors`. */
   check?: string;
 }
 

@@ -2,7 +2,7 @@ import type { NodeRegistration } from './config.ts';
 
 type Choices = Pick<NodeRegistration, 'ignorePreflightErrors'>;
 
-/** Whether `--ignore-preflight-errors` holds this very name, in any case. */
+/** Whether `--ignore-preflight-errors` lists this check by name, ignoring case. */
 export function isNamed({ ignorePreflightErrors }: Choices, check: string | undefined): boolean {
   return ignorePreflightErrors.some((each) => each.trim().toLowerCase() === check?.toLowerCase());
 }

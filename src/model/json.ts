@@ -26,7 +26,7 @@ export function tryParseJson(text: string): unknown {
   }
 }
 
-/** A copy as JSON would carry it, so without the fields that are undefined. */
+/** A deep copy without the fields that are undefined. */
 export function toJson(value: object): JsonObject {
   return JSON.parse(JSON.stringify(value)) as JsonObject;
 }
@@ -38,7 +38,7 @@ export interface Difference {
   after: unknown;
 }
 
-/** Where two values differ in meaning. Key order does not count, and an undefined key is an absent one. */
+/** Where two values differ in meaning. Key order is ignored, and an undefined key is an absent one. */
 export function differences(before: unknown, after: unknown, field = ''): Difference[] {
   if (isObject(before) && isObject(after)) {
     const keys = new Set([...Object.keys(before), ...Object.keys(after)]);

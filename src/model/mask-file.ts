@@ -7,7 +7,7 @@ const ENVIRONMENT_FILE = /^\/etc\/(default|sysconfig|conf\.d)\/|(\.env|\/environ
 const UNIT_ENVIRONMENT = /^[ \t#;]*Environment=(?:\\\n|.)*/gm;
 const UNIT_ASSIGNMENT = /(?<=["'])(\w+)=(?:[^"'\\]|\\[^])*|(?<=[\s=])(\w+)=\S*/g;
 
-/** A file as it may be shown: masked by its structure where its name tells what that is, and otherwise as text. */
+/** Masks a file's secrets: by structure if its name shows the format, and otherwise as plain text. */
 export function maskFile(path: string, text: string): string {
   if (DOCUMENT_FILE.test(path))
     return text
@@ -18,7 +18,7 @@ export function maskFile(path: string, text: string): string {
   return maskFlags(redact(text.replace(UNIT_ENVIRONMENT, maskUnitEnvironment)));
 }
 
-/** Written afresh, so that a value which was commented out is gone too, and a diff shows only changes of meaning. */
+/** Serialized again, which drops values that were commented out and keeps formatting changes out of a diff. */
 function maskDocument(text: string, index: number): string {
   const document = tryFromYaml(text);
   if (document === null) return '';

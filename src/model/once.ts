@@ -1,4 +1,4 @@
-/** Makes a value at the first call, from that call's arguments, and gives the same one ever after. */
+/** Computes a value on the first call, from that call's arguments, and returns it on every later call. */
 export function once<Arguments extends unknown[], Value>(
   make: (...rest: Arguments) => Value,
 ): (...rest: Arguments) => Value {

@@ -6,12 +6,12 @@ export function isWithin(path: string, directory: string): boolean {
 }
 
 export interface MountedPath {
-  /** Absent where the volume is no hostPath. */
+  /** Absent if the volume is not a hostPath. */
   hostPath?: string;
   readOnly: boolean;
 }
 
-/** Where a path that a container sees is kept. Undefined where no volume holds it, so that it is in the image. */
+/** Maps a path in a container to its volume. Undefined if it is in no volume, and so in the image. */
 export function mountedPath(pod: Pod, path: string, container = pod.spec?.containers[0]): MountedPath | undefined {
   const mount = container?.volumeMounts
     ?.filter(({ mountPath }) => isWithin(path, mountPath))

@@ -3,7 +3,7 @@ import { canonicalAddress, cidrContains, familyOf, parseCidr, scopeOf, splitHost
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-/** Upper case beats lower case, and empty is unset. */
+/** Upper case takes precedence over lower case, and empty means unset. */
 export function proxyVariable(environment: Environment, name: 'HTTP' | 'HTTPS' | 'NO'): string | undefined {
   return environment[`${name}_PROXY`] || environment[`${name.toLowerCase()}_proxy`] || undefined;
 }
@@ -16,7 +16,7 @@ export function proxyVariables(environment: Environment): Record<string, string>
   return Object.fromEntries(set.toSorted(([one], [other]) => (one < other ? -1 : 1)));
 }
 
-/** Those that a pod may hold. Whoever can read pods could read a proxy's password there. */
+/** The variables without credentials, which are safe in a pod spec that others can read. */
 export function publicProxyVariables(environment: Environment): Record<string, string> {
   const entries = Object.entries(proxyVariables(environment));
   return Object.fromEntries(entries.filter(([, value]) => !value.includes('@')));
@@ -48,7 +48,7 @@ export function targetOf(url: URL): { host: string; port: number } {
   return { host: splitHostPort(url.hostname).host, port: Number(url.port || (url.protocol === 'https:' ? 443 : 80)) };
 }
 
-/** The proxy through which a request for this URL goes, if any. A value that is no URL is passed over, as in Go. */
+/** The proxy through which a request for this URL goes, if any. An invalid URL is ignored, as in Go. */
 export function proxyFor(environment: Environment, url: string): URL | undefined {
   const parsed = new URL(url);
   const proxy = proxyVariable(environment, parsed.protocol === 'https:' ? 'HTTPS' : 'HTTP');

@@ -6,7 +6,7 @@ export type Read<Value> =
   | { status: 'absent'; value?: undefined }
   | { status: 'unreadable'; value?: undefined; failure: Failure };
 
-/** For callers that can safely go on without an answer. Any other lets the read throw. */
+/** For callers that can safely continue without the value. Others should let the read throw. */
 export async function attemptRead<Value>(read: () => Promise<Value | undefined>): Promise<Read<Value>> {
   try {
     const value = await read();

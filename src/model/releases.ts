@@ -1,4 +1,4 @@
-// All that differs between the Kubernetes releases that nodeboot knows. A new minor is one more row.
+// The differences between the supported Kubernetes releases. A new minor is one more row.
 import type { ClusterConfiguration, KeyAlgorithm } from './config.ts';
 import { minorOf } from './version.ts';
 
@@ -23,7 +23,7 @@ export interface Release {
   pause: string;
   /** kubeadm's own gates. One that is absent is unknown to that release. */
   featureGates: Partial<Record<FeatureGate, GateState>>;
-  /** Flags that an earlier kubelet took, and on which this one exits. Each row adds its own. */
+  /** Flags that an earlier kubelet accepted, and that make this one exit. Each row adds its own. */
   removedKubeletFlags: string[];
   /** The default of the kubelet's `failCgroupV1`. */
   failCgroupV1: boolean;

@@ -1,9 +1,9 @@
-/** What to do about a finding. It is data: the init's adapter words it, and `--fix` carries out the safe kinds. */
+/** What to do about a finding. The init system's adapter turns it into commands, and `--fix` applies the safe kinds. */
 export type Remedy =
   | { kind: 'advice'; text: string }
-  /** A command that is the same under every init. */
+  /** A command that is the same under every init system. */
   | { kind: 'command'; text: string; argv: string[] }
-  /** The same, but one that only looks. */
+  /** The same, but read-only. */
   | { kind: 'inspect'; argv: string[] }
   | { kind: 'restart-service'; service: string }
   /** Start it now and at every boot. */
@@ -28,7 +28,7 @@ export function command(text: string, ...argv: string[]): Remedy {
   return { kind: 'command', text, argv };
 }
 
-/** A remedy in the words of one init. */
+/** A remedy as text and commands for one init system. */
 export interface WordedRemedy {
   kind: Remedy['kind'];
   purpose: 'fix' | 'look';

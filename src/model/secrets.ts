@@ -2,7 +2,7 @@ import { isObject } from './json.ts';
 
 export const MASK = '***';
 
-// Logs are long and written by anyone, so every shape takes linear time: a repetition is bounded, or starts only at
+// Logs are long and written by anyone, so every pattern takes linear time: a repetition is bounded, or starts only at
 // the edge of a word, or consumes what it has scanned.
 const SECRET_NAME = String.raw`(?:password|passwd|passphrase|[_-](?:pass|pwd)|secret|token|credentials?|(?:api|access|secret|private|certificate|encryption)[_-]?key|client-key-data)`;
 const NOT_SECRET = String.raw`(?!["']?(?:[a-z0-9]{6}\.\*|\*\*\*|<(?:KEY|TOKEN)>|(?:true|false|null)\b|\{\}|\{$))`;
@@ -22,7 +22,7 @@ const SECRET_SHAPES: RegExp[] = [
   // The kubelet logs a container that it cannot start, with all its variables.
   /(EnvVar\{Name:[\w.-]{1,256},Value:)(?!,ValueFrom:)[^\n]{1,4096}?(,ValueFrom:)/g,
   /(certificate[ _-]key["']?[\s:=]{1,8}["']?)[0-9a-f]{16,}()/gi,
-  // A token that is mistyped no longer has the shape of one, and is most of a secret still.
+  // A mistyped token no longer matches the token pattern, but still reveals most of the secret.
   /(--(?:discovery-|tls-bootstrap-)?token +'?)(?![a-z0-9]{6}\.\*)(?=[\w-]{0,40}[.\d]\w)[^\s']{12,}()/g,
 ];
 
@@ -37,7 +37,7 @@ const NAMED_SECRETS: RegExp[] = [
 
 const KEY_END = /-----END [A-Z ]{0,20}PRIVATE KEY-----/;
 
-/** Masks whatever has the shape of a key, token or password. All that is not itself a result passes through here. */
+/** Masks anything that looks like a key, token or password. All output except a command's result goes through it. */
 export function redact(text: string): string {
   const shapeless = SECRET_SHAPES.reduce((rest, shape) => rest.replace(shape, `$1${MASK}$2`), maskCutKey(text));
   return NAMED_SECRETS.reduce((rest, shape) => rest.replace(shape, maskValue), shapeless);
@@ -66,20 +66,16 @@ const ENVIRONMENTS = new Set(['env', 'extraEnvs']);
 const HARMLESS_VARIABLES =
   /^(?:GO(?:GC|DEBUG|MAXPROCS|MEMLIMIT|TRACEBACK)|PATH|HOME|TZ|LANG|LC_ALL|SSL_CERT_(?:FILE|DIR)|KUBECONFIG|KUBERNETES_SERVICE_(?:HOST|PORT)|AWS_(?:DEFAULT_)?REGION|(?:POD|NODE)_(?:NAME|NAMESPACE|IP)|(?:https?|no|all)_proxy)$/i;
 
-function isHarmlessVariable(name: string): boolean {
-  return HARMLESS_VARIABLES.test(name);
-}
-
 /** Its value runs to the next flag, since the quotes of a shell, of systemd and of the file itself may be mixed. */
 const FLAG = /(?<![\w.-])(--(\w[\w.-]*)(?:=|[\s\\]+(?![\s\\-])))((?:'[^'\n]*'|"[^"\n]*")?(?:(?![ \t]-).)*)/g;
-/** To the end of its line, which a quote or a backslash puts off. One that is commented out counts too. */
+/** Runs to the end of its line, unless a quote or a backslash continues it. One that is commented out counts too. */
 const ASSIGNMENT = /(?<=^|[\s#;&|(])(\w+)=((?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[^\n])*)/g;
 const SHELL_WORD = /^(?:"(?:[^"\\]|\\[^])*"|'[^']*'|\\[^]|[^\s;&|])*/;
-/** Those that hold the kubelet's flags, which are judged one by one. */
+/** The variables that hold the kubelet's flags, which are masked one by one. */
 const ARGUMENT_VARIABLE = /^(KUBELET_\w*ARGS|OPTS|command_args)$/;
 
 export function isShownVariable(name: string): boolean {
-  return isHarmlessVariable(name) || ARGUMENT_VARIABLE.test(name);
+  return HARMLESS_VARIABLES.test(name) || ARGUMENT_VARIABLE.test(name);
 }
 
 /** Masks the secret flags in text that holds command lines. */
@@ -100,13 +96,13 @@ function maskAssignments(text: string): string {
   });
 }
 
-/** Masks the variables and the secret flags of a shell's script, or of a file of variables. */
+/** Masks the variables and the secret flags of a shell script or an environment file. */
 export function maskScript(text: string): string {
   return redact(maskFlags(maskAssignments(text)));
 }
 
 /**
- * Masks a JSON value by what each part of it is, before any text is made of it. `field` is where the value stands, as
+ * Masks a JSON value by its structure, before it is turned into text. `field` is the path of the value, as
  * in `apiServer.extraEnvs` or `spec.containers[kube-apiserver].env[VAULT_TOKEN].value`.
  */
 export function maskSecrets<T>(value: T, field = ''): T {
@@ -114,7 +110,7 @@ export function maskSecrets<T>(value: T, field = ''): T {
   return maskAt(value, path) as T;
 }
 
-/** In `path`, an item of a list goes by its name if it has one. */
+/** In `path`, an item of a list is identified by its name if it has one. */
 function maskAt(value: unknown, path: string[]): unknown {
   if (Array.isArray(value)) {
     if (path.at(-1) === 'lines' && value.every((item) => typeof item === 'string')) return redactLines(value);
@@ -138,7 +134,7 @@ function maskAt(value: unknown, path: string[]): unknown {
   return masked === String(value) ? value : masked;
 }
 
-/** The value of a JSON patch's operation, as it would be masked in the place that it is put. */
+/** The value of a JSON patch's operation, masked as it would be at its target path. */
 function maskPatched(value: unknown, pointer: string[]): unknown {
   const isItem = /^(\d+|-)$/.test(pointer.at(-1) ?? '');
   return isItem ? (maskAt([value], pointer.slice(0, -1)) as unknown[])[0] : maskAt(value, pointer);
@@ -155,10 +151,10 @@ function nameInList(item: unknown, previous: unknown, path: string[]): string[] 
 function maskScalar(text: string, path: string[]): string {
   const [, lead = '', flag] = /^(--([\w.-]+)=)/.exec(text) ?? [];
   const name = path.at(-1) ?? '';
-  if (ENVIRONMENTS.has(path.at(-2) ?? '') && !isHarmlessVariable(name)) {
+  if (ENVIRONMENTS.has(path.at(-2) ?? '') && !HARMLESS_VARIABLES.test(name)) {
     return text.startsWith(`${name}=`) ? `${name}=${MASK}` : MASK;
   }
-  // Any of the headers may be the one that lets the kubelet in.
+  // Any of the headers may hold the kubelet's credentials.
   if (path.includes('staticPodURLHeader')) return MASK;
   const isInContainer = path.some((part) => /^(containers|initContainers)$/.test(part));
   if (isInContainer && /^(command|args)$/.test(name) && !flag && /\s/.test(text)) return maskScript(text);
@@ -174,7 +170,7 @@ function maskScalar(text: string, path: string[]): string {
 
 function isSecret(name: string, value: string): boolean {
   if (value === '' || value === 'true' || value === 'false') return false;
-  // Most flags that end so name the file of a key.
+  // Most flags that end in `-key` name a key file, which is not a secret.
   return (
     SECRET_KEY.test(name) ||
     name.endsWith('-url-header') ||

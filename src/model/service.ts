@@ -1,6 +1,6 @@
 import type { Remedy } from './remedy.ts';
 
-/** A program that an init is to keep running, in terms that no init owns. */
+/** A service, described independently of any init system. */
 export interface ServiceSpec {
   name: string;
   description: string;
@@ -10,29 +10,29 @@ export interface ServiceSpec {
   environmentFiles: string[];
   /** Variables from those files whose words follow `arguments`. */
   argumentVariables: string[];
-  /** A definition from elsewhere will do only if it names each of these. */
+  /** An existing service definition is reused only if it refers to each of these. */
   requiredFiles: string[];
   /** May hold a proxy's password. */
   environment: Record<string, string>;
-  /** Made before each start. */
+  /** Created before each start. */
   directories: string[];
-  /** Services that start first, where the init knows them. */
+  /** Services that start first, if the init system has them. */
   after: string[];
 }
 
 export interface ServiceState {
   /**
-   * `exiting` is a service that ended and that the init starts again. It shows from the first exit, and may linger
-   * until a new process has lasted five seconds.
+   * `exiting` is a service that exited and is being restarted. It is reported from the first exit, and possibly
+   * until a new process has run for five seconds.
    */
   status: 'absent' | 'stopped' | 'running' | 'exiting' | 'unknown';
-  /** Whether it starts at boot. True where that is up to something that nodeboot cannot see, such as an entrypoint. */
+  /** Whether it starts at boot. True if that depends on something that nodeboot cannot see, such as an entrypoint. */
   enabled: boolean;
   /** The program's own process, and not its supervisor's. */
   pid?: number;
 }
 
-/** A setting of the kernel's that a reboot would undo. */
+/** A kernel setting that a reboot would undo. */
 export type HostSetting = Extract<
   Remedy,
   { kind: 'persist-sysctl' | 'load-module' | 'share-mounts' | 'mount-cgroups' | 'disable-swap' }

@@ -16,7 +16,7 @@ export function toYaml(value: unknown): string {
   return stringify(value, { version, ...YAML_LAYOUT, aliasDuplicateObjects: false });
 }
 
-/** So that two documents of one meaning are one text. */
+/** With sorted keys, so that equal documents give equal text. */
 export function toSortedYaml(value: unknown): string {
   return stringify(value, { version, ...YAML_LAYOUT, aliasDuplicateObjects: false, sortMapEntries: true });
 }

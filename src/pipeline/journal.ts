@@ -12,7 +12,7 @@ export interface JournalFormat<Data> {
   isValid(document: unknown): document is Data;
 }
 
-/** What cannot be observed, kept across runs. Opening one writes nothing. */
+/** State that cannot be read from the node itself, kept across runs. Opening one writes nothing. */
 export class Journal<Data extends object> {
   /** `damaged` opens as an empty journal, and the first change sets the damaged file aside. */
   readonly condition: 'absent' | 'whole' | 'damaged';
@@ -33,9 +33,9 @@ export class Journal<Data extends object> {
     const document = tryParseJson(text ?? '');
     const version = dig(document, 'formatVersion');
     if (typeof version === 'number' && version > format.version) {
-      const cause = `${format.path} has format ${version}, and this nodeboot knows formats up to ${format.version}.`;
+      const cause = `${format.path} has format ${version}, but this version of nodeboot supports only formats up to ${format.version}.`;
       throw refused('journal-too-new', cause, {
-        remedies: [advice('Use the nodeboot that wrote it, or a newer one.')],
+        remedies: [advice('Use the version of nodeboot that wrote it, or a newer one.')],
       });
     }
     const isValid = version === format.version && format.isValid(document);

@@ -13,9 +13,9 @@ import { readPrivateKey } from './keys.ts';
 export interface Authority {
   certPath: string;
   keyPath: string;
-  /** The first in the file, which is the one that signs. */
+  /** The first certificate in the file, which is the one that signs. */
   certificate: Certificate;
-  /** All in the file: an intermediate comes with its chain, and a CA under rotation with its predecessor. */
+  /** Every certificate in the file: an intermediate has its chain, and a CA being rotated has the previous one. */
   bundle: Certificate[];
   /** Absent for an external CA. */
   key?: KeyObject;
@@ -25,7 +25,7 @@ export function canSign(authority: Authority): authority is Authority & Signer {
   return authority.key !== undefined;
 }
 
-/** As kubeadm has it: the certificate is here and the key is not. */
+/** kubeadm's definition: the certificate exists and the key does not. */
 export async function isExternalCa(
   files: Files,
   certificatesDir: string,
@@ -43,40 +43,40 @@ function checkDates(path: string, certificate: Certificate, now: number): void {
   ];
   const validity = validityAt(certificate, now);
   if (validity === 'expired') {
-    const fix = `Put a CA that is still valid in ${path}. Before a first init, removing it and its key gives a new one.`;
+    const fix = `Put a valid CA in ${path}. Before the first init, you can instead remove it and its key to generate a new one.`;
     throw failed('ca-expired', `The CA in ${path} expired on ${until}.`, { evidence, remedies: [advice(fix)] });
   }
   if (validity === 'not-yet-valid') {
-    const remedies = [advice("Set this host's clock, if it is behind.")];
+    const remedies = [advice("Check this host's clock, and correct it if it is behind.")];
     throw failed('ca-not-yet-valid', `The CA in ${path} is not valid before ${from}.`, { evidence, remedies });
   }
 }
 
-export function unusableCa(path: string, problem: string): Error {
-  const remedies = [advice(`Put the right file at ${path}. nodeboot never replaces a CA.`)];
+function unusableCa(path: string, problem: string): Error {
+  const remedies = [advice(`Put the correct file at ${path}. nodeboot never replaces a CA.`)];
   return failed('ca-unusable', `${path} ${problem}.`, { remedies });
 }
 
 export function readCaKey(path: string, pem: string): KeyObject {
   const key = readPrivateKey(pem);
-  if (!key) throw unusableCa(path, 'is not an RSA or ECDSA private key in PEM, or needs a passphrase');
+  if (!key) throw unusableCa(path, 'is not an RSA or ECDSA private key in PEM format, or is encrypted');
   return key;
 }
 
-/** A CA that can be relied on now. Anything else is a `Failure` that says what is wrong with it. */
+/** Throws a `Failure` unless the CA is valid now and matches its key, if it has one. */
 export async function loadAuthority(host: Host, certificatesDir: string, name: AuthorityName): Promise<Authority> {
   const { certPath, keyPath } = pairPaths(certificatesDir, AUTHORITIES[name]);
   const [certPem, keyPem] = await Promise.all([host.files.read(certPath), host.files.read(keyPath)]);
   if (certPem === undefined) {
-    throw failed('missing-input', `${certPath} is missing. The phase certs/${name} makes it.`, {
-      remedies: [advice(`Run \`nodeboot init phase certs ${name}\` first, or put the cluster's own CA there.`)],
+    throw failed('missing-input', `${certPath} is missing. The phase certs/${name} generates it.`, {
+      remedies: [advice(`Run \`nodeboot init phase certs ${name}\` first, or copy the cluster's CA there.`)],
     });
   }
   const bundle = readCertificates(certPem);
   const [certificate] = bundle;
-  if (!certificate) throw unusableCa(certPath, 'is not a certificate in PEM');
+  if (!certificate) throw unusableCa(certPath, 'is not a certificate in PEM format');
   checkDates(certPath, certificate, host.clock.now());
-  if (!certificate.isCa) throw unusableCa(certPath, 'is not the certificate of a CA: it may not sign others');
+  if (!certificate.isCa) throw unusableCa(certPath, 'is not a CA certificate, so it cannot sign other certificates');
   const key = keyPem === undefined ? undefined : readCaKey(keyPath, keyPem);
   if (key && !matchesKey(certificate, key)) {
     throw unusableCa(keyPath, `is not the key of the first certificate in ${certPath}`);

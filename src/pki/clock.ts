@@ -1,4 +1,4 @@
-// What is signed by a clock that is behind may have expired by the time that the clock is set.
+// A certificate that is signed while the clock is behind may expire as soon as the clock is corrected.
 import type { Host } from '../host/host.ts';
 import { BUILD_DATE } from '../model/build-date.ts';
 import type { NodeSettings } from '../model/config.ts';
@@ -10,11 +10,11 @@ import { readCredentials } from './credentials.ts';
 
 export const CLOCK_CHECK = 'Clock';
 export const SET_CLOCK: Remedy[] = [
-  advice('Set the clock, and keep it set with NTP.'),
+  advice('Set the clock, and keep it synchronized with NTP.'),
   { kind: 'inspect', argv: ['date', '-u'] },
 ];
 
-/** A hardware clock that keeps local time is off by hours, which does a certificate no harm. */
+/** A hardware clock that keeps local time is off by hours, which is harmless here. */
 const BUILD_DATE_SLACK_MS = 24 * 3600_000;
 
 export interface Lifetime {
@@ -22,11 +22,11 @@ export interface Lifetime {
   validForMs: number;
   /** By default, a little before `now`. */
   notBefore?: number;
-  /** The operator vouches for a clock that seems to be behind. */
+  /** Set when the user has chosen to ignore the clock check. */
   trustClock?: boolean;
 }
 
-/** The certificate that a new one is to replace. */
+/** The certificate that a new one replaces. */
 interface Predecessor {
   name: string;
   notBefore: number;
@@ -39,7 +39,7 @@ export function lifetimeFromNow(host: Host, { node }: Pick<NodeSettings, 'node'>
 /** An error if `now` is known to be in the past. */
 export function checkClock(now: number, predecessor?: Predecessor): Finding[] {
   const behind = (what: string, ...remedies: Remedy[]): Finding[] => {
-    const cause = `The clock says ${timestamp(now)}, which is before ${what}. Certificates that are signed now would expire early.`;
+    const cause = `The clock says ${timestamp(now)}, which is before ${what}. Certificates signed now would expire early.`;
     return [errorFinding('clock-skew', cause, { remedies: [...SET_CLOCK, ...remedies], check: CLOCK_CHECK })];
   };
   if (now < BUILD_DATE - BUILD_DATE_SLACK_MS) return behind(`this nodeboot was built (${timestamp(BUILD_DATE)})`);
@@ -47,12 +47,12 @@ export function checkClock(now: number, predecessor?: Predecessor): Finding[] {
   return behind(
     `${predecessor.name} became valid (${timestamp(predecessor.notBefore)})`,
     advice(
-      'If the clock is right and that date is wrong, remove the file, and `nodeboot reconfigure` makes a new one.',
+      'If the clock is right and that date is wrong, remove the file and run `nodeboot reconfigure` to regenerate it.',
     ),
   );
 }
 
-/** For `enforceChecks`, before a command that may sign changes anything. It goes by the newest of the node's certificates. */
+/** The preflight check of commands that may sign. It compares the clock with the node's newest certificate. */
 export async function checkClockForSigning(
   { files, clock }: Host,
   { cluster }: Pick<NodeSettings, 'cluster'>,

@@ -1,4 +1,4 @@
-// The table of `inventory.ts` against what is on this node, for the commands that list, check and renew.
+// Reads the certificates of `inventory.ts` from this node, for the commands that list, check and renew them.
 import type { Files } from '../host/files.ts';
 import type { ClusterConfiguration } from '../model/config.ts';
 import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
@@ -9,19 +9,19 @@ import { inspectKubeconfig } from './kubeconfig.ts';
 
 export interface Credential {
   kind: 'authority' | 'leaf' | 'kubeconfig';
-  /** As `certs` commands know it: `ca`, `etcd-peer`, `admin.conf`. */
+  /** The name in `certs` commands: `ca`, `etcd-peer`, `admin.conf`. */
   name: string;
   /** The certificate's file, or the kubeconfig. */
   path: string;
-  /** Who signs it. A CA names itself. */
+  /** The CA that signs it. A CA names itself. */
   authority: AuthorityName;
   /** Whether that CA's key is kept elsewhere, so that this node cannot renew it. */
   external: boolean;
-  /** Absent where the file is missing or holds none. */
+  /** Absent if the file is missing or has no certificate. */
   certificate?: Certificate;
 }
 
-/** Every certificate of a control plane, there or not, sorted by name. It includes `kubelet.conf`. */
+/** Every certificate of a control plane, present or missing, sorted by name. It includes `kubelet.conf`. */
 export async function readCredentials(
   files: Files,
   cluster: Pick<ClusterConfiguration, 'certificatesDir' | 'etcd'>,

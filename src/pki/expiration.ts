@@ -34,7 +34,7 @@ function expirationOf({ kind, name, authority, external, certificate }: Credenti
 
 export function expirationInfo(credentials: Credential[], now: number): ExpirationInfo {
   const isAuthority = ({ kind }: Credential): boolean => kind === 'authority';
-  // The kubelet renews its own, so kubeadm leaves it out, and scripts that alert on this list count on that.
+  // The kubelet renews its own, so kubeadm leaves it out, and scripts that alert on this list rely on that.
   const leaves = credentials.filter((credential) => !isAuthority(credential) && credential.name !== 'kubelet.conf');
   return {
     kind: 'CertificateExpirationInfo',

@@ -3,7 +3,7 @@ import { pemBlocks } from './certificate.ts';
 
 const CURVES: Record<string, string> = { prime256v1: 'P256', secp384r1: 'P384', secp521r1: 'P521' };
 
-/** Undefined for what is absent, damaged or encrypted, and for any kind of key but RSA and ECDSA. */
+/** Undefined for a key that is absent, invalid or encrypted, or is neither RSA nor ECDSA. */
 export function readPrivateKey(pem: string | undefined): KeyObject | undefined {
   try {
     const key = createPrivateKey(pemBlocks(pem, 'PRIVATE KEY')[0] ?? '');
@@ -22,7 +22,7 @@ export function publicKeyPem(privateKey: KeyObject): string {
   return createPublicKey(privateKey).export({ type: 'spki', format: 'pem' }).toString();
 }
 
-/** Whether a file of public keys, which holds several during a rotation, has the one of this private key. */
+/** Whether a file of public keys, which has several during a rotation, includes this private key's. */
 export function holdsPublicKey(pem: string, privateKey: KeyObject): boolean {
   const wanted = createPublicKey(privateKey);
   return [...pemBlocks(pem, 'KEY'), ...pemBlocks(pem, 'CERTIFICATE')].some((block) => {
@@ -34,7 +34,7 @@ export function holdsPublicKey(pem: string, privateKey: KeyObject): boolean {
   });
 }
 
-/** In the words of `encryptionAlgorithm`, such as `RSA-2048`. */
+/** As a value of `encryptionAlgorithm`, such as `RSA-2048`. */
 export function algorithmOf(key: KeyObject): string {
   const { modulusLength, namedCurve = '' } = key.asymmetricKeyDetails ?? {};
   return key.asymmetricKeyType === 'rsa' ? `RSA-${modulusLength}` : `ECDSA-${CURVES[namedCurve] ?? namedCurve}`;

@@ -9,7 +9,7 @@ export interface KubeconfigContent {
   caPem?: string;
   clusterName: string;
   userName: string;
-  /** In a kubeconfig's own words: `token`, `client-certificate`, or what `embedded` gives. */
+  /** A kubeconfig's user fields: `token`, `client-certificate`, or the result of `embedded`. */
   user: JsonObject;
 }
 
@@ -17,7 +17,7 @@ function base64(text: string | undefined): string | undefined {
   return text === undefined ? undefined : Buffer.from(text).toString('base64');
 }
 
-/** A user who carries the certificate and key within the file. */
+/** A user whose certificate and key are embedded in the file. */
 export function embedded(certPem: string | undefined, keyPem: string): JsonObject {
   return { 'client-certificate-data': base64(certPem), 'client-key-data': base64(keyPem) };
 }
@@ -38,7 +38,7 @@ export function writeKubeconfig(files: Files, path: string, content: KubeconfigC
   return files.ensure(path, toYaml(kubeconfigDocument(content)), SECRET_MODE);
 }
 
-/** What a kubeconfig's current context holds, with the files that it refers to read in. */
+/** A kubeconfig's current context, with the content of the files that it refers to. */
 export interface StoredKubeconfig {
   /** The whole file. `user` is a part of it, so a change to one shows in the other. */
   document: JsonObject;
@@ -59,7 +59,7 @@ function named(document: JsonObject, kind: 'context' | 'cluster' | 'user', name:
   return isObject(body) ? body : {};
 }
 
-/** Undefined only where there is no file. What a damaged one lacks is absent from the result. */
+/** Undefined only if there is no file. For an invalid file, the fields that cannot be read are absent. */
 export async function inspectKubeconfig(files: Files, path: string): Promise<StoredKubeconfig | undefined> {
   const text = await files.read(path);
   if (text === undefined) return undefined;

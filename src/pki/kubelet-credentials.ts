@@ -1,4 +1,4 @@
-// The kubelet's certificate store. Filled before the kubelet starts, it saves a signing request and a restart.
+// The kubelet's certificate store. Filling it before the kubelet starts saves a signing request and a restart.
 import { join } from 'node:path';
 import type { Files } from '../host/files.ts';
 import type { Host } from '../host/host.ts';
@@ -17,12 +17,12 @@ export function kubeletPkiDir(node: Node): string {
   return argumentValue(node.kubeletExtraArgs, 'cert-dir') ?? KUBELET_PKI_DIR;
 }
 
-/** The link that the kubelet turns to each new certificate. Its target holds the certificate and the key. */
+/** The symlink that the kubelet points at each new certificate. Its target holds the certificate and the key. */
 export function kubeletClientPem(directory: string): string {
   return join(directory, 'kubelet-client-current.pem');
 }
 
-/** Lays the pair down as the kubelet itself would: with a plain file in place of the link, it could not rotate. */
+/** Stores the pair as the kubelet does: with a regular file in place of the symlink, it could not rotate it. */
 export async function storeKubeletCertificate(
   files: Files,
   certPem: string,
@@ -36,7 +36,7 @@ export async function storeKubeletCertificate(
   await files.symlink(path, kubeletClientPem(directory));
 }
 
-/** The final kubelet.conf, which follows the store through every rotation. */
+/** The final kubelet.conf, which refers to the store and so stays valid after a rotation. */
 export function writeKubeletKubeconfig(
   files: Files,
   { node, ...cluster }: { node: Node; server: string; caPem: string; clusterName: string },

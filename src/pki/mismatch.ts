@@ -1,4 +1,4 @@
-// Whether a certificate that is already there will do.
+// Whether an existing certificate can be reused.
 import { timestamp } from '../model/duration.ts';
 import type { Authority } from './authority.ts';
 import { chainsTo, matchesKey, readCertificates, validityAt, type Certificate, type Identity } from './certificate.ts';
@@ -6,9 +6,9 @@ import { algorithmOf, readPrivateKey } from './keys.ts';
 import type { StoredKubeconfig } from './kubeconfig.ts';
 
 export interface Mismatch {
-  /** `broken` and `out-of-date` cannot work at all. What is `different` may, though the settings ask for another. */
+  /** `broken` and `out-of-date` cannot work at all. `different` may work, but does not match the settings. */
   kind: 'broken' | 'out-of-date' | 'different';
-  /** Follows the file's name. */
+  /** Completes a sentence that starts with the file's name. */
   reason: string;
 }
 
@@ -16,7 +16,7 @@ export interface Expectation {
   authority: Pick<Authority, 'bundle' | 'certPath'>;
   identity: Identity;
   now: number;
-  /** Any will do where this is absent. */
+  /** If absent, any algorithm is accepted. */
   algorithm?: string;
 }
 
@@ -32,22 +32,22 @@ function subjectOf({ commonName, organizations }: Identity): string {
   return [...organizations.toSorted().map((name) => `O=${name}`), `CN=${commonName}`].join(', ');
 }
 
-/** More names than the settings ask for do no harm, and may come from the flags of a phase that was run alone. */
+/** Extra names are harmless, and may come from the flags of a phase that was run alone. */
 function identityMismatch(certificate: Certificate, identity: Identity): Mismatch | undefined {
   const names = identity.altNames.filter((name) => !certificate.altNames.includes(name));
   if (names.length > 0) return different(`is not valid for ${names.join(', ')}`);
   const usage = identity.usages.find((wanted) => !certificate.usages.includes(wanted));
-  if (usage) return different(`may not be used by a ${usage}`);
+  if (usage) return different(`is not valid for ${usage} authentication`);
   const [present, wanted] = [subjectOf(certificate), subjectOf(identity)];
-  return present === wanted ? undefined : different(`is for ${present} and not for ${wanted}`);
+  return present === wanted ? undefined : different(`has the subject ${present} instead of ${wanted}`);
 }
 
 export function pairMismatch({ certPem, keyPem }: KeyPair, expected: Expectation): Mismatch | undefined {
   const chain = readCertificates(certPem);
   const [certificate] = chain;
   const key = readPrivateKey(keyPem);
-  if (!certificate) return broken('holds no certificate that can be read');
-  if (!key) return broken('has no private key that can be read');
+  if (!certificate) return broken('has no readable certificate');
+  if (!key) return broken('has no readable private key');
   if (!matchesKey(certificate, key)) return broken('does not match its private key');
   if (!chainsTo(chain, expected.authority.bundle)) return broken(`is not signed by ${expected.authority.certPath}`);
 
@@ -57,7 +57,7 @@ export function pairMismatch({ certPem, keyPem }: KeyPair, expected: Expectation
     return { kind: 'out-of-date', reason: `is not valid before ${timestamp(certificate.notBefore)}` };
   }
   if (expected.algorithm && algorithmOf(key) !== expected.algorithm) {
-    return different(`has an ${algorithmOf(key)} key and not an ${expected.algorithm} one`);
+    return different(`has an ${algorithmOf(key)} key instead of ${expected.algorithm}`);
   }
   return identityMismatch(certificate, expected.identity);
 }
@@ -73,11 +73,11 @@ export function kubeconfigMismatch(
   const trustsCa = readCertificates(stored.caPem).some(({ pem }) => bundle.some((ca) => ca.pem === pem));
   if (!trustsCa) return broken(`does not trust the CA in ${certPath}`);
 
-  // Only the API server can judge a token or a credential plugin.
-  const judged = stored.certPem !== undefined || !OTHER_CREDENTIALS.some((field) => stored.user[field]);
-  const mismatch = judged ? pairMismatch(stored, expected) : undefined;
+  // Only the API server can verify a token or a credential plugin.
+  const usesCertificate = stored.certPem !== undefined || !OTHER_CREDENTIALS.some((field) => stored.user[field]);
+  const mismatch = usesCertificate ? pairMismatch(stored, expected) : undefined;
   if (mismatch) return mismatch;
-  if (stored.server !== expected.server) return different(`points at ${stored.server} and not at ${expected.server}`);
+  if (stored.server !== expected.server) return different(`points at ${stored.server} instead of ${expected.server}`);
   const renamed = expected.clusterName !== undefined && stored.clusterName !== expected.clusterName;
-  return renamed ? different(`does not call its cluster ${expected.clusterName}`) : undefined;
+  return renamed ? different(`has a cluster name other than ${expected.clusterName}`) : undefined;
 }

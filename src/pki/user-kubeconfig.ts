@@ -31,7 +31,7 @@ export async function userKubeconfig(host: Host, settings: ControlPlaneSettings,
   };
   if (user.token) return kubeconfigDocument({ ...content, user: { token: user.token } });
   if (!canSign(authority)) {
-    throw failed('external-ca-incomplete', `No certificate can be made here without ${authority.keyPath}.`);
+    throw failed('external-ca-incomplete', `Cannot sign a certificate, because ${authority.keyPath} is missing.`);
   }
   const key = await generateKey(keyAlgorithmOf(cluster));
   const identity = clientIdentity(user.name, ...user.groups);

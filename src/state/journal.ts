@@ -9,18 +9,18 @@ import { Journal, type JournalFormat } from '../pipeline/journal.ts';
 
 export type SetUpCommand = 'init' | 'join';
 
-/** The `init` or `join` that made this node, or is making it. */
+/** The `init` or `join` that set this node up, or is doing so. */
 export interface RunRecord {
   command: SetUpCommand;
   startedAt: string;
   finishedAt?: string;
-  /** What the command asked for. Running it again is judged against this, whatever has happened to the node since. */
+  /** What the command asked for. A rerun is compared with this, even if the node has changed since. */
   requested: NodeSettings;
   skipPhases: string[];
-  /** The address that `join` was given, and the URL that the cluster then named as its own. */
+  /** The address that `join` was given, and the URL that discovery then returned. */
   endpoint?: string;
   server?: string;
-  /** The public halves of `init`'s bootstrap tokens. */
+  /** The IDs of `init`'s bootstrap tokens. */
   tokenIds?: string[];
   /** The last result of each phase, over all attempts. */
   phases: Record<string, Pick<PhaseResult, 'status' | 'ms'>>;
@@ -36,39 +36,39 @@ export interface InstalledFile {
   link?: string;
 }
 
-/** What a reset must remember, since it deletes the files that tell. */
+/** What a reset must remember, since it deletes the files that this comes from. */
 export interface ResetRecord {
   nodeName?: string;
   criSocket: string;
-  /** Absent where no directory holds this node's certificates. */
+  /** Absent if no directory holds this node's certificates. */
   certificatesDir?: string;
-  /** The kubelet's `root-dir` and `cert-dir`. A record without them has a `certificatesDir` that nobody checked. */
+  /** The kubelet's `root-dir` and `cert-dir`. In a record without them, `certificatesDir` is unverified. */
   kubelet?: { rootDirs: string[]; certDirs: string[] };
   etcdDataDir?: string;
   etcdWalDir?: string;
-  /** Set where etcd is not known to be this node's own. Its member, data and certificates then stay. */
+  /** Set if etcd is not known to belong to this node. Its member, data and certificates are then kept. */
   sparesEtcd?: boolean;
-  /** Absent until it has been tried. Unless it is true, etcd's data is kept. */
+  /** Whether the member was removed; absent until that is tried. Unless it is true, etcd's data is kept. */
   leftEtcd?: boolean;
   /** Where the files of a member that has not left are copied. */
   copyDir?: string;
-  /** Absent where that is not known. */
+  /** Whether the cluster has other control planes. Absent if unknown. */
   clusterLivesOn?: boolean;
 }
 
 export type ChangeCommand = 'upgrade' | 'reconfigure' | 'certs renew' | 'restore';
 
-/** What the settings made of each document, without the operator's edits: by a file's path, or as `Kind/name`. */
+/** Each document as generated from the settings, without manual edits. The key is a path or `Kind/name`. */
 export type Generated = Record<string, JsonObject>;
 
-/** Which documents the user gave. The others may have been read from a journal that the cluster has outgrown. */
+/** Which documents the user gave. The others may come from a journal that is older than the cluster's settings. */
 export interface GivenDocuments {
   cluster: boolean;
   kubelet: boolean;
   proxy: boolean;
 }
 
-/** A change to a finished node, from before its first write until it has been completed or undone. */
+/** A change to a node that is set up. It is kept from before the first write until it completes or is rolled back. */
 export interface ChangeRecord {
   command: ChangeCommand;
   startedAt: string;
@@ -81,11 +81,11 @@ export interface ChangeRecord {
     files: string[];
     podUids: Partial<Record<StaticPodName, string>>;
   };
-  /** There is no going back: the node did not work beforehand, or the cluster has heard of the change. */
+  /** It cannot be rolled back: the node was unhealthy beforehand, or the change has reached the cluster. */
   forwardOnly?: boolean;
   /** The documents that it has begun to write. */
   generated?: Generated;
-  /** An addon's old pod template and the revisions of its old pods, until a new pod has been seen to work. */
+  /** An addon's old pod template and the revisions of its old pods, until a new pod is healthy. */
   addons?: Partial<Record<string, { template: JsonObject; revisions: string[] }>>;
   kubeletRestartedAt?: string;
   /** The archive that an upgrade wrote first. */
@@ -97,20 +97,20 @@ export interface ChangeRecord {
 export interface JournalData {
   run?: RunRecord;
   change?: ChangeRecord;
-  /** Only read: a journal of 0.1.0 has it where a renewal had yet to restart the kubelet. */
+  /** No longer written. 0.1.0 set it while a renewal still had to restart the kubelet. */
   kubeletRestartDue?: true;
   /** By path, the hash of what a running component has read, while a run may change that. */
   loaded?: Record<string, string>;
   generated?: Generated;
-  /** The settings that were last applied, for when the cluster cannot be asked. */
+  /** The settings that were last applied, for when the cluster is unreachable. */
   settings?: NodeSettings;
   /** A name or an adapter's path, if `--init-system` gave one. */
   initSystem?: string;
-  /** Tells this cluster from a later one, since `kubeadm reset` leaves the journal behind. */
+  /** Distinguishes this cluster from a later one, since `kubeadm reset` leaves the journal behind. */
   caFingerprint?: string;
-  /** Those that nodeboot generated, until the run has finished. */
+  /** Generated secrets, kept until the run completes. */
   secrets?: { tokens?: string[]; certificateKey?: string };
-  /** Set before the member is added, and cleared once it votes. */
+  /** Set before the member is added, and cleared once it is promoted. */
   etcdMember?: { peerUrl: string };
   reset?: ResetRecord;
   /** Set by a `remove-etcd-member` that ran without `cleanup-node`, which then erases a last member's data too. */
@@ -154,7 +154,7 @@ export function openJournal(files: Files): Promise<NodeJournal> {
   return Journal.open(files, JOURNAL_FORMAT);
 }
 
-/** Drops all that is about one cluster. The installed files are about the host, and stay. */
+/** Drops everything about the cluster. The installed files belong to the host, and are kept. */
 export function forgetCluster(data: JournalData): void {
   for (const key of Object.keys(data)) if (key !== 'files') Reflect.deleteProperty(data, key);
 }

@@ -124,7 +124,9 @@ test('a restore that fails or is interrupted leaves the node working, and one th
   const partial = ['backup', '/root/partial.tar.gz'];
   expect((await life.outcomeOf(cp, partial, 1)).ids).toEqual(['backup-incomplete']);
   expect((await life.outcomeOf(cp, [...partial, '--allow-incomplete'])).gaps).toMatchObject([{ kind: 'file' }]);
-  expect((await life.outcomeOf(cp, ['backup', ARCHIVE, '-f', '--allow-incomplete'], 1)).stderr).toContain('is a whole');
+  expect((await life.outcomeOf(cp, ['backup', ARCHIVE, '-f', '--allow-incomplete'], 1)).stderr).toContain(
+    'is a complete backup',
+  );
   await cp.must('mv /root/sa.pub /etc/kubernetes/pki');
   expect((await life.outcomeOf(cp, ['restore', '/root/partial.tar.gz'], 2)).stderr).toContain('sa.pub is missing');
 

@@ -13,11 +13,11 @@ export interface FileChange {
   diff?: string;
 }
 
-const LARGEST_SHOWN = 1 << 20;
+const MAX_SHOWN_BYTES = 1 << 20;
 
-/** Masked before the diff is made, since a hunk may hold too little of a key to be known as one. */
+/** Masked before the diff is made, since a hunk may hold too little of a key to be recognized. */
 function shown(path: string, content: Buffer): string {
-  if (content.length > LARGEST_SHOWN || !isUtf8(content)) return `(${content.length} bytes that are not shown)\n`;
+  if (content.length > MAX_SHOWN_BYTES || !isUtf8(content)) return `(${content.length} bytes that are not shown)\n`;
   return maskFile(path, content.toString())
     .replace(/(-----BEGIN [A-Z ]+-----)\n[\w+/=\n]+(-----END)/g, '$1...$2')
     .replace(/(-data: )[\w+/=]{80,}/g, '$1...');

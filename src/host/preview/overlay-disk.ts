@@ -1,18 +1,19 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { codeOf } from '../../model/failure.ts';
 import type { Content, Disk, DiskSpace, FileInfo, Owner } from '../disk.ts';
 import { MOUNTINFO, parseMounts } from '../mounts.ts';
 
 export type Entry =
   | { type: 'file'; mode: number; content: Buffer; owner?: Owner }
-  /** Made here, so it hides whatever the lower disk has below that path. */
+  /** Created in the overlay, so it hides whatever the lower disk has below that path. */
   | { type: 'directory'; mode: number; owner?: Owner }
   | { type: 'symlink'; target: string }
   /** The lower disk's file or directory at `from`, moved here or given another mode or owner. */
   | { type: 'lower'; from: string; mode?: number; owner?: Owner }
   | { type: 'removed' };
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 const ROOT: Owner = { uid: 0, gid: 0 };
 
 export function systemError(code: string, path: string): Error {
@@ -20,19 +21,16 @@ export function systemError(code: string, path: string): Error {
 }
 
 async function toBuffer(content: Content): Promise<Buffer> {
-  if (typeof content === 'string' || content instanceof Uint8Array) return Buffer.from(content);
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of content) chunks.push(chunk);
-  return Buffer.concat(chunks);
+  return typeof content === 'string' || content instanceof Uint8Array ? Buffer.from(content) : buffer(content);
 }
 
 /** Keeps every change in memory, laid over a disk that it only reads. Without a lower disk it starts empty. */
 export class OverlayDisk implements Disk {
-  /** By path, free of links. */
+  /** By path, with symlinks resolved. */
   readonly entries = new Map<string, Entry>();
-  /** What this user may not read on the lower disk. It is taken as absent. */
+  /** What this user may not read on the lower disk. It is treated as absent. */
   readonly unreadable = new Set<string>();
-  /** Mount points that are taken as unmounted: gone from the mount table, and empty. */
+  /** Mount points that are treated as unmounted: gone from the mount table, and empty. */
   readonly unmounted = new Set<string>();
   readonly #lower?: Disk;
 
@@ -104,7 +102,7 @@ export class OverlayDisk implements Disk {
   }
 
   async overwrite(path: string, content: string): Promise<void> {
-    // A module that was only loaded in the preview has not made its files under /proc.
+    // A module that was only loaded in the preview has not created its files under /proc.
     const mode = (await this.stat(path).catch(() => undefined))?.mode ?? 0o644;
     this.entries.set(await this.#resolve(path), { type: 'file', mode, content: Buffer.from(content) });
   }
@@ -127,11 +125,11 @@ export class OverlayDisk implements Disk {
   }
 
   chmod(path: string, mode: number): Promise<void> {
-    return this.#amend(path, { mode });
+    return this.#update(path, { mode });
   }
 
   chown(path: string, owner: Owner): Promise<void> {
-    return this.#amend(path, { owner });
+    return this.#update(path, { owner });
   }
 
   async unlink(path: string): Promise<void> {
@@ -145,7 +143,7 @@ export class OverlayDisk implements Disk {
 
   async sync(_path: string): Promise<void> {}
 
-  async #amend(path: string, change: { mode: number } | { owner: Owner }): Promise<void> {
+  async #update(path: string, change: { mode: number } | { owner: Owner }): Promise<void> {
     const real = await this.realPath(path);
     const entry = this.#entryAt(real);
     if (entry.type !== 'removed' && entry.type !== 'symlink') this.entries.set(real, { ...entry, ...change });
@@ -185,10 +183,10 @@ export class OverlayDisk implements Disk {
   }
 
   async #resolve(path: string, links = 0): Promise<string> {
-    if (links > MOST_LINKS) throw systemError('ELOOP', path);
+    if (links > MAX_LINKS) throw systemError('ELOOP', path);
     const place = await this.#place(path, links);
     const entry = this.#entryAt(place);
-    // The kernel's links, such as /proc/self and /dev/stdin, mean more than their text says.
+    // The kernel's links, such as /proc/self and /dev/stdin, cannot be followed by their target's name.
     const isPlainLower = entry.type === 'lower' && !/^\/(proc|dev)\//.test(place);
     const lowerLink = isPlainLower ? await this.#lower?.readLink(entry.from).catch(() => undefined) : undefined;
     const target = entry.type === 'symlink' ? entry.target : lowerLink;

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { writeFile } from 'node:fs/promises';
+import { open, writeFile } from 'node:fs/promises';
 import { promisify } from 'node:util';
 import type { Disk, FileInfo } from '../disk.ts';
 
@@ -18,27 +18,19 @@ function infoOf(stats: fs.Stats): FileInfo {
   };
 }
 
-async function withFile<T>(
-  opening: Promise<fs.promises.FileHandle>,
-  use: (file: fs.promises.FileHandle) => Promise<T>,
-): Promise<T> {
-  const file = await opening;
-  try {
-    return await use(file);
-  } finally {
-    await file.close();
-  }
-}
-
-async function readDescriptor(descriptor: number, offset: number, length: number): Promise<Buffer> {
+async function readRange(path: string, offset: number, length: number): Promise<Buffer> {
+  const file = await open(path);
   const buffer = Buffer.allocUnsafe(length);
   let filled = 0;
-  while (filled < length) {
-    // A pipe has no positions, so a read from the start names none.
-    const position = offset === 0 ? null : offset + filled;
-    const { bytesRead } = await promisify(fs.read)(descriptor, buffer, filled, length - filled, position);
-    if (bytesRead === 0) break;
-    filled += bytesRead;
+  try {
+    while (filled < length) {
+      // A pipe cannot seek, so a read from the start gives no position.
+      const { bytesRead } = await file.read(buffer, filled, length - filled, offset === 0 ? null : offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+  } finally {
+    await file.close();
   }
   return buffer.subarray(0, filled);
 }
@@ -55,14 +47,12 @@ async function readStandardInput(length: number): Promise<Buffer> {
   return Buffer.concat(chunks).subarray(0, length);
 }
 
-// Small calls are made synchronously. Each takes microseconds, while a turn in the thread pool, beside key generation
-// and a starting control plane, takes milliseconds.
+// Small calls are made synchronously. Each takes microseconds, while the thread pool, which competes with key
+// generation and a starting control plane, takes milliseconds.
 export const realDisk: Disk = {
   read: async (path) => fs.readFileSync(path),
   readRange: (path, offset, length) =>
-    path === STANDARD_INPUT
-      ? readStandardInput(length)
-      : withFile(fs.promises.open(path), (file) => readDescriptor(file.fd, offset, length)),
+    path === STANDARD_INPUT ? readStandardInput(length) : readRange(path, offset, length),
   stat: async (path) => infoOf(fs.statSync(path)),
   lstat: async (path) => infoOf(fs.lstatSync(path)),
   list: async (directory) => fs.readdirSync(directory),
@@ -82,7 +72,7 @@ export const realDisk: Disk = {
     const options = { flag: 'wx', mode };
     if (typeof content === 'string' || content instanceof Uint8Array) fs.writeFileSync(path, content, options);
     else await writeFile(path, content, options);
-    // The umask may have taken bits away.
+    // The umask may have cleared some bits.
     fs.chmodSync(path, mode);
   },
   overwrite: async (path, content) => fs.writeFileSync(path, content, { flag: 'r+' }),

@@ -1,5 +1,5 @@
-// Names are resolved as Go's own resolver does it: /etc/hosts, then DNS. getaddrinfo cannot be cancelled, so with a
-// silent name server it would hold a thread, and the exit of this process, for many seconds. The other sources of
+// Names are resolved as Go's own resolver does it: /etc/hosts, then DNS. getaddrinfo cannot be cancelled, so with an
+// unresponsive name server it would block a thread, and this process's exit, for many seconds. The other sources of
 // nsswitch.conf are asked through getent, which can be killed.
 import { Resolver } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
@@ -8,7 +8,7 @@ import { codeOf } from '../../model/failure.ts';
 import { ConnectionError } from '../network.ts';
 import { runProgram } from './processes.ts';
 
-/** After a silent name server, which getent will ask too. */
+/** The timeout after DNS has timed out, since getent will query the same server. */
 const SHORT_GETENT_MS = 1000;
 
 async function wordsByLine(path: string): Promise<string[][]> {
@@ -24,7 +24,7 @@ async function ask(resolver: Resolver, name: string): Promise<string[]> {
 }
 
 async function resolve(names: string[], timeoutMs: number, signal: AbortSignal, server?: string): Promise<string[]> {
-  // Each server gets a part of the time, so that a second one is asked when the first is silent.
+  // Each server gets a part of the time, so that a second one is asked when the first times out.
   const resolver = new Resolver({ timeout: Math.ceil(timeoutMs / 2), tries: 2 });
   if (server) resolver.setServers([server]);
   const cancel = (): void => resolver.cancel();
@@ -37,9 +37,9 @@ async function resolve(names: string[], timeoutMs: number, signal: AbortSignal, 
         signal.throwIfAborted();
         const code = codeOf(error) ?? 'EAI_FAIL';
         if (code === 'ENOTFOUND' || code === 'ENODATA') return [];
-        const silent = code === 'ECANCELLED' || code === 'ETIMEOUT';
-        const message = `lookup ${target}: ${silent ? 'no answer from the name server' : code}`;
-        throw new ConnectionError(message, { stage: 'dns', code: silent ? 'ETIMEDOUT' : code, target });
+        const isTimeout = code === 'ECANCELLED' || code === 'ETIMEOUT';
+        const message = `lookup ${target}: ${isTimeout ? 'the DNS server timed out' : code}`;
+        throw new ConnectionError(message, { stage: 'dns', code: isTimeout ? 'ETIMEDOUT' : code, target });
       });
       if (addresses.length > 0) return addresses;
     }

@@ -44,7 +44,7 @@ export class GrpcClient {
         chunks.push(chunk);
       }
       if (fields['grpc-status'] === undefined) {
-        throw Object.assign(new Error('the connection closed before the answer'), { code: 'ECONNRESET' });
+        throw Object.assign(new Error('the connection closed before the response'), { code: 'ECONNRESET' });
       }
       return {
         code: Number(fields['grpc-status']),

@@ -49,7 +49,7 @@ export class HttpClient {
   stream(wanted: HttpRequest): AsyncIterable<Buffer> {
     const onHead = ({ statusCode, statusMessage }: IncomingMessage): void => {
       const facts = { stage: 'response', code: `HTTP_${statusCode}`, target: new URL(wanted.url).host } as const;
-      if (statusCode !== 200) throw new ConnectionError(`the server answered ${statusCode} ${statusMessage}`, facts);
+      if (statusCode !== 200) throw new ConnectionError(`the server returned ${statusCode} ${statusMessage}`, facts);
     };
     return this.#exchange(wanted, onHead, { timeoutPerChunk: true, maxBytes: wanted.maxBytes ?? Infinity });
   }
@@ -62,14 +62,14 @@ export class HttpClient {
     const url = new URL(wanted.url);
     const { host, port } = targetOf(url);
     const outgoing = this.#send(wanted, url);
-    let late = false;
+    let isTimeout = false;
     let timer: NodeJS.Timeout | undefined;
-    const giveUp = (): void => {
-      late = true;
+    const onTimeout = (): void => {
+      isTimeout = true;
       outgoing.destroy(timedOut());
     };
-    // Until there is a socket, each step of opening it keeps its own time and so can say where it stopped.
-    outgoing.once('socket', () => (timer = setTimeout(giveUp, wanted.timeoutMs ?? DEFAULT_TIMEOUT_MS)));
+    // Until there is a socket, each step of opening it has its own timeout, so the error can name the step.
+    outgoing.once('socket', () => (timer = setTimeout(onTimeout, wanted.timeoutMs ?? DEFAULT_TIMEOUT_MS)));
     try {
       const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
       onHead(response);
@@ -83,7 +83,7 @@ export class HttpClient {
     } catch (error) {
       outgoing.destroy();
       this.#signal.throwIfAborted();
-      throw asConnectionError(late ? timedOut() : error, { stage: 'response', target: joinHostPort(host, port) });
+      throw asConnectionError(isTimeout ? timedOut() : error, { stage: 'response', target: joinHostPort(host, port) });
     } finally {
       clearTimeout(timer);
     }

@@ -21,6 +21,6 @@ export async function takeLock(path: string): Promise<LockResult> {
     return { taken: true };
   }
   closeSync(descriptor);
-  if (status !== 1) throw failed('command-failed', `${path} cannot be locked: ${String(stderr).trim()}`);
+  if (status !== 1) throw failed('command-failed', `Cannot lock ${path}: ${String(stderr).trim()}`);
   return { taken: false, holder: Number(readFileSync(path, 'utf8')) || undefined };
 }

@@ -12,7 +12,7 @@ import { dial, openTcp, secure } from './sockets.ts';
 function addresses(): InterfaceAddress[] {
   return Object.entries(networkInterfaces()).flatMap(([name, list = []]) =>
     list.map(({ address, family, cidr }) => ({
-      // An alias such as eth0:1 is no interface of its own.
+      // An alias such as eth0:1 is not a separate interface.
       interface: name.replace(/:.*/, ''),
       address,
       family: family === 'IPv4' ? 4 : 6,

@@ -28,7 +28,7 @@ export function findProgram(program: string): string | undefined {
   return directories.map((directory) => resolve(directory, program)).find(isProgram);
 }
 
-/** A daemon that a program leaves behind may hold its output open for ever. */
+/** A daemon that a program leaves behind may hold its output open forever. */
 const OUTPUT_GRACE_MS = 200;
 
 export async function runProgram(argv: string[], options: ProgramOptions, signal: AbortSignal): Promise<ProgramResult> {
@@ -69,7 +69,7 @@ export function realProcesses(signal: AbortSignal, onEffect: (effect: Effect) =>
       const result = await runProgram(argv, options ?? {}, signal);
       if (result.status === 0 || options?.mayFail) return result;
       const lines = `${result.stdout}\n${result.stderr}`.split('\n').filter(Boolean).slice(-10);
-      const how = result.status === 124 ? 'did not finish in time' : `failed with status ${result.status}`;
+      const how = result.status === 124 ? 'timed out' : `failed with exit status ${result.status}`;
       throw failed('command-failed', `\`${source}\` ${how}.`, { evidence: [{ source, lines }] });
     },
 
@@ -77,7 +77,7 @@ export function realProcesses(signal: AbortSignal, onEffect: (effect: Effect) =>
       const [program = '', ...rest] = argv;
       announce(`start ${commandLine(argv)}`);
       const path = findProgram(program);
-      if (!path) throw failed('command-failed', `${program} cannot be started: there is no such program.`);
+      if (!path) throw failed('command-failed', `Cannot start ${program}: command not found.`);
       const env = { PATH: SYSTEM_PATH };
       const child = execa(path, rest, {
         detached: true,

@@ -21,15 +21,15 @@ export interface Limits {
 
 type Place = Pick<ConnectionError, 'stage' | 'target' | 'proxy'>;
 
-/** Long enough for two retransmissions, and short enough to name a silent peer within seconds. */
-const REACH_MS = 3500;
+/** Long enough for two retransmissions, and short enough to report an unreachable peer within seconds. */
+const CONNECT_TIMEOUT_MS = 3500;
 
 export function timedOut(): Error {
-  return Object.assign(new Error('no answer in time'), { code: 'ETIMEDOUT' });
+  return Object.assign(new Error('i/o timeout'), { code: 'ETIMEDOUT' });
 }
 
 export function tooLarge(maxBytes: number): Error {
-  return Object.assign(new Error(`the answer is longer than ${maxBytes / 2 ** 20} MiB`), { code: 'EMSGSIZE' });
+  return Object.assign(new Error(`the response is larger than ${maxBytes / 2 ** 20} MiB`), { code: 'EMSGSIZE' });
 }
 
 export function asConnectionError(error: unknown, place: Place): ConnectionError {
@@ -42,7 +42,7 @@ async function step<T>(socket: Socket, pending: Promise<T>, place: Place, { time
   const abort = (): void => void socket.destroy(new Error('stopped'));
   const timer = setTimeout(() => socket.destroy(timedOut()), timeoutMs);
   signal.addEventListener('abort', abort);
-  // Between two steps nobody else listens, and an unheard error would end the process.
+  // Between two steps nobody else listens, and an unhandled error would end the process.
   socket.on('error', () => {});
   try {
     return await pending;
@@ -64,7 +64,7 @@ export async function dial(options: NetConnectOpts, target: string, limits: Limi
 }
 
 export async function openTcp({ host, port }: Address, limits: Limits): Promise<Socket> {
-  const timeoutMs = Math.min(limits.timeoutMs, REACH_MS);
+  const timeoutMs = Math.min(limits.timeoutMs, CONNECT_TIMEOUT_MS);
   const errors: unknown[] = [];
   for (const address of await lookup(host, timeoutMs, limits.signal)) {
     try {
@@ -115,7 +115,7 @@ export async function openTunnel(proxy: URL, address: Address, limits: Limits): 
     const [answer] = (await step(socket, once(asking, 'connect'), place, limits)) as [IncomingMessage];
     if (answer.statusCode === 200) return socket;
     socket.destroy();
-    const message = `the proxy answered ${answer.statusCode} ${answer.statusMessage}`;
+    const message = `the proxy returned ${answer.statusCode} ${answer.statusMessage}`;
     throw Object.assign(new Error(message), { code: `HTTP_${answer.statusCode}` });
   } catch (error) {
     limits.signal.throwIfAborted();

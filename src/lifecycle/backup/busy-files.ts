@@ -1,16 +1,16 @@
-// The index comes first in an archive, so it has to be known beforehand which files hold still.
+// The index comes first in an archive, so files that may change are copied beforehand to learn which can be included.
 import { join } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import { codeOf, Failure } from '../../model/failure.ts';
 import { ARCHIVE_MODE } from './format.ts';
-import { steadyContent } from './pack.ts';
+import { stableContent } from './pack.ts';
 
 const ATTEMPTS = 3;
 
-async function copyWhole(host: Host, from: string, to: string): Promise<boolean> {
+async function tryCopy(host: Host, from: string, to: string): Promise<boolean> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     try {
-      await host.files.write(to, (await steadyContent(host, from)).content, ARCHIVE_MODE);
+      await host.files.write(to, (await stableContent(host, from)).content, ARCHIVE_MODE);
       return true;
     } catch (error) {
       host.signal.throwIfAborted();
@@ -20,7 +20,7 @@ async function copyWhole(host: Host, from: string, to: string): Promise<boolean>
   return false;
 }
 
-/** Copies files into `scratch`. Those that keep changing, or have gone, are `busy`. A preview copies none. */
+/** Copies files into `scratch`. Those that keep changing, or have disappeared, are `busy`. A preview copies none. */
 export async function copyBusyFiles(
   host: Host,
   paths: string[],
@@ -31,7 +31,7 @@ export async function copyBusyFiles(
   await host.settle(async () => {
     for (const path of paths) {
       const copy = join(scratch, String(copies.size));
-      if (await copyWhole(host, path, copy)) copies.set(path, copy);
+      if (await tryCopy(host, path, copy)) copies.set(path, copy);
       else busy.push(path);
     }
   });

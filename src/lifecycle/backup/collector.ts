@@ -4,9 +4,9 @@ import type { Files } from '../../host/files.ts';
 import { codeOf } from '../../model/failure.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 import type { FileTree, Gap } from './format.ts';
-import { isHostIdentity, isOfSystem } from './host-paths.ts';
+import { isHostIdentity, isSystemPath } from './host-paths.ts';
 
-/** Gathers the files to archive, with the folders and links that lead to them. What it cannot read becomes a gap. */
+/** Gathers the files to archive, with the directories and links that lead to them. What it cannot read is a gap. */
 export class Collector {
   readonly tree: FileTree = { files: {}, directories: {}, links: {} };
   readonly #gaps = new Map<string, Gap>();
@@ -24,17 +24,17 @@ export class Collector {
     return [this.tree.files, this.tree.directories, this.tree.links].flatMap(Object.keys);
   }
 
-  /** The first cause that is given for a path stands. */
+  /** Only the first cause for a path is kept. */
   addGap(path: string, cause: string, kind: Gap['kind'] = 'file'): void {
     if (!this.#gaps.has(path)) this.#gaps.set(path, { kind, cause });
   }
 
-  /** A file, or a folder with all that is below it and is not to be skipped. */
+  /** A file, or a directory with everything below it that `skip` does not exclude. */
   add(path: string, skip: (path: string) => boolean = () => false): Promise<void> {
     return this.#walk(path, skip, []);
   }
 
-  /** A folder without what is in it. */
+  /** A directory without its contents. */
   addDirectory(path: string): Promise<void> {
     return this.orGap(path, async () => {
       if (path === '/' || path in this.tree.directories || isHostIdentity(path)) return;
@@ -53,23 +53,24 @@ export class Collector {
     }
   }
 
-  /** `above` holds the real paths of the folders that led here. */
+  /** `above` holds the real paths of the directories that led here. */
   #walk(path: string, skip: (path: string) => boolean, above: string[]): Promise<void> {
     return this.orGap(path, async () => {
       if (isHostIdentity(path) || skip(path) || !(await this.#files.lstat(path))) return;
-      if (/[\n\r\u2028\u2029]/.test(path)) return this.addGap(path, `${JSON.stringify(path)} holds a line break.`);
+      if (/[\n\r\u2028\u2029]/.test(path))
+        return this.addGap(path, `${JSON.stringify(path)} has a line break in its name.`);
       const [info, real] = await Promise.all([this.#files.stat(path), this.#files.realPath(path)]);
       if (!info || !real || isHostIdentity(real) || skip(real)) return this.#recordLink(path);
       if (info.type === 'file') {
         await this.#files.readRange(path, 0, 1);
         return this.#record(path, info);
       }
-      // A socket is made again by whatever listens on it.
+      // A socket is recreated by the program that listens on it.
       if (info.type !== 'directory') return;
-      const isCircle = above.some((parent) => isWithin(parent, real));
-      if (isCircle) return this.#recordLink(path);
+      const isCycle = above.some((parent) => isWithin(parent, real));
+      if (isCycle) return this.#recordLink(path);
       await this.#record(path, info);
-      if (isOfSystem(path) || isOfSystem(real)) return;
+      if (isSystemPath(path) || isSystemPath(real)) return;
       for (const name of await this.#files.list(path)) await this.#walk(join(path, name), skip, [...above, real]);
     });
   }
@@ -82,7 +83,7 @@ export class Collector {
       ? await Promise.all([path, dirname(path)].map((one) => this.#files.realPath(one)))
       : [];
     if (!target || !real || !parent) return;
-    // Straight to its end, since a link on the way may not be archived. A relative one also holds inside a container.
+    // The final target, since a link in between may not be archived. A relative link also works inside a container.
     this.tree.links[path] = isAbsolute(target) ? real : relative(parent, real);
     await this.addDirectory(dirname(real));
   }

@@ -10,21 +10,21 @@ import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.t
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { Collector } from './collector.ts';
 import type { FileTree, Gap } from './format.ts';
-import { isOfSystem } from './host-paths.ts';
+import { isSystemPath } from './host-paths.ts';
 import { addKubeletFiles } from './kubelet-files.ts';
 import { addPodFiles, databasesOf, outputOf, parsePod, writableVolumesOf } from './pod-files.ts';
 
-/** The kubelet reads no larger one. */
-export const LARGEST_MANIFEST = 10 << 20;
+/** The kubelet's own limit. */
+export const MAX_MANIFEST_BYTES = 10 << 20;
 
-/** With whatever else runs from there, such as a KMS plugin or the pod that holds the endpoint's address. */
+/** Includes other static pods, such as a KMS plugin or the pod that holds the endpoint's address. */
 async function staticPods(files: Files, collector: Collector): Promise<Map<string, Pod>> {
   const pods = new Map<string, Pod>();
   for (const name of await files.list(paths.MANIFESTS_DIR)) {
     const path = join(paths.MANIFESTS_DIR, name);
     await collector.orGap(path, async () => {
       const info = await files.stat(path);
-      if (name.startsWith('.') || info?.type !== 'file' || info.size > LARGEST_MANIFEST) return;
+      if (name.startsWith('.') || info?.type !== 'file' || info.size > MAX_MANIFEST_BYTES) return;
       const pod = parsePod(await files.read(path));
       if (pod) pods.set(path, pod);
     });
@@ -38,7 +38,7 @@ export interface Contents {
   /** As in the index. */
   volumes: Record<string, string[]>;
   /** The files that other pods use, and that may change at any time. */
-  ofOtherPods: string[];
+  otherPodFiles: string[];
 }
 
 async function addPatches(files: Files, collector: Collector, directory: string): Promise<void> {
@@ -48,32 +48,38 @@ async function addPatches(files: Files, collector: Collector, directory: string)
   });
 }
 
-/** It comes last, so that what it adds is known to be of no use to the control plane itself. */
+/** Runs last, so that what it adds is known not to be needed by the control plane itself. */
 async function addOtherPods(
   files: Files,
   collector: Collector,
   pods: [manifest: string, Pod][],
   isOutput: (path: string) => boolean,
-): Promise<Pick<Contents, 'volumes' | 'ofOtherPods'>> {
-  const ofControlPlane = new Set(collector.paths);
+): Promise<Pick<Contents, 'volumes' | 'otherPodFiles'>> {
+  const controlPlanePaths = new Set(collector.paths);
   for (const [manifest, pod] of pods) {
     await addPodFiles(files, collector, pod, { isKubernetes: false, isOutput });
     for (const path of manifest === paths.manifestPath('etcd') ? [] : databasesOf(pod)) {
-      collector.addGap(path, `${manifest} runs another etcd, and the backup lacks its data in ${path}.`, 'other-pod');
+      collector.addGap(
+        path,
+        `${manifest} runs another etcd, and the backup does not include its data in ${path}.`,
+        'other-pod',
+      );
     }
   }
   const writable = pods.flatMap(([, pod]) => writableVolumesOf(pod)).toSorted((a, b) => b.length - a.length);
   const volumeOf = (path: string): string | undefined => writable.find((volume) => isWithin(path, volume));
   const volumes: Contents['volumes'] = {};
-  for (const path of new Set(collector.paths.filter((one) => !ofControlPlane.has(one)))) {
+  for (const path of new Set(collector.paths.filter((one) => !controlPlanePaths.has(one)))) {
     const volume = volumeOf(path);
-    // A folder of the system's is on every host, so each file in it stands for itself.
-    if (volume && !isOfSystem(volume)) (volumes[volume] ??= []).push(path);
+    // A system directory exists on every host, so each file in it is listed separately.
+    if (volume && !isSystemPath(volume)) (volumes[volume] ??= []).push(path);
     else if (volume && path in collector.tree.files) volumes[path] = [path];
   }
-  const isShared = (path: string): boolean => !isOfSystem(volumeOf(path) ?? '/');
-  const ofOtherPods = Object.keys(collector.tree.files).filter((path) => !ofControlPlane.has(path) || isShared(path));
-  return { volumes, ofOtherPods };
+  const isShared = (path: string): boolean => !isSystemPath(volumeOf(path) ?? '/');
+  const otherPodFiles = Object.keys(collector.tree.files).filter(
+    (path) => !controlPlanePaths.has(path) || isShared(path),
+  );
+  return { volumes, otherPodFiles };
 }
 
 export async function filesToBackUp(files: Files, node: InstalledNode, settings: NodeSettings): Promise<Contents> {
@@ -83,12 +89,12 @@ export async function filesToBackUp(files: Files, node: InstalledNode, settings:
   const own = paths.STATIC_PODS.filter((name) => name !== 'etcd' || settings.cluster.etcd.local).map(
     paths.manifestPath,
   );
-  for (const path of own) if (!pods.has(path)) collector.addGap(path, `${path} is missing, or holds no pod.`);
+  for (const path of own) if (!pods.has(path)) collector.addGap(path, `${path} is missing, or is not a pod manifest.`);
 
   const roots = [
     settings.cluster.certificatesDir,
     ...paths.KUBECONFIG_NAMES.filter((name) => name !== 'bootstrap-kubelet').map((name) => paths.kubeconfigPath(name)),
-    // An external CA could not sign another.
+    // With an external CA, a restore could not sign a new one.
     kubeletClientPem(kubeletPkiDir(settings.node)),
     paths.MANIFESTS_DIR,
   ];

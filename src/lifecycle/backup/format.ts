@@ -27,7 +27,10 @@ export interface Gap {
   cause: string;
 }
 
-export const EXTERNAL_ETCD: Gap = { kind: 'external-etcd', cause: 'etcd is external, so the backup lacks its data.' };
+export const EXTERNAL_ETCD: Gap = {
+  kind: 'external-etcd',
+  cause: 'etcd is external, so the backup does not include its data.',
+};
 
 /** By the paths that the components use, which may lead through links. */
 export interface FileTree {
@@ -41,12 +44,12 @@ export interface BackupIndex extends FileTree {
   formatVersion: number;
   createdAt: string;
   settings: ControlPlaneSettings;
-  /** Absent where there is no snapshot. */
+  /** Absent if there is no snapshot. */
   etcd?: { members: { name: string; clientUrls: string[] }[] };
   gaps: Gap[];
   /** Each volume that another static pod writes to, with the paths that are archived only because of it. */
   volumes?: Record<string, string[]>;
-  /** The journal's record of what the settings made, by which a restored node tells its edits. */
+  /** From the journal, so that a restored node can still detect manual edits. */
   generated?: Generated;
 }
 

@@ -30,10 +30,10 @@ const PROGRAM_DIRECTORIES = ['', '/usr', '/usr/local'].flatMap((prefix) =>
   ['bin', 'sbin', 'lib', 'lib64'].map((name) => `${prefix}/${name}`),
 );
 
-/** A folder within one of these that is mounted by itself is somebody's own. */
+/** These are the system's, but a subdirectory that a pod mounts separately is not. */
 const COMMON_DIRECTORIES = [...TRUST_STORE_DIRS, '/etc/ssl/certs', ...PROGRAM_DIRECTORIES, '/var/log'];
 
-/** All that is below these is the system's too. */
+/** These are the system's, with everything below them. */
 const SYSTEM_DIRECTORIES = [
   '/boot',
   '/usr/share/zoneinfo',
@@ -47,13 +47,13 @@ const SYSTEM_DIRECTORIES = [
   `${STATE_DIR}/backups`,
 ];
 
-/** The kernel's files, those of running services, and those that say which host this is. */
+/** The kernel's files, those of running services, and those that identify this host. */
 export function isHostIdentity(path: string): boolean {
   return NEVER_ARCHIVED.some((other) => isWithin(path, other));
 }
 
-/** Of these a backup takes only the files that something names. */
-export function isOfSystem(path: string): boolean {
+/** From these a backup takes only the files that a flag or a configuration file refers to. */
+export function isSystemPath(path: string): boolean {
   return (
     /^\/(home|root|tmp|var\/tmp)$/.test(path) ||
     COMMON_DIRECTORIES.some((other) => isWithin(other, path)) ||
@@ -61,7 +61,7 @@ export function isOfSystem(path: string): boolean {
   );
 }
 
-/** A folder that other programs or users rely on. Where it exists, a restore leaves its mode and owner alone. */
+/** A directory that other programs or users rely on. Where it exists, a restore leaves its mode and owner alone. */
 export function isSharedDirectory(path: string): boolean {
   return (
     /^(\/home)?\/[^/]*$|^\/var\/(run|tmp)$/.test(path) ||
@@ -74,7 +74,7 @@ export function isInstalledSoftware(path: string): boolean {
   return PROGRAM_DIRECTORIES.some((directory) => isWithin(path, directory));
 }
 
-/** Also one that has been rotated. */
+/** Includes rotated logs. */
 export function isLog(path: string): boolean {
   return /\.log([.-][\d-]+)?(\.gz)?$/.test(path);
 }

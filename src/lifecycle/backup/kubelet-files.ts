@@ -16,7 +16,7 @@ import { fieldsOf, pathsInArgument } from './references.ts';
 
 const UNIT = '/etc/systemd/system/kubelet.service';
 const DROP_INS = `${UNIT}.d`;
-/** Its other paths are cgroups, sockets, and folders that it fills by itself. */
+/** Its other paths are cgroups, sockets, and directories that it fills by itself. */
 const INPUT_FLAG = /(?<!log|lock)-file$|-config$|^config(-dir)?$|^pod-manifest-path$/;
 const INPUT_FIELD = /File$|^staticPodPath$/;
 /** What the unit and the drop-in of kubeadm's packages hold. */
@@ -37,18 +37,20 @@ function flagsIn(text: string): Argument[] {
   return parseArguments(text.replace(/^\s*#.*$/gm, '').split(/[\s"']+|=(?=--)/));
 }
 
-function isOperators({ name, value }: Argument): boolean {
+function isCustomFlag({ name, value }: Argument): boolean {
   return !PACKAGED_FLAGS.includes(`--${name}=${value}`);
 }
 
-/** Whether the file only defines the service, which a restore does afresh for the init of its host. */
+/** Whether the file only defines the service, which a restore defines again for its host's init system. */
 function isUnedited(path: string, text: string): boolean {
   if (text.includes(SIGNATURE)) return true;
   if (path !== UNIT && path !== `${DROP_INS}/10-kubeadm.conf`) return false;
-  return !flagsIn(text).some(isOperators) && (text.match(/^\w+=.*/gm) ?? []).every((one) => PACKAGED_SETTING.test(one));
+  return (
+    !flagsIn(text).some(isCustomFlag) && (text.match(/^\w+=.*/gm) ?? []).every((one) => PACKAGED_SETTING.test(one))
+  );
 }
 
-/** Adds what the operator has put into the kubelet's service, and returns the flags in all of it. */
+/** Adds the customized files of the kubelet's service, and returns the flags in all of its files. */
 async function addServiceFiles(files: Files, collector: Collector): Promise<Argument[]> {
   const flags: Argument[] = [];
   const dropIns = (await files.list(DROP_INS)).filter((name) => name.endsWith('.conf'));
@@ -66,19 +68,19 @@ async function addServiceFiles(files: Files, collector: Collector): Promise<Argu
   return flags;
 }
 
-/** Only those that the configuration names, since their folder may be one such as /usr/local/bin. */
+/** Only those that the configuration names, since their directory may be one such as /usr/local/bin. */
 async function addCredentialProviders(files: Files, collector: Collector, flags: Argument[]): Promise<void> {
   const config = argumentValue(flags, 'image-credential-provider-config');
   const directory = argumentValue(flags, 'image-credential-provider-bin-dir');
   if (!config || !directory) return;
-  // The configuration is a file or a folder of them.
+  // The configuration is a file or a directory of them.
   for (const source of Object.keys(collector.tree.files).filter((path) => isWithin(path, config))) {
     await collector.orGap(source, async () => {
       const providers = dig(tryFromYaml(await files.read(source)), 'providers');
       for (const name of Array.isArray(providers) ? providers.flatMap((one) => digString(one, 'name') ?? []) : []) {
         const path = resolve(directory, name);
         if (await files.exists(path)) await collector.add(path);
-        else collector.addGap(path, `${path} is missing, and ${source} names it.`);
+        else collector.addGap(path, `${path} is missing, but ${source} refers to it.`);
       }
     });
   }
@@ -103,7 +105,7 @@ export async function addKubeletFiles(
   await addNamedFiles(files, collector, { hostPath: (path) => path, isKubernetes: true, isOutput }, [
     ...namedByFlags(
       'the kubelet',
-      flags.filter((flag) => INPUT_FLAG.test(flag.name) && isOperators(flag)),
+      flags.filter((flag) => INPUT_FLAG.test(flag.name) && isCustomFlag(flag)),
     ),
     ...fields.flatMap(pathsInArgument).map((path) => ({ path, neededBy: paths.KUBELET_CONFIG })),
   ]);

@@ -19,8 +19,8 @@ function textEntry(name: string, text: string): Entry {
   return { name, size: content.length, content: [content] };
 }
 
-/** A file's content, which ends in a failure if the file changes meanwhile. */
-export async function steadyContent(
+/** A file's content, which throws if the file changes while it is read. */
+export async function stableContent(
   { files, signal }: Host,
   path: string,
 ): Promise<{ size: number; content: AsyncIterable<Buffer> }> {
@@ -66,16 +66,16 @@ async function fill(
   };
   await add(textEntry(format.INDEX_ENTRY, `${JSON.stringify(index, null, 2)}\n`));
   for (const path of Object.keys(index.files)) {
-    await add({ name: format.FILES_PREFIX + path, ...(await steadyContent(host, copies.get(path) ?? path)) });
+    await add({ name: format.FILES_PREFIX + path, ...(await stableContent(host, copies.get(path) ?? path)) });
   }
-  if (snapshot) await add({ name: format.SNAPSHOT_ENTRY, ...(await steadyContent(host, snapshot)) });
+  if (snapshot) await add({ name: format.SNAPSHOT_ENTRY, ...(await stableContent(host, snapshot)) });
   await add(textEntry(format.CHECKSUMS_ENTRY, checksums));
   archive.finalize();
 }
 
 /**
- * The archive of the files that the index lists, in bounded memory. `snapshot` is a file that holds one, and `copies`
- * has what to read in a file's place.
+ * The archive of the files that the index lists, in bounded memory. `snapshot` is the path of an etcd snapshot, and
+ * `copies` maps a file to the copy that is read instead.
  */
 export async function* packArchive(
   host: Host,

@@ -13,10 +13,10 @@ import { isLog } from './host-paths.ts';
 import { pathsInArgument, pathsInConfiguration, pathsInText } from './references.ts';
 
 const LOG_FLAG = /log[-_](path|file|outputs)$/;
-const LOG_FOLDER_FLAG = /log[-_]dir$/;
+const LOG_DIR_FLAG = /log[-_]dir$/;
 const DATABASE_FLAG = /^(data|wal)-dir$/;
-/** A larger file is archived all the same, but is not searched for the names of others. */
-const LARGEST_CONFIGURATION = 4 << 20;
+/** A larger file is still archived, but is not searched for references to other files. */
+const MAX_CONFIG_BYTES = 4 << 20;
 
 export function parsePod(text: string | undefined): Pod | undefined {
   const document = tryFromYaml(text);
@@ -56,21 +56,21 @@ export function writableVolumesOf(pod: Pod): string[] {
   );
 }
 
-/** Tells what these pods write from what they need: etcd's data is in the snapshot, and a log is not wanted. */
+/** Matches what these pods write, which is not archived: etcd's data is in the snapshot, and a log is not wanted. */
 export function outputOf(pods: Pod[]): (path: string) => boolean {
   const databases = pods.flatMap(databasesOf);
   const logs = pods.flatMap((pod) => hostPathsOf(pod, LOG_FLAG));
-  const logFolders = pods.flatMap((pod) => hostPathsOf(pod, LOG_FOLDER_FLAG));
+  const logDirs = pods.flatMap((pod) => hostPathsOf(pod, LOG_DIR_FLAG));
   // The API server rotates audit.log to audit-2030-01-01T00-00-00.000.log.
   const isRotated = (path: string, log: string): boolean =>
     /^(.*)-\d{4}-\d\d-\d\dT[^/]*$/.exec(path)?.[1] === join(dirname(log), basename(log, extname(log)));
-  // A folder for logs may hold other things too.
-  const isInFolder = (path: string, folder: string): boolean =>
-    dirname(path) === folder && /\b(log|INFO|WARNING|ERROR|FATAL)\b/.test(basename(path));
+  // A directory for logs may hold other things too.
+  const isInLogDir = (path: string, directory: string): boolean =>
+    dirname(path) === directory && /\b(log|INFO|WARNING|ERROR|FATAL)\b/.test(basename(path));
   return (path) =>
     databases.some((directory) => isWithin(path, directory)) ||
     logs.some((log) => path === log || isRotated(path, log)) ||
-    logFolders.some((folder) => isInFolder(path, folder));
+    logDirs.some((directory) => isInLogDir(path, directory));
 }
 
 export interface Reader {
@@ -83,7 +83,7 @@ export interface Reader {
 
 export interface NamedFile {
   path: string;
-  /** Where it is known to be needed: the flag or the file that names it. */
+  /** The flag or file that refers to it, if it is known to be required. */
   neededBy?: string;
 }
 
@@ -102,17 +102,17 @@ export async function addNamedFiles(
     if (!source || isOutput(source) || seen.has(path)) continue;
     await collector.orGap(source, async () => {
       const [info, link] = await Promise.all([files.stat(source), files.readLink(source)]);
-      // A link may hold only inside the container.
+      // A link may resolve only inside the container.
       const inner = !info && link && isAbsolute(link) && hostPath(link) ? link : undefined;
       if (!info && !inner) {
-        if (neededBy && isKubernetes) collector.addGap(source, `${source} is missing, and ${neededBy} names it.`);
+        if (neededBy && isKubernetes) collector.addGap(source, `${source} is missing, but ${neededBy} refers to it.`);
         return;
       }
       if (!neededBy && (info?.type !== 'file' || isLog(source))) return;
       seen.add(path);
       await collector.add(source, isOutput);
       if (inner) queue.push({ path: inner, neededBy });
-      const isSmall = info && source in collector.tree.files && info.size <= LARGEST_CONFIGURATION;
+      const isSmall = info && source in collector.tree.files && info.size <= MAX_CONFIG_BYTES;
       const content = isSmall ? await files.readBytes(source) : undefined;
       if (!content || !isUtf8(content)) return;
       const text = content.toString();
@@ -128,7 +128,7 @@ export function namedByFlags(program: string, flags: Argument[]): NamedFile[] {
   );
 }
 
-/** All that the pod mounts, and what it names in those of the system's folders that it mounts. */
+/** Adds everything that the pod mounts. From system directories, it adds only the files that the pod refers to. */
 export async function addPodFiles(
   files: Files,
   collector: Collector,
@@ -138,7 +138,7 @@ export async function addPodFiles(
   for (const container of containersOf(pod)) {
     const hostPath = (path: string): string | undefined => mountedPath(pod, path, container)?.hostPath;
     const words = wordsOf(container);
-    // A program makes the folders that such flags name.
+    // A program creates the directories that such flags name.
     const flags = parseArguments(words).filter(({ name }) => !name.endsWith('-dir'));
     const text = [...words, ...(container.env ?? []).map(({ value }) => value ?? '')].join('\n');
     const named = [...namedByFlags(container.name, flags), ...pathsInText(text).map((path) => ({ path }))];
@@ -156,7 +156,7 @@ export async function addPodFiles(
       const type = pod.spec?.volumes?.find((volume) => volume.name === name)?.hostPath?.type ?? '';
       await collector.orGap(source, async () => {
         if (!/^(File|Directory)$/.test(type) || isSkipped(source) || (await files.exists(source))) return;
-        collector.addGap(source, `${source} is missing, and ${container.name} mounts it.`);
+        collector.addGap(source, `${source} is missing, but ${container.name} mounts it.`);
       });
     }
   }

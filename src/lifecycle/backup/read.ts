@@ -12,21 +12,21 @@ import { dig, tryParseJson } from '../../model/json.ts';
 import { MANIFESTS_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
-import { LARGEST_MANIFEST } from './contents.ts';
+import { MAX_MANIFEST_BYTES } from './contents.ts';
 import * as format from './format.ts';
 import { isKubeletFile } from './kubelet-files.ts';
 
-/** An archive that has been read to its end and found whole. */
+/** An archive that has been read to its end and verified. */
 export interface Backup {
   path: string;
   /** What messages call it. */
   name: string;
   index: format.BackupIndex;
-  /** The few files that a restore decides by: the manifests, the kubelet's, and some certificates. */
+  /** The few files that a restore inspects: the manifests, the kubelet's, and some certificates. */
   texts: Map<string, string>;
   /** By the name of the entry. */
   entries: Map<string, { size: number; checksum: string }>;
-  /** Tells this archive from any other. */
+  /** Identifies this archive. */
   checksum: string;
 }
 
@@ -39,7 +39,7 @@ const MAX_BYTES_IN_MEMORY = 128 << 20;
 const CERTIFICATES = ['ca.crt', 'etcd/ca.crt', 'etcd/healthcheck-client.crt', 'etcd/healthcheck-client.key'];
 
 function damaged(name: string, why: string): Failure {
-  return refused('backup-damaged', `${name} is not a whole backup: ${why}.`, {
+  return refused('backup-damaged', `${name} is not a valid backup: ${why}.`, {
     remedies: [advice('Use another copy of it, or an earlier backup.')],
   });
 }
@@ -60,11 +60,13 @@ function parseIndex(name: string, text = ''): format.BackupIndex {
   const document = tryParseJson(text);
   const version = dig(document, 'formatVersion');
   if (typeof version === 'number' && version > format.BACKUP_FORMAT_VERSION) {
-    const cause = `${name} has format ${version}, and this nodeboot knows formats up to ${format.BACKUP_FORMAT_VERSION}.`;
-    throw refused('backup-too-new', cause, { remedies: [advice('Use the nodeboot that wrote it, or a newer one.')] });
+    const cause = `${name} has format ${version}, but this version of nodeboot supports only formats up to ${format.BACKUP_FORMAT_VERSION}.`;
+    throw refused('backup-too-new', cause, {
+      remedies: [advice('Use the version of nodeboot that wrote it, or a newer one.')],
+    });
   }
   const index = format.toIndex(document);
-  if (!index) throw damaged(name, `it has no ${format.INDEX_ENTRY} of nodeboot's`);
+  if (!index) throw damaged(name, `it has no valid ${format.INDEX_ENTRY}`);
   return index;
 }
 
@@ -89,14 +91,15 @@ async function scan(
       }
       // A directory comes from unpacking the archive and packing it again.
       if (name.endsWith('/')) continue;
-      if (entries.has(name)) throw damaged(label, `${name} is in it twice`);
+      if (entries.has(name)) throw damaged(label, `it contains ${name} twice`);
       if (isListing) listings.set(name, Buffer.concat(parts).toString());
       entries.set(name, { size, checksum: hash.digest('hex') });
     }
   } catch (error) {
     host.signal.throwIfAborted();
     if (error instanceof Failure || /^E[A-Z]+$/.test(codeOf(error) ?? '')) throw error;
-    const why = codeOf(error) === 'Z_BUF_ERROR' ? 'it is cut short' : `it is no sound tar.gz (${messageOf(error)})`;
+    const why =
+      codeOf(error) === 'Z_BUF_ERROR' ? 'it is truncated' : `it is not a valid tar.gz file (${messageOf(error)})`;
     throw damaged(label, why);
   }
   return { listings, entries };
@@ -140,7 +143,7 @@ async function loadTexts(host: Host, backup: Backup): Promise<void> {
   const names = Object.keys(backup.index.files)
     .filter((path) => dirname(path) === MANIFESTS_DIR || isKubeletFile(path) || credentials.includes(path))
     .map((path) => format.FILES_PREFIX + path)
-    .filter((name) => sizeOf(name) <= LARGEST_MANIFEST);
+    .filter((name) => sizeOf(name) <= MAX_MANIFEST_BYTES);
   if (names.reduce((sum, name) => sum + sizeOf(name), 0) > MAX_BYTES_IN_MEMORY) {
     throw damaged(backup.name, 'its manifests are too large');
   }
@@ -150,7 +153,7 @@ async function loadTexts(host: Host, backup: Backup): Promise<void> {
   }
 }
 
-/** Reads all of it, in bounded memory, and writes nothing. Whatever is wrong with it is a refusal. */
+/** Verifies the whole archive in bounded memory, and writes nothing. A damaged archive is refused. */
 export async function readBackup(host: Host, path: string, name = path): Promise<Backup> {
   if ((await host.files.stat(path))?.type !== 'file') throw invalid('missing-input', `There is no file at ${path}.`);
   const { listings, entries } = await scan(host, path, name);
@@ -160,7 +163,7 @@ export async function readBackup(host: Host, path: string, name = path): Promise
   checkSums(name, listings.get(format.CHECKSUMS_ENTRY) ?? '', entries);
 
   const odd = [index.files, index.directories, index.links].flatMap(Object.keys).find((one) => resolve(one) !== one);
-  if (odd !== undefined) throw damaged(name, `${odd} is not a plain absolute path`);
+  if (odd !== undefined) throw damaged(name, `${odd} is not a normalized absolute path`);
   const missing = [
     ...(index.etcd ? [format.SNAPSHOT_ENTRY] : []),
     ...Object.keys(index.files).map((file) => format.FILES_PREFIX + file),

@@ -28,7 +28,7 @@ export function fieldsOf(document: unknown, name = ''): Argument[] {
   return isObject(document) ? Object.entries(document).flatMap(([key, value]) => fieldsOf(value, key)) : [];
 }
 
-/** As Kubernetes reads them: a relative one starts at the folder of the file that names it. */
+/** As Kubernetes reads them: a relative one starts at the directory of the file that names it. */
 export function pathsInConfiguration(text: string, path: string): string[] {
   return fieldsOf(tryFromYaml(text))
     .filter(({ name, value }) => FILE_FIELD.test(name) && value !== '')

@@ -41,7 +41,7 @@ async function storedInEtcd(host: Host, node: InstalledNode): Promise<Omit<Clust
   return cluster !== undefined && isObject(kubelet) ? { cluster: readStoredCluster(cluster), kubelet } : undefined;
 }
 
-/** From the API; or else from etcd; or else as this node last applied them. A guess from the manifests is a gap. */
+/** From the API server, or etcd, or the journal, in that order. Settings inferred from the manifests are a gap. */
 export async function settingsToBackUp(
   host: Host,
   { installed, source }: Pick<OpenNode, 'installed' | 'source'>,
@@ -54,6 +54,6 @@ export async function settingsToBackUp(
   }
   if (source !== 'files') return { settings: present, gaps: [] };
   const cause =
-    "Neither the API nor etcd gives the cluster's settings, so they are only those that the manifests tell.";
+    "Cannot read the cluster's settings from the API server or etcd, so they can only be inferred from the manifests.";
   return { settings: settingsFromManifests(installed, present, present), gaps: [{ kind: 'settings', cause }] };
 }

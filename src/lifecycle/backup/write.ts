@@ -22,23 +22,23 @@ import { readBackup } from './read.ts';
 export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   installed: InstalledNode;
   settings: ControlPlaneSettings;
-  /** Those that the caller knows of. */
+  /** Gaps that the caller already knows of. */
   gaps?: format.Gap[];
-  /** Any other gap fails the backup. By default only what no change here touches may be lacking. */
+  /** Any other gap fails the backup. By default only data that nodeboot never changes may be missing. */
   allows?(this: void, gap: format.Gap): boolean;
 }
 
 interface Plan {
-  /** All of it but what the snapshot tells. */
+  /** Without `etcd`, which is known only once the snapshot is taken. */
   index: format.BackupIndex;
-  ofOtherPods: string[];
+  otherPodFiles: string[];
 }
 
-function judgeGaps({ report }: Context, request: BackupRequest, gaps: format.Gap[]): void {
+function checkGaps({ report }: Context, request: BackupRequest, gaps: format.Gap[]): void {
   const { allows = ({ kind }) => kind === 'external-etcd' || kind === 'other-pod' } = request;
   const remedies = [
     advice(
-      'To do without it, give `backup` --allow-incomplete, or an upgrade --skip-phases=backup. Nothing was written.',
+      'Nothing was written. To continue anyway, pass --allow-incomplete to `backup`, or --skip-phases=backup to `upgrade`.',
     ),
   ];
   const errors = gaps
@@ -51,13 +51,13 @@ function judgeGaps({ report }: Context, request: BackupRequest, gaps: format.Gap
 async function planBackup(context: Context, request: BackupRequest): Promise<Plan> {
   const { host } = context;
   const { installed, settings, generated } = request;
-  const { tree, gaps: ofFiles, volumes, ofOtherPods } = await filesToBackUp(host.files, installed, settings);
+  const { tree, gaps: fileGaps, volumes, otherPodFiles } = await filesToBackUp(host.files, installed, settings);
   const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
-  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...ofFiles];
-  judgeGaps(context, request, gaps);
+  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...fileGaps];
+  checkGaps(context, request, gaps);
   const createdAt = timestamp(host.clock.now());
   const formatVersion = format.BACKUP_FORMAT_VERSION;
-  return { index: { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree }, ofOtherPods };
+  return { index: { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree }, otherPodFiles };
 }
 
 async function saveSnapshot(context: Context, path: string): Promise<format.BackupIndex['etcd']> {
@@ -67,7 +67,7 @@ async function saveSnapshot(context: Context, path: string): Promise<format.Back
   if (!hasQuorum(members)) context.report({ ...lostQuorum(members), severity: 'warning' });
   const answering = members.flatMap(({ status, clientUrls }) => (status ? clientUrls : []));
   const source = hasQuorum(members) ? throughHealthy(etcd, members) : etcd.at(...answering);
-  context.progress("taking etcd's snapshot");
+  context.progress('taking an etcd snapshot');
   await host.settle(() => host.files.write(path, source.snapshot(), format.ARCHIVE_MODE).catch(rethrowExplained));
   return { members: members.map(({ name, clientUrls }) => ({ name, clientUrls })) };
 }
@@ -76,15 +76,15 @@ async function saveSnapshot(context: Context, path: string): Promise<format.Back
 async function assemble(
   context: Context,
   request: BackupRequest,
-  { index: planned, ofOtherPods }: Plan,
+  { index: planned, otherPodFiles }: Plan,
   scratch: string,
 ): Promise<{ index: format.BackupIndex; archive: AsyncIterable<Buffer> }> {
-  const { copies, busy } = await copyBusyFiles(context.host, ofOtherPods, scratch);
+  const { copies, busy } = await copyBusyFiles(context.host, otherPodFiles, scratch);
   const gaps = busy.map((path): format.Gap => ({
     kind: 'other-pod',
     cause: `${path} kept changing while it was being read.`,
   }));
-  judgeGaps(context, request, gaps);
+  checkGaps(context, request, gaps);
   const files = Object.fromEntries(Object.entries(planned.files).filter(([path]) => !busy.includes(path)));
   const snapshot = request.installed.manifests.etcd && join(scratch, 'snapshot.db');
   const etcd = snapshot ? await saveSnapshot(context, snapshot) : undefined;
@@ -92,25 +92,25 @@ async function assemble(
   return { index, archive: packArchive(context.host, index, snapshot, copies) };
 }
 
-async function refuseToReplaceWhole(host: Host, path: string): Promise<void> {
+async function refuseToReplaceComplete(host: Host, path: string): Promise<void> {
   if (!(await host.files.exists(path))) return;
   const present = await attemptRead(() => readBackup(host, path));
   const isDamaged = present.status === 'unreadable' && present.failure.findings[0]?.id === 'backup-damaged';
   if (isDamaged || present.value?.index.gaps.length) return;
-  const what = present.value ? 'is a whole backup' : 'may be a whole backup';
-  throw failed('backup-incomplete', `${path} ${what}, and is not replaced by one that is incomplete.`, {
-    remedies: [advice('Name another file.')],
+  const what = present.value ? 'is a complete backup' : 'may be a complete backup';
+  throw failed('backup-incomplete', `${path} ${what}, so it was not overwritten with an incomplete one.`, {
+    remedies: [advice('Choose another file name.')],
   });
 }
 
-/** Writes the archive in one step. It is a new file, and so the caller's, whoever owned the one that it replaces. */
+/** Writes the archive in one step. It belongs to the caller, even if it replaces another user's file. */
 export async function writeBackup(context: Context, path: string, request: BackupRequest): Promise<format.BackupIndex> {
   const { host } = context;
   const plan = await planBackup(context, request);
   const destination = (await host.files.realPath(path)) ?? path;
   return withScratch(host.files, dirname(destination), async (scratch) => {
     const { index, archive } = await assemble(context, request, plan, scratch);
-    if (index.gaps.length > 0) await refuseToReplaceWhole(host, path);
+    if (index.gaps.length > 0) await refuseToReplaceComplete(host, path);
     const staged = join(scratch, 'backup.tar.gz');
     context.progress(`writing ${path}`);
     await host.files.write(staged, await unlessPreview(host, () => archive), format.ARCHIVE_MODE);

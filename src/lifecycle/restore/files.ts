@@ -13,7 +13,7 @@ import { changeableFiles } from '../../node/copies.ts';
 import { pemBlocks } from '../../pki/certificate.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 import { FILES_PREFIX, type BackupIndex, type Permissions } from '../backup/format.ts';
-import { isLog, isOfSystem, isSharedDirectory } from '../backup/host-paths.ts';
+import { isLog, isSharedDirectory, isSystemPath } from '../backup/host-paths.ts';
 import { outputOf, parsePod } from '../backup/pod-files.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
 import { checksumOf, contentOfSize, setPermissions, type Copies } from './copies.ts';
@@ -116,7 +116,7 @@ async function makeMountPoints(context: NodeWork<ControlPlaneSettings> & FilesTo
   for (const { hostPath } of pods.flatMap(({ spec }) => spec?.volumes ?? [])) {
     if (!hostPath || (await files.exists(hostPath.path))) continue;
     const path = resolve(hostPath.path);
-    if (hostPath.type === 'Directory' && (!isOfSystem(path) || isWithin(path, '/var/log')))
+    if (hostPath.type === 'Directory' && (!isSystemPath(path) || isWithin(path, '/var/log')))
       await makeDirectory(context, path);
     if (!hostPath.type?.startsWith('File') || !(isOutput(path) || isLog(path))) continue;
     await files.write(await prepare(context, path), '', 0o600);

@@ -83,14 +83,14 @@ test('an answer without end is cut off, and named', async () => {
   const { network } = createRealHost();
   const url = `http://${await listening(createServer((_request, response) => endless().pipe(response)))}`;
   const error = await network.request({ url, timeoutMs: 50_000 }).catch((thrown) => thrown);
-  expect(explainConnection(error, 'the API server').cause).toContain('the answer is longer than 8 MiB');
+  expect(explainConnection(error, 'the API server').cause).toContain('the response is larger than 8 MiB');
 
   const socket = `${tmpdir()}/nodeboot-endless-${process.pid}.sock`;
   const runtime = createHttp2Server((_request, response) => endless().pipe(response));
   await once(runtime.listen(socket), 'listening');
   onTestFinished(() => void runtime.close());
   const call = network.grpc({ socket, method: '/a/b', message: new Uint8Array(), timeoutMs: 50_000, readOnly: true });
-  await expect(call).rejects.toMatchObject({ code: 'EMSGSIZE', message: 'the answer is longer than 16 MiB' });
+  await expect(call).rejects.toMatchObject({ code: 'EMSGSIZE', message: 'the response is larger than 16 MiB' });
 });
 
 test('a SOCKS proxy is refused by its scheme, and is sent nothing', async () => {

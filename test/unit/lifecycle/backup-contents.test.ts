@@ -135,7 +135,7 @@ describe('a backup holds', () => {
     };
     expect(await contentsOf('', { files: { ...files, '/usr/bin/env': '' } })).toMatchObject({
       others: Object.keys(files).toSorted(),
-      gaps: ['/usr/bin/gone is missing, and /etc/providers/a.yaml names it.'],
+      gaps: ['/usr/bin/gone is missing, but /etc/providers/a.yaml refers to it.'],
     });
   });
 
@@ -164,7 +164,7 @@ describe('a gap is', () => {
     const files = { '/etc/kubernetes/manifests/second.yaml': pod, '/var/lib/etcd2/member/snap/db': '' };
     const { host, installed, settings } = await controlPlane('', { files });
     expect((await filesToBackUp(host.files, installed, settings)).gaps).toEqual([
-      { kind: 'other-pod', cause: expect.stringContaining('lacks its data in /var/lib/etcd2') },
+      { kind: 'other-pod', cause: expect.stringContaining('does not include its data in /var/lib/etcd2') },
     ]);
   });
 
@@ -176,9 +176,9 @@ describe('a gap is', () => {
     );
     const { gaps } = await contentsOf(body, { files: { '/srv/a/admission.yaml': 'plugins: [{path: /a/pod.yaml}]' } });
     expect(gaps.toSorted()).toEqual([
-      "/srv/a/key.yaml is missing, and kube-apiserver's --encryption-provider-config names it.",
-      '/srv/a/pod.yaml is missing, and /srv/a/admission.yaml names it.',
-      '/srv/b is missing, and kube-apiserver mounts it.',
+      "/srv/a/key.yaml is missing, but kube-apiserver's --encryption-provider-config refers to it.",
+      '/srv/a/pod.yaml is missing, but /srv/a/admission.yaml refers to it.',
+      '/srv/b is missing, but kube-apiserver mounts it.',
     ]);
   });
 
@@ -189,7 +189,7 @@ describe('a gap is', () => {
     host.disk.readRange = (path, ...rest) =>
       path.endsWith('sa.key') ? Promise.reject(systemError('EIO', path)) : readRange(path, ...rest);
     expect((await filesToBackUp(host.files, installed, settings)).gaps.map(({ cause }) => cause)).toEqual([
-      '/etc/kubernetes/manifests/etcd.yaml is missing, or holds no pod.',
+      '/etc/kubernetes/manifests/etcd.yaml is missing, or is not a pod manifest.',
       '/etc/kubernetes/pki/sa.key cannot be read (EIO).',
     ]);
   });

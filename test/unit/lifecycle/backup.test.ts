@@ -112,8 +112,8 @@ test.each([
     /snapshot\.db does not match/,
   ],
   ['a newer format', edited('"formatVersion": 1', '"formatVersion": 3'), 'backup-too-new', /format 3/],
-  ['a text file', 'hello', 'backup-damaged', /no sound tar\.gz/],
-  ['an empty tar.gz', gzipSync(Buffer.alloc(1024)), 'backup-damaged', /no backup\.json/],
+  ['a text file', 'hello', 'backup-damaged', /not a valid tar\.gz/],
+  ['an empty tar.gz', gzipSync(Buffer.alloc(1024)), 'backup-damaged', /no valid backup\.json/],
 ])('%s is refused', async (_what, content, id, cause) => {
   await expect(read(content)).rejects.toMatchObject(refusal(id, cause));
 });

@@ -165,7 +165,7 @@ describe('a CA', () => {
   test.each([
     ['ca.key', 'front-proxy-ca.key', 'is not the key'],
     ['ca.key', 'ca.crt', 'not an RSA or ECDSA private key'],
-    ['ca.crt', 'apiserver.crt', 'may not sign'],
+    ['ca.crt', 'apiserver.crt', 'is not a CA certificate'],
     ['ca.crt', 'sa.pub', 'not a certificate'],
   ])('is refused when %s is a copy of %s', async (file, source, cause) => {
     const host = await convergedHost();
