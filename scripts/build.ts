@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
 import { BUNDLE } from '../commands/support/bundle.ts';
 import { indexCommands, indexModule } from './command-index.ts';
+import { inlineShell } from './inline-shell.ts';
 import { bundledNotices } from './notices.ts';
 
 const root = join(import.meta.dirname, '..');
@@ -49,7 +50,7 @@ const { metafile } = await build({
   minifySyntax: true,
   lineLimit: 200,
   external: ['typescript'],
-  plugins: [generatedModules],
+  plugins: [generatedModules, inlineShell],
   metafile: true,
 });
 writeFileSync(join(root, 'dist/NOTICES.txt'), bundledNotices(Object.keys(metafile.inputs), root));

@@ -1,5 +1,6 @@
 // Completion scripts hold all that they offer, so a key press never has to start nodeboot.
 import { commandLine } from '../src/model/shell.ts';
+import { renderShell } from './shell/render.ts';
 
 interface Word {
   name: string;
@@ -32,53 +33,10 @@ function table(completions: Completion[], show: (word: Word) => string): string 
 }
 
 export function bashCompletion(completions: Completion[]): string {
-  return `_nodeboot_table() {
-${table(completions, ({ name }) => name)}
-}
-
-_nodeboot() {
-  local choices flags valued word typed= current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]}
-  _nodeboot_table ''
-  for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
-    _nodeboot_table "$typed$word" && typed="$typed$word "
-  done
-  # bash makes three words of --flag=value.
-  [[ $current == = ]] && current=
-  [[ $previous == = ]] && previous=\${COMP_WORDS[COMP_CWORD-2]}
-  [[ $current == -* ]] && choices=("\${flags[@]}")
-  for word in "\${valued[@]}"; do
-    [[ $word == "$previous="* ]] && choices=("\${word#*=}")
-  done
-  COMPREPLY=($(compgen -W "\${choices[*]}" -- "$current"))
-}
-
-complete -o default -F _nodeboot nodeboot
-`;
+  return renderShell('completion.bash', { TABLE: table(completions, ({ name }) => name) });
 }
 
 export function zshCompletion(completions: Completion[]): string {
-  return `#compdef nodeboot
-
-_nodeboot_table() {
-${table(completions, ({ name, summary }) => (summary ? `${name}:${summary}` : name))}
-}
-
-_nodeboot() {
-  local -a choices flags valued
-  local word typed= previous=\${words[CURRENT-1]}
-  _nodeboot_table ''
-  for word in "\${(@)words[2,CURRENT-1]}"; do
-    _nodeboot_table "$typed$word" && typed="$typed$word "
-  done
-  compset -P 1 '--*=' && previous=\${IPREFIX%=}
-  [[ $PREFIX == -* ]] && choices=("\${flags[@]}")
-  for word in "\${valued[@]}"; do
-    [[ $word == "$previous="* ]] && choices=(\${=word#*=})
-  done
-  _describe nodeboot choices || _files
-}
-
-# From fpath this file is the function's body; sourced, it registers the function.
-if [[ \${funcstack[1]} == _nodeboot ]]; then _nodeboot "$@"; else compdef _nodeboot nodeboot; fi
-`;
+  const show = ({ name, summary }: Word): string => (summary ? `${name}:${summary}` : name);
+  return renderShell('completion.zsh', { TABLE: table(completions, show) });
 }

@@ -22,6 +22,7 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      - run: command -v shellcheck || { sudo apt-get update -qq && sudo apt-get install -y -qq shellcheck; }
       - run: npm ci
       - run: npm run lint && npm run typecheck && npx vitest run --project unit
       - run: npm run package

@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { LOG_LIMIT_BYTES } from '../../templates/services/launcher.ts';
+import { LOG_LIMIT_BYTES } from '../../templates/services/scripts.ts';
 import { initNames, type Init } from '../lab/disks.ts';
 import { test } from '../lab/fixture.ts';
 import { expectLifeCycle } from './support/adapter-contract.ts';

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
+import { inlineShell } from '../../scripts/inline-shell.ts';
 import { store } from './cache.ts';
 import { checkout } from './machine.ts';
 import type { Bind } from './spec.ts';
@@ -30,6 +31,7 @@ export async function bundle(entry: string): Promise<string> {
     write: false,
     platform: 'node',
     format: 'esm',
+    plugins: [inlineShell],
     banner: { js: `const require = process.getBuiltinModule('module').createRequire(import.meta.url);` },
   });
   return outputFiles.map((file) => file.text).join('');

@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Runs inside the machine's layer. It leaves a host as many people meet it: swap on, no br_netfilter, no forwarding.
 echo vm >/etc/hostname
 printf '/dev/vda / ext4 defaults 0 0\n/dev/vdb none swap sw 0 0\n' >/etc/fstab

@@ -1,6 +1,7 @@
+# shellcheck shell=bash
 # Runs at each boot of the emulated machine, and reports on its serial console.
 export KUBECONFIG=/etc/kubernetes/admin.conf
-cd /root
+cd /root || exit
 
 check() {
   if eval "$2"; then

@@ -1,5 +1,5 @@
-import { launcherScript } from '../../../templates/services/launcher.ts';
 import { servicePaths, SERVICES_DIR } from '../../../templates/services/paths.ts';
+import { serviceScript } from '../../../templates/services/scripts.ts';
 import type { Host } from '../../host/host.ts';
 import type { ServiceSpec, ServiceState } from '../../model/service.ts';
 import { commandLine, quote } from '../../model/shell.ts';
@@ -90,7 +90,7 @@ class Services {
     if (definition.replaces) await this.stop(service.name);
     const own = [
       ...(await commonFiles(this.#host, service)),
-      { path: launcher, content: launcherScript(service), mode: 0o755 },
+      { path: launcher, content: serviceScript('launcher', service), mode: 0o755 },
     ];
     return installDefinition({ ...definition, files: [...own, ...definition.files] }, files);
   }

@@ -1,5 +1,5 @@
 import { servicePaths } from '../../../templates/services/paths.ts';
-import { respawnerScript } from '../../../templates/services/respawner.ts';
+import { serviceScript } from '../../../templates/services/scripts.ts';
 import type { Host } from '../../host/host.ts';
 import { commandLine } from '../../model/shell.ts';
 import type { Supervisor } from '../contract.ts';
@@ -18,7 +18,9 @@ export function respawner(host: Host): Supervisor {
     name: 'none',
     title: 'no init',
     define: async (service) => ({
-      files: [{ path: servicePaths(service.name).respawner, content: respawnerScript(service), mode: 0o755 }],
+      files: [
+        { path: servicePaths(service.name).respawner, content: serviceScript('respawner', service), mode: 0o755 },
+      ],
     }),
     paths: async (name) => [servicePaths(name).respawner],
     async observe(name) {

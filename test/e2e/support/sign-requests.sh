@@ -1,11 +1,11 @@
 #!/bin/sh
 # External CAs, played by openssl. The cluster's is an intermediate under a root. Their keys stay in /root/ca.
 set -eu
-new_key='-newkey rsa:2048 -nodes'
+new_ca() { openssl req -x509 -newkey rsa:2048 -nodes "$@"; }
 mkdir /root/ca
 cd /root/ca
-for name in root front-proxy etcd; do openssl req -x509 $new_key -subj /CN=$name -keyout $name.key -out $name.crt; done
-openssl req -x509 $new_key -subj /CN=issuing -CA root.crt -CAkey root.key -keyout ca.key -out ca.crt
+for name in root front-proxy etcd; do new_ca -subj /CN=$name -keyout $name.key -out $name.crt; done
+new_ca -subj /CN=issuing -CA root.crt -CAkey root.key -keyout ca.key -out ca.crt
 printf 'keyUsage=digitalSignature,keyEncipherment\nextendedKeyUsage=serverAuth,clientAuth\n' >usages
 
 sign() {
@@ -16,7 +16,7 @@ pki=/etc/kubernetes/pki
 cat ca.crt root.crt >$pki/ca.crt
 cp front-proxy.crt $pki/front-proxy-ca.crt
 cp etcd.crt $pki/etcd/ca.crt
-for request in $pki/*.csr $pki/etcd/*.csr; do
+for request in "$pki"/*.csr "$pki"/etcd/*.csr; do
   case $request in
     *etcd*) authority=etcd ;;
     *front-proxy*) authority=front-proxy ;;

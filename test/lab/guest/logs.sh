@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Prints what helps to understand a failed test.
 section() { printf '\n--- %s: %s\n' "$(cat /etc/hostname)" "$1"; }
 last() { tail -n "$1" | cut -c 1-300; }

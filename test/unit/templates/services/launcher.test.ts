@@ -4,11 +4,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
+import { isOurs } from '../../../../src/init-systems/shared/definitions.ts';
 import { environmentFile } from '../../../../templates/services/environment.ts';
 import { kubeletService } from '../../../../templates/services/kubelet.ts';
-import { launcherScript, PARSING_FUNCTIONS } from '../../../../templates/services/launcher.ts';
-import { respawnerScript } from '../../../../templates/services/respawner.ts';
+import { serviceScript } from '../../../../templates/services/scripts.ts';
+import { renderShell } from '../../../../templates/shell/render.ts';
 
+const PARSING_FUNCTIONS = renderShell('parse-environment.sh');
 const folder = mkdtempSync(join(tmpdir(), 'launcher-'));
 afterAll(() => rmSync(folder, { recursive: true }));
 
@@ -58,8 +60,15 @@ describe.for(shells)('under %s', ([program, ...rest]) => {
 
   test('the scripts parse, whatever the path of the program', () => {
     const service = kubeletService({ program: `/opt/it's "here" $(/kubelet`, environment: {} });
-    for (const input of [launcherScript(service), respawnerScript(service)]) {
+    for (const input of [serviceScript('launcher', service), serviceScript('respawner', service)]) {
       expect(spawnSync(program, [...rest, '-n'], { input, encoding: 'utf8' })).toMatchObject({ status: 0, stderr: '' });
     }
   });
+});
+
+test.for(['launcher', 'respawner'] as const)("the %s is marked as nodeboot's, as in earlier releases", (name) => {
+  const script = serviceScript(name, kubeletService({ program: '/opt/@LOG@$&/kubelet', environment: {} }));
+  expect(script).toMatch(/^#!\/bin\/sh\n# Written by nodeboot\. /);
+  expect(isOurs(script)).toBe(true);
+  expect(script.includes("exec '/opt/@LOG@$&/kubelet' ")).toBe(name === 'launcher');
 });
