@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { expect } from 'vitest';
 import { initNames } from '../lab/disks.ts';
 import { test } from '../lab/fixture.ts';
@@ -18,3 +19,15 @@ test.concurrent('the example adapter in the manual keeps the contract', async ({
   expect(await init.call('name')).toBe('boot.d');
   await expectLifeCycle(init, '/etc/boot.d/kubelet start');
 });
+
+// A folder with adapter.mjs and boot.sh, as docs/init-systems.md describes.
+const plugIn = process.env.NODEBOOT_ADAPTER;
+if (plugIn) {
+  test('the plug-in keeps the contract', async ({ lab }) => {
+    const binds = { '/opt/adapter': resolve(plugIn) };
+    const init = await Adapter.on(lab, 'plug-in', { init: 'none', binds }, '/opt/adapter/adapter.mjs');
+    const boot = 'sh /opt/adapter/boot.sh';
+    await init.host.must(boot);
+    await expectLifeCycle(init, boot);
+  });
+}
