@@ -41,8 +41,8 @@ async function record(): Promise<string> {
 
 /** What stays of a line: the spinner erases itself before each one. */
 function cellsOf(line: string): Cell[] {
-  const lasting = line.split(`${ESCAPE}[0K`).at(-1) ?? '';
-  return lasting.split(ESCAPE).flatMap((part, index) => {
+  const visible = line.split(`${ESCAPE}[0K`).at(-1) ?? '';
+  return visible.split(ESCAPE).flatMap((part, index) => {
     const colour = COLOURS[/^\[(\d+)m/.exec(part)?.[1] ?? ''] ?? PLAIN;
     return Array.from(stripVTControlCharacters(index > 0 ? ESCAPE + part : part), (character) => ({
       character,

@@ -14,7 +14,7 @@ export function withDefaults(document: JsonObject, defaults: JsonObject): JsonOb
   return { ...result, ...document, ...result };
 }
 
-/** The annotation by which `kubeadm upgrade` knows a ConfigMap that holds nothing of the user's. */
+/** The annotation by which `kubeadm upgrade` recognises a ConfigMap with no user settings. */
 export function generatedMark(data: Record<string, string>): Record<string, string> {
   const hash = createHash('sha256');
   for (const key of Object.keys(data).toSorted()) hash.update(data[key] ?? '');

@@ -37,7 +37,7 @@ export function kubeletFlagsFile(settings: NodeSettings, facts: KubeletFacts): s
   const flags = kubeletFlags(settings, facts);
   const split = flags.find((flag) => /\s/.test(flag));
   if (split) {
-    throw invalid('kubelet-argument-splits', `The kubelet argument ${JSON.stringify(split)} holds white space.`);
+    throw invalid('kubelet-argument-splits', `The kubelet argument ${JSON.stringify(split)} contains whitespace.`);
   }
   // Shells and systemd agree on these four escapes within double quotes.
   return `KUBELET_KUBEADM_ARGS="${flags.join(' ').replace(/["$\\`]/g, '\\$&')}"\n`;

@@ -16,7 +16,7 @@ export const measures = {
   'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', maxRatio: 0.5 },
   'pod-after-return': { title: 'init to a pod that is submitted when it returns', unit: 's' },
   'init-returns': { title: 'init returns', unit: 's' },
-  rerun: { title: 'init on a finished node', unit: 's', max: 1.5 },
+  rerun: { title: 'init on a node that is already set up', unit: 's', max: 1.5 },
   memory: { title: 'Peak memory of init', unit: 'MB', max: 150 },
 } satisfies Record<string, Measure>;
 

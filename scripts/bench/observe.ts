@@ -7,7 +7,7 @@ import type { Answer, Condition, Question } from './observer.ts';
 /** Resolves when the condition is seen to hold: with its figure if it has one, and else with `performance.now()`. */
 type Observe = (condition: Condition, subject: Host) => Promise<number>;
 
-export async function startObserver(cp: Host): Promise<{ observe: Observe; dismiss: () => void }> {
+export async function startObserver(cp: Host): Promise<{ observe: Observe; stop: () => void }> {
   const program = [process.execPath, '--import', 'tsx', fileURLToPath(new URL('observer.ts', import.meta.url))];
   const child = spawn('ip', ['netns', 'exec', cp.namespace, ...program, cp.rootfs, cp.address], {
     stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
@@ -25,5 +25,5 @@ export async function startObserver(cp: Host): Promise<{ observe: Observe; dismi
       });
       child.send(question);
     });
-  return { observe, dismiss: () => child.kill() };
+  return { observe, stop: () => child.kill() };
 }

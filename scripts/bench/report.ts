@@ -14,7 +14,7 @@ export function comparisonTable(rows: Row[]): string {
         cell(nodeboot),
         cell(kubeadm),
         ratio?.toFixed(2) ?? '',
-        met === undefined ? '' : `${target}: ${verdict(met)}`,
+        met === undefined ? '' : `${target}: ${metOrMissed(met)}`,
       ];
     }),
   ]);
@@ -27,12 +27,12 @@ export function startUpTable(rows: StartUp[]): string {
       `\`${command}\``,
       `${ms.toFixed(0)} ms`,
       ratio.toFixed(1),
-      index === 0 ? '' : `${maxStartUpRatio}: ${verdict(ratio <= maxStartUpRatio)}`,
+      index === 0 ? '' : `${maxStartUpRatio}: ${metOrMissed(ratio <= maxStartUpRatio)}`,
     ]),
   ]);
 }
 
-/** Bars for the medians and a tick for each run, of the measures that are held against kubeadm. Each has its own scale. */
+/** Bars for the medians and a tick for each run, of the measures that are compared with kubeadm. Each has its own scale. */
 export function chart(rows: Row[], caption: string): string {
   const compared = rows.flatMap(({ title, nodeboot, kubeadm, maxRatio }) =>
     kubeadm && maxRatio ? [{ title, nodeboot, kubeadm }] : [],
@@ -66,7 +66,7 @@ export function chart(rows: Row[], caption: string): string {
   ].join('\n');
 }
 
-function verdict(met: boolean): string {
+function metOrMissed(met: boolean): string {
   return met ? 'met' : 'MISSED';
 }
 

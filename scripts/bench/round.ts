@@ -31,7 +31,7 @@ export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions
   };
 
   const cp = await freshHost('cp');
-  const { observe, dismiss } = await startObserver(cp);
+  const { observe, stop } = await startObserver(cp);
   try {
     const certificateKey = randomBytes(32).toString('hex');
     const ha = wanted.has('control-plane-join');
@@ -87,7 +87,7 @@ export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions
     console.error(await lab.logs());
     throw error;
   } finally {
-    dismiss();
+    stop();
     await lab.destroy();
   }
 }

@@ -10,7 +10,7 @@ import { startObserver } from './observe.ts';
 
 const OLD_VERSION = '1.33.4';
 /** A new kubelet replaces the static pods a few seconds after its start, and that counts too. */
-const AFTERMATH_MS = 15_000;
+const SETTLE_MS = 15_000;
 
 export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Promise<Sample> {
   const lab = await Lab.create();
@@ -20,7 +20,7 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
     lab.host('cp', options),
     lab.host('worker', { ...options, init: 'openrc', files }),
   ]);
-  const { observe, dismiss } = await startObserver(cp);
+  const { observe, stop } = await startObserver(cp);
   // kubeadm has to be told the worker's cgroup driver.
   const patches = tool === 'kubeadm' ? ['--patches', '/root/patches'] : [];
 
@@ -48,7 +48,7 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
       ...(tool === 'kubeadm' ? kubeadmLeniency : []),
     ]);
     await upgradeKubelet(cp);
-    await sleep(AFTERMATH_MS);
+    await sleep(SETTLE_MS);
     await observe('settled', cp);
     await upgradeKubelet(worker);
     const versions = (): Promise<string> => cp.kubectl('get', 'nodes', '-o', 'jsonpath={..kubeletVersion}');
@@ -59,7 +59,7 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
     console.error(await lab.logs());
     throw error;
   } finally {
-    dismiss();
+    stop();
     await lab.destroy();
   }
 }

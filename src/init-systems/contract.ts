@@ -4,7 +4,7 @@ import type { CgroupDriver, Remedy, WordedRemedy } from '../model/remedy.ts';
 import type { HostSetting, ServiceSpec, ServiceState } from '../model/service.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 
-/** A place in a service's log. Only the adapter that made it knows what it means. */
+/** A position in a service's log. Only the adapter that made it knows what it means. */
 export type LogMark = string;
 
 export interface Installation {
@@ -14,7 +14,7 @@ export interface Installation {
   findings: Finding[];
 }
 
-/** Everything about one init. Each change converges, and those that return a boolean tell whether they had to act. */
+/** Everything about one init. Each change is idempotent, and a boolean result says whether anything changed. */
 export interface InitSystem {
   /** As `--init-system` takes it. */
   name: string;
@@ -22,27 +22,28 @@ export interface InitSystem {
   title: string;
   cgroupDriver: CgroupDriver;
 
-  /** Defines a service that respawns for ever and whose log is kept and bounded. It does not start it. */
+  /** Defines a service that is always restarted, with a log of bounded size. Does not start it. */
   install(service: ServiceSpec, files: InstalledFiles): Promise<Installation>;
-  /** Has it start at boot. Some inits also start it now. */
+  /** Makes it start at boot. Some inits also start it now. */
   enable(name: string): Promise<boolean>;
   start(name: string): Promise<boolean>;
   /** Stops and starts it at once, also from a back-off; a stopped service is started. */
   restart(name: string): Promise<void>;
   /** Returns once its process is gone, and it stays stopped. Its children are left alone. */
   stop(name: string): Promise<boolean>;
-  /** Stops and disables it, takes away what `install` added and puts back what it replaced. */
+  /** Stops and disables it, removes what `install` added and restores what it replaced. */
   remove(name: string, files: InstalledFiles): Promise<boolean>;
 
-  /** Has a setting hold again after each boot, before the kubelet starts. Applying it now is up to the caller. */
+  /** Reapplies a setting at each boot, before the kubelet starts. Applying it now is up to the caller. */
   persist(setting: HostSetting, files: InstalledFiles): Promise<boolean>;
 
   state(name: string): Promise<ServiceState>;
-  /** The present end of its log. */
+  /** The current end of its log. */
   markLog(name: string): Promise<LogMark>;
   /** The last lines, oldest first, in bounded time and memory. */
   readLog(name: string, options: { since?: LogMark; maxLines: number }): Promise<Evidence>;
 
+  /** Turns a remedy into text, and commands for this init. */
   word(remedy: Remedy): WordedRemedy;
 }
 
@@ -52,7 +53,7 @@ export interface ServiceFile {
   mode: number;
 }
 
-/** Why somebody else's file will not do. */
+/** Why an existing file, which nodeboot did not write, cannot be used. */
 export interface Objection {
   path: string;
   /** Words that follow the path: "discards the log". */
@@ -61,16 +62,16 @@ export interface Objection {
 
 export interface Definition {
   files: ServiceFile[];
-  /** Given if one of the files takes the place of somebody else's. */
+  /** Set if one of the files replaces one that nodeboot did not write. */
   replaces?: Objection;
   findings?: Finding[];
 }
 
-/** What an init says of a service. */
+/** A service's state according to its init. */
 export interface Observation {
   defined: boolean;
   enabled: boolean;
-  /** Whether the init means it to run. Undefined where this user may not ask. */
+  /** Whether the init is trying to keep it running. Undefined if this user has no permission to ask. */
   up: boolean | undefined;
   /** It is not up yet, but will be unless it is stopped. */
   starting?: boolean;
@@ -89,13 +90,12 @@ export interface Vocabulary {
 }
 
 /**
- * The little that differs among inits that can run a script and no more. `fromSupervisor` builds the rest on it, and
- * calls each change only when `observe` shows that it is needed.
+ * The minimum that an init must do: run a script, and restart it. `fromSupervisor` builds an `InitSystem` on this.
  */
 export interface Supervisor {
   name: string;
   title: string;
-  /** The files that have the init run `/bin/sh launcher`, and run it again whenever it ends. */
+  /** The files that make the init run `/bin/sh launcher`, and run it again whenever it ends. */
   define(service: ServiceSpec, launcher: string): Promise<Definition>;
   /** Every path that `define` may return. */
   paths(name: string): Promise<string[]>;
@@ -105,12 +105,12 @@ export interface Supervisor {
   up(name: string): Promise<void>;
   /** Signals the service's own process only. It need not wait. */
   down(name: string): Promise<void>;
-  /** Clears what the init itself has left, once the definition is gone. */
+  /** Cleans up the init's own leftovers, after the definition is removed. */
   tidy?(name: string): Promise<void>;
   words: Vocabulary;
 }
 
-/** Handed to every adapter, so that one in a lone file needs no imports. */
+/** Passed to every adapter, so that a single-file plug-in needs no imports. */
 export interface Toolkit {
   fromSupervisor(this: void, supervisor: Supervisor): Promise<InitSystem>;
   /** Keeps services running with a detached shell loop. It starts nothing at boot. */

@@ -1,7 +1,6 @@
 import type { Host } from '../host/host.ts';
 import { invalid } from '../model/failure.ts';
 import type { InitAdapter, InitSystem, Toolkit } from './contract.ts';
-import { openExternal } from './external.ts';
 import { none } from './none.ts';
 import { openrc } from './openrc.ts';
 import { runit } from './runit.ts';
@@ -11,7 +10,7 @@ import { respawner } from './shared/respawner.ts';
 import { systemd } from './systemd.ts';
 import { sysv } from './sysv.ts';
 
-/** The first that is running is the host's. Each may run beneath one that comes before it. */
+/** In order of detection. An init may also run as a service of one that is listed before it. */
 export const ADAPTERS: InitAdapter[] = [systemd, openrc, sysv, runit, s6, none];
 
 /** The init that runs this host, unless a name or a module's path says otherwise. */
@@ -21,7 +20,7 @@ export async function openInitSystem(host: Host, nameOrFile?: string): Promise<I
     respawner: respawner(host),
   };
   if (nameOrFile === undefined) return (await detect(host)).open(host, toolkit);
-  if (/\/|\.[cm]?js$/.test(nameOrFile)) return openExternal(host, nameOrFile, toolkit);
+  if (/\/|\.[cm]?js$/.test(nameOrFile)) return (await import('./external.ts')).openExternal(host, nameOrFile, toolkit);
   return named(nameOrFile).open(host, toolkit);
 }
 

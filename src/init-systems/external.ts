@@ -1,70 +1,59 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import * as z from 'zod';
 import type { Host } from '../host/host.ts';
 import { importModule } from '../host/import-module.ts';
 import { Failure, invalid, messageOf } from '../model/failure.ts';
 import type { InitAdapter, InitSystem, Supervisor, Toolkit } from './contract.ts';
 
-type Shape<T> = Partial<Record<keyof T, 'string' | 'function' | 'object'>>;
+const text = z.string();
+const method = z.function();
 
-const ADAPTER: Shape<InitAdapter> = { name: 'string', isRunning: 'function', open: 'function' };
-const SUPERVISOR: Shape<Supervisor> = {
-  name: 'string',
-  title: 'string',
-  define: 'function',
-  paths: 'function',
-  observe: 'function',
-  enable: 'function',
-  disable: 'function',
-  up: 'function',
-  down: 'function',
-  words: 'object',
-};
-const INIT_SYSTEM: Required<Shape<InitSystem>> = {
-  name: 'string',
-  title: 'string',
-  cgroupDriver: 'string',
-  install: 'function',
-  enable: 'function',
-  start: 'function',
-  restart: 'function',
-  stop: 'function',
-  remove: 'function',
-  persist: 'function',
-  state: 'function',
-  markLog: 'function',
-  readLog: 'function',
-  word: 'function',
-};
+const ADAPTER = z.object({ name: text, isRunning: method, open: method });
+const SUPERVISOR = z.object({
+  name: text,
+  title: text,
+  ...methods('define', 'paths', 'observe', 'enable', 'disable', 'up', 'down'),
+  words: z.object(methods('status', 'restart', 'enable')),
+});
+const INIT_SYSTEM = z.object({
+  name: text,
+  title: text,
+  cgroupDriver: text,
+  ...methods('install', 'enable', 'start', 'restart', 'stop', 'remove'),
+  ...methods('persist', 'state', 'markLog', 'readLog', 'word'),
+} satisfies Record<keyof InitSystem, z.ZodType>);
 
-/** Opens somebody else's adapter. A mistake in it shows here, and not halfway through a run. */
+function methods<Name extends string>(...names: Name[]): Record<Name, z.ZodType> {
+  return Object.fromEntries(names.map((name) => [name, method])) as Record<Name, typeof method>;
+}
+
+/** Opens an adapter from a plug-in file. A mistake in its shape is reported here, and not halfway through a run. */
 export async function openExternal(host: Host, file: string, toolkit: Toolkit): Promise<InitSystem> {
   const path = resolve(host.machine.workingDirectory, file);
   try {
     if (!(await host.files.exists(path))) throw new Error('there is no such file');
-    const module = (await importModule(pathToFileURL(path).href)) as { default?: unknown };
+    const module = (await importModule(pathToFileURL(path).href)) as { default: InitAdapter };
     const adapter = checked(module.default, ADAPTER, 'its default export');
     if (!(await adapter.isRunning(host))) throw new Error(`it says that ${adapter.name} is not running on this host`);
-    const opened: unknown = await adapter.open(host, {
-      ...toolkit,
-      fromSupervisor: (supervisor: Supervisor) =>
-        toolkit.fromSupervisor(checked(supervisor, SUPERVISOR, 'its supervisor')),
-    });
-    const init = checked<InitSystem>(opened, INIT_SYSTEM, 'what open() returns');
-    if (!['systemd', 'cgroupfs'].includes(init.cgroupDriver))
-      throw new Error('cgroupDriver must be systemd or cgroupfs');
-    return init;
+    const fromSupervisor = (supervisor: Supervisor): Promise<InitSystem> =>
+      toolkit.fromSupervisor(checked(supervisor, SUPERVISOR, 'its supervisor'));
+    const init = checked(await adapter.open(host, { ...toolkit, fromSupervisor }), INIT_SYSTEM, 'what open() returns');
+    if (['systemd', 'cgroupfs'].includes(init.cgroupDriver)) return init;
+    throw new Error('cgroupDriver must be systemd or cgroupfs');
   } catch (error) {
     if (error instanceof Failure) throw error;
     throw invalid('init-adapter-invalid', `The init adapter ${path} cannot be used: ${messageOf(error)}.`);
   }
 }
 
-function checked<T>(value: unknown, shape: Shape<T>, what: string): T {
-  if (typeof value !== 'object' || value === null) throw new Error(`${what} is not an object`);
-  const lacking = Object.entries(shape)
-    .filter(([key, type]) => typeof Reflect.get(value, key) !== type)
-    .map(([key, type]) => (type === 'function' ? `${key}()` : key));
-  if (lacking.length > 0) throw new Error(`${what} lacks ${lacking.join(', ')}`);
-  return value as T;
+/** Returns the value itself: zod's copy would lose its other members, and its methods' `this`. */
+function checked<T>(value: T, schema: z.ZodType, what: string): T {
+  const issues = schema.safeParse(value).error?.issues;
+  if (!issues) return value;
+  if (issues.some(({ path }) => path.length === 0)) throw new Error(`${what} is not an object`);
+  const missing = issues.map(
+    (issue) => issue.path.join('.') + (issue.code === 'invalid_type' && issue.expected === 'function' ? '()' : ''),
+  );
+  throw new Error(`${what} lacks ${missing.join(', ')}`);
 }

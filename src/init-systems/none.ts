@@ -10,7 +10,7 @@ function notAtBoot(name: string): Finding {
   const line = `[ ! -e ${respawner} ] || ${respawnerCommand(name, 'start').join(' ')}`;
   return warningFinding(
     'service-not-at-boot',
-    `No init runs here. nodeboot keeps the ${name} running, but nothing will start it after a restart.`,
+    `No init system is running on this host. nodeboot keeps the ${name} running, but nothing will start it after a reboot.`,
     { remedies: [command('Add this line to the entrypoint.', 'sh', '-c', line)] },
   );
 }

@@ -14,13 +14,13 @@ const scriptOf = (name: string): string => `/etc/init.d/${name}`;
 const hookOf = (name: string): string => `${HOOKS}/nodeboot-${name}.conf`;
 const extensionOf = (name: string): string => `${SERVICES_DIR}/${name}-openrc.sh`;
 
-async function objection(host: Host, script: string, service: ServiceSpec): Promise<string | undefined> {
+async function whyUnusable(host: Host, script: string, service: ServiceSpec): Promise<string | undefined> {
   const code = withoutComments(`${(await host.files.tryRead(`/etc/conf.d/${service.name}`)) ?? ''}\n${script}`);
   const general = objectionTo(code, service);
   if (general !== undefined) return general;
   if (!/\berror_log(ger)?:?=(?!["']?\/dev\/null)/.test(code)) return 'discards the log';
   if (!/^\s*supervisor=["']?supervise-daemon/m.test(code) || /^\s*start\s*\(\)/m.test(code)) {
-    return 'does not leave it to supervise-daemon to start the program again';
+    return 'does not use supervise-daemon to restart the program';
   }
   for (const path of service.environmentFiles.filter((file) => code.includes(file))) {
     const text = withoutComments((await host.files.tryRead(path)) ?? '');
@@ -32,13 +32,13 @@ async function objection(host: Host, script: string, service: ServiceSpec): Prom
 
 async function define(host: Host, service: ServiceSpec): Promise<Definition> {
   const { name } = service;
-  const theirs = await foreignContent(host, scriptOf(name));
-  const unfit = theirs === undefined ? undefined : await objection(host, theirs, service);
-  if (theirs === undefined || unfit !== undefined) {
+  const existing = await foreignContent(host, scriptOf(name));
+  const unusable = existing === undefined ? undefined : await whyUnusable(host, existing, service);
+  if (existing === undefined || unusable !== undefined) {
     const path = scriptOf(name);
     return {
       files: [{ path, content: openrcScript(service), mode: 0o755 }],
-      replaces: unfit ? { path, reason: unfit } : undefined,
+      replaces: unusable ? { path, reason: unusable } : undefined,
     };
   }
   return {

@@ -10,7 +10,7 @@ import { removeIfEmpty } from './shared/definitions.ts';
 import { hostProcessesNamed } from './shared/processes.ts';
 import { serviceDirectories, type Scanner } from './shared/service-directories.ts';
 
-/** For services that nothing else gives a place. */
+/** For services where the host has no directory of definitions. */
 const OWN_DEFINITIONS = `${SERVICES_DIR}/s6`;
 /** What s6-linux-init (upstream's, then Artix's) and s6-overlay copy into the scan directory at boot. */
 const BOOT_IMAGES = [
@@ -29,16 +29,17 @@ async function findScanDirectory(host: Host): Promise<string | undefined> {
   return undefined;
 }
 
-/** A place whose services start at boot. A scan directory is mostly in memory, and filled from elsewhere. */
+/** A directory whose services start at boot. The scan directory is usually in memory, and filled from elsewhere. */
 async function findBootDefinitions(host: Host, scanDirectory: string): Promise<string | undefined> {
   const { files } = host;
   const mounts = parseMounts((await files.tryRead(MOUNTINFO)) ?? '');
-  const lasts = (path: string): boolean => !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
-  if (lasts(scanDirectory)) return OWN_DEFINITIONS;
+  const isPersistent = (path: string): boolean =>
+    !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
+  if (isPersistent(scanDirectory)) return OWN_DEFINITIONS;
   for (const image of BOOT_IMAGES) if (await files.exists(image)) return image;
   for (const name of await files.list(scanDirectory)) {
     const target = await files.realPath(`${scanDirectory}/${name}`);
-    if (target !== undefined && lasts(target) && dirname(target) !== OWN_DEFINITIONS) return dirname(target);
+    if (target !== undefined && isPersistent(target) && dirname(target) !== OWN_DEFINITIONS) return dirname(target);
   }
   return undefined;
 }
@@ -54,7 +55,7 @@ function notAtBoot(name: string, scanDirectory: string): Finding {
   const line = `ln -s ${OWN_DEFINITIONS}/${name} "$0" && s6-svscanctl -a "$0"`;
   return warningFinding(
     'service-not-at-boot',
-    `${scanDirectory} is lost at a restart, and nodeboot cannot tell what fills it, so nothing will start the ${name} then.`,
+    `${scanDirectory} does not survive a reboot, and nodeboot cannot tell what fills it, so the ${name} will not start at boot.`,
     { remedies: [command('Add this line to a script that runs at boot.', 'sh', '-c', line, scanDirectory)] },
   );
 }

@@ -4,7 +4,7 @@ import type { ServiceState } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
 import type { InitAdapter, InitSystem } from './contract.ts';
 import { anyInstalled, persist, removeIfEmpty, uninstall } from './shared/definitions.ts';
-import { identify, isAlive, isYoung, nameOfPid1, type ProcessIdentity } from './shared/processes.ts';
+import { identify, isAlive, startedRecently, nameOfPid1, type ProcessIdentity } from './shared/processes.ts';
 import { unmanaged, unmanagedState } from './shared/unmanaged.ts';
 import { appendCommand, appendVariables, word, type FullVocabulary } from './shared/wording.ts';
 import { install, installedPaths, unitPaths } from './systemd/definition.ts';
@@ -56,11 +56,11 @@ async function state(host: Host, name: string): Promise<ServiceState> {
   if (unit.SubState?.includes('auto-restart')) return { status: 'exiting', enabled };
   const process = await identify(host, Number(unit.MainPID));
   if (!isUp(unit) && !process) return { status: 'stopped', enabled };
-  const relapsed = Number(unit.NRestarts) > 0 && (!process || (await isYoung(host, process)));
-  return { status: relapsed ? 'exiting' : 'running', enabled, pid: process?.pid };
+  const crashLooping = Number(unit.NRestarts) > 0 && (!process || (await startedRecently(host, process)));
+  return { status: crashLooping ? 'exiting' : 'running', enabled, pid: process?.pid };
 }
 
-/** `state` is polled, and asking systemd takes a process. One that ran at the last look and still lives needs none. */
+/** `state` is polled, and asking systemd takes a process. That is skipped while the last known pid is alive. */
 function cheapState(host: Host): InitSystem['state'] {
   const running = new Map<string, ProcessIdentity | undefined>();
   return async (name) => {
@@ -68,9 +68,9 @@ function cheapState(host: Host): InitSystem['state'] {
     if (known && (await isAlive(host, known)) && (await host.files.exists(unitPaths(name).bootLink))) {
       return { status: 'running', enabled: true, pid: known.pid };
     }
-    const present = await state(host, name);
-    running.set(name, present.status === 'running' ? await identify(host, present.pid) : undefined);
-    return present;
+    const current = await state(host, name);
+    running.set(name, current.status === 'running' ? await identify(host, current.pid) : undefined);
+    return current;
   };
 }
 
@@ -148,8 +148,8 @@ function open(host: Host): InitSystem {
     stop,
     async remove(name, files) {
       const { bootLink, dropIns } = unitPaths(name);
-      const isOurs = await anyInstalled(host, installedPaths(name), files);
-      if (isOurs) {
+      const installed = await anyInstalled(host, installedPaths(name), files);
+      if (installed) {
         await stop(name);
         await host.processes.change(['systemctl', 'disable', '--no-reload', `${name}.service`], { mayFail: true });
         await host.files.remove(bootLink);
@@ -158,7 +158,7 @@ function open(host: Host): InitSystem {
       }
       // Also after a removal that was killed just before this.
       for (const directory of [dropIns, SERVICES_DIR]) await removeIfEmpty(host, directory);
-      return isOurs;
+      return installed;
     },
     persist,
     state: cheapState(host),

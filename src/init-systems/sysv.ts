@@ -4,7 +4,7 @@ import type { Host } from '../host/host.ts';
 import { commandLine } from '../model/shell.ts';
 import type { InitAdapter, InitSystem, Supervisor } from './contract.ts';
 import { foreignContent, isOurs, objectionTo, withoutComments } from './shared/definitions.ts';
-import { hostProcessesNamed, identify, livePidIn, nameOfPid1, until, untilEnded } from './shared/processes.ts';
+import { hostProcessesNamed, identify, livePidIn, nameOfPid1, until, untilExited } from './shared/processes.ts';
 
 const START_LEVELS = [2, 3, 4, 5];
 const scriptOf = (name: string): string => `/etc/init.d/${name}`;
@@ -34,14 +34,14 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
     title: 'SysV init',
     async define(service, launcher) {
       const path = scriptOf(service.name);
-      const theirs = await foreignContent(host, path);
+      const existing = await foreignContent(host, path);
       return {
         files: [
           ...(await respawner.define(service, launcher)).files,
           { path, content: sysvScript(service), mode: 0o755 },
         ],
-        replaces: theirs
-          ? { path, reason: objectionTo(theirs, service) ?? 'does not start the program again when it exits' }
+        replaces: existing
+          ? { path, reason: objectionTo(existing, service) ?? 'does not restart the program when it exits' }
           : undefined,
       };
     },
@@ -76,7 +76,7 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
   };
 }
 
-/** The programs that init itself respawns. They have no script, and are restarted by being ended. */
+/** The programs that init itself respawns. They have no script, and are restarted by killing them. */
 async function inittabPrograms(host: Host): Promise<Set<string>> {
   const entries = withoutComments((await host.files.tryRead('/etc/inittab')) ?? '').matchAll(
     /^[^:]*:[^:]*:respawn:(.*)$/gm,
@@ -92,7 +92,7 @@ function withInittab(host: Host, init: InitSystem, programs: Set<string>): InitS
       const process = programs.has(name) ? await identify(host, (await init.state(name)).pid) : undefined;
       if (!process || (await host.files.exists(scriptOf(name)))) return init.restart(name);
       await host.processes.signal(process.pid, 'SIGTERM');
-      await untilEnded(host, name, process);
+      await untilExited(host, name, process);
       await until(host, `init to respawn ${name}`, async () => (await init.state(name)).pid !== undefined);
     },
   };

@@ -3,7 +3,7 @@ export const SERVICES_DIR = '/etc/nodeboot';
 export const HOST_SETTINGS_DIR = `${SERVICES_DIR}/host.d`;
 export const RUN_DIR = '/run/nodeboot';
 
-/** Tells nodeboot's files from a distribution's, with or without a journal. */
+/** Tells nodeboot's files from a distribution's, even without the state file. Never change it. */
 export const SIGNATURE = '# Written by nodeboot.';
 
 export interface ServicePaths {
@@ -11,7 +11,7 @@ export interface ServicePaths {
   prepare: string;
   launcher: string;
   respawner: string;
-  /** The launcher's note of the last two processes, newest first, each as a line of pid and start time. */
+  /** The launcher's record of the last two processes, newest first, each as a line of pid and start time. */
   starts: string;
   /** The same for the respawner, in one line. */
   respawnerPid: string;

@@ -6,7 +6,7 @@ export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/s
 export const SHARE_MOUNTS = 'mount --make-rshared /';
 const MOUNT_CGROUPS = "grep -q ' /sys/fs/cgroup[ /]' /proc/self/mounts || mount -t cgroup2 cgroup2 /sys/fs/cgroup";
 
-/** Runs before each start, and brings back what a reboot took away. */
+/** Runs before each start, and restores what a reboot loses. */
 export function prepareScript(service: ServiceSpec, { sharedMounts }: { sharedMounts: boolean }): string {
   return `#!/bin/sh
 ${SIGNATURE} Runs before each start of ${service.name}.

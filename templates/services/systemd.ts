@@ -52,7 +52,7 @@ KillMode=process
 `;
 }
 
-/** Sorts last, to overrule a drop-in with which the service cannot work. */
+/** Sorts last, to override a drop-in with which the service cannot work. */
 export function systemdOverride(service: ServiceSpec): string {
   return `${SIGNATURE}
 [Service]

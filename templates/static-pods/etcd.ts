@@ -21,7 +21,7 @@ export function etcdLoopbackUrl(settings: ControlPlaneSettings): string {
   return `https://${joinHostPort(loopbackOf(settings), CLIENT_PORT)}`;
 }
 
-/** etcd 3.6 renamed its experimental flags. A tag that names no version is taken for the release's own etcd. */
+/** etcd 3.6 renamed its experimental flags. A tag that names no version is assumed to be the release's own etcd. */
 function versionedFlags(cluster: ClusterConfiguration): Flags {
   const minorOf = (tag: string): string | undefined => /^v?3\.(\d+)/.exec(tag)?.[1];
   const minor = Number(minorOf(imageTagOf(cluster, 'etcd')) ?? minorOf(releaseOf(cluster.kubernetesVersion).etcd));

@@ -27,7 +27,7 @@ export function kubeconfigMount(name: KubeconfigName): ExtraVolume {
   return { ...directoryMount('kubeconfig', kubeconfigPath(name)), pathType: 'FileOrCreate' };
 }
 
-/** The directories of external etcd's client files, but for those that another mount brings along. */
+/** The directories of external etcd's client files, except those that another mount includes. */
 export function externalEtcdMounts({ etcd }: ClusterConfiguration, others: ExtraVolume[]): ExtraVolume[] {
   const files = [etcd.external?.caFile, etcd.external?.certFile, etcd.external?.keyFile];
   const directories = [...new Set(files.flatMap((file) => (file ? [dirname(file)] : [])))].toSorted();

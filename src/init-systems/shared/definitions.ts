@@ -1,6 +1,6 @@
-import { prepareScript, settingFiles, SHARE_MOUNTS } from '../../../templates/services/prepare.ts';
 import { environmentFile } from '../../../templates/services/environment.ts';
 import { servicePaths, SIGNATURE } from '../../../templates/services/paths.ts';
+import { prepareScript, settingFiles, SHARE_MOUNTS } from '../../../templates/services/prepare.ts';
 import type { Host } from '../../host/host.ts';
 import { mountHolding, MOUNTINFO, parseMounts } from '../../host/mounts.ts';
 import { infoFinding, type Finding } from '../../model/finding.ts';
@@ -12,7 +12,7 @@ export function isOurs(content: string | undefined): boolean {
   return content?.includes(SIGNATURE) === true;
 }
 
-/** The content of a file that is there and is somebody else's. */
+/** The content of a file that exists and that nodeboot did not write. */
 export async function foreignContent(host: Host, path: string): Promise<string | undefined> {
   const content = await host.files.tryRead(path);
   return isOurs(content) ? undefined : content;
@@ -22,7 +22,7 @@ export function withoutComments(text: string): string {
   return text.replace(/^\s*#.*$/gm, '');
 }
 
-/** What makes a definition, with the settings that it reads, unfit under any init. */
+/** Why a definition, with the settings that it reads, is unusable under any init. */
 export function objectionTo(text: string, service: ServiceSpec): string | undefined {
   const code = withoutComments(text);
   const unread = service.requiredFiles.find((path) => !code.includes(path));
@@ -31,7 +31,7 @@ export function objectionTo(text: string, service: ServiceSpec): string | undefi
 }
 
 export function replacedFinding({ path, reason }: Objection, copy: string | undefined): Finding {
-  const outcome = copy === undefined ? 'put its own in force' : `replaced it and kept a copy in ${copy}`;
+  const outcome = copy === undefined ? 'overrode it' : `replaced it and kept a copy in ${copy}`;
   return infoFinding('service-replaced', `${path} ${reason}, so nodeboot ${outcome}.`);
 }
 
@@ -55,7 +55,7 @@ export async function uninstall(host: Host, paths: string[], files: InstalledFil
   let changed = false;
   for (const path of paths) {
     if (await files.uninstall(path)) changed = true;
-    // Left by a run whose journal is gone.
+    // Left by a run whose state file is gone.
     if (isOurs(await host.files.tryRead(path)) && (await host.files.remove(path))) changed = true;
   }
   return changed;

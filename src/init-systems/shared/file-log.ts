@@ -4,7 +4,7 @@ import type { Evidence } from '../../model/finding.ts';
 import type { LogMark } from '../contract.ts';
 
 /** For each file: its size, and when it was last rotated. */
-type Transition = Record<string, { size: number; rotatedMs: number } | undefined>;
+type Positions = Record<string, { size: number; rotatedMs: number } | undefined>;
 
 /** Services' logs on hosts where they are plain files, wherever a distribution puts them. */
 export class FileLogs {
@@ -31,18 +31,18 @@ export class FileLogs {
   }
 
   async mark(name: string): Promise<LogMark> {
-    const transition: Transition = {};
+    const positions: Positions = {};
     // The log moves if nodeboot installs the service after this.
     for (const path of new Set([await this.#find(name), servicePaths(name).log])) {
       const size = (await this.#host.files.stat(path).catch(() => undefined))?.size ?? 0;
-      transition[path] = { size, rotatedMs: await this.#modified(`${path}.1`) };
+      positions[path] = { size, rotatedMs: await this.#modified(`${path}.1`) };
     }
-    return JSON.stringify(transition);
+    return JSON.stringify(positions);
   }
 
   async read(name: string, { since, maxLines }: { since?: LogMark; maxLines: number }): Promise<Evidence> {
     const path = await this.#find(name);
-    const end = since === undefined ? undefined : (JSON.parse(since) as Transition)[path];
+    const end = since === undefined ? undefined : (JSON.parse(since) as Positions)[path];
     const rotated = (await this.#modified(`${path}.1`)) !== (end?.rotatedMs ?? 0);
     const lines = await this.#tail(path, rotated ? 0 : end?.size);
     // What came just before a rotation is in the older file, though not at the marked offset.

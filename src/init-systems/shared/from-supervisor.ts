@@ -11,16 +11,16 @@ import {
   followsClosely,
   identify,
   isAlive,
-  isYoung,
-  notedIn,
+  startedRecently,
+  recordedIn,
   until,
-  untilEnded,
+  untilExited,
   type ProcessIdentity,
 } from './processes.ts';
 import { unmanaged, unmanagedState } from './unmanaged.ts';
 import { appendVariables, holdsSecret, word, type FullVocabulary } from './wording.ts';
 
-/** Remedies are worded without waiting, so the logs that they may name are looked for beforehand. */
+/** `word` is synchronous, so the logs that it may name are located beforehand. */
 const USUAL_SERVICES = ['kubelet', 'containerd', 'crio'];
 
 /** A whole `InitSystem` from an init that can only run a script: the launcher does the rest. */
@@ -63,7 +63,7 @@ function vocabulary({ words }: Supervisor, logs: FileLogs): FullVocabulary {
       const entries = Object.entries(variables);
       const hidden = entries
         .filter(holdsSecret)
-        .map(([variable]) => ` Export ${variable} there too, as this shell has it.`);
+        .map(([variable]) => ` Export ${variable} there too, with the value that it has in this shell.`);
       return {
         text: `Add these lines to the script that starts ${name}.${hidden.join('')}`,
         commands: entries
@@ -125,7 +125,7 @@ class Services {
       await host.files.remove(servicePaths(name).starts);
       return false;
     }
-    // A process whose supervisor is gone has nobody else to tell it.
+    // A process whose supervisor is gone must be signalled directly.
     if (idle && before) await host.processes.signal(before.pid, 'SIGTERM');
     else await this.#supervisor.down(name);
     await until(
@@ -135,7 +135,7 @@ class Services {
     );
     // It may have been respawned in between.
     for (const process of [before, await this.#process(name, (await this.#supervisor.observe(name)).pid)]) {
-      if (process) await untilEnded(host, name, process);
+      if (process) await untilExited(host, name, process);
     }
     await host.files.remove(servicePaths(name).starts);
     return true;
@@ -160,12 +160,13 @@ class Services {
   async state(name: string): Promise<ServiceState> {
     const host = this.#host;
     const { defined, enabled, up, pid } = await this.#supervisor.observe(name);
-    const [latest, previous] = await notedIn(host, servicePaths(name).starts);
+    const [latest, previous] = await recordedIn(host, servicePaths(name).starts);
     if (!defined) return latest ? { status: 'absent', enabled: false } : unmanagedState(host, name);
     const process = await this.#process(name, pid);
     if (!process) return { status: up === undefined ? 'unknown' : up ? 'exiting' : 'stopped', enabled };
-    const relapsed = previous !== undefined && followsClosely(previous, process) && (await isYoung(host, process));
-    return { status: relapsed ? 'exiting' : 'running', enabled, pid: process.pid };
+    const crashLooping =
+      previous !== undefined && followsClosely(previous, process) && (await startedRecently(host, process));
+    return { status: crashLooping ? 'exiting' : 'running', enabled, pid: process.pid };
   }
 
   async #bringUp(name: string): Promise<void> {
@@ -180,9 +181,9 @@ class Services {
     });
   }
 
-  /** The launcher's note comes first: some inits know no pid, or only that of a wrapper. */
+  /** The launcher's record comes first: some inits know no pid, or only that of a wrapper. */
   async #process(name: string, observedPid: number | undefined): Promise<ProcessIdentity | undefined> {
-    const [latest] = await notedIn(this.#host, servicePaths(name).starts);
+    const [latest] = await recordedIn(this.#host, servicePaths(name).starts);
     return (await isAlive(this.#host, latest)) ? latest : identify(this.#host, observedPid);
   }
 

@@ -7,7 +7,7 @@ const TICKS_PER_SECOND = 100;
 const STEADY_SECONDS = 5;
 const GRACE_MS = 10_000;
 
-/** A pid alone may be somebody else's by now. */
+/** Pids are reused, so the start time is part of a process's identity. */
 export type ProcessIdentity = Pick<ProcessInfo, 'pid' | 'startTicks'>;
 
 /** Undefined for a process that has ended, a zombie included. */
@@ -23,19 +23,19 @@ export async function livePidIn(host: Host, pidfile: string | undefined): Promis
   return pidfile ? (await identify(host, Number(await host.files.tryRead(pidfile))))?.pid : undefined;
 }
 
-/** The processes that the launcher or the respawner noted in a file. */
-export async function notedIn(host: Host, path: string): Promise<ProcessIdentity[]> {
+/** The processes that the launcher or the respawner recorded in a file. */
+export async function recordedIn(host: Host, path: string): Promise<ProcessIdentity[]> {
   const lines = ((await host.files.tryRead(path)) ?? '').matchAll(/^(\d+) (\d+)$/gm);
   return [...lines].map(([, pid, ticks]) => ({ pid: Number(pid), startTicks: Number(ticks) }));
 }
 
-export async function isYoung(host: Host, process: ProcessIdentity): Promise<boolean> {
+export async function startedRecently(host: Host, process: ProcessIdentity): Promise<boolean> {
   const age = parseFloat((await host.files.tryRead('/proc/uptime')) ?? '') - process.startTicks / TICKS_PER_SECOND;
   // Far below zero where a container is shown an uptime of its own.
   return age > -1 && age < STEADY_SECONDS;
 }
 
-/** After a long life, the end of a process is more likely somebody's restart than a fault. */
+/** A process that ran for long was more likely restarted on purpose than crashed. */
 export function followsClosely(earlier: ProcessIdentity, later: ProcessIdentity): boolean {
   const seconds = (later.startTicks - earlier.startTicks) / TICKS_PER_SECOND;
   return seconds >= 0 && seconds < 60;
@@ -67,8 +67,8 @@ export function until(host: Host, what: string, condition: () => Promise<boolean
   return waitFor(context, { what, timeoutMs: 30_000, intervalMs: 20, until: condition });
 }
 
-/** Waits for a process that was asked to end, and kills it if it will not. */
-export function untilEnded(host: Host, name: string, process: ProcessIdentity): Promise<void> {
+/** Waits for a process that was asked to exit, and kills it if it will not. */
+export function untilExited(host: Host, name: string, process: ProcessIdentity): Promise<void> {
   const deadline = host.clock.elapsed() + GRACE_MS;
   return until(host, `${name} to end`, async () => {
     if (!(await isAlive(host, process))) return true;

@@ -3,7 +3,7 @@ import { serviceScript } from '../../../templates/services/scripts.ts';
 import type { Host } from '../../host/host.ts';
 import { commandLine } from '../../model/shell.ts';
 import type { Supervisor } from '../contract.ts';
-import { isAlive, notedIn } from './processes.ts';
+import { isAlive, recordedIn } from './processes.ts';
 
 export function respawnerCommand(name: string, verb: 'start' | 'stop' | 'restart' | 'status'): string[] {
   return ['/bin/sh', servicePaths(name).respawner, verb];
@@ -11,7 +11,7 @@ export function respawnerCommand(name: string, verb: 'start' | 'stop' | 'restart
 
 /** Keeps a service running with a detached shell loop, where the init cannot. It knows nothing of booting. */
 export function respawner(host: Host): Supervisor {
-  // The kubelet is the one service that nodeboot installs; of the others it does not know how they are started.
+  // The kubelet is the one service that nodeboot installs; it does not know how the others are started.
   const lines = (name: string, verb: 'start' | 'restart' | 'status'): string[] =>
     name === 'kubelet' ? [commandLine(respawnerCommand(name, verb))] : [];
   return {
@@ -26,7 +26,7 @@ export function respawner(host: Host): Supervisor {
     async observe(name) {
       const paths = servicePaths(name);
       const defined = await host.files.exists(paths.respawner);
-      const [loop] = await notedIn(host, paths.respawnerPid);
+      const [loop] = await recordedIn(host, paths.respawnerPid);
       return { defined, enabled: defined, up: await isAlive(host, loop) };
     },
     enable: async () => {},
@@ -35,7 +35,7 @@ export function respawner(host: Host): Supervisor {
       await host.processes.change(respawnerCommand(name, 'start'));
     },
     async down(name) {
-      const [loop] = await notedIn(host, servicePaths(name).respawnerPid);
+      const [loop] = await recordedIn(host, servicePaths(name).respawnerPid);
       if (await host.files.exists(servicePaths(name).respawner))
         await host.processes.change(respawnerCommand(name, 'stop'));
       else if (loop) await host.processes.signal(loop.pid, 'SIGTERM');

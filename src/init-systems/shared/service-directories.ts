@@ -9,11 +9,10 @@ const RESCAN_MS = 2000;
 
 /** runit and s6 are of one family: a scanner starts a supervisor for each directory that is linked where it looks. */
 export interface Scanner {
-  /** Where it looks. */
   scanDirectory: string;
   /** Where services are defined. */
   definitions: string;
-  /** Has it look now, if it can be told to. */
+  /** Triggers a scan now, where that is possible. */
   rescan(): Promise<void>;
   /** `unsupervised` until the scanner has found the directory. */
   status(directory: string): Promise<Pick<Observation, 'up' | 'pid'> | 'unsupervised'>;
@@ -30,6 +29,8 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
   /** A service that is linked already is defined wherever its link leads. */
   const directoryOf = async (name: string): Promise<string> =>
     (await files.exists(liveOf(name))) ? liveOf(name) : definitionOf(name);
+  const realDirectoryOf = async (name: string): Promise<string> =>
+    (await files.realPath(liveOf(name))) ?? definitionOf(name);
 
   const link = async (name: string): Promise<void> => {
     if (!(await files.exists(liveOf(name)))) await files.symlink(definitionOf(name), liveOf(name));
@@ -51,16 +52,16 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
   return {
     async define(service) {
       const { name } = service;
-      const path = `${(await files.realPath(liveOf(name))) ?? definitionOf(name)}/run`;
-      const theirs = await foreignContent(host, path);
+      const path = `${await realDirectoryOf(name)}/run`;
+      const existing = await foreignContent(host, path);
       return {
         files: [{ path, content: runScript(service), mode: 0o755 }],
-        replaces: theirs
-          ? { path, reason: objectionTo(theirs, service) ?? 'has no place for what the host needs before each start' }
+        replaces: existing
+          ? { path, reason: objectionTo(existing, service) ?? 'does not prepare the host before each start' }
           : undefined,
       };
     },
-    paths: async (name) => [`${(await files.realPath(liveOf(name))) ?? definitionOf(name)}/run`],
+    paths: async (name) => [`${await realDirectoryOf(name)}/run`],
     async observe(name) {
       const directory = await directoryOf(name);
       const [defined, linked, held] = await Promise.all([
@@ -90,8 +91,8 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
     },
     down: (name) => control('down', name),
     async tidy(name) {
-      const directory = (await files.realPath(liveOf(name))) ?? definitionOf(name);
-      // A definition that was put back stays, held down.
+      const directory = await realDirectoryOf(name);
+      // A definition that was restored stays, disabled.
       if (await files.exists(`${directory}/run`)) return;
       if (await files.readLink(liveOf(name))) await files.remove(liveOf(name));
       await processes.change(scanner.command('exit', directory), { mayFail: true });

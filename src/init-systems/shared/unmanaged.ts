@@ -4,7 +4,7 @@ import { advice } from '../../model/remedy.ts';
 import type { ServiceState } from '../../model/service.ts';
 import { hostProcessesNamed } from './processes.ts';
 
-/** A program that the init has no definition of may run all the same: an entrypoint often starts the runtime. */
+/** A program that the init has no definition of may still be running: an entrypoint often starts the runtime. */
 export async function unmanagedState(host: Host, name: string): Promise<ServiceState> {
   const [pid] = await hostProcessesNamed(host, name);
   return pid === undefined ? { status: 'absent', enabled: false } : { status: 'running', enabled: true, pid };
@@ -12,6 +12,6 @@ export async function unmanagedState(host: Host, name: string): Promise<ServiceS
 
 export function unmanaged(name: string, action: string): Failure {
   return failed('service-unmanaged', `nodeboot cannot ${action} ${name}: this host's init has no such service.`, {
-    remedies: [advice(`Please ${action} ${name} in the way that is usual on this host, then run the command again.`)],
+    remedies: [advice(`Please ${action} ${name} manually, then run the command again.`)],
   });
 }

@@ -73,20 +73,20 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
     case 'set-service-environment':
       return thenRestart(remedy.service, words.setEnvironment(remedy.service, remedy.variables));
     case 'persist-sysctl':
-      return lasting(`Set ${remedy.key} to ${remedy.value}`, remedy);
+      return persistently(`Set ${remedy.key} to ${remedy.value}`, remedy);
     case 'load-module':
-      return lasting(`Load the ${remedy.module} module`, remedy);
+      return persistently(`Load the ${remedy.module} module`, remedy);
     case 'share-mounts':
-      return lasting('Make / a shared mount', remedy);
+      return persistently('Make / a shared mount', remedy);
     case 'disable-swap':
-      return lasting('Turn swap off', remedy);
+      return persistently('Turn swap off', remedy);
     case 'mount-cgroups': {
-      const general = lasting('Mount the cgroups', remedy);
+      const general = persistently('Mount the cgroups', remedy);
       return { ...general, commands: words.mountCgroups ?? general.commands };
     }
     case 'enable-cri-plugin':
       return thenRestart('containerd', {
-        text: `Take "cri" out of disabled_plugins in ${remedy.configFile}.`,
+        text: `Remove "cri" from disabled_plugins in ${remedy.configFile}.`,
         commands: [],
       });
     case 'set-cgroup-driver': {
@@ -98,8 +98,8 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
   }
 }
 
-/** By hand, what `persist` does. */
-function lasting(action: string, setting: HostSetting): Words {
+/** The manual equivalent of `persist`. */
+function persistently(action: string, setting: HostSetting): Words {
   const { script, conventional } = settingFiles(setting);
   const { path, line }: SettingFile = conventional ?? script;
   return { text: `${action}, now and after every boot.`, commands: [script.line, appendCommand(path, [line])] };

@@ -47,7 +47,7 @@ async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec
   const reason = objectionTo([line, ...used, ...read].join('\n'), service);
   if (reason !== undefined) return { path, reason };
   const program = /^[-@:+!]*(\/[^\s"'%\\]+)(\s|$)/.exec(line)?.[1];
-  if (program && !(await host.files.exists(program))) return { path, reason: `runs ${program}, which is not there` };
+  if (program && !(await host.files.exists(program))) return { path, reason: `runs ${program}, which does not exist` };
   const output = errorOutputOf(unitFiles);
   return output?.value === 'null' ? { path: output.path, reason: 'discards the log' } : undefined;
 }
@@ -55,15 +55,15 @@ async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec
 /** A file's variables would beat those that a user set with `Environment=`, or in a file that is read earlier. */
 async function withoutUsersOwn(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<ServiceSpec> {
   const texts = await Promise.all(service.environmentFiles.map((path) => host.files.tryRead(path)));
-  const theirs = [...settingsOf(unitFiles, 'Environment').map(({ value }) => value), ...texts].join('\n');
-  const isTheirs = (name: string): boolean => new RegExp(`^(?!\\s*#)(.*[\\s"'])?${name}=`, 'm').test(theirs);
+  const existing = [...settingsOf(unitFiles, 'Environment').map(({ value }) => value), ...texts].join('\n');
+  const isTheirs = (name: string): boolean => new RegExp(`^(?!\\s*#)(.*[\\s"'])?${name}=`, 'm').test(existing);
   return {
     ...service,
     environment: Object.fromEntries(Object.entries(service.environment).filter(([name]) => !isTheirs(name))),
   };
 }
 
-/** Keeps a unit that will do, replaces one that will not, and overrules a drop-in that stands in the way. */
+/** Keeps a usable unit, replaces an unusable one, and overrides a drop-in that conflicts. */
 export async function install(host: Host, service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
   const paths = unitPaths(service.name);
   const { main, masked, dropIns: allDropIns } = await readUnit(host, service.name);
@@ -73,10 +73,10 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
     });
   }
   const dropIns = allDropIns.filter(({ content }) => !isOurs(content));
-  const theirs = main && !isOurs(main.content) ? main : undefined;
-  const unfit = theirs && (await objection(host, [theirs, ...dropIns], service));
-  const keep = theirs && unfit?.path !== theirs.path;
-  const unit = keep ? theirs : { path: paths.unit, content: systemdUnit(service) };
+  const existing = main && !isOurs(main.content) ? main : undefined;
+  const unusable = existing && (await objection(host, [existing, ...dropIns], service));
+  const keep = existing && unusable?.path !== existing.path;
+  const unit = keep ? existing : { path: paths.unit, content: systemdUnit(service) };
   const remaining = await objection(host, [unit, ...dropIns], service);
 
   const common = await commonFiles(host, await withoutUsersOwn(host, service, [unit, ...dropIns]));
@@ -87,7 +87,7 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
     installation.changed ||= changed;
     if (changed && why) installation.findings.push(replacedFinding(why, copy));
   };
-  if (!keep) await write(unit.path, unit.content, unfit);
+  if (!keep) await write(unit.path, unit.content, unusable);
   if (remaining) await write(paths.override, systemdOverride(service), remaining);
   else if (await uninstall(host, [paths.override], files)) installation.changed = true;
   return installation;

@@ -56,9 +56,9 @@ export class Journal {
       '--output-fields=MESSAGE,_PID',
     ]);
     const entries = parse(stdout).filter((entry) => Number(entry.__REALTIME_TIMESTAMP) / 1000 >= mark.ms);
-    // systemd's remarks would bury the program's last word. They matter when it could not be started at all.
-    const spoken = entries.filter((entry) => entry._PID !== '1');
-    const shown = spoken.length > 0 ? spoken : entries.filter((entry) => /fail/i.test(textOf(entry)));
+    // systemd's own lines would hide the program's last ones. They matter only when it could not be started.
+    const fromProgram = entries.filter((entry) => entry._PID !== '1');
+    const shown = fromProgram.length > 0 ? fromProgram : entries.filter((entry) => /fail/i.test(textOf(entry)));
     return { source: `journalctl -u ${name}`, lines: shown.map(textOf).slice(-maxLines) };
   }
 

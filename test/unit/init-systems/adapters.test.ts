@@ -51,7 +51,7 @@ describe('systemd', () => {
   test('a unit that names a missing program is overruled', async () => {
     const { init, installed } = await machine('systemd', { files: upstreamLike('/opt/bin/kubelet') });
     expect(causes(await init.install(service, installed))).toEqual([
-      expect.stringContaining('/opt/bin/kubelet, which is not there'),
+      expect.stringContaining('/opt/bin/kubelet, which does not exist'),
     ]);
   });
 

@@ -47,6 +47,16 @@ describe("somebody else's adapter", () => {
     ['idle', 'export default { name: "x", isRunning: () => false, open() {} }', 'x is not running'],
     ['hollow', adapter('() => ({ name: "x" })'), 'what open() returns lacks title, cgroupDriver, install()'],
     ['supervisor', adapter('(_, kit) => kit.fromSupervisor({ ...kit.respawner, up: 1 })'), 'its supervisor lacks up()'],
+    [
+      'words',
+      adapter('(_, kit) => kit.fromSupervisor({ ...kit.respawner, words: {} })'),
+      'lacks words.status(), words.restart()',
+    ],
+    [
+      'driver',
+      adapter('async (_, kit) => ({ ...(await kit.fromSupervisor(kit.respawner)), cgroupDriver: "x" })'),
+      'cgroupDriver must be',
+    ],
   ])('is refused with the reason: %s', async ([name, source, reason]) => {
     const path = join(folder, `${name}.mjs`);
     if (source) writeFileSync(path, source);
