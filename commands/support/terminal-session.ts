@@ -42,7 +42,7 @@ export class TerminalSession implements Session {
   #init?: Promise<InitSystem>;
 
   constructor(screen: Screen, { verbose }: { verbose: boolean }) {
-    const emit = (event: RunEvent): void => this.reporter.hear(event);
+    const emit = (event: RunEvent): void => this.reporter.onEvent(event);
     // A stopped run's host refuses to do anything, and a wrong --init-system must still be reported.
     let detected: Promise<InitSystem> | undefined;
     const detect = (): Promise<InitSystem> => (detected ??= openInit(createRealHost()));
@@ -132,7 +132,7 @@ export class TerminalSession implements Session {
     onEnded?: (result: PhaseResult) => void,
   ): Promise<void> {
     const emit = (event: RunEvent): void => {
-      this.reporter.hear(event);
+      this.reporter.onEvent(event);
       if (event.type === 'ended') onEnded?.(event.result);
     };
     const controls = { host: this.host, emit, stop: (): void => this.stop() };

@@ -103,13 +103,10 @@ function conformTree(document: Document, written: Tree, schema: z.ZodType, field
   const converted = (document.isOld && argumentsFromMapping(written, field)) || written;
   const correction = correctionOf(converted, schema, field);
   const tree = conformNode(document, { ...(correction?.meant ?? converted), field }, schema);
-  if (correction && !tree.rejected)
-    document.report.warn(
-      'config-slip',
-      tree.where,
-      `${field.replace(/(?<=extraArgs\..*)\.value$/i, '')} ${correction.problem}.`,
-      correction.fix,
-    );
+  if (correction && !tree.rejected) {
+    const name = field.replace(/(?<=extraArgs\..*)\.value$/i, '');
+    document.report.warn('config-slip', tree.where, `${name} ${correction.problem}.`, correction.fix);
+  }
   return tree;
 }
 

@@ -72,11 +72,8 @@ export class Documents {
     if (name === 'ClusterStatus') return undefined;
     const meant = closestWord(name, KIND_NAMES);
     if (node && name && !meant && apiVersion && !OUR_GROUPS.test(apiVersion)) {
-      this.#report.warn(
-        'config-no-effect',
-        node.where,
-        `kind ${quote(name)} is not a kubeadm document, and is ignored.`,
-      );
+      const text = `kind ${quote(name)} is not a kubeadm document, and is ignored.`;
+      this.#report.warn('config-no-effect', node.where, text);
       this.foreign.push(tree);
       return undefined;
     }

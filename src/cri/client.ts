@@ -46,6 +46,10 @@ const milliseconds = (nanoseconds: number): number => Math.floor(nanoseconds / 1
 const stateOf = (state: number): ContainerState => CONTAINER_STATES[state] ?? 'unknown';
 const shortId = (id: string): string => id.slice(0, 13);
 
+function newestFirst<T extends { createdAt: number }>(items: T[]): T[] {
+  return items.toSorted((one, other) => other.createdAt - one.createdAt);
+}
+
 export function socketPath(criSocket: string): string {
   return criSocket.replace(/^unix:\/\//, '');
 }
@@ -114,14 +118,12 @@ export class CriClient {
       'ListPodSandbox',
       { request: ['ListSandboxes', { filter }], reply: 'Sandboxes', readOnly: true },
     );
-    return items
-      .toSorted((one, other) => other.createdAt - one.createdAt)
-      .map(({ metadata, state, createdAt, ...rest }) => ({
-        ...rest,
-        ...metadata,
-        ready: state === 0,
-        createdMs: milliseconds(createdAt),
-      }));
+    return newestFirst(items).map(({ metadata, state, createdAt, ...rest }) => ({
+      ...rest,
+      ...metadata,
+      ready: state === 0,
+      createdMs: milliseconds(createdAt),
+    }));
   }
 
   /** Newest first, exited ones too. */
@@ -131,14 +133,12 @@ export class CriClient {
       reply: 'Containers',
       readOnly: true,
     });
-    return items
-      .toSorted((one, other) => other.createdAt - one.createdAt)
-      .map(({ metadata, state, createdAt, ...rest }) => ({
-        ...rest,
-        ...metadata,
-        state: stateOf(state),
-        createdMs: milliseconds(createdAt),
-      }));
+    return newestFirst(items).map(({ metadata, state, createdAt, ...rest }) => ({
+      ...rest,
+      ...metadata,
+      state: stateOf(state),
+      createdMs: milliseconds(createdAt),
+    }));
   }
 
   /** Undefined for a container that has been removed. */

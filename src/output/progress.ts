@@ -22,7 +22,7 @@ export class Progress {
     this.#lineOf = verbose ? (path): string => path : groupOf;
   }
 
-  hear(event: RunEvent): void {
+  onEvent(event: RunEvent): void {
     if (event.type === 'planned') {
       this.#unprinted = event.phases;
       this.#results.clear();

@@ -32,7 +32,7 @@ export class Reporter {
     return maskSecrets([...this.#phases.values()]);
   }
 
-  hear(event: RunEvent): void {
+  onEvent(event: RunEvent): void {
     if (event.type === 'ended') this.#phases.set(event.result.name, event.result);
     if (event.type === 'planned') {
       for (const name of event.phases) this.#phases.set(name, { name, status: 'pending', startMs: 0, ms: 0 });
@@ -77,7 +77,7 @@ export class Reporter {
       const [firstSentence] = event.reason.cause.replace(/\d+/g, '').split(/\.(?: |$)/);
       if (!this.#isNew(`waiting ${event.reason.id} ${firstSentence}`)) return;
       screen.line(findingText(await this.#word(event.reason), this.#options, 'Still waiting: '));
-    } else this.#progress.hear(event);
+    } else this.#progress.onEvent(event);
   }
 
   #isNew(key: string): boolean {

@@ -57,11 +57,8 @@ function checkHostnameOverride(node: Node, { value, path }: PlacedArgument): voi
   if (override === '') return;
   if (!isDnsName(override)) node.error(path, `must be a DNS name, not ${quote(value)}.`);
   else if (name && name !== override) {
-    node.warn(
-      'config-no-effect',
-      'nodeRegistration.name',
-      `is overridden by the kubelet's hostname-override, ${override}.`,
-    );
+    const text = `is overridden by the kubelet's hostname-override, ${override}.`;
+    node.warn('config-no-effect', 'nodeRegistration.name', text);
   }
 }
 
@@ -76,23 +73,16 @@ export function checkKubeletArguments(node: Node, version: string | undefined): 
     }
     if (/["'\\]/.test(value)) {
       const fix = 'Remove it, or set it in KubeletConfiguration.';
-      node.error(
-        path,
-        "contains a quote or a backslash, which the init system removes from the kubelet's command line.",
-        fix,
-      );
+      const text = "contains a quote or a backslash, which the init system removes from the kubelet's command line.";
+      node.error(path, text, fix);
       continue;
     }
     if (name === 'node-labels') checkLabels(node, argument);
     if (name === 'node-ip') checkNodeIp(node, argument);
     if (name === 'hostname-override') checkHostnameOverride(node, argument);
     if (LONG_REMOVED.has(name) || removed.includes(name)) {
-      node.warn(
-        'config-harmful',
-        path,
-        'is a flag that the kubelet no longer has, so the kubelet would exit.',
-        'Remove it.',
-      );
+      const text = 'is a flag that the kubelet no longer has, so the kubelet would exit.';
+      node.warn('config-harmful', path, text, 'Remove it.');
     }
   }
 }

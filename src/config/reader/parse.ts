@@ -158,12 +158,8 @@ class TreeBuilder {
     const fix = ['apiVersion', 'kind'].includes(key.text)
       ? 'Put a line of --- between documents.'
       : 'Keep one of them.';
-    this.#report.error(
-      'config-syntax',
-      key.where,
-      `${key.text} is given twice; the first is at ${earlier.where}.`,
-      fix,
-    );
+    const text = `${key.text} is given twice; the first is at ${earlier.where}.`;
+    this.#report.error('config-syntax', key.where, text, fix);
   }
 
   #whereIs(node: unknown): string | undefined {

@@ -43,6 +43,8 @@ const localAPIEndpoint = fields({
 
 const certificateKey = value.certificateKey.describe('Encrypts the certificates that control planes share.');
 
+const nodeFields = { nodeRegistration, skipPhases, patches, timeouts, dryRun };
+
 export const initSchema = fields({
   bootstrapTokens: z.array(
     fields({
@@ -56,11 +58,7 @@ export const initSchema = fields({
   ),
   localAPIEndpoint,
   certificateKey,
-  nodeRegistration,
-  skipPhases,
-  patches,
-  timeouts,
-  dryRun,
+  ...nodeFields,
 });
 
 export const joinSchema = fields({
@@ -80,11 +78,7 @@ export const joinSchema = fields({
     ),
   }),
   controlPlane: fields({ localAPIEndpoint, certificateKey }).describe('Makes this node a control plane.'),
-  nodeRegistration,
-  skipPhases,
-  patches,
-  timeouts,
-  dryRun,
+  ...nodeFields,
 });
 
 export const resetSchema = fields({

@@ -18,9 +18,9 @@ function listen(phases: string[], verbose = false) {
       return { word: ({ kind }) => ({ kind, purpose: 'fix', commands: ['fix it'] }) };
     },
   });
-  reporter.hear({ type: 'planned', phases });
+  reporter.onEvent({ type: 'planned', phases });
   const end = (name: string, status: PhaseResult['status'] = 'changed', note?: string) =>
-    reporter.hear({ type: 'ended', result: { name, status, note, startMs: 0, ms: 4000 } });
+    reporter.onEvent({ type: 'ended', result: { name, status, note, startMs: 0, ms: 4000 } });
   return { reporter, screen, end };
 }
 
@@ -48,7 +48,7 @@ test('a wait or a check that passed is not called unchanged, except in JSON', as
 test('only -v shows each phase and each effect', async () => {
   const lines = async (verbose: boolean) => {
     const { reporter, screen, end } = listen(['certs/ca', 'certs/sa'], verbose);
-    reporter.hear({ type: 'effect', effect: { kind: 'file', summary: 'write ca.crt' } });
+    reporter.onEvent({ type: 'effect', effect: { kind: 'file', summary: 'write ca.crt' } });
     end('certs/ca');
     end('certs/sa');
     await reporter.flush();
@@ -60,10 +60,10 @@ test('only -v shows each phase and each effect', async () => {
 
 test('the status names what is under way, or what it waits for, and goes at the end', async () => {
   const { reporter, screen } = listen(['certs/ca', 'wait/etcd']);
-  for (const phase of ['certs/ca', 'wait/etcd']) reporter.hear({ type: 'started', phase });
+  for (const phase of ['certs/ca', 'wait/etcd']) reporter.onEvent({ type: 'started', phase });
   await turn();
   expect(screen.underWay).toBe('certs, wait');
-  reporter.hear({ type: 'progress', phase: 'wait/etcd', text: 'waiting for etcd' });
+  reporter.onEvent({ type: 'progress', phase: 'wait/etcd', text: 'waiting for etcd' });
   await turn();
   expect(screen.underWay).toBe('wait: waiting for etcd');
   await reporter.flush();
@@ -95,8 +95,8 @@ test('a failure comes after all that was done or skipped, with its fix and how t
 test('a warning is shown once, and nothing overtakes it while it is worded', async () => {
   const { reporter, screen, end } = listen(['preflight']);
   const finding = warningFinding('swap-enabled', 'Swap is on.', { remedies: [advice('')] });
-  reporter.hear({ type: 'finding', finding });
-  reporter.hear({ type: 'finding', finding });
+  reporter.onEvent({ type: 'finding', finding });
+  reporter.onEvent({ type: 'finding', finding });
   end('preflight');
   await reporter.flush();
   expect(screen.lines).toEqual(['Warning: Swap is on.   [swap-enabled]\n  Fix     fix it', '✔ preflight']);
@@ -106,7 +106,7 @@ test('a warning is shown once, and nothing overtakes it while it is worded', asy
 test('a reason for waiting is news only if more than a number in its first sentence has changed', async () => {
   const { reporter, screen } = listen([]);
   for (const cause of ['Silent for 2 s.', 'Silent for 10 s.', 'Refused.', 'Refused. It said: later.']) {
-    reporter.hear({ type: 'waiting', reason: errorFinding('component-exits', cause) });
+    reporter.onEvent({ type: 'waiting', reason: errorFinding('component-exits', cause) });
   }
   await reporter.flush();
   expect(screen.lines.map((line) => line.replace(/ +\[.*/, ''))).toEqual([
@@ -119,13 +119,13 @@ test('a reason for waiting is news only if more than a number in its first sente
 test('no way to the screen or to --json lets a token through', async () => {
   const { reporter, screen, end } = listen(['join'], true);
   const finding = errorFinding('component-exits', TOKEN, { evidence: [{ source: 'log', lines: [TOKEN] }] });
-  reporter.hear({ type: 'progress', text: TOKEN });
+  reporter.onEvent({ type: 'progress', text: TOKEN });
   await turn();
   const { underWay } = screen;
   reporter.say(TOKEN);
-  reporter.hear({ type: 'effect', effect: { kind: 'file', summary: TOKEN } });
-  reporter.hear({ type: 'waiting', reason: finding });
-  reporter.hear({ type: 'finding', finding });
+  reporter.onEvent({ type: 'effect', effect: { kind: 'file', summary: TOKEN } });
+  reporter.onEvent({ type: 'waiting', reason: finding });
+  reporter.onEvent({ type: 'finding', finding });
   end('join', 'changed', TOKEN);
   await reporter.showFailure([finding], `nodeboot join --token ${TOKEN}`);
 
