@@ -139,8 +139,8 @@ function certificatePem(
 /** A self-signed CA, in PEM. */
 export function issueAuthority(commonName: string, key: KeyObject, lifetime: Lifetime): string {
   // forge computes a key identifier only for RSA. The first byte of a bit string counts its unused bits.
-  const keyBits = (itemsOf(publicKeyInfo(key))[1]?.value as string).slice(1);
-  const keyId = createHash('sha256').update(keyBits, 'binary').digest().subarray(0, 20);
+  const keyBits = itemsOf(publicKeyInfo(key))[1]?.value as string;
+  const keyId = createHash('sha256').update(keyBits.slice(1), 'binary').digest().subarray(0, 20);
   const extensions = [
     { ...KEY_USAGE, keyCertSign: true },
     { name: 'basicConstraints', critical: true, cA: true },
