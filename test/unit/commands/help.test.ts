@@ -22,7 +22,7 @@ async function printed(...argv: string[]) {
 }
 
 /** The names in the left column of some sections. */
-function listed(page: string, headers: string) {
+function listed(page: string, headers: string): string[] {
   const sections = [...page.matchAll(new RegExp(`^(?:${headers})\n((?: .*\n?|\n)+)`, 'gm'))];
   return sections.flatMap(([, body]) => [...body.matchAll(/^ {2}(\S+(?: \S+)*)/gm)].map(([, name]) => name));
 }
