@@ -170,10 +170,6 @@ export class CriClient {
     }).catch(ignoring(NOT_FOUND));
   }
 
-  removeContainer(id: string): Promise<void> {
-    return this.#change('RemoveContainer', id, 'remove the container');
-  }
-
   /** Kills its containers too. */
   stopSandbox(id: string): Promise<void> {
     return this.#change('StopPodSandbox', id, 'stop the pod sandbox');

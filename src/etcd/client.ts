@@ -21,8 +21,6 @@ export interface MemberStatus {
   version: string;
   /** Absent while the member knows of no leader. */
   leader?: string;
-  databaseBytes: number;
-  revision: string;
   /** Such as the alarm of a full database. */
   errors: string[];
 }
@@ -116,8 +114,6 @@ export class EtcdClient {
       id: digString(reply, 'header', 'member_id') ?? '',
       version: digString(reply, 'version') ?? '',
       leader: digString(reply, 'leader'),
-      databaseBytes: Number(digString(reply, 'dbSize') ?? 0),
-      revision: digString(reply, 'header', 'revision') ?? '0',
       errors: listAt(reply, 'errors').map(String),
     };
   }

@@ -2,7 +2,6 @@ import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import {
   ConnectionError,
-  type ChangeMethod,
   type HttpChange,
   type HttpOptions,
   type HttpRead,
@@ -43,11 +42,6 @@ interface ListOptions {
 
 type RawOptions = Pick<HttpOptions, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & (HttpRead | HttpChange);
 
-const PATCH_TYPES = {
-  merge: 'application/merge-patch+json',
-  strategic: 'application/strategic-merge-patch+json',
-  json: 'application/json-patch+json',
-};
 const PAGE_SIZE = 500;
 const MAX_PAGE_BYTES = 256 << 20;
 /** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is final. */
@@ -125,18 +119,17 @@ export class KubeClient {
 
   /** Fails with status 409 if the object exists. */
   async create<T extends ApiObject>(object: T): Promise<T> {
-    const reference = referenceTo(object);
-    return (await this.#change<T>('create', reference, collectionPath(reference), 'POST', object)) ?? object;
+    return (await this.#change<T>(referenceTo(object), 'POST', object)) ?? object;
   }
 
   /** Fails with status 409 if the object has changed since it was read. */
   async replace<T extends ApiObject>(object: T): Promise<T> {
-    const reference = referenceTo(object);
-    return (await this.#change<T>('update', reference, objectPath(reference), 'PUT', object)) ?? object;
+    return (await this.#change<T>(referenceTo(object), 'PUT', object)) ?? object;
   }
 
-  async patch(reference: Reference, patch: object, type: keyof typeof PATCH_TYPES = 'merge'): Promise<void> {
-    await this.#change('update', reference, objectPath(reference), 'PATCH', patch, PATCH_TYPES[type]);
+  /** A JSON merge patch. */
+  async patch(reference: Reference, patch: object): Promise<void> {
+    await this.#change(reference, 'PATCH', patch);
   }
 
   /** Whether there was anything to delete. */
@@ -177,22 +170,12 @@ export class KubeClient {
     }
   }
 
-  #change<T>(
-    verb: string,
-    reference: Reference,
-    path: string,
-    method: ChangeMethod,
-    sent: object,
-    type = 'application/json',
-  ): Promise<T | undefined> {
-    const summary = `${verb} ${describeReference(reference)}`;
+  #change<T>(reference: Reference, method: 'POST' | 'PUT' | 'PATCH', sent: object): Promise<T | undefined> {
+    const summary = `${method === 'POST' ? 'create' : 'update'} ${describeReference(reference)}`;
+    const path = method === 'POST' ? collectionPath(reference) : objectPath(reference);
+    const headers = { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' };
     const body = JSON.stringify(sent);
-    return this.#call(summary, path, {
-      method,
-      body,
-      headers: { 'content-type': type },
-      effect: { summary, answer: body },
-    });
+    return this.#call(summary, path, { method, body, headers, effect: { summary, answer: body } });
   }
 
   async #call<T>(

@@ -1,7 +1,8 @@
 // The API server's EncryptionConfiguration, and whether it decrypts what is stored in etcd.
-import { createDecipheriv, type CipherGCMTypes } from 'node:crypto';
+import { createDecipheriv } from 'node:crypto';
 import { dig, digString, isObject } from '../model/json.ts';
 import { tryFromYaml } from '../model/yaml.ts';
+import { decryptGcm } from './sealing.ts';
 
 /** One key of one provider. */
 export interface EncryptionKey {
@@ -40,7 +41,7 @@ const STORED_AS: Partial<Record<string, string>> = {
   ingresses: 'ingress',
   replicationcontrollers: 'controllers',
 };
-const [CBC_IV_BYTES, GCM_NONCE_BYTES, GCM_TAG_BYTES] = [16, 12, 16];
+const CBC_IV_BYTES = 16;
 
 function listAt(value: unknown, ...keys: string[]): unknown[] {
   const found = dig(value, ...keys);
@@ -91,23 +92,16 @@ function decryptCbc(secret: Buffer, data: Buffer): Buffer {
   return Buffer.concat([decipher.update(data.subarray(CBC_IV_BYTES)), decipher.final()]);
 }
 
-function decryptGcm(secret: Buffer, data: Buffer, etcdKey: string): Buffer {
-  const cipher = `aes-${secret.length * 8}-gcm` as CipherGCMTypes;
-  const decipher = createDecipheriv(cipher, secret, data.subarray(0, GCM_NONCE_BYTES));
-  decipher.setAAD(Buffer.from(etcdKey)).setAuthTag(data.subarray(-GCM_TAG_BYTES));
-  return Buffer.concat([decipher.update(data.subarray(GCM_NONCE_BYTES, -GCM_TAG_BYTES)), decipher.final()]);
-}
-
 /** Only the key's name is compared for secretbox, which Node.js lacks, and for KMS, whose key is remote. */
 function decrypts({ provider, prefix, secret }: EncryptionKey, etcdKey: string, value: Buffer): boolean {
   if (!value.subarray(0, Buffer.byteLength(prefix)).equals(Buffer.from(prefix))) return false;
   if (provider !== 'aescbc' && provider !== 'aesgcm') return true;
   const data = value.subarray(Buffer.byteLength(prefix));
   try {
-    const plain = provider === 'aescbc' ? decryptCbc(secret, data) : decryptGcm(secret, data, etcdKey);
-    return STORED_OBJECT.test(plain.toString('latin1', 0, 4));
+    const plain = provider === 'aescbc' ? decryptCbc(secret, data) : decryptGcm(data, secret, etcdKey);
+    return STORED_OBJECT.test(plain?.toString('latin1', 0, 4) ?? '');
   } catch {
-    // A wrong key shows as bad padding or a bad tag.
+    // A wrong key shows as bad padding.
     return false;
   }
 }

@@ -23,7 +23,6 @@ const seen = {
 await cri.stopContainer(running.id, 1);
 const stopped = (await cri.containerStatus(running.id))?.state;
 for (let twice = 0; twice < 2; twice++) {
-  await cri.removeContainer(running.id);
   await cri.stopSandbox(sandbox.id);
   await cri.removeSandbox(sandbox.id);
 }
