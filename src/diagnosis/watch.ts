@@ -8,8 +8,8 @@ import { Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { DEPENDENCIES, KUBELET_OPERATOR_FILES, type DiagnosisContext } from './components/context.ts';
-import { Chain, type Sight } from './watching/chain.ts';
-import type { Verdict } from './watching/verdict.ts';
+import type { Health } from './watching/health.ts';
+import { HealthPoller, type NodeHealth } from './watching/poller.ts';
 
 export interface WatchOptions {
   host: Host;
@@ -18,7 +18,7 @@ export interface WatchOptions {
   origins: Origin[];
 }
 
-/** Waits that run side by side share a look that is no older than this. */
+/** Concurrent waits share a poll that is no older than this. */
 const FRESH_MS = 300;
 
 /**
@@ -26,18 +26,21 @@ const FRESH_MS = 300;
  * one for each attempt, since it remembers what it has seen.
  */
 export async function startWatching(options: WatchOptions): Promise<NodeWatch> {
-  return new NodeWatch(options.host, new Chain(diagnosisContext(options), await options.init.markLog('kubelet')));
+  return new NodeWatch(
+    options.host,
+    new HealthPoller(diagnosisContext(options), await options.init.markLog('kubelet')),
+  );
 }
 
 export class NodeWatch {
   readonly #host: Host;
-  readonly #chain: Chain;
+  readonly #poller: HealthPoller;
   readonly #wanted = new Set<StaticPodName>();
-  #latest?: { sight: Promise<Sight>; endedMs?: number };
+  #latest?: { result: Promise<NodeHealth>; endedMs?: number };
 
-  constructor(host: Host, chain: Chain) {
+  constructor(host: Host, poller: HealthPoller) {
     this.#host = host;
-    this.#chain = chain;
+    this.#poller = poller;
   }
 
   /** Watches the runtime, the kubelet, these static pods and those that they depend on. */
@@ -45,59 +48,59 @@ export class NodeWatch {
     const names = STATIC_PODS.filter((name) =>
       components.some((component) => component === name || DEPENDENCIES[component].includes(name)),
     );
-    const links = async (): Promise<Verdict[]> => {
+    const states = async (): Promise<Health[]> => {
       for (const name of names) this.#wanted.add(name);
-      const { runtime, kubelet, pods } = await this.#look();
-      const registration = names.length === 0 && kubelet.healthy ? await this.#chain.kubelet.registration() : {};
+      const { runtime, kubelet, pods } = await this.#poll();
+      const registration = names.length === 0 && kubelet.healthy ? await this.#poller.kubelet.registration() : {};
       return [runtime, { ...kubelet, ...registration }, ...names.flatMap((name) => pods.get(name) ?? [])];
     };
     return {
-      look: async () => pendingOrThrow(await links()),
-      explainTimeout: async () => explainTimeout(await links()),
+      look: async () => pendingOrThrow(await states()),
+      explainTimeout: async () => explainTimeout(await states()),
     };
   }
 
-  /** Whether one process of the kubelet has outlived the errors of its start. Throws a `Failure` as a look does. */
+  /** Whether a kubelet process has survived its startup. Throws a `Failure` if it cannot start. */
   async kubeletIsUp(): Promise<boolean> {
-    const { runtime, kubelet } = await this.#look();
+    const { runtime, kubelet } = await this.#poll();
     pendingOrThrow([runtime, kubelet]);
     return kubelet.healthy;
   }
 
-  #look(): Promise<Sight> {
+  #poll(): Promise<NodeHealth> {
     const { clock } = this.#host;
-    if (this.#latest && clock.elapsed() - (this.#latest.endedMs ?? Infinity) < FRESH_MS) return this.#latest.sight;
-    const latest: { sight: Promise<Sight>; endedMs?: number } = {
-      sight: this.#chain.look(this.#wanted).finally(() => (latest.endedMs = clock.elapsed())),
+    if (this.#latest && clock.elapsed() - (this.#latest.endedMs ?? Infinity) < FRESH_MS) return this.#latest.result;
+    const latest: { result: Promise<NodeHealth>; endedMs?: number } = {
+      result: this.#poller.poll(this.#wanted).finally(() => (latest.endedMs = clock.elapsed())),
     };
     this.#latest = latest;
-    return latest.sight;
+    return latest.result;
   }
 }
 
-/** The first link to fail is the cause; what follows from it is a symptom. */
-function pendingOrThrow(links: Verdict[]): Pending {
-  const failure = links.find((link) => link.failure)?.failure;
+/** The first component to fail is the cause. Failures of those after it are symptoms. */
+function pendingOrThrow(states: Health[]): Pending {
+  const failure = states.find((state) => state.failure)?.failure;
   if (failure) throw new Failure('failed', [failure]);
-  const unwell = links.findIndex(({ healthy }) => !healthy);
-  const shown = links.length > 2 && (unwell < 0 || unwell >= 2) ? links.slice(2) : [links.at(unwell)];
+  const unhealthy = states.findIndex(({ healthy }) => !healthy);
+  const shown = states.length > 2 && (unhealthy < 0 || unhealthy >= 2) ? states.slice(2) : [states.at(unhealthy)];
   return {
-    progress: shown.map((link) => link?.progress).join(', '),
-    reason: upToFirstUnwell(links).find(({ reason }) => reason)?.reason,
+    progress: shown.map((state) => state?.progress).join(', '),
+    reason: upToFirstUnhealthy(states).find(({ reason }) => reason)?.reason,
   };
 }
 
-async function explainTimeout(links: Verdict[]): Promise<Finding | undefined> {
-  for (const { failure, reason, suspicion } of upToFirstUnwell(links)) {
-    const finding = failure ?? reason ?? (await suspicion?.());
+async function explainTimeout(states: Health[]): Promise<Finding | undefined> {
+  for (const { failure, reason, onTimeout } of upToFirstUnhealthy(states)) {
+    const finding = failure ?? reason ?? (await onTimeout?.());
     if (finding) return finding;
   }
   return undefined;
 }
 
-function upToFirstUnwell(links: Verdict[]): Verdict[] {
-  const unwell = links.findIndex(({ healthy }) => !healthy);
-  return unwell < 0 ? links : links.slice(0, unwell + 1);
+function upToFirstUnhealthy(states: Health[]): Health[] {
+  const unhealthy = states.findIndex(({ healthy }) => !healthy);
+  return unhealthy < 0 ? states : states.slice(0, unhealthy + 1);
 }
 
 function diagnosisContext({ host, init, settings, origins }: WatchOptions): DiagnosisContext {

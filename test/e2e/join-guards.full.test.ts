@@ -51,7 +51,7 @@ test.for(['aescbc', 'aesgcm'])(
     const patch = [{ op: 'add', path: '/spec/containers/0/command/-', value: FLAG }];
     await cp2.write('/root/patches/kube-apiserver+json.json', JSON.stringify(patch));
     const patched = [...join, '--patches', '/root/patches'];
-    await expectRefused(cp2, patched, /enc.yaml is missing on this host[\s\S]*Copy it from a control plane/);
+    await expectRefused(cp2, patched, /enc.yaml is missing on this host[\s\S]*Copy it from a control-plane node/);
     await cp2.write(FILE, encryption([provider, randomBytes(32)]), 0o600);
     await expectRefused(cp2, patched, new RegExp(`its ${provider} key "k1"`));
     expect(await membersOf(cp1)).toEqual(['cp1']);

@@ -57,7 +57,7 @@ test("a worker joins a cluster whose CA is the user's own intermediate", async (
     openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=root -keyout /root/root.key -out /root/root.crt
     openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=issuing -CA /root/root.crt -CAkey /root/root.key -keyout ca.key -out ca.crt
     cp ca.crt /root/issuing.crt; cat /root/root.crt >>ca.crt`);
-  await expect(initCluster(cp)).rejects.toThrow(/signs only with a file that holds one certificate/);
+  await expect(initCluster(cp)).rejects.toThrow(/needs a signing file with exactly one certificate/);
   await cp.must('cp /root/issuing.crt /etc/kubernetes/pki/ca.crt');
   await initCluster(cp);
   await joinCluster(worker, cp);

@@ -1,16 +1,11 @@
-import { installedKubeletVersion } from '../../config/kubelet-version.ts';
-import { CriClient } from '../../cri/client.ts';
-import type { Host } from '../../host/host.ts';
-import { MOUNTINFO, parseMounts } from '../../host/mounts.ts';
 import { codeOf, Failure } from '../../model/failure.ts';
 import type { Finding } from '../../model/finding.ts';
-import { parseVersion } from '../../model/version.ts';
 import { checkAdvertiseAddress, checkNodeIp, checkOldBridge, checkRanges, checkRoutes } from './addresses.ts';
 import { checkCgroupDriver } from './cgroup-driver.ts';
 import { checkCgroups, checkCgroupVersion } from './cgroups.ts';
-import type { Check, ClusterInspection, Inspection, Subject } from './check.ts';
 import { checkClockAgainstApi, checkClockAgainstCa, checkClockIsSet } from './clock.ts';
-import { checkKernelLog, checkOuterRuntime, isContainer } from './container.ts';
+import { checkKernelLog, checkOuterRuntime } from './container.ts';
+import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
 import { checkExternalEtcd } from './external-etcd.ts';
 import {
   checkBridgeNetfilter,
@@ -27,115 +22,92 @@ import { checkFirewalld, checkPorts } from './ports.ts';
 import { checkCniPlugins, checkOciRuntime, checkPrograms } from './programs.ts';
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
 import { checkDiskSpace, checkSize, checkUser } from './resources.ts';
-import { askRuntime } from './runtime-facts.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkPodsHaveInputs, checkPodsKeepData } from './static-pods.ts';
 import { checkSwap } from './swap.ts';
 import { checkKubelet, checkVersionSkew } from './versions.ts';
 
-/** `host` is what can be judged before the cluster's settings are known, and `cluster` is the rest. */
+/** A join runs the `host` checks before discovery, and the `cluster` checks once it has the cluster's settings. */
 export type Stage = 'all' | 'host' | 'cluster';
 
-const HOST_CHECKS: Check[] = [
-  checkUser,
-  checkSize,
-  checkKernel,
-  checkCgroups,
-  checkMountTable,
-  checkMountPropagation,
-  checkKubelet,
-  checkPrograms,
-  checkOuterRuntime,
-  checkRuntime,
-  checkRuntimeRoot,
-  checkOciRuntime,
-  checkCniPlugins,
-  checkNodeIp,
-  checkHostname,
-  checkMachineId,
-  checkClockIsSet,
-  checkLeftoverFiles,
+/** A check only reads. It returns an error for what will certainly fail, and nothing for what it cannot read. */
+type Check = {
+  /** For `--ignore-preflight-errors`. A finding's own `check`, such as `Port-6443`, takes precedence. */
+  name?: string;
+  /** Skipped on a node that is already set up. */
+  setupOnly?: boolean;
+} & (
+  | { stage: 'host'; run(context: CheckContext): Promise<Finding[]> }
+  | { stage: 'cluster'; run(context: ClusterCheckContext): Promise<Finding[]> }
+);
+
+/** To add a check, write its function, list it here, and define its finding in src/model/findings/. */
+const CHECKS: Check[] = [
+  { run: checkUser, stage: 'host', name: 'IsPrivilegedUser', setupOnly: true },
+  { run: checkSize, stage: 'host', setupOnly: true },
+  { run: checkKernel, stage: 'host', name: 'SystemVerification' },
+  { run: checkCgroups, stage: 'host', name: 'SystemVerification' },
+  { run: checkMountTable, stage: 'host', name: 'MountTable' },
+  { run: checkMountPropagation, stage: 'host', name: 'MountPropagation' },
+  { run: checkKubelet, stage: 'host', name: 'KubeletVersion' },
+  { run: checkPrograms, stage: 'host' },
+  { run: checkOuterRuntime, stage: 'host', name: 'OuterRuntime' },
+  { run: checkRuntime, stage: 'host', name: 'CRI' },
+  { run: checkRuntimeRoot, stage: 'host', name: 'RuntimeRoot' },
+  { run: checkOciRuntime, stage: 'host' },
+  { run: checkCniPlugins, stage: 'host', name: 'CNIPlugins' },
+  { run: checkNodeIp, stage: 'host', name: 'NodeIP' },
+  { run: checkHostname, stage: 'host', name: 'Hostname', setupOnly: true },
+  { run: checkMachineId, stage: 'host', name: 'MachineID' },
+  { run: checkClockIsSet, stage: 'host', name: 'Clock' },
+  { run: checkLeftoverFiles, stage: 'host' },
+  { run: checkVersionSkew, stage: 'cluster', name: 'KubeletVersion' },
+  { run: checkCgroupVersion, stage: 'cluster', name: 'SystemVerification' },
+  { run: checkCgroupDriver, stage: 'cluster', name: 'CgroupDriver' },
+  { run: checkSwap, stage: 'cluster', name: 'Swap' },
+  { run: checkKernelLog, stage: 'cluster', name: 'Kmsg' },
+  { run: checkKubeletSysctls, stage: 'cluster', name: 'KubeletSysctls' },
+  { run: checkConntrackLimit, stage: 'cluster', name: 'ConntrackLimit', setupOnly: true },
+  { run: checkForwarding, stage: 'cluster' },
+  { run: checkBridgeNetfilter, stage: 'cluster', name: 'BridgeNetfilter' },
+  { run: checkDiskSpace, stage: 'cluster', name: 'DiskSpace' },
+  { run: checkPorts, stage: 'cluster' },
+  { run: checkFirewalld, stage: 'cluster', name: 'Firewalld', setupOnly: true },
+  { run: checkAdvertiseAddress, stage: 'cluster', name: 'AdvertiseAddress' },
+  { run: checkRoutes, stage: 'cluster', name: 'DefaultRoute' },
+  { run: checkRanges, stage: 'cluster', name: 'NetworkRanges' },
+  { run: checkOldBridge, stage: 'cluster', name: 'CNIBridge' },
+  { run: checkResolvConf, stage: 'cluster', name: 'ResolvConf' },
+  { run: checkProxy, stage: 'cluster', setupOnly: true },
+  { run: checkRuntimeProxy, stage: 'cluster', name: 'RuntimeProxy' },
+  { run: checkClockAgainstCa, stage: 'cluster', name: 'Clock' },
+  { run: checkClockAgainstApi, stage: 'cluster', name: 'Clock' },
+  { run: checkLeftoverCa, stage: 'cluster' },
+  { run: checkEtcdDirectory, stage: 'cluster' },
+  { run: checkDataIsOnDisk, stage: 'cluster', name: 'DataInMemory' },
+  { run: checkPodsKeepData, stage: 'cluster', name: 'WrittenPaths' },
+  { run: checkPodsHaveInputs, stage: 'cluster' },
+  { run: checkExternalEtcd, stage: 'cluster', name: 'ExternalEtcdVersion', setupOnly: true },
 ];
 
-const CLUSTER_CHECKS: Check<ClusterInspection>[] = [
-  checkVersionSkew,
-  checkCgroupVersion,
-  checkCgroupDriver,
-  checkSwap,
-  checkKernelLog,
-  checkKubeletSysctls,
-  checkConntrackLimit,
-  checkForwarding,
-  checkBridgeNetfilter,
-  checkDiskSpace,
-  checkPorts,
-  checkFirewalld,
-  checkAdvertiseAddress,
-  checkRoutes,
-  checkRanges,
-  checkOldBridge,
-  checkResolvConf,
-  checkProxy,
-  checkRuntimeProxy,
-  checkClockAgainstCa,
-  checkClockAgainstApi,
-  checkLeftoverCa,
-  checkEtcdDirectory,
-  checkDataIsOnDisk,
-  checkPodsKeepData,
-  checkPodsHaveInputs,
-  checkExternalEtcd,
-];
-
-/** These bear on making a node, or on the shell that makes it, and say nothing about one that is made. */
-const ONLY_BEFOREHAND = new Set<Check<ClusterInspection>>([
-  checkUser,
-  checkSize,
-  checkHostname,
-  checkFirewalld,
-  checkProxy,
-  checkConntrackLimit,
-  checkExternalEtcd,
-]);
-
-function once<T>(read: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => (result ??= read());
-}
-
-export function inspect(host: Host, subject: Subject): Inspection {
-  const cri = new CriClient(host, subject.node.criSocket);
-  return {
-    ...subject,
-    host,
-    cri,
-    runtime: once(() => askRuntime(host, cri)),
-    mounts: once(async () => parseMounts((await host.files.tryRead(MOUNTINFO)) ?? '')),
-    inContainer: once(() => isContainer(host)),
-    kubeletVersion: async () => parseVersion((await installedKubeletVersion(host)) ?? ''),
-  };
-}
-
-export function knowsCluster(inspection: Inspection): inspection is ClusterInspection {
-  return inspection.cluster !== undefined;
-}
-
-/** Side by side. The findings come in the order of the lists above, and none comes twice. */
-export async function runChecks(inspection: Inspection, stage: Stage): Promise<Finding[]> {
-  const start = <Needs extends Inspection>(checks: Check<Needs>[], needs: Needs): Promise<Finding[]>[] =>
-    checks
-      .filter((check) => !inspection.finished || !ONLY_BEFOREHAND.has(check as Check))
-      .map((check) => check(needs).catch(asUnknown));
-  const findings = await Promise.all([
-    ...(stage === 'cluster' ? [] : start(HOST_CHECKS, inspection)),
-    ...(stage !== 'host' && knowsCluster(inspection) ? start(CLUSTER_CHECKS, inspection) : []),
-  ]);
-  inspection.host.signal.throwIfAborted();
+/** Runs the checks concurrently. The findings are in the order of the list, without duplicates. */
+export async function runChecks(context: CheckContext, stage: Stage): Promise<Finding[]> {
+  const checks = CHECKS.filter(
+    (check) => (stage === 'all' || stage === check.stage) && !(check.setupOnly && context.finished),
+  );
+  const findings = await Promise.all(checks.map((check) => runCheck(context, check)));
+  context.host.signal.throwIfAborted();
   return [...new Map(findings.flat().map((finding) => [finding.cause, finding])).values()];
 }
 
-/** What cannot be read or reached is unknown, not wrong. Any other error is a bug, and must show. */
-function asUnknown(error: unknown): Finding[] {
-  if (codeOf(error) !== undefined || error instanceof Failure) return [];
-  throw error;
+async function runCheck(context: CheckContext, check: Check): Promise<Finding[]> {
+  try {
+    const findings =
+      check.stage === 'host' ? await check.run(context) : knowsCluster(context) ? await check.run(context) : [];
+    return findings.map((finding) => ({ ...finding, check: finding.check ?? check.name }));
+  } catch (error) {
+    // What cannot be read or reached is unknown, not wrong. Any other error is a bug.
+    if (codeOf(error) !== undefined || error instanceof Failure) return [];
+    throw error;
+  }
 }

@@ -5,13 +5,11 @@ import type { InitSystem } from '../../init-systems/contract.ts';
 import type { NodeSettings, Origin } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, type CgroupDriver, type Remedy } from '../../model/remedy.ts';
-import type { ClusterInspection } from './check.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
 import { containerdConfigFile } from './runtime-facts.ts';
 
-const check = 'CgroupDriver';
-
-/** A driver that the user chose for this node. The one that a cluster stores is only its first node's. */
+/** A driver that the user set for this node. The one stored in the cluster only reflects its first node. */
 async function chosenDriver(
   context: Parameters<typeof kubeletSetting>[0],
 ): Promise<{ driver: CgroupDriver; where: string } | undefined> {
@@ -19,7 +17,7 @@ async function chosenDriver(
   return chosenIn && (value === 'systemd' || value === 'cgroupfs') ? { driver: value, where: chosenIn } : undefined;
 }
 
-/** The user's choice; or else the runtime's driver; or else the one that suits the init. */
+/** The user's choice, else the runtime's driver, else the init system's default. */
 export async function nodeCgroupDriver(context: {
   host: Host;
   init: InitSystem;
@@ -32,11 +30,11 @@ export async function nodeCgroupDriver(context: {
   return chosen?.driver ?? (await runtimeCgroupDriver(new CriClient(host, node.criSocket))) ?? init.cgroupDriver;
 }
 
-export async function checkCgroupDriver(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, init, cri } = inspection;
-  const [runtime, chosen] = await Promise.all([inspection.runtime(), chosenDriver(inspection)]);
+export async function checkCgroupDriver(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, init, cri } = context;
+  const [runtime, chosen] = await Promise.all([context.runtime(), chosenDriver(context)]);
   const name = runtimeName(cri.socket);
-  const actual = runtime.announcedDriver ?? runtime.status?.settings.cgroupDriver;
+  const actual = runtime.reportedDriver ?? runtime.status?.settings.cgroupDriver;
   const hasSystemd = init.cgroupDriver === 'systemd' || (await host.files.exists('/run/systemd/system'));
   const setRuntime = (driver: CgroupDriver): Remedy =>
     name === 'containerd'
@@ -46,27 +44,27 @@ export async function checkCgroupDriver(inspection: ClusterInspection): Promise<
 
   if (actual === 'systemd' && !hasSystemd) {
     const cause = `The cgroup driver of ${name} is systemd, which needs systemd, but this host's init is ${init.title}.`;
-    findings.push(errorFinding('cgroup-driver-needs-systemd', cause, { remedies: [setRuntime('cgroupfs')], check }));
+    findings.push(errorFinding('cgroup-driver-needs-systemd', cause, { remedies: [setRuntime('cgroupfs')] }));
   }
   if (!chosen) {
     if (actual !== 'cgroupfs' || init.cgroupDriver !== 'systemd') return findings;
-    const cause = `${name} uses the cgroupfs driver under systemd. The kubelet will do the same, which works but can be unstable under load.`;
-    return [warningFinding('cgroup-driver-unsuited', cause, { remedies: [setRuntime('systemd')], check })];
+    const cause = `${name} uses the cgroupfs driver under systemd. The kubelet will use it too, which works but can be unstable under load.`;
+    return [warningFinding('cgroup-driver-unsuited', cause, { remedies: [setRuntime('systemd')] })];
   }
 
   const kubelet = `The kubelet's cgroup driver is set to ${chosen.driver} (${chosen.where})`;
   const follow = advice(`Change it to ${hasSystemd ? (actual ?? 'systemd') : 'cgroupfs'} (${chosen.where}).`);
   const possible = hasSystemd || chosen.driver === 'cgroupfs';
-  if (runtime.announcedDriver && chosen.driver !== actual && findings.length === 0) {
-    const cause = `${kubelet}, but ${name} announces ${actual}, and the kubelet will take that.`;
-    findings.push(warningFinding('cgroup-driver-mismatch', cause, { remedies: [follow], check }));
+  if (runtime.reportedDriver && chosen.driver !== actual && findings.length === 0) {
+    const cause = `${kubelet}, but ${name} reports ${actual}, which the kubelet will use instead.`;
+    findings.push(warningFinding('cgroup-driver-mismatch', cause, { remedies: [follow] }));
   } else if (!possible) {
     const cause = `${kubelet}, which needs systemd, but this host's init is ${init.title}.`;
-    findings.push(errorFinding('cgroup-driver-needs-systemd', cause, { remedies: [follow], check }));
+    findings.push(errorFinding('cgroup-driver-needs-systemd', cause, { remedies: [follow] }));
   } else if (actual && chosen.driver !== actual && findings.length === 0) {
     const cause = `${kubelet}, but ${name} uses ${actual}.`;
     const remedies = [setRuntime(chosen.driver), advice(`Or change the kubelet's to ${actual} (${chosen.where}).`)];
-    findings.push(errorFinding('cgroup-driver-mismatch', cause, { remedies, check }));
+    findings.push(errorFinding('cgroup-driver-mismatch', cause, { remedies }));
   }
   return findings;
 }

@@ -2,19 +2,19 @@ import { X509Certificate } from 'node:crypto';
 import { describeDuration } from '../../model/duration.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { checkClock, CLOCK_CHECK as check, SET_CLOCK } from '../../pki/clock.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import { checkClock, SET_CLOCK } from '../../pki/clock.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 
 const TOLERATED_SKEW_MS = 30_000;
 
 const dateOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
-/** A board without a battery starts in the past. Only a control plane signs anything by that clock. */
-export async function checkClockIsSet({ host, localAPIEndpoint }: Inspection): Promise<Finding[]> {
+/** A board without a clock battery boots in the past. That is an error only on a control plane, which signs. */
+export async function checkClockIsSet({ host, localAPIEndpoint }: CheckContext): Promise<Finding[]> {
   return checkClock(host.clock.now()).map((found) => (localAPIEndpoint ? found : { ...found, severity: 'warning' }));
 }
 
-export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterInspection): Promise<Finding[]> {
+export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterCheckContext): Promise<Finding[]> {
   const path = `${cluster.cluster.certificatesDir}/ca.crt`;
   const pem = clusterCa ?? (await host.files.read(path)) ?? '';
   const periods = (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [])
@@ -26,21 +26,21 @@ export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterI
   const ca = `The cluster's CA${clusterCa === undefined ? ` (${path})` : ''}`;
   if (now < first.from) {
     const cause = `${ca} is not valid until ${dateOf(first.from)}, and this host's clock says ${dateOf(now)}.`;
-    return [errorFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+    return [errorFinding('clock-skew', cause, { remedies: SET_CLOCK })];
   }
-  const cause = `${ca} expired on ${dateOf(first.to)}, going by this host's clock, which says ${dateOf(now)}.`;
+  const cause = `${ca} expired on ${dateOf(first.to)}, and this host's clock says ${dateOf(now)}.`;
   const remedies = [advice('Check the clock. If it is right, the cluster needs a new CA.')];
-  return [errorFinding('ca-out-of-date', cause, { remedies, check })];
+  return [errorFinding('ca-out-of-date', cause, { remedies })];
 }
 
-/** Any answer has a Date header, so this sends no credentials and trusts nothing else. */
-export async function checkClockAgainstApi({ host, apiServerEndpoint }: ClusterInspection): Promise<Finding[]> {
+/** Every response has a Date header, so this needs no credentials and trusts nothing else in it. */
+export async function checkClockAgainstApi({ host, apiServerEndpoint }: ClusterCheckContext): Promise<Finding[]> {
   if (apiServerEndpoint === undefined) return [];
   const url = `https://${apiServerEndpoint}/version`;
   const { headers } = await host.network.request({ url, tls: { insecure: true }, timeoutMs: 1000 });
   const ahead = host.clock.now() - Date.parse(headers['date'] ?? '');
   if (!(Math.abs(ahead) > TOLERATED_SKEW_MS)) return [];
   const by = describeDuration(Math.round(Math.abs(ahead) / 1000) * 1000);
-  const cause = `This host's clock is ${by} ${ahead > 0 ? 'ahead of' : 'behind'} the API server's, so new certificates and tokens may seem invalid.`;
-  return [warningFinding('clock-skew', cause, { remedies: SET_CLOCK, check })];
+  const cause = `This host's clock is ${by} ${ahead > 0 ? 'ahead of' : 'behind'} the API server's, so new certificates and tokens may be rejected.`;
+  return [warningFinding('clock-skew', cause, { remedies: SET_CLOCK })];
 }

@@ -6,7 +6,7 @@ import { environmentOf } from '../../host/process-table.ts';
 import { codeOf } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletGate } from './kubelet-settings.ts';
 import { socketHolder, unixSocketInodes } from './sockets.ts';
 
@@ -25,25 +25,26 @@ export async function isContainer({ files }: Host): Promise<boolean> {
   return nested || environment?.['container'] !== undefined || markers.includes(true);
 }
 
-export async function checkKernelLog(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host } = inspection;
+export async function checkKernelLog(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host } = context;
   if (host.machine.uid !== 0) return [];
   // Reading no bytes opens the device and cannot block.
-  const trouble = await host.files.readRange('/dev/kmsg', 0, 0).then(
+  const problem = await host.files.readRange('/dev/kmsg', 0, 0).then(
     (bytes) => (bytes ? undefined : 'does not exist'),
-    (error: unknown) => (/^(EPERM|EACCES)$/.test(codeOf(error) ?? '') ? 'may not be opened' : undefined),
+    (error: unknown) => (/^(EPERM|EACCES)$/.test(codeOf(error) ?? '') ? 'cannot be opened' : undefined),
   );
-  if (!trouble || (await kubeletGate(inspection, 'KubeletInUserNamespace'))) return [];
+  if (!problem || (await kubeletGate(context, 'KubeletInUserNamespace'))) return [];
   const remedies = [
-    ...(trouble === 'does not exist'
-      ? [command('Make the device.', 'mknod', '-m', '644', '/dev/kmsg', 'c', '1', '11')]
+    ...(problem === 'does not exist'
+      ? [command('Create the device.', 'mknod', '-m', '644', '/dev/kmsg', 'c', '1', '11')]
       : []),
-    ...((await inspection.inContainer()) ? [advice('To make it last, have the outer host pass /dev/kmsg in.')] : []),
+    ...((await context.inContainer())
+      ? [advice('To make this permanent, pass /dev/kmsg into the container from its host.')]
+      : []),
   ];
   return [
-    errorFinding('kmsg-unavailable', `/dev/kmsg ${trouble}, and the kubelet exits without it.`, {
+    errorFinding('kmsg-unavailable', `/dev/kmsg ${problem}, and the kubelet exits without it.`, {
       remedies,
-      check: 'Kmsg',
     }),
   ];
 }
@@ -58,16 +59,16 @@ export async function outerRuntimeSocket(host: Host, criSocket: string): Promise
   if (mount.point !== socket && !(await isServedFromOutside(host, socket))) return undefined;
   return errorFinding(
     'runtime-outside-host',
-    `${socket} is mounted from outside this container, so the runtime behind it, and its pods, are another host's.`,
+    `${socket} is mounted from outside this container, so the runtime and its pods belong to another host.`,
     {
       evidence: [{ source: MOUNTINFO, lines: [`${mount.root} of ${mount.source} on ${mount.point}`] }],
-      remedies: [advice('Run a runtime inside this container, and do not mount the outer one.')],
+      remedies: [advice('Run a runtime inside this container, and do not mount the socket of its host.')],
       check: 'OuterRuntime',
     },
   );
 }
 
-/** The folder may as well be a volume for a runtime of our own. That one is a process here, with our root. */
+/** The mount may be a volume used by a local runtime. A local one is a visible process with the same root. */
 async function isServedFromOutside({ files, network }: Host, socket: string): Promise<boolean> {
   const answers = await network.connect({ path: socket }, 1000).then(
     () => true,
@@ -82,7 +83,7 @@ async function isServedFromOutside({ files, network }: Host, socket: string): Pr
   return theirs !== undefined && theirs.inode !== ours?.inode;
 }
 
-export async function checkOuterRuntime({ host, node }: Inspection): Promise<Finding[]> {
+export async function checkOuterRuntime({ host, node }: CheckContext): Promise<Finding[]> {
   const finding = await outerRuntimeSocket(host, node.criSocket);
   return finding ? [finding] : [];
 }

@@ -4,13 +4,12 @@ import { ConnectionError } from '../../host/network.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
-import type { ClusterInspection } from './check.ts';
+import type { ClusterCheckContext } from './context.ts';
 
-const check = 'ExternalEtcdVersion';
 const OLDEST = '3.5.24';
 
 /** A joining control plane may get the files from the cluster, after preflight. */
-export async function checkExternalEtcd({ host, cluster, command }: ClusterInspection): Promise<Finding[]> {
+export async function checkExternalEtcd({ host, cluster, command }: ClusterCheckContext): Promise<Finding[]> {
   const { external } = cluster.cluster.etcd;
   if (!external || command !== 'init') return [];
   const paths = [external.caFile, external.certFile, external.keyFile];
@@ -25,9 +24,9 @@ export async function checkExternalEtcd({ host, cluster, command }: ClusterInspe
   const etcd = new EtcdClient(host, { endpoints: external.endpoints, tls: { ca, cert, key } });
   const results = await Promise.all(external.endpoints.map((endpoint) => askVersion(etcd.at(endpoint), endpoint)));
   const findings = results.flatMap((result) => result ?? []);
-  // The API server makes do with any one member.
+  // One reachable member is enough for the API server.
   const noneAnswers = findings.filter((finding) => !isError(finding)).length === results.length;
-  return findings.map((finding) => ({ ...finding, check, severity: noneAnswers ? 'error' : finding.severity }));
+  return findings.map((finding) => ({ ...finding, severity: noneAnswers ? 'error' : finding.severity }));
 }
 
 /** An error for a member that is too old, and a warning for one that does not answer. */
@@ -36,13 +35,13 @@ async function askVersion(member: EtcdClient, endpoint: string): Promise<Finding
     const text = await member.version();
     const version = parseVersion(text);
     if (!version || compareVersions(version, versionOf(OLDEST)) >= 0) return undefined;
-    const cause = `The external etcd at ${endpoint} is ${text}, and the oldest that is supported is ${OLDEST}.`;
-    const remedies = [advice(`Upgrade it, or take the risk with --ignore-preflight-errors=${check}.`)];
+    const cause = `The external etcd at ${endpoint} is ${text}, and the oldest supported version is ${OLDEST}.`;
+    const remedies = [advice(`Upgrade it, or accept the risk with --ignore-preflight-errors=ExternalEtcdVersion.`)];
     return errorFinding('external-etcd-version', cause, { remedies });
   } catch (error) {
     if (!isEtcdError(error)) throw error;
     if (error instanceof ConnectionError) return explainConnection(error, 'the external etcd');
-    const cause = `The external etcd at ${endpoint} does not tell its version: ${error.message}`;
+    const cause = `The external etcd at ${endpoint} does not report its version: ${error.message}`;
     return { ...errorFinding('external-etcd-version', cause), severity: 'warning' };
   }
 }

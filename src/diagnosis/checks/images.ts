@@ -1,9 +1,8 @@
 import { imageOf, imagesFor } from '../../../templates/images.ts';
 import { tryPullImages } from '../../cri/pull.ts';
-import type { Context } from '../../host/context.ts';
 import { isError, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
 import { containerdConfigFile } from './runtime-facts.ts';
 
 export interface Pulls {
@@ -14,7 +13,8 @@ export interface Pulls {
 export const NO_PULLS: Pulls = { pulled: false, findings: [] };
 
 /** The pause image that the runtime's own configuration names, whatever `imageRepository` says. */
-export async function pullSandboxImage(context: Context, { cri, node, runtime }: Inspection): Promise<Pulls> {
+export async function pullSandboxImage(context: CheckContext): Promise<Pulls> {
+  const { cri, node, runtime } = context;
   const facts = await runtime();
   const image = facts.status?.settings.sandboxImage;
   if (image === undefined) return NO_PULLS;
@@ -27,16 +27,16 @@ export async function pullSandboxImage(context: Context, { cri, node, runtime }:
     ...finding,
     id: 'sandbox-image-unavailable',
     cause: `No pod can start: the runtime's sandbox image is not on this host. ${finding.cause}`,
-    remedies: [advice(`Import it; or set ${where} to an image that can be had, and restart the runtime.`)],
+    remedies: [advice(`Import it, or set ${where} to an available image and restart the runtime.`)],
     check: 'SandboxImage',
   });
   return { pulled, findings: findings.map((finding) => (isError(finding) ? asSandboxImage(finding) : finding)) };
 }
 
-export async function pullClusterImages(context: Context, inspection: ClusterInspection): Promise<Pulls> {
-  const { cri, node, localAPIEndpoint } = inspection;
-  const { cluster } = inspection.cluster;
-  // The cluster's own pause image is never run: the runtime's is.
+export async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
+  const { cri, node, localAPIEndpoint } = context;
+  const { cluster } = context.cluster;
+  // Pods use the runtime's pause image, never the cluster's.
   const images = imagesFor(cluster).filter((image) =>
     localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
   );

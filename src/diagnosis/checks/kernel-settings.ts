@@ -4,7 +4,7 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import { dig } from '../../model/json.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletGate, kubeletSwitch } from './kubelet-settings.ts';
 import { acceptRaKeys } from './router-advertisements.ts';
 
@@ -18,41 +18,40 @@ const KUBELET_SYSCTLS = {
   'kernel.keys.root_maxbytes': '25000000',
 };
 
-/** As sysctl(8) has it, a key is written with dots or with slashes. */
+/** As in sysctl(8), a key is written with dots or slashes. */
 export function sysctlPath(key: string): string {
   return `/proc/sys/${key.includes('/') ? key : key.replaceAll('.', '/')}`;
 }
 
-async function readSysctl({ host }: Inspection, key: string): Promise<string | undefined> {
+async function readSysctl({ host }: CheckContext, key: string): Promise<string | undefined> {
   return (await host.files.read(sysctlPath(key)))?.trim();
 }
 
-async function isReadOnly({ host }: Inspection, key: string): Promise<boolean> {
+async function isReadOnly({ host }: CheckContext, key: string): Promise<boolean> {
   return host.machine.uid === 0 && !(await host.files.writable(sysctlPath(key)));
 }
 
-/** Only `net.*` belongs to a container; the rest is the outer host's, even where it can be written. */
-async function setting(inspection: Inspection, key: string, value: string): Promise<Remedy> {
-  const foreign = !sysctlPath(key).startsWith('/proc/sys/net/') && (await inspection.inContainer());
-  if (!foreign && !(await isReadOnly(inspection, key))) return { kind: 'persist-sysctl', key, value };
-  return advice(`Set ${key}=${value} from the outer host.`);
+/** Only `net.*` belongs to a container; the rest is its host's, even when writable. */
+async function setting(context: CheckContext, key: string, value: string): Promise<Remedy> {
+  const foreign = !sysctlPath(key).startsWith('/proc/sys/net/') && (await context.inContainer());
+  if (!foreign && !(await isReadOnly(context, key))) return { kind: 'persist-sysctl', key, value };
+  return advice(`Set ${key}=${value} on this container's host.`);
 }
 
-function familiesInUse({ cluster, localAPIEndpoint }: ClusterInspection): Family[] {
+function familiesInUse({ cluster, localAPIEndpoint }: ClusterCheckContext): Family[] {
   const { podSubnet, serviceSubnet } = cluster.cluster.networking;
   const subnets = [...splitSubnets(podSubnet), ...splitSubnets(serviceSubnet)];
   const used = [familyOf(localAPIEndpoint?.advertiseAddress ?? ''), ...subnets.map((each) => parseCidr(each)?.family)];
   return ([4, 6] as const).filter((family) => used.includes(family));
 }
 
-/** In this order, and all or nothing, since forwarding alone would cost a host the routes that it has from routers. */
-async function ipv6Forwarding(inspection: Inspection): Promise<Remedy[]> {
-  // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check so.
+/** In this order, and all or nothing: forwarding alone would drop the routes from router advertisements. */
+async function ipv6Forwarding(context: CheckContext): Promise<Remedy[]> {
+  // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check after it.
   const forwarding = 'net.ipv6.conf.all.forwarding';
-  const keys = await acceptRaKeys(inspection.host.files);
-  const first = keys && (await Promise.all(keys.map((key) => setting(inspection, key, '2'))));
-  if (first?.every(({ kind }) => kind === 'persist-sysctl'))
-    return [...first, await setting(inspection, forwarding, '1')];
+  const keys = await acceptRaKeys(context.host.files);
+  const first = keys && (await Promise.all(keys.map((key) => setting(context, key, '2'))));
+  if (first?.every(({ kind }) => kind === 'persist-sysctl')) return [...first, await setting(context, forwarding, '1')];
   return [
     advice(
       `Set accept_ra=2 on each interface that gets routes from router advertisements, or it loses them. Only then set ${forwarding}=1.`,
@@ -60,15 +59,15 @@ async function ipv6Forwarding(inspection: Inspection): Promise<Remedy[]> {
   ];
 }
 
-export async function checkForwarding(inspection: ClusterInspection): Promise<Finding[]> {
-  const findings = familiesInUse(inspection).map(async (family) => {
+export async function checkForwarding(context: ClusterCheckContext): Promise<Finding[]> {
+  const findings = familiesInUse(context).map(async (family) => {
     const key = family === 4 ? 'net.ipv4.ip_forward' : 'net.ipv6.conf.default.forwarding';
-    if ((await readSysctl(inspection, key)) !== '0') return [];
+    if ((await readSysctl(context, key)) !== '0') return [];
     return errorFinding(
       'forwarding-off',
-      `IPv${family} forwarding is off (${key} is 0), so no packet would reach a pod.`,
+      `IPv${family} forwarding is off (${key} is 0), so traffic would not reach pods.`,
       {
-        remedies: family === 4 ? [await setting(inspection, key, '1')] : await ipv6Forwarding(inspection),
+        remedies: family === 4 ? [await setting(context, key, '1')] : await ipv6Forwarding(context),
         check: `FileContent-${sysctlPath(key).replaceAll('/', '-')}`,
       },
     );
@@ -77,66 +76,61 @@ export async function checkForwarding(inspection: ClusterInspection): Promise<Fi
 }
 
 /** A warning, since only network add-ons that use a bridge need it. */
-export async function checkBridgeNetfilter(inspection: ClusterInspection): Promise<Finding[]> {
-  const keys = familiesInUse(inspection).map((family) => `net.bridge.bridge-nf-call-ip${family === 6 ? 6 : ''}tables`);
-  const values = await Promise.all(keys.map((key) => readSysctl(inspection, key)));
+export async function checkBridgeNetfilter(context: ClusterCheckContext): Promise<Finding[]> {
+  const keys = familiesInUse(context).map((family) => `net.bridge.bridge-nf-call-ip${family === 6 ? 6 : ''}tables`);
+  const values = await Promise.all(keys.map((key) => readSysctl(context, key)));
   const effect = 'so Services will not work between pods on one bridge, as with flannel';
-  const check = 'BridgeNetfilter';
   if (values.includes(undefined)) {
-    if (!(await inspection.host.files.exists('/proc/sys/net'))) return [];
-    const remedies: Remedy[] = (await inspection.inContainer())
-      ? [advice('Load br_netfilter on the outer host.')]
+    if (!(await context.host.files.exists('/proc/sys/net'))) return [];
+    const remedies: Remedy[] = (await context.inContainer())
+      ? [advice("Load br_netfilter on this container's host.")]
       : [
           { kind: 'load-module', module: 'br_netfilter' },
           ...keys.map((key): Remedy => ({ kind: 'persist-sysctl', key, value: '1' })),
         ];
-    return [
-      warningFinding('bridge-netfilter-off', `The module br_netfilter is not loaded, ${effect}.`, { remedies, check }),
-    ];
+    return [warningFinding('bridge-netfilter-off', `The module br_netfilter is not loaded, ${effect}.`, { remedies })];
   }
   const off = keys.filter((_key, index) => values[index] === '0');
   if (off.length === 0) return [];
-  const remedies = await Promise.all(off.map((key) => setting(inspection, key, '1')));
-  return [warningFinding('bridge-netfilter-off', `${off.join(' and ')} is 0, ${effect}.`, { remedies, check })];
+  const remedies = await Promise.all(off.map((key) => setting(context, key, '1')));
+  return [warningFinding('bridge-netfilter-off', `${off.join(' and ')} is 0, ${effect}.`, { remedies })];
 }
 
-export async function checkKubeletSysctls(inspection: ClusterInspection): Promise<Finding[]> {
+export async function checkKubeletSysctls(context: ClusterCheckContext): Promise<Finding[]> {
   const read = Object.entries(KUBELET_SYSCTLS).map(async ([key, wanted]) => {
-    const value = await readSysctl(inspection, key);
-    return value === undefined || value === wanted ? [] : { key, wanted, readOnly: await isReadOnly(inspection, key) };
+    const value = await readSysctl(context, key);
+    return value === undefined || value === wanted ? [] : { key, wanted, readOnly: await isReadOnly(context, key) };
   });
   const differing = (await Promise.all(read)).flat();
   if (differing.length === 0) return [];
-  const protect = await kubeletSwitch(inspection, 'protectKernelDefaults', 'protect-kernel-defaults');
+  const protect = await kubeletSwitch(context, 'protectKernelDefaults', 'protect-kernel-defaults');
   const stuck = differing.filter(({ readOnly }) => protect === true || readOnly);
-  if (stuck.length === 0 || (!protect && (await kubeletGate(inspection, 'KubeletInUserNamespace')))) return [];
-  const why = protect ? 'protectKernelDefaults forbids it to set them' : 'they are read-only here';
+  if (stuck.length === 0 || (!protect && (await kubeletGate(context, 'KubeletInUserNamespace')))) return [];
+  const why = protect ? 'protectKernelDefaults prevents it from setting them' : 'they are read-only here';
   const cause = `The kubelet exits without ${stuck.map(({ key, wanted }) => `${key}=${wanted}`).join(', ')}, and ${why}.`;
-  const remedies = await Promise.all(stuck.map(({ key, wanted }) => setting(inspection, key, wanted)));
-  return [errorFinding('kubelet-sysctls', cause, { remedies, check: 'KubeletSysctls' })];
+  const remedies = await Promise.all(stuck.map(({ key, wanted }) => setting(context, key, wanted)));
+  return [errorFinding('kubelet-sysctls', cause, { remedies })];
 }
 
 /** Only init knows kube-proxy's configuration. */
-export async function checkConntrackLimit(inspection: ClusterInspection): Promise<Finding[]> {
-  const { cluster, command, host } = inspection;
+export async function checkConntrackLimit(context: ClusterCheckContext): Promise<Finding[]> {
+  const { cluster, command, host } = context;
   if (command !== 'init' || cluster.cluster.proxy.disabled) return [];
   const key = 'net.netfilter.nf_conntrack_max';
   const perCore = Number(dig(cluster.proxy, 'conntrack', 'maxPerCore') ?? 32_768);
   const wanted = Math.max(perCore * host.machine.cpus, Number(dig(cluster.proxy, 'conntrack', 'min') ?? 131_072));
-  const tooLow = perCore > 0 && Number(await readSysctl(inspection, key)) < wanted;
-  if (!tooLow || !(await isReadOnly(inspection, key))) return [];
+  const tooLow = perCore > 0 && Number(await readSysctl(context, key)) < wanted;
+  if (!tooLow || !(await isReadOnly(context, key))) return [];
   const cause = `kube-proxy will exit: it raises ${key} to ${wanted}, which is read-only here.`;
   const remedies = [advice('Set conntrack.maxPerCore: 0 in the KubeProxyConfiguration.')];
-  return [warningFinding('conntrack-limit-read-only', cause, { remedies, check: 'ConntrackLimit' })];
+  return [warningFinding('conntrack-limit-read-only', cause, { remedies })];
 }
 
-export async function checkMountPropagation(inspection: Inspection): Promise<Finding[]> {
-  const mounts = await inspection.mounts();
+export async function checkMountPropagation(context: CheckContext): Promise<Finding[]> {
+  const mounts = await context.mounts();
   const holders = ['/', '/sys', '/run', KUBELET_DIR].flatMap((path) => mountHolding(mounts, path) ?? []);
   const points = [...new Set(holders.filter(({ shared }) => !shared).map(({ point }) => point))];
   if (points.length === 0) return [];
   const cause = `Not a shared mount: ${points.join(', ')}. Pods that propagate mounts, as storage drivers and Cilium do, need that.`;
-  return [
-    warningFinding('mounts-not-shared', cause, { remedies: [{ kind: 'share-mounts' }], check: 'MountPropagation' }),
-  ];
+  return [warningFinding('mounts-not-shared', cause, { remedies: [{ kind: 'share-mounts' }] })];
 }

@@ -2,31 +2,30 @@ import { gunzipSync } from 'node:zlib';
 import type { Host } from '../../host/host.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import type { Inspection } from './check.ts';
+import type { CheckContext } from './context.ts';
 
-const check = 'SystemVerification';
-const VITAL_OPTIONS = ['NAMESPACES', 'NET_NS', 'PID_NS', 'IPC_NS', 'UTS_NS', 'CGROUPS', 'INET'];
+const REQUIRED_OPTIONS = ['NAMESPACES', 'NET_NS', 'PID_NS', 'IPC_NS', 'UTS_NS', 'CGROUPS', 'INET'];
 const USUAL_OPTIONS = ['SECCOMP_FILTER', 'CFS_BANDWIDTH', 'OVERLAY_FS', 'VETH', 'NF_CONNTRACK', 'NF_NAT'];
 
-export async function checkKernel({ host }: Inspection): Promise<Finding[]> {
+export async function checkKernel({ host }: CheckContext): Promise<Finding[]> {
   const release = (await host.files.tryRead('/proc/sys/kernel/osrelease'))?.trim() ?? '';
   const [major = NaN, minor = NaN] = release.split('.').map((part) => parseInt(part, 10));
   const findings: Finding[] = [];
   // Enterprise Linux 8 carries what Kubernetes needs in a kernel that calls itself 4.18.
   if ((major < 5 || (major === 5 && minor < 4)) && !release.includes('.el8')) {
     const cause = `The kernel, ${release}, is older than 5.4, the oldest that Kubernetes supports.`;
-    findings.push(warningFinding('kernel-old', cause, { remedies: [advice('Boot a newer kernel.')], check }));
+    findings.push(warningFinding('kernel-old', cause, { remedies: [advice('Boot a newer kernel.')] }));
   }
   const config = await kernelConfig(host, release);
   if (config === undefined) return findings;
   const lacking = (options: string[]): string[] =>
     options.map((option) => `CONFIG_${option}`).filter((option) => !new RegExp(`^${option}=[ym]`, 'm').test(config));
-  const vital = lacking(VITAL_OPTIONS);
-  const all = [...vital, ...lacking(USUAL_OPTIONS)];
+  const required = lacking(REQUIRED_OPTIONS);
+  const all = [...required, ...lacking(USUAL_OPTIONS)];
   if (all.length > 0) {
     const cause = `The kernel was built without ${all.join(', ')}.`;
-    const details = { remedies: [advice('Boot a kernel that has these options.')], check };
-    findings.push((vital.length > 0 ? errorFinding : warningFinding)('kernel-option-missing', cause, details));
+    const details = { remedies: [advice('Use a kernel with these options.')] };
+    findings.push((required.length > 0 ? errorFinding : warningFinding)('kernel-option-missing', cause, details));
   }
   return findings;
 }
@@ -38,18 +37,17 @@ async function kernelConfig({ files }: Host, release: string): Promise<string | 
 }
 
 /** Docker Desktop leaves such a line under WSL. */
-export async function checkMountTable({ host }: Inspection): Promise<Finding[]> {
+export async function checkMountTable({ host }: CheckContext): Promise<Finding[]> {
   const lines = (await host.files.tryRead('/proc/mounts'))?.split('\n') ?? [];
   const odd = lines.filter((line) => line.trim().split(/\s+/).length > 6);
   if (odd.length === 0) return [];
   return [
     errorFinding(
       'mount-table-malformed',
-      'A line of /proc/mounts has an unescaped space, on which the kubelet exits.',
+      'A line of /proc/mounts has an unescaped space, which makes the kubelet exit.',
       {
         evidence: [{ source: '/proc/mounts', lines: odd }],
         remedies: [advice("Unmount it. Under WSL, switch off Docker Desktop's integration for this distribution.")],
-        check: 'MountTable',
       },
     ),
   ];

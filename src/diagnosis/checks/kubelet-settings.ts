@@ -5,26 +5,25 @@ import { dig } from '../../model/json.ts';
 import { KUBELET_CONFIG } from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import { applyPatches } from '../../patches/apply.ts';
-import type { ClusterInspection } from './check.ts';
+import { KUBELET_OPERATOR_FILES } from '../components/context.ts';
+import type { ClusterCheckContext } from './context.ts';
 
-/** Where a user's own kubelet arguments live, beside nodeboot's. */
-const ARGUMENT_FILES = ['/etc/default/kubelet', '/etc/sysconfig/kubelet', '/etc/conf.d/kubelet'];
 const DROP_INS = '/etc/systemd/system/kubelet.service.d';
 const UNTOUCHED = '\0';
 
 export interface KubeletSetting {
   value: unknown;
-  /** Where it was set, in words that follow "in". Absent for a value that merely comes with the cluster. */
+  /** Where the user set it. Absent for a value inherited from the cluster. */
   chosenIn?: string;
 }
 
-type KubeletSubject = Pick<
-  ClusterInspection,
+type KubeletSources = Pick<
+  ClusterCheckContext,
   'host' | 'node' | 'cluster' | 'origins' | 'patchesDirectory' | 'finished'
 >;
 
 /** The value that this node's kubelet will have, or undefined where its default holds. A flag's value is text. */
-export async function kubeletSetting(context: KubeletSubject, field: string, flag?: string): Promise<KubeletSetting> {
+export async function kubeletSetting(context: KubeletSources, field: string, flag?: string): Promise<KubeletSetting> {
   const argument = flag === undefined ? undefined : await kubeletArgument(context, flag);
   if (argument) return argument;
   const { host, cluster, origins } = context;
@@ -40,7 +39,7 @@ export async function kubeletSetting(context: KubeletSubject, field: string, fla
 
 /** Undefined where the setting is left at its default. */
 export async function kubeletSwitch(
-  context: KubeletSubject,
+  context: KubeletSources,
   field: string,
   flag?: string,
 ): Promise<boolean | undefined> {
@@ -49,7 +48,7 @@ export async function kubeletSwitch(
   return typeof value === 'boolean' ? value : undefined;
 }
 
-export async function kubeletGate(context: KubeletSubject, gate: string): Promise<boolean> {
+export async function kubeletGate(context: KubeletSources, gate: string): Promise<boolean> {
   const flag = await kubeletArgument(context, 'feature-gates');
   if (flag?.value.split(',').includes(`${gate}=true`)) return true;
   return (await kubeletSwitch(context, `featureGates.${gate}`)) === true;
@@ -57,12 +56,12 @@ export async function kubeletGate(context: KubeletSubject, gate: string): Promis
 
 /** The service's own files come last on the kubelet's command line, and so win. */
 export async function kubeletArgument(
-  { host, node, origins }: Pick<KubeletSubject, 'host' | 'node' | 'origins'>,
+  { host, node, origins }: Pick<KubeletSources, 'host' | 'node' | 'origins'>,
   flag: string,
 ): Promise<(KubeletSetting & { value: string }) | undefined> {
-  const shape = new RegExp(`^[^#\\n]*--${flag}(?:[= ]([^-\\s"'][^\\s"']*)|(?![\\w=-]))`, 'm');
+  const pattern = new RegExp(`^[^#\\n]*--${flag}(?:[= ]([^-\\s"'][^\\s"']*)|(?![\\w=-]))`, 'm');
   for (const [file, text] of await argumentFiles(host)) {
-    const match = shape.exec(text);
+    const match = pattern.exec(text);
     if (match) return { value: match[1] ?? 'true', chosenIn: file };
   }
   const value = argumentValue(node.kubeletExtraArgs, flag);
@@ -72,18 +71,18 @@ export async function kubeletArgument(
 
 async function argumentFiles({ files }: Host): Promise<[path: string, text: string][]> {
   const dropIns = (await files.list(DROP_INS).catch(() => [])).filter((name) => name.endsWith('.conf'));
-  const paths = [...ARGUMENT_FILES, ...dropIns.toReversed().map((name) => `${DROP_INS}/${name}`)];
+  const paths = [...KUBELET_OPERATOR_FILES, ...dropIns.toReversed().map((name) => `${DROP_INS}/${name}`)];
   return Promise.all(paths.map(async (path) => [path, (await files.tryRead(path)) ?? '']));
 }
 
-/** A patch that repeats the cluster's value is a choice too, so the field starts from a value that no patch has. */
+/** A patch that repeats the cluster's value is a choice too, so the field starts from a sentinel value. */
 async function patchedValue(
-  { host, cluster, patchesDirectory }: KubeletSubject,
+  { host, cluster, patchesDirectory }: KubeletSources,
   field: string,
 ): Promise<KubeletSetting | undefined> {
   const path = field.split('.');
   const before = { ...clusterKubeletConfig(cluster), ...(path.length === 1 && { [field]: UNTOUCHED }) };
-  // A patch that does not apply is reported where it is put to use.
+  // A patch that does not apply is reported when the file is written.
   const after = await applyPatches(host, patchesDirectory, 'kubeletconfiguration', before).catch(() => before);
   const value = dig(after, ...path);
   return value === dig(before, ...path) ? undefined : { value };

@@ -3,12 +3,12 @@ import { pathCheck } from '../../model/ignored-checks.ts';
 import { kubeconfigPath, manifestPath, STATIC_PODS } from '../../model/paths.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { sharesCa } from '../../pki/certificate.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { etcdDirectories } from './static-pods.ts';
 
-const RESET = command('If that cluster is no longer wanted, remove this node from it.', 'nodeboot', 'reset');
+const RESET = command('If you no longer need that cluster, reset this node.', 'nodeboot', 'reset');
 
-function leftover(path: string, cause = `${path} exists already, from an earlier cluster.`): Finding {
+function leftover(path: string, cause = `${path} already exists, from an earlier cluster.`): Finding {
   return errorFinding('leftover-file', cause, { remedies: [RESET], check: pathCheck('FileAvailable', path) });
 }
 
@@ -17,7 +17,7 @@ export async function checkLeftoverFiles({
   command,
   localAPIEndpoint,
   resuming,
-}: Inspection): Promise<Finding[]> {
+}: CheckContext): Promise<Finding[]> {
   if (resuming) return [];
   const paths = [
     ...(localAPIEndpoint ? STATIC_PODS.map(manifestPath) : []),
@@ -28,18 +28,18 @@ export async function checkLeftoverFiles({
 }
 
 /** kubeadm refuses any CA file on a worker. The cluster's own does no harm. */
-export async function checkLeftoverCa(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, cluster, clusterCa, localAPIEndpoint, resuming } = inspection;
+export async function checkLeftoverCa(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, cluster, clusterCa, localAPIEndpoint, resuming } = context;
   if (resuming || localAPIEndpoint || clusterCa === undefined) return [];
   const path = `${cluster.cluster.certificatesDir}/ca.crt`;
   const present = await host.files.read(path);
   if (present === undefined || sharesCa(present, clusterCa)) return [];
-  return [leftover(path, `${path} exists already, and is not the CA of this cluster.`)];
+  return [leftover(path, `${path} already exists, and is not the CA of this cluster.`)];
 }
 
-export async function checkEtcdDirectory(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, resuming } = inspection;
-  const [dataDir] = etcdDirectories(inspection);
+export async function checkEtcdDirectory(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, resuming } = context;
+  const [dataDir] = etcdDirectories(context);
   if (resuming || dataDir === undefined) return [];
   // A volume that was just formatted has lost+found.
   const names = (await host.files.list(dataDir)).filter((name) => name !== 'lost+found');
@@ -47,7 +47,7 @@ export async function checkEtcdDirectory(inspection: ClusterInspection): Promise
   return [
     errorFinding('etcd-directory-not-empty', `etcd's data directory, ${dataDir}, is not empty.`, {
       evidence: [{ source: dataDir, lines: names.slice(0, 5) }],
-      remedies: [advice('Move what is there away, or choose another etcd.local.dataDir.'), RESET],
+      remedies: [advice('Move its contents away, or choose another etcd.local.dataDir.'), RESET],
       check: pathCheck('DirAvailable', dataDir),
     }),
   ];

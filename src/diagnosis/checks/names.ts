@@ -4,7 +4,7 @@ import { hostResolvConf, RESOLV_CONF } from '../../host/resolv-conf.ts';
 import { familyOf, scopeOf } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
 
 /** A DNS server that takes longer leaves the answer unknown. */
@@ -18,7 +18,7 @@ export async function addressesInHostsFile({ files }: Host, name: string): Promi
   });
 }
 
-export async function checkHostname({ host, node }: Inspection): Promise<Finding[]> {
+export async function checkHostname({ host, node }: CheckContext): Promise<Finding[]> {
   if ((await addressesInHostsFile(host, node.name)).length > 0) return [];
   try {
     await host.network.lookup(node.name, LOOKUP_TIMEOUT_MS);
@@ -30,26 +30,25 @@ export async function checkHostname({ host, node }: Inspection): Promise<Finding
     return [
       warningFinding('hostname-unresolved', `The node's name, ${node.name}, does not resolve.`, {
         remedies,
-        check: 'Hostname',
       }),
     ];
   }
 }
 
-export async function checkMachineId({ host }: Inspection): Promise<Finding[]> {
+export async function checkMachineId({ host }: CheckContext): Promise<Finding[]> {
   const ids = await Promise.all(['/etc/machine-id', '/var/lib/dbus/machine-id'].map((path) => host.files.read(path)));
   if (ids.some((id) => id?.trim())) return [];
-  const cause = 'This host has no /etc/machine-id, so its Node will report none.';
+  const cause = 'This host has no /etc/machine-id, so its Node will have no machine ID.';
   const remedies = [advice('Write 32 random hexadecimal digits to /etc/machine-id.')];
-  return [warningFinding('machine-id-missing', cause, { remedies, check: 'MachineID' })];
+  return [warningFinding('machine-id-missing', cause, { remedies })];
 }
 
 /** The file whose servers pods inherit. */
-export async function podResolvConf(inspection: ClusterInspection): Promise<{ path: string; chosenIn?: string }> {
-  const { value, chosenIn } = await kubeletSetting(inspection, 'resolvConf', 'resolv-conf');
-  // On a finished node the choice has been made, even if it was for the kubelet's default.
-  const setting = { value: value ?? (inspection.finished ? RESOLV_CONF : undefined), isChosen: !!chosenIn };
-  const path = (await hostResolvConf(inspection.host.files, setting)) ?? RESOLV_CONF;
+export async function podResolvConf(context: ClusterCheckContext): Promise<{ path: string; chosenIn?: string }> {
+  const { value, chosenIn } = await kubeletSetting(context, 'resolvConf', 'resolv-conf');
+  // A node that is already set up has chosen, even if it chose the kubelet's default.
+  const setting = { value: value ?? (context.finished ? RESOLV_CONF : undefined), isChosen: !!chosenIn };
+  const path = (await hostResolvConf(context.host.files, setting)) ?? RESOLV_CONF;
   return { path, chosenIn: path === value ? chosenIn : undefined };
 }
 
@@ -57,24 +56,22 @@ export function nameservers(resolvConf: string): string[] {
   return [...resolvConf.matchAll(/^\s*nameserver\s+(\S+)/gm)].map(([, server = '']) => server).filter(familyOf);
 }
 
-export async function checkResolvConf(inspection: ClusterInspection): Promise<Finding[]> {
-  const check = 'ResolvConf';
-  const { path, chosenIn } = await podResolvConf(inspection);
+export async function checkResolvConf(context: ClusterCheckContext): Promise<Finding[]> {
+  const { path, chosenIn } = await podResolvConf(context);
   if (path === '') return [];
-  const text = await inspection.host.files.read(path);
+  const text = await context.host.files.read(path);
   if (text === undefined) {
     const cause = `${path} does not exist, and the kubelet reads it to start any pod.`;
     const remedies = [advice(chosenIn ? `Create it, or correct resolvConf (${chosenIn}).` : 'Create it.')];
-    return [errorFinding('resolv-conf-missing', cause, { remedies, check })];
+    return [errorFinding('resolv-conf-missing', cause, { remedies })];
   }
   const local = nameservers(text).filter((server) => scopeOf(server) === 'loopback');
-  if (local.length === 0 || inspection.cluster.cluster.dns.disabled) return [];
-  const cause = `${path} names the DNS server ${local[0]}. In a pod that is the pod itself, so CoreDNS will find a loop and exit.`;
+  if (local.length === 0 || context.cluster.cluster.dns.disabled) return [];
+  const cause = `${path} names the DNS server ${local[0]}. In a pod that is the pod itself, so CoreDNS will detect a loop and exit.`;
   return [
     warningFinding('resolv-conf-loop', cause, {
       evidence: [{ source: path, lines: local.map((server) => `nameserver ${server}`) }],
-      remedies: [advice("List the upstream DNS servers in another file, and name it in the kubelet's resolvConf.")],
-      check,
+      remedies: [advice("List the upstream DNS servers in another file, and set the kubelet's resolvConf to it.")],
     }),
   ];
 }

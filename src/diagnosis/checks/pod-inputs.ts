@@ -13,7 +13,7 @@ import { componentContainer, effectiveFlags } from './pod-command.ts';
 const FILE_FLAG = /(file|config)$|^kubelet-(client-certificate|client-key|certificate-authority)$/;
 /** These may be given many times, and each counts. Of any other flag, only the last does. */
 const LIST_FLAGS = ['service-account-key-file'];
-/** A socket is left out: another static pod, such as a KMS plugin, may be about to make it. */
+/** A socket is left out: another static pod, such as a KMS plugin, may be about to create it. */
 const REQUIRED_TYPES = ['File', 'Directory'];
 
 export interface InputOptions {
@@ -30,7 +30,7 @@ interface Input {
   use: string;
 }
 
-/** What the phases `certs` and `kubeconfig` make. */
+/** What the phases `certs` and `kubeconfig` generate. */
 function generatedFiles({ spec }: Pod): string[] {
   const volume = (name: string): string | undefined =>
     spec?.volumes?.find((each) => each.name === name)?.hostPath?.path;
@@ -51,7 +51,7 @@ function fileFlags(flags: Argument[]): Argument[] {
 }
 
 function notMounted(component: string, { name, value }: Argument): Finding {
-  const cause = `${component} would read ${value} (--${name}), which no volume brings into its container.`;
+  const cause = `${component} would read ${value} (--${name}), which is not mounted into its container.`;
   const fix = component === 'etcd' ? 'Mount it with a patch.' : "Add it to the component's extraVolumes.";
   return errorFinding('pod-input-missing', cause, { remedies: [advice(fix)], check: pathCheck('PodInput', value) });
 }
@@ -63,7 +63,7 @@ async function problemWith({ files }: Host, { hostPath, type }: Input): Promise<
   return type === 'Directory' ? 'is not a directory' : 'is a directory and not a file';
 }
 
-/** The files that a finished pod's flags name, and the volumes without which the kubelet does not start it. */
+/** Checks the files named by the final pod's flags, and the volumes that it needs in order to start. */
 export async function checkPodInputs(host: Host, pod: Pod, options: InputOptions = {}): Promise<Finding[]> {
   const container = componentContainer(pod);
   if (!container) return [];
@@ -82,8 +82,8 @@ export async function checkPodInputs(host: Host, pod: Pod, options: InputOptions
 
   const coming = [...generatedFiles(pod), ...(options.coming ?? [])];
   const fix = options.joining
-    ? 'Copy it from a control plane, with its mode. One that is made anew would not match theirs.'
-    : 'Put it there. If another control plane has it, copy it from there.';
+    ? 'Copy it from a control-plane node, keeping its mode. A newly generated file would not match.'
+    : 'Create it, or copy it from another control-plane node that has it.';
   for (const input of inputs.values()) {
     const problem = coming.some((path) => isWithin(path, input.hostPath)) ? undefined : await problemWith(host, input);
     if (!problem) continue;

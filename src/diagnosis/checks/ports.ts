@@ -5,7 +5,7 @@ import type { Argument } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { ClusterInspection } from './check.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
 import { socketHolder, tcpListeners, type Listener } from './sockets.ts';
 
@@ -43,16 +43,16 @@ function etcdPorts(extraArgs: Argument[] | undefined, advertised: string): Port[
   ];
 }
 
-async function neededPorts(inspection: ClusterInspection): Promise<Port[]> {
+async function neededPorts(context: ClusterCheckContext): Promise<Port[]> {
   const setting = async (field: string, flag: string, otherwise: string): Promise<string> => {
-    const { value } = await kubeletSetting(inspection, field, flag);
+    const { value } = await kubeletSetting(context, field, flag);
     return typeof value === 'string' || typeof value === 'number' ? String(value) : otherwise;
   };
   const [port, address] = await Promise.all([setting('port', 'port', '10250'), setting('address', 'address', ANY)]);
   const kubelet = { program: 'kubelet', port: Number(port), addresses: [address] };
-  if (!inspection.localAPIEndpoint) return [kubelet];
-  const { advertiseAddress, bindPort } = inspection.localAPIEndpoint;
-  const { apiServer, controllerManager, scheduler, etcd } = inspection.cluster.cluster;
+  if (!context.localAPIEndpoint) return [kubelet];
+  const { advertiseAddress, bindPort } = context.localAPIEndpoint;
+  const { apiServer, controllerManager, scheduler, etcd } = context.cluster.cluster;
   return [
     componentPort('kube-apiserver', apiServer.extraArgs, bindPort, ANY),
     componentPort('kube-controller-manager', controllerManager.extraArgs, 10257, LOOPBACK),
@@ -68,26 +68,26 @@ function collides(listener: Listener, { port, addresses }: Port): boolean {
   return listener.port === port && (isAny(listener.address) || addresses.some(overlaps));
 }
 
-/** Reads the kernel's table and binds nothing, which could get in the way of a component that is starting. */
-export async function checkPorts(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, init, resuming } = inspection;
-  const [needed, listeners] = await Promise.all([neededPorts(inspection), tcpListeners(host.files)]);
+/** Reads the kernel's socket table, because binding could disturb a component that is starting. */
+export async function checkPorts(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, init, resuming } = context;
+  const [needed, listeners] = await Promise.all([neededPorts(context), tcpListeners(host.files)]);
   const findings = needed.map(async (need) => {
     const { program, port } = need;
     const inodes = listeners.filter((listener) => collides(listener, need)).map(({ inode }) => inode);
     if (inodes.length === 0) return [];
     const holder = await socketHolder(host.files, inodes, program);
-    const isNamesake = holder?.name === program.slice(0, 15);
+    const hasSameName = holder?.name === program.slice(0, 15);
     // A holder that cannot be found has just ended, or is hidden from this user.
-    if (resuming && (isNamesake || !holder)) return [];
+    if (resuming && (hasSameName || !holder)) return [];
     // A package may have started the kubelet's service, which nodeboot restarts anyway.
-    if (isNamesake && program === 'kubelet' && (await init.state('kubelet')).pid === holder.pid) return [];
+    if (hasSameName && program === 'kubelet' && (await init.state('kubelet')).pid === holder.pid) return [];
 
-    const by = holder ? `${holder.name} (process ${holder.pid})` : 'a process that cannot be seen from here';
+    const by = holder ? `${holder.name} (process ${holder.pid})` : 'a process that is not visible from here';
     const commandLine = holder ? (await argumentsOf(host.files, holder.pid)).join(' ').slice(0, 200) : '';
     const remedy =
-      isNamesake && program !== 'etcd'
-        ? command('If an earlier cluster left it, remove this node from that cluster.', 'nodeboot', 'reset')
+      hasSameName && program !== 'etcd'
+        ? command('If it is left over from an earlier cluster, reset this node.', 'nodeboot', 'reset')
         : advice(
             `Stop that program${program === 'kube-apiserver' ? ', or choose another port with --apiserver-bind-port' : ''}.`,
           );
@@ -100,12 +100,12 @@ export async function checkPorts(inspection: ClusterInspection): Promise<Finding
   return (await Promise.all(findings)).flat();
 }
 
-export async function checkFirewalld(inspection: ClusterInspection): Promise<Finding[]> {
-  if (!(await listProcesses(inspection.host.files)).some(({ name }) => name === 'firewalld')) return [];
-  const outward = (await neededPorts(inspection)).filter(({ addresses }) => !addresses.includes(LOOPBACK));
+export async function checkFirewalld(context: ClusterCheckContext): Promise<Finding[]> {
+  if (!(await listProcesses(context.host.files)).some(({ name }) => name === 'firewalld')) return [];
+  const outward = (await neededPorts(context)).filter(({ addresses }) => !addresses.includes(LOOPBACK));
   const ports = [...new Set(outward.map(({ port }) => port))];
   const open = ['firewall-cmd', '--permanent', ...ports.map((port) => `--add-port=${port}/tcp`)];
   const cause = `firewalld is running, and other nodes must be able to reach port ${ports.join(', ')} here.`;
-  const remedies = [command('Open them, unless they are open already, and reload firewalld.', ...open)];
-  return [warningFinding('firewalld-active', cause, { remedies, check: 'Firewalld' })];
+  const remedies = [command('Open them if needed, and reload firewalld.', ...open)];
+  return [warningFinding('firewalld-active', cause, { remedies })];
 }

@@ -4,12 +4,12 @@ import { addressAt, splitHostPort, splitSubnets } from '../../model/addresses.ts
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { bypassesProxy, noProxyEntries, proxyVariable, type Environment } from '../../model/proxy.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 
 /** Something within the cluster, and the `NO_PROXY` entry that covers it. */
 interface Target {
   entry: string;
-  /** Hosts that stand for it. */
+  /** Example hosts that it covers. */
   samples: string[];
   port: number;
   isRange?: boolean;
@@ -23,7 +23,7 @@ async function clusterTargets({
   node,
   localAPIEndpoint,
   apiServerEndpoint,
-}: Inspection): Promise<Target[]> {
+}: CheckContext): Promise<Target[]> {
   const port = localAPIEndpoint?.bindPort ?? 6443;
   const own = localAPIEndpoint?.advertiseAddress ?? (await defaultAddress(host));
   const endpoints = [own, apiServerEndpoint, cluster?.cluster.controlPlaneEndpoint].flatMap((endpoint) => {
@@ -53,7 +53,7 @@ function captured(environment: Environment, targets: Target[]): Target[] {
   return targets.filter(({ samples, port }) => !samples.every((sample) => bypassesProxy(environment, sample, port)));
 }
 
-function rightNoProxy(environment: Environment, targets: Target[]): string {
+function completeNoProxy(environment: Environment, targets: Target[]): string {
   return [
     ...new Set([...noProxyEntries(environment), ...captured(environment, targets).map(({ entry }) => entry)]),
   ].join(',');
@@ -64,12 +64,12 @@ function entriesOf(targets: Target[]): string {
 }
 
 /** The kubelet and the control plane inherit this shell's proxy variables, and keep them. */
-export async function checkProxy(inspection: Inspection): Promise<Finding[]> {
-  const { environment } = inspection.host.machine;
+export async function checkProxy(context: CheckContext): Promise<Finding[]> {
+  const { environment } = context.host.machine;
   if (!proxyVariable(environment, 'HTTPS')) return [];
-  const targets = await clusterTargets(inspection);
+  const targets = await clusterTargets(context);
   const caught = captured(environment, targets).filter(({ optional }) => !optional);
-  const noProxy = rightNoProxy(environment, targets);
+  const noProxy = completeNoProxy(environment, targets);
   const remedies = [
     command("Set this, with the other nodes' network added, and run nodeboot again.", 'export', `NO_PROXY=${noProxy}`),
   ];
@@ -95,31 +95,31 @@ export async function checkProxy(inspection: Inspection): Promise<Finding[]> {
   ];
 }
 
-export async function checkRuntimeProxy(inspection: ClusterInspection): Promise<Finding[]> {
-  const theirs = (await inspection.runtime()).process?.environment;
+export async function checkRuntimeProxy(context: ClusterCheckContext): Promise<Finding[]> {
+  const theirs = (await context.runtime()).process?.environment;
   if (!theirs) return [];
-  const ours = inspection.host.machine.environment;
-  const service = runtimeName(inspection.cri.socket);
+  const ours = context.host.machine.environment;
+  const service = runtimeName(context.cri.socket);
   const finding = (cause: string, variables: Record<string, string>, ...more: Remedy[]): Finding[] => {
     const remedies: Remedy[] = [{ kind: 'set-service-environment', service, variables }, ...more];
-    return [warningFinding('runtime-proxy', cause, { remedies, check: 'RuntimeProxy' })];
+    return [warningFinding('runtime-proxy', cause, { remedies })];
   };
 
   const proxy = proxyVariable(ours, 'HTTPS');
   if (proxyVariable(theirs, 'HTTPS')) {
-    const targets = await clusterTargets(inspection);
-    const services = splitSubnets(inspection.cluster.cluster.networking.serviceSubnet);
+    const targets = await clusterTargets(context);
+    const services = splitSubnets(context.cluster.cluster.networking.serviceSubnet);
     const caught = captured(theirs, targets).filter(({ entry }) => services.includes(entry));
     if (caught.length === 0) return [];
-    const cause = `${service} has a proxy whose NO_PROXY lacks ${entriesOf(caught)}. CNI plugins inherit it, and may then not reach the API server.`;
-    return finding(cause, { NO_PROXY: rightNoProxy(theirs, targets) });
+    const cause = `${service} has a proxy whose NO_PROXY lacks ${entriesOf(caught)}. CNI plugins inherit it, and may be unable to reach the API server.`;
+    return finding(cause, { NO_PROXY: completeNoProxy(theirs, targets) });
   }
   if (!proxy) return [];
-  const variables = { HTTPS_PROXY: proxy, NO_PROXY: rightNoProxy(ours, await clusterTargets(inspection)) };
+  const variables = { HTTPS_PROXY: proxy, NO_PROXY: completeNoProxy(ours, await clusterTargets(context)) };
   const cause = `This shell has a proxy and ${service} has none, so it pulls images directly.`;
   return finding(
     cause,
     variables,
-    advice('Nothing needs doing if the images are here, or their registry is within reach.'),
+    advice('No action is needed if the images are present or their registry is reachable.'),
   );
 }

@@ -4,7 +4,7 @@ import type { Host } from '../../host/host.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletSetting } from './kubelet-settings.ts';
 import { etcdDirectories } from './static-pods.ts';
 
@@ -15,7 +15,7 @@ const MIN_MEMORY_MIB = 1700;
 const ETCD_START_BYTES = 128 * MIB;
 
 /** A line of /proc/meminfo, in bytes. */
-export async function memoryFigure({ files }: Host, name: string): Promise<number | undefined> {
+export async function readMeminfo({ files }: Host, name: string): Promise<number | undefined> {
   const kibibytes = new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec((await files.tryRead('/proc/meminfo')) ?? '')?.[1];
   return kibibytes === undefined ? undefined : Number(kibibytes) * 1024;
 }
@@ -24,17 +24,17 @@ export function describeBytes(bytes: number): string {
   return bytes < 10_000 * MIB ? `${Math.floor(bytes / MIB)} MiB` : `${Math.floor(bytes / MIB / 1024)} GiB`;
 }
 
-export async function checkUser({ host }: Inspection): Promise<Finding[]> {
+export async function checkUser({ host }: CheckContext): Promise<Finding[]> {
   if (host.machine.uid === 0) return [];
-  const details = { remedies: [advice('Run it as root.')], check: 'IsPrivilegedUser' };
-  return [errorFinding('not-root', 'Only root can make this host a node.', details)];
+  const details = { remedies: [advice('Run it as root.')] };
+  return [errorFinding('not-root', 'Setting up a node requires root.', details)];
 }
 
-export async function checkSize({ host, localAPIEndpoint }: Inspection): Promise<Finding[]> {
+export async function checkSize({ host, localAPIEndpoint }: CheckContext): Promise<Finding[]> {
   if (!localAPIEndpoint) return [];
   const tooSmall = (check: string, cause: string): Finding =>
     errorFinding('host-too-small', cause, {
-      remedies: [advice(`Give it more, or accept a slow control plane with --ignore-preflight-errors=${check}.`)],
+      remedies: [advice(`Use a larger host, or accept a slow control plane with --ignore-preflight-errors=${check}.`)],
       check,
     });
   const findings: Finding[] = [];
@@ -46,7 +46,7 @@ export async function checkSize({ host, localAPIEndpoint }: Inspection): Promise
   // In a container, /proc/meminfo shows the outer host.
   const limitFiles = ['/sys/fs/cgroup/memory.max', '/sys/fs/cgroup/memory/memory.limit_in_bytes'];
   const limits = await Promise.all(limitFiles.map(async (file) => Number(await host.files.tryRead(file)) || Infinity));
-  const memory = Math.min((await memoryFigure(host, 'MemTotal')) ?? Infinity, ...limits);
+  const memory = Math.min((await readMeminfo(host, 'MemTotal')) ?? Infinity, ...limits);
   if (memory < MIN_MEMORY_MIB * MIB) {
     const cause = `A control plane needs ${MIN_MEMORY_MIB} MiB of memory, and this host has ${describeBytes(memory)}.`;
     findings.push(tooSmall('Mem', cause));
@@ -54,19 +54,19 @@ export async function checkSize({ host, localAPIEndpoint }: Inspection): Promise
   return findings;
 }
 
-export async function checkDiskSpace(inspection: ClusterInspection): Promise<Finding[]> {
-  const { host, resuming } = inspection;
-  const details = { remedies: [advice('Make room there.')], check: 'DiskSpace' };
-  const [dataDir] = resuming ? [] : etcdDirectories(inspection);
+export async function checkDiskSpace(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, resuming } = context;
+  const details = { remedies: [advice('Free up space on that disk.')] };
+  const [dataDir] = resuming ? [] : etcdDirectories(context);
   const forEtcd = dataDir === undefined ? undefined : await spaceAt(host, dataDir);
   if (forEtcd && forEtcd.freeBytes < ETCD_START_BYTES) {
     const cause = `The disk of ${dataDir} has ${describeBytes(forEtcd.freeBytes)} free, too little for etcd to start.`;
     return [errorFinding('disk-space-low', cause, details)];
   }
-  if ((await kubeletSetting(inspection, 'evictionHard', 'eviction-hard')).value !== undefined) return [];
+  if ((await kubeletSetting(context, 'evictionHard', 'eviction-hard')).value !== undefined) return [];
 
   // The kubelet's default thresholds.
-  const root = (await inspection.runtime()).status?.settings.root;
+  const root = (await context.runtime()).status?.settings.root;
   const thresholds = Object.entries({ ...(root && { [root]: 15 }), [KUBELET_DIR]: 10 });
   for (const [path, percent] of thresholds) {
     const space = await spaceAt(host, path);
@@ -83,7 +83,7 @@ export async function checkDiskSpace(inspection: ClusterInspection): Promise<Fin
   return [];
 }
 
-/** For a path that need not exist yet. Some file systems tell no size. */
+/** For a path that need not exist yet. Some file systems report no size. */
 async function spaceAt(host: Host, path: string): Promise<DiskSpace | undefined> {
   const space = await host.files.space(path);
   if (!space && path !== dirname(path)) return spaceAt(host, dirname(path));

@@ -5,7 +5,7 @@ const FROM_ADVERTISEMENT = 0x40000;
 
 /**
  * The `accept_ra` sysctls of the interfaces on which the kernel has learnt a route from a router. Turning forwarding on
- * drops those routes at once, and for good, unless each is 2. Undefined where that cannot be read.
+ * drops those routes immediately and permanently, unless each is 2. Undefined where that cannot be read.
  */
 export async function acceptRaKeys(files: Files): Promise<string[] | undefined> {
   const routes = await files.read('/proc/net/ipv6_route').catch(() => null);
@@ -17,6 +17,6 @@ export async function acceptRaKeys(files: Files): Promise<string[] | undefined> 
   // With slashes, a VLAN's name keeps its dot, and the files that persist these sort before that of forwarding.
   const keys = [...new Set(interfaces)].map((name) => `net/ipv6/conf/${name}/accept_ra`);
   const values = await Promise.all(keys.map((key) => files.tryRead(`/proc/sys/${key}`)));
-  // At 0 a network manager hears the routers itself, and the kernel must stay out of it.
+  // At 0, a network manager handles the advertisements instead of the kernel, so leave it.
   return values.includes(undefined) ? undefined : keys.filter((_key, index) => values[index]?.trim() !== '0');
 }

@@ -5,20 +5,20 @@ import type { RuntimeStatus } from '../../cri/types.ts';
 import type { Host } from '../../host/host.ts';
 import type { CgroupDriver } from '../../model/remedy.ts';
 
-/** People start the runtime in the line before nodeboot, and it answers a moment later. */
-const STARTUP_PATIENCE_MS = 5000;
+/** Scripts often start the runtime just before nodeboot, and it needs a moment to respond. */
+const STARTUP_GRACE_MS = 5000;
 
 /** Exactly one of `status` and `error` is set. */
 export interface RuntimeFacts {
   status?: RuntimeStatus;
   error?: CriError;
-  /** The driver that it announces to the kubelet, which then takes it over its own. */
-  announcedDriver?: CgroupDriver;
+  /** The driver that it reports over CRI, which overrides the kubelet's own. */
+  reportedDriver?: CgroupDriver;
   process?: RuntimeProcess;
 }
 
 export async function askRuntime(host: Host, cri: CriClient): Promise<RuntimeFacts> {
-  const deadline = host.clock.elapsed() + STARTUP_PATIENCE_MS;
+  const deadline = host.clock.elapsed() + STARTUP_GRACE_MS;
   for (;;) {
     const [answer, process] = await Promise.all([ask(cri), findRuntimeProcess(host, cri.socket)]);
     const { error } = answer;
@@ -30,8 +30,8 @@ export async function askRuntime(host: Host, cri: CriClient): Promise<RuntimeFac
 
 async function ask(cri: CriClient): Promise<RuntimeFacts> {
   try {
-    const [status, announcedDriver] = await Promise.all([cri.status(), cri.runtimeConfig()]);
-    return { status, announcedDriver };
+    const [status, reportedDriver] = await Promise.all([cri.status(), cri.runtimeConfig()]);
+    return { status, reportedDriver };
   } catch (error) {
     if (error instanceof CriError) return { error };
     throw error;

@@ -3,44 +3,43 @@ import { runtimeName, runtimeProgram } from '../../cri/process.ts';
 import { mountHolding } from '../../host/mounts.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
-import type { Inspection } from './check.ts';
+import type { CheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
 import { containerdConfigFile, type RuntimeFacts } from './runtime-facts.ts';
 
-const check = 'CRI';
 const CRI_DISABLED =
   /^[ \t]*disabled_plugins\s*=\s*\[[^\]]*["'](?:io\.containerd\.(?:grpc\.v1\.cri|cri\.v1\.\w+)|cri)["'][^\]]*\]/m;
 
-export async function checkRuntime(inspection: Inspection): Promise<Finding[]> {
-  const { cri, init } = inspection;
+export async function checkRuntime(context: CheckContext): Promise<Finding[]> {
+  const { cri, init } = context;
   const service = runtimeName(cri.socket);
-  // The runtime is judged whether or not the init can tell about its service.
-  const [facts, state] = await Promise.all([inspection.runtime(), init.state(service).catch(() => undefined)]);
+  // Check the runtime even if the init system cannot report on its service.
+  const [facts, state] = await Promise.all([context.runtime(), init.state(service).catch(() => undefined)]);
   const managed = state !== undefined && state.status !== 'absent';
-  const look: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
+  const logHint: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
   const findings: Finding[] = [];
 
   if (facts.error?.status === UNIMPLEMENTED && service === 'containerd') {
-    findings.push(await criPluginOff(inspection, facts, look));
+    findings.push(await explainCriDisabled(context, facts, logHint));
   } else if (facts.error) {
-    return silence(inspection, facts, facts.error, managed);
+    return explainNoResponse(context, facts, facts.error, managed);
   } else if (facts.status?.runtimeReady?.status === false) {
     const { reason, message } = facts.status.runtimeReady;
     const evidence = [{ source: cri.socket, lines: [`RuntimeReady=false ${reason} ${message}`.trim()] }];
     findings.push(
-      errorFinding('runtime-not-ready', `${service} says that it is not ready.`, { evidence, remedies: look, check }),
+      errorFinding('runtime-not-ready', `${service} reports that it is not ready.`, { evidence, remedies: logHint }),
     );
   }
   if (state?.status === 'running' && !state.enabled) {
-    const cause = `${service} runs, but will not start at the next boot.`;
+    const cause = `${service} is running, but will not start at the next boot.`;
     const remedies: Remedy[] = [{ kind: 'enable-service', service }];
     findings.push(warningFinding('runtime-not-enabled', cause, { remedies, check: `Service-${service}` }));
   }
   return findings;
 }
 
-async function silence(
-  { host, cri, init }: Inspection,
+async function explainNoResponse(
+  { host, cri, init }: CheckContext,
   { process }: RuntimeFacts,
   error: CriError,
   managed: boolean,
@@ -49,20 +48,20 @@ async function silence(
   if (error.unreachable === 'EACCES' && host.machine.uid !== 0) return [];
   const service = runtimeName(cri.socket);
   const evidence = [{ source: cri.socket, lines: [error.details] }];
-  const look: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
+  const logHint: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
   const notRunning = (cause: string, ...remedies: Remedy[]): Finding[] => [
-    errorFinding('runtime-not-running', cause, { evidence, remedies: [...remedies, ...look], check }),
+    errorFinding('runtime-not-running', cause, { evidence, remedies: [...remedies, ...logHint] }),
   ];
 
   if (process && error.unreachable === 'ENOENT') {
-    const cause = `${service} runs, but there is no socket at ${cri.socket}.`;
-    return notRunning(cause, advice('Name its socket with --cri-socket or nodeRegistration.criSocket.'));
+    const cause = `${service} is running, but there is no socket at ${cri.socket}.`;
+    return notRunning(cause, advice('Give its socket with --cri-socket or nodeRegistration.criSocket.'));
   }
   if (process || !error.unreachable) {
-    const cause = `The container runtime at ${cri.socket} does not answer CRI calls.`;
+    const cause = `The container runtime at ${cri.socket} does not respond to CRI calls.`;
     return notRunning(cause, managed ? { kind: 'restart-service', service } : advice(`Restart ${service}.`));
   }
-  const stopped = `The container runtime ${service} is not running: nothing answers at ${cri.socket}.`;
+  const stopped = `The container runtime ${service} is not running: nothing listens at ${cri.socket}.`;
   if (managed) return notRunning(stopped, { kind: 'enable-service', service });
   if (await host.processes.find(runtimeProgram(cri.socket))) {
     return notRunning(
@@ -70,52 +69,54 @@ async function silence(
       advice(`Start ${service}, and have it start at boot: ${init.title} has no service for it.`),
     );
   }
-  const cause = `No container runtime is installed: there is no ${service}, and nothing answers at ${cri.socket}.`;
-  return [errorFinding('runtime-missing', cause, { remedies: [await installRemedy(host, service)], check })];
+  const cause = `No container runtime is installed: there is no ${service}, and nothing listens at ${cri.socket}.`;
+  return [errorFinding('runtime-missing', cause, { remedies: [await installRemedy(host, service)] })];
 }
 
-async function criPluginOff({ host, init, cri }: Inspection, facts: RuntimeFacts, look: Remedy[]): Promise<Finding> {
+async function explainCriDisabled(
+  { host, init, cri }: CheckContext,
+  facts: RuntimeFacts,
+  logHint: Remedy[],
+): Promise<Finding> {
   const configFile = containerdConfigFile(facts);
   const listing = CRI_DISABLED.exec((await host.files.tryRead(configFile))?.replace(/#.*/g, '') ?? '')?.[0];
   if (listing) {
     return errorFinding('cri-plugin-disabled', `containerd's CRI plugin is disabled in ${configFile}.`, {
       evidence: [{ source: configFile, lines: listing.trim().split('\n') }],
       remedies: [{ kind: 'enable-cri-plugin', configFile }],
-      check,
     });
   }
-  const log = look.length > 0 ? await init.readLog('containerd', { maxLines: 400 }) : undefined;
-  const complaint = log?.lines.findLast((line) => /failed to load plugin.*\bcri\b/.test(line));
+  const log = logHint.length > 0 ? await init.readLog('containerd', { maxLines: 400 }) : undefined;
+  const lastLogged = log?.lines.findLast((line) => /failed to load plugin.*\bcri\b/.test(line));
   const evidence =
-    log && complaint
-      ? { source: log.source, lines: [complaint] }
+    log && lastLogged
+      ? { source: log.source, lines: [lastLogged] }
       : { source: cri.socket, lines: [facts.error?.details ?? ''] };
-  const cause = complaint
-    ? "containerd's CRI plugin is off: it failed to load."
-    : `containerd's CRI plugin is off, though ${configFile} does not disable it: it failed to load, an imported file disables it, or containerd has not been restarted since an edit.`;
+  const cause = lastLogged
+    ? "containerd's CRI plugin failed to load."
+    : `containerd's CRI plugin is not running, although ${configFile} does not disable it: it failed to load, an imported file disables it, or containerd has not been restarted since an edit.`;
   const remedies: Remedy[] = [
     advice(`Correct ${configFile} and restart containerd.`),
-    ...(look.length > 0 ? [{ kind: 'restart-service', service: 'containerd' } as const] : []),
-    ...look,
+    ...(logHint.length > 0 ? [{ kind: 'restart-service', service: 'containerd' } as const] : []),
+    ...logHint,
   ];
-  return errorFinding('cri-plugin-disabled', cause, { evidence: [evidence], remedies, check });
+  return errorFinding('cri-plugin-disabled', cause, { evidence: [evidence], remedies });
 }
 
-export async function checkRuntimeRoot(inspection: Inspection): Promise<Finding[]> {
-  const { root, snapshotter } = (await inspection.runtime()).status?.settings ?? {};
+export async function checkRuntimeRoot(context: CheckContext): Promise<Finding[]> {
+  const { root, snapshotter } = (await context.runtime()).status?.settings ?? {};
   if (root === undefined || snapshotter !== 'overlayfs') return [];
-  const { files } = inspection.host;
+  const { files } = context.host;
   const snapshots =
     (await files.realPath(`${root}/io.containerd.snapshotter.v1.overlayfs`)) ?? (await files.realPath(root));
-  const mount = mountHolding(await inspection.mounts(), snapshots ?? root);
+  const mount = mountHolding(await context.mounts(), snapshots ?? root);
   if (!mount || !/^(overlay|nfs4?)$/.test(mount.type)) return [];
   return [
     errorFinding(
       'runtime-on-overlayfs',
-      `containerd's root, ${root}, is on ${mount.type === 'overlay' ? 'overlayfs' : 'NFS'}, where its overlayfs snapshotter cannot make containers.`,
+      `containerd's root, ${root}, is on ${mount.type === 'overlay' ? 'overlayfs' : 'NFS'}, where its overlayfs snapshotter cannot create containers.`,
       {
         remedies: [advice(`Mount a volume with ext4 or XFS at ${root}, or set containerd's snapshotter to "native".`)],
-        check: 'RuntimeRoot',
       },
     ),
   ];

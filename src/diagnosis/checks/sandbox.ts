@@ -2,25 +2,25 @@ import type { CriClient } from '../../cri/client.ts';
 import { CriError } from '../../cri/error.ts';
 import { runtimeName } from '../../cri/process.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
-import type { Inspection } from './check.ts';
+import type { CheckContext } from './context.ts';
 
 const NAME = 'nodeboot-probe';
 const LABEL = 'nodeboot.probe';
 
-/** Starts an empty pod and removes it again. Unlike a check it acts, and it needs the sandbox image. */
-export async function probeSandbox({ cri, host, runtime }: Inspection): Promise<Finding[]> {
-  const { status, announcedDriver } = await runtime();
-  const driver = announcedDriver ?? status?.settings.cgroupDriver;
+/** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */
+export async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Finding[]> {
+  const { status, reportedDriver } = await runtime();
+  const driver = reportedDriver ?? status?.settings.cgroupDriver;
   const sandboxes = await cri.listSandboxes();
   if (sandboxes.some(({ labels }) => LABEL in labels)) await removeProbes(cri);
-  // A pod that runs is proof enough, and its kubelet would take the probe for an orphan.
+  // A running pod is proof enough, and its kubelet would remove the probe as an orphan.
   if (sandboxes.some(({ ready, labels }) => ready && !(LABEL in labels))) return [];
 
   try {
     await cri.runSandbox({
       name: NAME,
       namespace: 'kube-system',
-      // The runtime holds on to the name of a sandbox that a killed run left half made.
+      // The runtime keeps the name of a sandbox that a killed run left half created.
       uid: `${NAME}-${host.clock.now()}`,
       labels: { [LABEL]: 'true' },
       cgroupDriver: driver,
@@ -43,7 +43,7 @@ export async function probeSandbox({ cri, host, runtime }: Inspection): Promise<
   }
 }
 
-/** The kubelet removes any that stays, so a failure here is no reason to stop. */
+/** The kubelet removes any leftover probe, so a failure here is not fatal. */
 async function removeProbes(cri: CriClient): Promise<void> {
   try {
     for (const { id } of await cri.listSandboxes({ labels: { [LABEL]: 'true' } })) {

@@ -1,9 +1,9 @@
 import type { Finding } from '../../model/finding.ts';
-import type { ClusterInspection } from './check.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { checkPodInputs } from './pod-inputs.ts';
 import { checkWrittenPaths, writtenPaths } from './written-paths.ts';
 
-export async function checkPodsKeepData({ pods = [] }: ClusterInspection): Promise<Finding[]> {
+export async function checkPodsKeepData({ pods = [] }: ClusterCheckContext): Promise<Finding[]> {
   return pods.flatMap(checkWrittenPaths);
 }
 
@@ -12,7 +12,7 @@ export async function checkPodsHaveInputs({
   command,
   cluster,
   pods = [],
-}: ClusterInspection): Promise<Finding[]> {
+}: ClusterCheckContext): Promise<Finding[]> {
   // A join downloads these, and init has a check of its own for them.
   const { caFile, certFile, keyFile } = cluster.cluster.etcd.external ?? {};
   const options = { coming: [caFile, certFile, keyFile].flatMap((path) => path || []), joining: command === 'join' };
@@ -20,7 +20,7 @@ export async function checkPodsHaveInputs({
 }
 
 /** Where on this host etcd is to keep its data, and its log if that has a directory of its own. */
-export function etcdDirectories({ cluster, localAPIEndpoint, pods }: ClusterInspection): string[] {
+export function etcdDirectories({ cluster, localAPIEndpoint, pods }: ClusterCheckContext): string[] {
   const { local } = cluster.cluster.etcd;
   if (!localAPIEndpoint || !local) return [];
   if (!pods) return [local.dataDir];

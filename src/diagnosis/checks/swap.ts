@@ -1,7 +1,7 @@
 import type { Host } from '../../host/host.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
-import type { ClusterInspection } from './check.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { kubeletSwitch } from './kubelet-settings.ts';
 
 export interface SwapArea {
@@ -18,17 +18,17 @@ export async function activeSwap({ files }: Host): Promise<SwapArea[]> {
   });
 }
 
-export async function checkSwap(inspection: ClusterInspection): Promise<Finding[]> {
-  const areas = await activeSwap(inspection.host);
-  if (areas.length === 0 || (await kubeletSwitch(inspection, 'failSwapOn', 'fail-swap-on')) === false) return [];
+export async function checkSwap(context: ClusterCheckContext): Promise<Finding[]> {
+  const areas = await activeSwap(context.host);
+  if (areas.length === 0 || (await kubeletSwitch(context, 'failSwapOn', 'fail-swap-on')) === false) return [];
   const setting =
-    inspection.command === 'init'
+    context.command === 'init'
       ? 'failSwapOn: false in the KubeletConfiguration'
       : 'fail-swap-on to "false" in nodeRegistration.kubeletExtraArgs';
-  const remedies: Remedy[] = (await inspection.inContainer())
-    ? [advice(`The swap is the outer host's. Turn it off there, or set ${setting}.`)]
+  const remedies: Remedy[] = (await context.inContainer())
+    ? [advice(`The swap belongs to this container's host. Turn it off there, or set ${setting}.`)]
     : [{ kind: 'disable-swap' }, advice(`To keep the swap, set ${setting}.`)];
   const cause = `Swap is on (${areas.map(({ name }) => name).join(', ')}), and with failSwapOn true the kubelet refuses to run.`;
   const evidence = [{ source: '/proc/swaps', lines: areas.map(({ line }) => line) }];
-  return [errorFinding('swap-enabled', cause, { evidence, remedies, check: 'Swap' })];
+  return [errorFinding('swap-enabled', cause, { evidence, remedies })];
 }

@@ -2,26 +2,24 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import { NEWEST_MINOR } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
 import { minorOf } from '../../model/version.ts';
-import type { ClusterInspection, Inspection } from './check.ts';
+import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
 
-const check = 'KubeletVersion';
 const MAX_SKEW = 3;
 
-export async function checkKubelet({ host, kubeletVersion }: Inspection): Promise<Finding[]> {
+export async function checkKubelet({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
   if (await kubeletVersion()) return [];
   const kubelet = await host.processes.find('kubelet');
   const remedies = [await installRemedy(host, 'kubelet')];
-  if (kubelet === undefined)
-    return [errorFinding('program-missing', 'This host lacks the kubelet.', { remedies, check })];
+  if (kubelet === undefined) return [errorFinding('program-missing', 'The kubelet is not installed.', { remedies })];
   const { status, stdout, stderr } = await host.processes.query([kubelet, '--version']);
   if (status === 0 || host.machine.uid !== 0) return [];
   const evidence = [{ source: `${kubelet} --version`, lines: `${stdout}${stderr}`.trim().split('\n').slice(-3) }];
   const cause = `${kubelet} does not run (exit status ${status}); it may be damaged, or built for another CPU or C library.`;
-  return [errorFinding('kubelet-broken', cause, { evidence, remedies, check })];
+  return [errorFinding('kubelet-broken', cause, { evidence, remedies })];
 }
 
-export async function checkVersionSkew({ cluster, command, kubeletVersion }: ClusterInspection): Promise<Finding[]> {
+export async function checkVersionSkew({ cluster, command, kubeletVersion }: ClusterCheckContext): Promise<Finding[]> {
   const version = cluster.cluster.kubernetesVersion;
   const minor = minorOf(version);
   const findings: Finding[] = [];
@@ -40,7 +38,7 @@ export async function checkVersionSkew({ cluster, command, kubeletVersion }: Clu
     ];
     // kubeadm lets a newer kubelet join, and scripts count on that.
     const refuse = command === 'init' || (command === 'join' && !newer);
-    findings.push((refuse ? errorFinding : warningFinding)('kubelet-version-skew', cause, { remedies, check }));
+    findings.push((refuse ? errorFinding : warningFinding)('kubelet-version-skew', cause, { remedies }));
   }
   return findings;
 }

@@ -38,10 +38,10 @@ export function writtenPaths(pod: Pod): WrittenPath[] {
 
 /** A log may go to a volume of the pod's own, for a sidecar to ship. Data must outlive the pod. */
 function problemWith({ kind, volume }: WrittenPath): string | undefined {
-  if (!volume) return 'which no volume holds, so it would be lost whenever the container restarts';
+  if (!volume) return 'which is not on a volume, so it would be lost whenever the container restarts';
   if (volume.readOnly) return 'which is mounted read-only';
   if (kind === 'data' && volume.hostPath === undefined) {
-    return 'whose volume is no hostPath, so it would be lost whenever the pod is replaced';
+    return 'whose volume is not a hostPath, so it would be lost whenever the pod is replaced';
   }
   return undefined;
 }
@@ -49,17 +49,17 @@ function problemWith({ kind, volume }: WrittenPath): string | undefined {
 function fixFor({ name }: Container, { flag }: WrittenPath): string {
   if (name !== 'etcd') return 'Add its directory to apiServer.extraVolumes, without readOnly.';
   const patch = 'a writable hostPath volume there with a patch';
-  return flag === 'data-dir' ? `Set etcd.local.dataDir in place of the flag, or mount ${patch}.` : `Mount ${patch}.`;
+  return flag === 'data-dir' ? `Set etcd.local.dataDir instead of the flag, or mount ${patch}.` : `Mount ${patch}.`;
 }
 
-/** Judges the finished pod, so that neither a patch nor a raw argument gets round it. */
+/** Checks the final pod, so that neither a patch nor an extra argument bypasses the check. */
 export function checkWrittenPaths(pod: Pod): Finding[] {
   const container = componentContainer(pod);
   if (!container) return [];
   const configFile = container.name === 'etcd' && argumentValue(effectiveFlags(container), 'config-file');
   if (configFile) {
-    const cause = `etcd would take all its settings from ${configFile}, so its pod does not tell whether its data is kept.`;
-    const fix = `Give the settings as flags. Or see that a hostPath volume holds its data-dir, and add --ignore-preflight-errors=${check}.`;
+    const cause = `etcd would read all its settings from ${configFile}, so nodeboot cannot check that its data is on a volume.`;
+    const fix = `Give the settings as flags. Or make sure that its data-dir is on a hostPath volume, and add --ignore-preflight-errors=${check}.`;
     return [errorFinding('written-path-not-kept', cause, { remedies: [advice(fix)], check })];
   }
   return writtenPaths(pod).flatMap((written) => {

@@ -1,61 +1,64 @@
 import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
-import { recognise } from '../rules/known-messages.ts';
 import { TITLES, type ComponentName, type DiagnosisContext } from './context.ts';
+import { recognize } from './known-messages.ts';
 import { locateSetting } from './locate-setting.ts';
 
 export interface ComponentFault {
   component: ComponentName;
-  /** Unless a rule knows the words. */
+  /** Used unless a known message gives a more specific id. */
   id: FindingId;
   /** Follows the component's name: "exits as it starts". */
   what: string;
-  /** Its own account, or the kubelet's. */
-  words?: string;
+  /** From its own log, or the kubelet's. */
+  errorText?: string;
   evidence: Evidence;
-  /** Unless a rule knows the words. */
+  /** Used unless a known message gives remedies. */
   fallback?: Remedy[];
-  look: Remedy;
+  logHint: Remedy;
 }
 
 const MAX_WORDS = 400;
 const MAX_LINE = 1000;
 const MAX_LINES = 10;
 
-/** The one shape of a finding about a component: its own words, the line that caused them, and what to do. */
-export async function componentFinding(scene: DiagnosisContext, fault: ComponentFault): Promise<Finding> {
-  const { component, what, words = '', evidence, fallback = [], look } = fault;
-  const [known, place] = await Promise.all([recognise(scene, fault.id, words), locateSetting(scene, component, words)]);
-  const account = words ? `: ${shorten(tidy(words), MAX_WORDS)}` : '';
+/** Builds a finding from a component's error, the setting that caused it, and the remedies. */
+export async function componentFinding(context: DiagnosisContext, fault: ComponentFault): Promise<Finding> {
+  const { component, what, errorText = '', evidence, fallback = [], logHint } = fault;
+  const [known, place] = await Promise.all([
+    recognize(context, fault.id, errorText),
+    locateSetting(context, component, errorText),
+  ]);
+  const detail = errorText ? `: ${shorten(tidy(errorText), MAX_WORDS)}` : '';
   const lines = evidence.lines.slice(-MAX_LINES).map((line) => shorten(line, MAX_LINE));
-  return errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${account}.`, {
+  return errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
     evidence: lines.length > 0 ? [{ source: evidence.source, lines }] : [],
     remedies: [
       ...(place ? [advice(`Correct or remove ${place}.`)] : []),
       ...(known.remedies.length > 0 ? known.remedies : fallback),
-      look,
+      logHint,
     ],
   });
 }
 
-/** For a cause that may yet heal. */
+/** For a problem that may resolve itself. */
 export function asWarning(finding: Finding): Finding {
   return { ...finding, severity: 'warning' };
 }
 
-function tidy(words: string): string {
-  return words
+function tidy(errorText: string): string {
+  return errorText
     .replaceAll(/rpc error: code = \w+ desc = /g, '')
     .replace(/^Error: /, '')
-    .replace(/(: unknown)?["\s.]{0,4}$/, (end) => (isBalanced(words) && end.includes('"') ? '"' : ''));
+    .replace(/(: unknown)?["\s.]{0,4}$/, (end) => (isBalanced(errorText) && end.includes('"') ? '"' : ''));
 }
 
-function isBalanced(words: string): boolean {
-  return words.split('"').length % 2 === 1;
+function isBalanced(errorText: string): boolean {
+  return errorText.split('"').length % 2 === 1;
 }
 
-/** Go wraps errors from the outside in, so the end says the most. Whole words go, lest half a secret escape its mask. */
+/** Keeps more of the end, where Go puts the root cause. Cuts whole words, so that no partial secret escapes masking. */
 function shorten(text: string, length: number): string {
   if (text.length <= length) return text;
   const head = text.slice(0, length / 3).replace(/\S*$/, '');

@@ -6,7 +6,7 @@ import type { StaticPodName } from '../../model/paths.ts';
 
 export type ComponentName = 'kubelet' | StaticPodName;
 
-/** What it takes to look at the components of a node, during a run or afterwards. */
+/** For diagnosing a node's components, during a run or in doctor. */
 export interface DiagnosisContext {
   host: Host;
   init: InitSystem;
@@ -19,7 +19,7 @@ export interface DiagnosisContext {
   settingsFiles(component: ComponentName): Promise<string[]>;
 }
 
-/** As a sentence begins with it. */
+/** For the start of a sentence. */
 export const TITLES: Record<ComponentName, string> = {
   kubelet: 'The kubelet',
   etcd: 'etcd',
@@ -28,7 +28,7 @@ export const TITLES: Record<ComponentName, string> = {
   'kube-scheduler': 'The scheduler',
 };
 
-/** As it reads within a sentence. */
+/** For the middle of a sentence. */
 export function titleOf(component: ComponentName): string {
   return TITLES[component].replace(/^The/, 'the');
 }
@@ -41,5 +41,5 @@ export const DEPENDENCIES: Record<StaticPodName, StaticPodName[]> = {
   'kube-scheduler': ['etcd', 'kube-apiserver'],
 };
 
-/** Where distributions have operators put flags for the kubelet. */
+/** Where administrators put extra kubelet flags, by distribution. */
 export const KUBELET_OPERATOR_FILES = ['/etc/default/kubelet', '/etc/sysconfig/kubelet', '/etc/conf.d/kubelet'];

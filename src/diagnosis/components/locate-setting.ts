@@ -2,10 +2,10 @@ import type { Origin } from '../../model/config.ts';
 import type { ComponentName, DiagnosisContext } from './context.ts';
 
 /** A setting that someone wrote, which an error may be about. */
-interface Suspect {
+interface Candidate {
   name: string;
   value: string;
-  /** Whether it is a setting of the very component that complains. */
+  /** Whether it belongs to the component that logged the error. */
   own: boolean;
   place: string;
 }
@@ -20,23 +20,23 @@ const OWN_FIELDS: Record<ComponentName, RegExp> = {
 const ARGUMENT = /^(.*\.(?:extraArgs|kubeletExtraArgs))\.(.+)$/;
 const MAX_FILE_BYTES = 256 << 10;
 
-/** Where the user wrote the setting that these words of a component are about, if they name one or its value. */
+/** Where the user wrote the setting that a component's error mentions, by name or by value. */
 export async function locateSetting(
-  scene: DiagnosisContext,
+  context: DiagnosisContext,
   component: ComponentName,
-  words: string,
+  errorText: string,
 ): Promise<string | undefined> {
-  const files = await scene.settingsFiles(component);
-  const inFiles = await Promise.all(files.map((path) => suspectsInFile(scene, path)));
-  const suspects = [...scene.origins.map((origin) => suspectOf(origin, component)), ...inFiles.flat()];
-  const ranked = suspects
-    .map((suspect) => ({ suspect, score: scoreOf(suspect, words) }))
+  const files = await context.settingsFiles(component);
+  const inFiles = await Promise.all(files.map((path) => candidatesInFile(context, path)));
+  const candidates = [...context.origins.map((origin) => candidateOf(origin, component)), ...inFiles.flat()];
+  const ranked = candidates
+    .map((candidate) => ({ candidate, score: scoreOf(candidate, errorText) }))
     .filter(({ score }) => score > 0)
     .toSorted((one, other) => other.score - one.score);
-  return ranked[0]?.suspect.place;
+  return ranked[0]?.candidate.place;
 }
 
-function suspectOf({ kind, field, value, where }: Origin, component: ComponentName): Suspect {
+function candidateOf({ kind, field, value, where }: Origin, component: ComponentName): Candidate {
   const [, list, argument] = ARGUMENT.exec(field) ?? [];
   const shown = kind === 'KubeletConfiguration' ? `${field} in the KubeletConfiguration` : field;
   return {
@@ -48,7 +48,7 @@ function suspectOf({ kind, field, value, where }: Origin, component: ComponentNa
 }
 
 /** Flags, and the `key: value` lines of YAML. */
-async function suspectsInFile({ host }: DiagnosisContext, path: string): Promise<Suspect[]> {
+async function candidatesInFile({ host }: DiagnosisContext, path: string): Promise<Candidate[]> {
   const text = (await host.files.readRange(path, 0, MAX_FILE_BYTES).catch(() => undefined))?.toString() ?? '';
   return text.split('\n').flatMap((line, index) => {
     if (/^\s*#/.test(line)) return [];
@@ -63,25 +63,25 @@ async function suspectsInFile({ host }: DiagnosisContext, path: string): Promise
   });
 }
 
-function scoreOf({ name, value, own }: Suspect, words: string): number {
-  const asFlag = own && (mentions(words, `--${name}`) || mentions(words, `-${name}`));
+function scoreOf({ name, value, own }: Candidate, errorText: string): number {
+  const asFlag = own && (mentions(errorText, `--${name}`) || mentions(errorText, `-${name}`));
   // A name like "path" turns up in any sentence; one like "evictionHard" or "max-pods" does not.
-  const byName = own && /[a-z][A-Z-]/.test(name) && mentions(words.toLowerCase(), name.toLowerCase());
+  const byName = own && /[a-z][A-Z-]/.test(name) && mentions(errorText.toLowerCase(), name.toLowerCase());
   const parts = own ? [value, ...value.split(/[,=]|\w{1,8}:\/\//)] : [value];
-  const matched = parts.filter((part) => isTelling(part, own) && mentions(words, part));
+  const matched = parts.filter((part) => isDistinctive(part, own) && mentions(errorText, part));
   const longest = Math.max(0, ...matched.map((part) => part.length));
   // Among equals, the longer value is the less likely to be there by chance.
   const byValue = longest > 0 ? (own ? 3 : 1) + Math.min(longest, 99) / 100 : 0;
   return (asFlag ? 4 : byName ? 2 : 0) + byValue;
 }
 
-/** Whether it means anything to find this value in a sentence. */
-function isTelling(value: string, own: boolean): boolean {
+/** Whether this value is unlikely to appear in a message by chance. */
+function isDistinctive(value: string, own: boolean): boolean {
   if (/^(127\.0\.0\.1|0\.0\.0\.0|v?\d+\.\d+\.\d+|kube-.*|true|false|Pod)$/.test(value)) return false;
   return own ? value.length >= 3 && !/^([a-z]+|\d{1,3})$/.test(value) : /[./:]/.test(value) || /^\d{4,5}$/.test(value);
 }
 
-function mentions(words: string, term: string): boolean {
+function mentions(errorText: string, term: string): boolean {
   const escaped = term.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-  return new RegExp(`(?<![\\w/-])${escaped}(?![\\w-]|\\.\\w)`).test(words);
+  return new RegExp(`(?<![\\w/-])${escaped}(?![\\w-]|\\.\\w)`).test(errorText);
 }

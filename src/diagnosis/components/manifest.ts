@@ -1,32 +1,32 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
+import { readManifest } from '../../kube/manifest.ts';
 import { joinHostPort } from '../../model/addresses.ts';
 import { dig } from '../../model/json.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
-import { tryFromYaml } from '../../model/yaml.ts';
 
-/** Marks the manifest that stands between an old one and a new one, while the old pod ends. */
+/** Marks the temporary manifest that is in place while the old pod terminates. */
 export const INTERIM_ANNOTATION = 'nodeboot/interim';
 
 export interface Manifest {
   path: string;
   modifiedMs: number;
   isInterim?: boolean;
-  /** What the kubelet asks, and kills the container over. */
+  /** The kubelet's startup or liveness probe. */
   probeUrl?: string;
 }
 
 export interface ProbeAnswer {
   ok: boolean;
-  /** Absent where no answer came. */
+  /** Absent if there was no response. */
   status?: number;
   detail: string;
 }
 
 const PROBE_TIMEOUT_MS = 2000;
 
-/** `known` is given back as it is unless the file has changed. */
+/** Returns `known` unless the file has changed. */
 export async function readPodManifest(
   host: Host,
   name: StaticPodName,
@@ -36,13 +36,13 @@ export async function readPodManifest(
   const modifiedMs = (await host.files.stat(path))?.modifiedMs;
   if (modifiedMs === undefined) return undefined;
   if (modifiedMs === known?.modifiedMs) return known;
-  const pod = tryFromYaml(await host.files.tryRead(path)) as Pod | undefined;
+  const pod = await readManifest(host.files, name).catch(() => undefined);
   const isInterim = dig(pod, 'metadata', 'annotations', INTERIM_ANNOTATION) !== undefined;
   return { path, modifiedMs, isInterim, probeUrl: probeUrlOf(pod) };
 }
 
 function probeUrlOf(pod: Pod | undefined): string | undefined {
-  // A hand edit can leave anything here; the kubelet's refusal is then the finding.
+  // A manual edit can leave anything here. The kubelet's own error then becomes the finding.
   try {
     const container = pod?.spec?.containers[0];
     const get = (container?.startupProbe ?? container?.livenessProbe)?.httpGet;
@@ -54,7 +54,7 @@ function probeUrlOf(pod: Pod | undefined): string | undefined {
   }
 }
 
-/** Asks as the kubelet does: without credentials, a proxy, or a look at the certificate. */
+/** Probes as the kubelet does: no credentials, no proxy and no certificate verification. */
 export async function askProbe(host: Host, url: string): Promise<ProbeAnswer> {
   try {
     const request = { url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS };

@@ -3,20 +3,20 @@ import { POD_NAMESPACE_LABEL, type Container, type Sandbox } from '../../cri/typ
 import type { StaticPodName } from '../../model/paths.ts';
 import { INTERIM_ANNOTATION, type Manifest } from './manifest.ts';
 
-/** What the runtime holds of kube-system, newest first. */
+/** The runtime's sandboxes and containers in kube-system, newest first. */
 export interface SystemPods {
   sandboxes: Sandbox[];
   containers: Container[];
 }
 
-/** One static pod's share of it. */
+/** The containers of one static pod. */
 export interface StaticPodContainers {
-  /** Those made from the manifest as it is now. */
+  /** Created from the current manifest. */
   current: Container[];
-  /** Those made from an earlier one, which say nothing about this one. */
+  /** Created from an earlier manifest. */
   former: Container[];
   formerUids: string[];
-  /** Whether the manifest as it is now has a sandbox. */
+  /** Whether the current manifest has a sandbox. */
   started: boolean;
 }
 

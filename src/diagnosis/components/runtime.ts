@@ -5,15 +5,15 @@ import { parseLog } from '../logs/entries.ts';
 import { exitMessage, splitRuns } from '../logs/exit-message.ts';
 import type { DiagnosisContext } from './context.ts';
 
-/** For a runtime that no longer answers, with its last words if it left any. */
+/** For a runtime that does not respond, with its exit message if it logged one. */
 export async function explainRuntime({ init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
   const service = runtimeName(cri.socket);
   const log = error.unreachable ? await init.readLog(service, { maxLines: 20 }).catch(() => undefined) : undefined;
-  const words = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
+  const exit = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
   return errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
     evidence: [
       { source: cri.socket, lines: [error.details] },
-      ...(log && words ? [{ source: log.source, lines: words.lines.slice(-5) }] : []),
+      ...(log && exit ? [{ source: log.source, lines: exit.lines.slice(-5) }] : []),
     ],
     remedies: [
       { kind: 'restart-service', service },

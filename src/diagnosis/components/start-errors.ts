@@ -2,17 +2,17 @@ import type { Finding } from '../../model/finding.ts';
 import { componentFindings } from '../../model/findings/components.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { unquote, wordsOf, type LogEntry } from '../logs/entries.ts';
+import { unquote, textOf, type LogEntry } from '../logs/entries.ts';
 import { errorKindOf } from '../logs/exit-message.ts';
 import { componentFinding } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
 
-/** One attempt of the kubelet at a pod that ended before any container ran. Only its log tells of these. */
+/** One attempt of the kubelet at a pod that ended before any container ran. Only its log records these. */
 export interface StartError {
   id: keyof typeof componentFindings;
   what: string;
-  words: string;
-  /** How many such attempts show that it will not pass by itself. */
+  errorText: string;
+  /** How many such attempts show that it will not resolve itself. */
   conclusiveAfter: number;
   podUid?: string;
   entry: LogEntry;
@@ -22,7 +22,7 @@ type Kind = Pick<StartError, 'id' | 'what' | 'conclusiveAfter'>;
 
 const MANIFEST: Kind = {
   id: 'pod-manifest-refused',
-  what: 'has a manifest that the kubelet refuses',
+  what: 'has a manifest that the kubelet rejects',
   conclusiveAfter: 1,
 };
 const ADMISSION: Kind = { id: 'pod-not-admitted', what: 'is not admitted by the kubelet', conclusiveAfter: 1 };
@@ -39,39 +39,39 @@ const BY_REASON: Record<string, Kind | undefined> = {
   CreateContainerError: { ...OTHER, conclusiveAfter: 2 },
   CreateContainerConfigError: { ...OTHER, conclusiveAfter: 1 },
 };
-// A back-off is no attempt, and a container that failed to run tells so itself.
-const NO_NEWS = /BackOff$|^RunContainerError$|^KillContainerError$|^KillPodSandboxError$/;
+// A back-off is not an attempt, and a container that failed to run has its own status.
+const NOT_AN_ATTEMPT = /BackOff$|^RunContainerError$|^KillContainerError$|^KillPodSandboxError$/;
 const SLOW_HOST = /timed out|timeout|deadline exceeded|context canceled|is reserved|too many requests|unavailable/i;
-// Files that come and go under the runtime's own hands.
-const RUNTIME_INNARDS = /\/(sys|proc)\/|\/(containerd|crio|containers)\/|\.sock/;
+// Files that the runtime itself creates and removes.
+const RUNTIME_FILES = /\/(sys|proc)\/|\/(containerd|crio|containers)\/|\.sock/;
 
 export function startErrorsOf(entries: LogEntry[], component: StaticPodName, nodeName: string): StartError[] {
   const pod = `${component}-${nodeName}`;
   return entries.flatMap((entry) => {
-    const found = recognise(entry, pod, manifestPath(component));
+    const found = recognize(entry, pod, manifestPath(component));
     if (!found) return [];
-    const [kind, words] = found;
+    const [kind, errorText] = found;
     const podUid = entry.fields.podUID ?? /\(UID: "(\w+)"\)/.exec(entry.message)?.[1];
-    return { ...kind, conclusiveAfter: attemptsToConclude(kind, words), words, podUid, entry };
+    return { ...kind, conclusiveAfter: attemptsToConclude(kind, errorText), errorText, podUid, entry };
   });
 }
 
-function attemptsToConclude(kind: Kind, words: string): number {
+function attemptsToConclude(kind: Kind, errorText: string): number {
   if (kind.conclusiveAfter === 1) return 1;
-  if (SLOW_HOST.test(words)) return Infinity;
-  const isSetting = kind === SANDBOX && errorKindOf(words) === 'configuration' && !RUNTIME_INNARDS.test(words);
+  if (SLOW_HOST.test(errorText)) return Infinity;
+  const isSetting = kind === SANDBOX && errorKindOf(errorText) === 'configuration' && !RUNTIME_FILES.test(errorText);
   return isSetting ? 1 : kind.conclusiveAfter;
 }
 
-function recognise(entry: LogEntry, pod: string, manifest: string): [Kind, string] | undefined {
+function recognize(entry: LogEntry, pod: string, manifest: string): [Kind, string] | undefined {
   const { message, fields } = entry;
   const { err = '' } = fields;
   if (entry.level === 'error' && (fields.path === manifest || err.includes(`config file "${manifest}"`))) {
     return [MANIFEST, err.replace(/^can't process config file "[^"]*": /, '')];
   }
   const mount = `${message} ${err}`.indexOf('MountVolume.');
-  if (entry.level === 'error' && mount >= 0 && wordsOf(entry).includes(`pod "${pod}"`)) {
-    return [VOLUME, wordsOf(entry).replace(/^.*?MountVolume\.\w+ failed for (volume "[^"]*").*? : /, '$1: ')];
+  if (entry.level === 'error' && mount >= 0 && textOf(entry).includes(`pod "${pod}"`)) {
+    return [VOLUME, textOf(entry).replace(/^.*?MountVolume\.\w+ failed for (volume "[^"]*").*? : /, '$1: ')];
   }
   if (fields.pod !== `kube-system/${pod}`) return undefined;
   if (/^(Pod admission denied|Failed to admit pod)/.test(message)) {
@@ -79,26 +79,26 @@ function recognise(entry: LogEntry, pod: string, manifest: string): [Kind, strin
   }
   if (!message.startsWith('Error syncing pod')) return undefined;
   const [, reason = '', detail] = /^failed to "\w+" for "[^"]*" with (\w+): (".*")$/s.exec(err) ?? [];
-  if (NO_NEWS.test(reason)) return undefined;
-  const words = detail ? unquote(detail).replace(/^Failed to create sandbox for pod "[^"]*": /, '') : err;
-  return [BY_REASON[reason] ?? OTHER, words];
+  if (NOT_AN_ATTEMPT.test(reason)) return undefined;
+  const errorText = detail ? unquote(detail).replace(/^Failed to create sandbox for pod "[^"]*": /, '') : err;
+  return [BY_REASON[reason] ?? OTHER, errorText];
 }
 
 export function explainStartError(
-  scene: DiagnosisContext,
+  context: DiagnosisContext,
   component: StaticPodName,
-  { id, what, words, entry }: StartError,
+  { id, what, errorText, entry }: StartError,
   source: string,
 ): Promise<Finding> {
-  const look = { kind: 'read-log', service: 'kubelet' } as const;
+  const logHint = { kind: 'read-log', service: 'kubelet' } as const;
   const fallback = [advice(componentFindings[id].fix)];
-  return componentFinding(scene, {
+  return componentFinding(context, {
     component,
     id,
     what,
-    words,
+    errorText,
     evidence: { source, lines: entry.lines },
     fallback,
-    look,
+    logHint,
   });
 }

@@ -6,7 +6,7 @@ import { KUBELET_FLAGS_ENV, manifestPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import type { DoctorContext } from './context.ts';
 
-/** The addresses that the node's files count on, against those that the host has now. */
+/** Compares the addresses in the node's files with those that the host has now. */
 export function examineAddress({ host, node }: DoctorContext): Finding[] {
   const present = host.network.addresses().filter(({ address }) => familyOf(address));
   const isGone = (address: string): boolean =>
@@ -27,7 +27,7 @@ export function examineAddress({ host, node }: DoctorContext): Finding[] {
       path: KUBELET_FLAGS_ENV,
       needed: true,
     })),
-    // The API server only advertises its address, which may therefore be one that NAT leads here.
+    // The API server only advertises its address, so it may be a NAT address.
     { address: node.localAPIEndpoint?.advertiseAddress ?? '', path: manifestPath('kube-apiserver'), needed: false },
   ].filter(({ address }) => isGone(address));
   const [first] = uses;
@@ -43,8 +43,8 @@ export function examineAddress({ host, node }: DoctorContext): Finding[] {
       : 'Or move the node to its new address with nodeboot reconfigure.';
   return [
     (first.needed ? errorFinding : warningFinding)('address-changed', cause, {
-      evidence: [{ source: 'still named in', lines: uses.map(({ path }) => path) }],
-      remedies: [advice(`Give the host its address back, and make it static. ${move}`)],
+      evidence: [{ source: 'still used in', lines: uses.map(({ path }) => path) }],
+      remedies: [advice(`Restore the address, and make it static. ${move}`)],
     }),
   ];
 }

@@ -1,11 +1,9 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { explainConnection } from '../../host/connection.ts';
-import type { Context } from '../../host/context.ts';
 import { ConnectionError } from '../../host/network.ts';
-import { readKubeconfig, type Access } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
+import { connect } from '../../kube/connect.ts';
 import { nodeRef } from '../../kube/resources.ts';
-import { joinHostPort } from '../../model/addresses.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
@@ -14,38 +12,34 @@ import type { ClusterView } from '../workloads/cluster-view.ts';
 import type { DoctorContext } from './context.ts';
 
 export interface ApiState {
-  /** Absent where no server lets us in. */
+  /** Absent if no server is reachable and accepts the credentials. */
   view?: ClusterView;
   findings: Finding[];
 }
 
 const TIMEOUT_MS = 3000;
 
-/** Tries the way that the node itself takes and, on a control plane, the local server if that way is blocked. */
-export async function reachApi(
-  context: Context,
-  { host, node }: DoctorContext,
-  kubeconfig?: string,
-): Promise<ApiState> {
+/** Tries the kubeconfig's server and then, on a control plane, the local one. */
+export async function reachApi(context: DoctorContext, kubeconfig?: string): Promise<ApiState> {
+  const { host, node } = context;
   const own = [kubeconfigPath('admin'), kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')];
   const present = await Promise.all(own.map((path) => host.files.exists(path)));
   const path = kubeconfig ?? own.find((_path, index) => present[index]) ?? kubeconfigPath('kubelet');
-  const access = await readKubeconfig(host.files, path);
   const scope = kubeconfig !== undefined || path === own[0] ? 'cluster' : 'node';
-  const attempt = async (through: Access, direct: boolean): Promise<ApiState> => {
-    const api = new KubeClient(context, through, { timeoutMs: 0, direct });
-    const trouble = await troubleWith(api, path);
-    return trouble ? { findings: [trouble] } : { view: { host, api, nodeName: node.name, scope }, findings: [] };
+  const attempt = async (api: KubeClient): Promise<ApiState> => {
+    const problem = await checkReady(api, path);
+    return problem ? { findings: [problem] } : { view: { host, api, nodeName: node.name, scope }, findings: [] };
   };
 
-  const first = await attempt(access, false);
+  const api = await connect(context, path, { timeoutMs: 0 });
+  const first = await attempt(api);
   if (first.view || !node.localAPIEndpoint) return first;
-  const server = `https://${joinHostPort(node.localAPIEndpoint.advertiseAddress, node.localAPIEndpoint.bindPort)}`;
-  const isSame = server === access.server && first.findings[0]?.id !== 'connection-proxy';
-  return isSame ? first : { ...(await attempt({ ...access, server }, true)), findings: first.findings };
+  const local = await connect(context, path, { timeoutMs: 0, local: node.localAPIEndpoint });
+  const isSame = local.access.server === api.access.server && first.findings[0]?.id !== 'connection-proxy';
+  return isSame ? first : { ...(await attempt(local)), findings: first.findings };
 }
 
-async function troubleWith(api: KubeClient, path: string): Promise<Finding | undefined> {
+async function checkReady(api: KubeClient, path: string): Promise<Finding | undefined> {
   const { server } = api.access;
   try {
     const { status, body } = await api.raw('/readyz', { timeoutMs: TIMEOUT_MS });
@@ -62,21 +56,21 @@ async function troubleWith(api: KubeClient, path: string): Promise<Finding | und
   }
 }
 
-/** What the cluster thinks of this node. */
+/** Checks this node's Node object. */
 export async function examineNodeObject(
-  patient: DoctorContext,
+  context: DoctorContext,
   { api }: ClusterView,
   log: KubeletLog,
 ): Promise<Finding[]> {
-  const { nodeName } = patient;
+  const { nodeName } = context;
   const node = await api.get<Node>(nodeRef(nodeName));
   const refusal = refusalsIn(log).at(-1);
   if (!node) {
-    if (refusal) return [await explainRefusal(patient, log, refusal)];
+    if (refusal) return [await explainRefusal(context, log, refusal)];
     return [
       errorFinding(
         'kubelet-not-registered',
-        `The cluster has no Node ${nodeName}. A kubelet registers only as it starts.`,
+        `The cluster has no Node ${nodeName}. The kubelet registers its Node only at startup.`,
         {
           remedies: [{ kind: 'restart-service', service: 'kubelet' }, READ_KUBELET_LOG],
         },
@@ -85,14 +79,14 @@ export async function examineNodeObject(
   }
   return (node.status?.conditions ?? []).flatMap(({ type, status, message = '' }) => {
     if (type.endsWith('Pressure') && status === 'True') {
-      const remedies = [advice('Free some. Until then the kubelet evicts pods and admits no new ones.')];
+      const remedies = [advice('Free up that resource. Until then, the kubelet evicts pods and admits no new ones.')];
       return errorFinding('node-pressure', `The node reports ${type}: ${message}.`, { remedies });
     }
     // The pod network has a finding of its own, and a kubelet that has just started says so for a moment.
-    const isTold = /NetworkPluginNotReady|may not have completed yet|yet to be successful|CSINode is not yet/.test(
+    const isExpected = /NetworkPluginNotReady|may not have completed yet|yet to be successful|CSINode is not yet/.test(
       message,
     );
-    if (type !== 'Ready' || status === 'True' || isTold) return [];
+    if (type !== 'Ready' || status === 'True' || isExpected) return [];
     const cause = `The Node ${nodeName} is not Ready: ${message.replace(/\.$/, '')}.`;
     return errorFinding('node-not-ready', cause, { remedies: [READ_KUBELET_LOG] });
   });

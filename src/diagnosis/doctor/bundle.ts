@@ -16,7 +16,7 @@ import { maskSecrets, redact } from '../../model/secrets.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { KUBELET_OPERATOR_FILES } from '../components/context.ts';
 
-export interface BundleSubject {
+export interface BundleInput {
   host: Host;
   init: InitSystem;
   node?: InstalledNode;
@@ -64,8 +64,8 @@ export const BUNDLE: OutputKind = {
 };
 
 /** Writes a tar.gz of findings, facts, configuration and the ends of logs, with secrets masked. */
-export async function writeBundle(subject: BundleSubject, path: string): Promise<void> {
-  const { host, init, node, report } = subject;
+export async function writeBundle(input: BundleInput, path: string): Promise<void> {
+  const { host, init, node, report } = input;
   const runtime = runtimeName(node?.criSocket ?? DEFAULT_CRI_SOCKET);
   const serviceLog = async (service: string): Promise<Entry> => {
     const { lines } = await init.readLog(service, { maxLines: SERVICE_LOG_LINES });
@@ -73,7 +73,7 @@ export async function writeBundle(subject: BundleSubject, path: string): Promise
   };
   const entries: Entry[] = [
     ['findings.json', json(report)],
-    ['facts.json', json(await factsOf(subject, runtime))],
+    ['facts.json', json(await factsOf(input, runtime))],
     ...(await journalEntry(host)),
     ...(await Promise.all(FILES.map((file) => fileEntry(host, file)))).flat(),
     ...(await Promise.all(['kubelet', runtime].map(serviceLog))),
@@ -95,7 +95,7 @@ function json(value: unknown): string {
   return `${JSON.stringify(maskSecrets(value), null, 2)}\n`;
 }
 
-async function factsOf({ host, init, node }: BundleSubject, runtime: string): Promise<object> {
+async function factsOf({ host, init, node }: BundleInput, runtime: string): Promise<object> {
   const cri = new CriClient(host, node?.criSocket ?? DEFAULT_CRI_SOCKET);
   const orError = <T>(fact: Promise<T>): Promise<T | string> => fact.catch(messageOf);
   const { hostname, cpus, architecture, environment } = host.machine;
@@ -139,7 +139,7 @@ async function fileEntry({ files }: Host, path: string): Promise<Entry[]> {
   return text === undefined ? [] : [[`files${path}`, maskFile(path, text)]];
 }
 
-/** Only those of kube-system: what users' pods log is theirs. */
+/** Only kube-system: the logs of users' pods are private. */
 async function podLogs(host: Host): Promise<Entry[]> {
   const list = (directory: string): Promise<string[]> => host.files.list(directory).catch(() => []);
   const found: { path: string; modifiedMs: number }[] = [];

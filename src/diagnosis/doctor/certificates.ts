@@ -7,7 +7,7 @@ import { chainsTo, readCertificates, validityAt, type Certificate } from '../../
 import { readCredentials } from '../../pki/credentials.ts';
 import type { DoctorContext } from './context.ts';
 
-interface Held {
+interface NodeCertificate {
   path: string;
   certificate: Certificate;
   /** Who renews it, which decides the remedy. */
@@ -18,37 +18,39 @@ const SOON_MS = 30 * 86400e3;
 /** A kubelet has renewed its own by the time that this share of its life is left. */
 const ROTATED_BY = 0.1;
 
-const REMEDIES: Record<Held['kind'], (patient: DoctorContext) => Remedy[]> = {
-  authority: () => [advice('Nothing renews a CA. Sign a new certificate for the same key, and copy it to every node.')],
+const REMEDIES: Record<NodeCertificate['kind'], (context: DoctorContext) => Remedy[]> = {
+  authority: () => [
+    advice('A CA is not renewed automatically. Sign a new certificate for the same key, and copy it to every node.'),
+  ],
   'control-plane': () => [command('Renew them:', 'nodeboot', 'certs', 'renew', 'all')],
-  external: () => [advice("The CA's key is not on this node, so have new ones signed where it is.")],
+  external: () => [advice("The CA's key is not on this node, so have the external CA sign new ones.")],
   'kubelet-client': ({ node }) => [
     advice(
-      `The kubelet renews it while it runs and reaches the API. Once it has expired, run nodeboot ${node.role === 'worker' ? 'join again with a new token' : 'init or join again, as this node was made'}.`,
+      `The kubelet renews it while it is running and can reach the API server. Once it has expired, run nodeboot ${node.role === 'worker' ? 'join again with a new token' : 'init or join again, whichever set up this node'}.`,
     ),
   ],
   'kubelet-serving': () => [
-    advice('Remove that file and its key. The kubelet makes new ones as it starts.'),
+    advice('Remove that file and its key. The kubelet generates new ones at startup.'),
     { kind: 'restart-service', service: 'kubelet' },
   ],
 };
 
-export async function examineCertificates(patient: DoctorContext): Promise<Finding[]> {
-  const held = await heldCertificates(patient);
-  const now = patient.host.clock.now();
-  const kinds = Object.keys(REMEDIES) as Held['kind'][];
+export async function examineCertificates(context: DoctorContext): Promise<Finding[]> {
+  const certificates = await readNodeCertificates(context);
+  const now = context.host.clock.now();
+  const kinds = Object.keys(REMEDIES) as NodeCertificate['kind'][];
   const dates = kinds.flatMap((kind) =>
-    judgeDates(
-      held.filter((one) => one.kind === kind),
+    checkDates(
+      certificates.filter((one) => one.kind === kind),
       now,
-      REMEDIES[kind](patient),
+      REMEDIES[kind](context),
     ),
   );
-  return [...dates, ...(await strangers(patient))];
+  return [...dates, ...(await findForeignCredentials(context))];
 }
 
-async function heldCertificates({ host: { files }, node }: DoctorContext): Promise<Held[]> {
-  const hold = (path: string, kind: Held['kind'], pem: string | undefined): Held[] =>
+async function readNodeCertificates({ host: { files }, node }: DoctorContext): Promise<NodeCertificate[]> {
+  const hold = (path: string, kind: NodeCertificate['kind'], pem: string | undefined): NodeCertificate[] =>
     readCertificates(pem)
       .slice(0, 1)
       .map((certificate) => ({ path, kind, certificate }));
@@ -58,7 +60,7 @@ async function heldCertificates({ host: { files }, node }: DoctorContext): Promi
   const rotated = `${KUBELET_PKI_DIR}/kubelet-server-current.pem`;
   const serving = (await files.exists(rotated)) ? rotated : `${KUBELET_PKI_DIR}/kubelet.crt`;
   return [
-    ...credentials.flatMap(({ kind, name, path, certificate, external }): Held[] => {
+    ...credentials.flatMap(({ kind, name, path, certificate, external }): NodeCertificate[] => {
       if (!certificate || name === 'kubelet.conf') return [];
       return [{ path, certificate, kind: kind === 'authority' ? kind : external ? 'external' : 'control-plane' }];
     }),
@@ -67,27 +69,27 @@ async function heldCertificates({ host: { files }, node }: DoctorContext): Promi
   ];
 }
 
-/** Certificates that were made together end together, so those of a kind share a finding. */
-function judgeDates(held: Held[], now: number, remedies: Remedy[]): Finding[] {
-  const within = (validity: string): Held[] =>
-    held.filter(({ certificate }) => validityAt(certificate, now) === validity);
-  const isSoon = ({ kind, certificate: { notBefore, notAfter } }: Held): boolean =>
+/** Certificates issued together expire together, so those of one kind share a finding. */
+function checkDates(certificates: NodeCertificate[], now: number, remedies: Remedy[]): Finding[] {
+  const within = (validity: string): NodeCertificate[] =>
+    certificates.filter(({ certificate }) => validityAt(certificate, now) === validity);
+  const isSoon = ({ kind, certificate: { notBefore, notAfter } }: NodeCertificate): boolean =>
     notAfter - now < Math.min(SOON_MS, kind === 'kubelet-client' ? (notAfter - notBefore) * ROTATED_BY : SOON_MS);
   const [expired, early, soon] = [within('expired'), within('not-yet-valid'), within('valid').filter(isSoon)];
-  const endOf = (some: Held[]): number => Math.min(...some.map(({ certificate }) => certificate.notAfter));
-  const details = (some: Held[]): Pick<Finding, 'evidence' | 'remedies'> => ({
+  const endOf = (some: NodeCertificate[]): number => Math.min(...some.map(({ certificate }) => certificate.notAfter));
+  const details = (some: NodeCertificate[]): Pick<Finding, 'evidence' | 'remedies'> => ({
     evidence: [{ source: 'certificates', lines: some.map(describeDates) }],
     remedies,
   });
   // By default nobody verifies the certificate that the kubelet serves.
-  const serious = held[0]?.kind === 'kubelet-serving' ? warningFinding : errorFinding;
+  const serious = certificates[0]?.kind === 'kubelet-serving' ? warningFinding : errorFinding;
   const findings: Finding[] = [];
   if (expired.length > 0) {
     const cause = `${subjectOf(expired)} expired ${describeDuration(now - endOf(expired))} ago.`;
     findings.push(serious('certificate-expired', cause, details(expired)));
   }
   if (early.length > 0) {
-    const cause = `${subjectOf(early)} cannot be used yet: it is ${timestamp(now)} by this host's clock, which is behind or has jumped.`;
+    const cause = `${subjectOf(early)} cannot be used yet: this host's clock says ${timestamp(now)}, so it is behind or has jumped.`;
     findings.push(serious('tls-clock-behind', cause, { ...details(early), remedies: [advice('Set the clock.')] }));
   }
   if (soon.length > 0) {
@@ -97,19 +99,19 @@ function judgeDates(held: Held[], now: number, remedies: Remedy[]): Finding[] {
   return findings;
 }
 
-function describeDates({ path, certificate }: Held): string {
+function describeDates({ path, certificate }: NodeCertificate): string {
   return `${path}: from ${timestamp(certificate.notBefore)} to ${timestamp(certificate.notAfter)}`;
 }
 
-function subjectOf([first, ...others]: Held[]): string {
+function subjectOf([first, ...others]: NodeCertificate[]): string {
   const whose = first?.kind.startsWith('kubelet')
     ? `The kubelet's ${first.kind.slice(8)} certificate`
     : 'The certificate';
   return `${whose} in ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
-/** Credentials that are left from an earlier cluster. */
-async function strangers({ host, node }: DoctorContext): Promise<Finding[]> {
+/** Credentials left over from an earlier cluster. */
+async function findForeignCredentials({ host, node }: DoctorContext): Promise<Finding[]> {
   const { files, machine } = host;
   const caPath = `${node.certificatesDir}/ca.crt`;
   const authorities = readCertificates(await files.read(caPath));

@@ -1,18 +1,25 @@
 import { CriClient } from '../../cri/client.ts';
-import type { Host } from '../../host/host.ts';
+import type { Context } from '../../host/context.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, manifestPath } from '../../model/paths.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { KUBELET_OPERATOR_FILES, type DiagnosisContext } from '../components/context.ts';
 
-/** A node that exists. Its own files are now the place to correct a setting. */
-export interface DoctorContext extends DiagnosisContext {
+/** For a node that is already set up, whose own files are now the place to correct a setting. */
+export interface DoctorContext extends Context, DiagnosisContext {
   node: InstalledNode;
 }
 
-export function doctorContext(host: Host, init: InitSystem, node: InstalledNode): DoctorContext {
+export function doctorContext(
+  { host, progress, report, waiting }: Context,
+  init: InitSystem,
+  node: InstalledNode,
+): DoctorContext {
   return {
     host,
+    progress,
+    report,
+    waiting,
     init,
     node,
     nodeName: node.name,

@@ -12,7 +12,7 @@ import { examineNode, type Examination } from './examine.ts';
 
 export interface DoctorOptions {
   bundle?: string;
-  /** The bundle may replace a file that is none. */
+  /** Allows the bundle to overwrite a file that is not a bundle. */
   force?: boolean;
   kubeconfig?: string;
   /** nodeboot's own. */
@@ -26,16 +26,14 @@ export interface ExaminationResult {
   note?: string;
 }
 
-/** Reports each finding through the session, and gives how each area fared. */
+/** Reports each finding through the session, and returns the status of each area. */
 export async function runDoctor(session: Session, options: DoctorOptions): Promise<ExaminationResult[]> {
   const { host } = session;
   await checkOptions(session, options);
   const journal = await openJournal(host.files).catch(() => undefined);
   const init = await session.initSystem(journal?.data.initSystem);
   const node = await readInstalledNode(host);
-  const examinations = node
-    ? await examineNode(session, doctorContext(host, init, node), options.kubeconfig)
-    : [noNode()];
+  const examinations = node ? await examineNode(doctorContext(session, init, node), options.kubeconfig) : [noNode()];
   const findings = examinations.flatMap((examination) => examination.findings);
   for (const finding of findings) session.report(finding);
 
@@ -57,7 +55,7 @@ export function describeExaminations(results: ExaminationResult[]): string {
 }
 
 async function checkOptions({ host: { files } }: Session, { bundle, force, kubeconfig }: DoctorOptions): Promise<void> {
-  if (bundle === '' || kubeconfig === '') throw invalid('usage', '--bundle and --kubeconfig take the name of a file.');
+  if (bundle === '' || kubeconfig === '') throw invalid('usage', '--bundle and --kubeconfig need a file name.');
   if (kubeconfig) {
     await readKubeconfig(files, kubeconfig).catch((error: unknown) => {
       throw invalid('kubeconfig-unusable', messageOf(error));
@@ -67,18 +65,18 @@ async function checkOptions({ host: { files } }: Session, { bundle, force, kubec
 }
 
 function noNode(): Examination {
-  const cause = 'This host is not a Kubernetes node: it has neither static pods nor a kubelet with credentials.';
-  const remedies = [advice('nodeboot init phase preflight checks whether it can become one.')];
+  const cause = 'This host is not a Kubernetes node: it has no static pods and no kubelet credentials.';
+  const remedies = [advice('Run nodeboot init phase preflight to check whether it can become one.')];
   return { name: 'node', findings: [warningFinding('not-a-node', cause, { remedies })] };
 }
 
 function resultOf({ name, findings, skipped }: Examination): ExaminationResult {
   if (skipped) return { name, status: 'skipped', note: skipped };
-  const told = findings.filter(({ severity }) => severity !== 'info');
-  if (told.length === 0) return { name, status: 'ok' };
+  const problems = findings.filter(({ severity }) => severity !== 'info');
+  if (problems.length === 0) return { name, status: 'ok' };
   return {
     name,
-    status: told.some(isError) ? 'error' : 'warning',
-    note: [...new Set(told.map(({ id }) => id))].join(', '),
+    status: problems.some(isError) ? 'error' : 'warning',
+    note: [...new Set(problems.map(({ id }) => id))].join(', '),
   };
 }

@@ -30,22 +30,22 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
   );
   const evidence = [{ source: 'etcd', lines: members.map(describeMember) }];
   const findings = alarms.map((alarm) =>
-    errorFinding('etcd-alarm', `etcd has raised an alarm and takes no writes: ${alarm.trim()}.`, {
+    errorFinding('etcd-alarm', `etcd has raised an alarm and accepts no writes: ${alarm.trim()}.`, {
       remedies: [advice('For NOSPACE, compact and defragment each member, then run etcdctl alarm disarm.')],
     }),
   );
   if (!hasQuorum(members)) {
     const voters = votersOf(members).length;
-    const cause = `etcd has lost its quorum: it needs ${quorumOf(voters)} of its ${voters} members, and the cluster cannot change.`;
-    const remedies = [advice('Bring the missing members back, or restore from a backup.')];
+    const cause = `etcd has lost quorum: it needs ${quorumOf(voters)} of its ${voters} members, and accepts no writes.`;
+    const remedies = [advice('Start the missing members, or restore from a backup.')];
     return [...findings, errorFinding('etcd-no-quorum', cause, { evidence, remedies })];
   }
-  const unwell = members.filter((member) => !isHealthy(member) || member.learner);
+  const unhealthy = members.filter((member) => !isHealthy(member) || member.learner);
   return [
     ...findings,
-    ...unwell.map((member) => {
+    ...unhealthy.map((member) => {
       const cause = `The etcd member ${describeMember(member)}.`;
-      const remove = command('If it is gone for good, remove it:', 'nodeboot', 'etcd', 'remove', labelOf(member));
+      const remove = command('If it is permanently gone, remove it:', 'nodeboot', 'etcd', 'remove', labelOf(member));
       return member.learner
         ? warningFinding('etcd-learner-pending', cause, { remedies: [advice('Run its join command again.'), remove] })
         : errorFinding('etcd-member-dead', cause, { evidence, remedies: [remove] });
@@ -55,10 +55,10 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
 
 function describeMember(member: MemberHealth): string {
   const states = {
-    healthy: member.learner ? 'is a learner, with no vote' : 'is healthy',
-    'no-leader': 'sees no leader',
-    unreachable: `does not answer (${member.error?.message})`,
-    unstarted: 'was added and has never started',
+    healthy: member.learner ? 'is a non-voting learner' : 'is healthy',
+    'no-leader': 'has no leader',
+    unreachable: `is unreachable (${member.error?.message})`,
+    unstarted: 'was added but has never started',
   };
   return `${labelOf(member)} at ${member.peerUrls.join(',')} ${states[member.state]}`;
 }

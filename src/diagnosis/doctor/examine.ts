@@ -25,95 +25,75 @@ import { findStrayManifests } from './stray-manifests.ts';
 export interface Examination {
   name: string;
   findings: Finding[];
-  /** Why it was not looked at. */
+  /** Why it was skipped. */
   skipped?: string;
 }
 
-/** Findings, or the reason for having none. */
-type Look = () => Promise<Finding[] | string> | Finding[] | string;
+/** Findings, or the reason for skipping. */
+type Result = Finding[] | string;
 
-/** Looks at all areas side by side, and lists them from the root causes up. It changes nothing. */
-export async function examineNode(
-  context: Context,
-  patient: DoctorContext,
-  kubeconfig?: string,
-): Promise<Examination[]> {
-  const examine = (name: string, look: Look): Promise<Examination> => attempt(context, name, look);
-  const isWell = async (area: Promise<Examination>): Promise<boolean> => !(await area).findings.some(isError);
-  const isControlPlane = patient.node.role === 'control-plane';
-  const log = await readKubeletLog(patient);
+const ON_WORKER = 'this is a worker';
+const RUNTIME_DOWN = 'the runtime is down';
 
-  const runtime = examine('runtime', () => examineRuntime(patient));
-  const withRuntime =
-    (look: Look): Look =>
-    async () =>
-      (await isWell(runtime)) ? look() : 'the runtime is down';
-  const kubelet = examine('kubelet', () => examineKubelet(patient, log));
-  const staticPods = examine(
-    'static-pods',
-    isControlPlane
-      ? withRuntime(async () => examineStaticPods(patient, log, await isWell(kubelet)))
-      : () => 'a worker has none',
-  );
+/** Examines all areas concurrently, and lists them with the root causes first. It changes nothing. */
+export async function examineNode(context: DoctorContext, kubeconfig?: string): Promise<Examination[]> {
+  const examine = (name: string, run: () => Promise<Result> | Result): Promise<Examination> =>
+    attempt(context, name, run);
+  const isHealthy = async (area: Promise<Examination>): Promise<boolean> => !(await area).findings.some(isError);
+  const isControlPlane = context.node.role === 'control-plane';
+  const log = await readKubeletLog(context);
 
-  const reached = reachApi(context, patient, kubeconfig).catch((error: unknown): ApiState => {
+  const runtime = examine('runtime', () => examineRuntime(context));
+  const kubelet = examine('kubelet', () => examineKubelet(context, log));
+  const staticPods = examine('static-pods', async () => {
+    if (!isControlPlane) return ON_WORKER;
+    return (await isHealthy(runtime)) ? examineStaticPods(context, log, await isHealthy(kubelet)) : RUNTIME_DOWN;
+  });
+
+  const reached = reachApi(context, kubeconfig).catch((error: unknown): ApiState => {
     if (error instanceof Failure) return { findings: error.findings };
     throw error;
   });
-  const withApi =
-    (look: (view: ClusterView) => ReturnType<Look>): Look =>
-    async () => {
-      const { view } = await reached;
-      return view ? look(view) : 'the API is down';
-    };
-  const api = examine('api', async () => {
+  const examineApi = async (): Promise<Result> => {
     const { view, findings } = await reached;
-    const causes = await Promise.all([runtime, kubelet, staticPods].map(isWell));
+    const causes = await Promise.all([runtime, kubelet, staticPods].map(isHealthy));
     const isSymptom = isControlPlane && !view && causes.includes(false);
     return isSymptom ? 'it is down, for the reasons above' : findings;
-  });
+  };
+  const withApi = (name: string, run: (view: ClusterView) => Promise<Result>): Promise<Examination> =>
+    examine(name, async () => {
+      const { view } = await reached;
+      return view ? run(view) : 'the API is down';
+    });
 
-  return withoutRepeats(
-    await Promise.all([
-      examine('address', () => examineAddress(patient)),
-      examine('certificates', () => examineCertificates(patient)),
-      runtime,
-      examine('host', () => examineHost(context, patient)),
-      kubelet,
-      examine('manifests', () => findStrayManifests(patient.host)),
-      staticPods,
-      examine('etcd', async () =>
-        isControlPlane ? ((await examineEtcd(patient)) ?? 'no member answers') : 'a worker has none',
-      ),
-      api,
-      examine(
-        'node',
-        withApi(async (view) =>
-          (await isWell(kubelet)) ? examineNodeObject(patient, view, log) : 'the kubelet is down',
-        ),
-      ),
-      examine(
-        'pod-network',
-        withRuntime(() => examinePodNetwork(patient, log)),
-      ),
-      examine(
-        'workloads',
-        withApi((view) => examineWorkloads(patient, view)),
-      ),
-      examine(
-        'storage',
-        withApi((view) => (view.scope === 'cluster' ? examineStorage(view) : 'it takes --kubeconfig')),
-      ),
-    ]),
-  );
+  const examinations = await Promise.all([
+    examine('address', () => examineAddress(context)),
+    examine('certificates', () => examineCertificates(context)),
+    runtime,
+    examine('host', () => examineHost(context)),
+    kubelet,
+    examine('manifests', () => findStrayManifests(context.host)),
+    staticPods,
+    examine('etcd', async () => (isControlPlane ? ((await examineEtcd(context)) ?? 'no member responds') : ON_WORKER)),
+    examine('api', examineApi),
+    withApi('node', async (view) =>
+      (await isHealthy(kubelet)) ? examineNodeObject(context, view, log) : 'the kubelet is down',
+    ),
+    examine('pod-network', async () => ((await isHealthy(runtime)) ? examinePodNetwork(context, log) : RUNTIME_DOWN)),
+    withApi('workloads', (view) => examineWorkloads(context, view)),
+    withApi('storage', async (view) =>
+      view.scope === 'cluster' ? examineStorage(view) : 'needs --kubeconfig with admin credentials',
+    ),
+  ]);
+  return withoutRepeats(examinations);
 }
 
-async function examineRuntime(patient: DoctorContext): Promise<Finding[]> {
+async function examineRuntime(context: DoctorContext): Promise<Finding[]> {
   try {
-    await patient.cri.version();
+    await context.cri.version();
     return [];
   } catch (error) {
-    if (error instanceof CriError) return [await explainRuntime(patient, error)];
+    if (error instanceof CriError) return [await explainRuntime(context, error)];
     throw error;
   }
 }
@@ -125,26 +105,26 @@ async function examineWorkloads({ node }: DoctorContext, view: ClusterView): Pro
   return [...(dns.finding ? [dns.finding] : []), ...stuck, ...crashing, ...examineHostPaths(view, pods)];
 }
 
-/** A doctor is called to broken nodes, so one area that cannot be read must not hide the others. */
-async function attempt({ host }: Context, name: string, look: Look): Promise<Examination> {
+/** On a broken node, one area that cannot be read must not hide the others. */
+async function attempt({ host }: Context, name: string, run: () => Promise<Result> | Result): Promise<Examination> {
   try {
-    const result = await look();
+    const result = await run();
     return typeof result === 'string' ? { name, findings: [], skipped: result } : { name, findings: result };
   } catch (error) {
     host.signal.throwIfAborted();
     return {
       name,
-      findings: [warningFinding('doctor-incomplete', `Could not examine "${name}": ${messageOf(error)}`)],
+      findings: [warningFinding('doctor-incomplete', `Could not check "${name}": ${messageOf(error)}`)],
     };
   }
 }
 
-/** The host's checks meet some of the same troubles, such as a runtime that is down. */
+/** The host checks find some of the same problems, such as a runtime that is down. */
 function withoutRepeats(examinations: Examination[]): Examination[] {
-  const told = new Set(
+  const reported = new Set(
     examinations.filter(({ name }) => name !== 'host').flatMap(({ findings }) => findings.map(({ id }) => id)),
   );
   return examinations.map((area) =>
-    area.name === 'host' ? { ...area, findings: area.findings.filter(({ id }) => !told.has(id)) } : area,
+    area.name === 'host' ? { ...area, findings: area.findings.filter(({ id }) => !reported.has(id)) } : area,
   );
 }

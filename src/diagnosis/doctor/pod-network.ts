@@ -7,17 +7,17 @@ import type { DoctorContext } from './context.ts';
 const DEFAULT_CONF_DIR = '/etc/cni/net.d';
 const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network sandbox)/;
 
-export async function examinePodNetwork(patient: DoctorContext, log: KubeletLog): Promise<Finding[]> {
-  const { networkReady, settings } = await patient.cri.status();
-  if (networkReady?.status !== false) return failingPlugin(patient, log);
+export async function examinePodNetwork(context: DoctorContext, log: KubeletLog): Promise<Finding[]> {
+  const { networkReady, settings } = await context.cri.status();
+  if (networkReady?.status !== false) return failingPlugin(context, log);
 
   const directory = settings.cniConfDir ?? DEFAULT_CONF_DIR;
-  const names = (await patient.host.files.list(directory)).filter((name) => /\.(conf|conflist|json)$/.test(name));
-  const evidence = [{ source: patient.cri.socket, lines: [networkReady.message] }];
+  const names = (await context.host.files.list(directory)).filter((name) => /\.(conf|conflist|json)$/.test(name));
+  const evidence = [{ source: context.cri.socket, lines: [networkReady.message] }];
   if (names.length === 0) {
-    const cause = `No pod network is installed: ${directory} holds no configuration. Until there is one, the node is NotReady and CoreDNS is Pending.`;
+    const cause = `No pod network is installed: ${directory} has no CNI configuration. Until it does, the node is NotReady and CoreDNS is Pending.`;
     const remedies = [
-      advice('Install a CNI add-on. If the cluster has one, see why its pod does not run on this node.'),
+      advice('Install a CNI add-on. If the cluster has one, check why its pod is not running on this node.'),
     ];
     return [warningFinding('cni-not-installed', cause, { evidence, remedies })];
   }
@@ -25,28 +25,32 @@ export async function examinePodNetwork(patient: DoctorContext, log: KubeletLog)
   return [errorFinding('cni-not-working', cause, { evidence, remedies: [advice('Correct or remove that file.')] })];
 }
 
-/** A plugin that is configured and fails shows only when a pod is to get its address. */
-async function failingPlugin(patient: DoctorContext, log: KubeletLog): Promise<Finding[]> {
+/** A broken plugin shows only when a pod needs its network. */
+async function failingPlugin(context: DoctorContext, log: KubeletLog): Promise<Finding[]> {
   const entry = log.entries.findLast(
     ({ fields }) => fields.pod && fields.podUID && NETWORK_FAILURE.test(fields.err ?? ''),
   );
   if (!entry) return [];
-  const sandboxes = await patient.cri.listSandboxes();
+  const sandboxes = await context.cri.listSandboxes();
   const isOver = sandboxes.some(({ ready, uid }) => ready && uid === entry.fields.podUID);
-  const isGone = !(await patient.host.files.exists(`/var/lib/kubelet/pods/${entry.fields.podUID}`));
+  const isGone = !(await context.host.files.exists(`/var/lib/kubelet/pods/${entry.fields.podUID}`));
   if (isOver || isGone) return [];
   const error = entry.fields.err ?? '';
   return [
-    await componentFinding(patient, {
+    await componentFinding(context, {
       component: 'kubelet',
       id: 'cni-not-working',
-      what: `cannot give the pod ${entry.fields.pod} its network`,
-      words: error.slice(Math.max(error.indexOf('plugin type='), error.search(NETWORK_FAILURE))).replaceAll('\\', ''),
+      what: `cannot set up the network of the pod ${entry.fields.pod}`,
+      errorText: error
+        .slice(Math.max(error.indexOf('plugin type='), error.search(NETWORK_FAILURE)))
+        .replaceAll('\\', ''),
       evidence: { source: log.source, lines: entry.lines },
       fallback: [
-        advice("Check the CNI add-on's pod on this node, and for links and files that an earlier cluster left."),
+        advice(
+          "Check the CNI add-on's pod on this node, and look for interfaces and files left over from an earlier cluster.",
+        ),
       ],
-      look: READ_KUBELET_LOG,
+      logHint: READ_KUBELET_LOG,
     }),
   ];
 }

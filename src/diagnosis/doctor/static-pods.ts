@@ -11,87 +11,87 @@ import type { KubeletLog } from '../components/kubelet-log.ts';
 import { askProbe, readPodManifest, type Manifest } from '../components/manifest.ts';
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
-import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unwell.ts';
+import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unhealthy.ts';
 import type { DoctorContext } from './context.ts';
 
-interface Ailment {
+interface PodProblem {
   finding: Finding;
-  /** Whether it would remain if all that the pod depends on were well. */
-  ownFault: boolean;
+  /** Whether it would remain if the pod's dependencies were healthy. */
+  isRootCause: boolean;
 }
 
 /** A container this young may still be starting, or be about to repeat its predecessor's exit. */
 const YOUNG_MS = 60_000;
 
-/** Each static pod that is unwell, but for those that merely suffer from one that they depend on. */
+/** Reports each unhealthy static pod, unless an unhealthy dependency explains it. */
 export async function examineStaticPods(
-  patient: DoctorContext,
+  context: DoctorContext,
   log: KubeletLog,
   kubeletRuns: boolean,
 ): Promise<Finding[]> {
-  const pods = await listSystemPods(patient.cri);
-  const ailments = await Promise.all(STATIC_PODS.map((name) => ailmentOf(patient, name, pods, log)));
+  const pods = await listSystemPods(context.cri);
+  const problems = await Promise.all(STATIC_PODS.map((name) => problemOf(context, name, pods, log)));
   const isDown = (name: StaticPodName): boolean => {
-    const ailment = ailments[STATIC_PODS.indexOf(name)];
-    return ailment !== undefined && isError(ailment.finding);
+    const problem = problems[STATIC_PODS.indexOf(name)];
+    return problem !== undefined && isError(problem.finding);
   };
   return STATIC_PODS.flatMap((name, index) => {
-    const ailment = ailments[index];
-    const isExcused = !kubeletRuns || DEPENDENCIES[name].some(isDown);
-    return ailment && (ailment.ownFault || !isExcused) ? ailment.finding : [];
+    const problem = problems[index];
+    const isExplained = !kubeletRuns || DEPENDENCIES[name].some(isDown);
+    return problem && (problem.isRootCause || !isExplained) ? problem.finding : [];
   });
 }
 
-async function ailmentOf(
-  patient: DoctorContext,
+async function problemOf(
+  context: DoctorContext,
   name: StaticPodName,
   pods: SystemPods,
   log: KubeletLog,
-): Promise<Ailment | undefined> {
-  const manifest = await readPodManifest(patient.host, name);
-  if (!manifest) return isExpected(patient, name) ? { finding: manifestMissing(name), ownFault: true } : undefined;
+): Promise<PodProblem | undefined> {
+  const manifest = await readPodManifest(context.host, name);
+  if (!manifest) return isExpected(context, name) ? { finding: manifestMissing(name), isRootCause: true } : undefined;
 
   const { current, former } = containersOf(pods, name, manifest);
-  const startError = startErrorsOf(log.entries, name, patient.nodeName).at(-1);
+  const startError = startErrorsOf(log.entries, name, context.nodeName).at(-1);
   // A manifest that was copied or touched keeps its pod, which then merely looks older than it.
-  const isRefused = startError?.id === 'pod-manifest-refused' && !patient.node.manifests[name];
-  // One that was created and never started, as when the kubelet is stopped just then, tells nothing.
+  const isRefused = startError?.id === 'pod-manifest-refused' && !context.node.manifests[name];
+  // Skip containers that were created but never started, as happens if the kubelet stops at that moment.
   const own = (current.length > 0 || isRefused ? current : former).filter(
     (container) => container.name === name && container.state !== 'created',
   );
   const [latest, previous] = own;
-  if (latest?.state === 'running') return whileRunning(patient, name, manifest, latest, previous);
+  if (latest?.state === 'running') return whileRunning(context, name, manifest, latest, previous);
 
-  const exit = latest && (await readExit(patient, latest.id));
-  if (startError && (!exit || exit.nature === 'stopped' || current.length === 0)) {
-    return { finding: await explainStartError(patient, name, startError, log.source), ownFault: true };
+  const exit = latest && (await readExit(context, latest.id));
+  if (startError && (!exit || exit.kind === 'stopped' || current.length === 0)) {
+    return { finding: await explainStartError(context, name, startError, log.source), isRootCause: true };
   }
   if (!exit) {
-    const finding = (await explainOtherDirectory(patient, log)) ?? (await explainAbsence(patient, name, log));
-    return { finding, ownFault: false };
+    const finding = (await explainOtherDirectory(context, log)) ?? (await explainAbsence(context, name, log));
+    return { finding, isRootCause: false };
   }
-  const finding = await explainExit(patient, name, exit, exit.status.attempt + 1);
-  return { finding, ownFault: exit.nature === 'configuration' };
+  const finding = await explainExit(context, name, exit, exit.status.attempt + 1);
+  return { finding, isRootCause: exit.kind === 'configuration' };
 }
 
 async function whileRunning(
-  patient: DoctorContext,
+  context: DoctorContext,
   name: StaticPodName,
   { probeUrl: url }: Manifest,
   container: Container,
   previous: Container | undefined,
-): Promise<Ailment | undefined> {
-  const isYoung = patient.host.clock.now() - container.createdMs < YOUNG_MS;
-  const answer = url === undefined ? undefined : await askProbe(patient.host, url);
-  const exit = isYoung && previous ? await readExit(patient, previous.id) : undefined;
-  if (exit && exit.nature !== 'stopped' && (exit.nature !== 'passing' || !answer?.ok)) {
-    // It may have been mended since, or be on its way to the same end.
-    const finding = await explainExit(patient, name, exit, exit.status.attempt + 1);
-    return { finding: answer?.ok || exit.status.attempt === 0 ? asWarning(finding) : finding, ownFault: false };
+): Promise<PodProblem | undefined> {
+  const isYoung = context.host.clock.now() - container.createdMs < YOUNG_MS;
+  const answer = url === undefined ? undefined : await askProbe(context.host, url);
+  const exit = isYoung && previous ? await readExit(context, previous.id) : undefined;
+  if (exit && exit.kind !== 'stopped' && (exit.kind !== 'transient' || !answer?.ok)) {
+    // It may have been fixed since, or be about to exit again.
+    const finding = await explainExit(context, name, exit, exit.status.attempt + 1);
+    return { finding: answer?.ok || exit.status.attempt === 0 ? asWarning(finding) : finding, isRootCause: false };
   }
   if (!url || !answer || answer.ok) return undefined;
-  const finding = await explainProbe(patient, name, container, { url, answer });
-  return { finding: isYoung && !isRefusal(answer) ? asWarning(finding) : finding, ownFault: isRefusal(answer) };
+  const finding = await explainProbe(context, name, container, { url, answer });
+  return { finding: isYoung && !isRefusal(answer) ? asWarning(finding) : finding, isRootCause: isRefusal(answer) };
 }
 
 function isExpected({ node }: DoctorContext, name: StaticPodName): boolean {
@@ -104,6 +104,6 @@ function isExpected({ node }: DoctorContext, name: StaticPodName): boolean {
 
 function manifestMissing(name: StaticPodName): Finding {
   return errorFinding('manifest-missing', `${TITLES[name]} has no manifest: ${manifestPath(name)} is missing.`, {
-    remedies: [advice('Put it back, or run the init or join command of this node again, which makes what is missing.')],
+    remedies: [advice('Restore it, or run the init or join command again to recreate it.')],
   });
 }

@@ -24,8 +24,10 @@ export async function findStrayManifests({ files }: Host, only?: readonly string
   return [...byPod].flatMap(([pod, [original, ...copies]]) =>
     copies.map(({ path, document }) => {
       const same = sameMeaning(document, original?.document);
-      const harm = same ? 'It will hide the next change to that file' : 'They differ, and the kubelet may run either';
-      const cause = `${path} is a second manifest for the pod ${pod}, beside ${original?.path}. ${harm}.`;
+      const effect = same
+        ? 'It can override the next change to that file'
+        : 'They differ, and the kubelet may run either';
+      const cause = `${path} is a second manifest for the pod ${pod}, in addition to ${original?.path}. ${effect}.`;
       return (same ? warningFinding : errorFinding)('manifest-stray-copy', cause, {
         remedies: [command('Move it out of that directory:', 'mv', '-n', path, `${KUBERNETES_DIR}/`)],
       });

@@ -11,7 +11,7 @@ export function withCriPlugin(config: string): string | undefined {
   );
 }
 
-/** A table under another version's name is ignored without a word, so the file's `version` decides. */
+/** A table under another version's name is silently ignored, so the file's `version` decides. */
 function criTable(version: unknown): string {
   if (version === undefined || version === 1) return 'cri';
   return version === 2 ? 'io.containerd.grpc.v1.cri' : 'io.containerd.cri.v1.runtime';

@@ -1,47 +1,46 @@
-import type { Context } from '../../host/context.ts';
 import { codeOf, Failure, messageOf } from '../../model/failure.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import type { Remedy } from '../../model/remedy.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { Inspection } from '../checks/check.ts';
+import type { CheckContext } from '../checks/context.ts';
 import { withCgroupDriver, withCriPlugin } from './containerd-config.ts';
-import { Declined, type FixContext } from './fix.ts';
+import { Declined, type FixContext } from './context.ts';
 import { disableSwap, loadModule, setSysctl, shareMounts } from './kernel.ts';
 import { enableRuntime, reconfigureContainerd } from './runtime.ts';
 
 interface Fix {
   /** Follows "did not". */
-  aim: string;
+  action: string;
   touchesRuntime?: boolean;
   run(context: FixContext): Promise<void>;
 }
 
-/** The remedies that are safe to carry out unasked. */
+/** The remedies that are safe to apply automatically. */
 function fixFor(remedy: Remedy): Fix | undefined {
   switch (remedy.kind) {
     case 'load-module':
-      return { aim: `load ${remedy.module}`, run: (context) => loadModule(context, remedy) };
+      return { action: `load ${remedy.module}`, run: (context) => loadModule(context, remedy) };
     case 'persist-sysctl':
-      return { aim: `set ${remedy.key}`, run: (context) => setSysctl(context, remedy) };
+      return { action: `set ${remedy.key}`, run: (context) => setSysctl(context, remedy) };
     case 'share-mounts':
-      return { aim: 'make the mounts shared', run: shareMounts };
+      return { action: 'make the mounts shared', run: shareMounts };
     case 'disable-swap':
-      return { aim: 'turn off swap', run: disableSwap };
+      return { action: 'turn off swap', run: disableSwap };
     case 'enable-service':
       return {
-        aim: `start ${remedy.service}`,
+        action: `start ${remedy.service}`,
         touchesRuntime: true,
         run: (context) => enableRuntime(context, remedy.service),
       };
     case 'enable-cri-plugin':
       return {
-        aim: "turn on containerd's CRI plugin",
+        action: "enable containerd's CRI plugin",
         touchesRuntime: true,
         run: (context) => reconfigureContainerd(context, remedy.configFile, withCriPlugin),
       };
     case 'set-cgroup-driver':
       return {
-        aim: `give containerd the ${remedy.driver} cgroup driver`,
+        action: `set containerd's cgroup driver to ${remedy.driver}`,
         touchesRuntime: true,
         async run(context) {
           const handler = (await context.runtime()).status?.settings.handler;
@@ -58,16 +57,14 @@ export function isFixable(remedy: Remedy): boolean {
   return fixFor(remedy) !== undefined;
 }
 
-/** Carries out `--fix`. It tries each remedy once, so checking and mending in turn comes to an end. */
+/** Applies `--fix`. It tries each remedy once, so the loop of checking and fixing always ends. */
 export class Fixer {
-  readonly #context: Context;
   readonly #installed: InstalledFiles;
   /** By aim: whether it worked. */
   readonly #tried = new Map<string, boolean>();
-  readonly #mended: Finding[] = [];
+  readonly #fixed: Finding[] = [];
 
-  constructor(context: Context, installed: InstalledFiles) {
-    this.#context = context;
+  constructor(installed: InstalledFiles) {
     this.#installed = installed;
   }
 
@@ -76,36 +73,35 @@ export class Fixer {
   }
 
   hasFixed({ id, check }: Finding): boolean {
-    return this.#mended.some((finding) => finding.id === id && finding.check === check);
+    return this.#fixed.some((finding) => finding.id === id && finding.check === check);
   }
 
-  /** Tells whether anything was tried, so that the checks must run again. */
-  async mend(inspection: Inspection, findings: Finding[]): Promise<boolean> {
-    const { progress, report, waiting } = this.#context;
-    const context = { ...inspection, progress, report, waiting, installed: this.#installed };
+  /** Returns whether anything was tried, in which case the checks must run again. */
+  async fix(checked: CheckContext, findings: Finding[]): Promise<boolean> {
+    const context = { ...checked, installed: this.#installed };
     const before = this.#tried.size;
     const runtimeIsOurs = !findings.some(({ id }) => id === 'runtime-outside-host');
     for (const finding of findings) {
       const fixes = finding.remedies.flatMap((remedy) => fixFor(remedy) ?? []);
       if (fixes.length === 0 || (!runtimeIsOurs && fixes.some(({ touchesRuntime }) => touchesRuntime))) continue;
-      if (await this.#carryOut(context, fixes)) this.#mended.push(finding);
+      if (await this.#apply(context, fixes)) this.#fixed.push(finding);
     }
     return this.#tried.size > before;
   }
 
   /** A finding's later remedies build on its earlier ones, as a module's sysctl does. */
-  async #carryOut(context: FixContext, fixes: Fix[]): Promise<boolean> {
+  async #apply(context: FixContext, fixes: Fix[]): Promise<boolean> {
     for (const fix of fixes) {
-      if (!this.#tried.has(fix.aim)) this.#tried.set(fix.aim, await attempt(context, fix));
-      if (!this.#tried.get(fix.aim)) return false;
+      if (!this.#tried.has(fix.action)) this.#tried.set(fix.action, await attempt(context, fix));
+      if (!this.#tried.get(fix.action)) return false;
     }
     return true;
   }
 }
 
-/** A fix that fails leaves its finding standing, which is then judged like any other. */
+/** If a fix fails, its finding remains and is handled like any other. */
 async function attempt(context: FixContext, fix: Fix): Promise<boolean> {
-  context.progress(`--fix: ${fix.aim}`);
+  context.progress(`--fix: ${fix.action}`);
   try {
     await fix.run(context);
     return true;
@@ -113,7 +109,7 @@ async function attempt(context: FixContext, fix: Fix): Promise<boolean> {
     context.host.signal.throwIfAborted();
     if (!(error instanceof Declined || error instanceof Failure || codeOf(error))) throw error;
     const evidence = error instanceof Failure ? error.findings.flatMap((finding) => finding.evidence) : [];
-    const cause = `--fix did not ${fix.aim}: ${messageOf(error).replace(/\.$/, '')}.`;
+    const cause = `--fix did not ${fix.action}: ${messageOf(error).replace(/\.$/, '')}.`;
     context.report(warningFinding('fix-declined', cause, { evidence }));
     return false;
   }

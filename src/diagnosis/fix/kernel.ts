@@ -1,8 +1,8 @@
 import type { HostSetting } from '../../model/service.ts';
 import { sysctlPath } from '../checks/kernel-settings.ts';
-import { describeBytes, memoryFigure } from '../checks/resources.ts';
+import { describeBytes, readMeminfo } from '../checks/resources.ts';
 import { activeSwap } from '../checks/swap.ts';
-import { Declined, editFile, listChange, type FixContext } from './fix.ts';
+import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const FSTAB = '/etc/fstab';
 /** What must still be free once the swap's contents are back in memory. */
@@ -10,8 +10,8 @@ const SPARE_BYTES = 128 << 20;
 
 type Setting<Kind> = Extract<HostSetting, { kind: Kind }>;
 
-// A setting is made to last before it is applied. A run that is killed in between then finds the fault again, where
-// the other order would leave a host that is well until it reboots.
+// Each setting is persisted before it is applied. If the run is killed in between, the next one finds the problem
+// again. The other order would leave a host that works only until it reboots.
 
 export async function loadModule(context: FixContext, setting: Setting<'load-module'>): Promise<void> {
   const { processes } = context.host;
@@ -38,9 +38,9 @@ export async function disableSwap(context: FixContext): Promise<void> {
   const { host } = context;
   const areas = await activeSwap(host);
   const used = areas.reduce((sum, { usedBytes }) => sum + usedBytes, 0);
-  const available = (await memoryFigure(host, 'MemAvailable')) ?? 0;
+  const available = (await readMeminfo(host, 'MemAvailable')) ?? 0;
   if (used !== 0 && !(used + SPARE_BYTES <= available)) {
-    throw new Declined(`it holds ${describeBytes(used)}, and only ${describeBytes(available)} of memory is free`);
+    throw new Declined(`${describeBytes(used)} is in use, and only ${describeBytes(available)} of memory is free`);
   }
   const fstab = await host.files.read(FSTAB);
   const edited = fstab?.replace(/^[ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap\b.*$/gm, '# Turned off by nodeboot --fix: $&');

@@ -2,17 +2,17 @@ import { CriError, UNIMPLEMENTED } from '../../cri/error.ts';
 import { listProcesses } from '../../host/process-table.ts';
 import { waitFor } from '../../host/wait.ts';
 import { Failure } from '../../model/failure.ts';
-import { Declined, editFile, listChange, type FixContext } from './fix.ts';
+import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const START_TIMEOUT_MS = 60_000;
 
 export async function enableRuntime(context: FixContext, service: string): Promise<void> {
   const changes = [await context.init.enable(service), await context.init.start(service)];
-  if (changes.includes(true)) listChange(context, `have ${service} run, now and at every boot`);
-  await untilItAnswers(context, service);
+  if (changes.includes(true)) listChange(context, `start ${service}, now and at every boot`);
+  await waitForRuntime(context, service);
 }
 
-/** Puts the file back if containerd does not come up with it. */
+/** Restores the file if containerd does not start with it. */
 export async function reconfigureContainerd(
   context: FixContext,
   path: string,
@@ -31,14 +31,14 @@ export async function reconfigureContainerd(
   await editFile(context, path, after);
   try {
     await init.restart('containerd');
-    await untilItAnswers(context, 'containerd');
+    await waitForRuntime(context, 'containerd');
     listChange(context, 'restart containerd');
   } catch (error) {
     if (!(error instanceof Failure) || host.signal.aborted) throw error;
     if (before === undefined || !editedBefore) await context.installed.uninstall(path);
     else await context.installed.install(path, before, (await host.files.stat(path))?.mode ?? 0o644);
     await init.restart('containerd');
-    throw new Declined(`containerd did not start with the change, so ${path} is as it was`);
+    throw new Declined(`containerd did not start with the change, so ${path} was restored`);
   }
 }
 
@@ -50,11 +50,11 @@ async function runsContainers({ host, cri, runtime }: FixContext): Promise<boole
   );
 }
 
-/** An answer that CRI is off is an answer: the next round of checks deals with it. */
-function untilItAnswers(context: FixContext, service: string): Promise<void> {
+/** "CRI is disabled" counts as a response: the next round of checks handles it. */
+function waitForRuntime(context: FixContext, service: string): Promise<void> {
   let exits = 0;
   return waitFor(context, {
-    what: `${service} to answer`,
+    what: `${service} to respond`,
     timeoutMs: START_TIMEOUT_MS,
     intervalMs: 200,
     async until() {

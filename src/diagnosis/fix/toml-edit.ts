@@ -27,8 +27,8 @@ function dotted(path: string[]): string {
 }
 
 /** The text once for each match, with that one match replaced. */
-function* replacingEach(text: string, shape: RegExp, replace: (match: RegExpExecArray) => string): Generator<string> {
-  for (const match of text.matchAll(shape)) {
+function* replacingEach(text: string, pattern: RegExp, replace: (match: RegExpExecArray) => string): Generator<string> {
+  for (const match of text.matchAll(pattern)) {
     yield text.slice(0, match.index) + replace(match) + text.slice(match.index + match[0].length);
   }
 }
@@ -38,7 +38,7 @@ function firstMeaning(wanted: unknown, candidates: Iterable<string>): string | u
   return undefined;
 }
 
-/** Undefined if the text is no TOML, or the value cannot be set without touching anything else. */
+/** Undefined if the text is not TOML, or the value cannot be set without touching anything else. */
 export function setTomlValue(text: string, path: string[], value: string | number | boolean): string | undefined {
   const document = tryParseToml(text);
   if (document === undefined) return undefined;

@@ -44,7 +44,7 @@ export function parseLog(lines: string[]): LogEntry[] {
 }
 
 /** What an entry says, on one line. */
-export function wordsOf({ message, fields }: LogEntry): string {
+export function textOf({ message, fields }: LogEntry): string {
   const detail = (fields.err ?? fields.message)?.trim().split('\n')[0];
   if (!detail) return message;
   return /^(command failed|Unhandled Error|Error syncing pod, skipping)$/.test(message)

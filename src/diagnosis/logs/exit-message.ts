@@ -1,28 +1,28 @@
-import { wordsOf, type LogEntry } from './entries.ts';
+import { textOf, type LogEntry } from './entries.ts';
 
 /**
  * - `configuration`: it will happen at every start until someone changes something.
- * - `passing`: a timeout, a peer that is away or lost leadership, all of which a slow host brings about.
- * - `unknown`: either, so only repetition tells.
+ * - `transient`: a timeout, an unreachable peer or a lost leader election, all common on a slow host.
+ * - `unknown`: could be either, so it counts only if it repeats.
  */
-export type ErrorKind = 'configuration' | 'passing' | 'unknown';
+export type ErrorKind = 'configuration' | 'transient' | 'unknown';
 
 export interface ExitMessage {
   /** On one line. */
   text: string;
   lines: string[];
-  nature: ErrorKind;
-  /** Whether the program gave them as its reason to exit, or they merely are its last complaint. */
+  kind: ErrorKind;
+  /** Whether the program gave it as its reason to exit. Otherwise it is just the last error logged. */
   final: boolean;
 }
 
 const FINAL_MESSAGE = /^(command failed|failed to (start|run|listen|verify flags)|error (starting|building|running))/i;
-// Errors of the same wording that a running kubelet logs about a pod or a helper, and outlives.
+// Similar errors that the kubelet logs about a pod or a helper without exiting.
 const NOT_FINAL = /^failed to start (container|sandbox|pod|plugin|node shutdown|oom)\b/i;
 const FINAL_PLAIN = /^(panic: |fatal error: |error: |flag provided but not defined|invalid (boolean )?value |exec )/i;
-const PLAIN_COMPLAINT = /\b(error|fail|cannot|can't|unable|denied|not found|no such|invalid|unknown)/i;
+const PLAIN_ERROR = /\b(error|fail|cannot|can't|unable|denied|not found|no such|invalid|unknown)/i;
 
-const PASSING =
+const TRANSIENT =
   /timed out|time-?out\b(?![[=-])|deadline exceeded|context canceled|operation was canceled|leader ?election lost|leadership lost|stopped leading|leader changed|no leader|for learner|connection (refused|reset)|no route to host|network is unreachable|no such host|server misbehaving|\bEOF\b|too many requests|unavailable|unable to handle the request|try again|PostStartHook|could not retrieve cluster information|name .{0,200} is reserved/i;
 const BAD_FLAG =
   /unknown (shorthand )?flag|flag provided but not defined|flag needs an argument|bad flag syntax|invalid (argument|value) "|failed to (parse|validate|verify) .{0,20}flags?|unknown command "/i;
@@ -33,8 +33,8 @@ const BAD_CERTIFICATE = /x509: |tls: (bad|unknown) certificate/;
 export function errorKindOf(text: string): ErrorKind {
   // A flag may have "timeout" in its name.
   if (BAD_FLAG.test(text)) return 'configuration';
-  if (PASSING.test(text.replace(/--[\w-]+/g, ''))) return 'passing';
-  // Rights take a moment to reach a new API server.
+  if (TRANSIENT.test(text.replace(/--[\w-]+/g, ''))) return 'transient';
+  // RBAC permissions take a moment to reach a new API server.
   if (/is forbidden/.test(text)) return 'unknown';
   return BAD_CONFIGURATION.test(text) || BAD_CERTIFICATE.test(text) ? 'configuration' : 'unknown';
 }
@@ -46,24 +46,24 @@ export function isFinal({ level, message }: LogEntry): boolean {
   return level !== 'info' && FINAL_MESSAGE.test(message) && !NOT_FINAL.test(message);
 }
 
-/** Why a program ended, from the log of that one run. Undefined where it ended without a complaint. */
+/** Why a program ended, from the log of that one run. Undefined if it logged no error. */
 export function exitMessage(run: LogEntry[]): ExitMessage | undefined {
   const final = finalEntry(run);
-  if (final) return finalWords(final, run);
+  if (final) return finalMessage(final, run);
   const last = run.findLast(({ level }) => level !== 'plain');
-  const complaint = last ? [last].find(isComplaint) : run.find(({ message }) => PLAIN_COMPLAINT.test(message));
-  if (!complaint) return undefined;
-  const text = wordsOf(complaint);
-  return { text, lines: complaint.lines, nature: errorKindOf(text), final: false };
+  const lastLogged = last ? [last].find(isErrorEntry) : run.find(({ message }) => PLAIN_ERROR.test(message));
+  if (!lastLogged) return undefined;
+  const text = textOf(lastLogged);
+  return { text, lines: lastLogged.lines, kind: errorKindOf(text), final: false };
 }
 
-/** The latest thing that a program, running or not, found wrong. */
-export function lastComplaint(entries: LogEntry[]): LogEntry | undefined {
-  return entries.findLast(isComplaint);
+/** The last error that a program logged, whether or not it is still running. */
+export function lastError(entries: LogEntry[]): LogEntry | undefined {
+  return entries.findLast(isErrorEntry);
 }
 
-function isComplaint({ level, message, fields }: LogEntry): boolean {
-  if (level === 'warning') return fields.err !== undefined || PLAIN_COMPLAINT.test(message);
+function isErrorEntry({ level, message, fields }: LogEntry): boolean {
+  if (level === 'warning') return fields.err !== undefined || PLAIN_ERROR.test(message);
   return level === 'error' || level === 'fatal';
 }
 
@@ -78,18 +78,18 @@ function finalEntry(run: LogEntry[]): LogEntry | undefined {
   return later.length <= 30 ? run[index] : undefined;
 }
 
-function finalWords(final: LogEntry, run: LogEntry[]): ExitMessage {
-  const text = wordsOf(final);
-  const nature = errorKindOf(text);
+function finalMessage(final: LogEntry, run: LogEntry[]): ExitMessage {
+  const text = textOf(final);
+  const kind = errorKindOf(text);
   // A program that cannot use a peer gives up with a bare timeout, and has said why just before.
-  const before = nature === 'passing' ? lastComplaint(run.slice(0, run.indexOf(final)).slice(-10)) : undefined;
-  if (!before || /lead/i.test(text)) return { text, lines: final.lines, nature, final: true };
-  const reason = wordsOf(before);
+  const before = kind === 'transient' ? lastError(run.slice(0, run.indexOf(final)).slice(-10)) : undefined;
+  if (!before || /lead/i.test(text)) return { text, lines: final.lines, kind, final: true };
+  const reason = textOf(before);
   const lines = [...before.lines, ...final.lines];
   const certificate = reason.search(BAD_CERTIFICATE);
   return certificate < 0
-    ? { text, lines, nature, final: true }
-    : { text: `${text}, after ${reason.slice(certificate)}`, lines, nature: 'unknown', final: true };
+    ? { text, lines, kind, final: true }
+    : { text: `${text}, after ${reason.slice(certificate)}`, lines, kind: 'unknown', final: true };
 }
 
 /** Cuts the log of a service into the runs of its program. */
@@ -98,9 +98,9 @@ export function splitRuns(entries: LogEntry[]): { pid?: number; entries: LogEntr
   let over = true;
   for (const entry of entries) {
     const current = runs.at(-1);
-    const startsAnew =
+    const startsNewRun =
       entry.pid === undefined ? over && (entry.level !== 'plain' || isFinal(entry)) : entry.pid !== current?.pid;
-    if (!current || startsAnew) {
+    if (!current || startsNewRun) {
       runs.push({ pid: entry.pid, entries: [entry] });
       over = false;
     } else {

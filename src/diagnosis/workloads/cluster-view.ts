@@ -16,14 +16,14 @@ export interface ClusterView {
   scope: 'cluster' | 'node';
 }
 
-/** Like pods, such as the replicas of a Deployment, which one finding stands for. */
+/** Pods with the same controller, which share one finding. */
 export interface PodGroup {
   pod: Pod;
   others: number;
 }
 
 const PODS = { apiVersion: 'v1', kind: 'Pod' };
-// In a cluster where more than this is wrong, a few examples tell as much as all.
+// In a cluster where more than this is wrong, a few examples are enough.
 const MAX_LISTED = 1000;
 const MAX_FETCHED = 30;
 const MAX_GROUPS = 10;
@@ -64,7 +64,7 @@ function referenceOf({ metadata }: Pick<Pod, 'metadata'>): Reference {
   return { ...PODS, namespace: metadata?.namespace, name: metadata?.name ?? '' };
 }
 
-/** What makes a pod again, or else the pod itself. */
+/** The pod's controller, or else the pod itself. */
 export function ownerOf(pod: Pod): string {
   return pod.metadata?.ownerReferences?.find(({ controller }) => controller)?.uid ?? nameOf(pod);
 }

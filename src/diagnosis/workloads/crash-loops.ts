@@ -12,10 +12,10 @@ import {
 } from './cluster-view.ts';
 import { isSidecar } from './init-containers.ts';
 
-/** How systemd, s6-overlay, BusyBox's init, runit and OpenRC complain of it. */
+/** What systemd, s6-overlay, BusyBox's init, runit and OpenRC print when they are not PID 1. */
 const NOT_PID_1 =
   /alternative telinit implementation|^(tel)?init: required argument missing|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
-/** A container that has lasted this long since its last crash is over it. */
+/** A container that has lasted this long since its last crash has recovered. */
 const RECOVERED_MS = 60_000;
 
 export function explainCrashLoops(view: ClusterView, pods: Pod[]): Promise<Finding[]> {
@@ -43,25 +43,25 @@ async function explain(view: ClusterView, group: PodGroup, now: number): Promise
   const container = crashingContainer(pod, now) as ContainerStatus;
   const log = await lastLines(view, pod, container);
   const evidence = evidenceIfAny(log);
-  const look: Remedy = { kind: 'inspect', argv: kubectl(pod, ['logs'], '-c', container.name) };
+  const logHint: Remedy = { kind: 'inspect', argv: kubectl(pod, ['logs'], '-c', container.name) };
   const subject = `The container ${container.name} of the pod ${describeGroup(group)}`;
   if (log.lines.some((line) => NOT_PID_1.test(line))) {
     const [why, fix] = whoIsPid1(pod);
-    const cause = `${subject} runs an init of its own, which works only as PID 1, but ${why}.`;
-    return warningFinding('workload-init-not-pid-1', cause, { evidence, remedies: [advice(fix), look] });
+    const cause = `${subject} runs its own init system, which works only as PID 1, but ${why}.`;
+    return warningFinding('workload-init-not-pid-1', cause, { evidence, remedies: [advice(fix), logHint] });
   }
 
   const ended = container.state?.terminated ?? container.lastState?.terminated;
   const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason})`;
   const finished = (pod.spec?.initContainers ?? []).map(({ name }) => name).filter((name) => !isSidecar(pod, name));
-  if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`, { evidence, remedies: [look] });
+  if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`, { evidence, remedies: [logHint] });
   const cause = `${how}. Its init containers (${finished.join(', ')}) have finished, and do not run again when a container restarts.`;
   return warningFinding('workload-crash-after-init', cause, {
     evidence,
     remedies: [
       runInitAgain(pod),
-      advice("What must happen before every start belongs in the container's own command."),
-      look,
+      advice("Move steps that must run before every start into the container's own command."),
+      logHint,
     ],
   });
 }
@@ -70,11 +70,11 @@ function whoIsPid1({ spec }: Pod): [why: string, fix: string] {
   const orElse = "or set the container's command to the program itself";
   if (spec?.shareProcessNamespace) {
     return [
-      'with shareProcessNamespace that is the pause process',
+      'with shareProcessNamespace, PID 1 is the pause process',
       `Remove shareProcessNamespace from the pod, ${orElse}.`,
     ];
   }
-  if (spec?.hostPID) return ["with hostPID that is the host's init", `Remove hostPID from the pod, ${orElse}.`];
+  if (spec?.hostPID) return ["with hostPID, PID 1 is the host's init", `Remove hostPID from the pod, ${orElse}.`];
   return ['another process of the container starts it', `Have the entrypoint exec the init, ${orElse}.`];
 }
 
@@ -82,8 +82,8 @@ function runInitAgain(pod: Pod): Remedy {
   const owner = pod.metadata?.ownerReferences?.find(({ controller }) => controller);
   const text = 'Only a new pod runs them again.';
   return owner && owner.kind !== 'Node'
-    ? command(`${text} Delete this one, and its ${owner.kind} makes another:`, ...kubectl(pod, ['delete', 'pod']))
+    ? command(`${text} Delete this one, and its ${owner.kind} creates another:`, ...kubectl(pod, ['delete', 'pod']))
     : advice(
-        `${text} Nothing owns this one, so delete it and create it again: kubectl replace --force -f ITS-MANIFEST.`,
+        `${text} This pod has no controller, so delete it and create it again: kubectl replace --force -f ITS-MANIFEST.`,
       );
 }

@@ -23,20 +23,20 @@ const podsOf = (label: string): Remedy => ({
   argv: ['kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`],
 });
 
-/** Follows the way of a query from this host: the Service, its endpoints, the route to them, and their answer. */
+/** Follows the path of a query from this host: the Service, its endpoints, the route to them, and their answer. */
 export async function examineDns({ host, api }: ClusterView, dnsDomain: string): Promise<DnsState> {
   const [service, endpoints] = await Promise.all([
     api.get<Service>(systemRef('Service', 'kube-dns')),
     api.get<Endpoints>(systemRef('Endpoints', 'kube-dns')),
   ]);
   const clusterIp = service?.spec?.clusterIP;
-  // A cluster may do without it, so this is only told of a pod that is stuck.
+  // Cluster DNS is optional, so this is reported only for a pod that is stuck.
   if (!clusterIp) return { works: false, summary: 'There is no cluster DNS: the Service kube-dns does not exist.' };
 
   const addresses = (endpoints?.subsets ?? []).flatMap((subset) => subset.addresses ?? []).map(({ ip }) => ip);
   if (addresses.length === 0) {
     return broken('dns-no-endpoints', 'Cluster DNS has no endpoints: no CoreDNS pod is ready.', {
-      remedies: [advice('CoreDNS needs a pod network, and takes some seconds once there is one.'), podsOf('kube-dns')],
+      remedies: [advice('CoreDNS needs a pod network, and then takes a few seconds to start.'), podsOf('kube-dns')],
     });
   }
 
@@ -52,7 +52,7 @@ export async function examineDns({ host, api }: ClusterView, dnsDomain: string):
     {
       evidence: await firewallRules(host, clusterIp),
       remedies: [
-        advice('Check that kube-proxy runs on this node, and that no firewall drops that address.'),
+        advice('Check that kube-proxy is running on this node, and that no firewall drops that address.'),
         podsOf('kube-proxy'),
       ],
     },
@@ -99,7 +99,9 @@ async function explainSilence(host: Host, address: string): Promise<DnsState> {
     return broken('dns-no-route', `Cluster DNS cannot be reached: this host has no route to its pod ${address}.`, {
       evidence: said,
       remedies: [
-        advice('The pod network makes these routes: check that its pods run on this node and on that of CoreDNS.'),
+        advice(
+          'The pod network creates these routes: check that its pods are running on this node and on the CoreDNS node.',
+        ),
         { kind: 'inspect', argv: ['ip', 'route', 'get', address] },
       ],
     });
@@ -112,7 +114,7 @@ async function explainSilence(host: Host, address: string): Promise<DnsState> {
   });
 }
 
-/** This host's packet rules that stop DNS or that address by name. Those of kube-proxy are no firewall. */
+/** This host's packet rules that stop DNS or that address by name. kube-proxy's rules do not count. */
 async function firewallRules({ processes }: Host, address: string): Promise<Evidence[]> {
   for (const argv of [['nft', 'list', 'ruleset'], ['iptables-save']]) {
     const { stdout } = await processes.query(argv, { timeoutMs: 5000 });

@@ -22,7 +22,7 @@ export function explainStuckInInit(view: ClusterView, pods: Pod[], dns: DnsState
   const now = view.host.clock.now();
   const stuck = pods.filter((pod) => {
     const container = blockingContainer(pod);
-    return container && howItIs(container, now) !== undefined;
+    return container && describeState(container, now) !== undefined;
   });
   return Promise.all(groupPods(stuck).map((group) => explain(view, group, dns)));
 }
@@ -39,8 +39,8 @@ function blockingContainer(pod: Pod): ContainerStatus | undefined {
   );
 }
 
-/** Undefined for one that is merely at work. */
-function howItIs({ state, lastState, restartCount }: ContainerStatus, now: number): string | undefined {
+/** Undefined if it is running normally. */
+function describeState({ state, lastState, restartCount }: ContainerStatus, now: number): string | undefined {
   const ended = state?.terminated ?? lastState?.terminated;
   if (ended) return `${restartCount > 0 ? 'keeps failing' : 'has failed'} with exit status ${ended.exitCode}`;
   if (state?.running) {
@@ -58,15 +58,15 @@ async function explain(view: ClusterView, group: PodGroup, dns: DnsState): Promi
   const container = blockingContainer(pod) as ContainerStatus;
   const log = await lastLines(view, pod, container);
   const said = log.lines.join('\n');
-  const how = howItIs(container, view.host.clock.now());
+  const how = describeState(container, view.host.clock.now());
   const cause = `The pod ${describeGroup(group)} is stuck in Init: its init container ${container.name} ${how}.`;
   const hints = !dns.works
-    ? [`If ${container.name} waits for a name, mend cluster DNS first.`]
+    ? [`If ${container.name} waits for a name, fix cluster DNS first.`]
     : DNS_DENIAL.test(said)
       ? ['DNS answers that the name does not exist: create that Service, or correct its name or namespace.']
       : DNS_SILENCE.test(said)
         ? [
-            'The pod cannot resolve a name. Check that the Service exists. If it does, a firewall on forwarded packets, a NetworkPolicy or a missing br_netfilter keeps the pod from DNS.',
+            'The pod cannot resolve a name. Check that the Service exists. If it does, a firewall on forwarded packets, a NetworkPolicy or a missing br_netfilter blocks its DNS queries.',
           ]
         : [`Provide what ${container.name} waits for. The pod's other containers start only once it has succeeded.`];
   return warningFinding('workload-stuck-in-init', `${cause} ${dns.summary}`, {

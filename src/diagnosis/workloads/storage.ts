@@ -16,7 +16,7 @@ interface Volume {
   path?: string;
 }
 
-type Want = [id: FindingId, why: string, fix: string];
+type PendingReason = [id: FindingId, why: string, fix: string];
 
 const MAX_LISTED = 20_000;
 const MAX_FINDINGS = 10;
@@ -43,12 +43,12 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
     ),
     each<PersistentVolume>('PersistentVolume', (volume) => volumes.push(volumeOf(volume))),
   ]);
-  const wants = pending.flatMap((claim) => {
-    const want = wantOf(claim, classes, volumes, host.clock.now());
-    return want ? { name: nameOf(claim), want } : [];
+  const reasons = pending.flatMap((claim) => {
+    const reason = pendingReason(claim, classes, volumes, host.clock.now());
+    return reason ? { name: nameOf(claim), reason } : [];
   });
-  const claims = groups(wants, ({ want }) => want[1]).map((alike) => {
-    const [id, why, fix] = (alike[0] as (typeof wants)[number]).want;
+  const claims = groups(reasons, ({ reason }) => reason[1]).map((alike) => {
+    const [id, why, fix] = (alike[0] as (typeof reasons)[number]).reason;
     const subject = alike.length > 1 ? `The claims ${listed(alike)} are` : `The claim ${listed(alike)} is`;
     return warningFinding(id, `${subject} Pending: ${why}.`, { remedies: [advice(fix)] });
   });
@@ -58,7 +58,7 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
   return [...claims.slice(0, MAX_FINDINGS), ...shared.slice(0, MAX_FINDINGS)];
 }
 
-/** The same trouble, where the pods of this node name the path themselves. */
+/** The same problem, where the pods of this node name the path themselves. */
 export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Finding[] {
   const uses = pods
     .filter(({ spec, status }) => spec?.nodeName === nodeName && !['Succeeded', 'Failed'].includes(status?.phase ?? ''))
@@ -69,7 +69,7 @@ export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Findin
         const writes = mounts.some(
           (mount) => mount.name === name && !mount.readOnly && !mount.subPath && !mount.subPathExpr,
         );
-        const path = hostPath && normalised(hostPath.path);
+        const path = hostPath && normalized(hostPath.path);
         return path && writes && !SYSTEM_PATH.test(path)
           ? { name: `${name} of ${nameOf(pod)}`, path, use: `${ownerOf(pod)} ${name}` }
           : [];
@@ -82,7 +82,7 @@ export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Findin
 }
 
 function volumeOf({ metadata, spec, status }: PersistentVolume): Volume {
-  const path = spec?.hostPath && normalised(spec.hostPath.path);
+  const path = spec?.hostPath && normalized(spec.hostPath.path);
   return {
     name: metadata?.name ?? '',
     className: spec?.storageClassName ?? '',
@@ -93,28 +93,34 @@ function volumeOf({ metadata, spec, status }: PersistentVolume): Volume {
 }
 
 /** Undefined for a claim that is waiting as it should. */
-function wantOf(
+function pendingReason(
   { metadata, spec }: PersistentVolumeClaim,
   classes: StorageClass[],
   volumes: Volume[],
   now: number,
-): Want | undefined {
+): PendingReason | undefined {
   const className = spec?.storageClassName;
   const storageClass = classes.find((candidate) => candidate.metadata?.name === className);
   const free = volumes.filter((volume) => volume.available && volume.className === (className ?? ''));
   const noFit =
-    free.length > 0 ? `no free volume (${listed(free)}) fits in size, access modes and selector` : 'no volume is free';
+    free.length > 0
+      ? `no available volume (${listed(free)}) matches its size, access modes and selector`
+      : 'no volume is available';
   if (spec?.volumeName) {
-    return ['claim-no-volume', `the volume ${spec.volumeName} is missing, taken or does not fit`, MAKE_A_VOLUME];
+    return [
+      'claim-no-volume',
+      `the volume ${spec.volumeName} is missing, already bound or does not match`,
+      MAKE_A_VOLUME,
+    ];
   }
   if (className === undefined && !classes.some(isDefault)) {
     return [
       'claim-no-default-class',
-      `no class is named, the cluster has no default StorageClass, and ${noFit}`,
+      `no class is set, the cluster has no default StorageClass, and ${noFit}`,
       'Install a provisioner and annotate its class storageclass.kubernetes.io/is-default-class=true, or create a PersistentVolume with no class.',
     ];
   }
-  if (!className) return ['claim-no-volume', `it takes only a volume of no class, and ${noFit}`, MAKE_A_VOLUME];
+  if (!className) return ['claim-no-volume', `it accepts only a volume without a class, and ${noFit}`, MAKE_A_VOLUME];
   if (!storageClass) {
     return [
       'claim-no-volume',
@@ -127,13 +133,13 @@ function wantOf(
     !metadata?.annotations?.['volume.kubernetes.io/selected-node'];
   if (storageClass.provisioner === NO_PROVISIONER) {
     if (awaitsPod && free.length > 0) return undefined;
-    return ['claim-no-volume', `the class ${className} makes no volumes itself, and ${noFit}`, MAKE_A_VOLUME];
+    return ['claim-no-volume', `the class ${className} has no provisioner, and ${noFit}`, MAKE_A_VOLUME];
   }
   if (awaitsPod || now - Date.parse(metadata?.creationTimestamp ?? '') < PROVISIONING_MS) return undefined;
   return [
     'claim-no-volume',
-    `the provisioner ${storageClass.provisioner} has made no volume`,
-    'Check that the provisioner runs, and read its log.',
+    `the provisioner ${storageClass.provisioner} has not created a volume`,
+    'Check that the provisioner is running, and read its log.',
   ];
 }
 
@@ -144,11 +150,11 @@ function isDefault({ metadata }: StorageClass): boolean {
 }
 
 function sharedPath(kind: string, alike: { name: string; path?: string }[]): Finding {
-  const cause = `The hostPath ${kind} ${listed(alike)} share the path ${alike[0]?.path}, so their pods write over each other's files.`;
-  return warningFinding('volume-path-shared', cause, { remedies: [advice('Give each a directory of its own.')] });
+  const cause = `The hostPath ${kind} ${listed(alike)} share the path ${alike[0]?.path}, so their pods overwrite each other's files.`;
+  return warningFinding('volume-path-shared', cause, { remedies: [advice('Give each volume its own directory.')] });
 }
 
-function normalised(path: string): string {
+function normalized(path: string): string {
   return posix.normalize(path).replace(/(.)\/$/, '$1');
 }
 

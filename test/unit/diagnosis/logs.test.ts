@@ -79,9 +79,9 @@ test.each([
     /^failed to create WAL: no space left/,
     [zap('panic', 'failed to create WAL', 'no space left on device'), 'panic: failed to create WAL'],
   ],
-  ['passing', /deadline exceeded$/, [dialling('connect: connection refused'), noStorage]],
-])('last words are %s: %s', (nature, text, lines) => {
-  expect(exitMessage(parseLog(lines))).toMatchObject({ nature, text: expect.stringMatching(text), final: true });
+  ['transient', /deadline exceeded$/, [dialling('connect: connection refused'), noStorage]],
+])('last words are %s: %s', (kind, text, lines) => {
+  expect(exitMessage(parseLog(lines))).toMatchObject({ kind, text: expect.stringMatching(text), final: true });
 });
 
 test('an error that a program outlived is not its last word', () => {

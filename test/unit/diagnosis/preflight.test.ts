@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { inspectHost } from '../../../src/diagnosis/preflight.ts';
+import { recheckHost } from '../../../src/diagnosis/doctor/host.ts';
+import { fakeContext } from '../support/fake-host.ts';
 import { preflight, preflightNode, summarise, SWAP, WORKER } from '../support/preflight-node.ts';
 
 const broken = { machine: { cpus: 1 }, files: { ...SWAP, '/etc/machine-id': undefined } };
@@ -79,7 +80,7 @@ test('a node that is made is held only to the checks that still apply', async ()
     files: { ...SWAP, '/var/lib/etcd/member/': '', '/var/lib/kubelet/config.yaml': 'cgroupDriver: systemd' },
   });
   const settings = { ...subject.cluster, node: subject.node, localAPIEndpoint: subject.localAPIEndpoint };
-  const findings = await inspectHost(host, subject.init, settings);
+  const findings = await recheckHost(fakeContext(host), subject.init, settings);
   expect(findings.map(summarise)).toEqual([
     'error cgroup-driver-needs-systemd CgroupDriver',
     'error swap-enabled Swap',

@@ -1,4 +1,4 @@
-import { runPreflight, type PreflightSubject } from '../../../src/diagnosis/preflight.ts';
+import { runPreflight, type PreflightOptions } from '../../../src/diagnosis/preflight.ts';
 import { Failure } from '../../../src/model/failure.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 import { DEFAULT_ROUTES, fakeHost, fakeContext, type FakeHostOptions } from './fake-host.ts';
@@ -137,7 +137,7 @@ export function preflightNode(difference: Difference = {}) {
   /** `findings` has what was reported, and then the errors of a refusal. */
   async function run() {
     const context = fakeContext(host);
-    const ending = await runPreflight(context, subject as unknown as PreflightSubject).catch((error) => {
+    const ending = await runPreflight(context, subject as unknown as PreflightOptions).catch((error) => {
       if (error instanceof Failure && error.kind === 'refused') return error;
       throw error;
     });

@@ -166,7 +166,7 @@ describe('sysctls and modules', () => {
     'read-only',
     { files: CONTAINER, readOnly: [overcommit] },
     'error kubelet-sysctls KubeletSysctls',
-    'vm.overcommit_memory=1 from the outer host',
+    "vm.overcommit_memory=1 on this container's host",
   );
   trips('protected', chosen('protectKernelDefaults', true), 'error kubelet-sysctls KubeletSysctls', 'persist-sysctl');
   passes('read-only and right', { files: { [overcommit]: '1\n' }, readOnly: [overcommit] });
@@ -188,7 +188,7 @@ describe('/dev/kmsg', () => {
   test('forbidden', async () => {
     const { host, run } = preflightNode();
     host.disk.readRange = () => Promise.reject(Object.assign(new Error(), { code: 'EPERM' }));
-    expect((await run()).findings).toMatchObject([{ cause: expect.stringContaining('may not be opened') }]);
+    expect((await run()).findings).toMatchObject([{ cause: expect.stringContaining('cannot be opened') }]);
   });
 });
 

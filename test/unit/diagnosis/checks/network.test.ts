@@ -33,7 +33,7 @@ describe('ports', () => {
     'by a hidden process',
     { ...listening('00000000:192B', 'x'), links: {} },
     'error port-in-use Port-6443',
-    'cannot be seen',
+    'is not visible',
   );
   passes('2380 on another address', listening('0100007F:094C', 'etcd'));
   passes('2379 with a worker', { ...listening('0100007F:094B', 'etcd'), subject: WORKER });

@@ -28,14 +28,14 @@ test.each(STATIC_PODS)('%s as nodeboot makes it passes on an empty host, whereve
 describe('written paths', () => {
   const container = (fields: object) => ({ spec: { containers: [{ name: 'etcd', ...fields }] } });
   test.each([
-    ['data-dir', etcd({ 'data-dir': '/data/etcd' }), undefined, '/data/etcd (--data-dir), which no volume'],
+    ['data-dir', etcd({ 'data-dir': '/data/etcd' }), undefined, '/data/etcd (--data-dir), which is not on a volume'],
     ['a name that only begins alike', etcd({ 'data-dir': '/var/lib/etcd2' }), undefined, '/var/lib/etcd2'],
     ['a way out by ..', etcd({ 'data-dir': '/var/lib/etcd/../x' }), undefined, '/var/lib/x'],
     ['wal-dir under /tmp', etcd({ 'wal-dir': '/tmp/wal' }), undefined, '/tmp/wal (--wal-dir)'],
     ['a relative path', etcd({ 'wal-dir': 'wal' }), undefined, '/wal'],
     ['a log', etcd({ 'log-outputs': 'stderr,/var/log/etcd.log' }), undefined, '/var/log/etcd.log'],
     ['a variable', etcd({}, { extraEnvs: named({ ETCD_WAL_DIR: '/wal' }) }), undefined, '/wal (--wal-dir)'],
-    ['a configuration file', etcd({ 'config-file': '/var/lib/etcd/conf' }), undefined, 'does not tell'],
+    ['a configuration file', etcd({ 'config-file': '/var/lib/etcd/conf' }), undefined, 'cannot check'],
     ['patched arguments', {}, container({ args: ['-data-dir', '/data'] }), '/data (--data-dir)'],
     ['no data-dir at all', {}, container({ command: ['etcd', '--name=a'] }), '/a.etcd'],
     [
@@ -44,7 +44,7 @@ describe('written paths', () => {
       container({ volumeMounts: [{ mountPath: '/var/lib/etcd', readOnly: true }] }),
       'read-only',
     ],
-    ['an emptyDir', {}, { spec: { volumes: [{ name: 'etcd-data', hostPath: null, emptyDir: {} }] } }, 'no hostPath'],
+    ['an emptyDir', {}, { spec: { volumes: [{ name: 'etcd-data', hostPath: null, emptyDir: {} }] } }, 'not a hostPath'],
     ['behind a sidecar', etcd({ 'wal-dir': '/wal' }), container({ name: 'sidecar', image: 'x' }), '/wal'],
   ])('etcd is refused with %s', async (_name, cluster, patch, words) => {
     const findings = checkWrittenPaths(await podOf('etcd', cluster, patch));
@@ -85,14 +85,14 @@ describe('inputs', () => {
         check: 'PodInput--srv-enc-enc.yaml',
         cause:
           '/srv/enc/enc.yaml is missing on this host, and kube-apiserver needs it for --encryption-provider-config.',
-        remedies: [{ text: expect.stringContaining('Copy it from a control plane') }],
+        remedies: [{ text: expect.stringContaining('Copy it from a control-plane node') }],
       },
     ]);
   });
 
   test('a file that no volume brings in', async () => {
     expect(causes(await check(apiServer(encryption), { '/enc/enc.yaml': 'x' }))).toEqual([
-      expect.stringContaining('no volume brings'),
+      expect.stringContaining('is not mounted into'),
     ]);
   });
 

@@ -133,7 +133,7 @@ describe('the runtime', () => {
     const { host, runtime, init, run } = fixing({ runtime: { state: 'cri-off' }, files: disabled });
     init.restart = async () =>
       Boolean((runtime.state = (await host.files.read(CONFIG)) === disabled[CONFIG] ? 'cri-off' : 'down'));
-    expect(causes(await run())).toContainEqual(expect.stringContaining('is as it was'));
+    expect(causes(await run())).toContainEqual(expect.stringContaining('was restored'));
     expect([await host.files.read(CONFIG), runtime.state]).toEqual([disabled[CONFIG], 'cri-off']);
   });
 });

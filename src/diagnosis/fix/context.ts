@@ -1,11 +1,13 @@
 import type { Context } from '../../host/context.ts';
 import { infoFinding } from '../../model/finding.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { Inspection } from '../checks/check.ts';
+import type { CheckContext } from '../checks/context.ts';
 
-export type FixContext = Inspection & Context & { installed: InstalledFiles };
+export interface FixContext extends CheckContext {
+  installed: InstalledFiles;
+}
 
-/** Thrown by a fix that finds it unsafe to go on. The message follows "--fix did not ...:". */
+/** Thrown by a fix that is unsafe to apply. The message follows "--fix did not ...:". */
 export class Declined extends Error {}
 
 export function listChange({ report }: Context, change: string): void {
