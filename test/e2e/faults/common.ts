@@ -9,6 +9,7 @@ const editContainerd = (expression: string): Pick<Fault, 'script' | 'undo'> => (
 
 export const extraArgs = (name: string, value: string) => ({ extraArgs: [{ name, value }] });
 export const USERS_LINE = /cluster\.yaml, line \d+/;
+const NEW_JOIN_COMMAND = /nodeboot token create --print-join-command/;
 
 export const commonFaults: Fault[] = [
   {
@@ -37,6 +38,7 @@ export const commonFaults: Fault[] = [
         -addext keyUsage=critical,digitalSignature,keyEncipherment,keyCertSign`,
     undo: 'rm /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/ca.key',
     cause: /\bca\b.{0,120}\bexpired\b/i,
+    remedy: /Check the clock.*needs a new CA/,
   },
   {
     name: 'cgroup-kubelet-systemd',
@@ -44,25 +46,29 @@ export const commonFaults: Fault[] = [
     init: 'openrc',
     config: { kubelet: { cgroupDriver: 'systemd' } },
     cause: /cgroup[ -]?driver.{0,120}(\bbut\b|needs|without|\bno) .{0,60}(systemd|OpenRC)|systemd (is )?not running/i,
+    remedy: /Change it to cgroupfs .*cluster\.yaml, line \d+/,
   },
   {
     name: 'controller-manager-bad-cidr',
     what: 'the controller manager answers its probe, and exits once it starts its controllers',
     config: { cluster: { controllerManager: extraArgs('cluster-cidr', '10.244.0.0/25') } },
     cause: /mask[ -]size|10\.244\.0\.0\/25/,
+    remedy: /pod subnet must be at least as large/,
   },
   {
     name: 'cri-plugin-disabled',
     what: "containerd's CRI plugin is disabled",
     ...editContainerd('1a disabled_plugins = ["io.containerd.grpc.v1.cri"]'),
     cause: /disabled_plugins|\bcri\b.{0,40}(disabled|turned off)/i,
+    remedy: /disabled_plugins in \/etc\/containerd\/config\.toml.*systemctl restart containerd/,
   },
   {
     name: 'endpoint-unreachable',
     what: 'nothing has the address of controlPlaneEndpoint',
     config: { cluster: { controlPlaneEndpoint: '10.77.0.200:6443' } },
     cause: /Cannot reach .{0,60}10\.77\.0\.200/,
-    heals: true,
+    remedy: /should have 10\.77\.0\.200 is up|Allow TCP port 6443 to 10\.77\.0\.200/,
+    transient: true,
   },
   {
     name: 'etcd-cannot-bind',
@@ -70,6 +76,7 @@ export const commonFaults: Fault[] = [
     config: { init: { localAPIEndpoint: { advertiseAddress: '10.77.0.99' } } },
     cause:
       /cannot assign requested address|10\.77\.0\.99.{0,80}\b(not|no|none)\b.{0,50}(interface|this host)|\bno\b.{0,30}interface.{0,60}10\.77\.0\.99/i,
+    remedy: /--node-ip: .*10\.77\.0\.11/,
   },
   {
     name: 'kubelet-bad-flag',
@@ -85,6 +92,7 @@ export const commonFaults: Fault[] = [
     script: 'mv /dev/kmsg /dev/kmsg.away',
     undo: 'mv /dev/kmsg.away /dev/kmsg',
     cause: /\/dev\/kmsg/,
+    remedy: /mknod -m 644 \/dev\/kmsg c 1 11/,
   },
   {
     name: 'port-6443-taken',
@@ -93,6 +101,7 @@ export const commonFaults: Fault[] = [
       'mkdir -p /srv/empty; busybox httpd -f -p 6443 -h /srv/empty </dev/null >/dev/null 2>&1 & echo $! >/run/httpd.pid; until ss -Hltn sport = :6443 | grep -q .; do sleep 0.1; done',
     undo: 'kill $(cat /run/httpd.pid)',
     cause: /6443.{0,60}(in use|taken)|(already|httpd|busybox).{0,60}6443/,
+    remedy: /Stop that program.*--apiserver-bind-port/,
   },
   {
     name: 'registry-unreachable',
@@ -100,12 +109,14 @@ export const commonFaults: Fault[] = [
     init: 'openrc',
     config: { cluster: { imageRepository: '10.77.0.1:5000/k8s' } },
     cause: /10\.77\.0\.1:5000.{0,300}(refused|unreachable)/,
+    remedy: /imageRepository/,
   },
   {
     name: 'sandbox-image-missing',
     what: "containerd's sandbox image is neither there nor to be pulled",
     ...editContainerd('s|sandbox_image = .*|sandbox_image = "10.77.0.1:5000/pause:3.6"|'),
     cause: /10\.77\.0\.1:5000\/pause:3\.6/,
+    remedy: /sandbox_image in \/etc\/containerd\/config\.toml/,
   },
   {
     name: 'swap-on',
@@ -113,6 +124,7 @@ export const commonFaults: Fault[] = [
     script: `printf 'Filename\\tType\\tSize\\tUsed\\tPriority\\n/swapfile\\tfile\\t2097148\\t0\\t-2\\n' >/run/swaps; mount --bind /run/swaps /proc/swaps`,
     undo: 'umount /proc/swaps',
     cause: /swap (is )?on\b|\/swapfile/i,
+    remedy: /failSwapOn: false in the KubeletConfiguration/,
   },
   {
     name: 'join-kubelet-reserved-label',
@@ -131,20 +143,22 @@ export const commonFaults: Fault[] = [
     script: `nft 'table inet site { chain out { type filter hook output priority 0; ip daddr 10.77.0.11 tcp dport 6443 drop; }; }'`,
     undo: 'nft delete table inet site',
     cause: /6443.{0,160}firewall/,
-    heals: true,
+    remedy: /Allow .*port 6443 (to|of) 10\.77\.0\.11/,
+    transient: true,
   },
   {
     name: 'join-unknown-token',
     what: 'the cluster does not know the token',
     join: { token: 'zzzzzz.0123456789abcdef' },
     cause: /zzzzzz/,
-    remedy: /token/,
-    heals: true,
+    remedy: NEW_JOIN_COMMAND,
+    transient: true,
   },
   {
     name: 'join-wrong-ca-pin',
     what: "the pin is not that of the cluster's CA",
     join: { caCertHashes: [`sha256:${'ab'.repeat(32)}`] },
     cause: /hash|\bpin/i,
+    remedy: NEW_JOIN_COMMAND,
   },
 ];

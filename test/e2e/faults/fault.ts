@@ -25,9 +25,9 @@ export interface Fault {
   /** What the cause of the error must say. */
   cause: RegExp;
   /** What its remedies must say, such as the user's line. */
-  remedy?: RegExp;
-  /** It could heal, so it is shown while waiting and ends the run only at the timeout. */
-  heals?: boolean;
+  remedy: RegExp;
+  /** It could resolve itself, so it is shown while waiting and ends the run only at the timeout. */
+  transient?: boolean;
   /** Preflight is told to let it pass, which leaves it to the watch. */
   pastPreflight?: boolean;
 }
@@ -39,13 +39,13 @@ export interface Diagnosis {
   secondsToEnd: number;
 }
 
-/** Far longer than any diagnosis takes, so that a fault which cannot heal and waits this out fails its test. */
+/** Far longer than any diagnosis takes, so that a fault that is permanent and waits this out fails its test. */
 const LONG_MS = 240_000;
 const SHORT = '8s';
 
 async function configure(host: Host, fault: Fault, broken: boolean, target?: JoinTarget): Promise<void> {
   const ignorePreflightErrors = fault.pastPreflight ? ['all'] : [];
-  const isShort = broken && fault.heals;
+  const isShort = broken && fault.transient;
   if (target) {
     const config = {
       apiVersion: 'kubeadm.k8s.io/v1beta4',
@@ -80,15 +80,15 @@ export async function expectCause(host: Host, fault: Fault, target?: JoinTarget)
   // A run that got under way names the root cause alone. Preflight lists all that it finds.
   if (status === 1) expect(errors, stderr).toHaveLength(1);
   if (status === 1) expect(stderr).toMatch(/Resume +nodeboot/);
-  expect(JSON.stringify(found.remedies), stderr).toMatch(fault.remedy ?? /\w/);
-  if (fault.heals) expect(stderr).toMatch(new RegExp(`Still waiting[^]*\\[${found.id}\\][^]*\\[${found.id}\\]`));
+  expect(JSON.stringify(found.remedies), stderr).toMatch(fault.remedy);
+  if (fault.transient) expect(stderr).toMatch(new RegExp(`Still waiting[^]*\\[${found.id}\\][^]*\\[${found.id}\\]`));
   else expect(ms, 'it waited for its timeout').toBeLessThan(LONG_MS);
   if (host.init !== 'systemd') expect(stderr).not.toMatch(/systemctl|journalctl/);
   if (process.env.NODEBOOT_FAULTS_VERBOSE) console.log(stderr);
 
-  const firstTold = running.lines.find(({ stream, text }) => stream === 'stderr' && text.includes(`[${found.id}`));
+  const firstShown = running.lines.find(({ stream, text }) => stream === 'stderr' && text.includes(`[${found.id}`));
   const seconds = (milliseconds: number): number => Math.round(milliseconds / 100) / 10;
-  return { fault: fault.name, id: found.id, secondsToCause: seconds(firstTold!.ms), secondsToEnd: seconds(ms) };
+  return { fault: fault.name, id: found.id, secondsToCause: seconds(firstShown!.ms), secondsToEnd: seconds(ms) };
 }
 
 export async function expectRecovery(

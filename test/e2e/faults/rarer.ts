@@ -26,6 +26,7 @@ const faults: Fault[] = [
     what: 'the runtime uses the systemd cgroup driver and the kubelet does not',
     config: { kubelet: { cgroupDriver: 'cgroupfs' } },
     cause: /expected cgroupsPath to be of format/,
+    remedy: /set the kubelet's and the runtime's to systemd/,
   },
   {
     name: 'resolv-conf-missing',
@@ -43,6 +44,7 @@ const faults: Fault[] = [
     config: { kubelet: { protectKernelDefaults: true } },
     undo: `umount ${OVERCOMMIT}`,
     cause: /invalid kernel flag: vm\/overcommit_memory/,
+    remedy: /Set the sysctl vm\.overcommit_memory/,
   },
   {
     name: 'hostname-override',
@@ -59,12 +61,14 @@ const faults: Fault[] = [
     script: 'mkdir -p /var/lib/etcd; mount -t tmpfs -o size=1m,mode=700 tmpfs /var/lib/etcd',
     undo: 'mount -o remount,size=512m /var/lib/etcd',
     cause: /^etcd .*no space left on device/,
+    remedy: /Free up disk space/,
   },
   {
     name: 'too-small',
     what: 'the reservations leave too little CPU for the control plane',
     config: { kubelet: { systemReserved: { cpu: `${availableParallelism() * 1000 - 150}m` } } },
     cause: /not admitted.*cpu/,
+    remedy: /Lower the pod's requests or the kubelet's reservations/,
   },
   {
     name: 'kubelet-not-wired',
@@ -81,7 +85,7 @@ const faults: Fault[] = [
     environment: { HTTPS_PROXY: 'http://10.77.0.1:3128' },
     cause: /proxy http:\/\/10\.77\.0\.1:3128/,
     remedy: /NO_PROXY/,
-    heals: true,
+    transient: true,
   },
 ];
 
