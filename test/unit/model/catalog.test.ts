@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { troubleshootingPage } from '../../../scripts/docs/troubleshooting.ts';
 import { FINDINGS } from '../../../src/model/findings/catalog.ts';
@@ -30,4 +31,14 @@ test.each([
 
 test.each(['', 'kubelet', 'all is well'])('"%s" is no symptom', (text) => {
   expect(findBySymptom(text)).toEqual([]);
+});
+
+test('each finding id appears in a test', () => {
+  const root = join(import.meta.dirname, '../..');
+  const paths = readdirSync(root, { recursive: true, encoding: 'utf8' })
+    .map((name) => join(root, name))
+    .filter((path) => path.endsWith('.ts') && path !== import.meta.filename);
+  const words = new Set(paths.flatMap((path) => readFileSync(path, 'utf8').split(/[^\w-]+/)));
+  const untested = Object.keys(FINDINGS).filter((id) => !words.has(id));
+  expect(untested, 'Add a test that makes the code report each of these').toEqual([]);
 });
