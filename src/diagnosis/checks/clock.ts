@@ -1,13 +1,11 @@
-import { X509Certificate } from 'node:crypto';
-import { describeDuration } from '../../model/duration.ts';
+import { describeDuration, timestamp } from '../../model/duration.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
+import { readCertificates, validityAt } from '../../pki/certificate.ts';
 import { checkClock, SET_CLOCK } from '../../pki/clock.ts';
-import type { ClusterCheckContext, CheckContext } from './context.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
 
 const TOLERATED_SKEW_MS = 30_000;
-
-const dateOf = (ms: number): string => `${new Date(ms).toISOString().slice(0, 19)}Z`;
 
 /** A board without a clock battery boots in the past. That is an error only on a control plane, which signs. */
 export async function checkClockIsSet({ host, localAPIEndpoint }: CheckContext): Promise<Finding[]> {
@@ -16,19 +14,16 @@ export async function checkClockIsSet({ host, localAPIEndpoint }: CheckContext):
 
 export async function checkClockAgainstCa({ host, cluster, clusterCa }: ClusterCheckContext): Promise<Finding[]> {
   const path = `${cluster.cluster.certificatesDir}/ca.crt`;
-  const pem = clusterCa ?? (await host.files.read(path)) ?? '';
-  const periods = (pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [])
-    .map((block) => new X509Certificate(block))
-    .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }));
+  const authorities = readCertificates(clusterCa ?? (await host.files.read(path)));
   const now = host.clock.now();
-  const [first] = periods;
-  if (!first || periods.some(({ from, to }) => from <= now && now <= to)) return [];
+  const [first] = authorities;
+  if (!first || authorities.some((authority) => validityAt(authority, now) === 'valid')) return [];
   const ca = `The cluster's CA${clusterCa === undefined ? ` (${path})` : ''}`;
-  if (now < first.from) {
-    const cause = `${ca} is not valid until ${dateOf(first.from)}, and this host's clock says ${dateOf(now)}.`;
+  if (now < first.notBefore) {
+    const cause = `${ca} is not valid until ${timestamp(first.notBefore)}, and this host's clock says ${timestamp(now)}.`;
     return [errorFinding('clock-skew', cause, { remedies: SET_CLOCK })];
   }
-  const cause = `${ca} expired on ${dateOf(first.to)}, and this host's clock says ${dateOf(now)}.`;
+  const cause = `${ca} expired on ${timestamp(first.notAfter)}, and this host's clock says ${timestamp(now)}.`;
   const remedies = [advice('Check the clock. If it is right, the cluster needs a new CA.')];
   return [errorFinding('ca-out-of-date', cause, { remedies })];
 }

@@ -73,26 +73,11 @@ export async function checkProxy(context: CheckContext): Promise<Finding[]> {
   const remedies = [
     command("Set this, with the other nodes' network added, and run nodeboot again.", 'export', `NO_PROXY=${noProxy}`),
   ];
-  const finding = (check: string, some: Target[]): Finding[] =>
-    some.length === 0
-      ? []
-      : [
-          warningFinding(
-            'proxy-captures-cluster',
-            `Traffic to ${entriesOf(some)} would go through the proxy in HTTPS_PROXY.`,
-            { remedies, check },
-          ),
-        ];
-  return [
-    ...finding(
-      'HTTPProxy',
-      caught.filter(({ isRange }) => !isRange),
-    ),
-    ...finding(
-      'HTTPProxyCIDR',
-      caught.filter(({ isRange }) => isRange),
-    ),
-  ];
+  return ['HTTPProxy', 'HTTPProxyCIDR'].flatMap((check) => {
+    const some = caught.filter(({ isRange = false }) => isRange === (check === 'HTTPProxyCIDR'));
+    const cause = `Traffic to ${entriesOf(some)} would go through the proxy in HTTPS_PROXY.`;
+    return some.length === 0 ? [] : warningFinding('proxy-captures-cluster', cause, { remedies, check });
+  });
 }
 
 export async function checkRuntimeProxy(context: ClusterCheckContext): Promise<Finding[]> {

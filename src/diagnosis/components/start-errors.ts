@@ -2,10 +2,11 @@ import type { Finding } from '../../model/finding.ts';
 import { componentFindings } from '../../model/findings/components.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
-import { unquote, textOf, type LogEntry } from '../logs/entries.ts';
+import { textOf, unquote, type LogEntry } from '../logs/entries.ts';
 import { errorKindOf } from '../logs/exit-message.ts';
 import { componentFinding } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
+import { READ_KUBELET_LOG } from './kubelet-log.ts';
 
 /** One attempt of the kubelet at a pod that ended before any container ran. Only its log records these. */
 export interface StartError {
@@ -90,7 +91,6 @@ export function explainStartError(
   { id, what, errorText, entry }: StartError,
   source: string,
 ): Promise<Finding> {
-  const logHint = { kind: 'read-log', service: 'kubelet' } as const;
   const fallback = [advice(componentFindings[id].fix)];
   return componentFinding(context, {
     component,
@@ -99,6 +99,6 @@ export function explainStartError(
     errorText,
     evidence: { source, lines: entry.lines },
     fallback,
-    logHint,
+    logHint: READ_KUBELET_LOG,
   });
 }

@@ -50,7 +50,7 @@ export async function examineCertificates(context: DoctorContext): Promise<Findi
 }
 
 async function readNodeCertificates({ host: { files }, node }: DoctorContext): Promise<NodeCertificate[]> {
-  const hold = (path: string, kind: NodeCertificate['kind'], pem: string | undefined): NodeCertificate[] =>
+  const entry = (path: string, kind: NodeCertificate['kind'], pem: string | undefined): NodeCertificate[] =>
     readCertificates(pem)
       .slice(0, 1)
       .map((certificate) => ({ path, kind, certificate }));
@@ -64,8 +64,8 @@ async function readNodeCertificates({ host: { files }, node }: DoctorContext): P
       if (!certificate || name === 'kubelet.conf') return [];
       return [{ path, certificate, kind: kind === 'authority' ? kind : external ? 'external' : 'control-plane' }];
     }),
-    ...hold(kubeconfigPath('kubelet'), 'kubelet-client', kubelet?.cert),
-    ...hold(serving, 'kubelet-serving', await files.read(serving)),
+    ...entry(kubeconfigPath('kubelet'), 'kubelet-client', kubelet?.cert),
+    ...entry(serving, 'kubelet-serving', await files.read(serving)),
   ];
 }
 

@@ -69,14 +69,20 @@ export function ownerOf(pod: Pod): string {
   return pod.metadata?.ownerReferences?.find(({ controller }) => controller)?.uid ?? nameOf(pod);
 }
 
-export function groupPods(pods: Pod[]): PodGroup[] {
-  const groups = new Map<string, PodGroup>();
-  for (const pod of pods) {
-    const group = groups.get(ownerOf(pod));
-    if (group) group.others++;
-    else groups.set(ownerOf(pod), { pod, others: 0 });
+/** Items without a key are left out. */
+export function groupBy<T>(items: T[], keyOf: (item: T) => string | undefined): [T, ...T[]][] {
+  const byKey = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (key !== undefined && !byKey.get(key)?.push(item)) byKey.set(key, [item]);
   }
-  return [...groups.values()].slice(0, MAX_GROUPS);
+  return [...byKey.values()];
+}
+
+export function groupPods(pods: Pod[]): PodGroup[] {
+  return groupBy(pods, ownerOf)
+    .slice(0, MAX_GROUPS)
+    .map(([pod, ...others]) => ({ pod, others: others.length }));
 }
 
 export function describeGroup({ pod, others }: PodGroup): string {

@@ -4,7 +4,7 @@ import type { StorageClass } from 'kubernetes-types/storage/v1';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice } from '../../model/remedy.ts';
-import { nameOf, ownerOf, type ClusterView } from './cluster-view.ts';
+import { groupBy, nameOf, ownerOf, type ClusterView } from './cluster-view.ts';
 
 /** The part of a volume that matters here, so that thousands fit in memory. */
 interface Volume {
@@ -47,12 +47,12 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
     const reason = pendingReason(claim, classes, volumes, host.clock.now());
     return reason ? { name: nameOf(claim), reason } : [];
   });
-  const claims = groups(reasons, ({ reason }) => reason[1]).map((alike) => {
-    const [id, why, fix] = (alike[0] as (typeof reasons)[number]).reason;
+  const claims = groupBy(reasons, ({ reason }) => reason[1]).map((alike) => {
+    const [id, why, fix] = alike[0].reason;
     const subject = alike.length > 1 ? `The claims ${listed(alike)} are` : `The claim ${listed(alike)} is`;
     return warningFinding(id, `${subject} Pending: ${why}.`, { remedies: [advice(fix)] });
   });
-  const shared = groups(volumes, ({ place }) => place)
+  const shared = groupBy(volumes, ({ place }) => place)
     .filter((alike) => alike.length > 1)
     .map((alike) => sharedPath('PersistentVolumes', alike));
   return [...claims.slice(0, MAX_FINDINGS), ...shared.slice(0, MAX_FINDINGS)];
@@ -75,7 +75,7 @@ export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Findin
           : [];
       }),
     );
-  return groups(uses, ({ path }) => path)
+  return groupBy(uses, ({ path }) => path)
     .filter((alike) => new Set(alike.map(({ use }) => use)).size > 1)
     .slice(0, MAX_FINDINGS)
     .map((alike) => sharedPath('volumes', alike));
@@ -161,13 +161,4 @@ function normalized(path: string): string {
 function listed(items: { name: string }[]): string {
   const names = items.slice(0, MAX_NAMES).map(({ name }) => name);
   return `${names.join(', ')}${items.length > MAX_NAMES ? ` and ${items.length - MAX_NAMES} more` : ''}`;
-}
-
-function groups<T>(items: T[], keyOf: (item: T) => string | undefined): T[][] {
-  const byKey = new Map<string, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (key !== undefined && !byKey.get(key)?.push(item)) byKey.set(key, [item]);
-  }
-  return [...byKey.values()];
 }
