@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { runReconfigure } from '../phases/reconfigure/run.ts';
+import { runReconfigure } from '../phases/reconfigure/workflow.ts';
 import { followUpText } from '../src/lifecycle/reconfigure/follow-up.ts';
 import { loadReconfigure } from '../src/lifecycle/reconfigure/input.ts';
 import { redactLines } from '../src/model/secrets.ts';

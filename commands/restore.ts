@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { Args } from '@oclif/core';
-import { runRestore, type RestoreResult } from '../phases/restore/run.ts';
+import { runRestore } from '../phases/restore/workflow.ts';
 import { loadInit } from '../src/config/load-init.ts';
 import { createRealHost } from '../src/host/real-host.ts';
 import { followUpText } from '../src/lifecycle/reconfigure/follow-up.ts';
+import type { RestoreResult } from '../src/lifecycle/restore/prepare.ts';
 import { invalid } from '../src/model/failure.ts';
 import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';

@@ -2,9 +2,8 @@ import { resolve } from 'node:path';
 import { Flags } from '@oclif/core';
 import { KUBERNETES_DIR } from '../../src/model/paths.ts';
 import { table } from '../../src/model/table.ts';
-import type { PkiWork } from '../../src/node/certificates/reissue.ts';
 import { writeRequests } from '../../src/node/certificates/requests.ts';
-import { createKeyMaker } from '../../src/pki/key-maker.ts';
+import { createFilesContext } from '../../src/node/create-context.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, initConfigFlags } from '../support/config-flags.ts';
@@ -27,18 +26,10 @@ export default class GenerateCsr extends BaseCommand {
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(GenerateCsr);
-    const { host, report, progress, waiting } = session;
-    const context: PkiWork = {
-      host,
-      report,
-      progress,
-      waiting,
+    const context = createFilesContext(session, {
       settings: await controlPlaneSettings(session, flags),
-      origins: [],
-      keys: createKeyMaker(host.machine.cpus),
-      kubeconfigDir: resolve(host.machine.workingDirectory, flags['kubeconfig-dir']),
-      owner: 'settings',
-    };
+      kubeconfigDir: resolve(session.host.machine.workingDirectory, flags['kubeconfig-dir']),
+    });
     const requests = await writeRequests(context, { force: flags.force });
     const rows = requests.map(({ name, authority, path }) => [name, authority, path]);
     return {

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { Args, Flags } from '@oclif/core';
-import { RENEWABLE_NAMES, runRenew } from '../../phases/renew/run.ts';
+import { runRenew } from '../../phases/renew/workflow.ts';
 import { loadCluster } from '../../src/config/load-init.ts';
+import { RENEWABLE_NAMES } from '../../src/lifecycle/renew/prepare.ts';
 import { parseDuration } from '../../src/model/duration.ts';
 import { invalid } from '../../src/model/failure.ts';
 import { table } from '../../src/model/table.ts';
@@ -59,7 +60,7 @@ export default class Renew extends BaseCommand {
       ignorePreflightErrors,
       cluster: loaded?.cluster,
       certificatesDir: directory && resolve(session.host.machine.workingDirectory, directory),
-      looseSettings: async () => {
+      settingsWithoutNode: async () => {
         const defaults = await controlPlaneSettings(session, { 'cert-dir': directory });
         return {
           ...defaults,

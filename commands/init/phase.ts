@@ -1,40 +1,28 @@
 import { Flags, type Command } from '@oclif/core';
-import { requestedSettings } from '../../phases/init/run.ts';
 import { initWorkflow } from '../../phases/init/workflow.ts';
 import { loadInit } from '../../src/config/load-init.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import { addonObjects, type Addon } from '../../src/node/addons.ts';
+import { requestedSettings } from '../../src/node/set-up/init.ts';
 import { joinText } from '../../src/output/init-text.ts';
+import type { Traits } from '../../src/pipeline/phase.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { initConfigFlags } from '../support/config-flags.ts';
-import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';
+import { dryRunFlag, fixFlag, initSystemFlag, kubeconfigFlag, workflowFlags } from '../support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf, type InitFlags } from '../support/init-run.ts';
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
 
-const someFlags = {
+const phaseFlags = {
   ...secretFlags,
   ...fixFlag,
-  kubeconfig: Flags.string({
-    helpValue: 'FILE',
-    summary: "The kubeconfig with which to reach the cluster. By default, this node's.",
-  }),
+  ...kubeconfigFlag,
   'kubeconfig-dir': Flags.string({
     helpValue: 'DIR',
     summary: 'Where to write kubeconfigs. By default, /etc/kubernetes.',
   }),
   'print-manifest': Flags.boolean({ summary: "Print the addon's objects, and install nothing." }),
-};
-
-const USES: Record<keyof typeof someFlags, RegExp> = {
-  fix: /^preflight/,
-  kubeconfig: /^(certs|upload-|mark-|bootstrap-token|addon)/,
-  'kubeconfig-dir': /^kubeconfig/,
-  'print-manifest': /^addon\//,
-  'upload-certs': /^(upload-certs|show-join-command)/,
-  'skip-token-print': /^(bootstrap-token|show-join-command)/,
-  'skip-certificate-key-print': /^(upload-certs|show-join-command)/,
 };
 
 async function printManifest(session: TerminalSession, flags: InitFlags, addon: Addon): Promise<CommandResult> {
@@ -59,11 +47,11 @@ async function runPhase(session: TerminalSession, flags: InitFlags, path: string
   };
 }
 
-function commandFor(path: string): Command.Class {
+function commandFor(path: string, phase: Traits): Command.Class {
   return class InitPhase extends BaseCommand {
     static override flags = {
       ...initConfigFlags,
-      ...flagsFor(path, someFlags, USES),
+      ...flagsFor(phase, phaseFlags),
       ...dryRunFlag,
       ...initSystemFlag,
       ...workflowFlags,

@@ -1,5 +1,6 @@
 import type { Command } from '@oclif/core';
 import { joinWorkflow } from '../../phases/join/workflow.ts';
+import type { Traits } from '../../src/pipeline/phase.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { joinConfigFlags } from '../support/config-flags.ts';
@@ -8,12 +9,12 @@ import { endpointArgument, joinWithFlags, type JoinFlags } from '../support/join
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
 
-function commandFor(path: string): Command.Class {
+function commandFor(path: string, phase: Traits): Command.Class {
   return class JoinPhase extends BaseCommand {
     static override args = endpointArgument;
     static override flags = {
       ...joinConfigFlags,
-      ...flagsFor(path, fixFlag, { fix: /^preflight/ }),
+      ...flagsFor(phase, fixFlag),
       ...dryRunFlag,
       ...initSystemFlag,
       ...workflowFlags,

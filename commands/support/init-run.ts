@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { runInit, type InitResult } from '../../phases/init/run.ts';
+import { runInit, type InitResult } from '../../phases/init/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadInit } from '../../src/config/load-init.ts';
 import { commandLine } from '../../src/model/shell.ts';

@@ -1,5 +1,5 @@
 import { Args } from '@oclif/core';
-import { runJoin, type JoinResult } from '../../phases/join/run.ts';
+import { runJoin, type JoinResult } from '../../phases/join/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import { loadJoin } from '../../src/config/load-join.ts';

@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { runReset } from '../../phases/reset/run.ts';
+import { runReset } from '../../phases/reset/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadReset } from '../../src/config/load-reset.ts';
 import type { CommandResult } from '../../src/state/session.ts';

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import type { Observer } from '../../src/host/context.ts';
+import type { Context, Observer } from '../../src/host/context.ts';
 import type { Host } from '../../src/host/host.ts';
 import type { Preview, PreviewHost } from '../../src/host/preview-host.ts';
 import { createRealHost } from '../../src/host/real-host.ts';
@@ -125,7 +125,7 @@ export class TerminalSession implements Session {
     this.resumable = !this.host.isPreview;
   }
 
-  run<C>(
+  run<C extends Context>(
     workflow: Workflow<C>,
     context: C,
     selection?: Selection,

@@ -1,5 +1,5 @@
 import { Args, Flags, type Command } from '@oclif/core';
-import { runUpgrade, type UpgradeResult } from '../../phases/upgrade/run.ts';
+import { runUpgrade, type UpgradeResult } from '../../phases/upgrade/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import type { CommandResult } from '../../src/state/session.ts';

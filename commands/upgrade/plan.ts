@@ -1,6 +1,6 @@
-import { planUpgrade } from '../../phases/upgrade/run.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import { planText } from '../../src/lifecycle/upgrade/plan.ts';
+import { planUpgrade } from '../../src/lifecycle/upgrade/prepare.ts';
 import { formatDocument } from '../../src/output/format.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';

@@ -1,14 +1,14 @@
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
 import { changedIf, skipped } from '../../src/model/outcome.ts';
 import { addonObjects, applyAddon, editablePart, isDisabled, workloadName, type Addon } from '../../src/node/addons.ts';
-import type { ApiContext } from '../../src/node/context.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { noteGenerated } from '../../src/node/generated.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 
-function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSettings>> {
+function addonStep(name: Addon, title: string): Step<ControlPlaneContext> {
   return {
     name,
     summary: `Install ${title}`,
+    flags: ['print-manifest'],
     async run(context) {
       const { host, settings, api } = context;
       if (isDisabled(settings, name)) return skipped(`${title} is disabled in the configuration`);
@@ -19,7 +19,7 @@ function addonStep(name: Addon, title: string): Step<ApiContext<ControlPlaneSett
   };
 }
 
-export const addonPhase: Group<ApiContext<ControlPlaneSettings>> = {
+export const addonPhase: Group<ControlPlaneContext> = {
   name: 'addon',
   summary: 'Install CoreDNS and kube-proxy',
   phases: [addonStep('coredns', 'CoreDNS'), addonStep('kube-proxy', 'kube-proxy')],

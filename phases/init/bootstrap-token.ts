@@ -1,26 +1,26 @@
 import { readKubeconfig } from '../../src/kube/access.ts';
 import { publishClusterInfo } from '../../src/kube/cluster-info.ts';
-import { ensureToken, type TokenSpec } from '../../src/kube/tokens.ts';
+import { ensureToken } from '../../src/kube/tokens.ts';
 import { failed } from '../../src/model/failure.ts';
-import { changedIf, unchanged } from '../../src/model/outcome.ts';
+import { changedIf } from '../../src/model/outcome.ts';
 import { kubeconfigPath } from '../../src/model/paths.ts';
-import type { ApiContext } from '../../src/node/context.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
+import type { InitInput } from '../../src/node/set-up/init.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 import { bootstrapRbac } from '../../templates/bootstrap-rbac.ts';
 
-export type BootstrapTokenContext = Pick<ApiContext, 'host' | 'api' | 'owner' | 'kubeconfigDir'> & {
-  tokens: TokenSpec[];
-};
-
-export const bootstrapTokenPhase: Step<BootstrapTokenContext> = {
+export const bootstrapTokenStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'bootstrap-token',
   summary: 'Create the tokens with which nodes join, and publish cluster-info',
-  async run({ host, api: connect, owner, kubeconfigDir, tokens }) {
-    if (owner === 'operator') return unchanged();
+  isEssential: true,
+  flags: ['skip-token-print'],
+  async run(context) {
+    const { host, kubeconfigDir } = context;
+    const { tokens } = context.input;
     const adminConf = kubeconfigPath('admin', kubeconfigDir);
     const { server, ca } = await readKubeconfig(host.files, adminConf);
     if (!ca) throw failed('kubeconfig-unusable', `${adminConf} holds no CA certificate to publish.`);
-    const api = await connect();
+    const api = await context.api();
 
     const publish = async (): Promise<boolean[]> => [
       ...(await Promise.all(tokens.map((token) => ensureToken(api, token, host.clock.now())))),

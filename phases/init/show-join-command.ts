@@ -1,36 +1,25 @@
 import type { Secret } from 'kubernetes-types/core/v1';
 import { readKubeconfig } from '../../src/kube/access.ts';
-import { KubeClient } from '../../src/kube/client.ts';
 import { joinCommand } from '../../src/kube/join-command.ts';
 import { decodeToken, hasExpired, tokenRef } from '../../src/kube/tokens.ts';
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
 import { EXAMPLE_TOKEN } from '../../src/model/example-token.ts';
 import { unchanged } from '../../src/model/outcome.ts';
 import { kubeconfigPath } from '../../src/model/paths.ts';
 import { attemptRead } from '../../src/model/read.ts';
-import { localAccess } from '../../src/node/admin-api.ts';
-import type { NodeContext } from '../../src/node/context.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
+import type { InitInput } from '../../src/node/set-up/init.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-export interface JoinCommands {
-  worker?: string[];
-  controlPlane?: string[];
-}
-
-export interface ShowJoinContext extends NodeContext<ControlPlaneSettings> {
-  tokenIds: string[];
-  certificateKey: string | undefined;
-  /** The phase's result, which the command prints. */
-  joinCommands: JoinCommands;
-}
-
-export const showJoinCommandStep: Step<ShowJoinContext> = {
+export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'show-join-command',
   summary: 'Show the command with which other hosts join',
+  flags: ['upload-certs', 'skip-token-print', 'skip-certificate-key-print'],
+  repair: true,
   async run(context) {
-    const { host, settings, tokenIds, certificateKey, joinCommands } = context;
+    const { host, settings } = context;
+    const { tokenIds, certificateKey, joinCommands } = context.input;
     // The cluster tells whether a token still lives, and holds the half that the journal does not keep.
-    const api = new KubeClient(context, await localAccess(context, settings), { direct: true, timeoutMs: 0 });
+    const api = await context.api({ as: 'admin', timeoutMs: 0 });
     const secrets = await attemptRead(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
     if (secrets.status === 'unreadable') return unchanged('its tokens cannot be read');
     const token = secrets.value

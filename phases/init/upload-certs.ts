@@ -1,21 +1,19 @@
 import { uploadCerts } from '../../src/kube/uploaded-certs.ts';
-import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
-import type { ApiContext } from '../../src/node/context.ts';
+import { changedIf, skipped } from '../../src/model/outcome.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
+import type { InitInput } from '../../src/node/set-up/init.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 import { uploadedCertsRbac } from '../../templates/bootstrap-rbac.ts';
 
-export type UploadCertsContext = Pick<ApiContext, 'host' | 'api' | 'owner' | 'settings'> & {
-  /** Undefined without `--upload-certs`. */
-  certificateKey: string | undefined;
-};
-
-export const uploadCertsPhase: Step<UploadCertsContext> = {
+export const uploadCertsStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'upload-certs',
   summary: 'Store the shared certificates in the cluster, encrypted, for two hours',
-  async run({ host, api: connect, owner, settings, certificateKey }) {
+  flags: ['upload-certs', 'skip-certificate-key-print'],
+  async run(context) {
+    const { host, settings } = context;
+    const { certificateKey } = context.input;
     if (certificateKey === undefined) return skipped('--upload-certs was not given');
-    if (owner === 'operator') return unchanged();
-    const api = await connect();
+    const api = await context.api();
     const writes = [uploadCerts(host, api, settings.cluster, certificateKey), api.ensureAll(uploadedCertsRbac())];
     return changedIf(await Promise.all(writes));
   },

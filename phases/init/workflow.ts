@@ -1,11 +1,12 @@
-import { runPreflight } from '../../src/diagnosis/preflight.ts';
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
-import type { ApiContext } from '../../src/node/context.ts';
-import type { PreflightChoices } from '../../src/node/set-up/options.ts';
-import { plannedPods } from '../../src/node/set-up/planned-pods.ts';
-import { after, each, type Step, type Workflow } from '../../src/pipeline/phase.ts';
+import type { LoadedInit } from '../../src/config/load-init.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
+import { notePodNetwork } from '../../src/node/pod-network.ts';
+import { prepareInit, type InitInput, type InitOptions } from '../../src/node/set-up/init.ts';
+import { runSetup } from '../../src/node/set-up/run.ts';
+import { extend, type Workflow } from '../../src/pipeline/phase.ts';
+import type { Session } from '../../src/state/session.ts';
 import { certsPhase } from '../shared/certs.ts';
-import { controlPlanePhase } from '../shared/control-plane.ts';
+import { controlPlanePhase, etcdPhase } from '../shared/control-plane.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { kubeletStartStep } from '../shared/kubelet-start.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
@@ -13,100 +14,61 @@ import { uploadConfigPhase } from '../shared/upload-config.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
 import { addonPhase } from './addon.ts';
-import { bootstrapTokenPhase, type BootstrapTokenContext } from './bootstrap-token.ts';
-import { etcdPhase } from './etcd.ts';
+import { bootstrapTokenStep } from './bootstrap-token.ts';
 import { kubeletFinalizePhase } from './kubelet-finalize.ts';
-import { showJoinCommandStep, type ShowJoinContext } from './show-join-command.ts';
-import { uploadCertsPhase } from './upload-certs.ts';
+import { preflightStep } from './preflight.ts';
+import { showJoinCommandStep } from './show-join-command.ts';
+import { uploadCertsStep } from './upload-certs.ts';
 import { waitKubeProxyStep } from './wait-kube-proxy.ts';
 
-export type InitContext = ApiContext<ControlPlaneSettings> &
-  BootstrapTokenContext &
-  ShowJoinContext & { preflight: PreflightChoices };
+const API = 'wait-control-plane/apiserver';
+/** A script for kubeadm that skips its one wait knows nothing of nodeboot's others, and expects no wait at all. */
+const skippedWith = 'wait-control-plane';
 
-const preflightStep: Step<InitContext> = {
-  name: 'preflight',
-  summary: 'Check the host, and pull the images',
-  async run(context) {
-    const { host, settings, origins, init, installed, preflight } = context;
-    const { node, localAPIEndpoint, patchesDirectory } = settings;
-    const subject = { node, localAPIEndpoint, patchesDirectory, cluster: settings, origins, init, installed };
-    const pods = preflight.finished ? undefined : await plannedPods(host, settings);
-    return runPreflight(context, { command: 'init', stage: 'all', pods, ...subject, ...preflight });
-  },
-};
-
-const API = ['wait-control-plane/apiserver'];
-
-export const initWorkflow: Workflow<InitContext> = {
+export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
   command: 'init',
   phases: [
     preflightStep,
-    after(['preflight'], certsPhase),
-    kubeconfigPhase,
+    extend(certsPhase, { after: ['preflight'], flags: ['kubeconfig'] }),
+    extend(kubeconfigPhase, { flags: ['kubeconfig-dir'] }),
     etcdPhase,
     controlPlanePhase,
-    after(['certs/ca', 'kubeconfig/kubelet'], kubeletStartStep),
-    after(
-      ['certs', 'etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
-      waitControlPlanePhase('control-plane'),
-    ),
-    after(API, uploadConfigPhase),
-    after([...API, 'certs'], uploadCertsPhase),
-    after(['wait-control-plane/kubelet'], markControlPlaneStep),
-    after(API, bootstrapTokenPhase),
-    after(['wait-control-plane'], kubeletFinalizePhase),
-    after(API, addonPhase),
-    after(['addon/kube-proxy', 'wait-control-plane'], waitKubeProxyStep),
-    after(
-      ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
-      waitEndpointStep,
-    ),
-    after(['wait-endpoint'], showJoinCommandStep),
+    extend(kubeletStartStep(), { after: ['certs/ca', 'kubeconfig/kubelet'] }),
+    extend(waitControlPlanePhase('control-plane'), {
+      after: ['certs', 'etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
+    }),
+    extend(uploadConfigPhase, { after: [API], flags: ['kubeconfig'] }),
+    extend(uploadCertsStep, { after: [API, 'certs'], flags: ['kubeconfig'] }),
+    extend(markControlPlaneStep, { after: ['wait-control-plane/kubelet'], flags: ['kubeconfig'] }),
+    extend(bootstrapTokenStep, { after: [API], flags: ['kubeconfig'] }),
+    extend(kubeletFinalizePhase, { after: ['wait-control-plane'] }),
+    extend(addonPhase, { after: [API], flags: ['kubeconfig'] }),
+    extend(waitKubeProxyStep, { after: ['addon/kube-proxy', 'wait-control-plane'], skippedWith }),
+    extend(waitEndpointStep, {
+      after: ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
+      skippedWith,
+    }),
+    extend(showJoinCommandStep, { after: ['wait-endpoint'] }),
   ],
   heldBack: {
-    // Keys are handed out in the order asked for: first to the kubelet and etcd, then the API server, then the rest.
-    ...each(
-      [
-        'certs/front-proxy-ca',
-        'certs/sa',
-        'certs/apiserver',
-        'certs/apiserver-kubelet-client',
-        'certs/apiserver-etcd-client',
-      ],
-      ['kubeconfig/kubelet', 'etcd'],
-    ),
-    ...each(
-      [
-        'certs/etcd-healthcheck-client',
-        'kubeconfig/admin',
-        'kubeconfig/super-admin',
-        'kubeconfig/controller-manager',
-        'kubeconfig/scheduler',
-      ],
-      ['control-plane/apiserver'],
-    ),
-    // Started any sooner, these two take the cores that the API server needs and then sit out their back-offs.
-    ...each(['control-plane/controller-manager', 'control-plane/scheduler'], ['wait-control-plane/apiserver-start']),
+    // Started any sooner, these two take the cores that the API server needs, and then sit out their back-offs.
+    'control-plane/controller-manager': ['wait-control-plane/apiserver-start'],
+    'control-plane/scheduler': ['wait-control-plane/apiserver-start'],
     'addon/coredns': ['wait-kube-proxy'],
   },
 };
 
-/** What a finished node runs again. The administrator's super-admin.conf is often put away on purpose. */
-export const LOCAL_INIT_PHASES = [
-  'certs',
-  ...['admin', 'kubelet', 'controller-manager', 'scheduler'].map((name) => `kubeconfig/${name}`),
-  'etcd',
-  'control-plane',
-  'kubelet-start',
-  'wait-control-plane',
-  'show-join-command',
-];
+export interface InitResult extends Pick<InitInput, 'joinCommands' | 'certificateKey'> {
+  /** Whether the node was already set up before this run. */
+  wasFinished: boolean;
+  tokens: string[];
+}
 
-export const ESSENTIAL_INIT_PHASES = [
-  'control-plane',
-  'kubelet-start',
-  'upload-config',
-  'mark-control-plane',
-  'bootstrap-token',
-];
+export async function runInit(session: Session, loaded: LoadedInit, options: InitOptions): Promise<InitResult> {
+  const setup = await prepareInit(session, initWorkflow, loaded, options);
+  await runSetup(session, initWorkflow, setup);
+  if (options.phase === undefined) await notePodNetwork(setup.context);
+  const { joinCommands, certificateKey, tokens } = setup.context.input;
+  const wasFinished = setup.mode.kind === 'repair';
+  return { wasFinished, joinCommands, certificateKey, tokens: tokens.map(({ token }) => token) };
+}

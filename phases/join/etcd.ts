@@ -1,25 +1,24 @@
 import { reachEtcd, stackedEtcd } from '../../src/etcd/access.ts';
 import {
-  waitUntilMemberCanBeAdded,
   addLocalLearner,
-  promoteLocalLearner,
   initialClusterOf,
+  promoteLocalLearner,
   removeLocalLearner,
+  waitUntilMemberCanBeAdded,
   type AddMemberContext,
 } from '../../src/etcd/join.ts';
 import { hasData, localMemberOf } from '../../src/etcd/local.ts';
 import { memberAt } from '../../src/etcd/member.ts';
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { Failure } from '../../src/model/failure.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { kubeconfigPath, manifestPath } from '../../src/model/paths.ts';
-import type { NodeContext, NodeWork } from '../../src/node/context.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { convergeStaticPod, staticPod } from '../../src/node/static-pod.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
 async function approachEtcd(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   timeoutMs = milliseconds(context.settings.timeouts.etcdAPICall),
 ): Promise<AddMemberContext> {
   const { host, progress, report, waiting, settings, journal, kubeconfigDir } = context;
@@ -29,18 +28,18 @@ async function approachEtcd(
   return { host, progress, report, waiting, etcd, local, timeoutMs, earlierPeerUrl: journal.data.etcdMember?.peerUrl };
 }
 
-export const checkEtcdStep: Step<NodeContext<ControlPlaneSettings>> = {
+export const checkEtcdStep: Step<ControlPlaneContext> = {
   name: 'check-etcd',
   summary: 'Check that etcd can take a new member',
   async run(context) {
     if (!context.settings.cluster.etcd.local) return skipped('etcd is external');
-    if (context.owner === 'settings') await waitUntilMemberCanBeAdded(await approachEtcd(context));
+    await waitUntilMemberCanBeAdded(await approachEtcd(context));
     return unchanged();
   },
 };
 
 /** A finished node is never added again: its operator may have removed it. Only a lost manifest is put back. */
-async function restoreManifest(context: NodeWork<ControlPlaneSettings>): Promise<boolean> {
+async function restoreManifest(context: ControlPlaneContext): Promise<boolean> {
   if (await context.host.files.exists(manifestPath('etcd'))) return convergeStaticPod(context, 'etcd');
   const { etcd, local } = await approachEtcd(context, 0).catch(async (error: unknown) => {
     if (!(error instanceof Failure)) throw error;
@@ -52,13 +51,15 @@ async function restoreManifest(context: NodeWork<ControlPlaneSettings>): Promise
   return convergeStaticPod(context, 'etcd', { initialCluster });
 }
 
-export const etcdJoinStep: Step<NodeContext<ControlPlaneSettings>> = {
+export const etcdJoinStep: Step<ControlPlaneContext> = {
   name: 'etcd-join',
   summary: "Add this node's etcd member as a learner, and give it a vote",
+  writesFiles: true,
+  repair: async (context) =>
+    context.settings.cluster.etcd.local ? changedIf(await restoreManifest(context)) : skipped('etcd is external'),
   async run(context) {
     const { host, settings, journal } = context;
     if (!settings.cluster.etcd.local) return skipped('etcd is external');
-    if (context.owner === 'operator') return changedIf(await restoreManifest(context));
 
     const joining = await approachEtcd(context);
     const { peerUrl, dataDir } = joining.local;

@@ -2,14 +2,16 @@ import { runPreflight } from '../../src/diagnosis/preflight.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { changedIf } from '../../src/model/outcome.ts';
 import { checkPatches } from '../../src/node/check-patches.ts';
+import type { JoinContext } from '../../src/node/set-up/join.ts';
 import { refuseTakenName } from '../../src/node/set-up/membership.ts';
 import { plannedPods } from '../../src/node/set-up/planned-pods.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
-import type { JoinContext } from './context.ts';
 
 export const joinPreflightStep: Step<JoinContext> = {
   name: 'preflight',
   summary: 'Check the host, find the cluster, and pull the images',
+  isCheck: true,
+  flags: ['fix'],
   async run(context) {
     const { host, join, origins, init, installed, preflight } = context;
     const subject = {
@@ -24,10 +26,11 @@ export const joinPreflightStep: Step<JoinContext> = {
       ...preflight,
     } as const;
     // What is wrong with the host is reported first, and at once, however long the cluster takes to answer.
-    const finding = context.member(context);
-    finding.catch(() => {});
+    const discovery = context.discover(context);
+    discovery.catch(() => {});
     const ofHost = await runPreflight(context, { ...subject, stage: 'host' });
-    const { settings, cluster, sharedCerts, peerFindings } = await finding;
+    const { settings, input } = await discovery;
+    const { cluster, sharedCerts, peerFindings } = input;
 
     if (!preflight.finished) {
       await checkPatches(host, settings.patchesDirectory, settings);

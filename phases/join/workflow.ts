@@ -1,68 +1,69 @@
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
-import { after, each, type Workflow } from '../../src/pipeline/phase.ts';
+import { isControlPlane } from '../../src/model/config.ts';
+import { onControlPlane, type ControlPlaneContext, type NodeContext } from '../../src/node/context.ts';
+import { notePodNetwork } from '../../src/node/pod-network.ts';
+import { prepareJoin, type JoinContext, type JoinInput, type LoadedJoin } from '../../src/node/set-up/join.ts';
+import { noteLeftMember } from '../../src/node/set-up/left-member.ts';
+import type { SetupOptions } from '../../src/node/set-up/options.ts';
+import { runSetup } from '../../src/node/set-up/run.ts';
+import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
+import type { Session } from '../../src/state/session.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
-import { unlessUntouched, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
-import { asControlPlane, asMember, unlessPeersDiffer, type JoinContext, type MemberContext } from './context.ts';
+import { repairedIfChanged, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd.ts';
+import { afterDiscovery, unlessPeersDiffer } from './guards.ts';
 import { joinKubeletStartStep, kubeletWaitBootstrapStep } from './kubelet.ts';
 import { joinPreflightStep } from './preflight.ts';
 
 const PREPARE = 'control-plane-prepare';
-const API = ['wait-control-plane/apiserver'];
-const prepare = (...paths: string[]): string[] => paths.map((path) => `${PREPARE}/${path}`);
-const FOR_KUBELET = prepare('kubeconfig/kubelet');
-const FOR_ETCD = prepare('certs/etcd-server', 'certs/etcd-peer', 'certs/etcd-healthcheck-client', 'kubeconfig/admin');
-const FOR_API = prepare(
-  'certs/apiserver',
-  'certs/apiserver-kubelet-client',
-  'certs/front-proxy-client',
-  'certs/apiserver-etcd-client',
-);
-const joinEtcd = unlessPeersDiffer<MemberContext<ControlPlaneSettings>>(etcdJoinStep);
+const API = 'wait-control-plane/apiserver';
+const FOR_ETCD = ['certs/etcd-server', 'certs/etcd-peer', 'certs/etcd-healthcheck-client', 'kubeconfig/admin'];
+
+const etcdJoin = unlessPeersDiffer(etcdJoinStep);
+
+const controlPlaneJoinPhase: Group<ControlPlaneContext<JoinInput>> = {
+  name: 'control-plane-join',
+  summary: 'Make this node one of the control planes',
+  // Before 1.33 kubeadm joined etcd here, and its scripts still name the phase. It finds the member added.
+  phases: [unlessPeersDiffer({ ...etcdJoinStep, name: 'etcd', repair: undefined }), markControlPlaneStep],
+};
+
+const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
+  extend(onControlPlane(controlPlanePreparePhase), { after: ['preflight'] }),
+  extend(onControlPlane(checkEtcdStep), { after: FOR_ETCD.map((path) => `${PREPARE}/${path}`) }),
+  extend(joinKubeletStartStep, { after: ['preflight', `${PREPARE}/kubeconfig/kubelet`] }),
+  extend(onControlPlane(etcdJoin), { after: ['check-etcd', 'kubelet-start'] }),
+  extend(repairedIfChanged(kubeletWaitBootstrapStep), { after: ['kubelet-start', API] }),
+  extend(onControlPlane(controlPlaneJoinPhase), { after: ['etcd-join', 'kubelet-wait-bootstrap'] }),
+  extend(onControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`)), { after: ['etcd-join'] }),
+];
 
 export const joinWorkflow: Workflow<JoinContext> = {
   command: 'join',
-  phases: [
-    joinPreflightStep,
-    after(['preflight'], asControlPlane(controlPlanePreparePhase)),
-    after(FOR_ETCD, asControlPlane(checkEtcdStep)),
-    after(['preflight', ...FOR_KUBELET], asMember(joinKubeletStartStep)),
-    after(['check-etcd', 'kubelet-start'], asControlPlane(joinEtcd)),
-    after(['kubelet-start', ...API], asMember(unlessUntouched(kubeletWaitBootstrapStep))),
-    after(
-      ['etcd-join', 'kubelet-wait-bootstrap'],
-      asControlPlane({
-        name: 'control-plane-join',
-        summary: 'Make this node one of the control planes',
-        // Before 1.33 kubeadm joined etcd here, and its scripts still name the phase. It finds the member added.
-        phases: [{ ...joinEtcd, name: 'etcd' }, markControlPlaneStep],
-      }),
-    ),
-    after(['etcd-join'], asControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`))),
-  ],
+  phases: [joinPreflightStep, ...phasesOfNode.map(afterDiscovery)],
   heldBack: {
-    // Keys are handed out in the order asked for, so those that are needed first ask first.
-    ...each(FOR_ETCD, FOR_KUBELET),
-    ...each([...FOR_API, ...prepare('kubeconfig/controller-manager', 'kubeconfig/scheduler')], FOR_ETCD),
     // A learner refuses the API server's reads, and the other two would only back off.
-    ...each(prepare('control-plane/apiserver'), ['etcd-join']),
-    ...each(prepare('control-plane/controller-manager', 'control-plane/scheduler'), API),
+    [`${PREPARE}/control-plane/apiserver`]: ['etcd-join'],
+    [`${PREPARE}/control-plane/controller-manager`]: [API],
+    [`${PREPARE}/control-plane/scheduler`]: [API],
   },
 };
 
-/** What a finished node runs again. */
-export const LOCAL_JOIN_PHASES = [
-  ...prepare('certs', 'kubeconfig', 'control-plane'),
-  'kubelet-start',
-  'etcd-join',
-  'kubelet-wait-bootstrap',
-  'wait-control-plane',
-];
+export interface JoinResult {
+  /** Whether the node was already set up before this run. */
+  wasFinished: boolean;
+  nodeName: string;
+  role: 'control-plane' | 'worker';
+}
 
-export function essentialJoinPhases({ controlPlane }: { controlPlane: boolean }): string[] {
-  return [
-    'kubelet-start',
-    ...(controlPlane ? [`${PREPARE}/control-plane`, 'control-plane-join/mark-control-plane'] : []),
-  ];
+export async function runJoin(session: Session, loaded: LoadedJoin, options: SetupOptions): Promise<JoinResult> {
+  const setup = await prepareJoin(session, joinWorkflow, loaded, options);
+  await runSetup(session, joinWorkflow, setup).catch(async (error: unknown) => {
+    if (!session.host.isPreview) await noteLeftMember(session, setup.state.journal);
+    throw error;
+  });
+  const context = await setup.context.discover(session);
+  if (options.phase === undefined) await notePodNetwork(context);
+  const role = isControlPlane(context.settings) ? 'control-plane' : 'worker';
+  return { wasFinished: setup.mode.kind === 'repair', nodeName: context.settings.node.name, role };
 }

@@ -1,32 +1,30 @@
 import { CriClient } from '../../src/cri/client.ts';
-import type { InitSystem } from '../../src/init-systems/contract.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
+import type { ResetConfiguration } from '../../src/model/config.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { attemptRead } from '../../src/model/read.ts';
 import { KUBELET } from '../../src/node/kubelet/service.ts';
 import { DEFAULT_CNI_CONF_DIR, removePodNetwork } from '../../src/node/reset/cni.ts';
+import type { ResetContext, ResetOptions } from '../../src/node/reset/context.ts';
 import { copyMemberFiles, removeNodeFiles } from '../../src/node/reset/files.ts';
 import { checkPrivileges, refuseOuterRuntime } from '../../src/node/reset/guards.ts';
 import { kubeletRootDirs, volumeDirectories } from '../../src/node/reset/inventory.ts';
 import { removePacketRules } from '../../src/node/reset/packet-rules.ts';
 import { removePods } from '../../src/node/reset/pods.ts';
-import { leaveOrStay, noteDeparture, type Resetting } from '../../src/node/reset/quorum.ts';
+import { finishReset, prepareReset } from '../../src/node/reset/prepare.ts';
+import { leaveOrStay, noteDeparture } from '../../src/node/reset/quorum.ts';
 import { unmountBelow } from '../../src/node/reset/unmount.ts';
 import type { Step, Workflow } from '../../src/pipeline/phase.ts';
+import { stepsToRun } from '../../src/pipeline/plan.ts';
 import { ownClient, RETRY_MS } from '../../src/state/current-settings.ts';
 import { installedFiles } from '../../src/state/installed-files.ts';
-import type { InstalledNode } from '../../src/state/installed-node.ts';
-
-export interface ResetContext extends Resetting {
-  init: InitSystem;
-  node?: InstalledNode;
-  kubeconfig?: string;
-  cleanupNetwork: boolean;
-}
+import { runAfterChecks } from '../../src/state/run-after-checks.ts';
+import type { Session } from '../../src/state/session.ts';
 
 const preflight: Step<ResetContext> = {
   name: 'preflight',
   summary: 'Check that this host may be reset',
+  isCheck: true,
   async run(context) {
     await refuseOuterRuntime(context.host, context.target.criSocket);
     checkPrivileges(context, context.configuration.ignorePreflightErrors);
@@ -39,7 +37,8 @@ const removeNode: Step<ResetContext> = {
   summary: 'Delete the Node, if this host has the right to',
   after: ['preflight'],
   async run(context) {
-    const { node, target, journal, kubeconfig } = context;
+    const { node, target, journal } = context;
+    const { kubeconfig } = context.options;
     const { nodeName } = target;
     if (!node || !nodeName) return skipped('there is no Node to delete');
     if (node.role === 'worker' && !kubeconfig) return skipped('a worker may not delete its own Node');
@@ -75,6 +74,8 @@ const cleanupNode: Step<ResetContext> = {
   after: ['remove-etcd-member'],
   async run(context) {
     const { host, init, journal, target, configuration } = context;
+    // Until now the host was a whole node, so there was no reset for other commands to wait for.
+    await journal.record((data) => (data.reset = target));
     return changedIf([
       await init.stop(KUBELET),
       await init.remove(KUBELET, installedFiles(host.files, journal)),
@@ -90,8 +91,8 @@ const cleanupNetwork: Step<ResetContext> = {
   name: 'cleanup-network',
   summary: "Remove Kubernetes' packet rules, and the pod network's links and state",
   after: ['cleanup-node'],
-  async run({ host, target, cleanupNetwork: isAskedFor }) {
-    if (!isAskedFor) return skipped('--cleanup-network was not given');
+  async run({ host, target, options }) {
+    if (!options.cleanupNetwork) return skipped('--cleanup-network was not given');
     const rulesRemoved = await removePacketRules(host);
     // Only the runtime knows which network is the pods', so this fails if it does not answer.
     const { settings } = await new CriClient(host, target.criSocket).status();
@@ -103,3 +104,21 @@ export const resetWorkflow: Workflow<ResetContext> = {
   command: 'reset',
   phases: [preflight, removeNode, removeEtcdMember, cleanupNode, cleanupNetwork],
 };
+
+/** `nodeboot reset`, or one phase of it. Returns what is left, a line each. */
+export async function runReset(
+  session: Session,
+  configuration: ResetConfiguration,
+  options: ResetOptions,
+): Promise<string[]> {
+  const selection = { only: options.phase, skip: configuration.skipPhases };
+  const runs = stepsToRun(resetWorkflow, selection).map(({ path }) => path);
+  const context = await prepareReset(session, configuration, options, runs);
+  const { journal, target } = context;
+  const begin = async (): Promise<void> => journal.data.reset && journal.record((data) => (data.reset = target));
+  await runAfterChecks(session, resetWorkflow, context, { selection, begin });
+
+  if (runs.includes('cleanup-node')) return finishReset(context);
+  if (target.leftEtcd) await journal.record((data) => (data.etcdMemberRemoved = true));
+  return [];
+}

@@ -1,40 +1,75 @@
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
-import { skipped, type Outcome } from '../../src/model/outcome.ts';
-import { convergeAuthority } from '../../src/node/certificates/authority.ts';
+import { changedIf, skipped } from '../../src/model/outcome.ts';
+import { checkAuthority, convergeAuthority } from '../../src/node/certificates/authority.ts';
 import { convergeLeaf } from '../../src/node/certificates/leaf.ts';
-import type { PkiWork } from '../../src/node/certificates/reissue.ts';
+import { renew } from '../../src/node/certificates/renew.ts';
 import { convergeServiceAccountKey } from '../../src/node/certificates/service-account-key.ts';
 import type { FilesContext } from '../../src/node/context.ts';
-import { optional, type Group, type Step } from '../../src/pipeline/phase.ts';
-import { AUTHORITIES, leavesOf, usesAuthority, type AuthorityEntry } from '../../src/pki/inventory.ts';
+import { optional, type Group, type Run, type Step } from '../../src/pipeline/phase.ts';
+import {
+  AUTHORITIES,
+  LEAVES,
+  leavesOf,
+  SERVICE_ACCOUNT_KEY,
+  usesAuthority,
+  type AuthorityEntry,
+  type AuthorityName,
+  type LeafEntry,
+} from '../../src/pki/inventory.ts';
 
-/** A CA, then each certificate that it signs. */
-function stepsOf(authority: AuthorityEntry): Step<FilesContext<ControlPlaneSettings>>[] {
-  const ifUsed = async (context: PkiWork, converge: () => Promise<Outcome>): Promise<Outcome> =>
-    usesAuthority(context.settings.cluster, authority.name) ? converge() : skipped('etcd is external');
-  return [
-    {
-      name: authority.name,
-      summary: `Make ${authority.purpose}`,
-      run: (context) => ifUsed(context, () => convergeAuthority(context, authority)),
-    },
-    ...leavesOf(authority.name).map((leaf): Step<FilesContext<ControlPlaneSettings>> => ({
-      name: leaf.name,
-      summary: `Make ${leaf.purpose}`,
-      after: [optional(`certs/${authority.name}`)],
-      run: (context) => ifUsed(context, () => convergeLeaf(context, leaf)),
-    })),
-  ];
+function ifUsed(authority: AuthorityName, run: Run<FilesContext>): Run<FilesContext> {
+  return async (context) =>
+    usesAuthority(context.settings.cluster, authority) ? run(context) : skipped('etcd is external');
 }
 
-/** In an order in which they can also run one by one. */
-export const certsSteps: Step<FilesContext<ControlPlaneSettings>>[] = [
-  ...Object.values(AUTHORITIES).flatMap(stepsOf),
-  { name: 'sa', summary: 'Make the key that signs service account tokens', run: convergeServiceAccountKey },
-];
+function authorityStep(authority: AuthorityEntry): Step<FilesContext> {
+  return {
+    name: authority.name,
+    summary: `Generate ${authority.purpose}`,
+    run: ifUsed(authority.name, (context) => convergeAuthority(context, authority)),
+    repair: ifUsed(authority.name, (context) => checkAuthority(context, authority)),
+  };
+}
 
-export const certsPhase: Group<FilesContext<ControlPlaneSettings>> = {
+function leafStep(leaf: LeafEntry): Step<FilesContext> {
+  return {
+    name: leaf.name,
+    summary: `Generate ${leaf.purpose}`,
+    after: [optional(`certs/${leaf.authority}`)],
+    run: ifUsed(leaf.authority, (context) => {
+      const renewal = context.renewals.find(({ name }) => name === leaf.name);
+      return renewal ? renew(context, renewal) : convergeLeaf(context, leaf);
+    }),
+    repair: true,
+  };
+}
+
+const serviceAccountStep: Step<FilesContext> = {
+  name: SERVICE_ACCOUNT_KEY.name,
+  summary: 'Generate the key that signs service account tokens',
+  run: (context) => convergeServiceAccountKey(context),
+  repair: (context) => convergeServiceAccountKey(context, { mustExist: true }),
+};
+
+/** In an order in which they can also run one by one. */
+export const certsPhase: Group<FilesContext> = {
   name: 'certs',
-  summary: "Make the control plane's keys and certificates",
-  phases: certsSteps,
+  summary: "Generate the control plane's keys and certificates",
+  writesFiles: true,
+  phases: [
+    ...Object.values(AUTHORITIES).flatMap((ca) => [authorityStep(ca), ...leavesOf(ca.name).map(leafStep)]),
+    serviceAccountStep,
+  ],
+};
+
+/** For a cluster that exists: a CA or a service account key of this node's own would split it. */
+export const leafCertsPhase: Group<FilesContext> = { ...certsPhase, phases: LEAVES.map(leafStep) };
+
+/** Only the renewals, and nothing that is missing. */
+export const renewCertsStep: Step<FilesContext> = {
+  name: 'sign',
+  summary: "Renew the control plane's certificates, including those in kubeconfigs",
+  async run(context) {
+    for (const renewal of context.renewals) await renew(context, renewal);
+    return changedIf(context.renewals.length > 0);
+  },
 };

@@ -1,40 +1,49 @@
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
-import { changedIf } from '../../src/model/outcome.ts';
-import type { NodeContext } from '../../src/node/context.ts';
+import { changedIf, skipped } from '../../src/model/outcome.ts';
+import type { StaticPodName } from '../../src/model/paths.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { convergeStaticPod } from '../../src/node/static-pod.ts';
-import { optional, type Group, type Step } from '../../src/pipeline/phase.ts';
+import { optional, wrapped, type Group, type Step } from '../../src/pipeline/phase.ts';
 
-// Each comes after the files that its pod reads, since a kubelet that is running starts the pod at once.
+/** `after` names the phases whose files the pod reads, since a running kubelet starts the pod at once. */
+function staticPodStep(pod: StaticPodName, title: string, after: string[]): Step<ControlPlaneContext> {
+  return {
+    name: pod.replace('kube-', ''),
+    summary: `Write ${title}'s static pod`,
+    after,
+    run: async (context) => changedIf(await convergeStaticPod(context, pod)),
+    repair: true,
+  };
+}
 
-export const apiServerStep: Step<NodeContext<ControlPlaneSettings>> = {
-  name: 'apiserver',
-  summary: "Write the API server's static pod",
-  after: [
-    'certs/apiserver',
-    'certs/apiserver-kubelet-client',
-    'certs/apiserver-etcd-client',
-    'certs/front-proxy-client',
-    optional('certs/sa'),
-  ],
-  run: async (context) => changedIf(await convergeStaticPod(context, 'kube-apiserver')),
-};
-
-export const controllerManagerStep: Step<NodeContext<ControlPlaneSettings>> = {
-  name: 'controller-manager',
-  summary: "Write the controller manager's static pod",
-  after: [...['certs/ca', 'certs/front-proxy-ca', 'certs/sa'].map(optional), 'kubeconfig/controller-manager'],
-  run: async (context) => changedIf(await convergeStaticPod(context, 'kube-controller-manager')),
-};
-
-export const schedulerStep: Step<NodeContext<ControlPlaneSettings>> = {
-  name: 'scheduler',
-  summary: "Write the scheduler's static pod",
-  after: ['kubeconfig/scheduler'],
-  run: async (context) => changedIf(await convergeStaticPod(context, 'kube-scheduler')),
-};
-
-export const controlPlanePhase: Group<NodeContext<ControlPlaneSettings>> = {
+export const controlPlanePhase: Group<ControlPlaneContext> = {
   name: 'control-plane',
   summary: "Write the control plane's static pods",
-  phases: [apiServerStep, controllerManagerStep, schedulerStep],
+  isEssential: true,
+  writesFiles: true,
+  phases: [
+    staticPodStep('kube-apiserver', 'the API server', [
+      'certs/apiserver',
+      'certs/apiserver-kubelet-client',
+      'certs/apiserver-etcd-client',
+      'certs/front-proxy-client',
+      optional('certs/sa'),
+    ]),
+    staticPodStep('kube-controller-manager', 'the controller manager', [
+      ...['certs/ca', 'certs/front-proxy-ca', 'certs/sa'].map(optional),
+      'kubeconfig/controller-manager',
+    ]),
+    staticPodStep('kube-scheduler', 'the scheduler', ['kubeconfig/scheduler']),
+  ],
+};
+
+export const etcdPhase: Group<ControlPlaneContext> = {
+  name: 'etcd',
+  summary: 'Set up etcd on this node',
+  writesFiles: true,
+  phases: [
+    wrapped<ControlPlaneContext>(
+      { ...staticPodStep('etcd', 'etcd', ['certs/etcd-server', 'certs/etcd-peer']), name: 'local' },
+      async (context, run) => (context.settings.cluster.etcd.local ? run(context) : skipped('etcd is external')),
+    ),
+  ],
 };

@@ -1,10 +1,11 @@
 import { changedIf } from '../../src/model/outcome.ts';
-import type { ApiContext } from '../../src/node/context.ts';
+import type { NodeContext } from '../../src/node/context.ts';
 import { markControlPlane } from '../../src/node/node-object.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-export const markControlPlaneStep: Step<ApiContext> = {
+export const markControlPlaneStep: Step<NodeContext> = {
   name: 'mark-control-plane',
   summary: 'Label and taint the Node as a control plane',
-  run: async (context) => changedIf(await markControlPlane(context, await context.api())),
+  isEssential: true,
+  run: async (context) => changedIf(await markControlPlane(context)),
 };

@@ -8,26 +8,27 @@ import {
   replaceOwnPods,
   updateKubeProxy,
 } from '../../src/lifecycle/cluster-address.ts';
-import type { ChangeContext, ChangeWork } from '../../src/lifecycle/context.ts';
+import type { ChangeInput } from '../../src/lifecycle/input.ts';
 import { recordGenerated } from '../../src/lifecycle/plan/apply.ts';
-import type { Plan } from '../../src/lifecycle/plan/plan.ts';
 import { refuseConflicts } from '../../src/lifecycle/plan/report.ts';
 import { updateStoredConfig } from '../../src/lifecycle/stored-config.ts';
 import { clusterApiUrl } from '../../src/model/addresses.ts';
-import { isControlPlane, type ControlPlaneSettings } from '../../src/model/config.ts';
+import { isControlPlane } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
+import { kubeProxyHasRules } from '../../src/node/readiness.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
-import type { GivenDocuments } from '../../src/state/journal.ts';
-import { hasWrittenRules } from '../init/wait-kube-proxy.ts';
 
 /** Whether nodes and users have to reach the API at another URL. */
-export function hasNewUrl({ change: { from }, settings }: ChangeContext<ControlPlaneSettings>): boolean {
+export function hasNewUrl({ input, settings }: ControlPlaneContext<ChangeInput>): boolean {
+  const { from } = input.change;
   return isControlPlane(from) && clusterApiUrl(from) !== clusterApiUrl(settings);
 }
 
-async function waitForOwnKubeProxy(context: ChangeWork<ControlPlaneSettings>): Promise<void> {
-  const { settings, change } = context;
+async function waitForOwnKubeProxy(context: ControlPlaneContext<ChangeInput>): Promise<void> {
+  const { settings } = context;
+  const { change } = context.input;
   const api = await context.api();
   const selectors = { labelSelector: 'k8s-app=kube-proxy', fieldSelector: `spec.nodeName=${settings.node.name}` };
   const isNew = ({ metadata, status }: Pod): boolean =>
@@ -36,15 +37,15 @@ async function waitForOwnKubeProxy(context: ChangeWork<ControlPlaneSettings>): P
     what: "this node's kube-proxy",
     timeoutMs: milliseconds(settings.timeouts.controlPlaneComponentHealthCheck),
     intervalMs: 250,
-    until: async () => (await api.list<Pod>(SYSTEM_PODS, selectors)).some(isNew) && hasWrittenRules(context),
+    until: async () => (await api.list<Pod>(SYSTEM_PODS, selectors)).some(isNew) && kubeProxyHasRules(context),
   });
 }
 
-const steps: Step<ChangeContext<ControlPlaneSettings> & { given: GivenDocuments; plan?: Plan }>[] = [
+const steps: Step<ControlPlaneContext<ChangeInput>>[] = [
   {
     name: 'config',
     summary: 'Store the configuration',
-    run: async (context) => changedIf(await updateStoredConfig(context, context.given)),
+    run: async (context) => changedIf(await updateStoredConfig(context)),
   },
   {
     name: 'cluster-info',
@@ -55,9 +56,9 @@ const steps: Step<ChangeContext<ControlPlaneSettings> & { given: GivenDocuments;
     name: 'kube-proxy',
     summary: "Give kube-proxy its settings and the API's address, and restart it",
     async run(context) {
-      const { given, plan, change } = context;
+      const { plan, change } = context.input;
       const planned =
-        given.proxy && plan ? await planProxyConfig(await context.api(), change.from, plan.aim) : undefined;
+        change.given?.proxy && plan ? await planProxyConfig(await context.api(), change.from, plan.target) : undefined;
       if (planned) refuseConflicts([planned]);
       if (planned?.content) await recordGenerated(context, [planned]);
       const isDue = change.generated?.[PROXY_CONFIG] !== undefined || hasNewUrl(context);
@@ -76,13 +77,14 @@ const steps: Step<ChangeContext<ControlPlaneSettings> & { given: GivenDocuments;
     summary: 'Restart CoreDNS, whose connection to the old address would take a minute to time out',
     async run(context) {
       const isMoved =
-        context.change.from.localAPIEndpoint?.advertiseAddress !== context.settings.localAPIEndpoint.advertiseAddress;
+        context.input.change.from.localAPIEndpoint?.advertiseAddress !==
+        context.settings.localAPIEndpoint.advertiseAddress;
       return isMoved ? changedIf(await replaceOwnPods(context, 'kube-dns')) : skipped('the address is the same');
     },
   },
 ];
 
-export const updateClusterPhase: Group<ChangeContext<ControlPlaneSettings> & { given: GivenDocuments; plan?: Plan }> = {
+export const updateClusterPhase: Group<ControlPlaneContext<ChangeInput>> = {
   name: 'update-cluster',
   summary: "Bring what the cluster holds into line with this node's settings",
   phases: steps,

@@ -1,13 +1,14 @@
 import { clusterDocument } from '../../src/config/stored.ts';
 import { changedIf } from '../../src/model/outcome.ts';
-import type { ApiContext } from '../../src/node/context.ts';
+import type { NodeContext } from '../../src/node/context.ts';
 import { annotateCriSocket } from '../../src/node/node-object.ts';
 import type { Group } from '../../src/pipeline/phase.ts';
 import { kubeadmConfigObjects, kubeletClientBinding, kubeletConfigObjects } from '../../templates/stored-config.ts';
 
-export const uploadConfigPhase: Group<ApiContext> = {
+export const uploadConfigPhase: Group<NodeContext> = {
   name: 'upload-config',
   summary: 'Store the configuration in the cluster, for joins and upgrades',
+  isEssential: true,
   phases: [
     {
       name: 'kubeadm',
@@ -24,7 +25,7 @@ export const uploadConfigPhase: Group<ApiContext> = {
         const api = await context.api();
         return changedIf([
           await api.ensureAll(kubeletConfigObjects(context.settings)),
-          await annotateCriSocket(context, api),
+          await annotateCriSocket(context),
         ]);
       },
     },

@@ -1,26 +1,25 @@
 import { waitFor, type Wait } from '../../src/host/wait.ts';
-import { KubeClient } from '../../src/kube/client.ts';
-import type { ControlPlaneSettings, Timeouts } from '../../src/model/config.ts';
+import type { Timeouts } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { changedIf, skipped, unchanged, type Outcome } from '../../src/model/outcome.ts';
 import { kubeconfigPath, manifestPath, type StaticPodName } from '../../src/model/paths.ts';
-import { localAccess } from '../../src/node/admin-api.ts';
-import type { ApiContext, NodeWork } from '../../src/node/context.ts';
+import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import { stopStaleContainers } from '../../src/node/loaded-inputs.ts';
 import { followNewPeerUrl } from '../../src/node/peer-url.ts';
 import * as readiness from '../../src/node/readiness.ts';
 import { requireInput } from '../../src/node/require-input.ts';
-import { after, optional, wrapped, type Group, type Phase, type Step } from '../../src/pipeline/phase.ts';
+import { extend, optional, type Group, type Step } from '../../src/pipeline/phase.ts';
 
-/** A finished node is waited for only once something on it had to be made again. */
-export function unlessUntouched<Work extends Pick<NodeWork, 'owner' | 'hasChanged'>>(phase: Phase<Work>): Phase<Work> {
-  return wrapped<Work, Work>(phase, async (context, run) =>
-    context.owner === 'operator' && !context.hasChanged() ? skipped('the node is finished') : run(context),
-  );
+/** A node that is already set up is waited for only if something on it had to be created again. */
+export function repairedIfChanged<C extends Pick<NodeContext, 'hasChanged'>>(step: Step<C>): Step<C> {
+  return {
+    ...step,
+    repair: async (context) => (context.hasChanged() ? step.run(context) : skipped('the node is already set up')),
+  };
 }
 
 async function waitOver(
-  context: NodeWork,
+  context: NodeContext,
   pods: StaticPodName[],
   wait: Pick<Wait, 'what' | 'until'>,
   timeout: keyof Timeouts = 'controlPlaneComponentHealthCheck',
@@ -30,16 +29,16 @@ async function waitOver(
 }
 
 async function waitForApiServer(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   isThere: typeof readiness.apiServerIsReady,
 ): Promise<void> {
   // admin.conf has no rights in a new cluster yet, which is enough to ask whether it is ready and no more.
   const user = (await context.host.files.exists(kubeconfigPath('super-admin'))) ? 'super-admin' : 'admin';
-  const api = new KubeClient(context, await localAccess(context, context.settings, user), { direct: true });
+  const api = await context.api({ as: user });
   await waitOver(context, ['kube-apiserver'], { what: 'the API server', until: () => isThere(api) });
 }
 
-const apiServerStart: Step<ApiContext<ControlPlaneSettings>> = {
+const apiServerStart: Step<ControlPlaneContext> = {
   name: 'apiserver-start',
   summary: 'Wait until the API server is in the last step of its start',
   async run(context) {
@@ -50,7 +49,7 @@ const apiServerStart: Step<ApiContext<ControlPlaneSettings>> = {
   },
 };
 
-const apiServer: Step<ApiContext<ControlPlaneSettings>> = {
+const apiServer: Step<ControlPlaneContext> = {
   name: 'apiserver',
   summary: 'Wait until the API server is ready',
   after: ['wait-control-plane/apiserver-start'],
@@ -60,7 +59,7 @@ const apiServer: Step<ApiContext<ControlPlaneSettings>> = {
   },
 };
 
-const kubelet: Step<ApiContext<ControlPlaneSettings>> = {
+const kubelet: Step<ControlPlaneContext> = {
   name: 'kubelet',
   summary: 'Wait until the kubelet has registered its Node',
   after: ['wait-control-plane/apiserver'],
@@ -76,11 +75,11 @@ function controllerStep(
   name: readiness.Controller,
   title: string,
   isReady: typeof readiness.schedulerIsReady,
-): Step<ApiContext<ControlPlaneSettings>> {
+): Step<ControlPlaneContext> {
   const step = name.replace('kube-', '');
   return {
     name: step,
-    summary: `Wait until ${title} is at work`,
+    summary: `Wait until ${title} is ready`,
     after: ['wait-control-plane/apiserver'],
     async run(context): Promise<Outcome> {
       if (!(await context.host.files.exists(manifestPath(name)))) return skipped(`there is no manifest for ${title}`);
@@ -93,7 +92,7 @@ function controllerStep(
 }
 
 /** `manifests` is the path of the group that writes the static pods. */
-export function waitControlPlanePhase(manifests: string): Group<ApiContext<ControlPlaneSettings>> {
+export function waitControlPlanePhase(manifests: string): Group<ControlPlaneContext> {
   const controllers = [
     controllerStep('kube-controller-manager', 'the controller manager', readiness.controllerManagerIsReady),
     controllerStep('kube-scheduler', 'the scheduler', readiness.schedulerIsReady),
@@ -101,11 +100,12 @@ export function waitControlPlanePhase(manifests: string): Group<ApiContext<Contr
   return {
     name: 'wait-control-plane',
     summary: 'Wait until the control plane works',
+    needsNoSettings: true,
     phases: [
-      after([optional(`${manifests}/apiserver`)], apiServerStart),
+      extend(apiServerStart, { after: [optional(`${manifests}/apiserver`)] }),
       apiServer,
       kubelet,
-      ...controllers.map((step) => after([optional(`${manifests}/${step.name}`)], step)),
-    ].map(unlessUntouched),
+      ...controllers.map((step) => extend(step, { after: [optional(`${manifests}/${step.name}`)] })),
+    ].map(repairedIfChanged),
   };
 }

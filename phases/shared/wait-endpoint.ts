@@ -1,14 +1,14 @@
 import { waitFor } from '../../src/host/wait.ts';
-import type { ControlPlaneSettings } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { skipped, unchanged } from '../../src/model/outcome.ts';
-import type { NodeContext } from '../../src/node/context.ts';
+import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { endpointProbe } from '../../src/node/endpoint.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-export const waitEndpointStep: Step<NodeContext<ControlPlaneSettings>> = {
+export const waitEndpointStep: Step<ControlPlaneContext> = {
   name: 'wait-endpoint',
   summary: 'Wait until the control-plane endpoint leads to the API',
+  needsNoSettings: true,
   async run(context) {
     const { cluster, timeouts } = context.settings;
     if (!cluster.controlPlaneEndpoint) return skipped('there is no controlPlaneEndpoint');

@@ -6,7 +6,7 @@ import { SYSTEM_PODS } from '../kube/resources.ts';
 import { milliseconds } from '../model/duration.ts';
 import { failed, type Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
-import type { NodeWork } from '../node/context.ts';
+import type { NodeContext } from '../node/context.ts';
 import { readyCondition } from '../node/readiness.ts';
 
 /** kube-proxy has no probe, so it counts as ready from its start, and an error in its settings ends it just after. */
@@ -54,7 +54,7 @@ function whyNoRollout(workload: DaemonSet, oldRevisions: string[]): string | und
 
 /** A DaemonSet replaces one pod at a time, so a node that is down holds up all the others. */
 async function reportStalled(
-  { report }: NodeWork,
+  { report }: NodeContext,
   api: KubeClient,
   workload: DaemonSet,
   oldRevisions: string[],
@@ -73,7 +73,7 @@ async function reportStalled(
 
 /** Waits until one pod of a new revision works. Returns a note where that cannot be seen. */
 export async function waitForNewPod(
-  context: NodeWork,
+  context: NodeContext,
   api: KubeClient,
   workload: DaemonSet,
   oldRevisions: string[],

@@ -7,7 +7,7 @@ import { imageTagIn } from '../kube/manifest.ts';
 import { systemRef, type Reference } from '../kube/resources.ts';
 import { changes } from '../merge/changes.ts';
 import { mergeThreeWay } from '../merge/three-way.ts';
-import type { ControlPlaneSettings, NodeSettings } from '../model/config.ts';
+import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { infoFinding } from '../model/finding.ts';
 import { toJson, type JsonObject } from '../model/json.ts';
@@ -16,19 +16,20 @@ import { RELEASES } from '../model/releases.ts';
 import { advice } from '../model/remedy.ts';
 import { isReleaseTag, minorOf } from '../model/version.ts';
 import { addonObjects, ADDONS, editablePart, isDisabled, workloadName, type Addon } from '../node/addons.ts';
+import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
 import { revisionsOf, waitForNewPod } from './addon-rollout.ts';
 import { imagesOf } from './checks.ts';
-import type { PlanWork } from './context.ts';
+import type { PlanInput } from './input.ts';
 import { recordGenerated } from './plan/apply.ts';
 import { withProxyOf } from './plan/proxy.ts';
 import { refuseConflicts } from './plan/report.ts';
-import { basesOf, type Aim, type Outcome as Merged } from './plan/target.ts';
+import { basesOf, type MergeResult, type Target } from './plan/target.ts';
 import { isUnsetInWorkload } from './plan/unset.ts';
 
 /** A Deployment has the same parts. */
 type Workload = DaemonSet & { apiVersion: string; kind: string; metadata: { name: string } };
 
-export interface PlannedAddon extends Merged<JsonObject> {
+export interface PlannedAddon extends MergeResult<JsonObject> {
   live: Workload;
 }
 
@@ -56,26 +57,26 @@ function isReleasesTag(addon: Addon, tag: string, from: NodeSettings, to: NodeSe
 }
 
 /** Undefined for an addon that was removed, which stays so. `--discard-edits` settles only its conflicts. */
-async function planAddon(host: Host, api: KubeClient, aim: Aim, addon: Addon): Promise<PlannedAddon | undefined> {
+async function planAddon(host: Host, api: KubeClient, target: Target, addon: Addon): Promise<PlannedAddon | undefined> {
   const live = await api.get<Workload>(referenceOf(addon));
-  const { localAPIEndpoint } = aim.to;
+  const { localAPIEndpoint } = target.to;
   if (!live || !localAPIEndpoint) return undefined;
   const name = workloadName(live);
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     editablePart((await addonObjects(host, { localAPIEndpoint, ...settings }, addon)).at(-1) ?? {});
   const current = editablePart(live);
-  const { base: recorded, otherBases = [] } = await basesOf(aim, name, make);
-  const [from = aim.to] = aim.earlier;
+  const { base: recorded, otherBases = [] } = await basesOf(target, name, make);
+  const [from = target.to] = target.earlier;
   const tag = tagIn(current, addon) ?? '';
-  const isEdit = !isReleasesTag(addon, tag, from, aim.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
+  const isEdit = !isReleasesTag(addon, tag, from, target.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
   // Another control plane may have upgraded it since this one's record.
   const base = isEdit ? recorded : withTag(recorded, addon, tag);
-  if (aim.replacesProxy) otherBases.push(withProxyOf(current, base));
+  if (target.replacesProxy) otherBases.push(withProxyOf(current, base));
 
   // The addons may be waiting for the last control plane, and a reconfigure does not move them on.
-  const keepsTag = !aim.isUpgrade && imageTagOf(from.cluster, addon) === imageTagOf(aim.to.cluster, addon);
-  const next = withTag(await make(aim.to), addon, keepsTag ? tagIn(base, addon) : undefined);
-  const versions = { base, otherBases, current, next, overrule: aim.discardEdits };
+  const keepsTag = !target.isUpgrade && imageTagOf(from.cluster, addon) === imageTagOf(target.to.cluster, addon);
+  const next = withTag(await make(target.to), addon, keepsTag ? tagIn(base, addon) : undefined);
+  const versions = { base, otherBases, current, next, overrule: target.discardEdits };
   const { value, conflicts } = mergeThreeWay(versions, isUnsetInWorkload);
   const result = value as JsonObject;
   const changed = changes(current, result, isUnsetInWorkload);
@@ -85,11 +86,11 @@ async function planAddon(host: Host, api: KubeClient, aim: Aim, addon: Addon): P
 export async function planAddons(
   host: Host,
   api: KubeClient,
-  aim: Aim,
+  target: Target,
   addons: readonly Addon[] = ADDONS,
 ): Promise<PlannedAddon[]> {
-  const enabled = addons.filter((addon) => !isDisabled(aim.to, addon));
-  return (await Promise.all(enabled.map((addon) => planAddon(host, api, aim, addon)))).flatMap((one) => one ?? []);
+  const enabled = addons.filter((addon) => !isDisabled(target.to, addon));
+  return (await Promise.all(enabled.map((addon) => planAddon(host, api, target, addon)))).flatMap((one) => one ?? []);
 }
 
 /** The images that these addons are to get. */
@@ -120,8 +121,14 @@ async function retryingConflicts<Value>(attempt: () => Promise<Value>): Promise<
   }
 }
 
-async function rollBackAddon(context: PlanWork, api: KubeClient, addon: Addon, cause: Failure): Promise<never> {
-  const { journal, change } = context;
+async function rollBackAddon(
+  context: NodeContext<PlanInput>,
+  api: KubeClient,
+  addon: Addon,
+  cause: Failure,
+): Promise<never> {
+  const { journal } = context;
+  const { change } = context.input;
   const template = change.addons?.[addon]?.template as NonNullable<Workload['spec']>['template'];
   await retryingConflicts(async () => {
     const live = await api.get<Workload>(referenceOf(addon));
@@ -135,11 +142,12 @@ async function rollBackAddon(context: PlanWork, api: KubeClient, addon: Addon, c
 }
 
 /** Returns once a new pod works, and otherwise puts the old ones back. Its ConfigMap is the operator's. */
-export async function updateAddon(context: PlanWork<ControlPlaneSettings>, addon: Addon): Promise<Outcome> {
-  const { host, journal, change, plan } = context;
+export async function updateAddon(context: ControlPlaneContext<PlanInput>, addon: Addon): Promise<Outcome> {
+  const { host, journal } = context;
+  const { change, plan } = context.input;
   const api = await context.api();
   const planned = await retryingConflicts(async () => {
-    const found = await planAddon(host, api, plan.aim, addon);
+    const found = await planAddon(host, api, plan.target, addon);
     if (!found) return undefined;
     refuseConflicts([found]);
     const { live, result } = found;

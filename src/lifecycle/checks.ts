@@ -1,11 +1,11 @@
 // What is checked before a node that is in use is changed.
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../config/kubelet-version.ts';
-import { CriClient } from '../cri/client.ts';
 import { tryPullImages } from '../cri/pull.ts';
 import { checkPodInputs } from '../diagnosis/checks/pod-inputs.ts';
 import { checkWrittenPaths } from '../diagnosis/checks/written-paths.ts';
 import { findStrayManifests } from '../diagnosis/doctor/stray-manifests.ts';
+import { enforceChecks } from '../diagnosis/preflight.ts';
 import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -16,12 +16,14 @@ import { STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice, command } from '../model/remedy.ts';
 import { minorOf } from '../model/version.ts';
-import type { NodeWork } from '../node/context.ts';
+import type { NodeContext } from '../node/context.ts';
 import { readyCondition } from '../node/readiness.ts';
-import type { PlanWork } from './context.ts';
+import { guardEtcdRestart } from './health.ts';
+import type { PlanInput } from './input.ts';
 import { runningKubeletVersion } from './kubelet.ts';
+import { liveClient } from './open-node.ts';
 import { refuseUnsafePlan } from './plan/guards.ts';
-import { filesOf, podsToReplace, type Plan } from './plan/plan.ts';
+import { filesOf, podsOf, podsToReplace, type Plan } from './plan/plan.ts';
 import { refuseConflicts, type Merged } from './plan/report.ts';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
@@ -60,7 +62,7 @@ export async function refuseBadPlan(context: Context, plan: Plan, objects: Merge
 }
 
 /** Whether the pods that are to be replaced would start, and keep what they write. */
-export async function checkNewPods(host: Host, { manifests }: Plan): Promise<Finding[]> {
+async function checkNewPods(host: Host, { manifests }: Plan): Promise<Finding[]> {
   const findings = Object.entries(manifests).map(async ([name, manifest]) => {
     const { name: path, text, content, current, result } = manifest;
     if (text === undefined)
@@ -98,17 +100,38 @@ export async function checkDrained(host: Host, api: KubeClient, name: string): P
   ];
 }
 
-export async function checkKubeletRestart(context: PlanWork): Promise<Finding[]> {
-  const { host, settings, restarts, change, resuming } = context;
+async function checkKubeletRestart(context: NodeContext<PlanInput>): Promise<Finding[]> {
+  const { host, settings, resuming } = context;
+  const { restarts, change } = context.input;
   if (!restarts.includes('kubelet')) return [];
-  const check = async (): Promise<Finding[]> => checkDrained(host, await context.live(), settings.node.name);
+  const check = async (): Promise<Finding[]> =>
+    checkDrained(host, await liveClient(context, context.input.node), settings.node.name);
   // The API may be down, and then going on is what repairs it.
   return resuming || change.forwardOnly ? ((await attemptRead(check)).value ?? []) : check();
 }
 
-export function pullAhead(context: NodeWork, images: string[]): ReturnType<typeof tryPullImages> {
-  const { criSocket, imagePullPolicy: policy, imagePullSerial: serial } = context.settings.node;
-  return tryPullImages(context, new CriClient(context.host, criSocket), images, { policy, serial });
+/** Refuses a plan that this node cannot carry out now. `found` are the command's own findings, so that all come together. */
+export async function checkPlan(context: NodeContext<PlanInput>, found: () => Promise<Finding[]>): Promise<void> {
+  const { plan } = context.input;
+  if (podsToReplace(plan).includes('etcd')) await guardEtcdRestart(context);
+  enforceChecks(context, context.settings, [
+    ...(await checkNewPods(context.host, plan)),
+    ...(await found()),
+    ...(await checkKubeletRestart(context)),
+  ]);
+}
+
+/** Pulls the images of the pods that are to be replaced, and these others. */
+export function pullNewImages(
+  context: NodeContext<PlanInput>,
+  others: string[] = [],
+): ReturnType<typeof tryPullImages> {
+  const { plan } = context.input;
+  const { imagePullPolicy: policy, imagePullSerial: serial } = context.settings.node;
+  return tryPullImages(context, context.cri, [...imagesOf(podsOf(plan, podsToReplace(plan))), ...others], {
+    policy,
+    serial,
+  });
 }
 
 export function imagesOf(pods: Pick<Pod, 'spec'>[]): string[] {

@@ -9,11 +9,12 @@ import { listTokens } from '../kube/tokens.ts';
 import { changes } from '../merge/changes.ts';
 import { mergeThreeWay } from '../merge/three-way.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
-import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../model/config.ts';
+import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { toJson, type JsonObject } from '../model/json.ts';
+import type { ControlPlaneContext } from '../node/context.ts';
 import { caOnDisk } from '../state/node-state.ts';
-import type { ChangeWork } from './context.ts';
-import type { Aim, PlannedFile } from './plan/target.ts';
+import type { ChangeInput } from './input.ts';
+import type { PlannedFile, Target } from './plan/target.ts';
 import { isUnsetInProxy } from './plan/unset.ts';
 import { asYamlFile, parseFile } from './plan/yaml-file.ts';
 
@@ -30,7 +31,7 @@ const CHECKSUM_ANNOTATION = 'nodeboot/config-checksum';
 export async function planProxyConfig(
   api: KubeClient,
   from: NodeSettings,
-  { to, pending, discardEdits }: Aim,
+  { to, pending, discardEdits }: Target,
 ): Promise<PlannedFile | undefined> {
   const text = (await api.get<ConfigMap>(CONFIG_MAP))?.data?.['config.conf'];
   const current = parseFile({ discardEdits }, PROXY_CONFIG, text);
@@ -53,7 +54,7 @@ export async function publishAddress({
   host,
   settings,
   api: connect,
-}: ChangeWork<ControlPlaneSettings>): Promise<boolean> {
+}: ControlPlaneContext<ChangeInput>): Promise<boolean> {
   const api = await connect();
   const ca = (await caOnDisk(host, settings.cluster.certificatesDir)) ?? '';
   return publishClusterInfo(api, { server: clusterApiUrl(settings), ca }, await listTokens(api));
@@ -61,7 +62,7 @@ export async function publishAddress({
 
 /** Deletes this node's pods of one application, but for those that began after the change did. */
 export async function replaceOwnPods(
-  { settings, change, api: connect }: ChangeWork<ControlPlaneSettings>,
+  { settings, api: connect, input: { change } }: ControlPlaneContext<ChangeInput>,
   application: string,
 ): Promise<boolean> {
   const api = await connect();
@@ -74,7 +75,7 @@ export async function replaceOwnPods(
 }
 
 /** Points kube-proxy at the API's address, stores its settings if there are new ones, and has its pods replaced. */
-export async function updateKubeProxy(context: ChangeWork<ControlPlaneSettings>, config?: string): Promise<boolean> {
+export async function updateKubeProxy(context: ControlPlaneContext<ChangeInput>, config?: string): Promise<boolean> {
   const api = await context.api();
   const present = await api.get<ConfigMap>(CONFIG_MAP);
   const kubeconfig = present?.data?.['kubeconfig.conf'];

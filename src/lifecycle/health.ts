@@ -6,20 +6,17 @@ import { readLocalMember, storedPeerUrls, type LocalMember } from '../etcd/local
 import { labelOf, memberAt, quorumOf, votersOf } from '../etcd/member.ts';
 import type { Context } from '../host/context.ts';
 import type { Pending } from '../host/wait.ts';
-import { KubeClient } from '../kube/client.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
 import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice, command } from '../model/remedy.ts';
-import { localAccess } from '../node/admin-api.ts';
-import type { NodeWork } from '../node/context.ts';
+import type { ControlPlaneContext } from '../node/context.ts';
 import * as readiness from '../node/readiness.ts';
 import { RETRY_MS } from '../state/current-settings.ts';
 
 /** One look at whether a component does its job, which is more than its liveness probe asks. */
-export async function isWorking(context: NodeWork<ControlPlaneSettings>, name: StaticPodName): Promise<true | Pending> {
-  const { host, settings } = context;
+export async function isWorking(context: ControlPlaneContext, name: StaticPodName): Promise<true | Pending> {
+  const { host } = context;
   if (name === 'etcd') {
     const url = (await readPodManifest(host, name))?.probeUrl;
     if (url !== undefined) return (await askProbe(host, url)).ok || {};
@@ -27,7 +24,7 @@ export async function isWorking(context: NodeWork<ControlPlaneSettings>, name: S
     const own = etcd.at(...etcd.endpoints.slice(0, 1));
     return (await attemptRead(() => own.health().catch(rethrowExplained))).status !== 'unreadable' || {};
   }
-  const api = new KubeClient(context, await localAccess(context, settings), { direct: true });
+  const api = await context.api({ as: 'admin' });
   if (name === 'kube-apiserver') return readiness.apiServerIsReady(api);
   return name === 'kube-scheduler'
     ? readiness.schedulerIsReady(host, api)

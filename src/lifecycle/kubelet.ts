@@ -1,38 +1,41 @@
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import type { Node } from 'kubernetes-types/core/v1';
-import { CriClient } from '../cri/client.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { nodeRef } from '../kube/resources.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
-import type { NodeContext, NodeWork } from '../node/context.ts';
-import { KUBELET } from '../node/kubelet/service.ts';
+import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
+import { isKubeletActive, KUBELET, restartKubelet } from '../node/kubelet/service.ts';
 import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
-import type { ChangeWork } from './context.ts';
-import { clientFor } from './open-node.ts';
+import type { ChangeInput } from './input.ts';
 
 const SETTLED_MS = 4000;
 const LEASE_MS = 40_000;
 
 /** Static pods are replaced by the kubelet, so without one an old pod would run on beside a new manifest. */
-export async function requireKubelet({ init }: Pick<NodeContext, 'init'>): Promise<void> {
-  const { status } = await init.state(KUBELET);
-  if (status !== 'stopped' && status !== 'absent') return;
+export async function requireKubelet(context: NodeContext): Promise<void> {
+  if (await isKubeletActive(context)) return;
   throw refused('kubelet-not-running', 'The kubelet is not running, and it takes the kubelet to restart anything.', {
     remedies: [{ kind: 'enable-service', service: KUBELET }],
   });
 }
 
-/** Returns once the new process has outlived the errors of its start. Pods keep running. It needs no API. */
-export async function restartKubelet(context: ChangeWork): Promise<void> {
+/**
+ * Restarts the kubelet if a file that it has read has changed, and returns once the new process stays up. Pods keep
+ * running, and no API server is needed.
+ */
+export async function restartKubeletIfChanged(
+  context: NodeContext<ChangeInput>,
+  { hasNewVersion = false } = {},
+): Promise<boolean> {
+  if (!hasNewVersion && (await changedInputs(context, 'kubelet')).length === 0) return false;
   await restarting(context, 'kubelet', async () => {
-    const watch = await startWatching(context);
-    await context.init.restart(KUBELET);
-    context.change.kubeletRestartedAt = new Date(context.host.clock.now()).toISOString();
+    await restartKubelet(context);
+    context.input.change.kubeletRestartedAt = new Date(context.host.clock.now()).toISOString();
+    const watch = await context.watch();
     await waitFor(context, {
       what: 'the kubelet',
       timeoutMs: milliseconds(context.settings.timeouts.kubeletHealthCheck),
@@ -40,12 +43,7 @@ export async function restartKubelet(context: ChangeWork): Promise<void> {
       until: () => watch.kubeletIsUp(),
     });
   });
-}
-
-export async function restartKubeletIfChanged(context: ChangeWork): Promise<boolean> {
-  const isDue = (await changedInputs(context, 'kubelet')).length > 0;
-  if (isDue) await restartKubelet(context);
-  return isDue;
+  return true;
 }
 
 export async function runningKubeletVersion(api: KubeClient, name: string): Promise<string | undefined> {
@@ -53,10 +51,11 @@ export async function runningKubeletVersion(api: KubeClient, name: string): Prom
 }
 
 /** Waits until the kubelet reports to the cluster: with this version, if one is given. */
-export async function waitForNode(context: ChangeWork, version?: string): Promise<void> {
-  const { host, settings, change } = context;
+export async function waitForNode(context: NodeContext<ChangeInput>, version?: string): Promise<void> {
+  const { host, settings } = context;
+  const { change } = context.input;
   const { name } = settings.node;
-  const api = await clientFor(context, settings, context.kubeconfig);
+  const api = await context.api();
   // A Node stays Ready long after its kubelet has gone, whereas its Lease tells when that was last heard from.
   const restartedMs = Math.min(Date.parse(change.kubeletRestartedAt ?? '') || 0, host.clock.now());
   const sinceMs = Math.max(host.clock.now() - LEASE_MS, restartedMs);
@@ -81,12 +80,9 @@ export async function waitForNode(context: ChangeWork, version?: string): Promis
 }
 
 /** A kubelet of another version takes each static pod for a new one, and replaces it within moments of its start. */
-export async function waitUntilPodsSettle(
-  context: NodeWork<ControlPlaneSettings>,
-  names: StaticPodName[],
-): Promise<void> {
+export async function waitUntilPodsSettle(context: ControlPlaneContext, names: StaticPodName[]): Promise<void> {
   const { clock } = context.host;
-  const cri = new CriClient(context.host, context.settings.node.criSocket);
+  const { cri } = context;
   let [last, sinceMs] = ['', clock.elapsed()];
   const until = async (): Promise<boolean> => {
     const running = await Promise.all(names.map((name) => runningContainers(cri, name)));

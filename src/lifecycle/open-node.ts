@@ -1,13 +1,9 @@
 import type { Context } from '../host/context.ts';
-import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
-import { isControlPlane, type ControlPlaneSettings, type NodeSettings, type Origin } from '../model/config.ts';
-import { milliseconds } from '../model/duration.ts';
+import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
 import { refused } from '../model/failure.ts';
-import { kubeconfigPath, KUBELET_FLAGS_ENV } from '../model/paths.ts';
+import { KUBELET_FLAGS_ENV } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
-import { adminClient } from '../node/admin-api.ts';
-import { createNodeContext } from '../node/create-context.ts';
 import { refuseUnfinishedChange, refuseUnfinishedReset } from '../node/set-up/unfinished.ts';
 import {
   currentSettings,
@@ -20,7 +16,6 @@ import type { InstalledNode } from '../state/installed-node.ts';
 import type { ChangeCommand, NodeJournal } from '../state/journal.ts';
 import { lockAndReadState } from '../state/node-state.ts';
 import type { Session } from '../state/session.ts';
-import type { ChangeContext } from './context.ts';
 
 /** A node that is in use, whether nodeboot or kubeadm made it. */
 export interface OpenNode extends CurrentSettings {
@@ -72,28 +67,4 @@ export function requireControlPlane({ settings }: OpenNode, command: string, ins
   throw refused('node-has-other-role', `\`nodeboot ${command}\` runs on a control plane, and this node is a worker.`, {
     remedies: instead ? [advice(instead)] : [],
   });
-}
-
-interface Target {
-  settings: NodeSettings;
-  origins: Origin[];
-  kubeconfig?: string;
-}
-
-/** It follows the kubeconfigs as they change, so each use asks for a new one. */
-export async function clientFor(context: Context, settings: NodeSettings, kubeconfig?: string): Promise<KubeClient> {
-  if (isControlPlane(settings)) return adminClient(context, settings, { kubeconfig });
-  const access = await readKubeconfig(context.host.files, kubeconfig ?? kubeconfigPath('kubelet'));
-  return new KubeClient(context, access, { timeoutMs: milliseconds(settings.timeouts.kubernetesAPICall) });
-}
-
-/** The context in which this node converges on other settings. */
-export async function contextFor(
-  session: Session,
-  { journal }: { journal: NodeJournal },
-  { settings, origins, kubeconfig }: Target,
-): Promise<Omit<ChangeContext, 'change'>> {
-  const resuming = journal.data.change !== undefined;
-  const base = await createNodeContext(session, { settings, origins, journal, owner: 'settings', resuming });
-  return { ...base, kubeconfig, api: () => clientFor(session, settings, kubeconfig) };
 }

@@ -1,23 +1,21 @@
 // The one way in which a static pod that is in use is replaced or restarted.
 import type { Pod } from 'kubernetes-types/core/v1';
-import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL, type Container } from '../cri/types.ts';
 import { askProbe, INTERIM_ANNOTATION, readPodManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Wait } from '../host/wait.ts';
 import { editYaml } from '../merge/edit-yaml.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { toJson } from '../model/json.ts';
 import { manifestPath, type StaticPodName } from '../model/paths.ts';
 import { tryFromYaml } from '../model/yaml.ts';
-import type { NodeWork } from '../node/context.ts';
-import { KUBELET } from '../node/kubelet/service.ts';
+import type { ControlPlaneContext } from '../node/context.ts';
+import { restartKubelet } from '../node/kubelet/service.ts';
 import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
 import { MANIFEST_MODE } from '../node/static-pod.ts';
-import type { ChangeWork } from './context.ts';
 import { isWorking } from './health.ts';
+import type { ChangeInput } from './input.ts';
 import { previousPath } from './previous-files.ts';
 
 /** Enough to finish a request or close a database. Left alone, an API server waits 30 s for its watchers. */
@@ -35,16 +33,8 @@ const KUBELET_TURNAROUND_MS = 700;
 /** The kubelet starts an exited container again within this time, unless the pod is in back-off. */
 const RESTART_MS = 4000;
 
-function runtimeOf({ host, settings }: NodeWork<ControlPlaneSettings>): CriClient {
-  return new CriClient(host, settings.node.criSocket);
-}
-
-async function stop(
-  context: NodeWork<ControlPlaneSettings>,
-  name: StaticPodName,
-  containers: Container[],
-): Promise<void> {
-  await Promise.all(containers.map(({ id }) => runtimeOf(context).stopContainer(id, GRACE_SECONDS[name])));
+async function stop(context: ControlPlaneContext, name: StaticPodName, containers: Container[]): Promise<void> {
+  await Promise.all(containers.map(({ id }) => context.cri.stopContainer(id, GRACE_SECONDS[name])));
 }
 
 interface Replacement {
@@ -59,7 +49,7 @@ interface Roll extends Replacement {
 }
 
 async function watchedWait(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
 ): Promise<(what: string, until: Wait['until']) => Promise<void>> {
   const watch = (await startWatching(context)).over([name]);
@@ -69,7 +59,7 @@ async function watchedWait(
 
 /** Cuts the grace period of old containers short, once they have stopped answering. */
 async function hasten(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   { name, oldProbeUrl }: Roll,
   containers: Container[],
 ): Promise<boolean> {
@@ -80,7 +70,7 @@ async function hasten(
 }
 
 async function writeManifest(
-  { host: { files } }: NodeWork<ControlPlaneSettings>,
+  { host: { files } }: ControlPlaneContext,
   name: StaticPodName,
   text: string,
 ): Promise<void> {
@@ -98,10 +88,10 @@ function asInterim(manifest: string): string {
  * ended by a marked copy of the new manifest, which would work too if this run were killed. The kubelet does the
  * ending, so a manifest that it refuses costs no downtime. Returns the sandboxes that it does not end.
  */
-async function endOldPod(context: NodeWork<ControlPlaneSettings>, roll: Roll): Promise<string[]> {
+async function endOldPod(context: ControlPlaneContext, roll: Roll): Promise<string[]> {
   const { clock } = context.host;
   const { name, manifest, knownUid } = roll;
-  const cri = runtimeOf(context);
+  const { cri } = context;
   const readySandboxes = async (): Promise<string[]> =>
     (await listSystemPods(cri)).sandboxes
       .filter(({ ready, uid, labels }) => ready && uid !== knownUid && labels['component'] === name)
@@ -124,25 +114,25 @@ async function endOldPod(context: NodeWork<ControlPlaneSettings>, roll: Roll): P
 
 /** A kubelet that has not reached the API since its start ends no pod. A new one at least starts the next. */
 async function endInKubeletsStead(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
   sandboxes: string[],
 ): Promise<void> {
-  const cri = runtimeOf(context);
+  const { cri } = context;
   await stop(context, name, await runningContainers(cri, name));
-  await context.init.restart(KUBELET);
+  await restartKubelet(context);
   for (const id of sandboxes) await cri.stopSandbox(id);
 }
 
 /** The running containers that the manifest on disk gave, and those that an earlier one did. */
 async function generationsOf(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
   knownUid?: string,
 ): Promise<{ fresh: Container[]; old: Container[] }> {
   const manifest = await readPodManifest(context.host, name);
   if (!manifest) return { fresh: [], old: [] };
-  const { current, former } = containersOf(await listSystemPods(runtimeOf(context)), name, manifest);
+  const { current, former } = containersOf(await listSystemPods(context.cri), name, manifest);
   const running = [...current, ...former].filter((one) => one.name === name && one.state === 'running');
   const old = running.filter((one) => former.includes(one) && one.labels[POD_UID_LABEL] !== knownUid);
   return { fresh: running.filter((one) => !old.includes(one)), old };
@@ -150,7 +140,7 @@ async function generationsOf(
 
 /** Returns once the new pod works. */
 async function replaceStaticPod(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
   replacement: Replacement,
 ): Promise<void> {
@@ -159,8 +149,7 @@ async function replaceStaticPod(
   let unended: string[] = [];
   await host.settle(async () => void (unended = await endOldPod(context, roll)));
   // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
-  if (name === 'etcd')
-    await stop(context, 'kube-apiserver', await runningContainers(runtimeOf(context), 'kube-apiserver'));
+  if (name === 'etcd') await stop(context, 'kube-apiserver', await runningContainers(context.cri, 'kube-apiserver'));
   let wait = await watchedWait(context, name);
   await writeManifest(context, name, roll.manifest);
   if (unended.length > 0) {
@@ -177,13 +166,13 @@ async function replaceStaticPod(
 
 /** Returns once the pod works, and tells whether anything had to restart. */
 export async function refreshStaticPod(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
   { restart = false } = {},
 ): Promise<boolean> {
-  const { host, init } = context;
-  const isRunning = async (): Promise<boolean> => (await runningContainers(runtimeOf(context), name)).length > 0;
-  const stale = restart ? await runningContainers(runtimeOf(context), name) : [];
+  const { host } = context;
+  const isRunning = async (): Promise<boolean> => (await runningContainers(context.cri, name)).length > 0;
+  const stale = restart ? await runningContainers(context.cri, name) : [];
   await stop(context, name, stale);
 
   let wasInBackOff = false;
@@ -194,7 +183,7 @@ export async function refreshStaticPod(
     until: async () => (await isRunning()) || (wasInBackOff = host.clock.elapsed() > patienceEnds),
   });
   // A back-off lasts up to five minutes, and a new kubelet knows of none.
-  if (wasInBackOff) await init.restart(KUBELET);
+  if (wasInBackOff) await restartKubelet(context);
 
   const wait = await watchedWait(context, name);
   await wait(name, async () => (await isRunning()) && isWorking(context, name));
@@ -206,7 +195,7 @@ export async function refreshStaticPod(
  * something that it has read has changed, and also finishes what a run that was killed began.
  */
 export async function convergeRunningPod(
-  context: ChangeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext<ChangeInput>,
   name: StaticPodName,
   manifest?: string,
 ): Promise<boolean> {
@@ -216,7 +205,8 @@ export async function convergeRunningPod(
   if (manifest === undefined && changed.length === 0) return refreshStaticPod(context, name);
 
   const text = manifest ?? (await files.read(path)) ?? '';
-  const knownUid = text === (await files.read(previousPath(path))) ? context.change.previous?.podUids[name] : undefined;
+  const knownUid =
+    text === (await files.read(previousPath(path))) ? context.input.change.previous?.podUids[name] : undefined;
   const isUnfinished = async (): Promise<boolean> => {
     const { fresh, old } = await generationsOf(context, name, knownUid);
     return changed.includes(path) && (fresh.length === 0 || old.length > 0);

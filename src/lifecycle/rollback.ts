@@ -1,16 +1,18 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { imageTagIn, readManifest } from '../kube/manifest.ts';
-import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
+import { isControlPlane } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
 import { KUBELET_SETTINGS, manifestPath, PREVIOUS_FILES_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { advice, command } from '../model/remedy.ts';
 import { tryFromYaml } from '../model/yaml.ts';
+import { createClients } from '../node/clients.ts';
+import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
 import { changedInputs, COMPONENTS, isUnknown, markUnknown } from '../node/loaded-inputs.ts';
 import { followNewPeerUrl } from '../node/peer-url.ts';
 import { asFailure } from '../pipeline/errors.ts';
-import type { ChangeWork } from './context.ts';
 import { mayBeNewer } from './etcd-version.ts';
+import type { ChangeInput } from './input.ts';
 import { restartKubeletIfChanged, waitForNode } from './kubelet.ts';
 import { encryptsWithNewKey } from './plan/encryption.ts';
 import { undoneText } from './plan/undo.ts';
@@ -26,29 +28,29 @@ interface KeptPod {
   finding: Finding;
 }
 
-async function versionsOf({ host }: ChangeWork, name: StaticPodName): Promise<(Pod | undefined)[]> {
+async function versionsOf({ host }: NodeContext<ChangeInput>, name: StaticPodName): Promise<(Pod | undefined)[]> {
   const before = tryFromYaml(await host.files.read(previousPath(manifestPath(name)))) as Pod | undefined;
   return [before, await readManifest(host.files, name)];
 }
 
 /** Whether the failure came from this pod's own replacement, and no earlier attempt can have got further. */
-function failedAtStart({ journal, resuming }: ChangeWork, name: StaticPodName): boolean {
+function failedAtStart({ journal, resuming }: NodeContext<ChangeInput>, name: StaticPodName): boolean {
   return !resuming && isUnknown(journal, manifestPath(name));
 }
 
 /** A newer etcd rewrites its data as it starts. */
-async function keptEtcd(context: ChangeWork, cause: Failure): Promise<KeptPod[]> {
+async function keptEtcd(context: NodeContext<ChangeInput>, cause: Failure): Promise<KeptPod[]> {
   const [before, tag] = (await versionsOf(context, 'etcd')).map(imageTagIn);
   const neverRan = failedAtStart(context, 'etcd') && cause.findings.some(({ id }) => NEVER_RAN.test(id));
   if (neverRan || !mayBeNewer(tag, before)) return [];
-  const { backup } = context.change;
+  const { backup } = context.input.change;
   const restore = 'To go back all the way, losing what was written since:';
   const remedies = backup ? [command(restore, 'nodeboot', 'restore', backup)] : [];
   const text = `etcd stays at ${tag}, since that version may have rewritten the data.`;
   return [{ name: 'etcd', finding: warningFinding('etcd-not-rolled-back', text, { remedies }) }];
 }
 
-async function keptApiServer(context: ChangeWork): Promise<KeptPod[]> {
+async function keptApiServer(context: NodeContext<ChangeInput>): Promise<KeptPod[]> {
   const [before, present] = await versionsOf(context, 'kube-apiserver');
   if (!before || !present || failedAtStart(context, 'kube-apiserver')) return [];
   if (!(await encryptsWithNewKey(context.host, before, present))) return [];
@@ -56,8 +58,8 @@ async function keptApiServer(context: ChangeWork): Promise<KeptPod[]> {
   return [{ name: 'kube-apiserver', finding: warningFinding('encryption-not-rolled-back', text) }];
 }
 
-async function putBackPod(
-  context: ChangeWork<ControlPlaneSettings>,
+async function rollBackPod(
+  context: ControlPlaneContext<ChangeInput>,
   name: StaticPodName,
   isKept: boolean,
 ): Promise<void> {
@@ -70,8 +72,9 @@ async function putBackPod(
   if (name === 'etcd') await followNewPeerUrl(context);
 }
 
-async function putEverythingBack(context: ChangeWork, kept: StaticPodName[]): Promise<void> {
-  const { host, journal, change } = context;
+async function rollBackFiles(context: NodeContext<ChangeInput>, kept: StaticPodName[]): Promise<void> {
+  const { host, journal } = context;
+  const { change } = context.input;
   if (!(await host.files.exists(PREVIOUS_FILES_DIR))) {
     throw failed('missing-input', `The copies in ${PREVIOUS_FILES_DIR} are gone.`);
   }
@@ -87,16 +90,17 @@ async function putEverythingBack(context: ChangeWork, kept: StaticPodName[]): Pr
 
   const { node, timeouts } = context.settings;
   const settings = { ...change.from, node, timeouts };
-  const hasRestarted = await restartKubeletIfChanged({ ...context, settings });
+  const before = { ...context, ...createClients(context, settings, context.input), settings };
+  const hasRestarted = await restartKubeletIfChanged(before);
   if (isControlPlane(settings)) {
-    for (const name of STATIC_PODS) await putBackPod({ ...context, settings }, name, kept.includes(name));
+    for (const name of STATIC_PODS) await rollBackPod({ ...before, settings }, name, kept.includes(name));
   }
-  if (hasRestarted) await waitForNode({ ...context, settings });
+  if (hasRestarted) await waitForNode(before);
 }
 
 /** Puts back the files from before the change, and the pods that run from them. The failure gives the cause first. */
 export async function rollBack(
-  context: ChangeWork,
+  context: NodeContext<ChangeInput>,
   error: unknown,
 ): Promise<{ rolledBack: boolean; failure: Failure }> {
   const cause = asFailure(error);
@@ -110,7 +114,7 @@ export async function rollBack(
     const pods = [...(await keptEtcd(context, cause)), ...(await keptApiServer(context))];
     findings.push(...pods.map(({ finding }) => finding));
     kept = pods.map(({ name }) => name);
-    await putEverythingBack({ ...context, progress: (text) => context.progress(`rolling back: ${text}`) }, kept);
+    await rollBackFiles({ ...context, progress: (text) => context.progress(`rolling back: ${text}`) }, kept);
   } catch (second) {
     context.host.signal.throwIfAborted();
     const remedies = [advice('Fix the cause and run the command again, which goes on from here.')];
@@ -119,6 +123,6 @@ export async function rollBack(
       warningFinding('roll-back-failed', `The rollback failed too: ${asFailure(second).message}`, { remedies }),
     );
   }
-  const text = `The ${context.change.command} was rolled back${kept.length > 0 ? `, but for ${kept.join(' and ')}` : ''}`;
+  const text = `The ${context.input.change.command} was rolled back${kept.length > 0 ? `, but for ${kept.join(' and ')}` : ''}`;
   return outcome(true, infoFinding('rolled-back', `${text}, and the node works.`));
 }

@@ -7,7 +7,7 @@ import { scopeOf } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import { warningFinding } from '../model/finding.ts';
 import { targetOf } from '../model/proxy.ts';
-import type { NodeWork } from '../node/context.ts';
+import type { NodeContext } from '../node/context.ts';
 import { readCertificate } from '../pki/certificate.ts';
 import { readInstalledNode, type InstalledNode } from '../state/installed-node.ts';
 
@@ -56,7 +56,7 @@ function listenersOf(node: InstalledNode, kubeletCertPath?: string): Listener[] 
   ];
 }
 
-async function servesItsFile({ host }: NodeWork, listener: Listener): Promise<true | Pending> {
+async function servesItsFile({ host }: NodeContext, listener: Listener): Promise<true | Pending> {
   const { title, certPath, keyPath } = listener;
   const pem = await host.files.read(certPath);
   const tls: TlsOptions = keyPath ? { cert: pem, key: await host.files.read(keyPath) } : {};
@@ -73,7 +73,7 @@ async function servesItsFile({ host }: NodeWork, listener: Listener): Promise<tr
 }
 
 /** Returns those that were checked: the ones whose files are on this host at the paths that their flags name. */
-export async function waitUntilServed(context: NodeWork, kubeletCertPath?: string): Promise<string[]> {
+export async function waitUntilServed(context: NodeContext, kubeletCertPath?: string): Promise<string[]> {
   const node = await readInstalledNode(context.host);
   const checked: string[] = [];
   for (const listener of node ? listenersOf(node, kubeletCertPath) : []) {

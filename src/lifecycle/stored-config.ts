@@ -1,22 +1,22 @@
 import { kubeadmConfigObjects, kubeletConfigObjects } from '../../templates/stored-config.ts';
 import { clusterDocument } from '../config/stored.ts';
-import { isControlPlane, type ControlPlaneSettings } from '../model/config.ts';
+import { isControlPlane } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
 import { failed } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
+import type { ControlPlaneContext } from '../node/context.ts';
 import type { GivenDocuments } from '../state/journal.ts';
 import { readStoredSettings } from '../state/stored-settings.ts';
 import { keepInHistory } from './config-history.ts';
-import type { ChangeWork } from './context.ts';
+import type { ChangeInput } from './input.ts';
 import { movedTo } from './moved.ts';
 import { meaningfulDifferences } from './reconfigure/desired.ts';
 
 /** Stores the given documents where they differ in meaning. A ClusterConfiguration that was not given follows a move. */
-export async function updateStoredConfig(
-  context: ChangeWork<ControlPlaneSettings>,
-  given: GivenDocuments,
-): Promise<boolean> {
-  const { settings, change } = context;
+export async function updateStoredConfig(context: ControlPlaneContext<ChangeInput>): Promise<boolean> {
+  const { settings } = context;
+  const { change } = context.input;
+  const given: Partial<GivenDocuments> = change.given ?? {};
   const api = await context.api();
   const stored = await readStoredSettings(api);
   if (!stored && !given.cluster && !context.journal.data.settings) {

@@ -7,6 +7,7 @@ import { referenceTo } from '../kube/resources.ts';
 import type { ControlPlaneSettings } from '../model/config.ts';
 import { dig, digString, isObject, toJson, type JsonObject } from '../model/json.ts';
 import { applyPatches } from '../patches/apply.ts';
+import type { ControlPlaneContext } from './context.ts';
 
 export const ADDONS = ['coredns', 'kube-proxy'] as const;
 export type Addon = (typeof ADDONS)[number];
@@ -46,4 +47,16 @@ export async function applyAddon(api: KubeClient, objects: Manifest[]): Promise<
   const wanted =
     typeof replicas === 'number' && isObject(spec) ? { ...workload, spec: { ...spec, replicas } } : workload;
   return (await api.ensure(wanted)) || changed;
+}
+
+/** Installs an addon that was disabled until now. What the operator has installed under its names meanwhile stays. */
+export async function installAddon(
+  { host, settings, api: connect }: ControlPlaneContext,
+  addon: Addon,
+): Promise<boolean> {
+  const api = await connect();
+  const objects = await addonObjects(host, settings, addon);
+  const created = await Promise.all(objects.slice(0, -1).map((object) => api.ensureExists(object)));
+  for (const workload of objects.slice(-1)) created.push(await api.ensureExists(workload));
+  return created.includes(true);
 }

@@ -1,48 +1,51 @@
 import type { NodeWatch } from '../diagnosis/watch.ts';
-import type { Observer } from '../host/context.ts';
-import type { Host } from '../host/host.ts';
+import type { Context } from '../host/context.ts';
 import type { InitSystem } from '../init-systems/contract.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { NodeSettings, Origin } from '../model/config.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings, type Origin } from '../model/config.ts';
+import { skipped } from '../model/outcome.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
+import { extend, wrapped, type Phase } from '../pipeline/phase.ts';
 import type { KeyMaker } from '../pki/key-maker.ts';
 import type { NodeJournal } from '../state/journal.ts';
+import type { Renewal } from './certificates/renew.ts';
+import type { Clients } from './clients.ts';
 
-/** What it takes to make a node's files. Every workflow's context extends it. */
-export interface FilesContext<Settings extends NodeSettings = NodeSettings> {
-  host: Host;
+/** What it takes to write a node's files. It needs no node, so certificates can be generated anywhere. */
+export interface FilesContext<Settings extends NodeSettings = ControlPlaneSettings> extends Context {
   settings: Settings;
   /** Where the user gave each value. */
   origins: Origin[];
   keys: KeyMaker;
   /** `/etc/kubernetes`, unless `--kubeconfig-dir` names another. */
   kubeconfigDir: string;
-  /**
-   * Whose word counts when a file differs from the settings. A finished node belongs to its `operator`: what is
-   * missing is made again, and what differs is left alone with a note.
-   */
-  owner: 'settings' | 'operator';
+  /** Whether a file that differs from the settings is replaced. `mayReplace` holds this rule. */
+  overwrite: boolean;
+  /** The certificates to sign again, although they may still be valid. */
+  renewals: Renewal[];
 }
 
-export type FilesWork<Settings extends NodeSettings = NodeSettings> = FilesContext<Settings> & Observer;
-
-/** What it takes to run a node's kubelet and pods. */
-export interface NodeContext<Settings extends NodeSettings = NodeSettings> extends FilesContext<Settings> {
+/** The context of every phase that works on a node. `input` is whatever its command adds. */
+export interface NodeContext<Input = unknown, Settings extends NodeSettings = NodeSettings>
+  extends FilesContext<Settings>, Clients {
+  input: Input;
   init: InitSystem;
   journal: NodeJournal;
   installed: InstalledFiles;
-  /** Whether an earlier attempt began this run, so that its processes may still be about. */
+  /** Whether an earlier attempt began this run, so that its processes may still be running. */
   resuming: boolean;
   /** Whether any phase of this run has changed something yet. */
   hasChanged(this: void): boolean;
-  /** Only evidence from after the first call counts. `kubelet-start` makes that call, just before the start. */
-  watch(this: void): Promise<NodeWatch>;
+  /** Looks for the cause of a failure in what has happened since its first use, or since the last `fromNow`. */
+  watch(this: void, options?: { fromNow: boolean }): Promise<NodeWatch>;
 }
 
-export type NodeWork<Settings extends NodeSettings = NodeSettings> = NodeContext<Settings> & Observer;
+export type ControlPlaneContext<Input = unknown> = NodeContext<Input, ControlPlaneSettings>;
 
-/** What it takes to change the cluster from a control plane. */
-export interface ApiContext<Settings extends NodeSettings = NodeSettings> extends NodeContext<Settings> {
-  /** The administrator's client, to this node's own API server. */
-  api(this: void): Promise<KubeClient>;
+/** A control plane's phase, in a workflow that workers run too. */
+export function onControlPlane<Input>(phase: Phase<ControlPlaneContext<Input>>): Phase<NodeContext<Input>> {
+  return wrapped<NodeContext<Input>, ControlPlaneContext<Input>>(
+    extend(phase, { controlPlaneOnly: true }),
+    async ({ settings, ...context }, run) =>
+      isControlPlane(settings) ? run({ ...context, settings }) : skipped('this node is a worker'),
+  );
 }

@@ -1,20 +1,21 @@
+import type { NodeSettings } from '../model/config.ts';
 import { infoFinding } from '../model/finding.ts';
 import { sameMeaning } from '../model/json.ts';
-import { tryFromYaml, toYaml } from '../model/yaml.ts';
-import type { FilesWork } from './context.ts';
+import { toYaml, tryFromYaml } from '../model/yaml.ts';
+import type { FilesContext } from './context.ts';
 
-/** Whether a file that is there and differs from the settings may be replaced. If not, the user hears of it. */
+/** Whether a file that differs from the settings may be replaced. If not, `finding` tells the user. */
 export function mayReplace(
-  { owner, report }: Pick<Pick<FilesWork, 'host' | 'owner' | 'report'>, 'owner' | 'report'>,
+  { overwrite, report }: FilesContext<NodeSettings>,
   path: string,
+  finding = infoFinding('file-drift', `${path} differs from the configuration, and was left as it is.`),
 ): boolean {
-  if (owner === 'settings') return true;
-  report(infoFinding('file-drift', `${path} differs from what the configuration gives, and was left as it is.`));
-  return false;
+  if (!overwrite) report(finding);
+  return overwrite;
 }
 
 export async function convergeFile(
-  context: Pick<FilesWork, 'host' | 'owner' | 'report'>,
+  context: FilesContext<NodeSettings>,
   file: { path: string; content: string; mode: number },
   isSame = (present: string): boolean => present === file.content,
 ): Promise<boolean> {
@@ -26,7 +27,7 @@ export async function convergeFile(
 
 /** Compares by meaning, so that a file is not rewritten, and its pod restarted, for its layout alone. */
 export function convergeYaml(
-  context: Pick<FilesWork, 'host' | 'owner' | 'report'>,
+  context: FilesContext<NodeSettings>,
   path: string,
   document: unknown,
   mode: number,

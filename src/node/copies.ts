@@ -8,7 +8,6 @@ import { KUBELET_FILES } from './loaded-inputs.ts';
 
 /** They hold keys, and an archive holds every Secret too. */
 const KEPT = { archives: 3, folders: 5 };
-const WRITES_FILES = /^(certs|kubeconfig|etcd|control-plane|kubelet)/;
 export const AUTOMATIC =
   /^before-(?:v\d.*|upgrade|reconfigure|certs-renew|restore|rollback|discard-edits|phase-\d+)-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
 
@@ -53,20 +52,14 @@ export async function pruneCopies(files: Files, currentStamp: string): Promise<v
 }
 
 /** Runs a phase that was asked for by name, and so may overwrite an edit, and keeps a copy of what it replaces. */
-export async function withCopies(
-  session: Session,
-  settings: () => Promise<NodeSettings>,
-  phase: string | undefined,
-  run: () => Promise<void>,
-): Promise<void> {
+export async function withCopies(session: Session, settings: NodeSettings, run: () => Promise<void>): Promise<void> {
   const { files, clock, machine } = session.host;
-  if (session.host.isPreview || machine.uid !== 0 || !WRITES_FILES.test(phase ?? '')) return run();
   const stamp = stampOf(new Date(clock.now()).toISOString());
   const folder = `${paths.BACKUPS_DIR}/before-phase-${machine.pid}-${stamp}`;
   const made: string[] = [];
   for (const path of [paths.BACKUPS_DIR, paths.STATE_DIR]) if (!(await files.exists(path))) made.push(path);
   const copied: string[] = [];
-  for (const path of changeableFiles(await settings())) {
+  for (const path of changeableFiles(settings)) {
     if (!(await files.exists(path))) continue;
     await copyInto(files, folder, path);
     copied.push(path);

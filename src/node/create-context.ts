@@ -1,34 +1,64 @@
-import { startWatching } from '../diagnosis/watch.ts';
+import { NodeWatch, startWatching } from '../diagnosis/watch.ts';
+import type { Context } from '../host/context.ts';
 import type { NodeSettings } from '../model/config.ts';
-import { once } from '../model/once.ts';
 import { KUBERNETES_DIR } from '../model/paths.ts';
 import { createKeyMaker } from '../pki/key-maker.ts';
 import { installedFiles } from '../state/installed-files.ts';
+import type { NodeJournal } from '../state/journal.ts';
 import type { Session } from '../state/session.ts';
-import type { NodeContext } from './context.ts';
+import { createClients, type ClientSettings } from './clients.ts';
+import type { FilesContext, NodeContext } from './context.ts';
 
-type Given<Settings extends NodeSettings> = Pick<NodeContext<Settings>, 'settings' | 'origins' | 'journal' | 'owner'> &
-  Partial<Pick<NodeContext<Settings>, 'resuming' | 'kubeconfigDir' | 'keys'>>;
+type FilesOptions<Settings extends NodeSettings> = { settings: Settings } & Partial<
+  Omit<FilesContext<Settings>, keyof Context>
+>;
 
-export async function createNodeContext<Settings extends NodeSettings>(
-  session: Session,
-  given: Given<Settings>,
-): Promise<NodeContext<Settings>> {
-  const { host } = session;
-  const { settings, origins, journal, owner } = given;
-  const init = await session.initSystem(journal.data.initSystem);
-  return {
-    host,
-    init,
+export function createFilesContext<Settings extends NodeSettings>(
+  { host, progress, report, waiting }: Context,
+  {
+    settings,
+    origins = [],
+    keys,
+    kubeconfigDir = KUBERNETES_DIR,
+    overwrite = true,
+    renewals = [],
+  }: FilesOptions<Settings>,
+): FilesContext<Settings> {
+  const own = {
     settings,
     origins,
+    keys: keys ?? createKeyMaker(host.machine.cpus),
+    kubeconfigDir,
+    overwrite,
+    renewals,
+  };
+  return { host, progress, report, waiting, ...own };
+}
+
+interface NodeOptions<Input> extends Omit<ClientSettings, 'watch'> {
+  input: Input;
+  journal: NodeJournal;
+  resuming: boolean;
+  /** Whether this run starts the API server, so that a request which has to be retried looks for the cause. */
+  startsApiServer?: boolean;
+}
+
+export async function createNodeContext<Input, Settings extends NodeSettings>(
+  session: Session,
+  options: FilesOptions<Settings> & NodeOptions<Input>,
+): Promise<NodeContext<Input, Settings>> {
+  const { input, journal, resuming, settings, startsApiServer } = options;
+  const base = { ...createFilesContext(session, options), init: await session.initSystem(journal.data.initSystem) };
+  let latest: Promise<NodeWatch> | undefined;
+  const watch: NodeContext['watch'] = (since) => (latest = (!since?.fromNow && latest) || startWatching(base));
+  return {
+    ...base,
+    ...createClients(base, settings, { ...options, watch: startsApiServer ? watch : undefined }),
+    input,
     journal,
-    owner,
-    resuming: given.resuming ?? false,
-    kubeconfigDir: given.kubeconfigDir ?? KUBERNETES_DIR,
-    keys: given.keys ?? createKeyMaker(host.machine.cpus),
-    installed: installedFiles(host.files, journal),
+    resuming,
+    watch,
+    installed: installedFiles(session.host.files, journal),
     hasChanged: () => session.phases.some(({ status }) => status === 'changed'),
-    watch: once(() => startWatching({ host, init, settings, origins })),
   };
 }

@@ -1,20 +1,17 @@
 import { explainConnection } from '../host/connection.ts';
 import { ConnectionError } from '../host/network.ts';
 import type { Pending } from '../host/wait.ts';
-import { KubeClient } from '../kube/client.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
 import { warningFinding } from '../model/finding.ts';
-import { localAccess } from './admin-api.ts';
-import type { NodeWork } from './context.ts';
+import type { ControlPlaneContext } from './context.ts';
 
 /** A look at the API as other nodes, kube-proxy and kubectl reach it. */
 export async function endpointProbe(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   timeoutMs?: number,
 ): Promise<() => Promise<true | Pending>> {
   const server = clusterApiUrl(context.settings);
-  const api = new KubeClient(context, { ...(await localAccess(context, context.settings)), server });
+  const api = await context.api({ as: 'admin', server });
   return async () => {
     try {
       const { status, body } = await api.raw('/readyz', { timeoutMs });

@@ -56,10 +56,7 @@ export function unknownInputs(settings: NodeSettings): Record<string, string> {
 }
 
 /** The files that are not known to be what the running component has read. */
-export async function changedInputs(
-  { host, journal, settings }: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
-  component: Component,
-): Promise<string[]> {
+export async function changedInputs({ host, journal, settings }: NodeContext, component: Component): Promise<string[]> {
   const { loaded = {} } = journal.data;
   const hashes = Object.entries(await hashInputs(host, settings, [component]));
   return hashes.flatMap(([path, hash]) => (path in loaded && loaded[path] !== hash ? path : []));
@@ -77,7 +74,7 @@ export function isUnknown({ data }: NodeJournal, path: string): boolean {
 
 /** Keeps the hashes around a restart, which returns once the component works. `writing` are files that it writes. */
 export async function restarting(
-  context: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
+  context: NodeContext,
   component: Component,
   restart: () => Promise<unknown>,
   writing: string[] = [],
@@ -104,11 +101,8 @@ export async function hashStartedPods(host: Host, settings: NodeSettings): Promi
  * Stops the containers that an earlier attempt started from files which have changed since. They would answer for
  * the new ones, hold their ports, or go on dialling an old address.
  */
-export async function stopStaleContainers(
-  context: Pick<NodeContext, 'host' | 'journal' | 'settings'>,
-  names: paths.StaticPodName[],
-): Promise<boolean> {
-  const cri = new CriClient(context.host, context.settings.node.criSocket);
+export async function stopStaleContainers(context: NodeContext, names: paths.StaticPodName[]): Promise<boolean> {
+  const { cri } = context;
   const stopStale = async (name: paths.StaticPodName): Promise<boolean> => {
     if ((await changedInputs(context, name)).length === 0) return false;
     const stale = await runningContainers(cri, name);

@@ -1,11 +1,11 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { waitFor } from '../host/wait.ts';
-import { hasStatus, type KubeClient } from '../kube/client.ts';
+import { hasStatus } from '../kube/client.ts';
 import { nodeRef } from '../kube/resources.ts';
 import { milliseconds } from '../model/duration.ts';
 import { holds } from '../model/json.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../model/releases.ts';
-import type { NodeWork } from './context.ts';
+import type { NodeContext } from './context.ts';
 
 const CONTROL_PLANE_LABELS = {
   'node-role.kubernetes.io/control-plane': '',
@@ -13,7 +13,8 @@ const CONTROL_PLANE_LABELS = {
 };
 
 /** Waits for this node's Node, and patches it until it holds the fields that `wanted` gives for it. */
-async function amendNode(context: NodeWork, api: KubeClient, wanted: (node: Node) => Node): Promise<boolean> {
+async function patchNode(context: NodeContext, wanted: (node: Node) => Node): Promise<boolean> {
+  const api = await context.api();
   const reference = nodeRef(context.settings.node.name);
   const read = (): Promise<Node | undefined> => api.get<Node>(reference);
   await waitFor(context, {
@@ -38,9 +39,9 @@ async function amendNode(context: NodeWork, api: KubeClient, wanted: (node: Node
   }
 }
 
-export function markControlPlane(context: NodeWork, api: KubeClient): Promise<boolean> {
+export function markControlPlane(context: NodeContext): Promise<boolean> {
   const { taints } = context.settings.node;
-  return amendNode(context, api, ({ spec: { taints: present = [] } = {} }) => {
+  return patchNode(context, ({ spec: { taints: present = [] } = {} }) => {
     const missing = taints.filter((taint) => !present.some((other) => holds(other, taint)));
     const kept = present.filter(
       (other) => !missing.some(({ key, effect }) => key === other.key && effect === other.effect),
@@ -50,8 +51,8 @@ export function markControlPlane(context: NodeWork, api: KubeClient): Promise<bo
 }
 
 /** Before 1.34, this is where `kubeadm upgrade` and `reset` look for the runtime. */
-export async function annotateCriSocket(context: NodeWork, api: KubeClient): Promise<boolean> {
+export async function annotateCriSocket(context: NodeContext): Promise<boolean> {
   const { cluster, node } = context.settings;
   if (usesInstanceConfig(cluster)) return false;
-  return amendNode(context, api, () => ({ metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: node.criSocket } } }));
+  return patchNode(context, () => ({ metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: node.criSocket } } }));
 }

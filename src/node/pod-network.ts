@@ -1,19 +1,15 @@
-import { CriClient } from '../cri/client.ts';
 import { infoFinding } from '../model/finding.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
-import type { NodeWork } from './context.ts';
+import type { NodeContext } from './context.ts';
 
 /** Undefined where the runtime cannot be asked. */
-export async function hasPodNetwork({
-  host,
-  settings,
-}: Pick<NodeWork, 'host' | 'settings' | 'report'>): Promise<boolean | undefined> {
-  const { value } = await attemptRead(() => new CriClient(host, settings.node.criSocket).status());
+export async function hasPodNetwork({ cri }: NodeContext): Promise<boolean | undefined> {
+  const { value } = await attemptRead(() => cri.status());
   return value?.networkReady?.status;
 }
 
-export async function notePodNetwork(context: Pick<NodeWork, 'host' | 'settings' | 'report'>): Promise<void> {
+export async function notePodNetwork(context: NodeContext): Promise<void> {
   if ((await hasPodNetwork(context)) !== false) return;
   const { podSubnet } = context.settings.cluster.networking;
   const range = podSubnet ? `for the pod range ${podSubnet}` : 'that brings its own pod range, since none was given';

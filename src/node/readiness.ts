@@ -7,10 +7,12 @@ import { LONG_WAIT_MS, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { podArguments, readManifest } from '../kube/manifest.ts';
 import { nodeRef, objectPath, systemRef } from '../kube/resources.ts';
-import { joinHostPort, scopeOf } from '../model/addresses.ts';
+import { joinHostPort, scopeOf, splitHostPort } from '../model/addresses.ts';
 import { argumentValue } from '../model/arguments.ts';
 import type { Argument } from '../model/config.ts';
+import { digString, tryParseJson } from '../model/json.ts';
 import { manifestPath } from '../model/paths.ts';
+import type { NodeContext } from './context.ts';
 
 export type Controller = 'kube-controller-manager' | 'kube-scheduler';
 type Readiness = Promise<true | Pending>;
@@ -130,4 +132,12 @@ export function readyCondition(node: Node | undefined): {
 export async function nodeIsRegistered(api: KubeClient, name: string): Readiness {
   const { status } = readyCondition(await api.get<Node>(nodeRef(name)));
   return status === 'True' || status === 'False' || {};
+}
+
+export async function kubeProxyHasRules({ host, settings }: NodeContext): Promise<boolean> {
+  const { host: bound, port = 10256 } = splitHostPort(digString(settings.proxy, 'healthzBindAddress') || '0.0.0.0');
+  const url = `http://${joinHostPort(['0.0.0.0', '::'].includes(bound) ? '127.0.0.1' : bound, port)}/livez`;
+  const answer = await answerOf(host.network.request({ url, direct: true, timeoutMs: 1000 }));
+  // Go's zero time until the first rules are written.
+  return /^[1-9]/.test(digString(tryParseJson(answer?.body ?? ''), 'lastUpdated') ?? '');
 }

@@ -6,13 +6,12 @@ import { TRUST_STORE_DIRS } from '../../templates/static-pods/mounts.ts';
 import type { PodFacts } from '../../templates/static-pods/pod.ts';
 import type { Host } from '../host/host.ts';
 import { argumentValue, parseArguments } from '../model/arguments.ts';
-import type { ControlPlaneSettings } from '../model/config.ts';
 import { dig, sameMeaning } from '../model/json.ts';
 import { manifestPath, MANIFESTS_DIR, type StaticPodName } from '../model/paths.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { applyPatches } from '../patches/apply.ts';
 import { isExternalCa } from '../pki/authority.ts';
-import type { FilesWork, NodeWork } from './context.ts';
+import type { ControlPlaneContext, FilesContext } from './context.ts';
 import { convergeFile } from './converge-file.ts';
 import { noteGenerated } from './generated.ts';
 
@@ -23,10 +22,7 @@ export interface StaticPodOptions {
   initialCluster?: string;
 }
 
-async function podFacts({
-  host,
-  settings,
-}: Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>): Promise<PodFacts> {
+async function podFacts({ host, settings }: Pick<FilesContext, 'host' | 'settings'>): Promise<PodFacts> {
   const found = await Promise.all(TRUST_STORE_DIRS.map((path) => host.files.exists(path)));
   return {
     trustStoreDirs: TRUST_STORE_DIRS.filter((_path, index) => found[index]),
@@ -53,7 +49,7 @@ const CONTROL_PLANE_PODS = {
 
 /** The Pod that the settings give on this host, with the user's patches applied. Nothing is written. */
 export async function staticPod(
-  context: Pick<FilesWork<ControlPlaneSettings>, 'host' | 'settings'>,
+  context: Pick<FilesContext, 'host' | 'settings'>,
   name: StaticPodName,
   options: StaticPodOptions = {},
 ): Promise<Pod> {
@@ -71,7 +67,7 @@ function manifestHolds(text: string | undefined, pod: Pod): boolean {
 }
 
 export async function convergeStaticPod(
-  context: NodeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext,
   name: StaticPodName,
   options?: StaticPodOptions,
 ): Promise<boolean> {

@@ -1,6 +1,6 @@
 import { describeDuration } from '../model/duration.ts';
 import { table } from '../model/table.ts';
-import type { NodeStatus } from '../node/node-status.ts';
+import type { NodeStatus } from '../node/status.ts';
 import { isPassedCheck } from './phase-lines.ts';
 
 function isKubeletDown({ kubelet }: NodeStatus): boolean {

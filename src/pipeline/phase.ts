@@ -1,23 +1,48 @@
-import type { Observer } from '../host/context.ts';
 import type { Outcome } from '../model/outcome.ts';
 
-interface PhaseRecord {
-  /** kubeadm's name for it, where kubeadm has one. */
-  name: string;
-  summary: string;
+/** Looks at what is there, changes what differs, and says which it was. It never prints. */
+export type Run<C> = (this: void, context: C) => Promise<Outcome>;
+
+/** All that commands and workflows need to know about a phase. What a group says holds for each of its phases. */
+export interface Traits {
   /**
    * Paths from the workflow's root, such as `certs/ca`; a group stands for all its phases. They order the phases of
    * this run, through skipped ones too, and pull in no others. Each must be in the workflow, unless it is `optional`.
    */
   after?: string[];
+  /** Flags that its own `phase` command takes, beside those that all phases of the workflow take. */
+  flags?: string[];
+  /** It runs before the first change. Nothing is recorded until it has passed. */
+  isCheck?: boolean;
+  /** A node that is set up one phase at a time counts as set up once each such phase has run. */
+  isEssential?: boolean;
+  /** If it fails during a change to a running node, the change is rolled back. */
+  isReversible?: boolean;
+  controlPlaneOnly?: boolean;
+  /** Run by name it may overwrite an edit, so the node's files are copied first. */
+  writesFiles?: boolean;
+  /** It generates nothing from the cluster's settings, and so may run where those cannot be read. */
+  needsNoSettings?: boolean;
+  /** Skipping that phase skips this one too. */
+  skippedWith?: string;
 }
 
-/** Looks at what is there, changes what differs, and says which it was. It never prints. */
-export interface Step<C> extends PhaseRecord {
-  run(this: void, context: C & Observer): Promise<Outcome>;
+interface Named extends Traits {
+  /** kubeadm's name for it, where kubeadm has one. */
+  name: string;
+  summary: string;
 }
 
-export interface Group<C> extends PhaseRecord {
+export interface Step<C> extends Named {
+  run: Run<C>;
+  /**
+   * What `init` and `join` do for it on a node that is already set up: `run` again, or a function of its own. They
+   * create what is missing and replace nothing. Without it, the phase is skipped there.
+   */
+  repair?: true | Run<C>;
+}
+
+export interface Group<C> extends Named {
   phases: Phase<C>[];
 }
 
@@ -37,18 +62,26 @@ export function optional(path: string): string {
   return `${path}?`;
 }
 
-/** The same phase with more edges. A phase states what it always needs, and a workflow adds its own order. */
-export function after<C>(paths: string[], phase: Phase<C>): Phase<C> {
-  return { ...phase, after: [...(phase.after ?? []), ...paths] };
+/** The same phase with more traits. A phase states what is always true of it, and a workflow adds the rest. */
+export function extend<P extends Traits>(phase: P, more: Traits): P {
+  const both = (key: 'after' | 'flags'): string[] => [...(phase[key] ?? []), ...(more[key] ?? [])];
+  return { ...phase, ...more, after: both('after'), flags: both('flags') };
 }
 
-/** The same tree with each `run` wrapped: to guard it, or to give it a context that takes time to make. */
-export function wrapped<Outer, Inner>(
+function mapSteps<From, To>(phase: Phase<From>, map: (step: Step<From>) => Step<To>): Phase<To> {
+  return 'run' in phase ? map(phase) : { ...phase, phases: phase.phases.map((child) => mapSteps(child, map)) };
+}
+
+/** The same tree with each step wrapped: to guard it, or to give it a context that takes time to make. */
+export function wrapped<Outer, Inner = Outer>(
   phase: Phase<Inner>,
-  wrap: (context: Outer & Observer, run: Step<Inner>['run']) => Promise<Outcome>,
+  wrap: (context: Outer, run: Run<Inner>) => Promise<Outcome>,
 ): Phase<Outer> {
-  if ('run' in phase) return { ...phase, run: (context) => wrap(context, phase.run) };
-  return { ...phase, phases: phase.phases.map((child) => wrapped(child, wrap)) };
+  return mapSteps<Inner, Outer>(phase, ({ run, repair, ...step }) => ({
+    ...step,
+    run: (context) => wrap(context, run),
+    repair: typeof repair === 'function' ? (context) => wrap(context, repair) : repair,
+  }));
 }
 
 /** A group of phases that were written for a workflow's root, so that their edges still find each other. */
@@ -61,7 +94,9 @@ export function nested<C>(group: Group<C>): Group<C> {
   return { ...group, phases: group.phases.map(moved) };
 }
 
-/** The same edges for each of these phases, for `heldBack`. */
-export function each(phases: string[], edges: string[]): Record<string, string[]> {
-  return Object.fromEntries(phases.map((path) => [path, edges]));
+/** The same workflow, in which each step that has a `repair` function runs that. */
+export function forRepair<C>(workflow: Workflow<C>): Workflow<C> {
+  const repairing = (step: Step<C>): Step<C> =>
+    typeof step.repair === 'function' ? { ...step, run: step.repair } : step;
+  return { ...workflow, phases: workflow.phases.map((phase) => mapSteps(phase, repairing)) };
 }

@@ -2,14 +2,14 @@ import { closest } from 'fastest-levenshtein';
 import type { Origin } from '../model/config.ts';
 import { invalid } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
-import type { Phase, Step, Workflow } from './phase.ts';
+import { extend, type Phase, type Step, type Workflow } from './phase.ts';
 
 export interface Selection {
   /** A phase or group that is asked for by name. Without it, all. */
   only?: string;
   skip?: string[];
   /** More to skip, with the reason for each. */
-  needless?: Record<string, string>;
+  skipBecause?: Record<string, string>;
   serial?: boolean;
 }
 
@@ -18,23 +18,18 @@ export interface PlannedStep<C> {
   step: Step<C>;
   /** The steps that it comes straight after, whether or not they are in this run. */
   after: string[];
-  /** `outside` is not asked for, and a skipped one is struck out. Neither runs, and both pass their order on. */
+  /** `outside` was not asked for. Like a skipped step it does not run, and its edges still hold. */
   role: 'run' | 'outside' | { skipped: string };
 }
 
-export interface PhaseEntry<C> {
-  path: string;
-  phase: Phase<C>;
-  /** Its own edges and those of the groups around it. */
-  after: string[];
-}
-
-/** Every phase and group of a tree, in declared order. */
-export function flatten<C>(phases: Phase<C>[], parent?: PhaseEntry<C>): PhaseEntry<C>[] {
+/** Every phase and group of a tree, in declared order, each with the traits of the groups around it. */
+export function flatten<C>(phases: Phase<C>[], prefix = ''): { path: string; phase: Phase<C> }[] {
   return phases.flatMap((phase) => {
-    const path = parent ? `${parent.path}/${phase.name}` : phase.name;
-    const entry = { path, phase, after: [...(parent?.after ?? []), ...(phase.after ?? [])] };
-    return [entry, ...('phases' in phase ? flatten(phase.phases, entry) : [])];
+    const entry = { path: prefix + phase.name, phase };
+    if ('run' in phase) return entry;
+    const { name: _name, summary: _summary, phases: children, ...traits } = phase;
+    const inheriting = children.map((child) => extend(child, traits));
+    return [entry, ...flatten(inheriting, `${entry.path}/`)];
   });
 }
 
@@ -45,7 +40,7 @@ export function covers(name: string, path: string): boolean {
 }
 
 /** Refuses a name that is not in the tree. A command asks before any work starts, and says where the name came from. */
-export function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Selection, origins: Origin[] = []): void {
+function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Selection, origins: Origin[] = []): void {
   const paths = flatten(workflow.phases).map(({ path }) => path);
   const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
   if (unknown === undefined) return;
@@ -59,15 +54,36 @@ export function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Se
   );
 }
 
-export function plan<C>(workflow: Workflow<C>, { only, skip = [], needless = {} }: Selection = {}): PlannedStep<C>[] {
+export function withImpliedSkips<C>({ phases }: Workflow<C>, skip: string[]): string[] {
+  const implied = flatten(phases).filter(({ phase }) => skip.includes(phase.skippedWith ?? ''));
+  return [...new Set([...skip, ...implied.map(({ path }) => path)])];
+}
+
+/** A phase that is asked for by name runs, whatever the configuration's `skipPhases` say of it. */
+export function select<C>(
+  workflow: Workflow<C>,
+  only: string | undefined,
+  skip: string[],
+  origins: Origin[],
+): Selection {
+  checkSelection(workflow, { only, skip }, origins);
+  return { only, skip: withImpliedSkips(workflow, skip).filter((name) => only === undefined || !covers(name, only)) };
+}
+
+export function stepsToRun<C>(workflow: Workflow<C>, selection: Selection): PlannedStep<C>[] {
+  return plan(workflow, selection).filter(({ role }) => role === 'run');
+}
+
+export function plan<C>(
+  workflow: Workflow<C>,
+  { only, skip = [], skipBecause = {} }: Selection = {},
+): PlannedStep<C>[] {
   checkSelection(workflow, { only, skip });
-  const steps = flatten(workflow.phases).flatMap(({ path, phase, after }) =>
-    'run' in phase ? [{ path, step: phase, after }] : [],
-  );
+  const steps = flatten(workflow.phases).flatMap(({ path, phase }) => ('run' in phase ? { path, step: phase } : []));
   const roleOf = (path: string): PlannedStep<C>['role'] => {
     if (only !== undefined && !covers(only, path)) return 'outside';
     if (skip.some((name) => covers(name, path))) return { skipped: 'named in --skip-phases' };
-    const reason = Object.entries(needless).find(([name]) => covers(name, path))?.[1];
+    const reason = Object.entries(skipBecause).find(([name]) => covers(name, path))?.[1];
     return reason === undefined ? 'run' : { skipped: reason };
   };
   const paths = steps.map(({ path }) => path);
@@ -79,10 +95,10 @@ export function plan<C>(workflow: Workflow<C>, { only, skip = [], needless = {} 
   };
   const stray = Object.keys(workflow.heldBack ?? {}).find((path) => !paths.includes(path));
   if (stray) throw new Error(`${workflow.command} has no phase "${stray}" to hold back`);
-  return steps.map(({ path, step, after }) => ({
+  return steps.map(({ path, step }) => ({
     path,
     step,
-    after: [...new Set([...after, ...(workflow.heldBack?.[path] ?? [])].flatMap(stepsOf))],
+    after: [...new Set([...(step.after ?? []), ...(workflow.heldBack?.[path] ?? [])].flatMap(stepsOf))],
     role: roleOf(path),
   }));
 }

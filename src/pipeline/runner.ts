@@ -1,4 +1,4 @@
-import type { Observer } from '../host/context.ts';
+import type { Context, Observer } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import { skipped, type Outcome } from '../model/outcome.ts';
 import type { Emit, PhaseResult } from './events.ts';
@@ -24,7 +24,7 @@ export function observerOf(emit: Emit, phase?: string): Observer {
  * Starts each phase as soon as those that it comes after are done. The first failure stops the others, waits for
  * them, and is thrown.
  */
-export async function runWorkflow<C>(
+export async function runWorkflow<C extends Context>(
   workflow: Workflow<C>,
   context: C,
   controls: RunControls,

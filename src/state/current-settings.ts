@@ -2,9 +2,8 @@ import { completeCluster } from '../config/cluster-defaults.ts';
 import { DEFAULT_TIMEOUTS, defaultNodeRegistration } from '../config/defaults.ts';
 import { installedKubeletVersion } from '../config/kubelet-version.ts';
 import type { Context } from '../host/context.ts';
-import { readKubeconfig } from '../kube/access.ts';
 import { KubeClient } from '../kube/client.ts';
-import { joinHostPort } from '../model/addresses.ts';
+import { connect } from '../kube/connect.ts';
 import type { Argument, NodeSettings } from '../model/config.ts';
 import type { Failure } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
@@ -46,14 +45,10 @@ export async function ownClient(
   kubeconfig?: string,
   timeoutMs = 0,
 ): Promise<KubeClient> {
-  const { files } = context.host;
   const options = { timeoutMs, mustAnswer: true };
-  if (kubeconfig) return new KubeClient(context, await readKubeconfig(files, kubeconfig), options);
-  const isAdmin = await files.exists(kubeconfigPath('admin'));
-  const access = await readKubeconfig(files, kubeconfigPath(isAdmin ? 'admin' : 'kubelet'));
-  const local = node.localAPIEndpoint;
-  const server = local ? `https://${joinHostPort(local.advertiseAddress, local.bindPort)}` : access.server;
-  return new KubeClient(context, { ...access, server }, { ...options, direct: local !== undefined });
+  if (kubeconfig) return connect(context, kubeconfig, options);
+  const isAdmin = await context.host.files.exists(kubeconfigPath('admin'));
+  return connect(context, kubeconfigPath(isAdmin ? 'admin' : 'kubelet'), { ...options, local: node.localAPIEndpoint });
 }
 
 async function sketchFromFiles({ host }: Context, node: InstalledNode): Promise<NodeSettings> {

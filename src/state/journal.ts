@@ -7,11 +7,11 @@ import { JOURNAL_FILE, type StaticPodName } from '../model/paths.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import { Journal, type JournalFormat } from '../pipeline/journal.ts';
 
-export type SetUpCommand = 'init' | 'join';
+export type SetupCommand = 'init' | 'join';
 
 /** The `init` or `join` that set this node up, or is doing so. */
 export interface RunRecord {
-  command: SetUpCommand;
+  command: SetupCommand;
   startedAt: string;
   finishedAt?: string;
   /** What the command asked for. A rerun is compared with this, even if the node has changed since. */

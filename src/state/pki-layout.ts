@@ -1,7 +1,6 @@
 import { readStoredCluster } from '../config/stored.ts';
 import type { Context } from '../host/context.ts';
-import { readKubeconfig } from '../kube/access.ts';
-import { KubeClient } from '../kube/client.ts';
+import { connect } from '../kube/connect.ts';
 import { systemRef } from '../kube/resources.ts';
 import type { ClusterConfiguration } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
@@ -24,7 +23,7 @@ export async function installedLayout({ host }: Context): Promise<PkiLayout> {
 
 /** From the cluster's stored configuration. If the API does not answer, that is a warning and the files decide. */
 export async function storedLayout(context: Context, kubeconfig: string): Promise<PkiLayout> {
-  const api = new KubeClient(context, await readKubeconfig(context.host.files, kubeconfig), { timeoutMs: 0 });
+  const api = await connect(context, kubeconfig, { timeoutMs: 0 });
   try {
     const text = digString(await api.get(systemRef('ConfigMap', 'kubeadm-config')), 'data', 'ClusterConfiguration');
     if (text) return readStoredCluster(text);

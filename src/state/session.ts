@@ -22,7 +22,7 @@ export interface Session extends Context {
   /** From here on, a failure ends with the command that goes on from it. */
   offerResume(): void;
   /** `onEnded` hears of each phase that has ended. */
-  run<C>(
+  run<C extends Context>(
     workflow: Workflow<C>,
     context: C,
     selection?: Selection,

@@ -15,7 +15,7 @@ import { readPatches } from '../../patches/read.ts';
 import type { Session } from '../../state/session.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
 import { openNode, type OpenNode } from '../open-node.ts';
-import { aimAt, declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
+import { targetFor, declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
 import { withPortNumbers } from '../plan/manifests.ts';
 import { effectiveSettings, filesOf, makePlan, type Plan } from '../plan/plan.ts';
 import { summaryOf, type PlanSummary } from '../plan/report.ts';
@@ -46,12 +46,15 @@ async function planFor(
   to: NodeSettings,
 ): Promise<Plan> {
   const context = { host: session.host, init: await session.initSystem(node.journal.data.initSystem), origins: [] };
-  const aim = aimAt(node, earlier, { to, certain, isUpgrade: false, discardEdits: false });
-  return makePlan(context, aim, { forEtcd: withRunningEtcd(node.installed, to) });
+  const target = targetFor(node, earlier, { to, certain, isUpgrade: false, discardEdits: false });
+  return makePlan(context, target, { forEtcd: withRunningEtcd(node.installed, to) });
 }
 
 /** What is left of the edits, once the configuration has taken its share. */
-function patchesFor({ aim: { to }, manifests, kubelet }: Plan, present: Plan): [target: string, patch: JsonObject][] {
+function patchesFor(
+  { target: { to }, manifests, kubelet }: Plan,
+  present: Plan,
+): [target: string, patch: JsonObject][] {
   // To the pod as it is, since an exported flag may move its probes too, and that would restart it.
   const ofPods = STATIC_PODS.filter((name) => manifests[name]).map((name): [string, JsonObject] => [
     name,
@@ -66,7 +69,7 @@ function patchesFor({ aim: { to }, manifests, kubelet }: Plan, present: Plan): [
 }
 
 async function writePatches(files: Files, directory: string, plan: Plan, unexported: Plan): Promise<boolean> {
-  const { patchesDirectory: present } = plan.aim.to;
+  const { patchesDirectory: present } = plan.target.to;
   const own = present === undefined ? [] : (await readPatches(files, present)).patches.map(({ path }) => path);
   for (const path of new Set(own)) await files.copy(path, join(directory, relative(present ?? '', path)));
   const patches = patchesFor(plan, unexported);
@@ -119,7 +122,7 @@ export async function exportEdits(session: Session, directory: string): Promise<
   const exported = { ...settings, patchesDirectory: hasPatches ? patches : undefined };
   await files.write(config, configFile(exported), FILE_MODE);
 
-  const editsOf = (plan: Plan): PlanSummary['keptEdits'] => summaryOf(filesOf(plan), [], plan.aim).keptEdits;
+  const editsOf = (plan: Plan): PlanSummary['keptEdits'] => summaryOf(filesOf(plan), [], plan.target).keptEdits;
   const keptEdits = editsOf(await planFor(session, node, earlier, exported));
   const exportedEdits = Object.entries(editsOf(present))
     .map(([name, lines]) => [name, lines.filter((line) => !keptEdits[name]?.includes(line))] as const)

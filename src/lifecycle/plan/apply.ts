@@ -2,15 +2,16 @@ import type { Files } from '../../host/files.ts';
 import { refused } from '../../model/failure.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { KUBELET_FILE_MODE } from '../../node/kubelet/files.ts';
-import type { ChangeContext, PlanContext } from '../context.ts';
+import type { ChangeInput, PlanInput } from '../input.ts';
 import { filesOf, kubeletFilesOf } from './plan.ts';
-import type { Outcome, PlannedFile } from './target.ts';
+import type { MergeResult, PlannedFile } from './target.ts';
 
 /** Before the write, so that no later attempt takes what was written for an edit. */
 export function recordGenerated(
-  { journal, change }: ChangeContext,
-  documents: Pick<Outcome<unknown>, 'name' | 'generated'>[],
+  { journal, input: { change } }: NodeContext<ChangeInput>,
+  documents: Pick<MergeResult<unknown>, 'name' | 'generated'>[],
 ): Promise<void> {
   const entries = documents.map(({ name, generated }) => [name, generated] as const);
   return journal.record(() => (change.generated = { ...change.generated, ...Object.fromEntries(entries) }));
@@ -24,13 +25,13 @@ export async function refuseIfEdited(files: Files, { name, text }: PlannedFile<u
   });
 }
 
-export async function refuseOutdatedPlan({ host, plan }: PlanContext): Promise<void> {
+export async function refuseOutdatedPlan({ host, input: { plan } }: NodeContext<PlanInput>): Promise<void> {
   for (const file of filesOf(plan)) await refuseIfEdited(host.files, file);
 }
 
-export async function writeKubeletFiles(context: PlanContext): Promise<boolean> {
+export async function writeKubeletFiles(context: NodeContext<PlanInput>): Promise<boolean> {
   const { files } = context.host;
-  const planned = kubeletFilesOf(context.plan);
+  const planned = kubeletFilesOf(context.input.plan);
   for (const file of planned) if (file.content !== undefined) await refuseIfEdited(files, file);
   await recordGenerated(context, planned);
   await files.makeDirectory(KUBELET_DIR, 0o700);

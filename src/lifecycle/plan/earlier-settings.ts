@@ -11,7 +11,7 @@ import type { Session } from '../../state/session.ts';
 import { readConfigHistory } from '../config-history.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
 import { argumentsIn } from './kubelet-files.ts';
-import type { Aim } from './target.ts';
+import type { Target } from './target.ts';
 
 /** Of these flags, the ones that settings gave. The others were edited into the kubelet's file. */
 function declaredArguments({ journal }: OpenNode): Argument[] {
@@ -67,7 +67,7 @@ async function withoutLaterSettings(
   return { ...settings, cluster: ofCluster ? plain : cluster, kubelet: ofKubelet ? {} : kubelet };
 }
 
-export type Earlier = Pick<Aim, 'earlier' | 'certain'>;
+export type Earlier = Pick<Target, 'earlier' | 'certain'>;
 
 /** Those that the node last had come first, then what the cluster stores now. `given` reaches a cluster that has moved. */
 export async function earlierSettings(session: Session, node: OpenNode, given?: KubeClient): Promise<Earlier> {
@@ -92,17 +92,17 @@ export async function earlierSettings(session: Session, node: OpenNode, given?: 
 }
 
 /** A change that is resumed also knows what its last attempt wrote. */
-export function aimAt(
+export function targetFor(
   { journal }: Pick<OpenNode, 'journal'>,
   earlier: NodeSettings[],
-  aim: Pick<Aim, 'to' | 'certain' | 'isUpgrade' | 'move' | 'discardEdits' | 'replacesProxy'>,
-): Aim {
+  target: Pick<Target, 'to' | 'certain' | 'isUpgrade' | 'move' | 'discardEdits' | 'replacesProxy'>,
+): Target {
   const { generated: recorded = {}, change } = journal.data;
   return {
-    ...aim,
+    ...target,
     recorded,
     pending: change?.generated ?? {},
     earlier,
-    discardEdits: aim.discardEdits || change?.discardEdits === true,
+    discardEdits: target.discardEdits || change?.discardEdits === true,
   };
 }

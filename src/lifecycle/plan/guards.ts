@@ -22,13 +22,13 @@ import { withDropIns, type KubeletFiles } from './drop-ins.ts';
 import { guardEncryption } from './encryption.ts';
 import { argumentsIn, type KubeletPlan } from './kubelet-files.ts';
 import type { Plan } from './plan.ts';
-import type { Aim } from './target.ts';
+import type { Target } from './target.ts';
 
 /** `valuesOf` gives the values that are in force. By default each must stay, and more may come. */
 interface Rule<Subject> {
   what: string;
   valuesOf(subject: Subject): (string | undefined)[];
-  isSafe?(before: string[], after: string[], aim: Aim): boolean;
+  isSafe?(before: string[], after: string[], target: Target): boolean;
   why: string;
 }
 
@@ -128,7 +128,7 @@ function kubeletSetting(name: string, field: string | undefined, why: string, fa
 const STATIC_POD_PATH = kubeletSetting('pod-manifest-path', 'staticPodPath', 'the control plane runs from the old one');
 const CGROUP_DRIVER = kubeletSetting('cgroup-driver', 'cgroupDriver', 'the runtime is not known to use the new one');
 
-function kubeletRules({ to }: Aim, hostname: string): Rule<KubeletFiles>[] {
+function kubeletRules({ to }: Target, hostname: string): Rule<KubeletFiles>[] {
   const { criSocket } = to.node;
   return [
     kubeletSetting('root-dir', undefined, "the running pods' volumes are in the old folder", KUBELET_DIR),
@@ -148,11 +148,17 @@ interface Violation {
   line: string;
 }
 
-function violations<Subject>(aim: Aim, path: string, rules: Rule<Subject>[], now: Subject, then: Subject): Violation[] {
+function violations<Subject>(
+  target: Target,
+  path: string,
+  rules: Rule<Subject>[],
+  now: Subject,
+  then: Subject,
+): Violation[] {
   return rules.flatMap((rule) => {
     const [found = [], after = []] = [now, then].map((one) => rule.valuesOf(one).flatMap((value) => value ?? []));
-    const before = found.map((value) => (aim.move ? replaceAddress(value, ...aim.move) : value));
-    if (rule.isSafe ? rule.isSafe(before, after, aim) : before.every((value) => after.includes(value))) return [];
+    const before = found.map((value) => (target.move ? replaceAddress(value, ...target.move) : value));
+    if (rule.isSafe ? rule.isSafe(before, after, target) : before.every((value) => after.includes(value))) return [];
     const line = `${rule.what}: ${found.join(', ') || 'unset'} → ${after.join(', ') || 'unset'}`;
     return [{ path, line, cause: `In ${path}, ${rule.what} cannot change: ${rule.why}.` }];
   });
@@ -169,32 +175,36 @@ async function signingKeyViolations({ host: { files } }: Context, before: Pod, a
   return [{ path: manifestPath('kube-apiserver'), cause, line: `${old} → ${path}` }];
 }
 
-async function kubeletViolations({ host }: Context, aim: Aim, { config, flags }: KubeletPlan): Promise<Violation[]> {
+async function kubeletViolations(
+  { host }: Context,
+  target: Target,
+  { config, flags }: KubeletPlan,
+): Promise<Violation[]> {
   if (!config.content && !flags.content) return [];
   // A file that is missing or in ruins is taken to have held what was last written.
   const before = {
-    config: config.current ?? aim.recorded[config.name],
-    flags: flags.current ?? aim.recorded[flags.name],
+    config: config.current ?? target.recorded[config.name],
+    flags: flags.current ?? target.recorded[flags.name],
   };
   const then = await withDropIns(host.files, { config: config.result, flags: flags.result });
   const now = await withDropIns(host.files, {
     config: before.config ?? config.result,
     flags: before.flags ?? flags.result,
   });
-  const rules = kubeletRules(aim, host.machine.hostname);
+  const rules = kubeletRules(target, host.machine.hostname);
   const [driver] = CGROUP_DRIVER.valuesOf(then);
   const isNewDriver = driver !== CGROUP_DRIVER.valuesOf(now)[0];
-  const fits = !isNewDriver || driver === (await runtimeCgroupDriver(new CriClient(host, aim.to.node.criSocket)));
-  return violations(aim, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], now, then);
+  const fits = !isNewDriver || driver === (await runtimeCgroupDriver(new CriClient(host, target.to.node.criSocket)));
+  return violations(target, "the kubelet's settings", [...rules, ...(fits ? [] : [CGROUP_DRIVER])], now, then);
 }
 
-export async function refuseUnsafePlan(context: Context, { aim, manifests, kubelet }: Plan): Promise<void> {
-  const found = kubelet ? await kubeletViolations(context, aim, kubelet) : [];
+export async function refuseUnsafePlan(context: Context, { target, manifests, kubelet }: Plan): Promise<void> {
+  const found = kubelet ? await kubeletViolations(context, target, kubelet) : [];
   const podBefore = (name: StaticPodName): Pod | undefined =>
-    manifests[name]?.current ?? (aim.recorded[manifests[name]?.name ?? ''] as Pod | undefined);
+    manifests[name]?.current ?? (target.recorded[manifests[name]?.name ?? ''] as Pod | undefined);
   for (const name of STATIC_PODS) {
     const [manifest, before] = [manifests[name], podBefore(name)];
-    if (manifest && before) found.push(...violations(aim, manifest.name, POD_RULES[name], before, manifest.result));
+    if (manifest && before) found.push(...violations(target, manifest.name, POD_RULES[name], before, manifest.result));
   }
   const [before, after] = [podBefore('kube-apiserver'), manifests['kube-apiserver']?.result];
   if (before && after) found.push(...(await signingKeyViolations(context, before, after)));

@@ -10,7 +10,7 @@ import { minorOf } from '../../model/version.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
 import { argumentsOfWords, flagWords, withFlagWords } from '../../state/kubelet-flags-file.ts';
-import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './target.ts';
+import { basesOf, mergeDocument, replacementOf, type Target, type PlannedFile } from './target.ts';
 import { isUnsetInKubelet } from './unset.ts';
 import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
 
@@ -34,50 +34,54 @@ export function argumentsIn(document: unknown): Argument[] {
 }
 
 /** A kubelet's files do not tell which version they were written for, and a worker may be behind its cluster. */
-function withOlderVersions(aim: Aim): Aim {
-  const older = aim.earlier.slice(0, 1).flatMap((settings) =>
+function withOlderVersions(target: Target): Target {
+  const older = target.earlier.slice(0, 1).flatMap((settings) =>
     RELEASES.filter(({ minor }) => minor < minorOf(settings.cluster.kubernetesVersion)).map(({ minor }) => ({
       ...settings,
       cluster: { ...settings.cluster, kubernetesVersion: `v1.${minor}.0` },
     })),
   );
-  return { ...aim, earlier: [...aim.earlier, ...older] };
+  return { ...target, earlier: [...target.earlier, ...older] };
 }
 
-async function planConfig(context: Pick<NodeContext, 'host' | 'init' | 'origins'>, aim: Aim): Promise<PlannedFile> {
+async function planConfig(
+  context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
+  target: Target,
+): Promise<PlannedFile> {
   const { host, origins } = context;
   const text = await host.files.read(KUBELET_CONFIG);
-  const current = parseFile(aim, KUBELET_CONFIG, text, ({ kind }) => kind === 'KubeletConfiguration');
+  const current = parseFile(target, KUBELET_CONFIG, text, ({ kind }) => kind === 'KubeletConfiguration');
   // The driver that the node's pods run under stays, unless the user's file names one.
-  const present = digString(current, 'cgroupDriver') ?? (await nodeCgroupDriver({ ...context, settings: aim.to }));
+  const present = digString(current, 'cgroupDriver') ?? (await nodeCgroupDriver({ ...context, settings: target.to }));
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'cgroupDriver');
-  const driver = (isChosen && digString(aim.to.kubelet, 'cgroupDriver')) || present;
+  const driver = (isChosen && digString(target.to.kubelet, 'cgroupDriver')) || present;
   const next =
-    replacementOf(aim, KUBELET_CONFIG) ?? toJson(await nodeKubeletConfig({ host, origins, settings: aim.to }, driver));
-  const bases = await basesOf(aim, KUBELET_CONFIG, (settings) =>
+    replacementOf(target, KUBELET_CONFIG) ??
+    toJson(await nodeKubeletConfig({ host, origins, settings: target.to }, driver));
+  const bases = await basesOf(target, KUBELET_CONFIG, (settings) =>
     nodeKubeletConfig({ host, origins: [], settings }, present),
   );
-  return asYamlFile(mergeDocument(aim, KUBELET_CONFIG, { ...bases, current, next }, isUnsetInKubelet), text);
+  return asYamlFile(mergeDocument(target, KUBELET_CONFIG, { ...bases, current, next }, isUnsetInKubelet), text);
 }
 
 async function planFlags(
   { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  aim: Aim,
+  target: Target,
   dropped: string[],
 ): Promise<PlannedFile> {
   const { hostname } = host.machine;
   const text = await host.files.read(KUBELET_FLAGS_ENV);
   const words = text === undefined ? undefined : flagWords(text);
-  if (text !== undefined && !words && !aim.discardEdits && !aim.replacements) {
+  if (text !== undefined && !words && !target.discardEdits && !target.replacements) {
     throw unparsable(KUBELET_FLAGS_ENV, 'it does not set KUBELET_KUBEADM_ARGS.');
   }
-  const made = kubeletFlagsFile(aim.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
+  const made = kubeletFlagsFile(target.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
   // kubeadm leaves the pause image as it was at the join. So its tag is no edit, and only an upgrade moves it on.
   const [pause = '', repository = ''] = PAUSE_FLAG.exec(words?.join(' ') ?? '') ?? [];
-  const isSameRepository = repository === aim.to.cluster.imageRepository;
+  const isSameRepository = repository === target.to.cluster.imageRepository;
   const fresh =
-    aim.replacements?.get(KUBELET_FLAGS_ENV) ??
-    (!aim.isUpgrade && isSameRepository ? made.replace(PAUSE_FLAG, () => pause) : made);
+    target.replacements?.get(KUBELET_FLAGS_ENV) ??
+    (!target.isUpgrade && isSameRepository ? made.replace(PAUSE_FLAG, () => pause) : made);
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     flagsDocument(kubeletFlagsFile(settings, { hostname }));
   // A kubelet exits on a flag that it does not know, so such a one goes whoever wrote it.
@@ -85,12 +89,12 @@ async function planFlags(
   const isValueOfDropped = (word: string, before = ''): boolean =>
     !word.startsWith('-') && !before.includes('=') && isDropped(before);
   const kept = words?.filter((word, index) => !isDropped(word) && !isValueOfDropped(word, words[index - 1]));
-  const { base, otherBases = [] } = await basesOf(aim, KUBELET_FLAGS_ENV, make);
-  if (aim.isUpgrade && (isSameRepository || UPSTREAM.includes(repository))) {
+  const { base, otherBases = [] } = await basesOf(target, KUBELET_FLAGS_ENV, make);
+  if (target.isUpgrade && (isSameRepository || UPSTREAM.includes(repository))) {
     otherBases.push({ args: [...wordsIn(base).filter((word) => !PAUSE_FLAG.test(word)), pause] });
   }
   const versions = { base, otherBases, current: kept && { args: kept } };
-  const outcome = mergeDocument(aim, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
+  const outcome = mergeDocument(target, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
   if (text === undefined || !words) return { ...outcome, text, content: fresh };
 
   const current = { args: words };
@@ -101,25 +105,29 @@ async function planFlags(
 
 async function planInstanceConfig(
   { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  aim: Aim,
+  target: Target,
 ): Promise<PlannedFile> {
   const text = await host.files.read(KUBELET_INSTANCE_CONFIG);
-  const current = parseFile(aim, KUBELET_INSTANCE_CONFIG, text);
-  const bases = await basesOf(aim, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
-  const versions = { ...bases, current, next: replacementOf(aim, KUBELET_INSTANCE_CONFIG) ?? instanceConfig(aim.to) };
-  return asYamlFile(mergeDocument(aim, KUBELET_INSTANCE_CONFIG, versions), text);
+  const current = parseFile(target, KUBELET_INSTANCE_CONFIG, text);
+  const bases = await basesOf(target, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
+  const versions = {
+    ...bases,
+    current,
+    next: replacementOf(target, KUBELET_INSTANCE_CONFIG) ?? instanceConfig(target.to),
+  };
+  return asYamlFile(mergeDocument(target, KUBELET_INSTANCE_CONFIG, versions), text);
 }
 
 /** `dropped` names the flags that the kubelet of the new version refuses. */
 export async function planKubeletFiles(
   context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  aim: Aim,
+  target: Target,
   dropped: string[] = [],
 ): Promise<KubeletPlan> {
-  const wider = withOlderVersions(aim);
+  const wider = withOlderVersions(target);
   return {
     config: await planConfig(context, wider),
     flags: await planFlags(context, wider, dropped),
-    instance: usesInstanceConfig(aim.to.cluster) ? await planInstanceConfig(context, aim) : undefined,
+    instance: usesInstanceConfig(target.to.cluster) ? await planInstanceConfig(context, target) : undefined,
   };
 }

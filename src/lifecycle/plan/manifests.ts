@@ -14,7 +14,7 @@ import { isReleaseTag } from '../../model/version.ts';
 import { staticPod } from '../../node/static-pod.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
 import { withProxyOf } from './proxy.ts';
-import { basesOf, mergeDocument, replacementOf, type Aim, type PlannedFile } from './target.ts';
+import { basesOf, mergeDocument, replacementOf, type Target, type PlannedFile } from './target.ts';
 import { asYamlFile, parseFile } from './yaml-file.ts';
 
 export type PlannedManifest = PlannedFile<Pod>;
@@ -106,13 +106,13 @@ function withoutOwnFlag<Document>(pod: Document, { cluster }: NodeSettings, curr
 /** `to` is the aim's, but for an etcd that is to keep its version. */
 export async function planManifest(
   host: Host,
-  aim: Aim,
+  target: Target,
   name: StaticPodName,
   to: ControlPlaneSettings,
 ): Promise<PlannedManifest> {
   const path = manifestPath(name);
   const text = await host.files.read(path);
-  const found = parseFile(aim, path, text, isPod) as Pod | undefined;
+  const found = parseFile(target, path, text, isPod) as Pod | undefined;
   const isInterim = found?.metadata?.annotations?.[INTERIM_ANNOTATION] !== undefined;
   delete found?.metadata?.annotations?.[INTERIM_ANNOTATION];
   if (sameMeaning(found?.metadata?.annotations, {})) delete found?.metadata?.annotations;
@@ -122,12 +122,12 @@ export async function planManifest(
     return generatedPod(host, { ...atOwnVersion(settings, name, found), localAPIEndpoint }, name, found);
   };
   const next =
-    (replacementOf(aim, path) as Pod | undefined) ??
-    (await (aim.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to)));
-  const earlier = aim.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
-  const { base = toJson(next), otherBases = [] } = await basesOf({ ...aim, earlier }, path, make);
-  if (aim.replacesProxy && found) otherBases.push(withProxyOf(found, base));
-  const outcome = mergeDocument(aim, path, {
+    (replacementOf(target, path) as Pod | undefined) ??
+    (await (target.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to)));
+  const earlier = target.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
+  const { base = toJson(next), otherBases = [] } = await basesOf({ ...target, earlier }, path, make);
+  if (target.replacesProxy && found) otherBases.push(withProxyOf(found, base));
+  const outcome = mergeDocument(target, path, {
     base: withPortNumbers(withoutOwnFlag(base, earlier[0] ?? to, found)),
     otherBases: otherBases.map(withPortNumbers),
     current: found && withPortNumbers(found),

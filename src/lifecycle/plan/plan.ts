@@ -7,10 +7,10 @@ import { withoutDerivedFlags } from '../../state/current-settings.ts';
 import type { Generated } from '../../state/journal.ts';
 import { argumentsIn, planKubeletFiles, type KubeletPlan } from './kubelet-files.ts';
 import { planManifest, type PlannedManifest } from './manifests.ts';
-import type { Aim, PlannedFile } from './target.ts';
+import type { Target, PlannedFile } from './target.ts';
 
 export interface Plan {
-  aim: Aim;
+  target: Target;
   /** A pod that is not listed is left as it is. */
   manifests: Partial<Record<StaticPodName, PlannedManifest>>;
   /** Absent where the kubelet's files are left as they are. */
@@ -29,17 +29,21 @@ export interface Scope {
 
 export async function makePlan(
   context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  aim: Aim,
-  { pods = STATIC_PODS, kubelet = true, forEtcd = aim.to, droppedKubeletFlags }: Scope = {},
+  target: Target,
+  { pods = STATIC_PODS, kubelet = true, forEtcd = target.to, droppedKubeletFlags }: Scope = {},
 ): Promise<Plan> {
   const manifests: Plan['manifests'] = {};
   for (const name of pods) {
-    const to = name === 'etcd' ? forEtcd : aim.to;
+    const to = name === 'etcd' ? forEtcd : target.to;
     if (isControlPlane(to) && (name !== 'etcd' || to.cluster.etcd.local)) {
-      manifests[name] = await planManifest(context.host, aim, name, to);
+      manifests[name] = await planManifest(context.host, target, name, to);
     }
   }
-  return { aim, manifests, kubelet: kubelet ? await planKubeletFiles(context, aim, droppedKubeletFlags) : undefined };
+  return {
+    target,
+    manifests,
+    kubelet: kubelet ? await planKubeletFiles(context, target, droppedKubeletFlags) : undefined,
+  };
 }
 
 export function kubeletFilesOf({ kubelet }: Plan): PlannedFile[] {
@@ -59,7 +63,7 @@ export function podsOf({ manifests }: Plan, names: readonly StaticPodName[] = ST
 }
 
 /** The new settings with the flags that the kubelet will really have, since those decide where its files are. */
-export function effectiveSettings({ aim: { to }, kubelet }: Plan): NodeSettings {
+export function effectiveSettings({ target: { to }, kubelet }: Plan): NodeSettings {
   if (!kubelet) return to;
   return { ...to, node: { ...to.node, kubeletExtraArgs: withoutDerivedFlags(argumentsIn(kubelet.flags.result)) } };
 }

@@ -5,9 +5,9 @@ import type { Difference } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 import type { Session } from '../../state/session.ts';
-import type { Outcome } from './target.ts';
+import type { MergeResult } from './target.ts';
 
-export type Merged = Pick<Outcome<unknown>, 'name' | 'current' | 'changes' | 'edits' | 'conflicts'>;
+export type Merged = Pick<MergeResult<unknown>, 'name' | 'current' | 'changes' | 'edits' | 'conflicts'>;
 
 /** Also the fields of `--json`. Each line is a field and its two values, under its file or object. */
 export interface PlanSummary {

@@ -12,7 +12,7 @@ export function restartsOf(plan: Plan, objects: Merged[], others: string[] = [])
     ...replaced,
     // The kubelet starts no new etcd while an API server waits for the old one.
     ...(replaced.includes('etcd') ? ['kube-apiserver'] : []),
-    ...(!plan.aim.isUpgrade && kubeletFilesOf(plan).some(({ content }) => content !== undefined) ? ['kubelet'] : []),
+    ...(!plan.target.isUpgrade && kubeletFilesOf(plan).some(({ content }) => content !== undefined) ? ['kubelet'] : []),
     ...addons.map(({ name }) => name.replace(/.*\//, '')),
     ...others,
   ];

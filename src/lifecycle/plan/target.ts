@@ -8,7 +8,7 @@ import { tryFromYaml } from '../../model/yaml.ts';
 import type { Generated } from '../../state/journal.ts';
 import { replaceAddress } from '../moved.ts';
 
-export interface Aim {
+export interface Target {
   to: NodeSettings;
   /** What the settings made when each document was last written. */
   recorded: Generated;
@@ -29,7 +29,7 @@ export interface Aim {
   replacements?: Map<string, string>;
 }
 
-export interface Outcome<Document> {
+export interface MergeResult<Document> {
   /** A file's path, or an object's kind and name. */
   name: string;
   /** Absent where there is none, or it cannot be parsed. */
@@ -45,7 +45,7 @@ export interface Outcome<Document> {
   conflicts: Difference[];
 }
 
-export interface PlannedFile<Document = JsonObject> extends Outcome<Document> {
+export interface PlannedFile<Document = JsonObject> extends MergeResult<Document> {
   /** The text that was found. */
   text?: string;
   /** The text to write. Absent where the meaning stays. */
@@ -54,14 +54,14 @@ export interface PlannedFile<Document = JsonObject> extends Outcome<Document> {
 
 type Bases = Pick<Versions, 'base' | 'otherBases'>;
 
-export function replacementOf({ replacements }: Aim, path: string): JsonObject | undefined {
+export function replacementOf({ replacements }: Target, path: string): JsonObject | undefined {
   const document = tryFromYaml(replacements?.get(path));
   return isObject(document) ? document : undefined;
 }
 
 /** What `make` gave for this document before. */
 export async function basesOf(
-  { recorded, pending, earlier: known, certain }: Aim,
+  { recorded, pending, earlier: known, certain }: Target,
   name: string,
   make: (settings: NodeSettings) => Promise<object>,
 ): Promise<Bases> {
@@ -74,16 +74,16 @@ export async function basesOf(
   return { base: recorded[name] ?? others[0], otherBases: [...others, ...(pending[name] ? [pending[name]] : [])] };
 }
 
-export function atNewAddress<Value>(value: Value, move: Aim['move']): Value {
+export function atNewAddress<Value>(value: Value, move: Target['move']): Value {
   return move && value !== undefined ? (JSON.parse(replaceAddress(JSON.stringify(value), ...move)) as Value) : value;
 }
 
 export function mergeDocument(
-  { move, discardEdits }: Pick<Aim, 'move' | 'discardEdits'>,
+  { move, discardEdits }: Pick<Target, 'move' | 'discardEdits'>,
   name: string,
   { base, otherBases = [], current, next }: Bases & { current?: JsonObject; next: JsonObject },
   isUnset?: IsUnset,
-): Outcome<JsonObject> {
+): MergeResult<JsonObject> {
   const versions = {
     base: atNewAddress(base, move),
     otherBases: atNewAddress(otherBases, move),

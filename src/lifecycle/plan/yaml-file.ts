@@ -3,7 +3,7 @@ import { messageOf, refused, type Failure } from '../../model/failure.ts';
 import { isObject, type JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { fromYaml, toYaml } from '../../model/yaml.ts';
-import type { Aim, Outcome, PlannedFile } from './target.ts';
+import type { Target, MergeResult, PlannedFile } from './target.ts';
 
 export function unparsable(path: string, why: string): Failure {
   return refused('file-unparsable', `${path} cannot be parsed, so its edits could not be kept: ${why}`, {
@@ -13,7 +13,7 @@ export function unparsable(path: string, why: string): Failure {
 
 /** Undefined where there is no file, or one in ruins that is to be discarded or restored anyway. */
 export function parseFile(
-  { discardEdits, replacements }: Pick<Aim, 'discardEdits' | 'replacements'>,
+  { discardEdits, replacements }: Pick<Target, 'discardEdits' | 'replacements'>,
   path: string,
   text: string | undefined,
   isWhole: (document: JsonObject) => boolean = () => true,
@@ -30,7 +30,7 @@ export function parseFile(
   throw unparsable(path, why);
 }
 
-export function asYamlFile(outcome: Outcome<JsonObject>, text: string | undefined): PlannedFile {
+export function asYamlFile(outcome: MergeResult<JsonObject>, text: string | undefined): PlannedFile {
   const { current, result, changes } = outcome;
   if (text === undefined || !current) return { ...outcome, text, content: toYaml(result) };
   return { ...outcome, text, content: changes.length > 0 ? editYaml(text, result) : undefined };

@@ -1,6 +1,6 @@
 import type { Files } from '../../host/files.ts';
 import { clusterApiUrl, localApiUrl } from '../../model/addresses.ts';
-import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts';
+import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { isObject, type Json } from '../../model/json.ts';
 import { changedIf, skipped, type Outcome } from '../../model/outcome.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
@@ -11,30 +11,25 @@ import {
   type KubeconfigEdit,
 } from '../../node/certificates/edit-kubeconfig.ts';
 import { convergeKubeconfig } from '../../node/certificates/kubeconfig.ts';
-import { convergeLeaf } from '../../node/certificates/leaf.ts';
-import { renewCredential } from '../../node/certificates/renew.ts';
+import type { Renewal } from '../../node/certificates/renew.ts';
+import type { ControlPlaneContext } from '../../node/context.ts';
 import { readCredentials } from '../../pki/credentials.ts';
-import { KUBECONFIGS, type KubeconfigEntry, type LeafEntry } from '../../pki/inventory.ts';
-import type { ChangeWork } from '../context.ts';
+import { KUBECONFIGS, LEAVES, type KubeconfigEntry } from '../../pki/inventory.ts';
+import type { ChangeInput } from '../input.ts';
 import { replaceAddress } from '../moved.ts';
 
-/** Adds the names that the settings gained and takes out those that they lost. A name that was added by hand stays. */
-export async function reviseLeaf(context: ChangeWork<ControlPlaneSettings>, entry: LeafEntry): Promise<Outcome> {
-  const { host, settings, change } = context;
-  const credential = (await readCredentials(host.files, settings.cluster)).find(({ name }) => name === entry.name);
-  if (!credential) return skipped('etcd is external');
-  const { certificate } = credential;
-  if (!certificate) return convergeLeaf(context, entry);
-
-  const wanted = entry.identity(settings).altNames;
-  const before = isControlPlane(change.from) ? entry.identity(change.from).altNames : [];
-  const gained = wanted.filter((name) => !certificate.altNames.includes(name));
-  const lost = certificate.altNames.filter((name) => before.includes(name) && !wanted.includes(name));
-  if (gained.length === 0 && (lost.length === 0 || credential.external))
-    return convergeLeaf({ ...context, owner: 'operator' }, entry);
-  const altNames = [...certificate.altNames.filter((name) => !lost.includes(name)), ...gained];
-  await renewCredential(context, credential, { ...certificate, altNames });
-  return changedIf(true, [...gained.map((name) => `+${name}`), ...lost.map((name) => `-${name}`)].join(' '));
+/** The certificates that gain or lose a name with the new settings, or that cannot be read. */
+export async function renewalsForNewNames(files: Files, from: NodeSettings, to: NodeSettings): Promise<Renewal[]> {
+  if (!isControlPlane(to)) return [];
+  return (await readCredentials(files, to.cluster)).flatMap(({ name, certificate, external }) => {
+    const leaf = LEAVES.find((entry) => entry.name === name);
+    if (!leaf || !certificate) return leaf ? { name } : [];
+    const wanted = leaf.identity(to).altNames;
+    const before = isControlPlane(from) ? leaf.identity(from).altNames : [];
+    const add = wanted.filter((one) => !certificate.altNames.includes(one));
+    const remove = certificate.altNames.filter((one) => before.includes(one) && !wanted.includes(one));
+    return add.length > 0 || (remove.length > 0 && !external) ? { name, add, remove } : [];
+  });
 }
 
 /** A server or a cluster name that the operator put in stays, but for the address in it. */
@@ -73,14 +68,15 @@ export async function readersOfRevisedKubeconfigs(
 
 /** A kubeconfig is the operator's, unless it is missing or the change is to what it says. */
 export async function reviseKubeconfig(
-  context: ChangeWork<ControlPlaneSettings>,
+  context: ControlPlaneContext<ChangeInput>,
   entry: KubeconfigEntry,
 ): Promise<Outcome> {
-  const { host, settings, change } = context;
+  const { host, settings } = context;
+  const { change } = context.input;
   const path = kubeconfigPath(entry.name);
   if (entry.name === 'super-admin' && !(await host.files.exists(path))) return skipped('it is kept elsewhere');
   const from = isControlPlane(change.from) ? change.from : settings;
   const isRevised = await editKubeconfig(host.files, path, revision(entry, from, settings));
-  const outcome = await convergeKubeconfig({ ...context, owner: 'operator' }, entry);
+  const outcome = await convergeKubeconfig(context, entry);
   return isRevised ? changedIf(true) : outcome;
 }

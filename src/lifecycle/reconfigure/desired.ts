@@ -11,12 +11,12 @@ import type { InstalledNode } from '../../state/installed-node.ts';
 import { isOnHost, movedTo } from '../moved.ts';
 import { isUnsetInKubelet, isUnsetInProxy, withoutUnset } from '../plan/unset.ts';
 import { withFlagValues } from './flag-values.ts';
-import type { ReconfigureInput } from './input.ts';
+import type { LoadedReconfigure } from './input.ts';
 
 /** These are about one run of `init`, and not about what the node is. */
 const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
 
-function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSettings['cluster'] {
+function withClusterOf(input: LoadedReconfigure, current: NodeSettings): NodeSettings['cluster'] {
   if (!input.kinds.includes('ClusterConfiguration')) return current.cluster;
   const { cluster } = input;
   // A file may leave these to the installed kubelet and to --skip-phases.
@@ -32,7 +32,7 @@ function withClusterOf(input: ReconfigureInput, current: NodeSettings): NodeSett
 function withNodeOf<Settings extends NodeSettings>(
   { report }: Context,
   current: Settings,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
 ): Settings {
   const { init, origins, isJoin } = input;
   const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
@@ -58,7 +58,7 @@ function withNodeOf<Settings extends NodeSettings>(
 }
 
 /** For a worker, whose file has a say in the node's own part alone. */
-export function desiredNode(context: Context, current: NodeSettings, input: ReconfigureInput): NodeSettings {
+export function desiredNode(context: Context, current: NodeSettings, input: LoadedReconfigure): NodeSettings {
   return withFlagValues(context, current, withNodeOf(context, current, input), input);
 }
 
@@ -66,7 +66,7 @@ export function desiredNode(context: Context, current: NodeSettings, input: Reco
 export function desiredSettings(
   context: Context,
   current: ControlPlaneSettings,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
 ): ControlPlaneSettings {
   const { host } = context;
   const { init, origins, kinds } = input;

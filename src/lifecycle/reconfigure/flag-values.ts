@@ -4,7 +4,7 @@ import type { Argument, NodeSettings } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { dig, sameMeaning, type JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
-import type { ReconfigureInput } from './input.ts';
+import type { LoadedReconfigure } from './input.ts';
 
 /** Where a field of the documents stands in the settings, and the argument that it picks from that list. */
 function placeOf(field: string): { path: string[]; argument?: string } {
@@ -36,7 +36,7 @@ export function withFlagValues<Settings extends NodeSettings>(
   { report }: Observer,
   current: NodeSettings,
   wanted: Settings,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
 ): Settings {
   const settings = structuredClone(wanted);
   const known = current.fieldsFromFlags ?? [...CLUSTER_FLAG_FIELDS, ...NODE_FLAG_FIELDS];

@@ -1,9 +1,12 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
+import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts';
+import type { Difference } from '../../model/json.ts';
 import { commandLine } from '../../model/shell.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { CONTROL_PLANE_LABEL } from '../checks.ts';
+import type { ChangeInput } from '../input.ts';
 import { meaningfulDifferences } from './desired.ts';
 
 /** A command that other nodes have still to run. */
@@ -50,4 +53,14 @@ export function followUpText(followUps: FollowUpCommand[]): string[] {
     const names = nodes.slice(0, 10).join(', ') + (nodes.length > 10 ? ` and ${nodes.length - 10} more` : '');
     return `Left to run on ${names}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
   });
+}
+
+/** What a reconfigure leaves to other nodes. One that only followed the cluster leaves nothing. */
+export async function followUpsOf(
+  { api, input: { change } }: NodeContext<ChangeInput>,
+  found: Difference[],
+): Promise<FollowUpCommand[]> {
+  const { from, to, given } = change;
+  const isNew = given?.cluster || given?.kubelet || found.some(({ field }) => field.startsWith('localAPIEndpoint'));
+  return isNew && isControlPlane(from) && isControlPlane(to) ? followUpCommands(await api(), from, to) : [];
 }

@@ -9,7 +9,7 @@ import type { Host } from '../../host/host.ts';
 import { readInstalledNode } from '../../state/installed-node.ts';
 import { openJournal } from '../../state/journal.ts';
 
-export interface ReconfigureInput extends LoadedInit {
+export interface LoadedReconfigure extends LoadedInit {
   /** Whether the node's part came from a JoinConfiguration. */
   isJoin: boolean;
   /** Whether the file has this field, or the empty list or mapping in which it would stand. */
@@ -51,7 +51,7 @@ function namesField(documents: Documents, field: string): boolean {
   });
 }
 
-export async function loadReconfigure(host: Host, flags: FlagValues): Promise<ReconfigureInput> {
+export async function loadReconfigure(host: Host, flags: FlagValues): Promise<LoadedReconfigure> {
   const opened = await openConfiguration(host, flags['config'], [...INIT_KINDS, 'JoinConfiguration']);
   const { documents } = opened;
   const has = (kind: 'InitConfiguration' | 'JoinConfiguration'): boolean => documents.find(kind) !== undefined;

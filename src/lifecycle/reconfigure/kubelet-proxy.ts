@@ -1,18 +1,25 @@
 import { kubeletService } from '../../../templates/services/kubelet.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { sameMeaning } from '../../model/json.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { KUBELET } from '../../node/kubelet/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { ChangeRecord } from '../../state/journal.ts';
 import { KUBELET_ENVIRONMENT } from '../../state/proxy-on-disk.ts';
-import type { ChangeWork } from '../context.ts';
+import type { ChangeInput } from '../input.ts';
 
 export function hasNewProxy({ from, to }: Pick<ChangeRecord, 'from' | 'to'>): boolean {
   return from.proxyEnvironment !== undefined && !sameMeaning(from.proxyEnvironment, to.proxyEnvironment);
 }
 
 /** Gives the kubelet's service the new proxy variables. The rest of the service, and of that file, stays. */
-export async function updateKubeletProxy({ host, init, settings, installed, report }: ChangeWork): Promise<void> {
+export async function updateKubeletProxy({
+  host,
+  init,
+  settings,
+  installed,
+  report,
+}: NodeContext<ChangeInput>): Promise<void> {
   const variables = settings.proxyEnvironment ?? {};
   const present = await host.files.read(KUBELET_ENVIRONMENT);
   if (present === undefined) {

@@ -13,7 +13,7 @@ import type { OpenNode } from '../open-node.ts';
 import { declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
 import { desiredNode, desiredSettings, settingsFromManifests } from './desired.ts';
 import { refuseBadMove, refuseUnsafe } from './guards.ts';
-import type { ReconfigureInput } from './input.ts';
+import type { LoadedReconfigure } from './input.ts';
 import { serverUrl, storedForWorker } from './worker.ts';
 
 export interface Transition extends Earlier {
@@ -29,7 +29,7 @@ const NONE_GIVEN: GivenDocuments = { cluster: false, kubelet: false, proxy: fals
 async function workerTransition(
   session: Session,
   node: OpenNode,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
   apiServer?: string,
 ): Promise<Transition> {
   const ofCluster = input.kinds.filter((kind) => kind !== 'InitConfiguration');
@@ -68,7 +68,7 @@ async function workerTransition(
 async function refuseUnknownSettings(
   { host, report }: Session,
   node: OpenNode,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
 ): Promise<void> {
   const { source, unreadable, journal } = node;
   if (source === 'cluster' || journal.data.change) return;
@@ -91,18 +91,18 @@ async function refuseUnknownSettings(
 function resumedSettings(
   session: Session,
   from: ControlPlaneSettings,
-  aimed: NodeSettings,
-  input: ReconfigureInput,
+  intended: NodeSettings,
+  input: LoadedReconfigure,
 ): ControlPlaneSettings {
-  const [start, { localAPIEndpoint: goal = from.localAPIEndpoint }] = [from.localAPIEndpoint, aimed];
+  const [start, { localAPIEndpoint: goal = from.localAPIEndpoint }] = [from.localAPIEndpoint, intended];
   // The file may still name the old address, which then has to follow again.
-  const to = desiredSettings(session, movedTo({ ...aimed, localAPIEndpoint: goal }, goal, start), input);
+  const to = desiredSettings(session, movedTo({ ...intended, localAPIEndpoint: goal }, goal, start), input);
   const isChosen = isGiven({ field: 'localAPIEndpoint' }, input.origins);
   if (isChosen || sameMeaning(to.localAPIEndpoint, goal) || !isOnHost(session.host, goal.advertiseAddress)) return to;
   return movedTo(to, to.localAPIEndpoint, goal);
 }
 
-function givenDocuments({ journal }: OpenNode, { kinds }: ReconfigureInput): GivenDocuments {
+function givenDocuments({ journal }: OpenNode, { kinds }: LoadedReconfigure): GivenDocuments {
   const { change } = journal.data;
   const wasGiven = (part: keyof GivenDocuments): boolean =>
     change !== undefined && (change.given?.[part] ?? !sameMeaning(change.from[part], change.to[part]));
@@ -117,7 +117,7 @@ async function controlPlaneTransition(
   session: Session,
   node: OpenNode,
   declared: ControlPlaneSettings,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
 ): Promise<Transition> {
   const { journal, installed, source } = node;
   const { change } = journal.data;
@@ -148,7 +148,7 @@ async function controlPlaneTransition(
 export function planTransition(
   session: Session,
   node: OpenNode,
-  input: ReconfigureInput,
+  input: LoadedReconfigure,
   apiServer?: string,
 ): Promise<Transition> {
   const declared = declaredSettings(node);

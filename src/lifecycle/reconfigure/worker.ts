@@ -1,8 +1,8 @@
 import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
 import type { Context } from '../../host/context.ts';
 import type { Files } from '../../host/files.ts';
-import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
+import { connect } from '../../kube/connect.ts';
 import { joinHostPort, splitHostPort } from '../../model/addresses.ts';
 import type { ClusterSettings } from '../../model/config.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
@@ -24,9 +24,7 @@ export async function storedForWorker(
   context: Context,
   server?: string,
 ): Promise<{ api: KubeClient; stored: Omit<ClusterSettings, 'proxy'> }> {
-  const access = await readKubeconfig(context.host.files, kubeconfigPath('kubelet'));
-  const options = { timeoutMs: RETRY_MS, mustAnswer: true };
-  const api = new KubeClient(context, { ...access, server: server ?? access.server }, options);
+  const api = await connect(context, kubeconfigPath('kubelet'), { server, timeoutMs: RETRY_MS, mustAnswer: true });
   const stored = await readStoredSettings(api).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
     const moved = server ? [] : [advice('If the API has moved, give its new address with --api-server.')];

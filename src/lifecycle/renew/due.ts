@@ -65,7 +65,7 @@ export function hasExpired(host: Host, due: Credential[]): boolean {
 }
 
 /** The CAs that did not sign what is due. Renewing only some of what one signed would leave the rest cut off. */
-export async function replacedAuthorities(
+export async function findReplacedAuthorities(
   { files }: Host,
   { cluster }: NodeSettings,
   all: Credential[],

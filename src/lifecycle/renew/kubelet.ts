@@ -9,17 +9,14 @@ import { command } from '../../model/remedy.ts';
 import { editKubeconfig } from '../../node/certificates/edit-kubeconfig.ts';
 import { issuePair } from '../../node/certificates/reissue.ts';
 import { signerOf, trustSigner } from '../../node/certificates/renew.ts';
-import type { ApiContext, NodeWork } from '../../node/context.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { requestCertificate } from '../../node/kubelet/certificate.ts';
 import { validityAt, type Certificate } from '../../pki/certificate.ts';
 import { kubeletIdentity } from '../../pki/inventory.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 
 /** A control plane signs it; a worker asks the cluster, for which the old one has to be valid still. */
-export async function renewKubeletClient(
-  context: NodeWork & ApiContext,
-  present: Certificate | undefined,
-): Promise<void> {
+export async function renewKubeletClient(context: NodeContext, present: Certificate | undefined): Promise<void> {
   const { host, settings } = context;
   const { node } = settings;
   const directory = store.kubeletPkiDir(node);

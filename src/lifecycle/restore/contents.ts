@@ -1,18 +1,17 @@
 import { dirname } from 'node:path';
 import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
 import { hostResolvConf } from '../../host/resolv-conf.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
 import { dig, digString } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
-import type { NodeContext } from '../../node/context.ts';
+import type { ControlPlaneContext } from '../../node/context.ts';
 import { isKubeletFile } from '../backup/kubelet-files.ts';
 import type { Backup } from '../backup/read.ts';
 import { replaceAddress } from '../moved.ts';
 import { asLoneMember, withFields, withKubeletFlagAdded, withKubeletFlags } from './identity.ts';
 
 async function kubeletConfigFor(
-  { host, settings }: Pick<NodeContext<ControlPlaneSettings>, 'host' | 'init' | 'settings' | 'origins'>,
+  { host, settings }: Pick<ControlPlaneContext, 'host' | 'init' | 'settings' | 'origins'>,
   backup: Backup,
   text: string,
 ): Promise<string> {
@@ -29,7 +28,7 @@ async function kubeletConfigFor(
  * not listed.
  */
 export async function restoredContents(
-  context: Pick<NodeContext<ControlPlaneSettings>, 'host' | 'init' | 'settings' | 'origins'>,
+  context: Pick<ControlPlaneContext, 'host' | 'init' | 'settings' | 'origins'>,
   backup: Backup,
 ): Promise<Map<string, string>> {
   const { host, settings } = context;

@@ -1,12 +1,11 @@
 // Edits that were made on this host since the backup was taken.
 import { editYaml } from '../../merge/edit-yaml.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
 import { toJson } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV, manifestPath, STATIC_PODS } from '../../model/paths.ts';
-import type { NodeContext } from '../../node/context.ts';
+import type { ControlPlaneContext } from '../../node/context.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { withFlagWords } from '../../state/kubelet-flags-file.ts';
-import { aimAt } from '../plan/earlier-settings.ts';
+import { targetFor } from '../plan/earlier-settings.ts';
 import { wordsIn } from '../plan/kubelet-files.ts';
 import { filesOf, makePlan } from '../plan/plan.ts';
 import type { Merged } from '../plan/report.ts';
@@ -14,7 +13,7 @@ import { asLoneMember } from './identity.ts';
 
 /** `contents` with those edits, and what was merged. The archive's files stand where new settings otherwise would. */
 export async function withNewerEdits(
-  context: NodeContext<ControlPlaneSettings>,
+  context: Pick<ControlPlaneContext, 'host' | 'init' | 'origins' | 'journal' | 'settings'>,
   installed: InstalledNode,
   contents: Map<string, string>,
   discardEdits: boolean,
@@ -23,14 +22,17 @@ export async function withNewerEdits(
   const [old, next] = [installed, to].map((one) => one.localAPIEndpoint?.advertiseAddress);
   const move = old && next && old !== next ? ([old, next] as [string, string]) : undefined;
   const earlier = [...(journal.data.settings ? [journal.data.settings] : []), to];
-  const aim = { ...aimAt(context, earlier, { to, move, discardEdits, isUpgrade: false }), replacements: contents };
+  const target = {
+    ...targetFor(context, earlier, { to, move, discardEdits, isUpgrade: false }),
+    replacements: contents,
+  };
   const pods = STATIC_PODS.filter((name) => contents.has(manifestPath(name)));
-  const merged = filesOf(await makePlan(context, aim, { pods })).filter(
+  const merged = filesOf(await makePlan(context, target, { pods })).filter(
     ({ name, current }) => current && contents.has(name),
   );
 
   const result = new Map(contents);
-  for (const { name, edits, result: document } of aim.discardEdits ? [] : merged) {
+  for (const { name, edits, result: document } of target.discardEdits ? [] : merged) {
     const text = contents.get(name) ?? '';
     if (edits.length === 0) continue;
     const edited =

@@ -9,7 +9,8 @@ import { mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
 import { parsePod } from '../backup/pod-files.ts';
 import { checksumOf } from './copies.ts';
-import { restoredChecksum, type FilesToRestore } from './files.ts';
+import { restoredChecksum } from './files.ts';
+import type { FilesToRestore } from './input.ts';
 
 function encryptionFileOf(pod: Pod | undefined): string | undefined {
   const path = argumentValue(podArguments(pod), 'encryption-provider-config');

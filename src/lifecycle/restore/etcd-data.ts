@@ -1,7 +1,6 @@
 // All of it happens within etcd's directory, which may be a mount point, so that the last step is a rename.
 import type { Pod } from 'kubernetes-types/core/v1';
 import { commandFlags } from '../../../templates/command-line.ts';
-import { CriClient } from '../../cri/client.ts';
 import { CriError } from '../../cri/error.ts';
 import { removeJobs, runOnce } from '../../cri/run-once.ts';
 import { localMemberOf } from '../../etcd/local.ts';
@@ -9,7 +8,7 @@ import type { Owner } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
 import { failed } from '../../model/failure.ts';
-import type { NodeWork } from '../../node/context.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { unlessPreview } from '../../node/scratch.ts';
 import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
@@ -45,9 +44,8 @@ function stagingOf({ dataDir }: RestoredMember): string {
 }
 
 /** All that can be done while the kubelet runs. */
-export async function unpackSnapshot(context: NodeWork, backup: Backup, member: RestoredMember): Promise<void> {
-  const { host, settings } = context;
-  const cri = new CriClient(host, settings.node.criSocket);
+export async function unpackSnapshot(context: NodeContext, backup: Backup, member: RestoredMember): Promise<void> {
+  const { host, cri } = context;
   const staging = stagingOf(member);
   // Preflight has pulled the image of the settings, and the manifest may name another.
   if (!(await cri.imageStatus(member.image))) await cri.pullImage(member.image);
@@ -64,10 +62,9 @@ export async function unpackSnapshot(context: NodeWork, backup: Backup, member: 
 }
 
 /** Makes a lone member's data from the snapshot, beside the data that is there. The kubelet has to be stopped. */
-export async function stageEtcdData(context: NodeWork, member: RestoredMember): Promise<void> {
-  const { host, settings } = context;
+export async function stageEtcdData(context: NodeContext, member: RestoredMember): Promise<void> {
+  const { host, cri } = context;
   const { name, peerUrl, image } = member;
-  const cri = new CriClient(host, settings.node.criSocket);
   const staging = stagingOf(member);
   const flags = commandFlags({
     'data-dir': `${staging}/data`,

@@ -3,12 +3,10 @@ import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import type { FileInfo } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
-import type { Host } from '../../host/host.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { KUBERNETES_DIR, MANIFESTS_DIR } from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
-import type { NodeWork } from '../../node/context.ts';
+import type { NodeContext } from '../../node/context.ts';
 import { changeableFiles } from '../../node/copies.ts';
 import { pemBlocks } from '../../pki/certificate.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
@@ -16,15 +14,9 @@ import { FILES_PREFIX, type BackupIndex, type Permissions } from '../backup/form
 import { isLog, isSharedDirectory, isSystemPath } from '../backup/host-paths.ts';
 import { outputOf, parsePod } from '../backup/pod-files.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
-import { checksumOf, contentOfSize, setPermissions, type Copies } from './copies.ts';
+import { checksumOf, contentOfSize, setPermissions } from './copies.ts';
 import { archivedPki } from './guards.ts';
-
-export interface FilesToRestore {
-  backup: Backup;
-  /** What takes the place of the archive's own content, by path. */
-  contents: Map<string, string>;
-  copies: Copies;
-}
+import type { FilesToRestore } from './input.ts';
 
 function kubeletPemOf({ settings }: BackupIndex): string {
   return store.kubeletClientPem(store.kubeletPkiDir(settings.node));
@@ -46,8 +38,8 @@ export function restoredChecksum({ backup, contents }: FilesToRestore, path: str
   return path in backup.index.files ? backup.entries.get(FILES_PREFIX + path)?.checksum : undefined;
 }
 
-async function hasOtherContent(context: FilesToRestore & { host: Host }, path: string): Promise<boolean> {
-  return (await checksumOf(context.host.files, path)) !== restoredChecksum(context, path);
+async function hasOtherContent(context: NodeContext<FilesToRestore>, path: string): Promise<boolean> {
+  return (await checksumOf(context.host.files, path)) !== restoredChecksum(context.input, path);
 }
 
 export interface ReplacedFile {
@@ -56,8 +48,9 @@ export interface ReplacedFile {
 }
 
 /** The host's files that the backup gives another content. It changes nothing. */
-export async function filesToReplace(context: FilesToRestore & { host: Host }): Promise<ReplacedFile[]> {
-  const { host, backup, contents, copies } = context;
+export async function filesToReplace(context: NodeContext<FilesToRestore>): Promise<ReplacedFile[]> {
+  const { host } = context;
+  const { backup, contents, copies } = context.input;
   const replaced: ReplacedFile[] = [];
   for (const path of new Set([...plainFiles(backup).map(([one]) => one), ...contents.keys()].toSorted())) {
     if (!(await host.files.exists(path)) || !(await hasOtherContent(context, path))) continue;
@@ -67,8 +60,9 @@ export async function filesToReplace(context: FilesToRestore & { host: Host }): 
 }
 
 /** Copies all that the restore may replace. It comes before anything is stopped, since the disk may be full. */
-export async function keepCopies(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
-  const { host, settings, backup, copies } = context;
+export async function keepCopies(context: NodeContext<FilesToRestore>): Promise<void> {
+  const { host, settings } = context;
+  const { backup, copies } = context.input;
   for (const [path, permissions] of Object.entries(backup.index.directories).toSorted(
     ([a], [b]) => a.length - b.length,
   )) {
@@ -83,8 +77,9 @@ export async function keepCopies(context: NodeWork<ControlPlaneSettings> & Files
 }
 
 /** Makes the way to a path, and returns where it ends. What the host has there already, link or not, is used. */
-async function prepare(context: NodeWork<ControlPlaneSettings> & FilesToRestore, path: string): Promise<string> {
-  const { host, backup, copies } = context;
+async function prepare(context: NodeContext<FilesToRestore>, path: string): Promise<string> {
+  const { host } = context;
+  const { backup, copies } = context.input;
   await makeDirectory(context, dirname(path));
   const link = backup.index.links[path];
   if (!link || (await host.files.exists(path))) return path;
@@ -95,8 +90,9 @@ async function prepare(context: NodeWork<ControlPlaneSettings> & FilesToRestore,
   return target;
 }
 
-async function makeDirectory(context: NodeWork<ControlPlaneSettings> & FilesToRestore, path: string): Promise<void> {
-  const { host, settings, backup } = context;
+async function makeDirectory(context: NodeContext<FilesToRestore>, path: string): Promise<void> {
+  const { host, settings } = context;
+  const { backup } = context.input;
   if (await host.files.exists(path)) return;
   // Format 1 does not tell who could enter a folder, and a key in it may have had no other guard.
   const isOpen = path === KUBERNETES_DIR || isWithin(path, settings.cluster.certificatesDir) || isSharedDirectory(path);
@@ -107,9 +103,9 @@ async function makeDirectory(context: NodeWork<ControlPlaneSettings> & FilesToRe
 }
 
 /** The kubelet starts no pod that lacks one of these, and what the pod only writes there was not archived. */
-async function makeMountPoints(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
+async function makeMountPoints(context: NodeContext<FilesToRestore>): Promise<void> {
   const { files } = context.host;
-  const pods = [...context.contents].flatMap(
+  const pods = [...context.input.contents].flatMap(
     ([path, text]) => (dirname(path) === MANIFESTS_DIR && parsePod(text)) || [],
   );
   const isOutput = outputOf(pods);
@@ -126,8 +122,8 @@ async function makeMountPoints(context: NodeWork<ControlPlaneSettings> & FilesTo
 async function restoreKubeletCertificate({
   host,
   settings: { node },
-  backup,
-}: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
+  input: { backup },
+}: NodeContext<FilesToRestore>): Promise<void> {
   const pem = node.name === backup.index.settings.node.name ? backup.texts.get(kubeletPemOf(backup.index)) : undefined;
   if (!pem || (await store.hasValidKubeletCertificate(host, node, archivedPki(backup, 'ca.crt') ?? ''))) return;
   const [certificates, keys] = ['CERTIFICATE', 'PRIVATE KEY'].map((label) => pemBlocks(pem, label).join(''));
@@ -139,8 +135,9 @@ export async function restorePermissions(files: Files, backup: Backup): Promise<
   for (const [path, permissions] of plainFiles(backup)) await setPermissions(files, path, permissions);
 }
 
-export async function restoreFiles(context: NodeWork<ControlPlaneSettings> & FilesToRestore): Promise<void> {
-  const { host, backup, contents } = context;
+export async function restoreFiles(context: NodeContext<FilesToRestore>): Promise<void> {
+  const { host } = context;
+  const { backup, contents } = context.input;
   const { files } = host;
   const { index } = backup;
   for (const [path, permissions] of Object.entries(index.directories)) {

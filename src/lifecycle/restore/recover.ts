@@ -8,35 +8,22 @@ import { advice } from '../../model/remedy.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { KUBELET } from '../../node/kubelet/service.ts';
 import { asFailure } from '../../pipeline/errors.ts';
-import type { ChangeRecord } from '../../state/journal.ts';
-import type { Copies } from './copies.ts';
-import { discardStagedData, type RestoredMember } from './etcd-data.ts';
+import { discardStagedData } from './etcd-data.ts';
+import type { RestoreInput } from './input.ts';
 
-/** How far this attempt has come. The phases set it. */
-export interface Attempt {
-  /** From `swapping` on, the data that was there may have been set aside, and the only way is forward. */
-  stage: 'checking' | 'preparing' | 'swapping' | 'swapped' | 'started';
-  stoppedKubelet: boolean;
-  /** The unfinished change that the journal held before it. */
-  earlierChange?: ChangeRecord;
-}
-
-export interface Recoverable extends NodeContext {
-  attempt: Attempt;
-  copies: Copies;
-  /** Absent with external etcd. */
-  member?: RestoredMember;
-}
-
-async function startKubelet(host: Host, { journal, settings, attempt }: Recoverable): Promise<void> {
+async function startKubelet(
+  host: Host,
+  { journal, settings, input: { attempt } }: NodeContext<RestoreInput>,
+): Promise<void> {
   if (!attempt.stoppedKubelet) return;
   await (await openInitSystem(host, journal.data.initSystem)).start(KUBELET);
   attempt.stoppedKubelet = false;
   await removeJobs(new CriClient(host, settings.node.criSocket));
 }
 
-async function undo(host: Host, context: Recoverable): Promise<void> {
-  const { journal, attempt, copies, member } = context;
+async function undo(host: Host, context: NodeContext<RestoreInput>): Promise<void> {
+  const { journal } = context;
+  const { attempt, copies, member } = context.input;
   // First, since the disk may be full.
   if (member) await discardStagedData(host.files, member);
   await copies.restoreFile();
@@ -47,9 +34,9 @@ async function undo(host: Host, context: Recoverable): Promise<void> {
   });
 }
 
-/** Tells what state the node is left in. `host` is one that the failure has not stopped. */
-export async function recover(host: Host, context: Recoverable): Promise<Finding[]> {
-  const { attempt } = context;
+/** Tells what state the node is left in. */
+export async function recover(context: NodeContext<RestoreInput>): Promise<Finding[]> {
+  const { attempt, recoveryHost: host } = context.input;
   if (attempt.stage === 'checking' || attempt.stage === 'started') return [];
   const remedies = [advice('Mend the cause and run the command again.')];
   try {

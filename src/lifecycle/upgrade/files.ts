@@ -6,11 +6,11 @@ import type { Session } from '../../state/session.ts';
 import { isEtcdDowngrade, withRunningEtcd } from '../etcd-version.ts';
 import { runningKubeletVersion } from '../kubelet.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
-import { aimAt, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
+import { targetFor, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
 import { filesOf, kubeletFilesOf, makePlan, type Plan } from '../plan/plan.ts';
-import { upgradedSettings, type UpgradeInput } from './settings.ts';
+import { upgradedSettings, type LoadedUpgrade } from './settings.ts';
 
-interface Target {
+interface UpgradeRequest {
   version: string;
   discardEdits: boolean;
   /** Whether this run has the phase. What no phase of it writes is not planned. */
@@ -20,8 +20,8 @@ interface Target {
 export async function planUpgradedFiles(
   session: Session,
   node: OpenNode,
-  input: UpgradeInput,
-  { version, discardEdits, runs }: Target,
+  input: LoadedUpgrade,
+  { version, discardEdits, runs }: UpgradeRequest,
 ): Promise<Plan> {
   const { journal, installed, source, settings: present } = node;
   const { change } = journal.data;
@@ -50,15 +50,15 @@ export async function planUpgradedFiles(
     origins: input.origins,
   };
   const { earlier, certain } = await earlierSettings(session, node);
-  const aim = aimAt(node, earlier, { to, certain, discardEdits, isUpgrade: true });
-  const plan = await makePlan(context, aim, { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags });
+  const target = targetFor(node, earlier, { to, certain, discardEdits, isUpgrade: true });
+  const plan = await makePlan(context, target, { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags });
 
   // The journal is about to hold the new settings, which say nothing of the files that this run leaves.
-  const lacksRecord = (name: StaticPodName): boolean => !pods.includes(name) && !aim.recorded[manifestPath(name)];
-  const old = { ...aim, to: certain ?? earlier[0] ?? present, isUpgrade: false, discardEdits: true };
+  const lacksRecord = (name: StaticPodName): boolean => !pods.includes(name) && !target.recorded[manifestPath(name)];
+  const old = { ...target, to: certain ?? earlier[0] ?? present, isUpgrade: false, discardEdits: true };
   const left = await makePlan({ ...context, origins: [] }, old, {
     pods: STATIC_PODS.filter(lacksRecord),
-    kubelet: !plan.kubelet && !aim.recorded[KUBELET_CONFIG],
+    kubelet: !plan.kubelet && !target.recorded[KUBELET_CONFIG],
     forEtcd: withRunningEtcd(installed, old.to),
   });
   return { ...plan, left: Object.fromEntries(filesOf(left).map(({ name, generated }) => [name, generated])) };
@@ -77,7 +77,7 @@ export async function willRestartKubelet(session: Session, node: OpenNode, plan:
   const versions = {
     installed: await installedKubeletVersion(session.host),
     running: await runningKubeletVersion(await liveClient(session, node), node.settings.node.name),
-    target: plan.aim.to.cluster.kubernetesVersion,
+    target: plan.target.to.cluster.kubernetesVersion,
   };
   const hasNewFiles = kubeletFilesOf(plan).some(({ content }) => content !== undefined);
   return isKubeletRestartDue(versions, hasNewFiles);

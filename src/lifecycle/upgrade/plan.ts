@@ -31,8 +31,8 @@ export async function nextVersion(host: Host, present: string): Promise<string |
   );
 }
 
-export async function planComponents(api: KubeClient, { aim, manifests }: Plan): Promise<ComponentPlan[]> {
-  const { cluster } = aim.to;
+export async function planComponents(api: KubeClient, { target, manifests }: Plan): Promise<ComponentPlan[]> {
+  const { cluster } = target.to;
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
   const staticPods = STATIC_PODS.flatMap((name) =>
     mirrors

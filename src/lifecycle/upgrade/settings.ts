@@ -6,7 +6,7 @@ import { releaseOf } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';
 import { flagsUnknownToKubelet } from './kubelet-flags.ts';
 
-export interface UpgradeInput {
+export interface LoadedUpgrade {
   upgrade: UpgradeConfiguration;
   origins: Origin[];
 }
@@ -16,7 +16,7 @@ export async function upgradedSettings(
   { host, report }: Context,
   current: NodeSettings,
   kubernetesVersion: string,
-  { upgrade, origins }: UpgradeInput,
+  { upgrade, origins }: LoadedUpgrade,
 ): Promise<NodeSettings> {
   const { featureGates: knownGates, removedKubeletFlags } = releaseOf(kubernetesVersion);
   // The table knows ahead of the new kubelet's install, and that kubelet itself knows what the table lacks.

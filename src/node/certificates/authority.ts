@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { milliseconds } from '../../model/duration.ts';
-import { failed } from '../../model/failure.ts';
+import { failed, Failure } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
@@ -19,10 +19,11 @@ import {
 import { issueAuthority } from '../../pki/issue.ts';
 import { algorithmOf, privateKeyPem } from '../../pki/keys.ts';
 import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
-import { chosenAlgorithm, type PkiWork } from './reissue.ts';
+import type { FilesContext } from '../context.ts';
+import { chosenAlgorithm } from './reissue.ts';
 
 /** The files that a CA of this name has signed. */
-async function signedFiles({ host, settings, kubeconfigDir }: PkiWork, entry: AuthorityEntry): Promise<string[]> {
+async function signedFiles({ host, settings, kubeconfigDir }: FilesContext, entry: AuthorityEntry): Promise<string[]> {
   const { certificatesDir } = settings.cluster;
   const found: string[] = [];
   for (const leaf of leavesOf(entry.name)) {
@@ -38,37 +39,39 @@ async function signedFiles({ host, settings, kubeconfigDir }: PkiWork, entry: Au
   return found;
 }
 
-async function refuseIfLost(context: PkiWork, entry: AuthorityEntry, certPath: string): Promise<void> {
-  const signed = await signedFiles(context, entry);
-  if (signed.length === 0 && context.owner === 'settings') return;
+function lostCa(entry: AuthorityEntry, certPath: string, signed: string[]): Failure {
   const cause = `${certPath} is missing, though ${entry.purpose} has been in use. Nothing would trust a new one.`;
-  throw failed('ca-lost', cause, {
+  return failed('ca-lost', cause, {
     evidence: signed.length > 0 ? [{ source: 'signed by it', lines: signed }] : [],
     remedies: [
       advice(`Copy ${entry.file}.crt and ${entry.file}.key back from a backup or from another control plane.`),
-      advice('To give this node up and start anew, run `nodeboot reset`.'),
+      advice('To give this node up and start again, run `nodeboot reset`.'),
     ],
   });
 }
 
-async function keepAuthority(context: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
-  const authority = await loadAuthority(context.host, context.settings.cluster.certificatesDir, entry.name);
+/** For a CA that must exist. It is checked, and never touched. */
+export async function checkAuthority(context: FilesContext, entry: AuthorityEntry): Promise<Outcome> {
+  const { certificatesDir } = context.settings.cluster;
+  const { certPath } = pairPaths(certificatesDir, entry);
+  if (!(await context.host.files.exists(certPath))) throw lostCa(entry, certPath, await signedFiles(context, entry));
+  const authority = await loadAuthority(context.host, certificatesDir, entry.name);
   if (!canSign(authority)) return unchanged('an external CA');
   const [present, chosen] = [algorithmOf(authority.key), chosenAlgorithm(context)];
-  if (chosen && chosen !== present && context.owner === 'settings') {
+  if (chosen && chosen !== present && context.overwrite) {
     const cause = `${authority.keyPath} stays an ${present} key, since a CA is never replaced. Other keys are ${chosen}.`;
     context.report(warningFinding('credential-misfit', cause));
   }
   return unchanged();
 }
 
-/** Makes a CA where there never was one. One that is there is checked, and never touched. */
-export async function convergeAuthority(context: PkiWork, entry: AuthorityEntry): Promise<Outcome> {
+/** Generates a CA where there never was one. */
+export async function convergeAuthority(context: FilesContext, entry: AuthorityEntry): Promise<Outcome> {
   const { files } = context.host;
   const { cluster } = context.settings;
   const { certPath, keyPath } = pairPaths(cluster.certificatesDir, entry);
-  if (await files.exists(certPath)) return keepAuthority(context, entry);
-  await refuseIfLost(context, entry, certPath);
+  if ((await files.exists(certPath)) || (await signedFiles(context, entry)).length > 0)
+    return checkAuthority(context, entry);
 
   const leftOver = await files.read(keyPath);
   const key =

@@ -13,16 +13,17 @@ import {
   writeKubeletKubeconfig,
 } from '../../pki/kubelet-credentials.ts';
 import { kubeconfigMismatch } from '../../pki/mismatch.ts';
-import { expectationFor, issuePair, signerIfDue, type PkiWork } from './reissue.ts';
+import type { FilesContext } from '../context.ts';
+import { expectationFor, issuePair, signerIfDue } from './reissue.ts';
 
-async function seedKubeletStore(context: PkiWork, entry: KubeconfigEntry, signer: Signer): Promise<void> {
+async function seedKubeletStore(context: FilesContext, entry: KubeconfigEntry, signer: Signer): Promise<void> {
   const { node } = context.settings;
   if (await hasValidKubeletCertificate(context.host, node, signer.certificate.pem)) return;
   const { certPem, keyPem } = await issuePair(context, entry, signer);
   await storeKubeletCertificate(context.host.files, certPem, keyPem, kubeletPkiDir(node));
 }
 
-export async function convergeKubeconfig(context: PkiWork, entry: KubeconfigEntry): Promise<Outcome> {
+export async function convergeKubeconfig(context: FilesContext, entry: KubeconfigEntry): Promise<Outcome> {
   const { host, settings, kubeconfigDir } = context;
   const { certificatesDir, clusterName } = settings.cluster;
   const path = kubeconfigPath(entry.name, kubeconfigDir);

@@ -2,9 +2,10 @@ import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
 import { loadAuthority } from '../../pki/authority.ts';
 import { CERTIFICATE_MODE, pairPaths, SECRET_MODE, type LeafEntry } from '../../pki/inventory.ts';
 import { pairMismatch } from '../../pki/mismatch.ts';
-import { expectationFor, issuePair, signerIfDue, type PkiWork } from './reissue.ts';
+import type { FilesContext } from '../context.ts';
+import { expectationFor, issuePair, signerIfDue } from './reissue.ts';
 
-export async function convergeLeaf(context: PkiWork, entry: LeafEntry): Promise<Outcome> {
+export async function convergeLeaf(context: FilesContext, entry: LeafEntry): Promise<Outcome> {
   const { host, settings } = context;
   const { certPath, keyPath } = pairPaths(settings.cluster.certificatesDir, entry);
   const authority = await loadAuthority(host, settings.cluster.certificatesDir, entry.authority);

@@ -1,5 +1,4 @@
 // What certificates and kubeconfigs share when they converge: whether to make one again, and making it.
-import type { ControlPlaneSettings } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -12,19 +11,17 @@ import type { LeafEntry } from '../../pki/inventory.ts';
 import { issueCertificate, type Signer } from '../../pki/issue.ts';
 import { algorithmOf, privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
-import type { FilesWork } from '../context.ts';
+import type { FilesContext } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
 
-export type PkiWork = FilesWork<ControlPlaneSettings>;
-
 /** The algorithm that the user asked for, if any. A mere default is no reason to replace somebody's key. */
-export function chosenAlgorithm({ settings, origins }: PkiWork): string | undefined {
+export function chosenAlgorithm({ settings, origins }: FilesContext): string | undefined {
   const algorithm = keyAlgorithmOf(settings.cluster);
   const named = origins.some(({ field }) => field === 'encryptionAlgorithm');
   return named || algorithm !== 'RSA-2048' ? algorithm : undefined;
 }
 
-export function expectationFor(context: PkiWork, authority: Authority, identity: Identity): Expectation {
+export function expectationFor(context: FilesContext, authority: Authority, identity: Identity): Expectation {
   const algorithm = canSign(authority) ? chosenAlgorithm(context) : undefined;
   return { authority, identity, now: context.host.clock.now(), algorithm };
 }
@@ -34,7 +31,7 @@ export function expectationFor(context: PkiWork, authority: Authority, identity:
  * file fits.
  */
 export function signerIfDue(
-  context: PkiWork,
+  context: FilesContext,
   authority: Authority,
   path: string,
   problem: Mismatch | 'missing' | undefined,
@@ -42,14 +39,13 @@ export function signerIfDue(
   if (problem === undefined) return undefined;
   const cause = `${path} ${problem === 'missing' ? 'is missing' : problem.reason}`;
   if (canSign(authority)) {
-    if (problem === 'missing' || context.owner === 'settings') return authority;
-    if (problem.kind === 'different') return mayReplace(context, path) ? authority : undefined;
+    if (problem === 'missing') return authority;
     const fix =
       problem.kind === 'out-of-date'
         ? command('Renew it.', 'nodeboot', 'certs', 'renew', 'all')
         : advice('Remove it and run this command again.');
-    context.report(warningFinding('credential-misfit', `${cause}, and was left as it is.`, { remedies: [fix] }));
-    return undefined;
+    const unusable = warningFinding('credential-misfit', `${cause}, and was left as it is.`, { remedies: [fix] });
+    return mayReplace(context, path, problem.kind === 'different' ? undefined : unusable) ? authority : undefined;
   }
 
   const external = `${cause}, and cannot be made here: without ${authority.keyPath} the CA is an external one.`;
@@ -67,7 +63,7 @@ export function signerIfDue(
 
 /** It keeps the present key if that suits, so that a new certificate is one atomic write. */
 export async function issuePair(
-  context: PkiWork,
+  context: FilesContext,
   entry: Pick<LeafEntry, 'name' | 'identity'>,
   signer: Signer,
   presentKeyPem?: string,

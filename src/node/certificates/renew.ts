@@ -1,37 +1,31 @@
 // Signs a control plane's certificates again. Each keeps its key, so that a renewal is one atomic write.
-import type { ControlPlaneSettings } from '../../model/config.ts';
 import { milliseconds, timestamp } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import type { JsonObject } from '../../model/json.ts';
+import { changedIf, skipped, type Outcome } from '../../model/outcome.ts';
 import { advice } from '../../model/remedy.ts';
 import { canSign, loadAuthority } from '../../pki/authority.ts';
-import {
-  isIssuedBy,
-  matchesKey,
-  publicKeyPin,
-  readCertificates,
-  type Certificate,
-  type Identity,
-} from '../../pki/certificate.ts';
+import { isIssuedBy, matchesKey, publicKeyPin, readCertificates, type Certificate } from '../../pki/certificate.ts';
 import { lifetimeFromNow } from '../../pki/clock.ts';
-import type { Credential } from '../../pki/credentials.ts';
-import { CERTIFICATE_MODE, type AuthorityName } from '../../pki/inventory.ts';
+import { readCredentials, type Credential } from '../../pki/credentials.ts';
+import { CERTIFICATE_MODE, LEAVES, type AuthorityName } from '../../pki/inventory.ts';
 import { issueCertificate, type Signer } from '../../pki/issue.ts';
 import { readPrivateKey } from '../../pki/keys.ts';
 import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
-import type { FilesWork } from '../context.ts';
+import type { FilesContext } from '../context.ts';
 import { editKubeconfig } from './edit-kubeconfig.ts';
+import { convergeLeaf } from './leaf.ts';
 
-/** The kubelet's is left out: it lives in the kubelet's own store. */
-export function isRenewable({ kind, name }: Credential): boolean {
-  return kind !== 'authority' && name !== 'kubelet.conf';
+export interface Renewal {
+  /** As `certs renew` takes it: `apiserver`, `admin.conf`. */
+  name: string;
+  /** The names that the certificate gains and loses. Any other stays, since it may have been added by hand. */
+  add?: string[];
+  remove?: string[];
 }
 
-export async function signerOf(
-  { host, settings, report }: FilesWork<ControlPlaneSettings>,
-  name: AuthorityName,
-): Promise<Signer> {
+export async function signerOf({ host, settings, report }: FilesContext, name: AuthorityName): Promise<Signer> {
   const authority = await loadAuthority(host, settings.cluster.certificatesDir, name);
   const { certPath, keyPath, certificate } = authority;
   if (!canSign(authority)) {
@@ -50,12 +44,7 @@ export async function signerOf(
   return authority;
 }
 
-/** `identity` is by default that of the certificate that is there. */
-export async function renewCredential(
-  context: FilesWork<ControlPlaneSettings>,
-  credential: Credential,
-  identity?: Identity,
-): Promise<void> {
+async function signAgain(context: FilesContext, credential: Credential, altNames: string[]): Promise<void> {
   const { files } = context.host;
   const { kind, path, certificate } = credential;
   const kubeconfig = kind === 'kubeconfig' ? await inspectKubeconfig(files, path) : undefined;
@@ -71,7 +60,7 @@ export async function renewCredential(
     milliseconds(context.settings.cluster.certificateValidityPeriod),
   );
   const signer = await signerOf(context, credential.authority);
-  const pem = issueCertificate(identity ?? certificate, key, signer, lifetime);
+  const pem = issueCertificate({ ...certificate, altNames }, key, signer, lifetime);
   const file = kubeconfig ? kubeconfig.certPath : path;
   if (file) await files.write(file, pem, (await files.stat(file))?.mode ?? CERTIFICATE_MODE);
   if (!kubeconfig) return;
@@ -79,6 +68,20 @@ export async function renewCredential(
     if (!file) user['client-certificate-data'] = Buffer.from(pem).toString('base64');
     trustSigner(cluster, caPem, signer, certificate);
   });
+}
+
+export async function renew(context: FilesContext, { name, add = [], remove = [] }: Renewal): Promise<Outcome> {
+  const credential = (await readCredentials(context.host.files, context.settings.cluster)).find(
+    (one) => one.name === name,
+  );
+  if (!credential) return skipped('etcd is external');
+  const leaf = LEAVES.find((entry) => entry.name === name);
+  if (leaf && !credential.certificate) return convergeLeaf({ ...context, overwrite: true }, leaf);
+
+  const present = credential.certificate?.altNames ?? [];
+  const added = add.filter((one) => !present.includes(one));
+  await signAgain(context, credential, [...present.filter((one) => !remove.includes(one)), ...added]);
+  return changedIf(true, [...added.map((one) => `+${one}`), ...remove.map((one) => `-${one}`)].join(' ') || undefined);
 }
 
 /** Where a kubeconfig holds its CAs, a new one takes the place of the one that signed `old`. Any others stay. */

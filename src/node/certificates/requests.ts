@@ -16,7 +16,7 @@ import {
 import { certificateRequest, sameRequest } from '../../pki/issue.ts';
 import { privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import { embedded, inspectKubeconfig, writeKubeconfig } from '../../pki/kubeconfig.ts';
-import type { PkiWork } from './reissue.ts';
+import type { FilesContext } from '../context.ts';
 
 export interface Request {
   name: string;
@@ -44,7 +44,7 @@ function presentKey(path: string, pem: string | undefined): KeyObject {
   return key;
 }
 
-async function leafSubject({ host, settings }: PkiWork, entry: LeafEntry): Promise<Subject> {
+async function leafSubject({ host, settings }: FilesContext, entry: LeafEntry): Promise<Subject> {
   const { keyPath } = pairPaths(settings.cluster.certificatesDir, entry);
   const keyPem = await host.files.read(keyPath);
   return {
@@ -57,7 +57,10 @@ async function leafSubject({ host, settings }: PkiWork, entry: LeafEntry): Promi
   };
 }
 
-async function kubeconfigSubject({ host, settings, kubeconfigDir }: PkiWork, entry: KubeconfigEntry): Promise<Subject> {
+async function kubeconfigSubject(
+  { host, settings, kubeconfigDir }: FilesContext,
+  entry: KubeconfigEntry,
+): Promise<Subject> {
   const path = kubeconfigPath(entry.name, kubeconfigDir);
   const stored = await inspectKubeconfig(host.files, path);
   const identity = entry.identity(settings);
@@ -75,7 +78,7 @@ async function kubeconfigSubject({ host, settings, kubeconfigDir }: PkiWork, ent
   };
 }
 
-async function writeRequest(context: PkiWork, subject: Subject): Promise<Request> {
+async function writeRequest(context: FilesContext, subject: Subject): Promise<Request> {
   const { name, authority, path } = subject;
   const key = subject.key ?? (await context.keys.take(keyAlgorithmOf(context.settings.cluster)));
   if (!subject.key) await subject.storeKey(key);
@@ -86,7 +89,7 @@ async function writeRequest(context: PkiWork, subject: Subject): Promise<Request
 }
 
 /** etcd's are among them even where etcd is external, as with kubeadm. */
-export async function writeRequests(context: PkiWork, { force = false } = {}): Promise<Request[]> {
+export async function writeRequests(context: FilesContext, { force = false } = {}): Promise<Request[]> {
   // All are looked at before any is written, so that a refusal leaves the disk as it was.
   const subjects = await Promise.all([
     ...LEAVES.map((entry) => leafSubject(context, entry)),

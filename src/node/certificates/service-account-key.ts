@@ -5,8 +5,8 @@ import { keyAlgorithmOf } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
 import { SECRET_MODE, SERVICE_ACCOUNT_KEY } from '../../pki/inventory.ts';
 import { holdsPublicKey, privateKeyPem, publicKeyPem, readPrivateKey } from '../../pki/keys.ts';
+import type { FilesContext } from '../context.ts';
 import { convergeFile } from '../converge-file.ts';
-import type { PkiWork } from './reissue.ts';
 
 function lost(path: string, problem: string): Error {
   const cause = `${path} ${problem}. A new key would void every service account token of the cluster.`;
@@ -16,12 +16,12 @@ function lost(path: string, problem: string): Error {
 }
 
 /** sa.key is never replaced, and sa.pub follows from it. */
-export async function convergeServiceAccountKey(context: PkiWork): Promise<Outcome> {
+export async function convergeServiceAccountKey(context: FilesContext, { mustExist = false } = {}): Promise<Outcome> {
   const { cluster } = context.settings;
   const keyPath = join(cluster.certificatesDir, 'sa.key');
   const keyPem = await context.host.files.read(keyPath);
   const isNew = keyPem === undefined;
-  if (isNew && context.owner === 'operator') throw lost(keyPath, 'is missing');
+  if (isNew && mustExist) throw lost(keyPath, 'is missing');
 
   const key = isNew
     ? await context.keys.take(keyAlgorithmOf(cluster), SERVICE_ACCOUNT_KEY.name)

@@ -11,7 +11,7 @@ import { kubeletIdentity } from '../../pki/inventory.ts';
 import { certificateRequest } from '../../pki/issue.ts';
 import { privateKeyPem } from '../../pki/keys.ts';
 import * as credentials from '../../pki/kubelet-credentials.ts';
-import type { NodeWork } from '../context.ts';
+import type { NodeContext } from '../context.ts';
 
 /** What the kubelet itself would choose. */
 const ALGORITHM = 'ECDSA-P256';
@@ -29,7 +29,7 @@ function signingRequest(pem: string): CertificateSigningRequest {
   };
 }
 
-export async function requestCertificate(context: NodeWork, api: KubeClient): Promise<void> {
+export async function requestCertificate(context: NodeContext, api: KubeClient): Promise<void> {
   const { node, timeouts } = context.settings;
   const key = await context.keys.take(ALGORITHM);
   const reference = referenceTo(await api.create(signingRequest(certificateRequest(kubeletIdentity(node.name), key))));
@@ -76,14 +76,14 @@ export async function requestCertificate(context: NodeWork, api: KubeClient): Pr
  * touches the disk. `api` is asked only if a certificate is needed.
  */
 export async function convergeKubeletCredentials(
-  context: NodeWork,
+  context: NodeContext,
   cluster: { server: string; caPem: string; api(): Promise<KubeClient> },
 ): Promise<boolean> {
-  const { host, settings, owner } = context;
+  const { host, settings, overwrite } = context;
   const { node } = settings;
   const isValid = await credentials.hasValidKubeletCertificate(host, node, cluster.caPem);
   if (!isValid) await requestCertificate(context, await cluster.api());
-  if (isValid && owner === 'operator' && (await host.files.exists(kubeconfigPath('kubelet')))) return false;
+  if (isValid && !overwrite && (await host.files.exists(kubeconfigPath('kubelet')))) return false;
   const { server, caPem } = cluster;
   const written = await credentials.writeKubeletKubeconfig(host.files, {
     node,

@@ -9,7 +9,7 @@ import * as paths from '../../model/paths.ts';
 import { usesInstanceConfig } from '../../model/releases.ts';
 import { applyPatches } from '../../patches/apply.ts';
 import { flagWords } from '../../state/kubelet-flags-file.ts';
-import type { NodeWork } from '../context.ts';
+import type { NodeContext } from '../context.ts';
 import { convergeFile, convergeYaml } from '../converge-file.ts';
 import { noteGenerated } from '../generated.ts';
 
@@ -19,14 +19,14 @@ function nodeResolvConf({
   host,
   settings,
   origins,
-}: Pick<NodeWork, 'host' | 'settings' | 'origins'>): Promise<string | undefined> {
+}: Pick<NodeContext, 'host' | 'settings' | 'origins'>): Promise<string | undefined> {
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
   return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
 }
 
 /** The cluster's document, then what is decided for each node, then the user's patches, then the node's socket. */
 export async function nodeKubeletConfig(
-  context: Pick<NodeWork, 'host' | 'settings' | 'origins'>,
+  context: Pick<NodeContext, 'host' | 'settings' | 'origins'>,
   cgroupDriver: string,
 ): Promise<JsonObject> {
   const { host, settings } = context;
@@ -49,7 +49,7 @@ export function flagsDocument(text: string): JsonObject {
 }
 
 /** Whether anything changed that a running kubelet has read. */
-export async function convergeKubeletFiles(context: NodeWork): Promise<boolean> {
+export async function convergeKubeletFiles(context: NodeContext): Promise<boolean> {
   const { host, settings } = context;
   const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(context), installedKubeletVersion(host)]);
   const config = await nodeKubeletConfig(context, driver);

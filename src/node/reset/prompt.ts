@@ -1,7 +1,8 @@
 import { KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import { automaticBackups } from './backups.ts';
+import type { ResetContext } from './context.ts';
 import { nodeDirectories, ownEntries } from './inventory.ts';
-import { hasEtcdData, type Resetting } from './quorum.ts';
+import { hasEtcdData } from './quorum.ts';
 
 function section(heading: string, lines: string[]): string[] {
   return lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)] : [];
@@ -9,7 +10,7 @@ function section(heading: string, lines: string[]): string[] {
 
 /** Says what a reset will remove, and what that means for the cluster. */
 export async function resetQuestion(
-  { host, target, configuration }: Resetting,
+  { host, target, configuration }: ResetContext,
   { removesMember }: { removesMember: boolean },
 ): Promise<string> {
   const withEtcdData = removesMember || target.leftEtcd !== undefined;

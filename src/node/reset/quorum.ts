@@ -3,14 +3,12 @@ import {
   checkMemberRemoval,
   checkMemberStop,
   removeLocalMember,
-  type RemovalResult,
   type RemovalOptions,
+  type RemovalResult,
 } from '../../etcd/leave.ts';
-import type { Observer } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { listProcesses } from '../../host/process-table.ts';
 import { joinHostPort } from '../../model/addresses.ts';
-import type { ResetConfiguration } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { Failure, type FailureKind } from '../../model/failure.ts';
 import { errorFinding, warningFinding } from '../../model/finding.ts';
@@ -18,17 +16,10 @@ import { BACKUPS_DIR, DEFAULT_CERTIFICATES_DIR } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { nodeFilesOn } from '../../state/installed-node.ts';
-import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
+import type { ResetRecord } from '../../state/journal.ts';
 import { stampOf } from '../copies.ts';
+import type { ResetContext } from './context.ts';
 import { hasNeverStarted } from './never-started.ts';
-
-export interface Resetting {
-  host: Host;
-  journal: NodeJournal;
-  configuration: ResetConfiguration;
-  target: ResetRecord;
-  allowQuorumLoss?: boolean;
-}
 
 /** Long enough for an election, or for another member to finish leaving. */
 const PATIENCE_MS = 15_000;
@@ -45,7 +36,7 @@ export async function hasEtcdData({ files }: Host, dataDir: string | undefined):
 }
 
 async function leavingOf(
-  { host, target, journal, configuration }: Resetting,
+  { host, target, journal, configuration }: ResetContext,
   longestMs = Infinity,
 ): Promise<RemovalOptions> {
   const { settings, run, etcdMember } = journal.data;
@@ -63,7 +54,7 @@ async function leavingOf(
 }
 
 /** Whether resetting takes nothing from etcd that it still has. Never so for a member that runs. */
-async function isHarmless(context: Resetting & Observer): Promise<boolean> {
+async function isHarmless(context: ResetContext): Promise<boolean> {
   const { host, target, journal } = context;
   if (await isEtcdRunning(host)) return false;
   const isHalfErased = journal.data.reset !== undefined && (await nodeFilesOn(host.files)).length === 0;
@@ -75,7 +66,7 @@ async function isHarmless(context: Resetting & Observer): Promise<boolean> {
 
 /** Undefined where etcd cannot be left, and the reset may go on all the same. */
 async function unlessRefused(
-  context: Resetting & Observer,
+  context: ResetContext,
   kind: FailureKind,
   ask: () => Promise<RemovalResult>,
 ): Promise<RemovalResult | undefined> {
@@ -83,7 +74,7 @@ async function unlessRefused(
   if (answer.status !== 'unreadable') return answer.value;
   const { message, findings } = answer.failure;
   const { evidence = [], remedies = [] } = findings[0] ?? {};
-  if (context.allowQuorumLoss || (await isHarmless(context))) {
+  if (context.options.allowQuorumLoss || (await isHarmless(context))) {
     const remove = command('If the cluster lives on, run there:', 'nodeboot', 'etcd', 'remove', 'NAME');
     const cause = `This node cannot leave etcd, which may go on listing it. ${message}`;
     context.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
@@ -111,10 +102,7 @@ export function noteDeparture(target: ResetRecord, departure: RemovalResult | un
 }
 
 /** Refuses a reset that etcd might not outlive. Otherwise it notes in the target what is to become of the member. */
-export async function guardEtcd(
-  context: Resetting & Observer,
-  { removesMember }: { removesMember: boolean },
-): Promise<void> {
+export async function guardEtcd(context: ResetContext, { removesMember }: { removesMember: boolean }): Promise<void> {
   const { host, target, journal } = context;
   if (!target.etcdDataDir || target.leftEtcd) return;
   const leaves = removesMember && !target.sparesEtcd;
@@ -132,6 +120,6 @@ export async function guardEtcd(
 }
 
 /** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
-export function leaveOrStay(context: Resetting & Observer): Promise<RemovalResult | undefined> {
+export function leaveOrStay(context: ResetContext): Promise<RemovalResult | undefined> {
   return unlessRefused(context, 'failed', async () => removeLocalMember(context, await leavingOf(context)));
 }

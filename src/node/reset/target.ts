@@ -2,13 +2,11 @@
 import { defaultNodeRegistration, detectCriSocket } from '../../config/defaults.ts';
 import { kubeletArgument } from '../../diagnosis/checks/kubelet-settings.ts';
 import { localMemberOf } from '../../etcd/local.ts';
-import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { argumentsOf } from '../../host/process-table.ts';
-import type { InitSystem } from '../../init-systems/contract.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
-import type { NodeSettings, ResetConfiguration } from '../../model/config.ts';
+import type { NodeSettings } from '../../model/config.ts';
 import { warningFinding } from '../../model/finding.ts';
 import {
   DEFAULT_CERTIFICATES_DIR,
@@ -21,21 +19,15 @@ import {
 import { attemptRead } from '../../model/read.ts';
 import { readCertificate } from '../../pki/certificate.ts';
 import { ownClient, RETRY_MS } from '../../state/current-settings.ts';
-import { holdsNodeCa, mountedCertificateDirs, type InstalledNode } from '../../state/installed-node.ts';
+import { holdsNodeCa, mountedCertificateDirs } from '../../state/installed-node.ts';
 import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
 import { KUBELET } from '../kubelet/service.ts';
+import type { ResetContext } from './context.ts';
 import { refuseSystemDirectory } from './guards.ts';
 import { hasEtcdData, isEtcdRunning } from './quorum.ts';
 
-interface Survey extends Context {
-  init: InitSystem;
-  journal: NodeJournal;
-  configuration: ResetConfiguration;
-  node?: InstalledNode;
-  kubeconfig?: string;
-}
-
+type BeforeReset = Omit<ResetContext, 'target'>;
 type EtcdTarget = Pick<ResetRecord, 'etcdDataDir' | 'etcdWalDir' | 'sparesEtcd'>;
 
 /** The subjects by which a directory shows itself to be Kubernetes', where no node points at it. */
@@ -47,13 +39,15 @@ function recordedSettings({ data }: NodeJournal): NodeSettings | undefined {
 
 /** Undefined where the cluster does not tell. Each caller then keeps more, and never less. */
 async function askCluster<Value>(
-  context: Survey,
+  context: BeforeReset,
   ask: (api: KubeClient) => Promise<Value>,
 ): Promise<Value | undefined> {
-  const { node, kubeconfig } = context;
+  const { node, options } = context;
   // Without its etcd, this node's own API server cannot answer, and the cluster's endpoint may.
   const remote = node && { ...node, localAPIEndpoint: undefined };
-  return remote && (await attemptRead(async () => ask(await ownClient(context, remote, kubeconfig, RETRY_MS)))).value;
+  return (
+    remote && (await attemptRead(async () => ask(await ownClient(context, remote, options.kubeconfig, RETRY_MS)))).value
+  );
 }
 
 async function holdsKubernetesCertificates({ files }: Host, directory: string): Promise<boolean> {
@@ -63,7 +57,7 @@ async function holdsKubernetesCertificates({ files }: Host, directory: string): 
 }
 
 /** The first directory that the manifests or the journal name, and that does not hold somebody else's CA. */
-async function namedCertificates({ host, journal, node, report }: Survey): Promise<string | undefined> {
+async function namedCertificates({ host, journal, node, report }: BeforeReset): Promise<string | undefined> {
   const recorded = recordedSettings(journal)?.cluster.certificatesDir;
   for (const directory of new Set([
     ...mountedCertificateDirs(node?.manifests ?? {}),
@@ -79,7 +73,7 @@ async function namedCertificates({ host, journal, node, report }: Survey): Promi
 }
 
 /** The node's own word counts for more than a flag's, which may be a slip. */
-async function findCertificates(context: Survey): Promise<string | undefined> {
+async function findCertificates(context: BeforeReset): Promise<string | undefined> {
   const { host, journal, node, configuration } = context;
   const earlier = journal.data.reset;
   const known =
@@ -102,7 +96,10 @@ async function findCertificates(context: Survey): Promise<string | undefined> {
 }
 
 /** A kubelet that was moved has left its files in both places, so every directory that is named counts. */
-async function findKubelet({ host, init, journal, node }: Survey, criSocket: string): Promise<ResetRecord['kubelet']> {
+async function findKubelet(
+  { host, init, journal, node }: BeforeReset,
+  criSocket: string,
+): Promise<ResetRecord['kubelet']> {
   const withoutArguments = await defaultNodeRegistration(host, { controlPlane: false }, { criSocket });
   const { pid } = await init.state(KUBELET);
   const lists = [
@@ -122,7 +119,7 @@ async function findKubelet({ host, init, journal, node }: Survey, criSocket: str
 }
 
 /** A missing manifest may have been moved away, so it does not show that etcd is external, nor that it is not. */
-async function findEtcd(context: Survey, certificatesDir: string | undefined): Promise<EtcdTarget> {
+async function findEtcd(context: BeforeReset, certificatesDir: string | undefined): Promise<EtcdTarget> {
   const { host, journal, node } = context;
   const settings = recordedSettings(journal);
   if (node?.manifests.etcd) {
@@ -159,7 +156,7 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
 }
 
 /** Where this node has a member of its own, etcd tells. */
-async function findWhetherClusterLivesOn(context: Survey, etcd: EtcdTarget): Promise<boolean | undefined> {
+async function findWhetherClusterLivesOn(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
   const { host, node } = context;
   const isSurelyWorker =
     node?.role === 'worker' &&
@@ -169,7 +166,7 @@ async function findWhetherClusterLivesOn(context: Survey, etcd: EtcdTarget): Pro
   return node && etcd.sparesEtcd ? askCluster(context, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
 }
 
-export async function findTarget(context: Survey): Promise<ResetRecord> {
+export async function findTarget(context: BeforeReset): Promise<ResetRecord> {
   const { host, journal, node, configuration } = context;
   const earlier = journal.data.reset;
   const certificatesDir = await findCertificates(context);

@@ -3,7 +3,7 @@ import type { NodeSettings, Origin } from '../../model/config.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
 import { currentSettings } from '../../state/current-settings.ts';
-import type { SetUpCommand } from '../../state/journal.ts';
+import type { SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 
 /** Flags do not count: the few that there are leave all the rest to defaults. */
@@ -11,7 +11,7 @@ export function hasClusterFile(origins: Origin[]): boolean {
   return origins.some(({ kind, where }) => kind === 'ClusterConfiguration' && !where.startsWith('--'));
 }
 
-export function settingsUnknown(command: SetUpCommand): Failure {
+export function settingsUnknown(command: SetupCommand): Failure {
   const other =
     command === 'init'
       ? "give the cluster's configuration with --config"
@@ -27,7 +27,7 @@ export function settingsUnknown(command: SetUpCommand): Failure {
 export async function knownSettings(
   context: Context,
   { node, journal }: NodeState,
-  command: SetUpCommand,
+  command: SetupCommand,
   given?: NodeSettings,
 ): Promise<NodeSettings> {
   const { source, settings: current } = await currentSettings(context, node, journal);

@@ -3,26 +3,29 @@ import { timestamp } from '../../model/duration.ts';
 import { refused } from '../../model/failure.ts';
 import { command } from '../../model/remedy.ts';
 import { currentSettings } from '../../state/current-settings.ts';
-import { forgetCluster, type RunRecord, type SetUpCommand } from '../../state/journal.ts';
+import { forgetCluster, type RunRecord, type SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import * as compare from './compare.ts';
 import { hasClusterFile, knownSettings, settingsUnknown } from './known-settings.ts';
+import type { SetupOptions } from './options.ts';
 import { refuseUnfinishedChange, refuseUnfinishedReset } from './unfinished.ts';
 import { describeUnmanaged, refuseUnmanaged } from './unmanaged.ts';
 
 /** What `init` or `join` was asked for. For `join`, the cluster's part of the settings is not known yet. */
-export interface Request {
-  command: SetUpCommand;
+export interface SetupRequest extends SetupOptions {
+  command: SetupCommand;
   settings: NodeSettings;
   origins: Origin[];
   skipPhases: string[];
-  adopt: boolean;
 }
 
 export type SetupMode =
-  | { kind: 'start' | 'resume' }
-  /** A finished node: only what is missing is made again, from these settings. */
+  /** `phase` is one phase, asked for by name, of a set-up that is still to be completed. */
+  | { kind: 'start' | 'resume' | 'phase' }
+  /** One phase, asked for by name, on a node that is already set up. */
+  | { kind: 'overwrite' }
+  /** The node is already set up: only what is missing is created again, from these settings. */
   | { kind: 'repair'; settings: NodeSettings; adopted?: RunRecord };
 
 const RESET = command('To start afresh, losing what it holds:', 'nodeboot', 'reset');
@@ -31,7 +34,7 @@ function hasPassed({ phases }: RunRecord, name: string): boolean {
   return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
 }
 
-function refuseOtherRole(request: Request, isNodeControlPlane: boolean, madeBy?: SetUpCommand): void {
+function refuseOtherRole(request: SetupRequest, isNodeControlPlane: boolean, madeBy?: SetupCommand): void {
   const roleOf = (controlPlane: boolean): string => (controlPlane ? 'a control plane' : 'a worker');
   const wanted = roleOf(isControlPlane(request.settings));
   if (roleOf(isNodeControlPlane) === wanted && (madeBy ?? request.command) === request.command) return;
@@ -43,7 +46,7 @@ function refuseOtherRole(request: Request, isNodeControlPlane: boolean, madeBy?:
   );
 }
 
-function resume(session: Session, request: Request, run: RunRecord): SetupMode {
+function resume(session: Session, request: SetupRequest, run: RunRecord): SetupMode {
   const changes = compare.settingsDifferences(
     run.requested,
     request.settings,
@@ -60,7 +63,7 @@ function resume(session: Session, request: Request, run: RunRecord): SetupMode {
   return { kind: 'resume' };
 }
 
-async function repair(session: Session, request: Request, state: NodeState): Promise<SetupMode> {
+async function repair(session: Session, request: SetupRequest, state: NodeState): Promise<SetupMode> {
   const { settings: requested, origins, command: name, skipPhases } = request;
   const current = await knownSettings(session, state, name, hasClusterFile(origins) ? requested : undefined);
   const original = state.journal.data.run?.requested;
@@ -78,7 +81,7 @@ async function repair(session: Session, request: Request, state: NodeState): Pro
 
 async function adopt(
   session: Session,
-  request: Request,
+  request: SetupRequest,
   state: NodeState & Required<Pick<NodeState, 'node'>>,
 ): Promise<SetupMode> {
   const { node, journal } = state;
@@ -102,10 +105,14 @@ async function adopt(
   return { kind: 'resume' };
 }
 
-/** Decides what a whole `init` or `join` does on this host, or refuses. It changes nothing. */
-export async function chooseSetupMode(session: Session, request: Request, state: NodeState): Promise<SetupMode> {
+/** Decides what `init` or `join` does on this host, or refuses. It changes nothing. */
+export async function chooseSetupMode(session: Session, request: SetupRequest, state: NodeState): Promise<SetupMode> {
   const { status, journal, node } = state;
   const { run } = journal.data;
+  if (request.phase !== undefined) {
+    const isOwn = status === 'clean' || (status === 'unfinished' && run?.command === request.command);
+    return { kind: isOwn ? 'phase' : 'overwrite' };
+  }
   refuseUnfinishedReset(state);
   refuseUnfinishedChange(state);
   if (!run) return node ? adopt(session, request, { ...state, node }) : { kind: 'start' };

@@ -4,11 +4,12 @@ import type { KeyMaker } from '../../pki/key-maker.ts';
 import type { NodeState } from '../../state/node-state.ts';
 
 /** The flags of `init` and `join` that are no part of the configuration. */
-export interface SetUpOptions {
+export interface SetupOptions {
   /** The path of a phase that is asked for by name. */
   phase?: string;
   fix?: boolean;
   adopt?: boolean;
+  /** A name, or the path of an adapter's file. */
   initSystem?: string;
   /** In place of fresh keys, for tests that run the phases many times over. */
   keys?: KeyMaker;
@@ -23,7 +24,7 @@ export interface PreflightChoices {
 
 export function preflightChoices(
   { status, node, journal }: NodeState,
-  { fix = false, adopt = false }: SetUpOptions,
+  { fix = false, adopt = false }: SetupOptions,
 ): PreflightChoices {
   // Phases that were run by name leave a journal too, without anybody having looked for another cluster's files.
   const wasChecked = journal.data.run?.phases['preflight'] !== undefined;
@@ -38,7 +39,7 @@ export function preflightChoices(
 export function initSystemToRecord(
   { machine }: Host,
   { journal }: NodeState,
-  { initSystem }: SetUpOptions,
+  { initSystem }: SetupOptions,
 ): string | undefined {
   if (initSystem === undefined) return journal.data.initSystem;
   return /[./]/.test(initSystem) ? resolve(machine.workingDirectory, initSystem) : initSystem;

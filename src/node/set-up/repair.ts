@@ -1,13 +1,15 @@
 import { hasData } from '../../etcd/local.ts';
+import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { advice, command } from '../../model/remedy.ts';
-import type { Workflow } from '../../pipeline/phase.ts';
+import { forRepair, type Workflow } from '../../pipeline/phase.ts';
 import { covers, plan } from '../../pipeline/plan.ts';
-import type { NodeJournal, RunRecord } from '../../state/journal.ts';
 import { caFingerprint, caOnDisk } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
+import { initSystemToRecord } from './options.ts';
+import type { Setup } from './setup.ts';
 
 /** Making either anew would give another cluster under the old one's name. */
 async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
@@ -33,25 +35,18 @@ async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[
   }
 }
 
-export interface Repair<C> {
-  workflow: Workflow<C>;
-  context: C;
-  journal: NodeJournal;
-  settings: NodeSettings;
-  /** The phases that only make this node's own files, or wait for it. */
-  local: string[];
-  skip: string[];
-  adopted?: RunRecord;
-  /** What `--init-system` gave, or the journal holds. */
-  initSystem?: string;
-}
-
-/** Runs the phases that can make a missing file again. What the first run left out stays out. */
-export async function runRepair<C>(session: Session, repair: Repair<C>): Promise<void> {
+/** Runs the phases that can create a missing file again. What the first run skipped stays skipped. */
+export async function runRepair<C extends Context>(
+  session: Session,
+  workflow: Workflow<C>,
+  { request, state, mode, selection, context }: Setup<C> & { mode: { kind: 'repair' } },
+): Promise<void> {
   const { host } = session;
-  const { workflow, context, journal, settings, local, adopted, initSystem = journal.data.initSystem } = repair;
-  const leftOut = journal.data.run?.skipPhases ?? [];
-  await refuseLosses(host, settings, leftOut);
+  const { journal } = state;
+  const { settings, adopted } = mode;
+  const initSystem = initSystemToRecord(host, state, request);
+  const skippedBefore = journal.data.run?.skipPhases ?? [];
+  await refuseLosses(host, settings, skippedBefore);
   if (adopted) {
     const fingerprint = caFingerprint(await caOnDisk(host, settings.cluster.certificatesDir));
     await journal.record((data) =>
@@ -59,11 +54,12 @@ export async function runRepair<C>(session: Session, repair: Repair<C>): Promise
     );
     session.say('Adopted this node as it is.');
   } else if (initSystem !== journal.data.initSystem) await journal.record((data) => (data.initSystem = initSystem));
-  const others = plan(workflow).filter(({ path }) => !local.some((name) => covers(name, path)));
-  const needless = Object.fromEntries([
-    ...leftOut.map((name) => [name, 'the first run left it out'] as const),
-    ...others.map(({ path }) => [path, 'the node is finished'] as const),
+
+  const others = plan(workflow).filter(({ step }) => (step.isCheck ? !request.fix : !step.repair));
+  const skipBecause = Object.fromEntries([
+    ...skippedBefore.map((name) => [name, 'the first run skipped it'] as const),
+    ...others.map(({ path }) => [path, 'the node is already set up'] as const),
   ]);
   session.offerResume();
-  await session.run(workflow, context, { skip: repair.skip, needless });
+  await session.run(forRepair(workflow), context, { ...selection, skipBecause });
 }

@@ -39,8 +39,8 @@ async function restoring(archive: Buffer, options: FakeHostOptions = {}, isResum
     copies: new Copies(host, 'before-restore-x'),
   };
   const restore = async (copies = context.copies) => {
-    await keepCopies({ ...context, copies } as never);
-    await restoreFiles({ ...context, copies } as never);
+    await keepCopies({ ...base, input: { ...context, copies } } as never);
+    await restoreFiles({ ...base, input: { ...context, copies } } as never);
   };
   return { ...context, files: host.files, restore, leftAlone };
 }

@@ -1,4 +1,4 @@
-import { requestedSettings } from '../../../phases/init/run.ts';
+import { requestedSettings } from '../../../src/node/set-up/init.ts';
 import { loadReconfigure } from '../../../src/lifecycle/reconfigure/input.ts';
 import { DEFAULT_ROUTES, fakeHost } from '../support/fake-host.ts';
 

@@ -18,6 +18,6 @@ test.each(workflows)('every edge of $command names one of its phases', (workflow
 
 test('no optional edge is mistyped: init has every phase that they name', () => {
   const entries = flatten(initWorkflow.phases);
-  const edges = entries.flatMap(({ after }) => after).map((edge) => edge.replace('?', ''));
+  const edges = entries.flatMap(({ phase }) => phase.after ?? []).map((edge) => edge.replace('?', ''));
   expect(edges.filter((edge) => !entries.some(({ path }) => covers(edge, path)))).toEqual([]);
 });

@@ -54,7 +54,7 @@ function joiner(etcd, number: number, files = {}) {
       settings,
       journal,
       watch,
-      owner: 'settings',
+      overwrite: true,
       kubeconfigDir: '/etc/kubernetes',
       ...overrides,
     });
@@ -156,11 +156,11 @@ test('a finished node gets a lost manifest back, unless its member was removed',
   await node.run();
   const manifest = await node.host.files.read(MANIFEST);
   await node.host.files.remove(MANIFEST);
-  await node.run(etcdJoinStep, { owner: 'operator' });
+  await node.run({ run: etcdJoinStep.repair }, { overwrite: false });
   expect(await node.host.files.read(MANIFEST)).toBe(manifest);
 
   etcd.members.pop();
   await node.host.files.remove(MANIFEST);
-  expect(await node.run(etcdJoinStep, { owner: 'operator' })).toMatchObject({ status: 'unchanged' });
+  expect(await node.run({ run: etcdJoinStep.repair }, { overwrite: false })).toMatchObject({ status: 'unchanged' });
   expect(etcd.members).toHaveLength(2);
 });

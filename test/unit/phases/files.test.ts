@@ -1,18 +1,18 @@
 // The phases certs, kubeconfig, etcd and control-plane, when they meet files. The oracle judges what they first write.
 import { describe, expect, test } from 'vitest';
-import { certsSteps } from '../../../phases/shared/certs.ts';
+import { certsPhase } from '../../../phases/shared/certs.ts';
 import { kubeconfigSteps } from '../../../phases/shared/kubeconfig.ts';
 import { convergeStaticPod } from '../../../src/node/static-pod.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
 import { algorithmOf, publicKeyPem, readPrivateKey } from '../../../src/pki/keys.ts';
 import { inspectKubeconfig, writeKubeconfig } from '../../../src/pki/kubeconfig.ts';
 import { hasValidKubeletCertificate } from '../../../src/pki/kubelet-credentials.ts';
-import { certificateAt, converge, convergedHost, failsWith, later, PKI, contextOn } from '../pki/support.ts';
+import { certificateAt, contextOn, converge, convergedHost, failsWith, later, PKI } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
 const YEAR = 365 * 86400e3;
 const STORE = '/var/lib/kubelet/pki/kubelet-client-current.pem';
-const operator = { owner: 'operator' };
+const repair = { overwrite: false };
 const moved = { init: { localAPIEndpoint: { advertiseAddress: '192.0.2.77' } } };
 
 test('a second run changes nothing', async () => {
@@ -20,7 +20,7 @@ test('a second run changes nothing', async () => {
   expect((await converge(host)).changed).toHaveLength(20);
   host.effects.length = 0;
   expect(await converge(host)).toEqual({ changed: [], skipped: [], findings: [] });
-  expect(await converge(host, operator)).toEqual({ changed: [], skipped: [], findings: [] });
+  expect(await converge(host, repair)).toEqual({ changed: [], skipped: [], findings: [] });
   expect(host.effects).toEqual([]);
 });
 
@@ -84,7 +84,7 @@ describe('after a change of the settings', () => {
 
   test("a finished node's files stay, and each is named", async () => {
     const host = await convergedHost();
-    const { changed, findings } = await converge(host, { ...moved, ...operator });
+    const { changed, findings } = await converge(host, { ...moved, ...repair });
     expect(changed).toEqual([]);
     expect(findings.map(({ id }) => id)).toEqual(Array(10).fill('file-drift'));
   });
@@ -102,18 +102,18 @@ describe('a file that is missing or spoilt', () => {
   ])('%s is made again: on a finished node only if it is gone', async (path, phase) => {
     const host = await convergedHost();
     await host.files.write(path, '{junk', 0o600);
-    const left = await converge(host, operator);
+    const left = await converge(host, repair);
     expect([left.changed, left.findings.length]).toEqual([[], 1]);
     expect((await converge(host)).changed).toEqual([phase]);
 
     await host.files.remove(path);
-    expect((await converge(host, operator)).changed).toEqual([phase]);
+    expect((await converge(host, repair)).changed).toEqual([phase]);
     expect(await converge(host)).toMatchObject({ changed: [], findings: [] });
   });
 
   test('what has expired is signed again, but on a finished node only named', async () => {
     const host = later(await convergedHost(), 2 * YEAR);
-    const { findings } = await converge(host, operator);
+    const { findings } = await converge(host, repair);
     expect(findings).toHaveLength(12);
     expect(findings[0]).toMatchObject({ severity: 'warning', cause: expect.stringContaining('expired on') });
     expect((await converge(host)).changed).toHaveLength(12);
@@ -131,7 +131,7 @@ describe('a file that is missing or spoilt', () => {
   test('a lost sa.key is an error on a finished node, and made anew before that', async () => {
     const host = await convergedHost();
     await host.files.remove(`${PKI}/sa.key`);
-    await expect(converge(host, operator)).rejects.toSatisfy(failsWith('service-account-key-lost'));
+    await expect(converge(host, repair)).rejects.toSatisfy(failsWith('service-account-key-lost'));
     expect((await converge(host)).changed).toEqual(['certs/sa']);
     const key = readPrivateKey(await host.files.read(`${PKI}/sa.key`))!;
     expect(await host.files.read(`${PKI}/sa.pub`)).toBe(publicKeyPem(key));
@@ -151,9 +151,9 @@ describe('a CA', () => {
   test('is known to be lost by the kubeconfigs alone, unless the directory is meant for another cluster', async () => {
     const host = await convergedHost();
     await host.files.remove(PKI);
-    await expect(certsSteps[0]!.run(await contextOn(host))).rejects.toSatisfy(failsWith('ca-lost'));
+    await expect(certsPhase.phases[0]!.run(await contextOn(host))).rejects.toSatisfy(failsWith('ca-lost'));
     const elsewhere = await contextOn(host, { cluster: { certificatesDir: '/srv/other/pki' } });
-    expect(await certsSteps[0]!.run(elsewhere)).toMatchObject({ status: 'changed' });
+    expect(await certsPhase.phases[0]!.run(elsewhere)).toMatchObject({ status: 'changed' });
   });
 
   test('is named when it is out of its dates', async () => {
@@ -187,7 +187,7 @@ describe('a CA', () => {
 
   test('is what a phase that runs alone asks for', async () => {
     const context = await contextOn();
-    const peer = certsSteps.find(({ name }) => name === 'etcd-peer')!;
+    const peer = certsPhase.phases.find(({ name }) => name === 'etcd-peer')!;
     await expect(peer.run(context)).rejects.toSatisfy(failsWith('missing-input', 'certs/etcd-ca'));
     await expect(kubeconfigSteps(['admin'])[0]!.run(context)).rejects.toSatisfy(failsWith('missing-input', 'certs/ca'));
     expect(context.host.effects).toEqual([]);

@@ -1,6 +1,8 @@
 // What init, join and status make of pods that would do harm, of reads that fail, and of a CA under rotation.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { readStatus } from '../../../phases/status/run.ts';
+import { readStatus } from '../../../src/node/status.ts';
+import { initWorkflow } from '../../../phases/init/workflow.ts';
+import { joinWorkflow } from '../../../phases/join/workflow.ts';
 import { statusText } from '../../../src/output/status-text.ts';
 import { newCa } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';
@@ -136,7 +138,7 @@ describe('status', () => {
   async function statusOf(world: World) {
     const host = { ...fakeHost(), files: world.files };
     const { session, findings } = fakeSession(host, host.stop);
-    return { status: await readStatus(session), findings };
+    return { status: await readStatus(session, { init: initWorkflow, join: joinWorkflow }), findings };
   }
 
   test.each([

@@ -1,17 +1,17 @@
+import { certsPhase } from '../../../phases/shared/certs.ts';
+import { controlPlanePhase, etcdPhase } from '../../../phases/shared/control-plane.ts';
+import { kubeconfigPhase } from '../../../phases/shared/kubeconfig.ts';
 import { loadInit } from '../../../src/config/load-init.ts';
 import type { Finding } from '../../../src/model/finding.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { openJournal } from '../../../src/state/journal.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
+import { forRepair } from '../../../src/pipeline/phase.ts';
 import { runWorkflow } from '../../../src/pipeline/runner.ts';
 import { readCertificate } from '../../../src/pki/certificate.ts';
 import { issueAuthority } from '../../../src/pki/issue.ts';
 import { createKeyMaker, generateKey } from '../../../src/pki/key-maker.ts';
-import { certsPhase } from '../../../phases/shared/certs.ts';
-import { controlPlanePhase } from '../../../phases/shared/control-plane.ts';
-import { etcdPhase } from '../../../phases/init/etcd.ts';
-import { kubeconfigPhase } from '../../../phases/shared/kubeconfig.ts';
-import { DEFAULT_ROUTES, fakeHost, fakeContext } from '../support/fake-host.ts';
+import { openJournal } from '../../../src/state/journal.ts';
+import { DEFAULT_ROUTES, fakeContext, fakeHost } from '../support/fake-host.ts';
 
 export const PKI = '/etc/kubernetes/pki';
 const filePhases = [certsPhase, kubeconfigPhase, etcdPhase, controlPlanePhase];
@@ -38,7 +38,8 @@ export async function contextOn(host = fakeHost(), { cluster = {}, init = {}, ..
     origins: loaded.origins,
     keys: createKeyMaker(2),
     kubeconfigDir: '/etc/kubernetes',
-    owner: 'settings',
+    overwrite: true,
+    renewals: [],
     journal: await openJournal(host.files),
     ...overrides,
   };
@@ -53,7 +54,8 @@ export async function converge(host, options = {}) {
     if (event.type === 'ended') results.push(event.result);
     if (event.type === 'finding') findings.push(event.finding);
   };
-  await runWorkflow({ command: 'init', phases: filePhases }, context, { host, emit, stop: () => {} });
+  const workflow = { command: 'init', phases: filePhases };
+  await runWorkflow(context.overwrite ? workflow : forRepair(workflow), context, { host, emit, stop: () => {} });
   const named = (status) => results.flatMap((result) => (result.status === status ? [result.name] : [])).sort();
   return { changed: named('changed'), skipped: named('skipped'), findings };
 }

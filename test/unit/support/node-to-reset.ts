@@ -1,5 +1,5 @@
 // A control plane with real files, beside an etcd and a runtime that a test can bend.
-import { runReset } from '../../../phases/reset/run.ts';
+import { runReset } from '../../../phases/reset/workflow.ts';
 import { loadReset } from '../../../src/config/load-reset.ts';
 import { Files } from '../../../src/host/files.ts';
 import { ConnectionError, type HttpRequest } from '../../../src/host/network.ts';

@@ -1,10 +1,10 @@
 // A control plane that is in use, in memory, for the real day-two commands to run against. Its kubelet and its pods
 // read their files as they start, and go on running from what they read, so a restart that was forgotten shows.
 import { createHash } from 'node:crypto';
-import { runReconfigure } from '../../../../phases/reconfigure/run.ts';
-import { runRenew } from '../../../../phases/renew/run.ts';
-import { runRestore } from '../../../../phases/restore/run.ts';
-import { runUpgrade } from '../../../../phases/upgrade/run.ts';
+import { runReconfigure } from '../../../../phases/reconfigure/workflow.ts';
+import { runRenew } from '../../../../phases/renew/workflow.ts';
+import { runRestore } from '../../../../phases/restore/workflow.ts';
+import { runUpgrade } from '../../../../phases/upgrade/workflow.ts';
 import { loadInit } from '../../../../src/config/load-init.ts';
 import { loadUpgrade } from '../../../../src/config/load-upgrade.ts';
 import { decode, encode } from '../../../../src/cri/messages.ts';
@@ -214,7 +214,7 @@ export class RunningNode {
         runRenew(session, {
           name: argument || 'all',
           ...flags,
-          looseSettings: () => Promise.reject(new Error('no node')),
+          settingsWithoutNode: () => Promise.reject(new Error('no node')),
         }),
       export: () => exportEdits(session, argument),
       backup: async () => {

@@ -1,9 +1,9 @@
 // One host and its cluster, in memory, for the real phases to run against. The parts that nodeboot only starts are
 // reduced to what it can see of them: each answers once the files that it needs are on the disk.
 import { generateKeyPairSync, type KeyObject } from 'node:crypto';
-import { runInit } from '../../../../phases/init/run.ts';
-import { runJoin } from '../../../../phases/join/run.ts';
-import { runReset } from '../../../../phases/reset/run.ts';
+import { runInit } from '../../../../phases/init/workflow.ts';
+import { runJoin } from '../../../../phases/join/workflow.ts';
+import { runReset } from '../../../../phases/reset/workflow.ts';
 import { loadInit } from '../../../../src/config/load-init.ts';
 import { loadJoin } from '../../../../src/config/load-join.ts';
 import { loadReset } from '../../../../src/config/load-reset.ts';

@@ -1,40 +1,38 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import type { LoadedInit } from '../../src/config/load-init.ts';
-import { hasData } from '../../src/etcd/local.ts';
-import type { Host } from '../../src/host/host.ts';
-import { ARCHIVE_MODE, type Gap } from '../../src/lifecycle/backup/format.ts';
-import { parsePod } from '../../src/lifecycle/backup/pod-files.ts';
-import { readBackup, type Backup } from '../../src/lifecycle/backup/read.ts';
-import { contextFor, requireRoot } from '../../src/lifecycle/open-node.ts';
-import { listByName, refuseConflicts, reportDiscarded, summaryOf } from '../../src/lifecycle/plan/report.ts';
-import { atNewAddress } from '../../src/lifecycle/plan/target.ts';
-import { followUpCommands, type FollowUpCommand } from '../../src/lifecycle/reconfigure/follow-up.ts';
-import { restoredContents } from '../../src/lifecycle/restore/contents.ts';
-import { Copies } from '../../src/lifecycle/restore/copies.ts';
-import { withNewerEdits } from '../../src/lifecycle/restore/edits.ts';
-import { refuseOlderKeys } from '../../src/lifecycle/restore/encryption.ts';
-import { dataSetAside, restoredMember } from '../../src/lifecycle/restore/etcd-data.ts';
-import { filesToReplace, type ReplacedFile } from '../../src/lifecycle/restore/files.ts';
-import * as guards from '../../src/lifecycle/restore/guards.ts';
-import { withoutHostsOwn } from '../../src/lifecycle/restore/left-alone.ts';
-import { recover } from '../../src/lifecycle/restore/recover.ts';
-import { restoredSettings } from '../../src/lifecycle/restore/settings.ts';
-import { describeChange, transact } from '../../src/lifecycle/transaction.ts';
-import { clusterApiUrl } from '../../src/model/addresses.ts';
-import { timestamp } from '../../src/model/duration.ts';
-import { warningFinding } from '../../src/model/finding.ts';
-import { manifestPath, MANIFESTS_DIR, STATE_DIR } from '../../src/model/paths.ts';
-import { withScratch } from '../../src/node/scratch.ts';
-import { initSystemToRecord, type SetUpOptions } from '../../src/node/set-up/options.ts';
-import { refuseUnfinishedReset } from '../../src/node/set-up/unfinished.ts';
-import { forgetCluster } from '../../src/state/journal.ts';
-import { caFingerprint, lockAndReadState, type NodeState } from '../../src/state/node-state.ts';
-import type { Session } from '../../src/state/session.ts';
-import { asideName, formerControlPlanes, restoreWorkflow, type RestoreContext } from './workflow.ts';
+import type { LoadedInit } from '../../config/load-init.ts';
+import { hasData } from '../../etcd/local.ts';
+import type { Host } from '../../host/host.ts';
+import { clusterApiUrl } from '../../model/addresses.ts';
+import type { ControlPlaneSettings } from '../../model/config.ts';
+import { timestamp } from '../../model/duration.ts';
+import { warningFinding } from '../../model/finding.ts';
+import { manifestPath, MANIFESTS_DIR, STATE_DIR } from '../../model/paths.ts';
+import type { ControlPlaneContext, NodeContext } from '../../node/context.ts';
+import { withScratch } from '../../node/scratch.ts';
+import { initSystemToRecord, type SetupOptions } from '../../node/set-up/options.ts';
+import { forgetCluster } from '../../state/journal.ts';
+import { caFingerprint, type NodeState } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
+import { ARCHIVE_MODE, type Gap } from '../backup/format.ts';
+import { parsePod } from '../backup/pod-files.ts';
+import { readBackup, type Backup } from '../backup/read.ts';
+import { changeContext } from '../input.ts';
+import { listByName, refuseConflicts, reportDiscarded, summaryOf } from '../plan/report.ts';
+import { atNewAddress } from '../plan/target.ts';
+import { followUpCommands, type FollowUpCommand } from '../reconfigure/follow-up.ts';
+import { describeChange } from '../transaction.ts';
+import { restoredContents } from './contents.ts';
+import { Copies } from './copies.ts';
+import { withNewerEdits } from './edits.ts';
+import { refuseOlderKeys } from './encryption.ts';
+import { dataSetAside, restoredMember } from './etcd-data.ts';
+import { filesToReplace, type ReplacedFile } from './files.ts';
+import * as guards from './guards.ts';
+import { asideName, formerControlPlanes, type RestoreInput } from './input.ts';
+import { withoutHostsOwn } from './left-alone.ts';
+import { restoredSettings } from './settings.ts';
 
-export interface RestoreOptions extends SetUpOptions {
-  /** This host, without the signal that a failure or an interruption fires. */
-  recoveryHost: Host;
+export interface RestoreOptions extends SetupOptions, Pick<RestoreInput, 'recoveryHost'> {
   discardEdits?: boolean;
 }
 
@@ -49,9 +47,10 @@ export interface RestoreResult {
   elsewhere: FollowUpCommand[];
 }
 
-function question({ backup, settings, member }: RestoreContext, hasOwnData: boolean): string {
-  const former = formerControlPlanes({ backup, settings });
-  const { name } = settings.node;
+function question(context: NodeContext<RestoreInput>, hasOwnData: boolean): string {
+  const { backup, member } = context.input;
+  const former = formerControlPlanes(context);
+  const { name } = context.settings.node;
   const { createdAt } = backup.index;
   if (!member) return `Give ${name} the control plane's files of ${createdAt}, and restart its components?`;
   return [
@@ -76,20 +75,20 @@ async function concealFiles(session: Session, { index }: Backup): Promise<void> 
   }
 }
 
-async function prepare(
+async function planRestore(
   session: Session,
   state: NodeState,
   backup: Backup,
-  input: LoadedInit,
+  loaded: LoadedInit,
   options: RestoreOptions,
-): Promise<{ context: RestoreContext; hasOwnData: boolean; leftAlone: string[] }> {
+): Promise<{ context: ControlPlaneContext<RestoreInput>; hasOwnData: boolean; leftAlone: string[] }> {
   const { host } = session;
   const { journal, node } = state;
   const earlierChange = journal.data.change;
   const isResumed = earlierChange?.command === 'restore';
   const from = backup.index.settings;
   const own = isResumed && node ? { ...node, name: earlierChange.to.node.name } : node;
-  const settings = restoredSettings(host, backup, input, own);
+  const settings = restoredSettings(host, backup, loaded, own);
   await guards.refuseUnusableBackup(host, backup);
   await guards.refuseOtherNode(host, backup, node, { isResumed });
   await guards.refuseLivingMembers(session, backup, node, settings);
@@ -101,7 +100,7 @@ async function prepare(
     if (!isResumed) delete data.change;
     Object.assign(data, { initSystem, caFingerprint: caFingerprint(guards.archivedPki(backup, 'ca.crt')) });
   });
-  const base = { ...(await contextFor(session, { journal }, { settings, origins: input.origins })), settings };
+  const base = { host, init: await session.initSystem(initSystem), journal, settings, origins: loaded.origins };
   const archived = await restoredContents(base, backup);
   const discardEdits = options.discardEdits === true || (isResumed && earlierChange.discardEdits === true);
   const { contents, merged = [] } = node
@@ -118,27 +117,27 @@ async function prepare(
   const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
   const addresses = [from, settings].map((one) => one.localAPIEndpoint.advertiseAddress) as [string, string];
   const generated = atNewAddress(backup.index.generated, addresses);
-  const aim = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
-  const change = { ...(await describeChange(session, journal, aim)), from, generated };
+  const target = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
+  const change = { ...(await describeChange(session, journal, target)), from, generated };
   // A preview cannot read the cluster that it would bring back, and would take its stored settings for lost.
   if (session.host.isPreview) journal.note((data) => (data.settings ??= settings));
   const { backup: toRestore, leftAlone } = await withoutHostsOwn(host.files, backup, { isResumed });
-  const context: RestoreContext = {
-    ...base,
-    backup: toRestore,
-    contents,
-    member,
-    change,
-    copies: new Copies(host, asideName(change)),
-    attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
-    preflight: {
-      fix: options.fix ?? false,
-      resuming: !!node || isResumed || hasOwnData,
-      finished: false,
+  const preflight = { fix: options.fix ?? false, resuming: !!node || isResumed || hasOwnData, finished: false };
+  const context = await changeContext<RestoreInput, ControlPlaneSettings>(session, journal, {
+    settings,
+    origins: loaded.origins,
+    input: {
+      backup: toRestore,
+      contents,
+      member,
+      change,
+      preflight,
+      copies: new Copies(host, asideName(change)),
+      attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
+      recoveryHost: options.recoveryHost,
     },
-    given: { cluster: false, kubelet: false, proxy: false },
-  };
-  await refuseOlderKeys(host.files, context);
+  });
+  await refuseOlderKeys(host.files, context.input);
   return { context, hasOwnData, leftAlone };
 }
 
@@ -152,54 +151,57 @@ function showFiles(session: Session, replaced: ReplacedFile[], leftAlone: string
   for (const [title, lines] of Object.entries(lists)) if (lines.length > 0) session.say([title, ...lines].join('\n  '));
 }
 
-async function restore(
+/** Plans the restore, shows it, and asks. It changes nothing. */
+export async function prepareRestore(
   session: Session,
   state: NodeState,
   backup: Backup,
-  input: LoadedInit,
+  loaded: LoadedInit,
   options: RestoreOptions,
-): Promise<RestoreResult> {
-  const { host } = session;
-  const { createdAt, gaps, settings: from } = backup.index;
+): Promise<{ context: ControlPlaneContext<RestoreInput> } & Pick<RestoreResult, 'replaced' | 'leftAlone'>> {
   await concealFiles(session, backup);
-  const { context, hasOwnData, leftAlone } = await prepare(session, state, backup, input, options);
-  const { journal, settings, member, change, copies } = context;
-  for (const { cause } of gaps) session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
+  const { context, hasOwnData, leftAlone } = await planRestore(session, state, backup, loaded, options);
+  for (const { cause } of backup.index.gaps)
+    session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
   const replaced = await filesToReplace(context);
   showFiles(session, replaced, leftAlone);
   await session.confirm(question(context, hasOwnData));
-  await transact(session, { ...restoreWorkflow, recover: () => recover(options.recoveryHost, context) }, context);
+  return { context, replaced, leftAlone };
+}
 
+/** Records the node as set up, and tells what the restore has left for the operator. */
+export async function finishRestore(
+  context: ControlPlaneContext<RestoreInput>,
+): Promise<Omit<RestoreResult, 'replaced' | 'leftAlone'>> {
+  const { host, journal, settings } = context;
+  const { backup, member, change, copies } = context.input;
   const now = timestamp(host.clock.now());
   await journal.record((data) => {
     data.run = { command: 'init', startedAt: now, requested: settings, skipPhases: [], phases: {}, ...data.run };
     data.run.finishedAt ??= now;
   });
+
+  const { createdAt, gaps, settings: from } = backup.index;
   const server = clusterApiUrl(settings);
   const elsewhere = server === clusterApiUrl(from) ? [] : await followUpCommands(await context.api(), from, settings);
   const setAside = [
     ...((await host.files.exists(copies.folder)) ? [copies.folder] : []),
     ...(member ? await dataSetAside(host.files, member, asideName(change)) : []),
   ];
-  return { createdAt, server, hasSnapshot: !!member, gaps, replaced, leftAlone, setAside, elsewhere };
+  return { createdAt, server, hasSnapshot: !!member, gaps, setAside, elsewhere };
 }
 
-/** `source` is the archive's path, or its bytes from standard input. */
-export async function runRestore(
-  session: Session,
+/** `source` is the archive's path, or its bytes from standard input. The caller holds the host's lock. */
+export async function withBackup<T>(
+  host: Host,
   source: string | AsyncIterable<Buffer>,
-  input: LoadedInit,
-  options: RestoreOptions,
-): Promise<RestoreResult> {
-  const { host } = session;
-  requireRoot(session);
-  const state = await lockAndReadState(session);
-  refuseUnfinishedReset(state);
-  if (typeof source === 'string') return restore(session, state, await readBackup(host, source), input, options);
+  use: (backup: Backup) => Promise<T>,
+): Promise<T> {
+  if (typeof source === 'string') return use(await readBackup(host, source));
   // It is checked to its end before any of it is used, and a pipe can be read only once.
   return withScratch(host.files, STATE_DIR, async (scratch) => {
     const path = join(scratch, 'backup.tar.gz');
     await host.files.write(path, source, ARCHIVE_MODE);
-    return restore(session, state, await readBackup(host, path, 'standard input'), input, options);
+    return use(await readBackup(host, path, 'standard input'));
   });
 }

@@ -1,0 +1,102 @@
+import { enforceChecks } from '../../src/diagnosis/preflight.ts';
+import { updateAddon } from '../../src/lifecycle/addons.ts';
+import { checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
+import { requireKubelet, restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
+import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
+import { reviseKubeconfig } from '../../src/lifecycle/reconfigure/certificates.ts';
+import { hasNewProxy, updateKubeletProxy } from '../../src/lifecycle/reconfigure/kubelet-proxy.ts';
+import type { ReconfigureInput } from '../../src/lifecycle/reconfigure/prepare.ts';
+import { pointKubeletAt } from '../../src/lifecycle/reconfigure/worker.ts';
+import { waitUntilServed } from '../../src/lifecycle/served.ts';
+import { isControlPlane } from '../../src/model/config.ts';
+import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { installAddon, isDisabled, type Addon } from '../../src/node/addons.ts';
+import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
+import type { Group, Step } from '../../src/pipeline/phase.ts';
+import { checkClockForSigning } from '../../src/pki/clock.ts';
+import { KUBECONFIGS } from '../../src/pki/inventory.ts';
+import { hasNewUrl } from '../shared/update-cluster.ts';
+import { waitEndpointStep } from '../shared/wait-endpoint.ts';
+
+type ControlPlaneStep = Step<ControlPlaneContext<ReconfigureInput>>;
+
+export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
+  name: 'preflight',
+  summary: 'Check that the node can be changed, and pull the images',
+  isCheck: true,
+  async run(context) {
+    const { host, settings } = context;
+    await requireKubelet(context);
+    await checkPlan(context, async () => (isControlPlane(settings) ? checkClockForSigning(host, settings) : []));
+    const { pulled, findings } = await pullNewImages(context);
+    enforceChecks(context, settings, findings);
+    return changedIf(pulled);
+  },
+};
+
+export const updateKubeconfigsPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
+  name: 'kubeconfig',
+  summary: 'Point the kubeconfigs at the API server',
+  phases: KUBECONFIGS.map((entry) => ({
+    name: entry.name,
+    summary: `Update ${entry.purpose}`,
+    run: (context) => reviseKubeconfig(context, entry),
+  })),
+};
+
+export const kubeletStep: Step<NodeContext<ReconfigureInput>> = {
+  name: 'kubelet',
+  summary: "Write the kubelet's settings, and restart it if they have changed",
+  async run(context) {
+    const { change, server } = context.input;
+    await writeKubeletFiles(context);
+    if (hasNewProxy(change)) await updateKubeletProxy(context);
+    if (server) await pointKubeletAt(context.host.files, server);
+    return changedIf(await restartKubeletIfChanged(context));
+  },
+};
+
+export const verifyPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
+  name: 'verify',
+  summary: 'Check what clients see',
+  phases: [
+    {
+      name: 'certificates',
+      summary: 'Check that the certificates on disk are the ones that are served',
+      run: async (context) => unchanged((await waitUntilServed(context)).join(', ')),
+    },
+    {
+      name: 'endpoint',
+      summary: 'Wait until a new control-plane endpoint leads to the API server',
+      run: async (context) =>
+        hasNewUrl(context) ? waitEndpointStep.run(context) : skipped('the endpoint is the same'),
+    },
+  ],
+};
+
+export const waitNodeStep: Step<NodeContext<ReconfigureInput>> = {
+  name: 'wait-node',
+  summary: 'Wait until the kubelet reports to the cluster',
+  async run(context) {
+    await waitForNode(context);
+    return unchanged();
+  },
+};
+
+function addonStep(name: Addon): ControlPlaneStep {
+  return {
+    name,
+    summary: `Install ${name} if it is no longer disabled, or give it its new settings`,
+    async run(context) {
+      if (isDisabled(context.settings, name)) return skipped(`${name} is disabled in the configuration`);
+      const wasDisabled = isDisabled(context.input.change.from, name);
+      return wasDisabled ? changedIf(await installAddon(context, name)) : updateAddon(context, name);
+    },
+  };
+}
+
+export const addonPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
+  name: 'addon',
+  summary: 'Update CoreDNS and kube-proxy',
+  phases: [addonStep('kube-proxy'), addonStep('coredns')],
+};

@@ -1,0 +1,87 @@
+import { enforceChecks } from '../../src/diagnosis/preflight.ts';
+import { checkDrained } from '../../src/lifecycle/checks.ts';
+import { restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
+import { liveClient } from '../../src/lifecycle/open-node.ts';
+import { isKubelets, KUBELET_CLIENT } from '../../src/lifecycle/renew/due.ts';
+import { renewKubeletClient } from '../../src/lifecycle/renew/kubelet.ts';
+import type { RenewInput } from '../../src/lifecycle/renew/prepare.ts';
+import { convergeRunningPod, refreshStaticPod } from '../../src/lifecycle/roll.ts';
+import { waitUntilServed } from '../../src/lifecycle/served.ts';
+import { isControlPlane } from '../../src/model/config.ts';
+import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { manifestPath, STATIC_PODS, type StaticPodName } from '../../src/model/paths.ts';
+import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
+import { markUnknown, runningContainers } from '../../src/node/loaded-inputs.ts';
+import type { Group, Step } from '../../src/pipeline/phase.ts';
+import { checkClockForSigning } from '../../src/pki/clock.ts';
+
+/** An API server signs a certificate for talking to itself as it starts, which may last only a year. */
+const API_SERVER_MAX_AGE_MS = 30 * 86_400_000;
+
+export const preflightStep: Step<NodeContext<RenewInput>> = {
+  name: 'preflight',
+  summary: 'Check the clock, and that the kubelet can restart',
+  isCheck: true,
+  async run(context) {
+    const { host, settings } = context;
+    const { due, node } = context.input;
+    const restartsKubelet = node.source === 'cluster' && due.some(isKubelets);
+    enforceChecks(context, settings, [
+      ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(restartsKubelet ? await checkDrained(host, await liveClient(context, node), settings.node.name) : []),
+    ]);
+    return unchanged();
+  },
+};
+
+export const kubeletStep: Step<NodeContext<RenewInput>> = {
+  name: 'kubelet',
+  summary: "Renew the kubelet's certificates, and restart it",
+  async run(context) {
+    const due = context.input.due.filter(isKubelets);
+    await markUnknown(
+      context.journal,
+      due.map(({ path }) => path),
+    );
+    for (const { name, path, certificate } of due) {
+      if (name === KUBELET_CLIENT) await renewKubeletClient(context, certificate);
+      // A kubelet that finds neither file of its serving certificate generates both.
+      else for (const file of [path, path.replace(/\.crt$/, '.key')]) await context.host.files.remove(file);
+    }
+    return changedIf(await restartKubeletIfChanged(context));
+  },
+};
+
+/** Neither etcd nor the API server takes up a new CA for its own connections while it runs. */
+async function cannotReload({ host, cri, input }: NodeContext<RenewInput>, name: StaticPodName): Promise<boolean> {
+  const { due, replacedAuthorities } = input;
+  if (name === 'etcd') return replacedAuthorities.includes('etcd-ca');
+  if (name !== 'kube-apiserver') return false;
+  if (replacedAuthorities.length > 0) return true;
+  const running = due.some((one) => one.name === 'apiserver') ? await runningContainers(cri, name) : [];
+  return running.some(({ createdMs }) => createdMs < host.clock.now() - API_SERVER_MAX_AGE_MS);
+}
+
+export const restartPhase: Group<ControlPlaneContext<RenewInput>> = {
+  name: 'restart',
+  summary: 'Restart what reads a certificate only once',
+  phases: STATIC_PODS.map((name) => ({
+    name: name.replace('kube-', ''),
+    summary: `Restart ${name} if it cannot reload, and wait until it is healthy`,
+    async run(context) {
+      if (!(await context.host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
+      if (await cannotReload(context, name)) return changedIf(await refreshStaticPod(context, name, { restart: true }));
+      return changedIf(await convergeRunningPod(context, name));
+    },
+  })),
+};
+
+export const verifyStep: Step<NodeContext<RenewInput>> = {
+  name: 'verify',
+  summary: 'Check what is served, and that the kubelet reports to the cluster',
+  async run(context) {
+    const checked = await waitUntilServed(context, context.input.kubeletCertPath);
+    await waitForNode(context);
+    return unchanged(checked.join(', '));
+  },
+};

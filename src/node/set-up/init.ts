@@ -1,0 +1,163 @@
+import { fieldsFromFlags } from '../../config/from-flags.ts';
+import type { LoadedInit } from '../../config/load-init.ts';
+import { generateCertificateKey } from '../../kube/sealing.ts';
+import { generateToken, splitToken, type TokenSpec } from '../../kube/tokens.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
+import { KUBELET_CLIENT_PEM } from '../../model/paths.ts';
+import { keyAlgorithmOf } from '../../model/releases.ts';
+import type { Workflow } from '../../pipeline/phase.ts';
+import { covers, select, stepsToRun, withImpliedSkips } from '../../pipeline/plan.ts';
+import { AUTHORITIES, inStartOrder, KUBECONFIGS, LEAVES, SERVICE_ACCOUNT_KEY } from '../../pki/inventory.ts';
+import { currentSettings } from '../../state/current-settings.ts';
+import type { JournalData } from '../../state/journal.ts';
+import { lockAndReadState, type NodeState } from '../../state/node-state.ts';
+import { proxyOnDisk } from '../../state/proxy-on-disk.ts';
+import type { Session } from '../../state/session.ts';
+import { checkPatches } from '../check-patches.ts';
+import type { ControlPlaneContext } from '../context.ts';
+import { createNodeContext } from '../create-context.ts';
+import { settingsUnknown } from './known-settings.ts';
+import { chooseSetupMode } from './mode.ts';
+import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
+import type { Setup } from './setup.ts';
+
+export interface InitOptions extends SetupOptions {
+  uploadCerts?: boolean;
+  kubeconfig?: string;
+  kubeconfigDir?: string;
+}
+
+export interface InitInput {
+  preflight: PreflightChoices;
+  tokens: TokenSpec[];
+  /** The tokens that the join command may show. */
+  tokenIds: string[];
+  /** Absent without `--upload-certs`. */
+  certificateKey?: string;
+  /** The result of `show-join-command`, which the command prints. */
+  joinCommands: { worker?: string[]; controlPlane?: string[] };
+}
+
+const KEYS_OF_A_CLUSTER = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
+/** What a phase takes from the command line without the node being any different for it. */
+const INCIDENTAL =
+  /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
+
+function isGiven({ origins }: LoadedInit): boolean {
+  return origins.some(({ field }) => !INCIDENTAL.test(field));
+}
+
+/** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
+export function requestedSettings(loaded: LoadedInit): ControlPlaneSettings {
+  const { init, cluster, kubelet, proxy, proxyEnvironment, origins } = loaded;
+  const disabledIf = (path: string): { disabled?: true } =>
+    init.skipPhases.some((name) => covers(name, path)) ? { disabled: true } : {};
+  return {
+    cluster: {
+      ...cluster,
+      dns: { ...cluster.dns, ...disabledIf('addon/coredns') },
+      proxy: { ...cluster.proxy, ...disabledIf('addon/kube-proxy') },
+    },
+    kubelet,
+    proxy,
+    node: init.nodeRegistration,
+    localAPIEndpoint: init.localAPIEndpoint,
+    patchesDirectory: init.patches?.directory,
+    proxyEnvironment,
+    fieldsFromFlags: fieldsFromFlags(origins),
+    timeouts: init.timeouts,
+  };
+}
+
+/** Those that the user did not give are generated once, and are the same in each attempt. */
+function secretsOf(
+  { init }: LoadedInit,
+  kept: JournalData['secrets'],
+  uploadCerts: boolean,
+): { tokens: TokenSpec[]; certificateKey?: string; generated: JournalData['secrets'] } {
+  const generate = (index: number): string => kept?.tokens?.[index] ?? generateToken();
+  const unset = init.bootstrapTokens.filter(({ token }) => !token);
+  const tokens = unset.map((_token, index) => generate(index));
+  const certificateKey =
+    uploadCerts && !init.certificateKey ? (kept?.certificateKey ?? generateCertificateKey()) : undefined;
+  return {
+    tokens: init.bootstrapTokens.map((spec) => ({ ...spec, token: spec.token ?? tokens[unset.indexOf(spec)] ?? '' })),
+    certificateKey: uploadCerts ? (init.certificateKey ?? certificateKey) : undefined,
+    generated: { tokens, certificateKey },
+  };
+}
+
+/** A phase that is given no settings works from the node's own, not from defaults that would undo them. */
+async function settingsForPhase(
+  session: Session,
+  loaded: LoadedInit,
+  state: NodeState,
+  { kubeconfig, needsNoSettings }: { kubeconfig?: string; needsNoSettings: boolean },
+): Promise<NodeSettings> {
+  const requested = requestedSettings(loaded);
+  const { node, journal } = state;
+  // An attempt that has not finished takes a corrected configuration, and the proxy of this shell with it.
+  if (node?.role !== 'control-plane' || (state.status === 'unfinished' && isGiven(loaded))) return requested;
+  if (isGiven(loaded)) {
+    const hasProxy = Object.keys(loaded.proxyEnvironment).some((name) => /^https?_/i.test(name));
+    const own =
+      journal.data.settings?.proxyEnvironment ?? (await proxyOnDisk(session.host.files, node, loaded.cluster));
+    return hasProxy ? requested : { ...requested, proxyEnvironment: own };
+  }
+  const { source, settings } = await currentSettings(session, node, journal, kubeconfig);
+  if (source !== 'files') return { ...settings, timeouts: requested.timeouts };
+  // Before its kubelet has a certificate, the node is still being made, one phase at a time, from these same defaults.
+  if (needsNoSettings || !(await session.host.files.exists(KUBELET_CLIENT_PEM))) return requested;
+  throw settingsUnknown('init');
+}
+
+function idsOf(tokens: { token?: string }[]): string[] {
+  return tokens.flatMap(({ token }) => (token ? splitToken(token).id : []));
+}
+
+/** Decides what `nodeboot init`, or one phase of it, does on this host. It takes the lock, and changes nothing. */
+export async function prepareInit(
+  session: Session,
+  workflow: Workflow<ControlPlaneContext<InitInput>>,
+  loaded: LoadedInit,
+  options: InitOptions,
+): Promise<Setup<ControlPlaneContext<InitInput>>> {
+  const { origins, init } = loaded;
+  const requested = requestedSettings(loaded);
+  const selection = select(workflow, options.phase, init.skipPhases, origins);
+  const skipPhases = withImpliedSkips(workflow, init.skipPhases);
+  (await checkPatches(session.host, requested.patchesDirectory, requested)).forEach(session.report);
+
+  const state = await lockAndReadState(session);
+  const { journal } = state;
+  const request = { ...options, command: 'init', settings: requested, origins, skipPhases } as const;
+  const mode = await chooseSetupMode(session, request, state);
+  const isRepair = mode.kind === 'repair';
+  let chosen: NodeSettings = isRepair ? mode.settings : requested;
+  if (options.phase !== undefined) {
+    const needsNoSettings = stepsToRun(workflow, selection).every(({ step }) => step.needsNoSettings);
+    chosen = await settingsForPhase(session, loaded, state, { ...options, needsNoSettings });
+  }
+  const settings = { ...chosen, localAPIEndpoint: chosen.localAPIEndpoint ?? requested.localAPIEndpoint };
+
+  const { tokens, certificateKey, generated } = secretsOf(loaded, journal.data.secrets, options.uploadCerts ?? false);
+  const isSetUp = isRepair || mode.kind === 'overwrite';
+  const tokenIds = isSetUp ? [...idsOf(init.bootstrapTokens), ...(journal.data.run?.tokenIds ?? [])] : idsOf(tokens);
+  const preflight = preflightChoices(state, options);
+  const context = await createNodeContext(session, {
+    ...options,
+    settings,
+    origins,
+    journal,
+    input: { preflight, tokens, tokenIds, certificateKey: isRepair ? undefined : certificateKey, joinCommands: {} },
+    overwrite: !isRepair,
+    resuming: mode.kind === 'resume',
+    createsCluster: !isRepair,
+    startsApiServer: true,
+  });
+  // They are generated while preflight runs, and are only in memory until it has passed.
+  if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CLUSTER);
+
+  const run = { command: 'init', skipPhases, tokenIds } as const;
+  return { request, state, mode, selection, context, intent: async () => ({ run, settings, secrets: generated }) };
+}

@@ -1,0 +1,156 @@
+import { completeCluster } from '../../config/cluster-defaults.ts';
+import { CLUSTER_FLAG_FIELDS, fieldsFromFlags } from '../../config/from-flags.ts';
+import type { Context, Observer } from '../../host/context.ts';
+import type { UploadedCerts } from '../../kube/uploaded-certs.ts';
+import { isControlPlane, type JoinConfiguration, type Loaded, type NodeSettings } from '../../model/config.ts';
+import type { Finding } from '../../model/finding.ts';
+import { once } from '../../model/once.ts';
+import { proxyVariables } from '../../model/proxy.ts';
+import { keyAlgorithmOf, NEWEST_TESTED } from '../../model/releases.ts';
+import type { Workflow } from '../../pipeline/phase.ts';
+import { select } from '../../pipeline/plan.ts';
+import { inStartOrder, KUBECONFIGS, LEAVES } from '../../pki/inventory.ts';
+import { installedFiles } from '../../state/installed-files.ts';
+import { caFingerprint, lockAndReadState } from '../../state/node-state.ts';
+import type { Session } from '../../state/session.ts';
+import { checkPatches } from '../check-patches.ts';
+import type { NodeContext } from '../context.ts';
+import { createNodeContext } from '../create-context.ts';
+import { findCluster, hasDiscovery, knownCluster, ownCluster, type FoundCluster } from './find-cluster.ts';
+import { knownSettings } from './known-settings.ts';
+import { refuseOtherCluster } from './membership.ts';
+import { chooseSetupMode } from './mode.ts';
+import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
+import { checkPeerEncryption } from './peer-encryption.ts';
+import type { Setup, SetupIntent } from './setup.ts';
+import { sharedCertsDue } from './shared-certs.ts';
+
+export type LoadedJoin = Loaded & { join: JoinConfiguration };
+
+export interface JoinInput {
+  join: JoinConfiguration;
+  cluster: Omit<FoundCluster, 'settings'>;
+  sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
+  /** How this node's encryption would differ from its peers'. Nothing on a worker, or on a node that is set up. */
+  peerFindings(this: void, observer: Observer): Promise<Finding[]>;
+}
+
+/** A joining node does not know its settings until it has found its cluster. */
+export interface JoinContext extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'> {
+  join: JoinConfiguration;
+  preflight: PreflightChoices;
+  /** The first phase to ask looks for the cluster, so that each can also run alone. */
+  discover(this: void, observer: Observer): Promise<NodeContext<JoinInput>>;
+}
+
+/** A joining control plane needs these two for etcd, since it asks the cluster and its members first. */
+const TO_JOIN_ETCD = ['admin', 'etcd-healthcheck-client'];
+const KEYS_OF_A_CONTROL_PLANE = inStartOrder(
+  [...LEAVES, ...KUBECONFIGS.filter(({ name }) => name !== 'super-admin')].map(({ name, neededBy }) => ({
+    name,
+    neededBy: TO_JOIN_ETCD.includes(name) ? 'etcd' : neededBy,
+  })),
+);
+
+/** The cluster's part holds defaults until the cluster is found. */
+function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): NodeSettings {
+  const { nodeRegistration, controlPlane, patches, timeouts } = join;
+  const own = {
+    node: nodeRegistration,
+    localAPIEndpoint: controlPlane?.localAPIEndpoint,
+    patchesDirectory: patches?.directory,
+    proxyEnvironment: proxyVariables(host.machine.environment),
+    // Which of the cluster's fields came from flags, only its first node knows.
+    fieldsFromFlags: [...fieldsFromFlags(origins), ...CLUSTER_FLAG_FIELDS],
+  };
+  return { cluster: completeCluster({}, NEWEST_TESTED), kubelet: {}, proxy: {}, ...own, timeouts };
+}
+
+type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'>;
+
+/** A node that is set up knows its cluster, and so needs no valid token. */
+async function clusterOf(
+  context: Context,
+  join: JoinConfiguration,
+  { request, state, mode }: JoinSetup,
+): Promise<FoundCluster> {
+  const own = await ownCluster(context, state);
+  if (own && mode.kind === 'repair') return knownCluster(context, join, mode.settings, own);
+  if (own && !hasDiscovery(join)) return knownCluster(context, join, await knownSettings(context, state, 'join'), own);
+  return findCluster(context, join, request.settings, own);
+}
+
+async function joiningNode(
+  session: Session,
+  join: JoinConfiguration,
+  { request, state, mode }: JoinSetup,
+  { settings, ...cluster }: FoundCluster,
+): Promise<NodeContext<JoinInput>> {
+  const { host } = session;
+  const sharedCerts = once((observer: Observer) =>
+    sharedCertsDue(host, settings.cluster, join.controlPlane?.certificateKey, () => cluster.bootstrap(observer)),
+  );
+  const isSetUp =
+    mode.kind === 'repair' || (mode.kind === 'overwrite' && ['finished', 'foreign'].includes(state.status));
+  const peerFindings = once(async (observer: Observer) =>
+    isControlPlane(settings) && !isSetUp
+      ? checkPeerEncryption({ ...observer, host, settings, cluster, uploaded: await sharedCerts(observer) })
+      : [],
+  );
+  const context = await createNodeContext(session, {
+    settings,
+    origins: request.origins,
+    keys: request.keys,
+    journal: state.journal,
+    input: { join, cluster, sharedCerts, peerFindings },
+    overwrite: mode.kind !== 'repair',
+    resuming: mode.kind === 'resume',
+    startsApiServer: true,
+  });
+  if (mode.kind === 'start' && join.controlPlane) {
+    context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CONTROL_PLANE);
+  }
+  return context;
+}
+
+/** Decides what `nodeboot join`, or one phase of it, does on this host. It takes the lock, and changes nothing. */
+export async function prepareJoin(
+  session: Session,
+  workflow: Workflow<JoinContext>,
+  loaded: LoadedJoin,
+  options: SetupOptions,
+): Promise<Setup<JoinContext>> {
+  const { host, progress, report, waiting } = session;
+  const { join, origins } = loaded;
+  const { skipPhases } = join;
+  const selection = select(workflow, options.phase, skipPhases, origins);
+  (await checkPatches(host, join.patches?.directory)).forEach(report);
+
+  const state = await lockAndReadState(session);
+  const { journal, status } = state;
+  const own = status === 'resetting' || !state.node ? undefined : await ownCluster(session, state);
+  if (own && (status !== 'foreign' || options.adopt))
+    await refuseOtherCluster(host, join, own, journal.data.run?.endpoint);
+  const request = {
+    ...options,
+    command: 'join',
+    settings: requestedSettings(session, loaded),
+    origins,
+    skipPhases,
+  } as const;
+  const setup = { request, state, mode: await chooseSetupMode(session, request, state) };
+
+  const discover = once(async (observer: Observer) =>
+    joiningNode(session, join, setup, await clusterOf({ ...observer, host }, join, setup)),
+  );
+  const intent = async (observer: Observer): Promise<SetupIntent> => {
+    const { settings, input } = await discover(observer);
+    const { server, ca } = input.cluster;
+    const endpoint = join.discovery.bootstrapToken?.apiServerEndpoint;
+    return { run: { command: 'join', skipPhases, endpoint, server }, settings, caFingerprint: caFingerprint(ca) };
+  };
+  const init = await session.initSystem(journal.data.initSystem);
+  const ofHost = { init, installed: installedFiles(host.files, journal), preflight: preflightChoices(state, options) };
+  const context = { host, progress, report, waiting, ...ofHost, join, origins, discover };
+  return { ...setup, selection, context, intent };
+}

@@ -1,0 +1,88 @@
+import { argumentsOf } from '../host/process-table.ts';
+import { isControlPlane } from '../model/config.ts';
+import { refused } from '../model/failure.ts';
+import { LOCK_FILE } from '../model/paths.ts';
+import type { ServiceState } from '../model/service.ts';
+import type { PhaseResult } from '../pipeline/events.ts';
+import type { Workflow } from '../pipeline/phase.ts';
+import { plan } from '../pipeline/plan.ts';
+import type { ChangeRecord, RunRecord, SetupCommand } from '../state/journal.ts';
+import { readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
+import type { Session } from '../state/session.ts';
+import { KUBELET } from './kubelet/service.ts';
+import { noteLeftMember } from './set-up/left-member.ts';
+import { isDone } from './set-up/recorded-run.ts';
+import { describeUnmanaged, type UnmanagedNode } from './set-up/unmanaged.ts';
+
+/** Also the fields of `status --json`. */
+export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'startedAt' | 'finishedAt'>> {
+  state: SetupStatus;
+  description?: string;
+  /** Of a node that nodeboot has not set up. */
+  condition?: UnmanagedNode['kind'];
+  role: 'control-plane' | 'worker' | null;
+  nodeName?: string;
+  kubernetesVersion?: string;
+  initSystem: string;
+  kubelet: ServiceState;
+  journal: 'absent' | 'whole' | 'damaged';
+  runningPid?: number;
+  lastFailure?: RunRecord['failure'];
+  unfinishedChange?: Pick<ChangeRecord, 'command' | 'startedAt'>;
+  phases: Pick<PhaseResult, 'name' | 'status' | 'ms'>[];
+  next: string[];
+}
+
+/** The workflows of `init` and `join`. */
+type Workflows = Record<SetupCommand, Workflow<never>>;
+
+function phasesOf(run: RunRecord, workflows: Workflows): Pick<NodeStatus, 'phases' | 'next'> {
+  const steps = plan(workflows[run.command], { skip: run.skipPhases });
+  const phases = steps.map(({ path }) => ({ name: path, status: 'pending' as const, ms: 0, ...run.phases[path] }));
+  const hasRun = (path: string): boolean => isDone(run.phases[path]);
+  const next = steps.filter(({ path, role, after }) => role === 'run' && !hasRun(path) && after.every(hasRun));
+  if (run.finishedAt) return { phases: phases.filter(({ name }) => name in run.phases), next: [] };
+  return { phases, next: next.map(({ path }) => path) };
+}
+
+/** Read from the lock's file and not by taking the lock, which would refuse a run that starts just then. */
+async function runningPid({ host }: Session): Promise<number | undefined> {
+  const pid = Number(await host.files.tryRead(LOCK_FILE));
+  const words = pid && pid !== host.machine.pid ? await argumentsOf(host.files, pid) : [];
+  return words.some((word) => word.includes('nodeboot')) ? pid : undefined;
+}
+
+function roleOf({ journal, node }: NodeState): NodeStatus['role'] {
+  const { settings } = journal.data;
+  if (!settings) return node?.role ?? null;
+  return isControlPlane(settings) ? 'control-plane' : 'worker';
+}
+
+export async function readStatus(session: Session, workflows: Workflows): Promise<NodeStatus> {
+  if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read a node's journal.");
+  const state = await readNodeState(session);
+  const { status, journal, node } = state;
+  const { run, settings, change } = journal.data;
+  const init = await session.initSystem(journal.data.initSystem);
+  const foreign = status === 'foreign' && node ? await describeUnmanaged(session, node, 0) : undefined;
+  const pid = await runningPid(session);
+  if (!pid) await noteLeftMember(session, journal);
+  return {
+    state: status,
+    description: foreign?.description,
+    condition: foreign?.kind,
+    role: roleOf(state),
+    nodeName: node?.name ?? settings?.node.name,
+    kubernetesVersion: node?.kubernetesVersion,
+    initSystem: init.name,
+    kubelet: await init.state(KUBELET),
+    journal: journal.condition,
+    runningPid: pid,
+    command: run?.command,
+    startedAt: run?.startedAt,
+    finishedAt: run?.finishedAt,
+    lastFailure: run?.failure,
+    unfinishedChange: change && { command: change.command, startedAt: change.startedAt },
+    ...(run ? phasesOf(run, workflows) : { phases: [], next: [] }),
+  };
+}
