@@ -47,6 +47,7 @@ test('reset refuses a system directory as --cert-dir', async () => {
 });
 
 test('init says that there is no pod network yet', async () => {
+  // oxlint-disable-next-line typescript/unbound-method -- The spy calls it with its own `this`.
   const { status } = CriClient.prototype;
   vi.spyOn(CriClient.prototype, 'status').mockImplementation(async function (this: CriClient) {
     return { ...(await status.call(this)), networkReady: { status: false, reason: '', message: '' } };
@@ -58,6 +59,7 @@ test('init says that there is no pod network yet', async () => {
 });
 
 test('init fails if the load balancer responds with an error', async () => {
+  // oxlint-disable-next-line typescript/unbound-method -- The spy calls it with its own `this`.
   const { raw } = KubeClient.prototype;
   vi.spyOn(KubeClient.prototype, 'raw').mockImplementation(async function (this: KubeClient, ...request) {
     return this.access.server.includes('192.0.2.99')

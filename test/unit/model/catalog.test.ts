@@ -15,7 +15,7 @@ test('each finding id is kebab-case, and is defined once', async () => {
 });
 
 test('the troubleshooting page has an entry for each finding', () => {
-  const ids = [...troubleshootingPage().matchAll(/^### (.*)/gm)].map(([, id]) => id);
+  const ids = [...troubleshootingPage().matchAll(/^### (.*)/gm)].map(([, id]) => id!);
   expect(ids.toSorted()).toEqual(Object.keys(FINDINGS).toSorted());
 });
 
