@@ -38,7 +38,7 @@ export async function runAfterChecks<C extends Context>(
 
   session.offerResume();
   try {
-    await session.run({ ...workflow, phases }, context, selection, () => void (hasBegun && onEnded?.()));
+    await session.run({ ...workflow, phases }, context, selection, () => (hasBegun ? onEnded?.() : undefined));
   } catch (error) {
     if (!hasBegun) throw error;
     await onFailure?.(error);
