@@ -1,6 +1,6 @@
-// The one way in which a static pod that is in use is replaced or restarted.
+// The one way in which a running static pod is replaced or restarted.
 import type { Pod } from 'kubernetes-types/core/v1';
-import { POD_UID_LABEL, type Container } from '../cri/types.ts';
+import { POD_UID_LABEL, type Container, type Sandbox } from '../cri/types.ts';
 import { askProbe, INTERIM_ANNOTATION, readPodManifest } from '../diagnosis/components/manifest.ts';
 import { containersOf, listSystemPods } from '../diagnosis/components/pods.ts';
 import { startWatching } from '../diagnosis/watch.ts';
@@ -16,6 +16,7 @@ import { changedInputs, restarting, runningContainers } from '../node/loaded-inp
 import { MANIFEST_MODE } from '../node/static-pod.ts';
 import { isWorking } from './health.ts';
 import type { ChangeInput } from './input.ts';
+import { podCgroups } from './pod-cgroups.ts';
 import { previousPath } from './previous-files.ts';
 
 /** Enough to finish a request or close a database. Left alone, an API server waits 30 s for its watchers. */
@@ -26,10 +27,8 @@ const GRACE_SECONDS: Record<StaticPodName, number> = {
   'kube-scheduler': 5,
 };
 const POLL_MS = 200;
-/** Longer than the kubelet takes to read a manifest and sit out a pod's grace period. */
-const ENDING_MS = 35_000;
-/** From a sandbox's end until the kubelet has noted it. */
-const KUBELET_TURNAROUND_MS = 700;
+/** Longer than the kubelet takes to read a manifest and wait out a pod's grace period. */
+const TERMINATION_TIMEOUT_MS = 35_000;
 /** The kubelet starts an exited container again within this time, unless the pod is in back-off. */
 const RESTART_MS = 4000;
 
@@ -39,7 +38,7 @@ async function stop(context: ControlPlaneContext, name: StaticPodName, container
 
 interface Replacement {
   manifest: string;
-  /** The pod that this manifest gave before, which may never have ended. */
+  /** The pod that this manifest gave before, which may never have terminated. */
   knownUid?: string;
 }
 
@@ -58,7 +57,7 @@ async function watchedWait(
 }
 
 /** Cuts the grace period of old containers short, once they have stopped answering. */
-async function hasten(
+async function stopIfNotServing(
   context: ControlPlaneContext,
   { name, oldProbeUrl }: Roll,
   containers: Container[],
@@ -84,58 +83,58 @@ function asInterim(manifest: string): string {
 }
 
 /**
- * A kubelet that gets a new pod while the old one is ending looks at it again only after 10 to 15 s. So the old one is
- * ended by a marked copy of the new manifest, which would work too if this run were killed. The kubelet does the
- * ending, so a manifest that it refuses costs no downtime. Returns the sandboxes that it does not end.
+ * A kubelet that gets a new pod while the old one is terminating looks at it again only after 10 to 15 s. So the old
+ * pod is terminated first, by writing an annotated copy of the new manifest, which would also work if this run were
+ * killed. A manifest that the kubelet refuses terminates nothing. Returns the sandboxes that are still running.
  */
-async function endOldPod(context: ControlPlaneContext, roll: Roll): Promise<string[]> {
-  const { clock } = context.host;
+async function terminateOldPod(context: ControlPlaneContext, roll: Roll): Promise<string[]> {
+  const { clock, files } = context.host;
   const { name, manifest, knownUid } = roll;
-  const { cri } = context;
-  const readySandboxes = async (): Promise<string[]> =>
-    (await listSystemPods(cri)).sandboxes
-      .filter(({ ready, uid, labels }) => ready && uid !== knownUid && labels['component'] === name)
-      .map(({ id }) => id);
-  let old = await readySandboxes();
+  const readySandboxes = async (): Promise<Sandbox[]> =>
+    (await listSystemPods(context.cri)).sandboxes.filter(
+      ({ ready, uid, labels }) => ready && uid !== knownUid && labels['component'] === name,
+    );
+  const sandboxes = await readySandboxes();
+  let old = sandboxes.map(({ id }) => id);
   if (old.length === 0) return old;
+  const cgroups = await podCgroups(
+    files,
+    sandboxes.map(({ uid }) => uid),
+  );
 
   const wait = await watchedWait(context, name);
   await writeManifest(context, name, asInterim(manifest));
-  let giveUpAt = clock.elapsed() + ENDING_MS;
-  await wait(`the old ${name} to end`, async () => {
-    const running = (await runningContainers(cri, name)).filter(({ sandboxId }) => old.includes(sandboxId));
-    if (await hasten(context, roll, running)) giveUpAt = Math.min(giveUpAt, clock.elapsed() + RESTART_MS);
-    old = (await readySandboxes()).filter((id) => old.includes(id));
-    return old.length === 0 || clock.elapsed() > giveUpAt;
+  let giveUpAt = clock.elapsed() + TERMINATION_TIMEOUT_MS;
+  await wait(`the old ${name} to terminate`, async () => {
+    const running = (await runningContainers(context.cri, name)).filter(({ sandboxId }) => old.includes(sandboxId));
+    if (await stopIfNotServing(context, roll, running)) giveUpAt = Math.min(giveUpAt, clock.elapsed() + RESTART_MS);
+    old = (await readySandboxes()).flatMap(({ id }) => (old.includes(id) ? id : []));
+    // Removing the pod's cgroup is the last thing that the kubelet does for it.
+    const hasCgroup = (await Promise.all(cgroups.map((path) => files.exists(path)))).includes(true);
+    return (old.length === 0 && !hasCgroup) || clock.elapsed() > giveUpAt;
   });
-  await clock.sleep(KUBELET_TURNAROUND_MS);
   return old;
 }
 
-/** A kubelet that has not reached the API since its start ends no pod. A new one at least starts the next. */
-async function endInKubeletsStead(
-  context: ControlPlaneContext,
-  name: StaticPodName,
-  sandboxes: string[],
-): Promise<void> {
-  const { cri } = context;
-  await stop(context, name, await runningContainers(cri, name));
+/** A kubelet that has not reached the API server since its start terminates no pod. A restarted one starts the next. */
+async function forceTermination(context: ControlPlaneContext, name: StaticPodName, sandboxes: string[]): Promise<void> {
+  await stop(context, name, await runningContainers(context.cri, name));
   await restartKubelet(context);
-  for (const id of sandboxes) await cri.stopSandbox(id);
+  for (const id of sandboxes) await context.cri.stopSandbox(id);
 }
 
 /** The running containers that the manifest on disk gave, and those that an earlier one did. */
-async function generationsOf(
+async function oldAndNewContainers(
   context: ControlPlaneContext,
   name: StaticPodName,
   knownUid?: string,
-): Promise<{ fresh: Container[]; old: Container[] }> {
+): Promise<{ latest: Container[]; old: Container[] }> {
   const manifest = await readPodManifest(context.host, name);
-  if (!manifest) return { fresh: [], old: [] };
+  if (!manifest) return { latest: [], old: [] };
   const { current, former } = containersOf(await listSystemPods(context.cri), name, manifest);
   const running = [...current, ...former].filter((one) => one.name === name && one.state === 'running');
   const old = running.filter((one) => former.includes(one) && one.labels[POD_UID_LABEL] !== knownUid);
-  return { fresh: running.filter((one) => !old.includes(one)), old };
+  return { latest: running.filter((one) => !old.includes(one)), old };
 }
 
 /** Returns once the new pod works. */
@@ -146,21 +145,21 @@ async function replaceStaticPod(
 ): Promise<void> {
   const { host } = context;
   const roll: Roll = { ...replacement, name, oldProbeUrl: (await readPodManifest(host, name))?.probeUrl };
-  let unended: string[] = [];
-  await host.settle(async () => void (unended = await endOldPod(context, roll)));
-  // The kubelet tells the API of a new pod before it starts it, and an API server without its etcd keeps it 34 s.
+  let stillRunning: string[] = [];
+  await host.settle(async () => void (stillRunning = await terminateOldPod(context, roll)));
+  // The kubelet reports a new pod before it starts it, and an API server without etcd takes 34 s to fail that request.
   if (name === 'etcd') await stop(context, 'kube-apiserver', await runningContainers(context.cri, 'kube-apiserver'));
   let wait = await watchedWait(context, name);
   await writeManifest(context, name, roll.manifest);
-  if (unended.length > 0) {
-    await endInKubeletsStead(context, name, unended);
-    // The old kubelet's end is no evidence against the new pod.
+  if (stillRunning.length > 0) {
+    await forceTermination(context, name, stillRunning);
+    // The old kubelet's exit is no evidence against the new pod.
     wait = await watchedWait(context, name);
   }
   await wait(name, async () => {
-    const { fresh, old } = await generationsOf(context, name, roll.knownUid);
-    await hasten(context, roll, old);
-    return fresh.length > 0 && old.length === 0 && isWorking(context, name);
+    const { latest, old } = await oldAndNewContainers(context, name, roll.knownUid);
+    await stopIfNotServing(context, roll, old);
+    return latest.length > 0 && old.length === 0 && isWorking(context, name);
   });
 }
 
@@ -176,13 +175,13 @@ export async function refreshStaticPod(
   await stop(context, name, stale);
 
   let wasInBackOff = false;
-  const patienceEnds = host.clock.elapsed() + RESTART_MS;
+  const deadline = host.clock.elapsed() + RESTART_MS;
   await waitFor(context, {
     what: `${name} to start`,
     timeoutMs: Infinity,
-    until: async () => (await isRunning()) || (wasInBackOff = host.clock.elapsed() > patienceEnds),
+    until: async () => (await isRunning()) || (wasInBackOff = host.clock.elapsed() > deadline),
   });
-  // A back-off lasts up to five minutes, and a new kubelet knows of none.
+  // A back-off lasts up to five minutes, and a restart of the kubelet ends it.
   if (wasInBackOff) await restartKubelet(context);
 
   const wait = await watchedWait(context, name);
@@ -191,8 +190,8 @@ export async function refreshStaticPod(
 }
 
 /**
- * Has the pod run from its files as they are, or from a new `manifest`, and returns once it works. It restarts only if
- * something that it has read has changed, and also finishes what a run that was killed began.
+ * Makes the pod run from its files on disk, or from a new `manifest`, and returns once it is healthy. It restarts only
+ * if a file that it has read has changed, and it finishes a replacement that a killed run began.
  */
 export async function convergeRunningPod(
   context: ControlPlaneContext<ChangeInput>,
@@ -208,13 +207,13 @@ export async function convergeRunningPod(
   const knownUid =
     text === (await files.read(previousPath(path))) ? context.input.change.previous?.podUids[name] : undefined;
   const isUnfinished = async (): Promise<boolean> => {
-    const { fresh, old } = await generationsOf(context, name, knownUid);
-    return changed.includes(path) && (fresh.length === 0 || old.length > 0);
+    const { latest, old } = await oldAndNewContainers(context, name, knownUid);
+    return changed.includes(path) && (latest.length === 0 || old.length > 0);
   };
   const converge = async (): Promise<void> => {
     const isReplaced = manifest !== undefined || (await isUnfinished());
     if (isReplaced) await replaceStaticPod(context, name, { manifest: text, knownUid });
-    // The pod of `knownUid` may never have ended, and then it has not read its kubeconfig again.
+    // The pod of `knownUid` may never have terminated, and then it has not read its kubeconfig again.
     const restart = changed.some((one) => one !== path) && (!isReplaced || knownUid !== undefined);
     if (!isReplaced || restart) await refreshStaticPod(context, name, { restart });
   };
