@@ -1,3 +1,4 @@
+import '../support/simulation/memoize.ts';
 import { describe, expect, test } from 'vitest';
 import * as disturbances from '../support/simulation/disturbances.ts';
 import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';

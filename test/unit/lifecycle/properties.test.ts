@@ -1,4 +1,5 @@
 // A share of each property. properties.full.test.ts tries every case.
+import '../support/simulation/memoize.ts';
 import { describe, expect, test } from 'vitest';
 import * as disturbances from '../support/simulation/disturbances.ts';
 import { expectEditsToSurvive } from '../support/simulation/random-edits.ts';

@@ -1,3 +1,4 @@
+import '../support/simulation/memoize.ts';
 import { test } from 'vitest';
 import { expectEachToFinish } from '../support/simulation/interruptions.ts';
 import { cleanHost } from '../support/simulation/world.ts';
