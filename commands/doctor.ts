@@ -6,9 +6,9 @@ import { BaseCommand } from './support/command.ts';
 import { initSystemFlag, overwriteFlag } from './support/flags.ts';
 
 export default class Doctor extends BaseCommand {
-  static override summary = 'Say what is wrong with this node, and change nothing.';
+  static override summary = 'Diagnose problems on this node, without changing anything.';
   static override description =
-    "It reads a node that nodeboot or kubeadm made, whether the API is up or down. With the API up it also explains the usual troubles of a new cluster's workloads. It exits with 1 if it finds an error.";
+    "Works on a node set up by nodeboot or kubeadm, even if the API server is down. If it is up, common problems with a new cluster's workloads are checked too. Exits with 1 if it finds an error.";
   static override examples = ['<%= config.bin %> doctor', '<%= config.bin %> doctor --bundle report.tar.gz'];
   static override flags = {
     bundle: Flags.string({
@@ -18,7 +18,7 @@ export default class Doctor extends BaseCommand {
     force: { ...overwriteFlag.force, dependsOn: ['bundle'] },
     kubeconfig: Flags.string({
       helpValue: 'FILE',
-      summary: "Ask the cluster with this in place of admin.conf, or on a worker the kubelet's own.",
+      summary: "The kubeconfig to use. By default, admin.conf, or kubelet.conf on a worker.",
     }),
     ...initSystemFlag,
   };

@@ -7,9 +7,9 @@ import { initWithFlags, secretFlags, summaryOf } from './support/init-run.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Init extends BaseCommand {
-  static override summary = 'Make this host the first control plane of a new cluster.';
+  static override summary = 'Set up this host as the first control plane of a new cluster.';
   static override description =
-    'Run it again after a failure, and it finishes the job. On a finished node it changes nothing.';
+    'After a failure, run it again to resume. On a node that is already set up, it only recreates missing files.';
   static override examples = [
     'nodeboot init --pod-network-cidr 10.244.0.0/16',
     'nodeboot init --config cluster.yaml --dry-run',

@@ -6,9 +6,9 @@ import { endpointArgument, joinWithFlags } from './support/join-run.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Join extends BaseCommand {
-  static override summary = 'Make this host a node of an existing cluster.';
+  static override summary = 'Join this host to an existing cluster.';
   static override description =
-    'Run it again after a failure, and it finishes the job. On a finished node it changes nothing.';
+    'After a failure, run it again to resume. On a node that is already set up, it only recreates missing files.';
   static override examples = ['nodeboot join 192.0.2.10:6443 --token TOKEN --discovery-token-ca-cert-hash sha256:HEX'];
   static override args = endpointArgument;
   static override flags = {
@@ -25,7 +25,7 @@ export default class Join extends BaseCommand {
     const { wasFinished, nodeName, role } = await joinWithFlags(session, flags, args.endpoint);
     const what = role === 'worker' ? 'a worker' : 'a control plane';
     const text = wasFinished
-      ? `${nodeName} is ${what} of this cluster already.`
+      ? `${nodeName} is already ${what} of this cluster.`
       : `${nodeName} has joined the cluster as ${what}.`;
     return { text: `\n${text}`, fields: { nodeName, role } };
   }

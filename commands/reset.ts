@@ -7,7 +7,7 @@ import type { TerminalSession } from './support/terminal-session.ts';
 export default class Reset extends BaseCommand {
   static override summary = 'Undo what init or join did to this host.';
   static override description =
-    "It removes only what the node's components made, never deletes across a mount point, and lists what it leaves. It refuses to cost etcd its quorum.";
+    "Removes only what the node's components created, never deletes across a mount point, and lists what is left. Refuses if etcd could lose quorum.";
   static override flags = {
     ...resetFlags,
     'cleanup-network': Flags.boolean({ summary: "Also remove Kubernetes' own packet rules, CNI links and CNI state." }),

@@ -11,10 +11,10 @@ import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 import { dryRunFlag, overwriteFlag } from '../support/flags.ts';
 
 export default class GenerateCsr extends BaseCommand {
-  static override summary = "Make a control plane's keys, and the requests for an external CA to sign.";
+  static override summary = "Generate a control plane's keys, and certificate signing requests for an external CA.";
   static override description = [
     'Save each signed certificate beside its key, as NAME.crt. For a kubeconfig, add the certificate as',
-    'client-certificate-data and the CA as certificate-authority-data. A key that is there already is used again.',
+    'client-certificate-data and the CA as certificate-authority-data. Existing keys are reused.',
   ].join(' ');
   static override flags = {
     config: configFlag,

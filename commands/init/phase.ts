@@ -32,7 +32,7 @@ async function printManifest(session: TerminalSession, flags: InitFlags, addon: 
   return { text: objects.map((object) => `---\n${toYaml(object)}`).join(''), fields: { objects } };
 }
 
-/** The phases whose result is a secret print it, last and alone on its line, where scripts look for kubeadm's. */
+/** A phase that produces a secret prints it alone on the last line, as kubeadm does, for scripts to read. */
 async function runPhase(session: TerminalSession, flags: InitFlags, path: string): Promise<CommandResult> {
   const result = await initWithFlags(session, flags, path);
   const { tokens, certificateKey } = session.host.isPreview ? { tokens: [], certificateKey: undefined } : result;

@@ -13,7 +13,7 @@ import { earlyFlags, normalise } from './argv.ts';
 import { removePlaceholderEnv } from './placeholder-env.ts';
 import { TerminalSession } from './terminal-session.ts';
 
-/** How long an interrupted run may take to note where it stopped. */
+/** How long an interrupted run may take to record where it stopped. */
 const WIND_DOWN_MS = 600;
 const STACK_VERBOSITY = 5;
 
@@ -26,9 +26,8 @@ interface SharedFlags {
 }
 
 /**
- * Holds the contract with scripts for every command: streams, `--json`, exit statuses, Ctrl-C, and the flags in
- * `flags.ts`. A command parses its own flags, calls into `phases` or `src`, and returns a result. An error finding that
- * it reports without throwing also ends in exit status 1, or in a preview 2.
+ * What all commands share: output streams, `--json`, exit statuses, Ctrl-C, and the flags in `flags.ts`. An error
+ * finding that is reported but not thrown also gives exit status 1, or 2 in a dry run.
  */
 export abstract class BaseCommand extends Command {
   static override baseFlags = {
@@ -71,7 +70,7 @@ export abstract class BaseCommand extends Command {
     }
     if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
 
-    // A preview reports what the real run is refused for, and goes on to where that run would never get.
+    // A dry run continues past errors that would make the real run refuse, and must still exit as refused.
     const reported = reporter.findings.slice(0, reporter.findings.length - (failure?.findings.length ?? 0));
     const wouldRefuse = session.host.isPreview && reported.some(isError) && failure?.kind !== 'interrupted';
     const kind = wouldRefuse ? 'refused' : (failure?.kind ?? (reported.some(isError) ? 'failed' : undefined));
@@ -105,11 +104,11 @@ function usageFailure(error: Error, id = ''): Failure {
   return invalid('usage', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', ...id.split(':'), '--help'] }] });
 }
 
-/** Stops the session at a signal, and gives up on it if it does not wind down at once. */
+/** Stops the session on a signal, and abandons the run if it does not end promptly. */
 async function interruptible<T>(session: TerminalSession, running: Promise<T>): Promise<T> {
   let interruption: Failure | undefined;
-  // Node.js resets ignored signals before any of our code runs, so nohup is known by its other effect: it takes both
-  // streams off the terminal. A run that writes to no terminal loses nothing when that hangs up.
+  // Node.js resets ignored signals at start-up, so nohup is detected by its other effect: neither stream is a terminal.
+  // Such a run can ignore SIGHUP.
   const writesToTerminal = process.stdout.isTTY || process.stderr.isTTY;
   const gaveUp = new Promise<never>((_resolve, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {

@@ -4,7 +4,7 @@ import type { Context } from '../../src/host/context.ts';
 import type { ControlPlaneSettings } from '../../src/model/config.ts';
 import { requestedSettings } from '../../src/node/set-up/init.ts';
 
-/** This host as the control plane that `init` would make of it with these flags. */
+/** The settings that `init` would use with these flags. */
 export async function controlPlaneSettings(context: Context, flags: FlagValues): Promise<ControlPlaneSettings> {
   const loaded = await loadInit(context.host, flags);
   loaded.findings.forEach(context.report);

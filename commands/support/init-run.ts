@@ -39,7 +39,7 @@ export async function initWithFlags(session: TerminalSession, flags: InitFlags, 
   });
 }
 
-/** The join commands as they are shown, with the secrets that the flags withhold left out. */
+/** The join commands for display, without the secrets that the `--skip-*-print` flags hide. */
 export function summaryOf({ wasFinished, joinCommands, certificateKey }: InitResult, flags: InitFlags): InitSummary {
   const withheld = [flags['skip-token-print'] && '--token', flags['skip-certificate-key-print'] && '--certificate-key'];
   const shown = (argv?: string[]): string | undefined =>

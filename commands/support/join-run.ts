@@ -17,9 +17,9 @@ export async function joinWithFlags(
   endpoint?: string,
   phase?: string,
 ): Promise<JoinResult> {
-  // Preflight needs the answer, which takes as long as reading the flags does.
+  // Started early, so that the cached result is ready for preflight.
   installedKubeletVersion(session.host).catch(() => {});
-  // A node that is adopted has credentials of its own.
+  // An adopted node already has credentials.
   const discoveryOptional = phase !== undefined || flags.adopt === true;
   const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional });
   input.findings.forEach(session.report);

@@ -2,7 +2,7 @@ import type { Command } from '@oclif/core';
 import type { Traits, Workflow } from '../../src/pipeline/phase.ts';
 import { flatten } from '../../src/pipeline/plan.ts';
 
-/** A command for each phase of a workflow, by its id below `phase`. A group has kubeadm's `all` as well. */
+/** One command for each phase, keyed by its id below `phase`. As in kubeadm, a group also has `all`. */
 export function phaseCommands<C>(
   workflow: Workflow<C>,
   commandFor: (path: string, phase: Traits) => Command.Class,
@@ -17,7 +17,7 @@ export function phaseCommands<C>(
   return Object.fromEntries(entries);
 }
 
-/** Those of these flags that the phase says it takes. */
+/** The subset of `flags` that the phase accepts. */
 export function flagsFor<Flags extends object>({ flags: taken = [] }: Traits, flags: Flags): Partial<Flags> {
   return Object.fromEntries(Object.entries(flags).filter(([name]) => taken.includes(name))) as Partial<Flags>;
 }

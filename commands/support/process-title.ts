@@ -9,7 +9,7 @@ export function hideSecretArguments(argv: string[]): void {
   const masked = maskSecrets(argv);
   if (sameMeaning(masked, argv)) return;
   try {
-    // The title also becomes the name, by which pidof and killall find the process.
+    // Setting the title also changes the process name, which pidof and killall need.
     const name = readFileSync(PROCESS_NAME, 'utf8').trimEnd();
     process.title = ['nodeboot', ...masked].join(' ');
     writeFileSync(PROCESS_NAME, name);

@@ -9,13 +9,13 @@ import type { TerminalSession } from './terminal-session.ts';
 
 export const resetFlags = {
   ...resetConfigFlags,
-  force: Flags.boolean({ char: 'f', summary: 'Go ahead without asking.' }),
+  force: Flags.boolean({ char: 'f', summary: 'Do not ask for confirmation.' }),
   'allow-quorum-loss': Flags.boolean({
-    summary: "Go ahead even if etcd may lose its quorum. A copy of this member's data and keys is kept.",
+    summary: "Continue even if etcd may lose quorum. A copy of this member's data and keys is kept.",
   }),
   kubeconfig: Flags.string({
     helpValue: 'FILE',
-    summary: "The kubeconfig with which to delete the Node. By default, this node's.",
+    summary: "The kubeconfig to use to delete the Node. By default, this node's.",
   }),
   ...yesFlag,
   ...dryRunFlag,

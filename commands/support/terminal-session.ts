@@ -16,7 +16,7 @@ import type { Selection } from '../../src/pipeline/plan.ts';
 import { observerOf, runWorkflow } from '../../src/pipeline/runner.ts';
 import type { Session } from '../../src/state/session.ts';
 
-/** What the shared flags said. */
+/** The values of the shared flags. */
 export interface Choices {
   yes?: boolean;
   serial?: boolean;
@@ -43,7 +43,7 @@ export class TerminalSession implements Session {
 
   constructor(screen: Screen, { verbose }: { verbose: boolean }) {
     const emit = (event: RunEvent): void => this.reporter.onEvent(event);
-    // A stopped run's host refuses to do anything, and a wrong --init-system must still be reported.
+    // Uses a new host, since a stopped run's host refuses every call and a wrong --init-system must be reported.
     let detected: Promise<InitSystem> | undefined;
     const detect = (): Promise<InitSystem> => (detected ??= openInit(createRealHost()));
     const wording = (): Promise<InitSystem> => this.#init?.catch(detect) ?? detect();
@@ -60,7 +60,7 @@ export class TerminalSession implements Session {
     return this.reporter.phases;
   }
 
-  /** Swaps the host for a preview of it. It comes before any change, and before the init is asked for. */
+  /** Switches to a dry run. Call it before any change, and before `initSystem`. */
   async startPreview(): Promise<void> {
     const { createPreviewHost } = await import('../../src/host/preview-host.ts');
     const { realDisk } = await import('../../src/host/real/disk.ts');
@@ -72,7 +72,7 @@ export class TerminalSession implements Session {
     // These are nodeboot's own bookkeeping, and hold secrets.
     const isShown = (path: string): boolean =>
       path !== STATE_DIR && path !== JOURNAL_FILE && !path.startsWith(PREVIOUS_FILES_DIR);
-    // By its end, so that a copy which was set aside is concealed too.
+    // Matched by suffix, so that backup copies are concealed too.
     const isConcealed = (path: string): boolean => this.#concealed.some((other) => path.endsWith(other));
     const files = preview?.files
       .filter(({ path }) => isShown(path))
@@ -97,19 +97,19 @@ export class TerminalSession implements Session {
     if (lock.taken) return;
     throw refused(
       'already-running',
-      `Another nodeboot is at work on this host, as process ${lock.holder ?? 'unknown'}.`,
+      `Another nodeboot is running on this host, as process ${lock.holder ?? 'unknown'}.`,
     );
   }
 
   async confirm(question: string): Promise<void> {
     if (this.choices.yes || this.host.isPreview) return;
     if (!process.stdin.isTTY) {
-      throw refused('confirmation-needed', `There is no terminal on which to ask: ${question}`, {
-        remedies: [advice('Add --yes to go ahead.')],
+      throw refused('confirmation-needed', `There is no terminal to ask for confirmation: ${question}`, {
+        remedies: [advice('Add --yes to confirm.')],
       });
     }
     await this.reporter.flush();
-    // Not as a terminal, so that Ctrl-C stays a signal.
+    // `terminal: false` keeps Ctrl-C a signal.
     const lines = createInterface({ input: process.stdin, terminal: false });
     process.stderr.write(`${question} [y/N] `);
     const answer = await lines[Symbol.asyncIterator]().next();

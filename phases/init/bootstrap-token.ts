@@ -11,7 +11,7 @@ import { bootstrapRbac } from '../../templates/bootstrap-rbac.ts';
 
 export const bootstrapTokenStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'bootstrap-token',
-  summary: 'Create the tokens with which nodes join, and publish cluster-info',
+  summary: 'Create the bootstrap tokens for joining nodes, and publish cluster-info',
   isEssential: true,
   flags: ['skip-token-print'],
   async run(context) {

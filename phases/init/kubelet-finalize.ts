@@ -7,7 +7,7 @@ import { requireInput } from '../../src/node/require-input.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { kubeletClientPem, kubeletPkiDir, writeKubeletKubeconfig } from '../../src/pki/kubelet-credentials.ts';
 
-/** `kubeconfig/kubelet` writes the final file at once, so there is work here only with one that was made elsewhere. */
+/** `kubeconfig/kubelet` already writes the final form, so this only changes a kubelet.conf from another source. */
 const enableRotation: Step<NodeContext> = {
   name: 'enable-client-cert-rotation',
   summary: 'Point kubelet.conf at the certificate that the kubelet renews',

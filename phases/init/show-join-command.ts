@@ -12,13 +12,13 @@ import type { Step } from '../../src/pipeline/phase.ts';
 
 export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'show-join-command',
-  summary: 'Show the command with which other hosts join',
+  summary: 'Show the join command for other hosts',
   flags: ['upload-certs', 'skip-token-print', 'skip-certificate-key-print'],
   repair: true,
   async run(context) {
     const { host, settings } = context;
     const { tokenIds, certificateKey, joinCommands } = context.input;
-    // The cluster tells whether a token still lives, and holds the half that the journal does not keep.
+    // The journal has only the token IDs. The secret part and the expiry are in the cluster.
     const api = await context.api({ as: 'admin', timeoutMs: 0 });
     const secrets = await attemptRead(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
     if (secrets.status === 'unreadable') return unchanged('its tokens cannot be read');
@@ -26,7 +26,7 @@ export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
       ?.map((secret) => decodeToken(secret ?? {}))
       .find((stored) => stored && stored.token !== EXAMPLE_TOKEN && !hasExpired(stored, host.clock.now()))?.token;
     const { server, ca } = await readKubeconfig(host.files, kubeconfigPath('admin'));
-    if (!token || !ca) return unchanged('it has no live token');
+    if (!token || !ca) return unchanged('there is no valid token');
     joinCommands.worker = joinCommand({ server, ca, token });
     if (settings.cluster.controlPlaneEndpoint) {
       joinCommands.controlPlane = certificateKey

@@ -7,14 +7,14 @@ import { hasPodNetwork } from '../../src/node/pod-network.ts';
 import { kubeProxyHasRules } from '../../src/node/readiness.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-/** This wait only saves time, so it gives up before it costs more than it could save. */
+/** This wait is only an optimisation, so it ends before it costs more time than it could save. */
 const MAX_WAIT_MS = 15_000;
 const ENDPOINT_TIMEOUT_MS = 500;
 
-/** A CoreDNS that dials the API's Service before its rule exists is stuck on that connection for 30 s. */
+/** If CoreDNS connects to the API's Service before kube-proxy has written its rule, it hangs for 30 s. */
 export const waitKubeProxyStep: Step<ControlPlaneContext> = {
   name: 'wait-kube-proxy',
-  summary: 'Hold CoreDNS back for up to 15 s, until kube-proxy has written its rules',
+  summary: 'Wait up to 15 s for kube-proxy to write its rules, before installing CoreDNS',
   needsNoSettings: true,
   async run(context) {
     const { host, settings } = context;

@@ -22,7 +22,7 @@ import { uploadCertsStep } from './upload-certs.ts';
 import { waitKubeProxyStep } from './wait-kube-proxy.ts';
 
 const API = 'wait-control-plane/apiserver';
-/** A script for kubeadm that skips its one wait knows nothing of nodeboot's others, and expects no wait at all. */
+/** A kubeadm script that skips `wait-control-plane` expects no waiting at all, so nodeboot's extra waits go too. */
 const skippedWith = 'wait-control-plane';
 
 export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
@@ -51,7 +51,7 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(showJoinCommandStep, { after: ['wait-endpoint'] }),
   ],
   heldBack: {
-    // Started any sooner, these two take the cores that the API server needs, and then sit out their back-offs.
+    // Started earlier, these two compete with the API server for CPU, and then have to wait out their back-offs.
     'control-plane/controller-manager': ['wait-control-plane/apiserver-start'],
     'control-plane/scheduler': ['wait-control-plane/apiserver-start'],
     'addon/coredns': ['wait-kube-proxy'],

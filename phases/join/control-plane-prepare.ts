@@ -15,7 +15,7 @@ const downloadCertsStep: Step<ControlPlaneContext<JoinInput>> = {
   run: async (context) => changedIf(await writeUploadedCerts(context, await context.input.sharedCerts(context))),
 };
 
-/** Signed here, which spares the kubelet its slow retries against an API server that is not up yet. */
+/** Signed locally, so that the kubelet need not retry TLS bootstrap against an API server that is not up yet. */
 const kubeletKubeconfig = kubeconfigSteps(['kubelet']).map((step) =>
   wrapped<FilesContext>(step, async (context, run) =>
     (await isExternalCa(context.host.files, context.settings.cluster.certificatesDir))

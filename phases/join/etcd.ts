@@ -38,7 +38,7 @@ export const checkEtcdStep: Step<ControlPlaneContext> = {
   },
 };
 
-/** A finished node is never added again: its operator may have removed it. Only a lost manifest is put back. */
+/** Never adds the member again, since the operator may have removed it. Only a missing manifest is restored. */
 async function restoreManifest(context: ControlPlaneContext): Promise<boolean> {
   if (await context.host.files.exists(manifestPath('etcd'))) return convergeStaticPod(context, 'etcd');
   const { etcd, local } = await approachEtcd(context, 0).catch(async (error: unknown) => {
@@ -53,7 +53,7 @@ async function restoreManifest(context: ControlPlaneContext): Promise<boolean> {
 
 export const etcdJoinStep: Step<ControlPlaneContext> = {
   name: 'etcd-join',
-  summary: "Add this node's etcd member as a learner, and give it a vote",
+  summary: "Add this node's etcd member as a learner, and promote it",
   writesFiles: true,
   repair: async (context) =>
     context.settings.cluster.etcd.local ? changedIf(await restoreManifest(context)) : skipped('etcd is external'),
@@ -69,7 +69,7 @@ export const etcdJoinStep: Step<ControlPlaneContext> = {
     if (!member) throw new Error(`etcd does not list ${peerUrl}, which it has just added`);
 
     try {
-      // A member with data ignores the list, and a new one in its manifest would only restart it.
+      // A member with data ignores --initial-cluster, and changing it in the manifest would only cause a restart.
       const isSettled = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
       const initialCluster = isSettled ? undefined : initialClusterOf(members, joining.local);
       const wrote = await convergeStaticPod(context, 'etcd', { initialCluster });
@@ -77,7 +77,7 @@ export const etcdJoinStep: Step<ControlPlaneContext> = {
       await journal.record((data) => delete data.etcdMember);
       return changedIf([added, wrote, member.learner]);
     } catch (error) {
-      // The failure is what the user has to hear of. A learner that stays is named by the join that it blocks.
+      // Report the original error. If the learner cannot be removed, the next join that it blocks names it.
       if (!host.signal.aborted) await removeLocalLearner(joining).catch(() => {});
       throw error;
     }

@@ -10,7 +10,7 @@ export function afterDiscovery(phase: Phase<NodeContext<JoinInput>>): Phase<Join
   });
 }
 
-/** For the phases that can harm the cluster, since a script may run them without preflight. */
+/** Repeats the encryption check before phases that can harm the cluster, since preflight can be skipped. */
 export function unlessPeersDiffer(phase: Phase<ControlPlaneContext<JoinInput>>): Phase<ControlPlaneContext<JoinInput>> {
   return wrapped<ControlPlaneContext<JoinInput>>(phase, async (context, run) => {
     enforceChecks(context, context.settings, await context.input.peerFindings(context));

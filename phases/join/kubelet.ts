@@ -15,7 +15,7 @@ import { pinsOf, publicKeyPin, readCertificates } from '../../src/pki/certificat
 import { CERTIFICATE_MODE } from '../../src/pki/inventory.ts';
 import { kubeletStartStep } from '../shared/kubelet-start.ts';
 
-/** The file may hold a longer bundle, or be from before a rotation. It keeps its order, and gains what it lacks. */
+/** Appends the cluster's CAs that the file lacks. It may be a longer bundle, or predate a CA rotation. */
 async function trustClusterCa(context: NodeContext<JoinInput>, path: string): Promise<boolean> {
   const { files } = context.host;
   const { ca } = context.input.cluster;

@@ -25,7 +25,7 @@ export const joinPreflightStep: Step<JoinContext> = {
       installed,
       ...preflight,
     } as const;
-    // What is wrong with the host is reported first, and at once, however long the cluster takes to answer.
+    // Host problems are reported first, without waiting for discovery.
     const discovery = context.discover(context);
     discovery.catch(() => {});
     const ofHost = await runPreflight(context, { ...subject, stage: 'host' });

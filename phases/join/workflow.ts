@@ -24,7 +24,7 @@ const etcdJoin = unlessPeersDiffer(etcdJoinStep);
 const controlPlaneJoinPhase: Group<ControlPlaneContext<JoinInput>> = {
   name: 'control-plane-join',
   summary: 'Make this node one of the control planes',
-  // Before 1.33 kubeadm joined etcd here, and its scripts still name the phase. It finds the member added.
+  // Before 1.33 kubeadm joined etcd here, and scripts still name this phase. After `etcd-join` it changes nothing.
   phases: [unlessPeersDiffer({ ...etcdJoinStep, name: 'etcd', repair: undefined }), markControlPlaneStep],
 };
 
@@ -42,7 +42,7 @@ export const joinWorkflow: Workflow<JoinContext> = {
   command: 'join',
   phases: [joinPreflightStep, ...phasesOfNode.map(afterDiscovery)],
   heldBack: {
-    // A learner refuses the API server's reads, and the other two would only back off.
+    // A learner rejects the API server's reads, and without an API server the other two would only back off.
     [`${PREPARE}/control-plane/apiserver`]: ['etcd-join'],
     [`${PREPARE}/control-plane/controller-manager`]: [API],
     [`${PREPARE}/control-plane/scheduler`]: [API],

@@ -34,7 +34,7 @@ const preflight: Step<ResetContext> = {
 
 const removeNode: Step<ResetContext> = {
   name: 'remove-node',
-  summary: 'Delete the Node, if this host has the right to',
+  summary: 'Delete the Node object, if this host is allowed to',
   after: ['preflight'],
   async run(context) {
     const { node, target, journal } = context;
@@ -45,8 +45,8 @@ const removeNode: Step<ResetContext> = {
     const deletion = await attemptRead(async () =>
       (await ownClient(context, node, kubeconfig, RETRY_MS)).delete(nodeRef(nodeName)),
     );
-    // The Node is then listed as left.
-    if (deletion.status !== 'found') return skipped('the API server does not answer, or does not allow it');
+    // The Node is then listed among the leftovers.
+    if (deletion.status !== 'found') return skipped('the API server is unreachable, or denied the request');
     await journal.record(() => delete target.nodeName);
     return changedIf(deletion.value);
   },
@@ -54,8 +54,8 @@ const removeNode: Step<ResetContext> = {
 
 const removeEtcdMember: Step<ResetContext> = {
   name: 'remove-etcd-member',
-  summary: "Take this node's member out of etcd",
-  // The Node goes while this node's API server can still reach its etcd.
+  summary: "Remove this node's etcd member",
+  // The Node is deleted while this node's API server can still reach its etcd.
   after: ['remove-node'],
   async run(context) {
     const { target, journal } = context;
@@ -63,7 +63,7 @@ const removeEtcdMember: Step<ResetContext> = {
     if (target.leftEtcd) return unchanged();
     const departure = target.leftEtcd === false ? undefined : await leaveOrStay(context);
     await journal.record(() => noteDeparture(target, departure));
-    if (!departure) return skipped('etcd could not be left');
+    if (!departure) return skipped('the member could not be removed');
     return changedIf(departure === 'left', departure === 'last-member' ? 'it is the last member' : undefined);
   },
 };
@@ -74,7 +74,7 @@ const cleanupNode: Step<ResetContext> = {
   after: ['remove-etcd-member'],
   async run(context) {
     const { host, init, journal, target, configuration } = context;
-    // Until now the host was a whole node, so there was no reset for other commands to wait for.
+    // Recorded only now: the node was intact until here, so other commands did not have to be blocked.
     await journal.record((data) => (data.reset = target));
     return changedIf([
       await init.stop(KUBELET),
@@ -105,7 +105,7 @@ export const resetWorkflow: Workflow<ResetContext> = {
   phases: [preflight, removeNode, removeEtcdMember, cleanupNode, cleanupNetwork],
 };
 
-/** `nodeboot reset`, or one phase of it. Returns what is left, a line each. */
+/** Runs `nodeboot reset`, or one phase of it. Returns one line for each leftover. */
 export async function runReset(
   session: Session,
   configuration: ResetConfiguration,

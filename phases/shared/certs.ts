@@ -50,7 +50,7 @@ const serviceAccountStep: Step<FilesContext> = {
   repair: (context) => convergeServiceAccountKey(context, { mustExist: true }),
 };
 
-/** In an order in which they can also run one by one. */
+/** Ordered so that the phases can also run one at a time. */
 export const certsPhase: Group<FilesContext> = {
   name: 'certs',
   summary: "Generate the control plane's keys and certificates",
@@ -61,10 +61,10 @@ export const certsPhase: Group<FilesContext> = {
   ],
 };
 
-/** For a cluster that exists: a CA or a service account key of this node's own would split it. */
+/** For joining: a CA or service account key generated on this node would not match the cluster's. */
 export const leafCertsPhase: Group<FilesContext> = { ...certsPhase, phases: LEAVES.map(leafStep) };
 
-/** Only the renewals, and nothing that is missing. */
+/** Renews the requested certificates. It does not run the other `certs` phases. */
 export const renewCertsStep: Step<FilesContext> = {
   name: 'sign',
   summary: "Renew the control plane's certificates, including those in kubeconfigs",

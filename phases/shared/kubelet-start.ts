@@ -11,7 +11,7 @@ import {
 } from '../../src/node/kubelet/service.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-/** `getCredentials` tells whether it wrote any that a running kubelet has yet to read. */
+/** `getCredentials` returns whether it wrote credentials that a running kubelet has not loaded. */
 export function kubeletStartStep<Input>(
   getCredentials: (context: NodeContext<Input>) => Promise<boolean> = async () => false,
 ): Step<NodeContext<Input>> {

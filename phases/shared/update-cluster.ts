@@ -54,7 +54,7 @@ const steps: Step<ControlPlaneContext<ChangeInput>>[] = [
   },
   {
     name: 'kube-proxy',
-    summary: "Give kube-proxy its settings and the API's address, and restart it",
+    summary: "Update kube-proxy's configuration and API server address, and restart it",
     async run(context) {
       const { plan, change } = context.input;
       const planned =
@@ -86,6 +86,6 @@ const steps: Step<ControlPlaneContext<ChangeInput>>[] = [
 
 export const updateClusterPhase: Group<ControlPlaneContext<ChangeInput>> = {
   name: 'update-cluster',
-  summary: "Bring what the cluster holds into line with this node's settings",
+  summary: "Update the cluster's objects to match this node's settings",
   phases: steps,
 };

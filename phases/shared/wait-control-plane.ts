@@ -10,7 +10,7 @@ import * as readiness from '../../src/node/readiness.ts';
 import { requireInput } from '../../src/node/require-input.ts';
 import { extend, optional, type Group, type Step } from '../../src/pipeline/phase.ts';
 
-/** A node that is already set up is waited for only if something on it had to be created again. */
+/** On a node that is already set up, the step runs only if an earlier phase had to recreate something. */
 export function repairedIfChanged<C extends Pick<NodeContext, 'hasChanged'>>(step: Step<C>): Step<C> {
   return {
     ...step,
@@ -32,7 +32,7 @@ async function waitForApiServer(
   context: ControlPlaneContext,
   isThere: typeof readiness.apiServerIsReady,
 ): Promise<void> {
-  // admin.conf has no rights in a new cluster yet, which is enough to ask whether it is ready and no more.
+  // In a new cluster admin.conf has no RBAC binding yet, so it can read /readyz and nothing more.
   const user = (await context.host.files.exists(kubeconfigPath('super-admin'))) ? 'super-admin' : 'admin';
   const api = await context.api({ as: user });
   await waitOver(context, ['kube-apiserver'], { what: 'the API server', until: () => isThere(api) });
@@ -40,7 +40,7 @@ async function waitForApiServer(
 
 const apiServerStart: Step<ControlPlaneContext> = {
   name: 'apiserver-start',
-  summary: 'Wait until the API server is in the last step of its start',
+  summary: 'Wait until the API server has almost started',
   async run(context) {
     await requireInput(context.host, manifestPath('kube-apiserver'), 'init phase control-plane apiserver');
     const stopped = context.resuming && (await stopStaleContainers(context, ['etcd', 'kube-apiserver']));
@@ -99,7 +99,7 @@ export function waitControlPlanePhase(manifests: string): Group<ControlPlaneCont
   ];
   return {
     name: 'wait-control-plane',
-    summary: 'Wait until the control plane works',
+    summary: 'Wait until the control plane is healthy',
     needsNoSettings: true,
     phases: [
       extend(apiServerStart, { after: [optional(`${manifests}/apiserver`)] }),

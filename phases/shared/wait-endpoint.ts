@@ -7,7 +7,7 @@ import type { Step } from '../../src/pipeline/phase.ts';
 
 export const waitEndpointStep: Step<ControlPlaneContext> = {
   name: 'wait-endpoint',
-  summary: 'Wait until the control-plane endpoint leads to the API',
+  summary: 'Wait until the API server is reachable at the control-plane endpoint',
   needsNoSettings: true,
   async run(context) {
     const { cluster, timeouts } = context.settings;

@@ -30,18 +30,18 @@ export function workloadName(workload: object): string {
   return `${digString(workload, 'kind')}/${digString(workload, 'metadata', 'name')}`;
 }
 
-/** What settings, patches and operators decide of a workload. */
+/** The part of a workload that settings, patches and operators control. */
 export function editablePart(workload: object): JsonObject {
   const [labels, annotations] = ['labels', 'annotations'].map((key) => dig(workload, 'metadata', key));
   return toJson({ metadata: { labels, annotations }, spec: dig(workload, 'spec') });
 }
 
-/** The workload goes in last, since a pod that misses its account or its ConfigMap backs off. */
+/** The workload is applied last, since a pod backs off if its ServiceAccount or ConfigMap is missing. */
 export async function applyAddon(api: KubeClient, objects: Manifest[]): Promise<boolean> {
   const changed = await api.ensureAll(objects.slice(0, -1));
   const workload = objects.at(-1);
   if (!workload) return changed;
-  // How many replicas there are is the operator's or an autoscaler's to say.
+  // Keep the replica count, which the operator or an autoscaler may have changed.
   const replicas = dig(await api.get(referenceTo(workload)), 'spec', 'replicas');
   const spec = dig(workload, 'spec');
   const wanted =
@@ -49,7 +49,7 @@ export async function applyAddon(api: KubeClient, objects: Manifest[]): Promise<
   return (await api.ensure(wanted)) || changed;
 }
 
-/** Installs an addon that was disabled until now. What the operator has installed under its names meanwhile stays. */
+/** Installs an addon that was disabled until now. Existing objects with the same names are left unchanged. */
 export async function installAddon(
   { host, settings, api: connect }: ControlPlaneContext,
   addon: Addon,

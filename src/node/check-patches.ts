@@ -22,8 +22,8 @@ async function rehearse(host: Host, directory: string, settings: NodeSettings): 
 }
 
 /**
- * Refuses, as `invalid`, a directory whose patches cannot be read, and with settings also one whose patches do not
- * apply. It writes nothing, and returns a warning for each file that is no patch.
+ * Fails as `invalid` if the patches cannot be read or, given `settings`, do not apply. It writes nothing, and returns a
+ * warning for each file that is not a patch.
  */
 export async function checkPatches(
   host: Host,

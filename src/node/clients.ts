@@ -17,14 +17,14 @@ export interface ApiOptions extends ConnectOptions {
 
 export interface Clients {
   cri: CriClient;
-  /** A control plane asks its own API server as the administrator, and a worker asks the cluster as its kubelet. */
+  /** A control plane uses its own API server with admin.conf. A worker uses kubelet.conf. */
   api(this: void, options?: ApiOptions): Promise<KubeClient>;
 }
 
 export interface ClientSettings {
-  /** The user's own, which is then taken as it is. */
+  /** From `--kubeconfig`, and used unmodified. */
   kubeconfig?: string;
-  /** Whether this run may be creating the cluster, in which admin.conf has no rights until they are bound to it. */
+  /** Whether this run may be creating the cluster, in which case admin.conf has no RBAC binding yet. */
   createsCluster?: boolean;
   watch?: () => Promise<NodeWatch>;
 }

@@ -10,7 +10,7 @@ import type { NodeJournal } from '../state/journal.ts';
 import type { Renewal } from './certificates/renew.ts';
 import type { Clients } from './clients.ts';
 
-/** What it takes to write a node's files. It needs no node, so certificates can be generated anywhere. */
+/** Enough to write a node's files. It needs no installed node, so certificates can be generated anywhere. */
 export interface FilesContext<Settings extends NodeSettings = ControlPlaneSettings> extends Context {
   settings: Settings;
   /** Where the user gave each value. */
@@ -18,9 +18,9 @@ export interface FilesContext<Settings extends NodeSettings = ControlPlaneSettin
   keys: KeyMaker;
   /** `/etc/kubernetes`, unless `--kubeconfig-dir` names another. */
   kubeconfigDir: string;
-  /** Whether a file that differs from the settings is replaced. `mayReplace` holds this rule. */
+  /** Whether to replace a file that differs from the settings. See `mayReplace`. */
   overwrite: boolean;
-  /** The certificates to sign again, although they may still be valid. */
+  /** The certificates to renew, even if they are still valid. */
   renewals: Renewal[];
 }
 
@@ -31,17 +31,17 @@ export interface NodeContext<Input = unknown, Settings extends NodeSettings = No
   init: InitSystem;
   journal: NodeJournal;
   installed: InstalledFiles;
-  /** Whether an earlier attempt began this run, so that its processes may still be running. */
+  /** Whether this run resumes an earlier attempt, whose processes may still be running. */
   resuming: boolean;
   /** Whether any phase of this run has changed something yet. */
   hasChanged(this: void): boolean;
-  /** Looks for the cause of a failure in what has happened since its first use, or since the last `fromNow`. */
+  /** Watches the node for causes of failure, from the first call or the last one with `fromNow`. */
   watch(this: void, options?: { fromNow: boolean }): Promise<NodeWatch>;
 }
 
 export type ControlPlaneContext<Input = unknown> = NodeContext<Input, ControlPlaneSettings>;
 
-/** A control plane's phase, in a workflow that workers run too. */
+/** Skips the phase on a worker. */
 export function onControlPlane<Input>(phase: Phase<ControlPlaneContext<Input>>): Phase<NodeContext<Input>> {
   return wrapped<NodeContext<Input>, ControlPlaneContext<Input>>(
     extend(phase, { controlPlaneOnly: true }),

@@ -4,7 +4,7 @@ import { sameMeaning } from '../model/json.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import type { FilesContext } from './context.ts';
 
-/** Whether a file that differs from the settings may be replaced. If not, `finding` tells the user. */
+/** Whether a file that differs from the settings may be replaced. If not, `finding` is reported. */
 export function mayReplace(
   { overwrite, report }: FilesContext<NodeSettings>,
   path: string,
@@ -25,7 +25,7 @@ export async function convergeFile(
   return true;
 }
 
-/** Compares by meaning, so that a file is not rewritten, and its pod restarted, for its layout alone. */
+/** Compares the parsed documents, so that formatting alone causes no rewrite or restart. */
 export function convergeYaml(
   context: FilesContext<NodeSettings>,
   path: string,

@@ -6,7 +6,7 @@ import { KUBECONFIGS, LEAVES, pairPaths } from '../pki/inventory.ts';
 import type { Session } from '../state/session.ts';
 import { KUBELET_FILES } from './loaded-inputs.ts';
 
-/** They hold keys, and an archive holds every Secret too. */
+/** Few are kept, since they contain keys, and an archive also contains every Secret. */
 const KEPT = { archives: 3, folders: 5 };
 export const AUTOMATIC =
   /^before-(?:v\d.*|upgrade|reconfigure|certs-renew|restore|rollback|discard-edits|phase-\d+)-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
@@ -32,14 +32,14 @@ export async function holdSame(files: Files, one: string, other: string): Promis
   return first && second ? first.equals(second) : first === second;
 }
 
-/** The folder is root's alone, since a key may have had no other guard than the folder that it was in. */
+/** The folder is private to root, since a key may have been protected only by its original directory. */
 export async function copyInto(files: Files, folder: string, path: string, source = path): Promise<void> {
   const parents = folder.startsWith(paths.BACKUPS_DIR) ? [paths.STATE_DIR, paths.BACKUPS_DIR] : [paths.STATE_DIR];
   for (const directory of [...parents, folder]) await files.makeDirectory(directory, 0o700);
   await files.copy(source, folder + path);
 }
 
-/** Removes all but the newest few. Those of `currentStamp` stay, whatever the clock says. */
+/** Removes all but the newest few. Those with `currentStamp` are always kept, in case the clock was set back. */
 export async function pruneCopies(files: Files, currentStamp: string): Promise<void> {
   const found = (await files.list(paths.BACKUPS_DIR)).flatMap((name) => {
     const [, stamp, archive] = AUTOMATIC.exec(name) ?? [];
@@ -51,7 +51,7 @@ export async function pruneCopies(files: Files, currentStamp: string): Promise<v
   }
 }
 
-/** Runs a phase that was asked for by name, and so may overwrite an edit, and keeps a copy of what it replaces. */
+/** Keeps a copy of each file that `run` replaces, since a phase run by name may overwrite manual edits. */
 export async function withCopies(session: Session, settings: NodeSettings, run: () => Promise<void>): Promise<void> {
   const { files, clock, machine } = session.host;
   const stamp = stampOf(new Date(clock.now()).toISOString());

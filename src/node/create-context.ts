@@ -39,7 +39,7 @@ interface NodeOptions<Input> extends Omit<ClientSettings, 'watch'> {
   input: Input;
   journal: NodeJournal;
   resuming: boolean;
-  /** Whether this run starts the API server, so that a request which has to be retried looks for the cause. */
+  /** Whether this run starts the API server. If so, retried requests also watch it for failures. */
   startsApiServer?: boolean;
 }
 

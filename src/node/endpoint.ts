@@ -5,7 +5,7 @@ import { clusterApiUrl } from '../model/addresses.ts';
 import { warningFinding } from '../model/finding.ts';
 import type { ControlPlaneContext } from './context.ts';
 
-/** A look at the API as other nodes, kube-proxy and kubectl reach it. */
+/** Probes the API at the address that other nodes, kube-proxy and kubectl use. */
 export async function endpointProbe(
   context: ControlPlaneContext,
   timeoutMs?: number,

@@ -2,8 +2,8 @@ import { toJson } from '../model/json.ts';
 import type { NodeContext } from './context.ts';
 
 /**
- * Notes what the settings made of a document while the node is being set up. It is the base of later three-way merges.
- * On a finished node, what a phase writes is the operator's doing, and counts as an edit.
+ * Records a generated document as the base for later three-way merges. Only during set-up: afterwards, what a phase
+ * writes counts as the operator's edit.
  */
 export function noteGenerated({ journal }: Pick<NodeContext, 'journal'>, name: string, document: object): void {
   const { run, change } = journal.data;

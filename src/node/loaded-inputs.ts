@@ -1,5 +1,5 @@
-// Which components have to restart. The journal holds a hash of each file that one reads only at its start, taken
-// before a run's first write and again once it has restarted, so the answer survives a crash and a step of the clock.
+// Decides which components must restart. The journal has a hash of each file that a component reads only at start-up,
+// taken before a run's first write and again after the restart. This survives crashes and clock changes.
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { CriClient } from '../cri/client.ts';
@@ -23,7 +23,7 @@ const KUBECONFIGS: Partial<Record<Component, string>> = {
 };
 const ABSENT = 'absent';
 const UNKNOWN = 'unknown';
-/** Time to hand over a lease or close a database. The cluster is not in use yet, so nothing needs draining. */
+/** Enough to release a lease or close a database. The cluster is not in use yet, so nothing needs draining. */
 const GRACE_SECONDS = 2;
 
 function inputsOf(component: Component, { node }: NodeSettings): string[] {
@@ -34,7 +34,7 @@ function inputsOf(component: Component, { node }: NodeSettings): string[] {
 async function hashOf({ files }: Host, path: string): Promise<string> {
   const content = await files.readBytes(path);
   if (!content) return ABSENT;
-  // A kubeconfig may only name its certificate.
+  // A kubeconfig may refer to its certificate by path.
   const certificate = path.endsWith('.conf') ? (await inspectKubeconfig(files, path))?.certPem : undefined;
   return createHash('sha256')
     .update(content)
@@ -55,14 +55,14 @@ export function unknownInputs(settings: NodeSettings): Record<string, string> {
   return Object.fromEntries(COMPONENTS.flatMap((one) => inputsOf(one, settings)).map((path) => [path, UNKNOWN]));
 }
 
-/** The files that are not known to be what the running component has read. */
+/** The files that may differ from what the running component loaded. */
 export async function changedInputs({ host, journal, settings }: NodeContext, component: Component): Promise<string[]> {
   const { loaded = {} } = journal.data;
   const hashes = Object.entries(await hashInputs(host, settings, [component]));
   return hashes.flatMap(([path, hash]) => (path in loaded && loaded[path] !== hash ? path : []));
 }
 
-/** From now until it is seen to work, a component may have read either version of these. */
+/** Until it has restarted successfully, a component may have loaded either version of these files. */
 export async function markUnknown(journal: NodeJournal, inputs: string[]): Promise<void> {
   const unknown = Object.fromEntries(inputs.map((path) => [path, UNKNOWN]));
   if (inputs.length > 0) await journal.record((data) => (data.loaded = { ...data.loaded, ...unknown }));
@@ -72,7 +72,7 @@ export function isUnknown({ data }: NodeJournal, path: string): boolean {
   return data.loaded?.[path] === UNKNOWN;
 }
 
-/** Keeps the hashes around a restart, which returns once the component works. `writing` are files that it writes. */
+/** Updates the hashes around `restart`, which returns once the component is healthy and writes the `writing` files. */
 export async function restarting(
   context: NodeContext,
   component: Component,
@@ -91,15 +91,15 @@ export async function runningContainers(cri: CriClient, name: paths.StaticPodNam
   return (await cri.listContainers({ labels })).filter(({ state }) => state === 'running');
 }
 
-/** What the static pods of an earlier attempt at `init` or `join` may have started from. */
+/** Hashes the files that the static pods of an earlier `init` or `join` attempt may have loaded. */
 export async function hashStartedPods(host: Host, settings: NodeSettings): Promise<Record<string, string>> {
   const hashes = Object.entries(await hashInputs(host, settings, [...paths.STATIC_PODS]));
   return Object.fromEntries(hashes.filter(([, hash]) => hash !== ABSENT));
 }
 
 /**
- * Stops the containers that an earlier attempt started from files which have changed since. They would answer for
- * the new ones, hold their ports, or go on dialling an old address.
+ * Stops containers that an earlier attempt started from files which have since changed. They would otherwise answer
+ * health checks in place of the new ones, hold their ports, or keep using an old address.
  */
 export async function stopStaleContainers(context: NodeContext, names: paths.StaticPodName[]): Promise<boolean> {
   const { cri } = context;

@@ -12,7 +12,7 @@ const CONTROL_PLANE_LABELS = {
   'node.kubernetes.io/exclude-from-external-load-balancers': '',
 };
 
-/** Waits for this node's Node, and patches it until it holds the fields that `wanted` gives for it. */
+/** Waits for this node's Node, and patches it with the fields that `wanted` returns, retrying on a conflict. */
 async function patchNode(context: NodeContext, wanted: (node: Node) => Node): Promise<boolean> {
   const api = await context.api();
   const reference = nodeRef(context.settings.node.name);
@@ -26,11 +26,11 @@ async function patchNode(context: NodeContext, wanted: (node: Node) => Node): Pr
   for (;;) {
     const node = (await read()) ?? {};
     const { metadata, spec } = wanted(node);
-    // An empty value counts as absent for `holds`, and these labels have no other.
+    // `holds` treats an empty value as absent, and these labels' values are empty.
     const hasLabels = Object.keys(metadata?.labels ?? {}).every((label) => label in (node.metadata?.labels ?? {}));
     if (hasLabels && holds(node, { metadata, spec })) return false;
     try {
-      // Taints are one list, which the node controller is also changing.
+      // The patch replaces the whole list of taints, which the node controller also changes, hence resourceVersion.
       await api.patch(reference, { metadata: { ...metadata, resourceVersion: node.metadata?.resourceVersion }, spec });
       return true;
     } catch (error) {

@@ -4,12 +4,12 @@ import { readLocalMember } from '../etcd/local.ts';
 import type { Context } from '../host/context.ts';
 import { waitFor } from '../host/wait.ts';
 
-/** A member that has just started may have an election to sit out. */
+/** Allows for a leader election after the member starts. */
 const TIMEOUT_MS = 30_000;
 
 /**
- * etcd keeps its peer URL in its data, and ignores the flag after its first start. A lone member works with an old
- * one, but no second member could reach it.
+ * etcd stores its peer URL in its data, and ignores the flag after its first start. A single member works with an
+ * outdated URL, but a second member could not reach it.
  */
 export async function followNewPeerUrl(context: Context): Promise<boolean> {
   const { host } = context;

@@ -3,7 +3,7 @@ import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import type { NodeContext } from './context.ts';
 
-/** Undefined where the runtime cannot be asked. */
+/** Undefined if the runtime does not respond. */
 export async function hasPodNetwork({ cri }: NodeContext): Promise<boolean | undefined> {
   const { value } = await attemptRead(() => cri.status());
   return value?.networkReady?.status;
@@ -12,7 +12,7 @@ export async function hasPodNetwork({ cri }: NodeContext): Promise<boolean | und
 export async function notePodNetwork(context: NodeContext): Promise<void> {
   if ((await hasPodNetwork(context)) !== false) return;
   const { podSubnet } = context.settings.cluster.networking;
-  const range = podSubnet ? `for the pod range ${podSubnet}` : 'that brings its own pod range, since none was given';
+  const range = podSubnet ? `for the pod range ${podSubnet}` : 'that has its own pod range, since none was given';
   context.report(
     infoFinding('pod-network-absent', 'This node has no pod network yet, so it is NotReady. That is expected.', {
       remedies: [

@@ -1,4 +1,4 @@
-// What counts as working. Each check is one look, for a wait to repeat.
+// Readiness checks. Each probes once, and the caller polls it.
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import type { Node } from 'kubernetes-types/core/v1';
 import type { Clock, Host } from '../host/host.ts';
@@ -40,7 +40,7 @@ export async function apiServerIsReady(api: KubeClient): Readiness {
   return { progress: check && `it is not ready until ${check} passes` };
 }
 
-/** Making its default roles is the last thing that a new API server does, and takes about as long as a pod's start. */
+/** Creating the default roles is a new API server's last start-up step, and takes about as long as starting a pod. */
 async function apiServerIsNearlyReady(api: KubeClient): Readiness {
   const firstRole = objectPath({
     apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -53,18 +53,18 @@ async function apiServerIsNearlyReady(api: KubeClient): Readiness {
 }
 
 /**
- * When the controllers may start. On a slow host that is only once the API server is ready: it exits if making its
- * roles takes too long, and they would compete with it.
+ * Checks whether the controllers may start. On a slow host they wait until the API server is fully ready: they would
+ * compete with it for CPU, and it exits if creating its roles takes too long.
  */
 export function roomForControllers(clock: Clock): (api: KubeClient) => Readiness {
   const slowFrom = clock.elapsed() + LONG_WAIT_MS;
   return (api) => (clock.elapsed() < slowFrom ? apiServerIsNearlyReady(api) : apiServerIsReady(api));
 }
 
-/** Parsing a manifest at each look would take CPU from the components that are being waited for. */
+/** Cached, since parsing a manifest on each poll would take CPU from the components that are starting. */
 const flagsByManifest = new Map<string, Argument[]>();
 
-/** The settings in the manifest count, since extra arguments and patches have had their say there. */
+/** Read from the manifest, so that extra arguments and patches are included. */
 async function flagsOf(host: Host, name: Controller): Promise<(flag: string) => string | undefined> {
   const text = (await host.files.read(manifestPath(name))) ?? '';
   const flags = flagsByManifest.get(text) ?? podArguments(await readManifest(host.files, name));
@@ -77,11 +77,11 @@ async function askComponent(host: Host, name: Controller, path: string): Promise
   const bound = flag('bind-address') ?? '0.0.0.0';
   const address = scopeOf(bound) === 'unspecified' ? '127.0.0.1' : bound;
   const url = `https://${joinHostPort(address, Number(flag('secure-port') ?? DEFAULT_PORTS[name]))}${path}`;
-  // Each serves a certificate that it signed itself.
+  // Both components use self-signed serving certificates.
   return answerOf(host.network.request({ url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS }));
 }
 
-/** `elsewhere` is another control plane's, which leaves this one standing by. */
+/** `elsewhere` means that another control plane holds the lease. */
 async function leadership(host: Host, api: KubeClient, name: Controller): Promise<'here' | 'elsewhere' | 'nobody'> {
   const flag = await flagsOf(host, name);
   if (flag('leader-elect') === 'false') return 'here';
@@ -95,8 +95,8 @@ async function leadership(host: Host, api: KubeClient, name: Controller): Promis
 }
 
 /**
- * It answers as healthy long before it works, and may yet exit over a controller's settings. Each controller that has
- * started adds a check of its own, and the first pod needs the account that one of them makes.
+ * /healthz passes long before the controllers run, and a bad controller setting can still make it exit. So this waits
+ * for the controllers' own health checks, and for the default ServiceAccount, which the first pod needs.
  */
 export async function controllerManagerIsReady(host: Host, api: KubeClient): Readiness {
   const answer = await askComponent(host, 'kube-controller-manager', '/healthz?verbose');
@@ -128,7 +128,7 @@ export function readyCondition(node: Node | undefined): {
   return node?.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
 }
 
-/** A Node left from an earlier life of this host does not count until the kubelet has reported to it. */
+/** A Node object left from an earlier join of this host does not count until the kubelet has updated its status. */
 export async function nodeIsRegistered(api: KubeClient, name: string): Readiness {
   const { status } = readyCondition(await api.get<Node>(nodeRef(name)));
   return status === 'True' || status === 'False' || {};

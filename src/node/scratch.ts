@@ -6,7 +6,7 @@ import type { Host } from '../host/host.ts';
 import { STATE_DIR } from '../model/paths.ts';
 
 const PREFIX = '.nodeboot-backup-';
-/** Leads the next run to the folder of one that was killed, wherever that is. */
+/** Lets the next run find and remove the folder of a run that was killed. */
 const SCRATCH_LINK = `${STATE_DIR}/scratch`;
 
 export async function removeScratch(files: Files): Promise<void> {
@@ -15,7 +15,7 @@ export async function removeScratch(files: Files): Promise<void> {
   await files.remove(SCRATCH_LINK);
 }
 
-/** Lends a private folder within `directory`. The caller holds the host's lock. */
+/** Calls `use` with a private temporary folder in `directory`. The caller must hold the host's lock. */
 export async function withScratch<T>(files: Files, directory: string, use: (folder: string) => Promise<T>): Promise<T> {
   const folder = join(directory, PREFIX + randomBytes(6).toString('hex'));
   await removeScratch(files);
@@ -29,7 +29,7 @@ export async function withScratch<T>(files: Files, directory: string, use: (fold
   }
 }
 
-/** Content of any size. A preview keeps what is written in memory, so there it is empty. */
+/** Empty in a dry run, which keeps written files in memory, since the content may be large. */
 export async function unlessPreview(host: Host, content: () => Content): Promise<Content> {
   let result: Content = '';
   await host.settle(async () => void (result = content()));

@@ -18,7 +18,7 @@ import { noteGenerated } from './generated.ts';
 export const MANIFEST_MODE = 0o600;
 
 export interface StaticPodOptions {
-  /** etcd's `name=url,name=url`, for a member that joins. Without it, that of a joined node's manifest is kept. */
+  /** etcd's `name=url,name=url`, for a joining member. By default, a joined node's manifest keeps its value. */
   initialCluster?: string;
 }
 
@@ -30,7 +30,9 @@ async function podFacts({ host, settings }: Pick<FilesContext, 'host' | 'setting
   };
 }
 
-/** The members that this node's etcd joined. Without them, an etcd that lost its data would found a second cluster. */
+/**
+ * The `--initial-cluster` of a member that joined. Without it, an etcd that lost its data would start a new cluster.
+ */
 async function joinedCluster(host: Host): Promise<string | undefined> {
   const containers = dig(tryFromYaml(await host.files.read(manifestPath('etcd'))), 'spec', 'containers');
   const etcd: unknown = Array.isArray(containers) && containers.find((item) => dig(item, 'name') === 'etcd');
@@ -47,7 +49,7 @@ const CONTROL_PLANE_PODS = {
   'kube-scheduler': schedulerPod,
 };
 
-/** The Pod that the settings give on this host, with the user's patches applied. Nothing is written. */
+/** The Pod for these settings on this host, with the user's patches applied. Nothing is written. */
 export async function staticPod(
   context: Pick<FilesContext, 'host' | 'settings'>,
   name: StaticPodName,
@@ -61,7 +63,7 @@ export async function staticPod(
   return applyPatches(host, settings.patchesDirectory, name, pod);
 }
 
-/** By meaning. kubeadm's files before 1.34 hold `creationTimestamp: null`, which means nothing. */
+/** Compares the parsed documents, ignoring the `creationTimestamp: null` that kubeadm wrote before 1.34. */
 function manifestHolds(text: string | undefined, pod: Pod): boolean {
   return sameMeaning(tryFromYaml(text?.replace(/^ {2}creationTimestamp: null\n/m, '')), pod);
 }
@@ -73,7 +75,7 @@ export async function convergeStaticPod(
 ): Promise<boolean> {
   const pod = await staticPod(context, name, options);
   const dataDir = name === 'etcd' ? context.settings.cluster.etcd.local?.dataDir : undefined;
-  // Left to the kubelet, the directory would be open to every user.
+  // If the kubelet created the directory, every user could read it.
   const madeDataDir = dataDir !== undefined && (await context.host.files.makeDirectory(dataDir, 0o700));
   await context.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
   const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };

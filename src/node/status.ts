@@ -18,7 +18,7 @@ import { describeUnmanaged, type UnmanagedNode } from './set-up/unmanaged.ts';
 export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'startedAt' | 'finishedAt'>> {
   state: SetupStatus;
   description?: string;
-  /** Of a node that nodeboot has not set up. */
+  /** Only for a node that nodeboot did not set up. */
   condition?: UnmanagedNode['kind'];
   role: 'control-plane' | 'worker' | null;
   nodeName?: string;
@@ -45,7 +45,7 @@ function phasesOf(run: RunRecord, workflows: Workflows): Pick<NodeStatus, 'phase
   return { phases, next: next.map(({ path }) => path) };
 }
 
-/** Read from the lock's file and not by taking the lock, which would refuse a run that starts just then. */
+/** Reads the lock file without taking the lock, which would block a run that starts at that moment. */
 async function runningPid({ host }: Session): Promise<number | undefined> {
   const pid = Number(await host.files.tryRead(LOCK_FILE));
   const words = pid && pid !== host.machine.pid ? await argumentsOf(host.files, pid) : [];
@@ -59,7 +59,7 @@ function roleOf({ journal, node }: NodeState): NodeStatus['role'] {
 }
 
 export async function readStatus(session: Session, workflows: Workflows): Promise<NodeStatus> {
-  if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read a node's journal.");
+  if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read nodeboot's state file.");
   const state = await readNodeState(session);
   const { status, journal, node } = state;
   const { run, settings, change } = journal.data;

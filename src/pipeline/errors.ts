@@ -4,11 +4,11 @@ import { codeOf, failed, Failure, messageOf } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
 
 const FILE_TROUBLES: Record<string, { what: string; fix: string }> = {
-  ENOSPC: { what: 'its disk is full', fix: 'Make room on that disk.' },
-  EDQUOT: { what: 'its disk quota is used up', fix: 'Make room on that disk.' },
-  EROFS: { what: 'its file system is read-only', fix: 'Mount it for writing.' },
-  EACCES: { what: 'this user lacks the right', fix: 'Run as root.' },
-  EPERM: { what: 'that is not permitted', fix: 'Run as root, and see that the file is not immutable.' },
+  ENOSPC: { what: 'its disk is full', fix: 'Free some space on that disk.' },
+  EDQUOT: { what: 'its disk quota is used up', fix: 'Free some space on that disk.' },
+  EROFS: { what: 'its file system is read-only', fix: 'Remount it read-write.' },
+  EACCES: { what: 'permission is denied', fix: 'Run as root.' },
+  EPERM: { what: 'that is not permitted', fix: 'Run as root, and check that the file is not immutable.' },
   EBUSY: { what: 'it is a mount point, and nodeboot never deletes across one', fix: 'Unmount it.' },
   EISDIR: { what: 'it is a directory', fix: 'Move it out of the way.' },
 };

@@ -3,10 +3,10 @@
  * journal before it is touched, with a copy of what was there.
  */
 export interface InstalledFiles {
-  /** Makes the file hold this content. `copy` is where somebody else's file of that name was kept, the first time. */
+  /** Writes the file. `copy` is where an existing file was saved, and is returned only by the call that saved it. */
   install(path: string, content: string, mode: number): Promise<{ changed: boolean; copy?: string }>;
   /** Whether the file that is there now is one that nodeboot installed. */
   owns(path: string): boolean;
-  /** Removes an installed file and puts back the one that it replaced. Any other file is left alone. */
+  /** Removes an installed file and restores the one that it replaced. Any other file is left alone. */
   uninstall(path: string): Promise<boolean>;
 }

@@ -14,7 +14,7 @@ export interface JournalFormat<Data> {
 
 /** State that cannot be read from the node itself, kept across runs. Opening one writes nothing. */
 export class Journal<Data extends object> {
-  /** `damaged` opens as an empty journal, and the first change sets the damaged file aside. */
+  /** A damaged file opens as an empty journal, and the first save keeps it as `PATH.damaged`. */
   readonly condition: 'absent' | 'whole' | 'damaged';
   readonly #files: Files;
   readonly #format: JournalFormat<Data>;

@@ -1,16 +1,16 @@
 import type { Outcome } from '../model/outcome.ts';
 
-/** Looks at what is there, changes what differs, and says which it was. It never prints. */
+/** Inspects the host, changes what differs, and returns whether it changed anything. It never prints. */
 export type Run<C> = (this: void, context: C) => Promise<Outcome>;
 
-/** All that commands and workflows need to know about a phase. What a group says holds for each of its phases. */
+/** The properties of a phase that commands and workflows use. A group's traits apply to each of its phases. */
 export interface Traits {
   /**
-   * Paths from the workflow's root, such as `certs/ca`; a group stands for all its phases. They order the phases of
-   * this run, through skipped ones too, and pull in no others. Each must be in the workflow, unless it is `optional`.
+   * The phases that must end first, as paths such as `certs/ca`; a group means all its phases. This only orders a run,
+   * through skipped phases too, and adds nothing to it. Each must be in the workflow, unless it is `optional`.
    */
   after?: string[];
-  /** Flags that its own `phase` command takes, beside those that all phases of the workflow take. */
+  /** Extra flags that its `phase` command accepts. */
   flags?: string[];
   /** It runs before the first change. Nothing is recorded until it has passed. */
   isCheck?: boolean;
@@ -19,7 +19,7 @@ export interface Traits {
   /** If it fails during a change to a running node, the change is rolled back. */
   isReversible?: boolean;
   controlPlaneOnly?: boolean;
-  /** Run by name it may overwrite an edit, so the node's files are copied first. */
+  /** It may overwrite manual edits when run by name, so the node's files are copied first. */
   writesFiles?: boolean;
   /** It generates nothing from the cluster's settings, and so may run where those cannot be read. */
   needsNoSettings?: boolean;
@@ -36,8 +36,8 @@ interface Named extends Traits {
 export interface Step<C> extends Named {
   run: Run<C>;
   /**
-   * What `init` and `join` do for it on a node that is already set up: `run` again, or a function of its own. They
-   * create what is missing and replace nothing. Without it, the phase is skipped there.
+   * What `init` and `join` run on a node that is already set up: `run` (for `true`) or this function. It must only
+   * create what is missing. Without it, the phase is skipped on such a node.
    */
   repair?: true | Run<C>;
 }
@@ -51,18 +51,18 @@ export type Phase<C> = Step<C> | Group<C>;
 export interface Workflow<C> {
   /** The command that runs it, such as `init` or `upgrade apply`. */
   command: string;
-  /** In the order in which they are shown, and in which `--serial` runs them where the edges allow. */
+  /** In display order. `--serial` also runs them in this order, as far as `after` allows. */
   phases: Phase<C>[];
-  /** More edges, by path, that are there only for speed: each of these phases would work if it started sooner. */
+  /** Extra `after` entries, by path, that only improve speed: each of these phases would work if it started sooner. */
   heldBack?: Record<string, string[]>;
 }
 
-/** An edge of a shared phase, to one that some of its workflows lack. */
+/** Marks an `after` entry of a shared phase as one that some workflows do not have. */
 export function optional(path: string): string {
   return `${path}?`;
 }
 
-/** The same phase with more traits. A phase states what is always true of it, and a workflow adds the rest. */
+/** A copy of the phase with more traits, for those that depend on the workflow. */
 export function extend<P extends Traits>(phase: P, more: Traits): P {
   const both = (key: 'after' | 'flags'): string[] => [...(phase[key] ?? []), ...(more[key] ?? [])];
   return { ...phase, ...more, after: both('after'), flags: both('flags') };
@@ -72,7 +72,7 @@ function mapSteps<From, To>(phase: Phase<From>, map: (step: Step<From>) => Step<
   return 'run' in phase ? map(phase) : { ...phase, phases: phase.phases.map((child) => mapSteps(child, map)) };
 }
 
-/** The same tree with each step wrapped: to guard it, or to give it a context that takes time to make. */
+/** Wraps each step of the tree, to guard it or to build its context lazily. */
 export function wrapped<Outer, Inner = Outer>(
   phase: Phase<Inner>,
   wrap: (context: Outer, run: Run<Inner>) => Promise<Outcome>,
@@ -84,7 +84,7 @@ export function wrapped<Outer, Inner = Outer>(
   }));
 }
 
-/** A group of phases that were written for a workflow's root, so that their edges still find each other. */
+/** Prefixes the `after` paths in a group whose phases were written for a workflow's root. */
 export function nested<C>(group: Group<C>): Group<C> {
   const moved = (phase: Phase<C>): Phase<C> => ({
     ...phase,

@@ -5,7 +5,7 @@ import { advice } from '../model/remedy.ts';
 import { extend, type Phase, type Step, type Workflow } from './phase.ts';
 
 export interface Selection {
-  /** A phase or group that is asked for by name. Without it, all. */
+  /** Run only this phase or group. */
   only?: string;
   skip?: string[];
   /** More to skip, with the reason for each. */
@@ -16,9 +16,9 @@ export interface Selection {
 export interface PlannedStep<C> {
   path: string;
   step: Step<C>;
-  /** The steps that it comes straight after, whether or not they are in this run. */
+  /** Its direct dependencies, whether or not they are in this run. */
   after: string[];
-  /** `outside` was not asked for. Like a skipped step it does not run, and its edges still hold. */
+  /** `outside` is not selected by `only`. Like a skipped step it does not run, but still orders the others. */
   role: 'run' | 'outside' | { skipped: string };
 }
 
@@ -33,13 +33,13 @@ export function flatten<C>(phases: Phase<C>[], prefix = ''): { path: string; pha
   });
 }
 
-/** Whether a name means this path: itself, a group around it, or that group's `all`. */
+/** Whether `name` selects `path`: the path itself, a group that contains it, or that group's `all`. */
 export function covers(name: string, path: string): boolean {
   const group = name.replace(/\/all$/, '');
   return path === group || path.startsWith(`${group}/`);
 }
 
-/** Refuses a name that is not in the tree. A command asks before any work starts, and says where the name came from. */
+/** Rejects an unknown phase name. `origins` lets the message say where the name was given. */
 function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Selection, origins: Origin[] = []): void {
   const paths = flatten(workflow.phases).map(({ path }) => path);
   const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
@@ -59,7 +59,7 @@ export function withImpliedSkips<C>({ phases }: Workflow<C>, skip: string[]): st
   return [...new Set([...skip, ...implied.map(({ path }) => path)])];
 }
 
-/** A phase that is asked for by name runs, whatever the configuration's `skipPhases` say of it. */
+/** A phase that is run by name is never skipped by the configuration's `skipPhases`. */
 export function select<C>(
   workflow: Workflow<C>,
   only: string | undefined,

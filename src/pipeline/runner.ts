@@ -8,7 +8,7 @@ import { plan, type PlannedStep, type Selection } from './plan.ts';
 export interface RunControls {
   host: Pick<Host, 'clock' | 'signal'>;
   emit: Emit;
-  /** Fires the host's signal. */
+  /** Aborts the host's signal. */
   stop(this: void): void;
 }
 
@@ -21,8 +21,7 @@ export function observerOf(emit: Emit, phase?: string): Observer {
 }
 
 /**
- * Starts each phase as soon as those that it comes after are done. The first failure stops the others, waits for
- * them, and is thrown.
+ * Starts each phase as soon as its dependencies end. The first failure is thrown once the other phases have stopped.
  */
 export async function runWorkflow<C extends Context>(
   workflow: Workflow<C>,

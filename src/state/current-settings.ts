@@ -17,27 +17,29 @@ import { readStoredSettings } from './stored-settings.ts';
 
 export interface CurrentSettings {
   settings: NodeSettings;
-  /** Where the cluster's part came from. `files` is only a sketch, too poor to make files from. */
+  /**
+   * Where the cluster-wide settings came from. With `files` they are mostly defaults: never generate files from them.
+   */
   source: 'cluster' | 'journal' | 'files';
-  /** Why the cluster could not be asked. Absent where it answered, with or without a stored configuration. */
+  /** Why the cluster could not be read. Absent if it responded, with or without a stored configuration. */
   unreadable?: Failure;
-  /** The cluster's, which this node may be behind. */
+  /** The cluster's version, which may be newer than this node's. */
   storedVersion?: string;
 }
 
-/** The flags that `kubeletFlags` works out by itself, and that are therefore not the user's extra ones. */
+/** The flags that `kubeletFlags` generates, as opposed to the user's extra arguments. */
 const DERIVED_FLAGS = ['container-runtime-endpoint', 'hostname-override', 'pod-infra-container-image'];
 
 export function withoutDerivedFlags(kubeletArguments: Argument[]): Argument[] {
   return kubeletArguments.filter(({ name }) => !DERIVED_FLAGS.includes(name));
 }
 
-/** Long enough to outlast a dropped connection, and short enough for repairing an API that is down. */
+/** Long enough to survive a dropped connection, and short enough not to delay fixing an API server that is down. */
 export const RETRY_MS = 3000;
 
 /**
- * A client with the most rights that this node has. A control plane asks itself. Each call is tried once, unless
- * `timeoutMs` says otherwise; whatever decides on a change gives `RETRY_MS`.
+ * A client with this node's most privileged kubeconfig. A control plane uses its own API server. Requests are not
+ * retried by default, so a caller that decides on a change passes `RETRY_MS`.
  */
 export async function ownClient(
   context: Context,
@@ -66,14 +68,14 @@ async function sketchFromFiles({ host }: Context, node: InstalledNode): Promise<
   };
 }
 
-/** During an upgrade, or after one that the journal has not seen, this node's own images tell its version. */
+/** The node's images give its version, since the shared one differs during an upgrade or after one by kubeadm. */
 function ownVersion(node: InstalledNode | undefined, shared: string): string {
   const version = node?.kubernetesVersion ?? shared;
-  // Where the cluster's version has no suffix, one in a tag marks an image that the operator put in.
+  // If the cluster's version has no suffix, a suffix in a tag marks the operator's custom image.
   return isReleaseTag(shared) ? version.replace(/[-+].*/, '') : version;
 }
 
-/** A node's settings as they are now, whoever made it and whoever has upgraded it since. */
+/** A node's current settings, whether nodeboot or kubeadm set it up or upgraded it. */
 export async function currentSettings(
   context: Context,
   node: InstalledNode | undefined,
@@ -83,7 +85,7 @@ export async function currentSettings(
 ): Promise<CurrentSettings> {
   const recorded = journal.data.settings;
   const own = recorded ?? (node && (await sketchFromFiles(context, node)));
-  if (!own) throw new Error('a host that is no node has no settings');
+  if (!own) throw new Error('this host is not a node, so it has no settings');
   const read = await attemptRead(
     async () => node && readStoredSettings(await ownClient(context, node, kubeconfig, timeoutMs)),
   );

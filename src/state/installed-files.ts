@@ -3,7 +3,7 @@ import { REPLACED_FILES_DIR, STATE_DIR } from '../model/paths.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 import type { InstalledFile, NodeJournal } from './journal.ts';
 
-/** Copies what is at a path, never over an earlier copy of something else. */
+/** Saves a copy of a file, without overwriting an earlier copy that has different content. */
 async function keepOriginal(files: Files, path: string): Promise<InstalledFile> {
   const [link, content, info] = await Promise.all([files.readLink(path), files.readBytes(path), files.stat(path)]);
   // A masked service is a link to /dev/null, and an unmasked one may be a link to a package's file.
@@ -24,7 +24,7 @@ export function installedFiles(files: Files, journal: NodeJournal): InstalledFil
     owns: (path) => entryOf(path) !== undefined,
 
     async install(path, content, mode) {
-      // What is ours to the letter is no original, even if the journal that listed it was lost.
+      // A file that already has our content is not saved as an original, even if the journal that listed it was lost.
       const isSame = (await files.read(path)) === content;
       const added = entryOf(path) ? undefined : isSame ? { path } : await keepOriginal(files, path);
       if (added) await journal.record((data) => data.files.push(added));

@@ -36,8 +36,8 @@ export interface InstalledNode {
 }
 
 /**
- * The files by which a host counts as a node, whole or in part. Certificates and kubeconfigs do not count: users of
- * their own or an external CA put those there beforehand.
+ * The files that show this host to be a node, or part of one. Certificates and kubeconfigs alone do not count, since
+ * users with a custom or external CA install those beforehand.
  */
 export async function nodeFilesOn(files: Files): Promise<string[]> {
   const present = async (candidates: string[]): Promise<string[]> => {
@@ -63,7 +63,7 @@ function nodeNameIn(certificate: string | undefined): string | undefined {
   }
 }
 
-/** The directories that the static pods mount for their certificates. A flag may name a file that is anywhere. */
+/** The certificate directories that the static pods mount. Flags are not used, since they may name a file anywhere. */
 export function mountedCertificateDirs(manifests: InstalledNode['manifests']): string[] {
   const volumes = Object.values(manifests).flatMap(({ spec }) => spec?.volumes ?? []);
   const named = (wanted: string): string[] =>
@@ -82,7 +82,7 @@ export async function holdsNodeCa(files: Files, directory: string): Promise<bool
   return pem === undefined || trusted.length === 0 ? undefined : pinsOf(pem).some((pin) => trusted.includes(pin));
 }
 
-/** A patch may mount another directory by that name. If none has the node's CA, the first one's is damaged. */
+/** A patch may mount another directory under the same name. If none has the node's CA, assume a damaged ca.crt. */
 async function certificatesDirOf(files: Files, manifests: InstalledNode['manifests']): Promise<string> {
   const mounted = mountedCertificateDirs(manifests);
   for (const directory of mounted) if ((await holdsNodeCa(files, directory)) !== false) return directory;
@@ -102,7 +102,7 @@ function controlPlaneFacts(manifests: InstalledNode['manifests']): Partial<Insta
   };
 }
 
-/** Undefined on a host that is no node. */
+/** Undefined if this host is not a node. */
 export async function readInstalledNode({ files, machine }: Host): Promise<InstalledNode | undefined> {
   const present = await nodeFilesOn(files);
   if (present.length === 0) return undefined;

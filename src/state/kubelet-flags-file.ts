@@ -1,4 +1,4 @@
-// kubeadm-flags.env as operators leave it: with comments, other variables, other quotes, or spread over lines.
+// Reads and edits kubeadm-flags.env, tolerating manual edits: comments, other variables, quoting and line breaks.
 import { parseArguments } from '../model/arguments.ts';
 import type { Argument } from '../model/config.ts';
 
@@ -17,7 +17,7 @@ export function argumentsOfWords(words: string[]): Argument[] {
   return parseArguments(words.map((word) => word.replace(/\\(["$\\`])/g, '$1')));
 }
 
-/** The text with other words in the variable, and all else as it was. */
+/** Replaces the variable's words, and preserves the rest of the text. */
 export function withFlagWords(text: string, words: string[]): string {
   const last = [...text.matchAll(ASSIGNMENT)].at(-1);
   if (!last) throw new Error('the text does not set KUBELET_KUBEADM_ARGS');

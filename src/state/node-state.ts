@@ -11,7 +11,7 @@ import { readInstalledNode, type InstalledNode } from './installed-node.ts';
 import { forgetCluster, JOURNAL_FORMAT, openJournal, type JournalData, type NodeJournal } from './journal.ts';
 import type { Session } from './session.ts';
 
-/** `foreign` is a node, or part of one, that no journal tells of. */
+/** `foreign` is a node, or part of one, that nodeboot has no record of. */
 export type SetupStatus = 'clean' | 'unfinished' | 'finished' | 'foreign' | 'resetting';
 
 export interface NodeState {
@@ -20,7 +20,7 @@ export interface NodeState {
   node?: InstalledNode;
 }
 
-/** Of the key and not the certificate, so that a CA that was renewed is still the same cluster's. */
+/** A hash of the public key, so that it stays the same when the CA's certificate is renewed. */
 export function caFingerprint(pem: string | undefined): string | undefined {
   return pinsOf(pem)[0];
 }
@@ -29,9 +29,12 @@ export async function caOnDisk({ files }: Host, certificatesDir: string): Promis
   return files.read(`${certificatesDir}/ca.crt`);
 }
 
-/** The fingerprint is recorded before any file that makes a node, so a node without it is not this journal's either. */
+/**
+ * Whether the journal describes a cluster that is no longer on this host. The fingerprint is recorded before any node
+ * file is written, so a node that exists without it came from elsewhere.
+ */
 function isStale({ data }: NodeJournal, node: InstalledNode | undefined, present: string[]): boolean {
-  // Until a restore has put the files in place, there is nothing to hold the journal against.
+  // Until a restore has written the files, there is nothing to compare the journal with.
   const isUnpacking = data.change?.command === 'restore' && !data.change.restored;
   if (!settingsIn(data) || data.reset || (isUnpacking && !node)) return false;
   if (data.caFingerprint === undefined) return present.length > 0 && node !== undefined;
@@ -55,14 +58,14 @@ function statusOf({ data: { run, reset } }: NodeJournal, node: InstalledNode | u
   return node ? 'foreign' : 'clean';
 }
 
-/** What this host is, by its files and its journal together. It changes nothing. */
+/** This host's state, from its files and its journal. It changes nothing. */
 export async function readNodeState({ host, report }: Context): Promise<NodeState> {
   const [journal, node] = await Promise.all([openJournal(host.files), readInstalledNode(host)]);
   const pins = await pinsOnDisk(host, journal, node);
   if (isStale(journal, node, pins)) {
     journal.note(forgetCluster);
     report(
-      infoFinding('journal-stale', `${JOURNAL_FILE} is stale: the cluster that it tells of is no longer on this host.`),
+      infoFinding('journal-stale', `${JOURNAL_FILE} is stale: the cluster that it describes is no longer on this host.`),
     );
   } else if (pins.includes(journal.data.caFingerprint ?? '')) {
     // A rotation puts the new CA first, and ends by dropping the old one.
@@ -74,7 +77,7 @@ export async function readNodeState({ host, report }: Context): Promise<NodeStat
 /** `readNodeState` for a command that will write, and so first takes the lock. */
 export async function lockAndReadState(session: Session): Promise<NodeState> {
   if (session.host.machine.uid !== 0 && !session.host.isPreview) {
-    // Another user can only make files in a directory of their own, which needs no lock and no journal.
+    // A non-root user can only write to their own directories, which needs no lock and no journal.
     return { status: 'clean', journal: new Journal(new Files(new OverlayDisk()), JOURNAL_FORMAT) };
   }
   await session.lock();

@@ -21,7 +21,7 @@ export async function installedLayout({ host }: Context): Promise<PkiLayout> {
   };
 }
 
-/** From the cluster's stored configuration. If the API does not answer, that is a warning and the files decide. */
+/** From the cluster's stored configuration. If that cannot be read, it warns and uses the node's files. */
 export async function storedLayout(context: Context, kubeconfig: string): Promise<PkiLayout> {
   const api = await connect(context, kubeconfig, { timeoutMs: 0 });
   try {

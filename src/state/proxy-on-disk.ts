@@ -6,7 +6,7 @@ import type { InstalledNode } from './installed-node.ts';
 
 export const KUBELET_ENVIRONMENT = servicePaths('kubelet').environment;
 
-/** The proxy variables that a node was made with, where its settings do not record them. */
+/** The proxy variables that a node was set up with, for when its settings do not record them. */
 export function proxyIn(
   kubeletEnvironment: string | undefined,
   manifests: InstalledNode['manifests'],

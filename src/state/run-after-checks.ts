@@ -10,14 +10,14 @@ export interface Hooks<C> {
   selection: Selection;
   /** Records the intent. It is called once, after the checks have passed and before any other phase. */
   begin(this: void, context: C): Promise<void>;
-  /** Wraps each step that is no check. `phase` is the step, or the group at the workflow's top level that holds it. */
+  /** Wraps each step that is not a check. `phase` is the top-level phase that is, or contains, the step. */
   around?(this: void, context: C, run: Run<C>, phase: Phase<C>): Promise<Outcome>;
   /** These two are called only once `begin` has succeeded. */
   onEnded?(this: void): void;
   onFailure?(this: void, error: unknown): Promise<void>;
 }
 
-/** Runs a workflow that changes the node, and tells whether it got past its checks. */
+/** Runs a workflow that changes the node, and returns whether any phase after the checks began. */
 export async function runAfterChecks<C extends Context>(
   session: Session,
   workflow: Workflow<C>,
@@ -42,7 +42,7 @@ export async function runAfterChecks<C extends Context>(
   } catch (error) {
     if (!hasBegun) throw error;
     await onFailure?.(error);
-    // The other exit statuses promise that the node is as it was.
+    // The other exit statuses promise that the node is unchanged.
     throw error instanceof Failure ? new Failure('failed', error.findings) : error;
   }
   return hasBegun;

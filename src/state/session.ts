@@ -9,19 +9,19 @@ import type { Selection } from '../pipeline/plan.ts';
 export interface Session extends Context {
   /** The phases of this run so far. */
   readonly phases: PhaseResult[];
-  /** The one that `--init-system` names, else `recorded`, else the one that is running. The first answer stands. */
+  /** The one that `--init-system` names, else `recorded`, else the one that is running. The first result is cached. */
   initSystem(recorded?: string): Promise<InitSystem>;
   /** Makes this process the only writer on the host, or refuses. */
   lock(): Promise<void>;
-  /** Returns if the user agrees, and refuses otherwise. `--yes` and a preview agree. */
+  /** Throws unless the user agrees. `--yes` and a dry run count as agreement. */
   confirm(question: string): Promise<void>;
-  /** A line of plain words on standard error. */
+  /** Prints a line on standard error. */
   say(text: string): void;
-  /** Keeps a preview from showing what these files hold: anybody's secrets may be in them, in any shape. */
+  /** Keeps a dry run from showing these files' content, which may include secrets that cannot be masked. */
   conceal(paths: string[]): void;
-  /** From here on, a failure ends with the command that goes on from it. */
+  /** After this call, a failure also prints the command that resumes the run. */
   offerResume(): void;
-  /** `onEnded` hears of each phase that has ended. */
+  /** `onEnded` is called as each phase ends. */
   run<C extends Context>(
     workflow: Workflow<C>,
     context: C,

@@ -6,7 +6,7 @@ import type { ClusterSettings } from '../model/config.ts';
 import { isObject } from '../model/json.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 
-/** What `upload-config` stored, or undefined until it has. kube-proxy's own document is not a node's to read. */
+/** What `upload-config` stored, or undefined until it has. Nodes are not allowed to read kube-proxy's configuration. */
 export async function readStoredSettings(api: KubeClient): Promise<Omit<ClusterSettings, 'proxy'> | undefined> {
   const read = async (name: string, key: string): Promise<string | undefined> =>
     (await api.get<ConfigMap>(systemRef('ConfigMap', name)))?.data?.[key];

@@ -22,7 +22,7 @@ import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
 import type { FilesContext } from '../context.ts';
 import { chosenAlgorithm } from './reissue.ts';
 
-/** The files that a CA of this name has signed. */
+/** The existing files that this CA would have signed. */
 async function signedFiles({ host, settings, kubeconfigDir }: FilesContext, entry: AuthorityEntry): Promise<string[]> {
   const { certificatesDir } = settings.cluster;
   const found: string[] = [];
@@ -30,7 +30,7 @@ async function signedFiles({ host, settings, kubeconfigDir }: FilesContext, entr
     const { certPath } = pairPaths(certificatesDir, leaf);
     if (await host.files.exists(certPath)) found.push(certPath);
   }
-  // Kubeconfigs elsewhere say nothing: people prepare another cluster's certificates in a directory of their own.
+  // Kubeconfigs do not count for a separate --cert-dir, which may be for preparing another cluster's certificates.
   if (entry.name !== 'ca' || dirname(resolve(certificatesDir)) !== resolve(kubeconfigDir)) return found;
   for (const { name } of KUBECONFIGS) {
     const path = kubeconfigPath(name, kubeconfigDir);
@@ -45,12 +45,12 @@ function lostCa(entry: AuthorityEntry, certPath: string, signed: string[]): Fail
     evidence: signed.length > 0 ? [{ source: 'signed by it', lines: signed }] : [],
     remedies: [
       advice(`Copy ${entry.file}.crt and ${entry.file}.key back from a backup or from another control plane.`),
-      advice('To give this node up and start again, run `nodeboot reset`.'),
+      advice('To discard this node and start over, run `nodeboot reset`.'),
     ],
   });
 }
 
-/** For a CA that must exist. It is checked, and never touched. */
+/** Checks a CA that must already exist. It never modifies it. */
 export async function checkAuthority(context: FilesContext, entry: AuthorityEntry): Promise<Outcome> {
   const { certificatesDir } = context.settings.cluster;
   const { certPath } = pairPaths(certificatesDir, entry);
@@ -59,13 +59,13 @@ export async function checkAuthority(context: FilesContext, entry: AuthorityEntr
   if (!canSign(authority)) return unchanged('an external CA');
   const [present, chosen] = [algorithmOf(authority.key), chosenAlgorithm(context)];
   if (chosen && chosen !== present && context.overwrite) {
-    const cause = `${authority.keyPath} stays an ${present} key, since a CA is never replaced. Other keys are ${chosen}.`;
+    const cause = `${authority.keyPath} is still an ${present} key, since a CA is never replaced. Other keys are ${chosen}.`;
     context.report(warningFinding('credential-misfit', cause));
   }
   return unchanged();
 }
 
-/** Generates a CA where there never was one. */
+/** Generates a CA, unless one exists or has already signed something. */
 export async function convergeAuthority(context: FilesContext, entry: AuthorityEntry): Promise<Outcome> {
   const { files } = context.host;
   const { cluster } = context.settings;
@@ -80,7 +80,7 @@ export async function convergeAuthority(context: FilesContext, entry: AuthorityE
       : readCaKey(keyPath, leftOver);
   const lifetime = lifetimeFromNow(context.host, context.settings, milliseconds(cluster.caCertificateValidityPeriod));
   const certPem = issueAuthority(entry.commonName, key, lifetime);
-  // The key goes first. The other way round, a killed run would leave what looks like an external CA.
+  // Write the key first: a certificate without a key, left by a crash, would look like an external CA.
   if (leftOver === undefined) await files.write(keyPath, privateKeyPem(key), SECRET_MODE);
   await files.write(certPath, certPem, CERTIFICATE_MODE);
   return changedIf(true);

@@ -12,7 +12,7 @@ export function entriesOf(document: JsonObject, list: 'clusters' | 'contexts'): 
 /** `cluster` is that of the current context. */
 export type KubeconfigEdit = (kubeconfig: StoredKubeconfig, cluster: JsonObject) => void;
 
-/** The text with the edit made in place, so that whatever else its owner put there stays. Undefined if nothing changes. */
+/** The file's text with the edit applied and everything else preserved. Undefined if nothing changes. */
 export async function editedKubeconfig(files: Files, path: string, edit: KubeconfigEdit): Promise<string | undefined> {
   const [text, stored] = [await files.read(path), await inspectKubeconfig(files, path)];
   if (text === undefined || !stored) return undefined;

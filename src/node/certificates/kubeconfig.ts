@@ -32,7 +32,7 @@ export async function convergeKubeconfig(context: FilesContext, entry: Kubeconfi
   const isKubelet = entry.name === 'kubelet';
 
   const stored = await inspectKubeconfig(host.files, path);
-  // kubeadm's requests for an external CA point the kubelet at the cluster's endpoint, which works as well.
+  // `kubeadm certs generate-csr` points the kubelet at the cluster's endpoint, which also works.
   const isAsGood = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);
   const expected = {
     ...expectationFor(context, authority, identity),
@@ -47,12 +47,12 @@ export async function convergeKubeconfig(context: FilesContext, entry: Kubeconfi
   if (!signer) return unchanged();
 
   const cluster = { server, clusterName, caPem: authority.certificate.pem };
-  // A kubelet.conf in another directory is meant for another host, so it has to carry its certificate along.
+  // A kubelet.conf in another directory is meant for another host, so it must embed its certificate.
   if (isKubelet && resolve(kubeconfigDir) === KUBERNETES_DIR) {
     await seedKubeletStore(context, entry, signer);
     await writeKubeletKubeconfig(host.files, { ...cluster, node: settings.node });
   } else {
-    // As with kubeadm, it starts with its CA, so that no other control plane's clock finds it too new.
+    // As in kubeadm, it is valid from its CA's notBefore, so that clock skew between control planes does no harm.
     const { certPem, keyPem } = await issuePair(context, entry, signer, stored?.keyPem, signer.certificate.notBefore);
     const user = embedded(certPem, keyPem);
     await writeKubeconfig(host.files, path, { ...cluster, userName: identity.commonName, user });

@@ -1,4 +1,4 @@
-// What certificates and kubeconfigs share when they converge: whether to make one again, and making it.
+// Shared by certificates and kubeconfigs: deciding whether to issue a new certificate, and issuing it.
 import { milliseconds } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -14,7 +14,7 @@ import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
 
-/** The algorithm that the user asked for, if any. A mere default is no reason to replace somebody's key. */
+/** The algorithm that the user asked for, if any. The default alone never causes a key to be replaced. */
 export function chosenAlgorithm({ settings, origins }: FilesContext): string | undefined {
   const algorithm = keyAlgorithmOf(settings.cluster);
   const named = origins.some(({ field }) => field === 'encryptionAlgorithm');
@@ -26,10 +26,7 @@ export function expectationFor(context: FilesContext, authority: Authority, iden
   return { authority, identity, now: context.host.clock.now(), algorithm };
 }
 
-/**
- * The signer if the file is to be made now, and undefined if it is to stay as it is. `problem` is undefined where the
- * file fits.
- */
+/** Returns the signer if the file must be generated now. `problem` is undefined if the file matches the settings. */
 export function signerIfDue(
   context: FilesContext,
   authority: Authority,
@@ -48,20 +45,20 @@ export function signerIfDue(
     return mayReplace(context, path, problem.kind === 'different' ? undefined : unusable) ? authority : undefined;
   }
 
-  const external = `${cause}, and cannot be made here: without ${authority.keyPath} the CA is an external one.`;
+  const external = `${cause}, and cannot be generated here: ${authority.keyPath} is missing, so the CA is treated as external.`;
   if (problem !== 'missing' && problem.kind === 'different') {
     context.report(warningFinding('credential-misfit', external));
     return undefined;
   }
   throw failed('external-ca-incomplete', external, {
     remedies: [
-      advice('Have the CA sign it. `nodeboot certs generate-csr` makes the keys and the requests.'),
+      advice('Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.'),
       advice(`If the CA is not meant to be external, put its key back at ${authority.keyPath}.`),
     ],
   });
 }
 
-/** It keeps the present key if that suits, so that a new certificate is one atomic write. */
+/** Reuses the existing key if its algorithm matches, so that a new certificate is one atomic write. */
 export async function issuePair(
   context: FilesContext,
   entry: Pick<LeafEntry, 'name' | 'identity'>,

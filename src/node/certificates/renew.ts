@@ -1,4 +1,4 @@
-// Signs a control plane's certificates again. Each keeps its key, so that a renewal is one atomic write.
+// Renews a control plane's certificates. Each keeps its key, so that a renewal is one atomic write.
 import { milliseconds, timestamp } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -20,7 +20,7 @@ import { convergeLeaf } from './leaf.ts';
 export interface Renewal {
   /** As `certs renew` takes it: `apiserver`, `admin.conf`. */
   name: string;
-  /** The names that the certificate gains and loses. Any other stays, since it may have been added by hand. */
+  /** SANs to add and remove. All others are kept, since they may have been added by hand. */
   add?: string[];
   remove?: string[];
 }
@@ -31,14 +31,14 @@ export async function signerOf({ host, settings, report }: FilesContext, name: A
   if (!canSign(authority)) {
     throw failed(
       'external-ca-incomplete',
-      `Nothing can be signed here: without ${keyPath} the CA is an external one.`,
+      `Nothing can be signed here: ${keyPath} is missing, so the CA is treated as external.`,
       {
-        remedies: [advice('Have the CA sign it. `nodeboot certs generate-csr` makes the keys and the requests.')],
+        remedies: [advice('Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.')],
       },
     );
   }
   if (certificate.notAfter < host.clock.now() + milliseconds(settings.cluster.certificateValidityPeriod)) {
-    const cause = `The CA in ${certPath} expires on ${timestamp(certificate.notAfter)}, before what it has just signed.`;
+    const cause = `The CA in ${certPath} expires on ${timestamp(certificate.notAfter)}, before the certificate that it has just signed.`;
     report(warningFinding('certificate-expiring', cause));
   }
   return authority;
@@ -50,8 +50,8 @@ async function signAgain(context: FilesContext, credential: Credential, altNames
   const kubeconfig = kind === 'kubeconfig' ? await inspectKubeconfig(files, path) : undefined;
   const key = readPrivateKey(kubeconfig ? kubeconfig.keyPem : await files.read(path.replace(/\.crt$/, '.key')));
   if (!certificate || !key || !matchesKey(certificate, key)) {
-    throw failed('credential-misfit', `${path} cannot be renewed: it has no certificate with a key that matches.`, {
-      remedies: [advice('Remove it, and `nodeboot reconfigure` makes a new one.')],
+    throw failed('credential-misfit', `${path} cannot be renewed: it has no certificate with a matching key.`, {
+      remedies: [advice('Remove it, and run `nodeboot reconfigure` to generate a new one.')],
     });
   }
   const lifetime = lifetimeFromNow(
@@ -84,7 +84,7 @@ export async function renew(context: FilesContext, { name, add = [], remove = []
   return changedIf(true, [...added.map((one) => `+${one}`), ...remove.map((one) => `-${one}`)].join(' ') || undefined);
 }
 
-/** Where a kubeconfig holds its CAs, a new one takes the place of the one that signed `old`. Any others stay. */
+/** In a kubeconfig's embedded CA bundle, replaces the CA that signed `old` with the signer. Other CAs are kept. */
 export function trustSigner(cluster: JsonObject, caPem: string | undefined, signer: Signer, old?: Certificate): void {
   const trusted = readCertificates(caPem);
   const { certificate } = signer;

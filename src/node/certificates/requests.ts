@@ -1,4 +1,4 @@
-// Keys and signing requests for an external CA. Keys that are there stay, so the same command serves for renewal.
+// Keys and signing requests for an external CA. Existing keys are reused, so the command also serves for renewal.
 import type { KeyObject } from 'node:crypto';
 import { checkOutputFile, type OutputKind } from '../../host/output-file.ts';
 import { refused } from '../../model/failure.ts';
@@ -40,7 +40,7 @@ const REQUEST: OutputKind = {
 
 function presentKey(path: string, pem: string | undefined): KeyObject {
   const key = readPrivateKey(pem);
-  if (!key) throw refused('key-unreadable', `${path} is there already, and holds no private key that can be read.`);
+  if (!key) throw refused('key-unreadable', `${path} already exists, but contains no readable private key.`);
   return key;
 }
 
@@ -88,9 +88,9 @@ async function writeRequest(context: FilesContext, subject: Subject): Promise<Re
   return { name, authority, path, changed };
 }
 
-/** etcd's are among them even where etcd is external, as with kubeadm. */
+/** As in kubeadm, this includes etcd's requests even if etcd is external. */
 export async function writeRequests(context: FilesContext, { force = false } = {}): Promise<Request[]> {
-  // All are looked at before any is written, so that a refusal leaves the disk as it was.
+  // Everything is checked before the first write, so that a refusal leaves the disk unchanged.
   const subjects = await Promise.all([
     ...LEAVES.map((entry) => leafSubject(context, entry)),
     ...KUBECONFIGS.map((entry) => kubeconfigSubject(context, entry)),

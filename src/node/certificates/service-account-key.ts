@@ -9,13 +9,13 @@ import type { FilesContext } from '../context.ts';
 import { convergeFile } from '../converge-file.ts';
 
 function lost(path: string, problem: string): Error {
-  const cause = `${path} ${problem}. A new key would void every service account token of the cluster.`;
+  const cause = `${path} ${problem}. A new key would invalidate every service account token of the cluster.`;
   return failed('service-account-key-lost', cause, {
     remedies: [advice('Copy sa.key back from a backup or from another control plane.')],
   });
 }
 
-/** sa.key is never replaced, and sa.pub follows from it. */
+/** sa.key is never replaced, and sa.pub is derived from it. */
 export async function convergeServiceAccountKey(context: FilesContext, { mustExist = false } = {}): Promise<Outcome> {
   const { cluster } = context.settings;
   const keyPath = join(cluster.certificatesDir, 'sa.key');

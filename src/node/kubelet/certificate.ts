@@ -56,7 +56,7 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
       const isApproved = conditions.some(({ type }) => type === 'Approved');
       const cause = isApproved
         ? `${request} is approved but not signed: the controller manager is down, or the CA is external.`
-        : `${request} has not been approved: the controller manager is down, or may not approve it by itself.`;
+        : `${request} has not been approved: the controller manager is down, or automatic approval is not allowed.`;
       const approve = command(
         'To approve it yourself, on a control plane:',
         'kubectl',
@@ -72,8 +72,8 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
 }
 
 /**
- * TLS bootstrap, done before the kubelet starts: its first attempt to register then succeeds, and the token never
- * touches the disk. `api` is asked only if a certificate is needed.
+ * Performs TLS bootstrap before the kubelet starts, so that its first attempt to register succeeds and the token is
+ * never written to disk. `api` is called only if a certificate is needed.
  */
 export async function convergeKubeletCredentials(
   context: NodeContext,

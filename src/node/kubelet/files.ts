@@ -24,7 +24,7 @@ function nodeResolvConf({
   return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
 }
 
-/** The cluster's document, then what is decided for each node, then the user's patches, then the node's socket. */
+/** In rising precedence: the cluster's configuration, per-node values, the user's patches, the CRI socket. */
 export async function nodeKubeletConfig(
   context: Pick<NodeContext, 'host' | 'settings' | 'origins'>,
   cgroupDriver: string,
@@ -48,7 +48,7 @@ export function flagsDocument(text: string): JsonObject {
   return { args: flagWords(text) ?? [] };
 }
 
-/** Whether anything changed that a running kubelet has read. */
+/** Returns whether any of the kubelet's files changed. */
 export async function convergeKubeletFiles(context: NodeContext): Promise<boolean> {
   const { host, settings } = context;
   const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(context), installedKubeletVersion(host)]);

@@ -24,7 +24,7 @@ async function isServiceWhole({ host, init, journal }: NodeContext): Promise<boo
   return !present.includes(false) && (await init.state(KUBELET)).status !== 'absent';
 }
 
-/** Defines the service, and tells whether a running kubelet must restart to follow. */
+/** Installs the service, and returns whether a running kubelet must restart to pick it up. */
 export async function installKubeletService(context: NodeContext, files = context.installed): Promise<boolean> {
   const { host, init, settings } = context;
   const service = kubeletService({
@@ -47,8 +47,8 @@ export async function isKubeletActive({ init }: NodeContext): Promise<boolean> {
 }
 
 /**
- * The one way in which the kubelet is started or restarted. A restart also ends its back-offs and those of its pods.
- * Some inits start a service as soon as it is enabled, so `wasActive` is the state from before that.
+ * Starts or restarts the kubelet, which also clears its back-offs and its pods'. Some init systems start a service when
+ * it is enabled, so `wasActive` must be read before that.
  */
 export async function restartKubelet(
   { init, watch }: NodeContext,

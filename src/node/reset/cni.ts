@@ -8,7 +8,7 @@ const STATE_DIR = '/var/lib/cni';
 /** Other container tools keep their networks in the same directory. */
 const FOREIGN_NETWORK = /podman|nerdctl|buildkit/;
 
-/** The links that a plugin makes for the node as a whole. A pod's own link goes with the pod. */
+/** The node-wide links that each plugin creates. A pod's own link is removed with the pod. */
 const LINKS_BY_PLUGIN: Record<string, string[] | undefined> = {
   flannel: ['cni0', 'flannel.1', 'flannel-v6.1', 'flannel-wg', 'flannel-wg-v6'],
   calico: ['vxlan.calico', 'vxlan-v6.calico'],
@@ -36,7 +36,7 @@ function linksOf(plugin: unknown): string[] {
   return type === 'bridge' ? [digString(plugin, 'bridge') ?? 'cni0'] : (LINKS_BY_PLUGIN[type] ?? []);
 }
 
-/** A bridge that still has a port once the pods are gone carries somebody else's traffic, such as the host's uplink. */
+/** A bridge that still has a port after the pods are gone carries other traffic, such as the host's uplink. */
 async function isOnlyForPods({ processes }: Host, link: string): Promise<boolean> {
   const { stdout } = await processes.query(['ip', '-o', 'link', 'show']);
   const lines = stdout.split('\n');
@@ -44,7 +44,7 @@ async function isOnlyForPods({ processes }: Host, link: string): Promise<boolean
   return exists && !lines.some((line) => line.includes(` master ${link} `));
 }
 
-/** Removes the pod network's links and leases. Its configuration is the operator's, and stays. */
+/** Removes the pod network's links and IP leases. Its configuration belongs to the operator, and is kept. */
 export async function removePodNetwork(host: Host, configDirectory: string): Promise<boolean> {
   const network = await podNetwork(host, configDirectory);
   let changed = false;

@@ -4,7 +4,7 @@ import type { ResetConfiguration } from '../../model/config.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
 
-/** A reset cannot count on the node's settings, so it has what it could find out in their place. */
+/** The node's settings may be unavailable during a reset, so `target` has what could be determined instead. */
 export interface ResetContext extends Context {
   init: InitSystem;
   journal: NodeJournal;

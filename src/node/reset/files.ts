@@ -23,8 +23,8 @@ async function copyTree(files: Files, from: string, to: string): Promise<void> {
 }
 
 /**
- * A member that has not left may hold the cluster's last data, and cannot start again without its keys. Its data is
- * moved out of the way of the next `init` or `join`, unless `remove-etcd-member` was skipped.
+ * A member that was not removed may have the cluster's only data, and needs its keys to start again. The data is copied
+ * too, since reset then erases it, unless `remove-etcd-member` was skipped.
  */
 export async function copyMemberFiles(host: Host, target: ResetRecord): Promise<boolean> {
   const { copyDir, leftEtcd } = target;
@@ -38,14 +38,14 @@ export async function copyMemberFiles(host: Host, target: ResetRecord): Promise<
   return true;
 }
 
-/** A directory that the operator gave a disk of its own can only be emptied. */
+/** A mount point can only be emptied. */
 async function removeEntry(files: Files, path: string): Promise<boolean> {
   const real = (await files.lstat(path))?.type === 'directory' ? await files.realPath(path) : undefined;
   const isMountPoint = real !== undefined && (await files.mountsBelow(dirname(path))).includes(real);
   return isMountPoint ? files.empty(path) : files.remove(path);
 }
 
-/** The directories stay, since any of them may be a mount point or have a label that the operator gave it. */
+/** The directories are kept, since any of them may be a mount point or have a security label. */
 export async function removeNodeFiles(
   { files }: Host,
   target: ResetRecord,
@@ -55,7 +55,7 @@ export async function removeNodeFiles(
   for (const directory of nodeDirectories(target, { withEtcdData: target.leftEtcd !== undefined })) {
     for (const path of await ownEntries(files, directory)) changes.push(await removeEntry(files, path));
   }
-  // These two are the components' own, unlike the directories that hold them.
+  // These two directories were created by the components, unlike their parents.
   for (const path of [KUBELET_PKI_DIR, ...(target.certificatesDir ? [join(target.certificatesDir, 'etcd')] : [])]) {
     const isEmpty = (await files.lstat(path))?.type === 'directory' && (await files.list(path)).length === 0;
     if (isEmpty) changes.push(await removeEntry(files, path));

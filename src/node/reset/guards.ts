@@ -5,7 +5,7 @@ import { Failure, refused } from '../../model/failure.ts';
 import { errorFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 
-/** The runtime of a host outside this container runs that host's pods, so no flag lets a reset near it. */
+/** A runtime outside this container runs another host's pods, so no flag overrides this check. */
 export async function refuseOuterRuntime(host: Host, criSocket: string): Promise<void> {
   const outer = await outerRuntimeSocket(host, criSocket);
   if (outer) throw new Failure('refused', [{ ...outer, severity: 'error', check: undefined }]);
@@ -26,11 +26,11 @@ export function checkPrivileges({ host, report }: Context, ignored: string[]): v
 const SYSTEM_DIRECTORY =
   /^\/((etc|usr|var|opt|srv|home|root|boot|mnt|run|bin|sbin|lib|lib64|dev|proc|sys)|etc\/(ssl|pki)|var\/(lib|log))?$/;
 
-/** Only a slip in `--cert-dir` names one of these. */
+/** Guards against a typo in `--cert-dir`. */
 export async function refuseSystemDirectory({ files }: Host, directory: string): Promise<void> {
   const real = await files.realPath(directory);
   if (real === undefined || !SYSTEM_DIRECTORY.test(real)) return;
-  throw refused('reset-system-directory', `${real} is a system directory, and not that of this node's certificates.`, {
-    remedies: [advice('Name the right directory, or none.')],
+  throw refused('reset-system-directory', `${real} is a system directory, not this node's certificate directory.`, {
+    remedies: [advice('Correct the certificate directory, or leave it unset.')],
   });
 }

@@ -1,4 +1,4 @@
-// What a node's components make, by name. Whatever else is in their directories is somebody else's.
+// The names of the files that a node's components create. Reset keeps everything else in their directories.
 import { join } from 'node:path';
 import type { Files } from '../../host/files.ts';
 import * as paths from '../../model/paths.ts';
@@ -7,7 +7,7 @@ import type { ResetRecord } from '../../state/journal.ts';
 
 export interface NodeDirectory {
   path: string;
-  /** Words for the prompt. */
+  /** A description for the confirmation prompt. */
   holds: string;
   isOurs(this: void, name: string): boolean;
 }
@@ -27,7 +27,7 @@ const KUBELET_STATE = [
   'memory_manager_state',
   'pod_status_manager_state',
 ];
-/** Another program that shares a `root-dir` may have directories of these names too, so there each entry is judged. */
+/** Another program that shares a `root-dir` may use these directory names too, so `own` matches each entry. */
 const KUBELET_DIRECTORIES = [
   { name: 'pods', holds: "pods' local volumes", own: /^([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$/ },
   { name: 'plugins', holds: "volume plugins' state", own: /^kubernetes\.io$/ },
@@ -38,7 +38,7 @@ const KUBELET_CERTIFICATE = /^kubelet(\.crt|\.key|-client\.key\.tmp|-(client|ser
 const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z)$/;
 const ETCD_LOG = /^([0-9a-f]{16}-[0-9a-f]{16}\.wal(\.broken)?|[01]\.tmp)$/;
 
-/** A write that was killed leaves its dot-file, which counts as the file that it was to become. */
+/** An interrupted write leaves a temporary dot-file. This returns the name that it would have had. */
 export function finalName(name: string): string {
   return name.replace(/^\.(.+)\.nodeboot$/, '$1');
 }
@@ -69,7 +69,7 @@ function kubeletDirectories(root: string): NodeDirectory[] {
   ];
 }
 
-/** Where volumes are mounted. Any other `root-dir` than the usual one may be shared with other programs. */
+/** Where volumes are mounted. A non-default `root-dir` may be shared with other programs. */
 export async function volumeDirectories(files: Files, target: ResetRecord): Promise<string[]> {
   const roots = kubeletRootDirs(target);
   const shared = roots.filter((root) => root !== paths.KUBELET_DIR).flatMap(kubeletDirectories);
@@ -108,7 +108,7 @@ export function etcdDirectories({ etcdDataDir, etcdWalDir, sparesEtcd }: ResetRe
   ];
 }
 
-/** In the order in which they are cleared, so each comes before the one that holds it. */
+/** In the order in which they are cleared: each directory comes before its parent. */
 export function nodeDirectories(target: ResetRecord, { withEtcdData }: { withEtcdData: boolean }): NodeDirectory[] {
   const kubeconfigs = paths.KUBECONFIG_NAMES.map((name) => paths.kubeconfigPath(name));
   return [

@@ -15,7 +15,7 @@ export interface ResetOutcome extends ResetRecord {
 
 const MOST_NAMES = 10;
 
-/** A line for a directory, with the names in it that no other line tells of. */
+/** One line for a directory's entries, except those that other lines already mention. */
 async function contentsOf(files: Files, directory: string, told: (string | undefined)[], note = ''): Promise<string[]> {
   const names = (await files.list(directory)).filter(
     (name) => name !== 'lost+found' && !told.includes(join(directory, name)),
@@ -24,7 +24,7 @@ async function contentsOf(files: Files, directory: string, told: (string | undef
   return names.length > 0 ? [`${directory}: ${names.slice(0, MOST_NAMES).join(', ')}${more}${note}`] : [];
 }
 
-/** What a reset has left on the host and in the cluster, a line each. */
+/** One line for each thing that a reset left on the host or in the cluster. */
 export async function listLeftovers({ files, machine }: Host, outcome: ResetOutcome): Promise<string[]> {
   const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR, networkCleaned } = outcome;
   const { kept } = await automaticBackups(files, outcome);
@@ -52,7 +52,7 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
     ...(nodeName ? [`the Node object; on a control plane, run: kubectl delete node ${nodeName}`] : []),
     ...(networkCleaned ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
     ...(kept ? [`${kept}: the newest automatic backup, with the cluster's keys and Secrets`] : []),
-    ...memberCopies.map((path) => `${path}: the files of a member that did not leave etcd, with its cluster's keys`),
+    ...memberCopies.map((path) => `${path}: the files of an etcd member that was not removed, with its cluster's keys`),
     ...contents.flat(),
     ...present.flat(),
     ...outcome.files.map(({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`),

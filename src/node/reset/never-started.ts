@@ -4,8 +4,8 @@ import type { JournalData, ResetRecord } from '../../state/journal.ts';
 import { kubeletRootDirs } from './inventory.ts';
 
 /**
- * Whether the `init` or `join` of this node, by either tool, is shown to have stopped before etcd had any use of it.
- * A missing database does not show that: its disk may not be mounted, or the manifest that told its place is gone.
+ * Whether there is proof that this node's `init` or `join`, by nodeboot or kubeadm, stopped before its etcd member was
+ * used. A missing database is no proof: its disk may be unmounted, or the manifest with its path may be gone.
  */
 export async function hasNeverStarted(
   { files }: Host,

@@ -15,7 +15,7 @@ export function removalScript(dump: string): string {
       .filter(([, , from = '', to = '']) => !chains.includes(from) && chains.includes(to))
       .map(([, rule]) => `-D ${rule}`);
     if (chains.length === 0) return [];
-    // Naming a chain empties it, which it must be before it can go.
+    // Declaring a chain flushes it, and only an empty chain can be deleted.
     return [
       `*${table}`,
       ...chains.map((chain) => `:${chain} - [0:0]`),
@@ -30,7 +30,7 @@ export function removalScript(dump: string): string {
 
 async function removeIptablesChains({ processes }: Host): Promise<boolean> {
   let changed = false;
-  // In turn, since `iptables` is one of the other two under another name.
+  // Sequential, since `iptables` is an alias of one of the other two.
   for (const program of IPTABLES) {
     const input = removalScript((await processes.query([`${program}-save`])).stdout);
     if (input) await processes.change([`${program}-restore`, '--noflush'], { input });
@@ -62,7 +62,7 @@ async function removeVirtualServers({ processes }: Host): Promise<boolean> {
   return own.length > 0;
 }
 
-/** In each of kube-proxy's modes. A program that the host lacks lists nothing. */
+/** Covers all of kube-proxy's modes. A program that is not installed is treated as listing nothing. */
 export async function removePacketRules(host: Host): Promise<boolean> {
   const changes = [
     await removeIptablesChains(host),

@@ -11,7 +11,7 @@ async function filter(
   return processes.filter((_process, index) => results[index]);
 }
 
-/** The processes in the cgroups of this kubelet's pods. Those of a cluster that runs in containers here are not. */
+/** The processes in the cgroups of this kubelet's pods, excluding those of any cluster nested in containers here. */
 export async function podProcesses(files: Files, kubeletDirs: string[]): Promise<ProcessInfo[]> {
   const uids = (await Promise.all(kubeletDirs.map((directory) => files.list(`${directory}/pods`)))).flat();
   return filter(await listProcesses(files), async ({ pid }) => {

@@ -42,8 +42,8 @@ function podsLeft(cri: CriClient, cause: string, failure: Failure | undefined, r
 }
 
 /**
- * Fails while a pod still runs, since it would go on writing to volumes that the cluster may give to another node. A
- * broken runtime is a common reason to reset, so one that has nothing running only earns a warning.
+ * Fails while a pod is still running, since it could keep writing to volumes that the cluster gives to another node. A
+ * broken runtime is a common reason to reset, so with nothing running it is only a warning.
  */
 export async function removePods(context: Context, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
   const { files, clock, processes } = context.host;
@@ -55,16 +55,16 @@ export async function removePods(context: Context, cri: CriClient, kubeletDirs: 
     intervalMs: 300,
     async until() {
       const { found, failure } = await removeSandboxes(cri);
-      // Beside a runtime that answers and has no pod, a shim is only a leak.
+      // If the runtime responds and has removed its pods, a remaining shim is just a leaked process.
       const running = [...(failure ? await shimProcesses(files) : []), ...(await podProcesses(files, kubeletDirs))];
       if (running.length > 0) {
-        // A runtime that restarts can lose track of a container, and then nothing else would end it.
+        // A restarted runtime can lose track of a container, and then nothing else would stop it.
         if (found === 0) for (const { pid } of running) await processes.signal(pid, 'SIGKILL');
-        return { reason: podsLeft(cri, "Pods still run, so none of the node's files was deleted.", failure, running) };
+        return { reason: podsLeft(cri, "Pods are still running, so none of the node's files was deleted.", failure, running) };
       }
       if (!failure) return true;
       if (found !== undefined && clock.elapsed() < deadline) return { progress: failure.message };
-      context.report(podsLeft(cri, 'No pod runs, but stopped ones may be left in the runtime.', failure, []));
+      context.report(podsLeft(cri, 'No pod is running, but stopped ones may be left in the runtime.', failure, []));
       return true;
     },
   });

@@ -10,7 +10,7 @@ import { resetQuestion } from './prompt.ts';
 import { guardEtcd } from './quorum.ts';
 import { findTarget } from './target.ts';
 
-/** Finds out what to remove, refuses what is unsafe, and asks. It takes the lock, and changes nothing. */
+/** Determines what to remove, runs the safety checks, and asks for confirmation. It locks, but changes nothing. */
 export async function prepareReset(
   session: Session,
   given: ResetConfiguration,
@@ -21,28 +21,28 @@ export async function prepareReset(
   const configuration = { ...given, ...(host.isPreview && { ignorePreflightErrors: ['all'] }) };
   const cleansUp = runs.includes('cleanup-node');
   const removesMember = runs.includes('remove-etcd-member') || options.phase === 'preflight';
-  // Another user could not even read where the node's files are.
+  // Checked first, since only root can read the node's state.
   if (runs.includes('preflight')) checkPrivileges(session, configuration.ignorePreflightErrors);
 
   const { journal, node, status } = await lockAndReadState(session);
   const init = await session.initSystem(journal.data.initSystem);
   const found = { host, progress, report, waiting, init, journal, node, configuration, options };
   const context = { ...found, target: await findTarget(found) };
-  // These two are no part of the preflight phase, since that can be skipped.
+  // These two checks are outside the preflight phase, since that can be skipped.
   await refuseOuterRuntime(host, context.target.criSocket);
   if (cleansUp || removesMember) await guardEtcd(context, { removesMember });
 
   if (status === 'resetting') session.say('Resuming an unfinished reset.');
-  // As in kubeadm, whoever names a phase is not asked again.
+  // As in kubeadm, running a single phase needs no confirmation.
   if (!configuration.force && options.phase === undefined) {
     await session.confirm(cleansUp ? await resetQuestion(context, { removesMember }) : `Run ${runs.join(', ')}?`);
   }
   return context;
 }
 
-/** Closes the journal of a node that is cleaned up, and lists what is left. */
+/** Clears the journal after `cleanup-node`, and lists the leftovers. */
 export async function finishReset({ host, journal, target, options }: ResetContext): Promise<string[]> {
-  // The files of `--fix` stay, and so does the record of where their originals are.
+  // The files that `--fix` changed are kept, and so is the record of where their originals are.
   if (journal.data.files.length > 0) await journal.record(forgetCluster);
   else {
     await journal.delete();

@@ -8,7 +8,7 @@ function section(heading: string, lines: string[]): string[] {
   return lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)] : [];
 }
 
-/** Says what a reset will remove, and what that means for the cluster. */
+/** The confirmation prompt: what the reset will remove, and the effect on the cluster. */
 export async function resetQuestion(
   { host, target, configuration }: ResetContext,
   { removesMember }: { removesMember: boolean },
@@ -21,19 +21,19 @@ export async function resetQuestion(
     })),
   );
   const directories = found.filter(({ entries }) => entries.length > 0).map(({ path, holds }) => `${path}: ${holds}`);
-  if (configuration.cleanupTmpDir) directories.push(`${KUBERNETES_TMP_DIR}: all that it holds`);
+  if (configuration.cleanupTmpDir) directories.push(`${KUBERNETES_TMP_DIR}: all its contents`);
   const oldData = found.flatMap(({ entries }) => entries).filter((path) => path.includes('/member.before-restore-'));
   const { removed, kept } = await automaticBackups(host.files, target);
   const isMoved = target.leftEtcd === false && (await hasEtcdData(host, target.etcdDataDir));
   const copied = isMoved ? "moves etcd's data, with the keys and manifests," : 'copies the keys and manifests';
   return [
-    ...section("reset removes what this node's components made in:", directories.toSorted()),
+    ...section("reset removes what this node's components created in:", directories.toSorted()),
     ...section('It removes these automatic backups and copies:', [...removed, ...oldData]),
     ...(kept ? [`It keeps the newest automatic backup, ${kept}.`] : []),
     ...(target.copyDir && (target.leftEtcd === false || !removesMember || target.sparesEtcd)
       ? [`It ${copied} to ${target.copyDir}.`]
       : []),
-    ...(target.clusterLivesOn === false ? ['This is the last control plane, so the cluster ends with it.'] : []),
+    ...(target.clusterLivesOn === false ? ['This is the last control plane, so resetting it destroys the cluster.'] : []),
     'Remove all pods, and reset this node?',
   ].join('\n');
 }

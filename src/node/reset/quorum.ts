@@ -24,7 +24,7 @@ import { hasNeverStarted } from './never-started.ts';
 /** Long enough for an election, or for another member to finish leaving. */
 const PATIENCE_MS = 15_000;
 const PEER_PORT = 2380;
-/** Followed by the time. No reset removes such a copy, since it may be a cluster's last data. */
+/** The prefix of a member's saved files. Reset never removes them, since they may be a cluster's only data. */
 export const MEMBER_COPY = 'etcd-member-';
 
 export async function isEtcdRunning({ files }: Host): Promise<boolean> {
@@ -53,7 +53,7 @@ async function leavingOf(
   };
 }
 
-/** Whether resetting takes nothing from etcd that it still has. Never so for a member that runs. */
+/** Whether a reset cannot make etcd's state any worse. Never true while the member is running. */
 async function isHarmless(context: ResetContext): Promise<boolean> {
   const { host, target, journal } = context;
   if (await isEtcdRunning(host)) return false;
@@ -64,7 +64,7 @@ async function isHarmless(context: ResetContext): Promise<boolean> {
   return (await arePeersStopped(context, leaving)) && !(await isEtcdRunning(host));
 }
 
-/** Undefined where etcd cannot be left, and the reset may go on all the same. */
+/** Returns undefined if `ask` fails but the reset may continue anyway. Throws if it may not. */
 async function unlessRefused(
   context: ResetContext,
   kind: FailureKind,
@@ -75,13 +75,13 @@ async function unlessRefused(
   const { message, findings } = answer.failure;
   const { evidence = [], remedies = [] } = findings[0] ?? {};
   if (context.options.allowQuorumLoss || (await isHarmless(context))) {
-    const remove = command('If the cluster lives on, run there:', 'nodeboot', 'etcd', 'remove', 'NAME');
-    const cause = `This node cannot leave etcd, which may go on listing it. ${message}`;
+    const remove = command('If the cluster still exists, run on one of its control planes:', 'nodeboot', 'etcd', 'remove', 'NAME');
+    const cause = `This node's etcd member cannot be removed, and may remain in the member list. ${message}`;
     context.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
     return undefined;
   }
   const override = advice(
-    "If the cluster is gone for good, or is to go, add --allow-quorum-loss. That keeps a copy of this member's data and keys.",
+    "If the cluster no longer exists, or you mean to destroy it, add --allow-quorum-loss. That keeps a copy of this member's data and keys.",
   );
   const { etcdDataDir } = context.target;
   const missing = (await hasEtcdData(context.host, etcdDataDir))
@@ -101,7 +101,7 @@ export function noteDeparture(target: ResetRecord, departure: RemovalResult | un
   if (departure) delete target.copyDir;
 }
 
-/** Refuses a reset that etcd might not outlive. Otherwise it notes in the target what is to become of the member. */
+/** Refuses a reset that could cost etcd its quorum. Otherwise records in `target` what will happen to the member. */
 export async function guardEtcd(context: ResetContext, { removesMember }: { removesMember: boolean }): Promise<void> {
   const { host, target, journal } = context;
   if (!target.etcdDataDir || target.leftEtcd) return;
@@ -119,7 +119,7 @@ export async function guardEtcd(context: ResetContext, { removesMember }: { remo
   target.clusterLivesOn = livesOnAfter(departure);
 }
 
-/** Without `--allow-quorum-loss`, a member that cannot leave fails the reset and goes on running. */
+/** Without `--allow-quorum-loss`, a member that cannot be removed fails the reset and keeps running. */
 export function leaveOrStay(context: ResetContext): Promise<RemovalResult | undefined> {
   return unlessRefused(context, 'failed', async () => removeLocalMember(context, await leavingOf(context)));
 }

@@ -1,4 +1,4 @@
-// Finds out where this node keeps its files, before a reset removes those that tell.
+// Determines where this node's files are, before the reset removes the files that record this.
 import { defaultNodeRegistration, detectCriSocket } from '../../config/defaults.ts';
 import { kubeletArgument } from '../../diagnosis/checks/kubelet-settings.ts';
 import { localMemberOf } from '../../etcd/local.ts';
@@ -30,20 +30,20 @@ import { hasEtcdData, isEtcdRunning } from './quorum.ts';
 type BeforeReset = Omit<ResetContext, 'target'>;
 type EtcdTarget = Pick<ResetRecord, 'etcdDataDir' | 'etcdWalDir' | 'sparesEtcd'>;
 
-/** The subjects by which a directory shows itself to be Kubernetes', where no node points at it. */
+/** The common names that identify a Kubernetes certificate directory when no node refers to it. */
 const SUBJECTS = { 'ca.crt': 'kubernetes', 'front-proxy-ca.crt': 'front-proxy-ca', 'apiserver.crt': 'kube-apiserver' };
 
 function recordedSettings({ data }: NodeJournal): NodeSettings | undefined {
   return data.settings ?? data.change?.to;
 }
 
-/** Undefined where the cluster does not tell. Each caller then keeps more, and never less. */
+/** Undefined if the cluster cannot be read. Every caller then errs on the side of keeping files. */
 async function askCluster<Value>(
   context: BeforeReset,
   ask: (api: KubeClient) => Promise<Value>,
 ): Promise<Value | undefined> {
   const { node, options } = context;
-  // Without its etcd, this node's own API server cannot answer, and the cluster's endpoint may.
+  // This node's API server fails if its etcd is down, so use the cluster's endpoint.
   const remote = node && { ...node, localAPIEndpoint: undefined };
   return (
     remote && (await attemptRead(async () => ask(await ownClient(context, remote, options.kubeconfig, RETRY_MS)))).value
@@ -56,7 +56,7 @@ async function holdsKubernetesCertificates({ files }: Host, directory: string): 
   return false;
 }
 
-/** The first directory that the manifests or the journal name, and that does not hold somebody else's CA. */
+/** The first directory that the manifests or the journal name, skipping any that has a different CA. */
 async function namedCertificates({ host, journal, node, report }: BeforeReset): Promise<string | undefined> {
   const recorded = recordedSettings(journal)?.cluster.certificatesDir;
   for (const directory of new Set([
@@ -72,7 +72,7 @@ async function namedCertificates({ host, journal, node, report }: BeforeReset): 
   return undefined;
 }
 
-/** The node's own word counts for more than a flag's, which may be a slip. */
+/** The directory that the node uses takes precedence over `--cert-dir`, which may be a typo. */
 async function findCertificates(context: BeforeReset): Promise<string | undefined> {
   const { host, journal, node, configuration } = context;
   const earlier = journal.data.reset;
@@ -95,7 +95,7 @@ async function findCertificates(context: BeforeReset): Promise<string | undefine
   return known;
 }
 
-/** A kubelet that was moved has left its files in both places, so every directory that is named counts. */
+/** A kubelet whose directories were changed has files in both places, so every configured directory is included. */
 async function findKubelet(
   { host, init, journal, node }: BeforeReset,
   criSocket: string,
@@ -118,7 +118,7 @@ async function findKubelet(
   };
 }
 
-/** A missing manifest may have been moved away, so it does not show that etcd is external, nor that it is not. */
+/** A missing manifest may have been moved away, so it does not prove whether etcd is local or external. */
 async function findEtcd(context: BeforeReset, certificatesDir: string | undefined): Promise<EtcdTarget> {
   const { host, journal, node } = context;
   const settings = recordedSettings(journal);
@@ -132,19 +132,19 @@ async function findEtcd(context: BeforeReset, certificatesDir: string | undefine
     const etcd = ((await askCluster(context, readStoredSettings)) ?? settings)?.cluster.etcd;
     if (etcd?.external) return { sparesEtcd: true };
     if (!etcd) {
-      // Even a manifest that cannot be parsed shows whose etcd it is.
+      // Even an unparsable manifest shows that the etcd belongs to this node.
       const hasManifest = await host.files.exists(manifestPath('etcd'));
       const mayBeMember = hasManifest || hasMemberKeys || hasEtcd;
       return { etcdDataDir: mayBeMember ? DEFAULT_ETCD_DATA_DIR : undefined, sparesEtcd: !hasManifest };
     }
     const { run, change, etcdMember } = journal.data;
-    // What is in the directory before a run has made a node was there before that run.
+    // Until a run has set up a node, any data in the directory predates that run and must be kept.
     return { etcdDataDir: (node ?? run?.finishedAt ?? change ?? etcdMember) && etcd.local?.dataDir };
   }
   // A control plane that has lost its manifests and kubeconfigs looks like a worker.
   if (node && !settings && hasEtcd && (hasMemberKeys || !(await host.files.exists(kubeconfigPath('kubelet')))))
     return { etcdDataDir: DEFAULT_ETCD_DATA_DIR, sparesEtcd: true };
-  // The `certs` phase makes etcd's certificates beside the cluster's CA, on a host that is no node yet.
+  // On a host that is not a node yet, the `certs` phase creates etcd's certificates next to the cluster's CA.
   const hasCaKey = !node && certificatesDir !== undefined && (await host.files.exists(`${certificatesDir}/ca.key`));
   return { sparesEtcd: !hasCaKey || hasEtcd };
 }
@@ -155,7 +155,7 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
   return nodes.some(({ metadata }) => metadata?.name !== name);
 }
 
-/** Where this node has a member of its own, etcd tells. */
+/** Undefined if this node has its own etcd member: `guardEtcd` then finds out from the member list. */
 async function findWhetherClusterLivesOn(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
   const { host, node } = context;
   const isSurelyWorker =

@@ -39,7 +39,7 @@ export async function unmountBelow(context: Context, directories: string[], unmo
         `${point} cannot be unmounted, so none of the node's files was deleted.`,
         {
           evidence: [{ source: 'umount', lines: complaints }],
-          remedies: [advice('End what uses it, or set unmountFlags to [MNT_DETACH] in a ResetConfiguration.')],
+          remedies: [advice('Stop the processes that use it, or set unmountFlags to [MNT_DETACH] in a ResetConfiguration.')],
         },
       );
       return { reason };

@@ -7,7 +7,7 @@ import { differences, type Difference } from '../../model/json.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 
-/** Without these being given, the host decides them, and the host may have changed since. */
+/** These default to values detected on the host, which may have changed since the node was set up. */
 const FROM_THE_HOST = [
   'kubernetesVersion',
   'localAPIEndpoint.advertiseAddress',
@@ -15,7 +15,7 @@ const FROM_THE_HOST = [
   'nodeRegistration.criSocket',
 ];
 
-/** What a node is, by the names that users know. How a run goes about it (timeouts, pulls, tokens) is left out. */
+/** The settings that define a node, under the field names that users know. Timeouts, pulls and tokens are left out. */
 function essence(settings: NodeSettings, part: 'node' | 'all'): object {
   const { name, criSocket, taints, kubeletExtraArgs } = settings.node;
   const own = {
@@ -53,14 +53,14 @@ export interface Comparison {
   origins: Origin[];
   /** `join` asks only for the node's own part. */
   part: 'node' | 'all';
-  /** What made the node, where a journal tells. */
+  /** The settings that the node was set up with, if the journal has them. */
   original?: NodeSettings;
   current: NodeSettings;
 }
 
 /**
- * A field passes if it is as the node was made, or as the node is now: so the old command still passes after an
- * upgrade, and so does the new file after a reconfigure. Without an original, only what the user gave is judged.
+ * A field may match either the original or the current settings, so the old command still passes after an upgrade, and
+ * so does the new file after a reconfigure. Without an original, only the fields that the user gave are compared.
  */
 export function conflicts({ requested, origins, part, original, current }: Comparison): Difference[] {
   const sinceThen = original && settingsDifferences(original, requested, part).map(({ field }) => field);
@@ -73,7 +73,7 @@ export function conflicts({ requested, origins, part, original, current }: Compa
         sinceThen.some((other) => overlaps(field, other)) &&
         (!FROM_THE_HOST.includes(field) || isGiven(difference, origins))
       );
-    // A node's own files do not tell these.
+    // These cannot be read back from a node's files.
     return (
       isGiven(difference, origins) &&
       !/^(KubeProxyConfiguration|patches|nodeRegistration\.(taints|kubeletExtraArgs))/.test(field)
@@ -84,21 +84,21 @@ export function conflicts({ requested, origins, part, original, current }: Compa
 export function refuseConflicts(comparison: Comparison): void {
   const found = conflicts(comparison);
   if (found.length === 0) return;
-  throw refused('configuration-differs', 'This node is finished, and the configuration differs from the one it has.', {
+  throw refused('configuration-differs', 'This node is already set up, with a different configuration.', {
     evidence: differenceEvidence(found),
     remedies: [
       command('To change the node:', 'nodeboot', 'reconfigure', '--config', 'FILE'),
-      command('To start afresh, losing what it holds:', 'nodeboot', 'reset'),
+      command('To start over, deleting this node's data:', 'nodeboot', 'reset'),
     ],
   });
 }
 
 const FIXED_ONCE_RUNNING: [field: RegExp, why: string][] = [
   [/^networking\.serviceSubnet$/, 'Services have addresses from the old range'],
-  [/^certificatesDir$/, "the cluster's CA is in the old directory, and a new one would be made"],
-  [/^etcd\.(local|external|local\.dataDir)$/, "the cluster's data is in the old place"],
+  [/^certificatesDir$/, "the cluster's CA is in the old directory, and a new one would be generated"],
+  [/^etcd\.(local|external|local\.dataDir)$/, "the cluster's data is in the old location"],
   [/^nodeRegistration\.name$/, 'the node is registered under the old name'],
-  [/^(encryptionAlgorithm|caCertificateValidityPeriod)$/, 'the CAs are made and in use, and are never replaced'],
+  [/^(encryptionAlgorithm|caCertificateValidityPeriod)$/, 'the CAs are already in use, and are never replaced'],
 ];
 
 export function whyTooLate({ field, before, after }: Difference): string | undefined {
@@ -108,18 +108,18 @@ export function whyTooLate({ field, before, after }: Difference): string | undef
   return FIXED_ONCE_RUNNING.find(([fixed]) => fixed.test(field))?.[1];
 }
 
-/** For an unfinished run that got as far as a working cluster. Every other correction is simply applied. */
+/** Refuses changes that an unfinished run cannot apply once its cluster is running. */
 export function refuseLateChanges(found: Difference[], podRangeIsAssigned: boolean): void {
   const late = found.flatMap((difference) => {
     const isPodRange =
       podRangeIsAssigned && difference.field === 'networking.podSubnet' && difference.before !== undefined;
-    const why = isPodRange ? "the Node's share of the old range cannot be taken back" : whyTooLate(difference);
+    const why = isPodRange ? "the Node's podCIDR is already assigned from the old range" : whyTooLate(difference);
     return why ? [{ difference, why }] : [];
   });
   if (late.length === 0) return;
   const cause = late.map(({ difference, why }) => `${difference.field} can no longer change: ${why}.`).join(' ');
   throw refused('change-too-late', cause, {
     evidence: differenceEvidence(late.map(({ difference }) => difference)),
-    remedies: [advice('Put the old value back to finish this run.'), command('Or start afresh:', 'nodeboot', 'reset')],
+    remedies: [advice('Restore the old value to complete this run.'), command('Or start over:', 'nodeboot', 'reset')],
   });
 }

@@ -15,7 +15,7 @@ import { refuseOtherCa, type KnownCluster } from './membership.ts';
 
 export interface FoundCluster extends KnownCluster {
   settings: NodeSettings;
-  /** A client with the join's own credential. A node that is made already looks for the cluster only when asked. */
+  /** A client with the join's bootstrap credential. On a node that is already set up, discovery runs on first use. */
   bootstrap(this: void, observer: Observer): Promise<KubeClient>;
 }
 
@@ -23,11 +23,11 @@ export function hasDiscovery({ discovery }: JoinConfiguration): boolean {
   return discovery.bootstrapToken !== undefined || discovery.file !== undefined;
 }
 
-/** The cluster that this host's files or journal tell of. */
+/** The cluster that this host belongs to, according to its files and journal. */
 export async function ownCluster({ host }: Context, { journal, node }: NodeState): Promise<KnownCluster | undefined> {
   const certificatesDir = journal.data.settings?.cluster.certificatesDir ?? node?.certificatesDir;
   if (certificatesDir === undefined) return undefined;
-  // A damaged kubelet.conf is among what a join makes again, and the CA's file and the journal tell the same.
+  // A damaged kubelet.conf is tolerated: join recreates it, and ca.crt and the journal have the same values.
   const { value: kubelet } = await attemptRead(() => readKubeconfig(host.files, kubeconfigPath('kubelet')));
   const ca = (await caOnDisk(host, certificatesDir)) ?? kubelet?.ca;
   const server = kubelet?.server ?? journal.data.run?.server;
@@ -42,7 +42,7 @@ async function connect(context: Context, join: JoinConfiguration, own?: KnownClu
   return new KubeClient(context, access, { timeoutMs: milliseconds(join.timeouts.kubernetesAPICall) });
 }
 
-/** Finds the cluster, proves its identity, and reads the configuration that its nodes share. */
+/** Runs discovery, which verifies the cluster's identity, and reads the cluster's stored configuration. */
 export async function findCluster(
   context: Context,
   join: JoinConfiguration,

@@ -39,7 +39,7 @@ export interface InitInput {
 }
 
 const KEYS_OF_A_CLUSTER = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
-/** What a phase takes from the command line without the node being any different for it. */
+/** Fields that affect only this run, and not how the node is configured. */
 const INCIDENTAL =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
 
@@ -47,7 +47,7 @@ function isGiven({ origins }: LoadedInit): boolean {
   return origins.some(({ field }) => !INCIDENTAL.test(field));
 }
 
-/** An addon that is skipped is stored as disabled, as kubeadm does, so that no upgrade brings it in. */
+/** As in kubeadm, a skipped addon is stored as disabled, so that no upgrade installs it. */
 export function requestedSettings(loaded: LoadedInit): ControlPlaneSettings {
   const { init, cluster, kubelet, proxy, proxyEnvironment, origins } = loaded;
   const disabledIf = (path: string): { disabled?: true } =>
@@ -69,7 +69,7 @@ export function requestedSettings(loaded: LoadedInit): ControlPlaneSettings {
   };
 }
 
-/** Those that the user did not give are generated once, and are the same in each attempt. */
+/** Secrets that the user did not give are generated once, and reused when the run is resumed. */
 function secretsOf(
   { init }: LoadedInit,
   kept: JournalData['secrets'],
@@ -87,7 +87,7 @@ function secretsOf(
   };
 }
 
-/** A phase that is given no settings works from the node's own, not from defaults that would undo them. */
+/** A phase that is given no settings uses the node's current ones, since defaults would undo them. */
 async function settingsForPhase(
   session: Session,
   loaded: LoadedInit,
@@ -96,7 +96,7 @@ async function settingsForPhase(
 ): Promise<NodeSettings> {
   const requested = requestedSettings(loaded);
   const { node, journal } = state;
-  // An attempt that has not finished takes a corrected configuration, and the proxy of this shell with it.
+  // An unfinished run accepts a corrected configuration, including this shell's proxy variables.
   if (node?.role !== 'control-plane' || (state.status === 'unfinished' && isGiven(loaded))) return requested;
   if (isGiven(loaded)) {
     const hasProxy = Object.keys(loaded.proxyEnvironment).some((name) => /^https?_/i.test(name));
@@ -106,7 +106,7 @@ async function settingsForPhase(
   }
   const { source, settings } = await currentSettings(session, node, journal, kubeconfig);
   if (source !== 'files') return { ...settings, timeouts: requested.timeouts };
-  // Before its kubelet has a certificate, the node is still being made, one phase at a time, from these same defaults.
+  // Until the kubelet has a certificate, the node is still being set up phase by phase from these same defaults.
   if (needsNoSettings || !(await session.host.files.exists(KUBELET_CLIENT_PEM))) return requested;
   throw settingsUnknown('init');
 }
@@ -155,7 +155,7 @@ export async function prepareInit(
     createsCluster: !isRepair,
     startsApiServer: true,
   });
-  // They are generated while preflight runs, and are only in memory until it has passed.
+  // Keys are generated during preflight, and stay in memory until it has passed.
   if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CLUSTER);
 
   const run = { command: 'init', skipPhases, tokenIds } as const;

@@ -31,7 +31,7 @@ export interface JoinInput {
   join: JoinConfiguration;
   cluster: Omit<FoundCluster, 'settings'>;
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
-  /** How this node's encryption would differ from its peers'. Nothing on a worker, or on a node that is set up. */
+  /** How this node's encryption at rest would differ from its peers'. Empty on a worker, or if already set up. */
   peerFindings(this: void, observer: Observer): Promise<Finding[]>;
 }
 
@@ -39,11 +39,11 @@ export interface JoinInput {
 export interface JoinContext extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'> {
   join: JoinConfiguration;
   preflight: PreflightChoices;
-  /** The first phase to ask looks for the cluster, so that each can also run alone. */
+  /** Discovery runs on the first call, so that each phase can also run alone. */
   discover(this: void, observer: Observer): Promise<NodeContext<JoinInput>>;
 }
 
-/** A joining control plane needs these two for etcd, since it asks the cluster and its members first. */
+/** A joining control plane needs these two keys first, to query the cluster and its etcd members. */
 const TO_JOIN_ETCD = ['admin', 'etcd-healthcheck-client'];
 const KEYS_OF_A_CONTROL_PLANE = inStartOrder(
   [...LEAVES, ...KUBECONFIGS.filter(({ name }) => name !== 'super-admin')].map(({ name, neededBy }) => ({
@@ -52,7 +52,7 @@ const KEYS_OF_A_CONTROL_PLANE = inStartOrder(
   })),
 );
 
-/** The cluster's part holds defaults until the cluster is found. */
+/** The cluster-wide settings are defaults until discovery replaces them. */
 function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): NodeSettings {
   const { nodeRegistration, controlPlane, patches, timeouts } = join;
   const own = {
@@ -60,7 +60,7 @@ function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): No
     localAPIEndpoint: controlPlane?.localAPIEndpoint,
     patchesDirectory: patches?.directory,
     proxyEnvironment: proxyVariables(host.machine.environment),
-    // Which of the cluster's fields came from flags, only its first node knows.
+    // Only the first node knows which cluster fields came from flags, so assume that any may have.
     fieldsFromFlags: [...fieldsFromFlags(origins), ...CLUSTER_FLAG_FIELDS],
   };
   return { cluster: completeCluster({}, NEWEST_TESTED), kubelet: {}, proxy: {}, ...own, timeouts };
@@ -68,7 +68,7 @@ function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): No
 
 type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'>;
 
-/** A node that is set up knows its cluster, and so needs no valid token. */
+/** A node that is already set up knows its cluster, and so needs no valid token. */
 async function clusterOf(
   context: Context,
   join: JoinConfiguration,

@@ -6,7 +6,7 @@ import { currentSettings } from '../../state/current-settings.ts';
 import type { SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 
-/** Flags do not count: the few that there are leave all the rest to defaults. */
+/** Flags do not count, since they cover only a few fields and leave the rest at their defaults. */
 export function hasClusterFile(origins: Origin[]): boolean {
   return origins.some(({ kind, where }) => kind === 'ClusterConfiguration' && !where.startsWith('--'));
 }
@@ -18,12 +18,12 @@ export function settingsUnknown(command: SetupCommand): Failure {
       : "add the cluster's join command: its address and a token, or --discovery-file";
   return refused(
     'settings-unknown',
-    "This node's cluster does not give its stored configuration, and defaults in its place could undo the node's settings.",
-    { remedies: [advice(`Run this again once the API server answers, or ${other}.`)] },
+    "The cluster's stored configuration cannot be read, and using defaults instead could undo the node's settings.",
+    { remedies: [advice(`Run this again once the API server is reachable, or ${other}.`)] },
   );
 }
 
-/** The node's settings, from its cluster or its journal. Where neither tells, only `given` can stand in. */
+/** The node's settings, from its cluster or its journal. If neither has them, `given` is required. */
 export async function knownSettings(
   context: Context,
   { node, journal }: NodeState,

@@ -5,8 +5,8 @@ import { advice, command } from '../../model/remedy.ts';
 import type { NodeJournal } from '../../state/journal.ts';
 
 /**
- * Says so if an unfinished join has made this node a member of etcd. The manifest tells, without asking a cluster that
- * may be out of reach: it is written once the member is added, and removed with a learner that is taken back.
+ * Warns if an unfinished join has added this node to etcd. The cluster may be unreachable, so this checks the manifest,
+ * which is written after the member is added and deleted if the learner is removed again.
  */
 export async function noteLeftMember({ host, report }: Context, { data }: NodeJournal): Promise<void> {
   if (data.run?.command !== 'join' || data.run.finishedAt || data.reset) return;
@@ -16,7 +16,7 @@ export async function noteLeftMember({ host, report }: Context, { data }: NodeJo
   const cause = `This node's join is unfinished, but its etcd member, ${member.name}, ${vote}. Switching this host off or discarding it can cost the cluster its quorum.`;
   const remedies = [
     advice('Run the same join again to finish it.'),
-    command('To give this host up, first take it out of etcd, while it still runs:', 'nodeboot', 'reset'),
+    command('To discard this host, first remove its etcd member while it is still running:', 'nodeboot', 'reset'),
   ];
   report(warningFinding('join-left-etcd-member', cause, { remedies }));
 }

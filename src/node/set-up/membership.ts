@@ -20,13 +20,13 @@ export interface KnownCluster {
 function otherCluster(what: string, own: string[], given: string[]): Failure {
   return refused(
     'node-in-other-cluster',
-    `This node belongs to another cluster than the join command's: the ${what} differs.`,
+    `This node belongs to a different cluster than the one in the join command: the ${what} differs.`,
     {
       evidence: [
         { source: 'this node', lines: own },
         { source: 'the join command', lines: given },
       ],
-      remedies: [command('To move it, losing what it holds, first run:', 'nodeboot', 'reset')],
+      remedies: [command('To move it to the other cluster, deleting its data, first run:', 'nodeboot', 'reset')],
     },
   );
 }
@@ -39,7 +39,7 @@ export function refuseOtherCa(ownCa: string, ca: string): void {
   refuseOtherPins(pinsOf(ownCa), pinsOf(ca));
 }
 
-/** Judges by what the command itself says, so that a finished node needs neither the network nor a live token. */
+/** Uses only the command's own arguments, so that a node that is already set up needs no network or valid token. */
 export async function refuseOtherCluster(
   host: Host,
   { discovery }: JoinConfiguration,
@@ -48,7 +48,7 @@ export async function refuseOtherCluster(
 ): Promise<void> {
   const { bootstrapToken, file } = discovery;
   if (file) {
-    // A finished node needs no such file any more. Any other goes on to discovery, which reads it and compares again.
+    // A node that is already set up no longer needs the file. On any other, discovery reads it and compares again.
     const { value: given } = await attemptRead(() => readKubeconfig(host.files, file.kubeConfigPath));
     if (given?.ca) refuseOtherCa(own.ca, given.ca);
   } else if (bootstrapToken?.caCertHashes.length) {
@@ -58,7 +58,7 @@ export async function refuseOtherCluster(
   }
 }
 
-/** A Ready Node of this name is this host's own if the host holds its certificate, or its address. */
+/** Refuses if a Ready Node has this name, unless this host has that Node's certificate or address. */
 export async function refuseTakenName(
   host: Host,
   api: KubeClient,
@@ -75,7 +75,7 @@ export async function refuseTakenName(
     remedies: [
       advice('Give this host another name with --node-name.'),
       command(
-        'Or, if the other host is gone for good, on a control plane:',
+        'Or, if the other host no longer exists, on a control plane:',
         'kubectl',
         'delete',
         'node',

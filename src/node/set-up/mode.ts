@@ -21,14 +21,14 @@ export interface SetupRequest extends SetupOptions {
 }
 
 export type SetupMode =
-  /** `phase` is one phase, asked for by name, of a set-up that is still to be completed. */
+  /** `phase` is one phase, run by name, on a node that is not fully set up yet. */
   | { kind: 'start' | 'resume' | 'phase' }
-  /** One phase, asked for by name, on a node that is already set up. */
+  /** One phase, run by name, on a node that is already set up. */
   | { kind: 'overwrite' }
   /** The node is already set up: only what is missing is created again, from these settings. */
   | { kind: 'repair'; settings: NodeSettings; adopted?: RunRecord };
 
-const RESET = command('To start afresh, losing what it holds:', 'nodeboot', 'reset');
+const RESET = command('To start over, deleting this node's data:', 'nodeboot', 'reset');
 
 function hasPassed({ phases }: RunRecord, name: string): boolean {
   return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
@@ -41,7 +41,7 @@ function refuseOtherRole(request: SetupRequest, isNodeControlPlane: boolean, mad
   const present = `${roleOf(isNodeControlPlane)}${madeBy ? ` by \`${madeBy}\`` : ''}`;
   throw refused(
     'node-has-other-role',
-    `This host was made ${present}, and cannot become ${wanted} by \`${request.command}\`.`,
+    `This host was set up as ${present}, and cannot become ${wanted} by \`${request.command}\`.`,
     { remedies: [RESET] },
   );
 }
@@ -97,11 +97,11 @@ async function adopt(
   }
   refuseOtherRole(request, node.role === 'control-plane');
   if (foreign.kind === 'working') return repair(session, request, state);
-  // Going on writes every file of what was a working node. A join reads the cluster's settings itself, or fails.
+  // Resuming rewrites every file of a node that once worked, so defaults will not do. Join reads the cluster's.
   if (foreign.kind === 'unknown' && request.command === 'init' && !hasClusterFile(request.origins)) {
     throw settingsUnknown('init');
   }
-  session.say(`Going on from ${foreign.description}.`);
+  session.say(`Continuing the set-up of ${foreign.description}.`);
   return { kind: 'resume' };
 }
 
@@ -119,7 +119,7 @@ export async function chooseSetupMode(session: Session, request: SetupRequest, s
   const isSameRole =
     run.command === request.command && isControlPlane(run.requested) === isControlPlane(request.settings);
   if (status === 'unfinished' && !node && !isSameRole && !journal.data.etcdMember) {
-    // It got no further than certificates, which bind the host to nothing.
+    // The earlier run wrote only certificates, which do not commit the host to a role.
     journal.note(forgetCluster);
     return { kind: 'start' };
   }

@@ -3,21 +3,21 @@ import type { Host } from '../../host/host.ts';
 import type { KeyMaker } from '../../pki/key-maker.ts';
 import type { NodeState } from '../../state/node-state.ts';
 
-/** The flags of `init` and `join` that are no part of the configuration. */
+/** The flags of `init` and `join` that are not part of the configuration. */
 export interface SetupOptions {
-  /** The path of a phase that is asked for by name. */
+  /** The path of the phase to run alone. */
   phase?: string;
   fix?: boolean;
   adopt?: boolean;
   /** A name, or the path of an adapter's file. */
   initSystem?: string;
-  /** In place of fresh keys, for tests that run the phases many times over. */
+  /** Lets tests that run the phases many times reuse keys. */
   keys?: KeyMaker;
 }
 
 export interface PreflightChoices {
   fix: boolean;
-  /** The ports, manifests and data on the host are this node's own. */
+  /** The ports, manifests and data on the host belong to this node, so they are not conflicts. */
   resuming: boolean;
   finished: boolean;
 }
@@ -26,7 +26,7 @@ export function preflightChoices(
   { status, node, journal }: NodeState,
   { fix = false, adopt = false }: SetupOptions,
 ): PreflightChoices {
-  // Phases that were run by name leave a journal too, without anybody having looked for another cluster's files.
+  // Phases run by name also write a journal, but preflight has then not checked for another cluster's files.
   const wasChecked = journal.data.run?.phases['preflight'] !== undefined;
   return {
     fix,
@@ -35,7 +35,7 @@ export function preflightChoices(
   };
 }
 
-/** An adapter's file must be found again from any directory. */
+/** An adapter's path is made absolute, so that later commands find it from any directory. */
 export function initSystemToRecord(
   { machine }: Host,
   { journal }: NodeState,

@@ -1,4 +1,4 @@
-// How a joining control plane looks at its cluster before it has written a file. The credentials stay in memory.
+// Clients for a joining control plane that has not written any file yet. Their credentials stay in memory.
 import { etcdEndpoints } from '../../etcd/access.ts';
 import { EtcdClient } from '../../etcd/client.ts';
 import type { Context } from '../../host/context.ts';
@@ -30,7 +30,7 @@ async function readShared({ host, uploaded }: JoiningNode, path: string | undefi
   return uploaded.find((file) => file.path === path)?.content.toString() ?? host.files.read(path);
 }
 
-/** Undefined where the CA is an external one. */
+/** Undefined if the CA is external. */
 async function credentialFrom(
   joining: JoiningNode,
   authority: AuthorityName,

@@ -35,7 +35,7 @@ function nodesOf(pods: Pod[]): string {
   return pods.map(({ spec }) => spec?.nodeName).join(', ');
 }
 
-/** Mirror pods show what the kubelets really run, hand edits included. Those of a new cluster take a moment to come. */
+/** Mirror pods show what the kubelets really run, manual edits included. In a new cluster they appear after a delay. */
 async function peerApiServers(joining: JoiningNode, api: KubeClient): Promise<Pod[]> {
   const { node, timeouts } = joining.settings;
   let peers: Pod[] = [];
@@ -65,7 +65,7 @@ function checkFlags(own: Pod, peers: Pod[]): Finding[] {
     errorFinding('encryption-differs', cause, {
       remedies: [
         command(
-          'On that control plane, turn its hand edits into configuration:',
+          'On that control plane, turn its manual edits into configuration:',
           'nodeboot',
           'config',
           'export',
@@ -113,7 +113,7 @@ async function compareWithPeers(joining: JoiningNode): Promise<Finding[]> {
   const findings = checkFlags(own, peers);
   const flag = flagOf(own, CONFIG_FLAG);
   const file = flag && mountedPath(own, flag, componentContainer(own))?.hostPath;
-  // The check of the pod's inputs names a file that is not there.
+  // A missing file is reported by the preflight check of the pod's inputs.
   if (!file || (await joining.host.files.stat(file))?.type !== 'file') return findings;
   const config = parseEncryptionConfig(await joining.host.files.read(file));
   if (config)
@@ -121,15 +121,15 @@ async function compareWithPeers(joining: JoiningNode): Promise<Finding[]> {
   const remedies = [advice('Copy the file from a control plane.')];
   return [
     ...findings,
-    errorFinding('encryption-differs', `${file} is no EncryptionConfiguration.`, { remedies, check }),
+    errorFinding('encryption-differs', `${file} is not an EncryptionConfiguration.`, { remedies, check }),
   ];
 }
 
-/** Judges the API server that a joining control plane would start. It only reads, and is an error if it cannot tell. */
+/** Compares a joining control plane's encryption with its peers'. Read-only. Failing to compare is an error. */
 export async function checkPeerEncryption(joining: JoiningNode): Promise<Finding[]> {
   const read = await attemptRead(() => compareWithPeers(joining));
   if (read.status !== 'unreadable') return read.value ?? [];
-  const cause = `Whether this node would encrypt as the other control planes do cannot be told. ${read.failure.message}`;
+  const cause = `This node's encryption settings cannot be compared with the other control planes'. ${read.failure.message}`;
   const fix = `Try again, or compare their --${CONFIG_FLAG} yourself and add --ignore-preflight-errors=${check}.`;
   const evidence = read.failure.findings.flatMap((finding) => finding.evidence);
   return [errorFinding('encryption-unknown', cause, { evidence, remedies: [advice(fix)], check })];

@@ -55,7 +55,7 @@ export function isDone(result: Pick<PhaseResult, 'status'> | undefined): boolean
   return result !== undefined && ['changed', 'unchanged', 'skipped'].includes(result.status);
 }
 
-/** Runs `init` or `join`, and keeps the journal. */
+/** Runs `init` or `join`, and records its progress in the journal. */
 export async function runRecorded<C extends Context>(
   session: Session,
   workflow: Workflow<C>,
@@ -65,7 +65,7 @@ export async function runRecorded<C extends Context>(
   const { context, selection, request, state } = setup;
   const { journal } = state;
   const intent = once(setup.intent);
-  // Before each phase, so that it is on record before the first file that makes this host a node.
+  // Called before each phase, so that the CA is recorded before the first file that makes this host a node.
   const recordCa = async (): Promise<void> => {
     if (journal.data.caFingerprint) return;
     const { settings } = await intent(context);
@@ -87,7 +87,7 @@ export async function runRecorded<C extends Context>(
       await recordCa();
       return run(own);
     },
-    // Progress is only for people to read, since a rerun looks at the host. So no phase waits for it, or fails by it.
+    // Progress is informational, since a rerun inspects the host. So this write neither delays nor fails a phase.
     onEnded: () => void journal.record((data) => noteResults(session, data)).catch(() => {}),
     onFailure: (error) =>
       journal.record((data) => data.run && (data.run.failure = failureRecord(session, error))).catch(() => {}),

@@ -11,11 +11,11 @@ import type { Session } from '../../state/session.ts';
 import { initSystemToRecord } from './options.ts';
 import type { Setup } from './setup.ts';
 
-/** Making either anew would give another cluster under the old one's name. */
+/** Refuses if the CA or etcd's data is missing, since recreating either would give a different cluster. */
 async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
   if (!isControlPlane(settings)) return;
   const { certificatesDir, etcd } = settings.cluster;
-  const restore = command('Or bring the cluster back from a backup:', 'nodeboot', 'restore', 'FILE');
+  const restore = command('Or restore the cluster from a backup:', 'nodeboot', 'restore', 'FILE');
   if ((await caOnDisk(host, certificatesDir)) === undefined) {
     throw refused(
       'ca-lost',

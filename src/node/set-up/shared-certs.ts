@@ -12,8 +12,8 @@ async function absent({ files }: Host, paths: string[]): Promise<string[]> {
 }
 
 /**
- * What a joining control plane has yet to get of the files that all control planes share. A host that has them all
- * needs no upload, so one that has expired does not stop a second attempt.
+ * Downloads the files that all control planes share. A host that already has them needs no download, so an expired
+ * upload does not block a second attempt.
  */
 export async function sharedCertsDue(
   host: Host,
@@ -34,7 +34,7 @@ export async function sharedCertsDue(
     `${certificatesDir}/sa.pub`,
     ...external,
   ]);
-  // Without its key a CA is external, which is no lack unless the upload has the key.
+  // A CA without its key counts as external, so a missing key is downloaded if possible but not required.
   const keyless = await absent(
     host,
     pairs.map(({ keyPath }) => keyPath),

@@ -5,16 +5,16 @@ import type { NodeState } from '../../state/node-state.ts';
 
 export function refuseUnfinishedReset({ status }: NodeState): void {
   if (status !== 'resetting') return;
-  throw refused('reset-unfinished', 'A reset was begun on this host and has not finished.', {
+  throw refused('reset-unfinished', 'A reset was started on this host and has not finished.', {
     remedies: [command('Finish it first:', 'nodeboot', 'reset')],
   });
 }
 
-/** A node that is half way between two configurations is left to the command that can finish the job. */
+/** Only the command that began a change may run until that change is complete. */
 export function refuseUnfinishedChange({ journal }: Pick<NodeState, 'journal'>, own?: ChangeCommand): void {
   const { change } = journal.data;
   if (!change || change.command === own) return;
-  throw refused('change-unfinished', `The ${change.command} that was begun at ${change.startedAt} has not finished.`, {
+  throw refused('change-unfinished', `The ${change.command} that was started at ${change.startedAt} has not finished.`, {
     remedies: [advice(`Run the same \`nodeboot ${change.command}\` again first.`)],
   });
 }

@@ -13,19 +13,22 @@ import { readStoredSettings } from '../../state/stored-settings.ts';
 import { readyCondition } from '../readiness.ts';
 
 export interface UnmanagedNode {
-  /** `unknown` had a working kubelet once, and its cluster cannot be asked now. */
+  /**
+   * `debris` is the files of an incomplete set-up. `unknown` once had a working kubelet, but its cluster is
+   * unreachable.
+   */
   kind: 'working' | 'debris' | 'unknown';
   description: string;
 }
 
-/** kubeadm points kubelet.conf at the rotating certificate only near its end, after all that a node needs. */
+/** kubeadm points kubelet.conf at the rotating certificate only after the node is otherwise set up. */
 async function wasFinalised({ host }: Context): Promise<boolean> {
   const kubeconfig = (await host.files.read('/etc/kubernetes/kubelet.conf')) ?? '';
   const [, pem] = /^\s*client-certificate: (\S+)/m.exec(kubeconfig) ?? [];
   return pem !== undefined && host.files.exists(pem);
 }
 
-/** Tells a node of a working cluster from the debris of an attempt, by asking the cluster. */
+/** Queries the cluster to distinguish a working node from the leftover files of a failed set-up. */
 export async function describeUnmanaged(
   context: Context,
   node: InstalledNode,
@@ -44,10 +47,10 @@ export async function describeUnmanaged(
     return { kind: 'working', description: `${node.name}, a ${state} ${role} of ${cluster}` };
   }
   if (!seen && (await wasFinalised(context))) {
-    return { kind: 'unknown', description: `a ${role} whose cluster, at ${node.server}, does not answer it` };
+    return { kind: 'unknown', description: `a ${role} whose cluster, at ${node.server}, is unreachable` };
   }
-  const why = seen ? 'its cluster answers, but was never completed or does not know it' : 'no API server answers it';
-  return { kind: 'debris', description: `the debris of an unfinished ${role}: ${why}` };
+  const why = seen ? 'its API server is reachable, but lacks the stored configuration or this Node' : 'its API server is unreachable';
+  return { kind: 'debris', description: `a partly set-up ${role}: ${why}` };
 }
 
 export async function refuseUnmanaged(
@@ -58,17 +61,17 @@ export async function refuseUnmanaged(
 ): Promise<Failure> {
   const why =
     journal.condition === 'damaged'
-      ? `The journal, ${JOURNAL_FILE}, is damaged.`
-      : 'No journal tells of it: kubeadm made it, or the journal was lost.';
+      ? `nodeboot's state file, ${JOURNAL_FILE}, is damaged.`
+      : "nodeboot has no record of it: kubeadm set it up, or nodeboot's state file was lost.";
   return refused('node-not-ours', `This host is ${foreign.description}. ${why} Nothing was changed.`, {
     evidence: [{ source: 'on this host', lines: await nodeFilesOn(host.files) }, ...differences],
     remedies: [
       advice(
         foreign.kind === 'working'
           ? 'Add --adopt to take it over as it is.'
-          : 'Add --adopt to go on from what is there, with this configuration.',
+          : 'Add --adopt to continue from the existing files, with this configuration.',
       ),
-      command('Or start afresh, losing what it holds:', 'nodeboot', 'reset'),
+      command('Or start over, deleting this node's data:', 'nodeboot', 'reset'),
     ],
   });
 }
