@@ -18,7 +18,7 @@ export default class Doctor extends BaseCommand {
     force: { ...overwriteFlag.force, dependsOn: ['bundle'] },
     kubeconfig: Flags.string({
       helpValue: 'FILE',
-      summary: "The kubeconfig to use. By default, admin.conf, or kubelet.conf on a worker.",
+      summary: 'The kubeconfig to use. By default, admin.conf, or kubelet.conf on a worker.',
     }),
     ...initSystemFlag,
   };

@@ -2,7 +2,7 @@ import { initText } from '../src/output/init-text.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initConfigFlags } from './support/config-flags.ts';
-import { adoptFlag, dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from './support/flags.ts';
+import { adoptFlag, fixFlag, setupFlags } from './support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf } from './support/init-run.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
@@ -14,15 +14,7 @@ export default class Init extends BaseCommand {
     'nodeboot init --pod-network-cidr 10.244.0.0/16',
     'nodeboot init --config cluster.yaml --dry-run',
   ];
-  static override flags = {
-    ...initConfigFlags,
-    ...secretFlags,
-    ...fixFlag,
-    ...adoptFlag,
-    ...dryRunFlag,
-    ...initSystemFlag,
-    ...workflowFlags,
-  };
+  static override flags = { ...initConfigFlags, ...secretFlags, ...fixFlag, ...adoptFlag, ...setupFlags };
 
   protected async execute(session: TerminalSession): Promise<CommandResult> {
     const { flags } = await this.parse(Init);

@@ -7,7 +7,7 @@ import { BaseCommand } from './support/command.ts';
 import { initSystemFlag } from './support/flags.ts';
 
 export default class Status extends BaseCommand {
-  static override summary = 'Show this node's role and state, the progress of init or join, and the next phases.';
+  static override summary = "Show this node's role and state, the progress of init or join, and the next phases.";
   static override flags = initSystemFlag;
 
   protected async execute(session: Session): Promise<CommandResult> {

@@ -9,7 +9,7 @@ import type { Traits } from '../../src/pipeline/phase.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { initConfigFlags } from '../support/config-flags.ts';
-import { dryRunFlag, fixFlag, initSystemFlag, kubeconfigFlag, workflowFlags } from '../support/flags.ts';
+import { fixFlag, kubeconfigFlag, setupFlags } from '../support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf, type InitFlags } from '../support/init-run.ts';
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
@@ -49,13 +49,7 @@ async function runPhase(session: TerminalSession, flags: InitFlags, path: string
 
 function commandFor(path: string, phase: Traits): Command.Class {
   return class InitPhase extends BaseCommand {
-    static override flags = {
-      ...initConfigFlags,
-      ...flagsFor(phase, phaseFlags),
-      ...dryRunFlag,
-      ...initSystemFlag,
-      ...workflowFlags,
-    };
+    static override flags = { ...initConfigFlags, ...flagsFor(phase, phaseFlags), ...setupFlags };
 
     protected async execute(session: TerminalSession): Promise<CommandResult> {
       const flags = (await this.parse()).flags as InitFlags;

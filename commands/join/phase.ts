@@ -4,7 +4,7 @@ import type { Traits } from '../../src/pipeline/phase.ts';
 import type { CommandResult } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { joinConfigFlags } from '../support/config-flags.ts';
-import { dryRunFlag, fixFlag, initSystemFlag, workflowFlags } from '../support/flags.ts';
+import { fixFlag, setupFlags } from '../support/flags.ts';
 import { endpointArgument, joinWithFlags, type JoinFlags } from '../support/join-run.ts';
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
@@ -12,13 +12,7 @@ import type { TerminalSession } from '../support/terminal-session.ts';
 function commandFor(path: string, phase: Traits): Command.Class {
   return class JoinPhase extends BaseCommand {
     static override args = endpointArgument;
-    static override flags = {
-      ...joinConfigFlags,
-      ...flagsFor(phase, fixFlag),
-      ...dryRunFlag,
-      ...initSystemFlag,
-      ...workflowFlags,
-    };
+    static override flags = { ...joinConfigFlags, ...flagsFor(phase, fixFlag), ...setupFlags };
 
     protected async execute(session: TerminalSession): Promise<CommandResult> {
       const { flags, args } = await this.parse();

@@ -14,7 +14,7 @@ import { removePlaceholderEnv } from './placeholder-env.ts';
 import { TerminalSession } from './terminal-session.ts';
 
 /** How long an interrupted run may take to record where it stopped. */
-const WIND_DOWN_MS = 600;
+const SHUTDOWN_GRACE_MS = 600;
 const STACK_VERBOSITY = 5;
 
 interface SharedFlags {
@@ -110,18 +110,18 @@ async function interruptible<T>(session: TerminalSession, running: Promise<T>): 
   // Node.js resets ignored signals at start-up, so nohup is detected by its other effect: neither stream is a terminal.
   // Such a run can ignore SIGHUP.
   const writesToTerminal = process.stdout.isTTY || process.stderr.isTTY;
-  const gaveUp = new Promise<never>((_resolve, reject) => {
+  const abandoned = new Promise<never>((_resolve, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
       process.on(signal, () => {
         if (signal === 'SIGHUP' && !writesToTerminal) return;
         interruption ??= new Failure('interrupted', [errorFinding('interrupted', `Interrupted by ${signal}.`)]);
         session.stop();
-        setTimeout(reject, WIND_DOWN_MS);
+        setTimeout(reject, SHUTDOWN_GRACE_MS);
       });
     }
   });
   try {
-    return await Promise.race([running, gaveUp]);
+    return await Promise.race([running, abandoned]);
   } catch (error) {
     throw interruption ?? error;
   }

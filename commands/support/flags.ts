@@ -11,7 +11,9 @@ export const yesFlag = {
 };
 
 export const overwriteFlag = {
-  force: Flags.boolean({ summary: "Overwrite an existing file even if it is not of the kind that this command writes." }),
+  force: Flags.boolean({
+    summary: 'Overwrite an existing file even if it is not of the kind that this command writes.',
+  }),
 };
 
 export const discardEditsFlag = {
@@ -48,3 +50,6 @@ export const fixFlag = {
 export const adoptFlag = {
   adopt: Flags.boolean({ summary: 'Take over a node that kubeadm set up, or whose nodeboot state file is lost.' }),
 };
+
+/** For `init`, `join` and each of their phases. */
+export const setupFlags = { ...dryRunFlag, ...initSystemFlag, ...workflowFlags };

@@ -27,20 +27,13 @@ export async function initWithFlags(session: TerminalSession, flags: InitFlags, 
   const input = await loadInit(session.host, flags, { usesTokens });
   input.findings.forEach(session.report);
   if (input.init.dryRun) await session.startPreview();
-  const { fix, adopt, kubeconfig, 'kubeconfig-dir': kubeconfigDir, 'init-system': initSystem } = flags;
-  return runInit(session, input, {
-    phase,
-    fix,
-    adopt,
-    kubeconfig,
-    kubeconfigDir,
-    initSystem,
-    uploadCerts: flags['upload-certs'],
-  });
+  const { fix, adopt, kubeconfig } = flags;
+  const { 'kubeconfig-dir': kubeconfigDir, 'init-system': initSystem, 'upload-certs': uploadCerts } = flags;
+  return runInit(session, input, { phase, fix, adopt, kubeconfig, kubeconfigDir, initSystem, uploadCerts });
 }
 
 /** The join commands for display, without the secrets that the `--skip-*-print` flags hide. */
-export function summaryOf({ wasFinished, joinCommands, certificateKey }: InitResult, flags: InitFlags): InitSummary {
+export function summaryOf({ wasSetUp, joinCommands, certificateKey }: InitResult, flags: InitFlags): InitSummary {
   const withheld = [flags['skip-token-print'] && '--token', flags['skip-certificate-key-print'] && '--certificate-key'];
   const shown = (argv?: string[]): string | undefined =>
     argv &&
@@ -48,7 +41,7 @@ export function summaryOf({ wasFinished, joinCommands, certificateKey }: InitRes
       argv.map((word, index) => (index > 0 && withheld.includes(argv[index - 1]) ? '<value withheld>' : word)),
     );
   return {
-    wasFinished,
+    wasSetUp,
     worker: shown(joinCommands.worker),
     controlPlane: shown(joinCommands.controlPlane),
     sharesCertificates: !!certificateKey,

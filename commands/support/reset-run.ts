@@ -22,7 +22,7 @@ export const resetFlags = {
   ...initSystemFlag,
 };
 
-export type ResetFlags = FlagValues & {
+type ResetFlags = FlagValues & {
   force?: boolean;
   kubeconfig?: string;
   'allow-quorum-loss'?: boolean;

@@ -1,7 +1,7 @@
 import { runPreflight } from '../../src/diagnosis/preflight.ts';
 import type { ControlPlaneContext } from '../../src/node/context.ts';
 import type { InitInput } from '../../src/node/set-up/init.ts';
-import { plannedPods } from '../../src/node/set-up/planned-pods.ts';
+import { plannedPods } from '../../src/node/static-pod.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
 export const preflightStep: Step<ControlPlaneContext<InitInput>> = {

@@ -60,7 +60,7 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
 
 export interface InitResult extends Pick<InitInput, 'joinCommands' | 'certificateKey'> {
   /** Whether the node was already set up before this run. */
-  wasFinished: boolean;
+  wasSetUp: boolean;
   tokens: string[];
 }
 
@@ -69,6 +69,6 @@ export async function runInit(session: Session, loaded: LoadedInit, options: Ini
   await runSetup(session, initWorkflow, setup);
   if (options.phase === undefined) await notePodNetwork(setup.context);
   const { joinCommands, certificateKey, tokens } = setup.context.input;
-  const wasFinished = setup.mode.kind === 'repair';
-  return { wasFinished, joinCommands, certificateKey, tokens: tokens.map(({ token }) => token) };
+  const wasSetUp = setup.mode.kind === 'repair';
+  return { wasSetUp, joinCommands, certificateKey, tokens: tokens.map(({ token }) => token) };
 }

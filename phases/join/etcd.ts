@@ -17,7 +17,7 @@ import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { convergeStaticPod, staticPod } from '../../src/node/static-pod.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-async function approachEtcd(
+async function memberContext(
   context: ControlPlaneContext,
   timeoutMs = milliseconds(context.settings.timeouts.etcdAPICall),
 ): Promise<AddMemberContext> {
@@ -33,7 +33,7 @@ export const checkEtcdStep: Step<ControlPlaneContext> = {
   summary: 'Check that etcd can take a new member',
   async run(context) {
     if (!context.settings.cluster.etcd.local) return skipped('etcd is external');
-    await waitUntilMemberCanBeAdded(await approachEtcd(context));
+    await waitUntilMemberCanBeAdded(await memberContext(context));
     return unchanged();
   },
 };
@@ -41,14 +41,14 @@ export const checkEtcdStep: Step<ControlPlaneContext> = {
 /** Never adds the member again, since the operator may have removed it. Only a missing manifest is restored. */
 async function restoreManifest(context: ControlPlaneContext): Promise<boolean> {
   if (await context.host.files.exists(manifestPath('etcd'))) return convergeStaticPod(context, 'etcd');
-  const { etcd, local } = await approachEtcd(context, 0).catch(async (error: unknown) => {
+  const { etcd, local } = await memberContext(context, 0).catch(async (error: unknown) => {
     if (!(error instanceof Failure)) throw error;
     return { etcd: undefined, local: localMemberOf(await staticPod(context, 'etcd')) };
   });
   const members = await etcd?.members({ stale: true });
   if (members && !memberAt(members, local.peerUrl)) return false;
   const initialCluster = members ? initialClusterOf(members, local) : `${local.name}=${local.peerUrl}`;
-  return convergeStaticPod(context, 'etcd', { initialCluster });
+  return convergeStaticPod(context, 'etcd', initialCluster);
 }
 
 export const etcdJoinStep: Step<ControlPlaneContext> = {
@@ -61,7 +61,7 @@ export const etcdJoinStep: Step<ControlPlaneContext> = {
     const { host, settings, journal } = context;
     if (!settings.cluster.etcd.local) return skipped('etcd is external');
 
-    const joining = await approachEtcd(context);
+    const joining = await memberContext(context);
     const { peerUrl, dataDir } = joining.local;
     const noteIntent = (): Promise<void> => journal.record((data) => (data.etcdMember = { peerUrl }));
     const { members, added } = await addLocalLearner(joining, noteIntent);
@@ -70,9 +70,9 @@ export const etcdJoinStep: Step<ControlPlaneContext> = {
 
     try {
       // A member with data ignores --initial-cluster, and changing it in the manifest would only cause a restart.
-      const isSettled = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
-      const initialCluster = isSettled ? undefined : initialClusterOf(members, joining.local);
-      const wrote = await convergeStaticPod(context, 'etcd', { initialCluster });
+      const hasStarted = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
+      const initialCluster = hasStarted ? undefined : initialClusterOf(members, joining.local);
+      const wrote = await convergeStaticPod(context, 'etcd', initialCluster);
       await promoteLocalLearner(joining, member, (await context.watch()).over(['etcd']));
       await journal.record((data) => delete data.etcdMember);
       return changedIf([added, wrote, member.learner]);

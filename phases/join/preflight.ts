@@ -4,7 +4,7 @@ import { changedIf } from '../../src/model/outcome.ts';
 import { checkPatches } from '../../src/node/check-patches.ts';
 import type { JoinContext } from '../../src/node/set-up/join.ts';
 import { refuseTakenName } from '../../src/node/set-up/membership.ts';
-import { plannedPods } from '../../src/node/set-up/planned-pods.ts';
+import { plannedPods } from '../../src/node/static-pod.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
 export const joinPreflightStep: Step<JoinContext> = {

@@ -2,7 +2,7 @@ import { isControlPlane } from '../../src/model/config.ts';
 import { onControlPlane, type ControlPlaneContext, type NodeContext } from '../../src/node/context.ts';
 import { notePodNetwork } from '../../src/node/pod-network.ts';
 import { prepareJoin, type JoinContext, type JoinInput, type LoadedJoin } from '../../src/node/set-up/join.ts';
-import { noteLeftMember } from '../../src/node/set-up/left-member.ts';
+import { warnOfEtcdMember } from '../../src/node/set-up/left-member.ts';
 import type { SetupOptions } from '../../src/node/set-up/options.ts';
 import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
@@ -51,7 +51,7 @@ export const joinWorkflow: Workflow<JoinContext> = {
 
 export interface JoinResult {
   /** Whether the node was already set up before this run. */
-  wasFinished: boolean;
+  wasSetUp: boolean;
   nodeName: string;
   role: 'control-plane' | 'worker';
 }
@@ -59,11 +59,11 @@ export interface JoinResult {
 export async function runJoin(session: Session, loaded: LoadedJoin, options: SetupOptions): Promise<JoinResult> {
   const setup = await prepareJoin(session, joinWorkflow, loaded, options);
   await runSetup(session, joinWorkflow, setup).catch(async (error: unknown) => {
-    if (!session.host.isPreview) await noteLeftMember(session, setup.state.journal);
+    if (!session.host.isPreview) await warnOfEtcdMember(session, setup.state.journal);
     throw error;
   });
   const context = await setup.context.discover(session);
   if (options.phase === undefined) await notePodNetwork(context);
   const role = isControlPlane(context.settings) ? 'control-plane' : 'worker';
-  return { wasFinished: setup.mode.kind === 'repair', nodeName: context.settings.node.name, role };
+  return { wasSetUp: setup.mode.kind === 'repair', nodeName: context.settings.node.name, role };
 }

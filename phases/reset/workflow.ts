@@ -12,7 +12,7 @@ import { kubeletRootDirs, volumeDirectories } from '../../src/node/reset/invento
 import { removePacketRules } from '../../src/node/reset/packet-rules.ts';
 import { removePods } from '../../src/node/reset/pods.ts';
 import { finishReset, prepareReset } from '../../src/node/reset/prepare.ts';
-import { leaveOrStay, noteDeparture } from '../../src/node/reset/quorum.ts';
+import { removeMemberIfSafe, noteRemoval } from '../../src/node/reset/quorum.ts';
 import { unmountBelow } from '../../src/node/reset/unmount.ts';
 import type { Step, Workflow } from '../../src/pipeline/phase.ts';
 import { stepsToRun } from '../../src/pipeline/plan.ts';
@@ -61,10 +61,10 @@ const removeEtcdMember: Step<ResetContext> = {
     const { target, journal } = context;
     if (!target.etcdDataDir || target.sparesEtcd) return skipped('this node runs no etcd of its own');
     if (target.leftEtcd) return unchanged();
-    const departure = target.leftEtcd === false ? undefined : await leaveOrStay(context);
-    await journal.record(() => noteDeparture(target, departure));
-    if (!departure) return skipped('the member could not be removed');
-    return changedIf(departure === 'left', departure === 'last-member' ? 'it is the last member' : undefined);
+    const result = target.leftEtcd === false ? undefined : await removeMemberIfSafe(context);
+    await journal.record(() => noteRemoval(target, result));
+    if (!result) return skipped('the member could not be removed');
+    return changedIf(result === 'left', result === 'last-member' ? 'it is the last member' : undefined);
   },
 };
 

@@ -30,12 +30,12 @@ async function waitOver(
 
 async function waitForApiServer(
   context: ControlPlaneContext,
-  isThere: typeof readiness.apiServerIsReady,
+  isReady: typeof readiness.apiServerIsReady,
 ): Promise<void> {
   // In a new cluster admin.conf has no RBAC binding yet, so it can read /readyz and nothing more.
   const user = (await context.host.files.exists(kubeconfigPath('super-admin'))) ? 'super-admin' : 'admin';
   const api = await context.api({ as: user });
-  await waitOver(context, ['kube-apiserver'], { what: 'the API server', until: () => isThere(api) });
+  await waitOver(context, ['kube-apiserver'], { what: 'the API server', until: () => isReady(api) });
 }
 
 const apiServerStart: Step<ControlPlaneContext> = {
@@ -44,7 +44,7 @@ const apiServerStart: Step<ControlPlaneContext> = {
   async run(context) {
     await requireInput(context.host, manifestPath('kube-apiserver'), 'init phase control-plane apiserver');
     const stopped = context.resuming && (await stopStaleContainers(context, ['etcd', 'kube-apiserver']));
-    await waitForApiServer(context, readiness.roomForControllers(context.host.clock));
+    await waitForApiServer(context, readiness.readyForControllers(context.host.clock));
     return changedIf(stopped);
   },
 };

@@ -80,6 +80,12 @@ export class Files {
     return (await this.stat(path)) !== undefined;
   }
 
+  /** Those of the paths that exist, in the same order. */
+  async existing(paths: string[]): Promise<string[]> {
+    const found = await Promise.all(paths.map((path) => this.exists(path)));
+    return paths.filter((_path, index) => found[index]);
+  }
+
   /** Sorted names; none for an absent directory. */
   async list(directory: string): Promise<string[]> {
     return ((await unlessAbsent(this.#disk.list(directory))) ?? []).toSorted();

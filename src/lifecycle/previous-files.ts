@@ -1,7 +1,7 @@
 // Copies of a node's files from before a change, for putting them back.
 import type { Files } from '../host/files.ts';
 import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../model/paths.ts';
-import { copyInto, holdSame, stampOf } from '../node/copies.ts';
+import { copyInto, haveSameContent, stampOf } from '../node/copies.ts';
 
 export function previousPath(path: string): string {
   return PREVIOUS_FILES_DIR + path;
@@ -18,7 +18,7 @@ export async function keepPrevious(files: Files, list: string[]): Promise<void> 
 
 /** Whether this change has written the file, in this attempt or an earlier one. */
 export async function differsFromPrevious(files: Files, path: string): Promise<boolean> {
-  return !(await holdSame(files, path, previousPath(path)));
+  return !(await haveSameContent(files, path, previousPath(path)));
 }
 
 /** Keeps the copies of the files that were replaced beyond the end of the change, in a folder of this name. */

@@ -5,19 +5,15 @@ import type { Host } from '../host/host.ts';
 import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
-import { STATIC_PODS } from '../model/paths.ts';
 import { applyPatches } from '../patches/apply.ts';
 import { readPatches } from '../patches/read.ts';
-import { staticPod } from './static-pod.ts';
+import { plannedPods } from './static-pod.ts';
 
-async function rehearse(host: Host, directory: string, settings: NodeSettings): Promise<void> {
-  const { cluster } = settings;
+async function tryPatches(host: Host, directory: string, settings: NodeSettings): Promise<void> {
   await applyPatches(host, directory, 'kubeletconfiguration', clusterKubeletConfig(settings));
   if (!isControlPlane(settings)) return;
-  for (const name of STATIC_PODS.filter((pod) => pod !== 'etcd' || cluster.etcd.local)) {
-    await staticPod({ host, settings: { ...settings, patchesDirectory: directory } }, name);
-  }
-  await applyPatches(host, directory, 'corednsdeployment', coreDnsDeployment(cluster));
+  await plannedPods(host, { ...settings, patchesDirectory: directory });
+  await applyPatches(host, directory, 'corednsdeployment', coreDnsDeployment(settings.cluster));
   await applyPatches(host, directory, 'kubeproxydaemonset', kubeProxyDaemonSet(settings));
 }
 
@@ -33,7 +29,7 @@ export async function checkPatches(
   if (directory === undefined) return [];
   try {
     const { ignored } = await readPatches(host.files, directory);
-    if (settings) await rehearse(host, directory, settings);
+    if (settings) await tryPatches(host, directory, settings);
     return ignored;
   } catch (error) {
     throw error instanceof Failure ? new Failure('invalid', error.findings) : error;

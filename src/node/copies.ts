@@ -27,7 +27,7 @@ export function changeableFiles({ cluster }: NodeSettings): string[] {
   ];
 }
 
-export async function holdSame(files: Files, one: string, other: string): Promise<boolean> {
+export async function haveSameContent(files: Files, one: string, other: string): Promise<boolean> {
   const [first, second] = await Promise.all([files.readBytes(one), files.readBytes(other)]);
   return first && second ? first.equals(second) : first === second;
 }
@@ -56,22 +56,18 @@ export async function withCopies(session: Session, settings: NodeSettings, run: 
   const { files, clock, machine } = session.host;
   const stamp = stampOf(new Date(clock.now()).toISOString());
   const folder = `${paths.BACKUPS_DIR}/before-phase-${machine.pid}-${stamp}`;
-  const made: string[] = [];
-  for (const path of [paths.BACKUPS_DIR, paths.STATE_DIR]) if (!(await files.exists(path))) made.push(path);
-  const copied: string[] = [];
-  for (const path of changeableFiles(settings)) {
-    if (!(await files.exists(path))) continue;
-    await copyInto(files, folder, path);
-    copied.push(path);
-  }
+  const created: string[] = [];
+  for (const path of [paths.BACKUPS_DIR, paths.STATE_DIR]) if (!(await files.exists(path))) created.push(path);
+  const copied = await files.existing(changeableFiles(settings));
+  for (const path of copied) await copyInto(files, folder, path);
   try {
     await run();
   } finally {
     const same: string[] = [];
-    for (const path of copied) if (await holdSame(files, path, folder + path)) same.push(folder + path);
+    for (const path of copied) if (await haveSameContent(files, path, folder + path)) same.push(folder + path);
     for (const path of same.length === copied.length ? [folder] : same) await files.remove(path);
     if (same.length < copied.length) session.say(`The files that were replaced are in ${folder}.`);
     await pruneCopies(files, stamp);
-    for (const path of made) if ((await files.list(path)).length === 0) await files.remove(path);
+    for (const path of created) if ((await files.list(path)).length === 0) await files.remove(path);
   }
 }

@@ -24,15 +24,8 @@ export function createFilesContext<Settings extends NodeSettings>(
     renewals = [],
   }: FilesOptions<Settings>,
 ): FilesContext<Settings> {
-  const own = {
-    settings,
-    origins,
-    keys: keys ?? createKeyMaker(host.machine.cpus),
-    kubeconfigDir,
-    overwrite,
-    renewals,
-  };
-  return { host, progress, report, waiting, ...own };
+  keys ??= createKeyMaker(host.machine.cpus);
+  return { host, progress, report, waiting, settings, origins, keys, kubeconfigDir, overwrite, renewals };
 }
 
 interface NodeOptions<Input> extends Omit<ClientSettings, 'watch'> {

@@ -16,15 +16,8 @@ export async function endpointProbe(
     try {
       const { status, body } = await api.raw('/readyz', { timeoutMs });
       if (status === 200) return true;
-      const evidence = [
-        {
-          source: `${server}/readyz`,
-          lines: body
-            .split('\n')
-            .filter((line) => !line.startsWith('[+]'))
-            .slice(0, 5),
-        },
-      ];
+      const lines = body.split('\n').filter((line) => !line.startsWith('[+]'));
+      const evidence = [{ source: `${server}/readyz`, lines: lines.slice(0, 5) }];
       return {
         reason: warningFinding('endpoint-wrong-answer', `${server} answers with status ${status}.`, { evidence }),
       };

@@ -1,6 +1,6 @@
 // Readiness checks. Each probes once, and the caller polls it.
 import type { Lease } from 'kubernetes-types/coordination/v1';
-import type { Node } from 'kubernetes-types/core/v1';
+import type { Node, NodeCondition } from 'kubernetes-types/core/v1';
 import type { Clock, Host } from '../host/host.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
 import { LONG_WAIT_MS, type Pending } from '../host/wait.ts';
@@ -20,7 +20,7 @@ type Readiness = Promise<true | Pending>;
 const DEFAULT_PORTS: Record<Controller, number> = { 'kube-controller-manager': 10257, 'kube-scheduler': 10259 };
 const PROBE_TIMEOUT_MS = 3000;
 
-export async function answerOf(request: Promise<HttpResponse>): Promise<HttpResponse | undefined> {
+async function responseOf(request: Promise<HttpResponse>): Promise<HttpResponse | undefined> {
   try {
     return await request;
   } catch (error) {
@@ -34,7 +34,7 @@ function checksIn(body: string, mark: '+' | '-'): string[] {
 }
 
 export async function apiServerIsReady(api: KubeClient): Readiness {
-  const answer = await answerOf(api.raw('/readyz', { timeoutMs: PROBE_TIMEOUT_MS }));
+  const answer = await responseOf(api.raw('/readyz', { timeoutMs: PROBE_TIMEOUT_MS }));
   if (answer?.status === 200) return true;
   const [check] = checksIn(answer?.body ?? '', '-');
   return { progress: check && `it is not ready until ${check} passes` };
@@ -47,7 +47,7 @@ async function apiServerIsNearlyReady(api: KubeClient): Readiness {
     kind: 'ClusterRole',
     name: 'cluster-admin',
   });
-  const answer = await answerOf(api.raw(firstRole, { timeoutMs: PROBE_TIMEOUT_MS }));
+  const answer = await responseOf(api.raw(firstRole, { timeoutMs: PROBE_TIMEOUT_MS }));
   if (!answer) return {};
   return answer.status === 200 || apiServerIsReady(api);
 }
@@ -56,7 +56,7 @@ async function apiServerIsNearlyReady(api: KubeClient): Readiness {
  * Checks whether the controllers may start. On a slow host they wait until the API server is fully ready: they would
  * compete with it for CPU, and it exits if creating its roles takes too long.
  */
-export function roomForControllers(clock: Clock): (api: KubeClient) => Readiness {
+export function readyForControllers(clock: Clock): (api: KubeClient) => Readiness {
   const slowFrom = clock.elapsed() + LONG_WAIT_MS;
   return (api) => (clock.elapsed() < slowFrom ? apiServerIsNearlyReady(api) : apiServerIsReady(api));
 }
@@ -72,13 +72,13 @@ async function flagsOf(host: Host, name: Controller): Promise<(flag: string) => 
   return (flag) => argumentValue(flags, flag);
 }
 
-async function askComponent(host: Host, name: Controller, path: string): Promise<HttpResponse | undefined> {
+async function probeComponent(host: Host, name: Controller, path: string): Promise<HttpResponse | undefined> {
   const flag = await flagsOf(host, name);
   const bound = flag('bind-address') ?? '0.0.0.0';
   const address = scopeOf(bound) === 'unspecified' ? '127.0.0.1' : bound;
   const url = `https://${joinHostPort(address, Number(flag('secure-port') ?? DEFAULT_PORTS[name]))}${path}`;
   // Both components use self-signed serving certificates.
-  return answerOf(host.network.request({ url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS }));
+  return responseOf(host.network.request({ url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS }));
 }
 
 /** `elsewhere` means that another control plane holds the lease. */
@@ -99,16 +99,13 @@ async function leadership(host: Host, api: KubeClient, name: Controller): Promis
  * for the controllers' own health checks, and for the default ServiceAccount, which the first pod needs.
  */
 export async function controllerManagerIsReady(host: Host, api: KubeClient): Readiness {
-  const answer = await askComponent(host, 'kube-controller-manager', '/healthz?verbose');
+  const answer = await probeComponent(host, 'kube-controller-manager', '/healthz?verbose');
   if (answer?.status !== 200) return {};
   const controllers = checksIn(answer.body, '+').filter((check) => check.endsWith('-controller'));
   if (controllers.length === 0) {
     const leader = await leadership(host, api, 'kube-controller-manager');
-    return (
-      leader === 'elsewhere' || {
-        progress: leader === 'here' ? 'its controllers are starting' : 'it is not yet the leader',
-      }
-    );
+    if (leader === 'elsewhere') return true;
+    return { progress: leader === 'here' ? 'its controllers are starting' : 'it is not yet the leader' };
   }
   if (!controllers.includes('serviceaccount-controller')) return true;
   const account = await api.get({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: 'default', name: 'default' });
@@ -116,15 +113,11 @@ export async function controllerManagerIsReady(host: Host, api: KubeClient): Rea
 }
 
 export async function schedulerIsReady(host: Host, api: KubeClient): Readiness {
-  if ((await askComponent(host, 'kube-scheduler', '/readyz'))?.status !== 200) return {};
+  if ((await probeComponent(host, 'kube-scheduler', '/readyz'))?.status !== 200) return {};
   return (await leadership(host, api, 'kube-scheduler')) !== 'nobody' || { progress: 'it is not yet the leader' };
 }
 
-export function readyCondition(node: Node | undefined): {
-  status?: string;
-  message?: string;
-  lastHeartbeatTime?: string;
-} {
+export function readyCondition(node: Node | undefined): Partial<NodeCondition> {
   return node?.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
 }
 
@@ -137,7 +130,7 @@ export async function nodeIsRegistered(api: KubeClient, name: string): Readiness
 export async function kubeProxyHasRules({ host, settings }: NodeContext): Promise<boolean> {
   const { host: bound, port = 10256 } = splitHostPort(digString(settings.proxy, 'healthzBindAddress') || '0.0.0.0');
   const url = `http://${joinHostPort(['0.0.0.0', '::'].includes(bound) ? '127.0.0.1' : bound, port)}/livez`;
-  const answer = await answerOf(host.network.request({ url, direct: true, timeoutMs: 1000 }));
+  const answer = await responseOf(host.network.request({ url, direct: true, timeoutMs: 1000 }));
   // Go's zero time until the first rules are written.
   return /^[1-9]/.test(digString(tryParseJson(answer?.body ?? ''), 'lastUpdated') ?? '');
 }

@@ -6,8 +6,9 @@ import { TRUST_STORE_DIRS } from '../../templates/static-pods/mounts.ts';
 import type { PodFacts } from '../../templates/static-pods/pod.ts';
 import type { Host } from '../host/host.ts';
 import { argumentValue, parseArguments } from '../model/arguments.ts';
+import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { dig, sameMeaning } from '../model/json.ts';
-import { manifestPath, MANIFESTS_DIR, type StaticPodName } from '../model/paths.ts';
+import { manifestPath, MANIFESTS_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { applyPatches } from '../patches/apply.ts';
 import { isExternalCa } from '../pki/authority.ts';
@@ -17,22 +18,14 @@ import { noteGenerated } from './generated.ts';
 
 export const MANIFEST_MODE = 0o600;
 
-export interface StaticPodOptions {
-  /** etcd's `name=url,name=url`, for a joining member. By default, a joined node's manifest keeps its value. */
-  initialCluster?: string;
-}
-
 async function podFacts({ host, settings }: Pick<FilesContext, 'host' | 'settings'>): Promise<PodFacts> {
-  const found = await Promise.all(TRUST_STORE_DIRS.map((path) => host.files.exists(path)));
   return {
-    trustStoreDirs: TRUST_STORE_DIRS.filter((_path, index) => found[index]),
+    trustStoreDirs: await host.files.existing(TRUST_STORE_DIRS),
     externalCa: await isExternalCa(host.files, settings.cluster.certificatesDir),
   };
 }
 
-/**
- * The `--initial-cluster` of a member that joined. Without it, an etcd that lost its data would start a new cluster.
- */
+/** A joined member's `--initial-cluster`. Without it, an etcd that lost its data would start a new cluster. */
 async function joinedCluster(host: Host): Promise<string | undefined> {
   const containers = dig(tryFromYaml(await host.files.read(manifestPath('etcd'))), 'spec', 'containers');
   const etcd: unknown = Array.isArray(containers) && containers.find((item) => dig(item, 'name') === 'etcd');
@@ -49,16 +42,19 @@ const CONTROL_PLANE_PODS = {
   'kube-scheduler': schedulerPod,
 };
 
-/** The Pod for these settings on this host, with the user's patches applied. Nothing is written. */
+/**
+ * The Pod for these settings on this host, with the user's patches applied. Nothing is written. `initialCluster` is
+ * etcd's `name=url,name=url` for a joining member; by default, a joined node's manifest keeps its value.
+ */
 export async function staticPod(
   context: Pick<FilesContext, 'host' | 'settings'>,
   name: StaticPodName,
-  options: StaticPodOptions = {},
+  initialCluster?: string,
 ): Promise<Pod> {
   const { host, settings } = context;
   const pod =
     name === 'etcd'
-      ? etcdPod(settings, options.initialCluster ?? (await joinedCluster(host)))
+      ? etcdPod(settings, initialCluster ?? (await joinedCluster(host)))
       : CONTROL_PLANE_PODS[name](settings, await podFacts(context));
   return applyPatches(host, settings.patchesDirectory, name, pod);
 }
@@ -71,14 +67,21 @@ function manifestHolds(text: string | undefined, pod: Pod): boolean {
 export async function convergeStaticPod(
   context: ControlPlaneContext,
   name: StaticPodName,
-  options?: StaticPodOptions,
+  initialCluster?: string,
 ): Promise<boolean> {
-  const pod = await staticPod(context, name, options);
+  const pod = await staticPod(context, name, initialCluster);
   const dataDir = name === 'etcd' ? context.settings.cluster.etcd.local?.dataDir : undefined;
   // If the kubelet created the directory, every user could read it.
-  const madeDataDir = dataDir !== undefined && (await context.host.files.makeDirectory(dataDir, 0o700));
+  const createdDataDir = dataDir !== undefined && (await context.host.files.makeDirectory(dataDir, 0o700));
   await context.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
   const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };
   noteGenerated(context, manifest.path, pod);
-  return (await convergeFile(context, manifest, (present) => manifestHolds(present, pod))) || madeDataDir;
+  return (await convergeFile(context, manifest, (present) => manifestHolds(present, pod))) || createdDataDir;
+}
+
+/** The static pods that `init` or `join` would write, patches included. */
+export async function plannedPods(host: Host, settings: NodeSettings): Promise<Pod[]> {
+  if (!isControlPlane(settings)) return [];
+  const names = STATIC_PODS.filter((name) => name !== 'etcd' || settings.cluster.etcd.local);
+  return Promise.all(names.map((name) => staticPod({ host, settings }, name)));
 }

@@ -10,7 +10,7 @@ import type { ChangeRecord, RunRecord, SetupCommand } from '../state/journal.ts'
 import { readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
 import type { Session } from '../state/session.ts';
 import { KUBELET } from './kubelet/service.ts';
-import { noteLeftMember } from './set-up/left-member.ts';
+import { warnOfEtcdMember } from './set-up/left-member.ts';
 import { isDone } from './set-up/recorded-run.ts';
 import { describeUnmanaged, type UnmanagedNode } from './set-up/unmanaged.ts';
 
@@ -64,13 +64,13 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
   const { status, journal, node } = state;
   const { run, settings, change } = journal.data;
   const init = await session.initSystem(journal.data.initSystem);
-  const foreign = status === 'foreign' && node ? await describeUnmanaged(session, node, 0) : undefined;
+  const unmanaged = status === 'foreign' && node ? await describeUnmanaged(session, node, 0) : undefined;
   const pid = await runningPid(session);
-  if (!pid) await noteLeftMember(session, journal);
+  if (!pid) await warnOfEtcdMember(session, journal);
   return {
     state: status,
-    description: foreign?.description,
-    condition: foreign?.kind,
+    description: unmanaged?.description,
+    condition: unmanaged?.kind,
     role: roleOf(state),
     nodeName: node?.name ?? settings?.node.name,
     kubernetesVersion: node?.kubernetesVersion,

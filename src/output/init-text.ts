@@ -1,7 +1,7 @@
 import { kubeconfigPath } from '../model/paths.ts';
 
 export interface InitSummary {
-  wasFinished: boolean;
+  wasSetUp: boolean;
   worker?: string;
   controlPlane?: string;
   sharesCertificates: boolean;
@@ -28,7 +28,7 @@ export function joinText({ worker, controlPlane, sharesCertificates }: InitSumma
 
 export function initText(summary: InitSummary): string {
   return [
-    `\n${summary.wasFinished ? 'This control plane is already set up.' : 'The control plane is running.'} To use the cluster:`,
+    `\n${summary.wasSetUp ? 'This control plane is already set up.' : 'The control plane is running.'} To use the cluster:`,
     indented(`export KUBECONFIG=${kubeconfigPath('admin')}`),
     joinText(summary),
   ].join('\n\n');

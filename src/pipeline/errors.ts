@@ -3,7 +3,7 @@ import { ConnectionError } from '../host/network.ts';
 import { codeOf, failed, Failure, messageOf } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
 
-const FILE_TROUBLES: Record<string, { what: string; fix: string }> = {
+const FILE_ERRORS: Record<string, { what: string; fix: string }> = {
   ENOSPC: { what: 'its disk is full', fix: 'Free some space on that disk.' },
   EDQUOT: { what: 'its disk quota is used up', fix: 'Free some space on that disk.' },
   EROFS: { what: 'its file system is read-only', fix: 'Remount it read-write.' },
@@ -21,9 +21,9 @@ export function asFailure(error: unknown, { withStack = false } = {}): Failure {
   }
   const code = codeOf(error);
   if (code && error instanceof Error && 'path' in error) {
-    const trouble = FILE_TROUBLES[code];
-    const cause = `${String(error.path)} cannot be used: ${trouble?.what ?? error.message} (${code}).`;
-    return failed('file-access', cause, { remedies: trouble ? [advice(trouble.fix)] : [] });
+    const known = FILE_ERRORS[code];
+    const cause = `${String(error.path)} cannot be used: ${known?.what ?? error.message} (${code}).`;
+    return failed('file-access', cause, { remedies: known ? [advice(known.fix)] : [] });
   }
   const stack = withStack && error instanceof Error ? error.stack?.split('\n') : undefined;
   return failed('internal-error', messageOf(error), { evidence: stack ? [{ source: 'nodeboot', lines: stack }] : [] });

@@ -45,13 +45,8 @@ function checkSelection<C>(workflow: Workflow<C>, { only, skip = [] }: Selection
   const unknown = [...skip, ...(only ? [only] : [])].find((name) => !paths.some((path) => covers(name, path)));
   if (unknown === undefined) return;
   const where = origins.find(({ field, value }) => field.endsWith('skipPhases') && value === unknown)?.where;
-  throw invalid(
-    'usage',
-    `${where ? `${where}: skipPhases: ` : ''}\`nodeboot ${workflow.command}\` has no phase "${unknown}".`,
-    {
-      remedies: [advice(`The nearest is "${closest(unknown, paths)}".`)],
-    },
-  );
+  const cause = `${where ? `${where}: skipPhases: ` : ''}\`nodeboot ${workflow.command}\` has no phase "${unknown}".`;
+  throw invalid('usage', cause, { remedies: [advice(`The nearest is "${closest(unknown, paths)}".`)] });
 }
 
 export function withImpliedSkips<C>({ phases }: Workflow<C>, skip: string[]): string[] {

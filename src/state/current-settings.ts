@@ -17,9 +17,7 @@ import { readStoredSettings } from './stored-settings.ts';
 
 export interface CurrentSettings {
   settings: NodeSettings;
-  /**
-   * Where the cluster-wide settings came from. With `files` they are mostly defaults: never generate files from them.
-   */
+  /** The source of the cluster-wide settings. With `files` they are mostly defaults: generate nothing from them. */
   source: 'cluster' | 'journal' | 'files';
   /** Why the cluster could not be read. Absent if it responded, with or without a stored configuration. */
   unreadable?: Failure;
@@ -53,7 +51,7 @@ export async function ownClient(
   return connect(context, kubeconfigPath(isAdmin ? 'admin' : 'kubelet'), { ...options, local: node.localAPIEndpoint });
 }
 
-async function sketchFromFiles({ host }: Context, node: InstalledNode): Promise<NodeSettings> {
+async function settingsFromFiles({ host }: Context, node: InstalledNode): Promise<NodeSettings> {
   const { name, criSocket, certificatesDir, etcdDataDir, localAPIEndpoint } = node;
   const version = node.kubernetesVersion ?? (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
   const kubeletExtraArgs = withoutDerivedFlags(node.kubeletArguments);
@@ -84,7 +82,7 @@ export async function currentSettings(
   timeoutMs = RETRY_MS,
 ): Promise<CurrentSettings> {
   const recorded = journal.data.settings;
-  const own = recorded ?? (node && (await sketchFromFiles(context, node)));
+  const own = recorded ?? (node && (await settingsFromFiles(context, node)));
   if (!own) throw new Error('this host is not a node, so it has no settings');
   const read = await attemptRead(
     async () => node && readStoredSettings(await ownClient(context, node, kubeconfig, timeoutMs)),

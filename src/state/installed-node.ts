@@ -40,17 +40,13 @@ export interface InstalledNode {
  * users with a custom or external CA install those beforehand.
  */
 export async function nodeFilesOn(files: Files): Promise<string[]> {
-  const present = async (candidates: string[]): Promise<string[]> => {
-    const found = await Promise.all(candidates.map((path) => files.exists(path)));
-    return candidates.filter((_path, index) => found[index]);
-  };
-  const manifests = await present(paths.STATIC_PODS.map(paths.manifestPath));
-  const credentials = await present([
+  const manifests = await files.existing(paths.STATIC_PODS.map(paths.manifestPath));
+  const credentials = await files.existing([
     paths.kubeconfigPath('kubelet'),
     paths.kubeconfigPath('bootstrap-kubelet'),
     paths.KUBELET_CLIENT_PEM,
   ]);
-  const settings = await present([paths.KUBELET_CONFIG, paths.KUBELET_FLAGS_ENV]);
+  const settings = await files.existing([paths.KUBELET_CONFIG, paths.KUBELET_FLAGS_ENV]);
   const isKubeletSetUp = credentials.length > 0 && settings.length > 0;
   return manifests.length > 0 || isKubeletSetUp ? [...manifests, ...credentials, ...settings] : [];
 }

@@ -158,3 +158,7 @@ export function openJournal(files: Files): Promise<NodeJournal> {
 export function forgetCluster(data: JournalData): void {
   for (const key of Object.keys(data)) if (key !== 'files') Reflect.deleteProperty(data, key);
 }
+
+export function hasPassed({ phases }: RunRecord, name: string): boolean {
+  return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
+}

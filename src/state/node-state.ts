@@ -11,7 +11,7 @@ import { readInstalledNode, type InstalledNode } from './installed-node.ts';
 import { forgetCluster, JOURNAL_FORMAT, openJournal, type JournalData, type NodeJournal } from './journal.ts';
 import type { Session } from './session.ts';
 
-/** `foreign` is a node, or part of one, that nodeboot has no record of. */
+/** `unmanaged` is a node, or part of one, that nodeboot has no record of. */
 export type SetupStatus = 'clean' | 'unfinished' | 'finished' | 'foreign' | 'resetting';
 
 export interface NodeState {
@@ -65,7 +65,10 @@ export async function readNodeState({ host, report }: Context): Promise<NodeStat
   if (isStale(journal, node, pins)) {
     journal.note(forgetCluster);
     report(
-      infoFinding('journal-stale', `${JOURNAL_FILE} is stale: the cluster that it describes is no longer on this host.`),
+      infoFinding(
+        'journal-stale',
+        `${JOURNAL_FILE} is stale: the cluster that it describes is no longer on this host.`,
+      ),
     );
   } else if (pins.includes(journal.data.caFingerprint ?? '')) {
     // A rotation puts the new CA first, and ends by dropping the old one.

@@ -51,7 +51,7 @@ test('a member whose manifest was moved away is guarded, and the last one needs 
 
   await cp2.powerOff();
   await stopEtcd(cp1);
-  expect((await cp1.nodeboot('reset')).stderr).toContain('the cluster ends');
+  expect((await cp1.nodeboot('reset')).stderr).toContain('destroys the cluster');
   await cp1.must('nodeboot reset --force');
   await expectClean(cp1);
 });
@@ -74,7 +74,7 @@ test("reset waits for a stopped runtime, follows root-dir, and leaves others' fi
   await node.must('systemctl stop containerd');
   expect(await node.nodeboot('reset', '--force')).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('Pods still run'),
+    stderr: expect.stringContaining('Pods are still running'),
   });
   await node.must('grep -q /data/kubelet/pods /proc/mounts; systemctl start containerd');
   expect(await node.must('nodeboot reset --force')).toContain('/etc/kubernetes/manifests: site.yaml');

@@ -87,7 +87,7 @@ test('every edit to a control plane holds on a host with another name, address a
   expect(Object.keys(index.files)).not.toContain('/var/log/audit/audit.log');
   expect(await cp.sh('nodeboot backup - >/dev/full')).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('did not take'),
+    stderr: expect.stringContaining('could not be written completely'),
   });
   expect((await life.outcomeOf(cp, ['backup', '-'], 3)).ids).toEqual(['usage']);
   const archive = await life.download(cp, ARCHIVE);

@@ -1,5 +1,5 @@
 import type { Container, Pod } from 'kubernetes-types/core/v1';
-import { parseArguments } from '../../model/arguments.ts';
+import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import type { Argument } from '../../model/config.ts';
 
 /** By name, since a patch may put a sidecar first. A mirror pod's own name ends in its node's. */
@@ -23,4 +23,10 @@ export function effectiveFlags(container: Container): Argument[] {
     }));
   // Go's own flags may have one dash.
   return [...variables, ...parseArguments(words.map((word) => word.replace(/^-(?=[a-z])/, '--')))];
+}
+
+/** The value of one of the component's flags. An empty value counts as unset. */
+export function podFlag(pod: Pod, name: string): string | undefined {
+  const container = componentContainer(pod);
+  return argumentValue(container && effectiveFlags(container), name) || undefined;
 }

@@ -84,6 +84,5 @@ async function configuredPlugins({ files }: Host, directory: string): Promise<st
 }
 
 async function firstExisting({ files }: Host, paths: string[]): Promise<string | undefined> {
-  const exist = await Promise.all(paths.map((path) => files.exists(path)));
-  return paths[exist.indexOf(true)];
+  return (await files.existing(paths))[0];
 }

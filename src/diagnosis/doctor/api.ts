@@ -23,8 +23,7 @@ const TIMEOUT_MS = 3000;
 export async function reachApi(context: DoctorContext, kubeconfig?: string): Promise<ApiState> {
   const { host, node } = context;
   const own = [kubeconfigPath('admin'), kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')];
-  const present = await Promise.all(own.map((path) => host.files.exists(path)));
-  const path = kubeconfig ?? own.find((_path, index) => present[index]) ?? kubeconfigPath('kubelet');
+  const path = kubeconfig ?? (await host.files.existing(own))[0] ?? kubeconfigPath('kubelet');
   const scope = kubeconfig !== undefined || path === own[0] ? 'cluster' : 'node';
   const attempt = async (api: KubeClient): Promise<ApiState> => {
     const problem = await checkReady(api, path);

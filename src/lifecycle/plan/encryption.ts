@@ -1,6 +1,6 @@
 // An API server that lacks a key starts all the same if only custom resources need it, so its health proves nothing.
 import type { Pod } from 'kubernetes-types/core/v1';
-import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import { componentContainer, podFlag } from '../../diagnosis/checks/pod-command.ts';
 import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
 import { rethrowExplained } from '../../etcd/errors.ts';
 import type { Context } from '../../host/context.ts';
@@ -12,7 +12,6 @@ import {
   type EncryptionKey,
   type EncryptionRule,
 } from '../../kube/encryption.ts';
-import { argumentValue } from '../../model/arguments.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
@@ -35,14 +34,9 @@ function keysIn(rules: EncryptionRule[] = []): Key[] {
   );
 }
 
-function flagOf(pod: Pod, name: string): string | undefined {
-  const container = componentContainer(pod);
-  return argumentValue(container && effectiveFlags(container), name) || undefined;
-}
-
 /** Null where the pod has no such flag, and undefined where no volume holds the file. */
 function fileOf(pod: Pod): string | null | undefined {
-  const path = flagOf(pod, FLAG);
+  const path = podFlag(pod, FLAG);
   return path === undefined ? null : mountedPath(pod, path, componentContainer(pod))?.hostPath;
 }
 
@@ -80,7 +74,7 @@ async function findStored(
   fits: (key: string, value: Buffer) => boolean,
 ): Promise<{ key: string; value: Buffer } | undefined> {
   const etcd = await reachEtcd(context, await etcdOfThisNode(context.host.files), { timeoutMs: RETRY_MS });
-  const prefix = `/${(flagOf(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
+  const prefix = `/${(podFlag(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
   context.progress('looking for objects in etcd that could no longer be read');
   for await (const entry of etcd.entries(prefix)) if (fits(entry.key, entry.value)) return entry;
   return undefined;

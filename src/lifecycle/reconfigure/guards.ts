@@ -7,7 +7,7 @@ import { sameMeaning, type Difference } from '../../model/json.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { differenceEvidence, whyTooLate } from '../../node/set-up/compare.ts';
+import { differenceEvidence, whyImmutable } from '../../node/set-up/compare.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { isEtcdDowngrade } from '../etcd-version.ts';
 import { isOnHost, movedTo } from '../moved.ts';
@@ -27,7 +27,7 @@ const FIXED_IN_USE: [field: string, isAlways: boolean, why: string][] = [
 function whyUnsafe(difference: Difference): string | undefined {
   const { field, before } = difference;
   const fixed = FIXED_IN_USE.find(([name, isAlways]) => name === field && (isAlways || before !== undefined));
-  return fixed?.[2] ?? whyTooLate(difference);
+  return fixed?.[2] ?? whyImmutable(difference);
 }
 
 export function refuseUnsafe(node: InstalledNode, from: NodeSettings, to: NodeSettings): void {

@@ -25,11 +25,8 @@ import { chosenAlgorithm } from './reissue.ts';
 /** The existing files that this CA would have signed. */
 async function signedFiles({ host, settings, kubeconfigDir }: FilesContext, entry: AuthorityEntry): Promise<string[]> {
   const { certificatesDir } = settings.cluster;
-  const found: string[] = [];
-  for (const leaf of leavesOf(entry.name)) {
-    const { certPath } = pairPaths(certificatesDir, leaf);
-    if (await host.files.exists(certPath)) found.push(certPath);
-  }
+  const leaves = leavesOf(entry.name).map((leaf) => pairPaths(certificatesDir, leaf).certPath);
+  const found = await host.files.existing(leaves);
   // Kubeconfigs do not count for a separate --cert-dir, which may be for preparing another cluster's certificates.
   if (entry.name !== 'ca' || dirname(resolve(certificatesDir)) !== resolve(kubeconfigDir)) return found;
   for (const { name } of KUBECONFIGS) {

@@ -14,7 +14,7 @@ import {
 } from '../../pki/kubelet-credentials.ts';
 import { kubeconfigMismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
-import { expectationFor, issuePair, signerIfDue } from './reissue.ts';
+import { expectationFor, issuePair, signerIfNeeded } from './reissue.ts';
 
 async function seedKubeletStore(context: FilesContext, entry: KubeconfigEntry, signer: Signer): Promise<void> {
   const { node } = context.settings;
@@ -33,17 +33,22 @@ export async function convergeKubeconfig(context: FilesContext, entry: Kubeconfi
 
   const stored = await inspectKubeconfig(host.files, path);
   // `kubeadm certs generate-csr` points the kubelet at the cluster's endpoint, which also works.
-  const isAsGood = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);
+  const usesEndpoint = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);
   const expected = {
     ...expectationFor(context, authority, identity),
-    server: isAsGood ? clusterApiUrl(settings) : server,
+    server: usesEndpoint ? clusterApiUrl(settings) : server,
     clusterName: canSign(authority) ? clusterName : undefined,
     // The kubelet picks its own keys as it rotates, and its own cluster name when it writes this file.
     ...(isKubelet && { algorithm: undefined, clusterName: undefined }),
   };
-  const whole = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
-  const mismatch = whole ? kubeconfigMismatch(stored, expected) : undefined;
-  const signer = signerIfDue(context, authority, (!whole && stored?.certPath) || path, whole ? mismatch : 'missing');
+  const isComplete = stored !== undefined && (stored.certPath === undefined || stored.certPem !== undefined);
+  const mismatch = isComplete ? kubeconfigMismatch(stored, expected) : undefined;
+  const signer = signerIfNeeded(
+    context,
+    authority,
+    (!isComplete && stored?.certPath) || path,
+    isComplete ? mismatch : 'missing',
+  );
   if (!signer) return unchanged();
 
   const cluster = { server, clusterName, caPem: authority.certificate.pem };

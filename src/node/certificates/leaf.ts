@@ -3,7 +3,7 @@ import { loadAuthority } from '../../pki/authority.ts';
 import { CERTIFICATE_MODE, pairPaths, SECRET_MODE, type LeafEntry } from '../../pki/inventory.ts';
 import { pairMismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
-import { expectationFor, issuePair, signerIfDue } from './reissue.ts';
+import { expectationFor, issuePair, signerIfNeeded } from './reissue.ts';
 
 export async function convergeLeaf(context: FilesContext, entry: LeafEntry): Promise<Outcome> {
   const { host, settings } = context;
@@ -12,10 +12,12 @@ export async function convergeLeaf(context: FilesContext, entry: LeafEntry): Pro
   const identity = entry.identity(settings);
   const [certPem, keyPem] = await Promise.all([host.files.read(certPath), host.files.read(keyPath)]);
 
-  const whole = certPem !== undefined && keyPem !== undefined;
-  const mismatch = whole ? pairMismatch({ certPem, keyPem }, expectationFor(context, authority, identity)) : undefined;
+  const isComplete = certPem !== undefined && keyPem !== undefined;
+  const mismatch = isComplete
+    ? pairMismatch({ certPem, keyPem }, expectationFor(context, authority, identity))
+    : undefined;
   const keyLost = certPem !== undefined && keyPem === undefined;
-  const signer = signerIfDue(context, authority, keyLost ? keyPath : certPath, whole ? mismatch : 'missing');
+  const signer = signerIfNeeded(context, authority, keyLost ? keyPath : certPath, isComplete ? mismatch : 'missing');
   if (!signer) return unchanged();
 
   const pair = await issuePair(context, entry, signer, keyPem);

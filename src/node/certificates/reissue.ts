@@ -14,6 +14,10 @@ import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
 
+export const HAVE_CA_SIGN = advice(
+  'Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.',
+);
+
 /** The algorithm that the user asked for, if any. The default alone never causes a key to be replaced. */
 export function chosenAlgorithm({ settings, origins }: FilesContext): string | undefined {
   const algorithm = keyAlgorithmOf(settings.cluster);
@@ -27,7 +31,7 @@ export function expectationFor(context: FilesContext, authority: Authority, iden
 }
 
 /** Returns the signer if the file must be generated now. `problem` is undefined if the file matches the settings. */
-export function signerIfDue(
+export function signerIfNeeded(
   context: FilesContext,
   authority: Authority,
   path: string,
@@ -51,10 +55,7 @@ export function signerIfDue(
     return undefined;
   }
   throw failed('external-ca-incomplete', external, {
-    remedies: [
-      advice('Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.'),
-      advice(`If the CA is not meant to be external, put its key back at ${authority.keyPath}.`),
-    ],
+    remedies: [HAVE_CA_SIGN, advice(`If the CA is not meant to be external, restore its key to ${authority.keyPath}.`)],
   });
 }
 

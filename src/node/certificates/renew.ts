@@ -16,6 +16,7 @@ import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
 import type { FilesContext } from '../context.ts';
 import { editKubeconfig } from './edit-kubeconfig.ts';
 import { convergeLeaf } from './leaf.ts';
+import { HAVE_CA_SIGN } from './reissue.ts';
 
 export interface Renewal {
   /** As `certs renew` takes it: `apiserver`, `admin.conf`. */
@@ -29,13 +30,8 @@ export async function signerOf({ host, settings, report }: FilesContext, name: A
   const authority = await loadAuthority(host, settings.cluster.certificatesDir, name);
   const { certPath, keyPath, certificate } = authority;
   if (!canSign(authority)) {
-    throw failed(
-      'external-ca-incomplete',
-      `Nothing can be signed here: ${keyPath} is missing, so the CA is treated as external.`,
-      {
-        remedies: [advice('Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.')],
-      },
-    );
+    const cause = `Nothing can be signed here: ${keyPath} is missing, so the CA is treated as external.`;
+    throw failed('external-ca-incomplete', cause, { remedies: [HAVE_CA_SIGN] });
   }
   if (certificate.notAfter < host.clock.now() + milliseconds(settings.cluster.certificateValidityPeriod)) {
     const cause = `The CA in ${certPath} expires on ${timestamp(certificate.notAfter)}, before the certificate that it has just signed.`;
@@ -44,8 +40,9 @@ export async function signerOf({ host, settings, report }: FilesContext, name: A
   return authority;
 }
 
-async function signAgain(context: FilesContext, credential: Credential, altNames: string[]): Promise<void> {
-  const { files } = context.host;
+async function reissue(context: FilesContext, credential: Credential, altNames: string[]): Promise<void> {
+  const { host, settings } = context;
+  const { files } = host;
   const { kind, path, certificate } = credential;
   const kubeconfig = kind === 'kubeconfig' ? await inspectKubeconfig(files, path) : undefined;
   const key = readPrivateKey(kubeconfig ? kubeconfig.keyPem : await files.read(path.replace(/\.crt$/, '.key')));
@@ -54,11 +51,7 @@ async function signAgain(context: FilesContext, credential: Credential, altNames
       remedies: [advice('Remove it, and run `nodeboot reconfigure` to generate a new one.')],
     });
   }
-  const lifetime = lifetimeFromNow(
-    context.host,
-    context.settings,
-    milliseconds(context.settings.cluster.certificateValidityPeriod),
-  );
+  const lifetime = lifetimeFromNow(host, settings, milliseconds(settings.cluster.certificateValidityPeriod));
   const signer = await signerOf(context, credential.authority);
   const pem = issueCertificate({ ...certificate, altNames }, key, signer, lifetime);
   const file = kubeconfig ? kubeconfig.certPath : path;
@@ -80,7 +73,7 @@ export async function renew(context: FilesContext, { name, add = [], remove = []
 
   const present = credential.certificate?.altNames ?? [];
   const added = add.filter((one) => !present.includes(one));
-  await signAgain(context, credential, [...present.filter((one) => !remove.includes(one)), ...added]);
+  await reissue(context, credential, [...present.filter((one) => !remove.includes(one)), ...added]);
   return changedIf(true, [...added.map((one) => `+${one}`), ...remove.map((one) => `-${one}`)].join(' ') || undefined);
 }
 

@@ -30,7 +30,8 @@ function signingRequest(pem: string): CertificateSigningRequest {
 }
 
 export async function requestCertificate(context: NodeContext, api: KubeClient): Promise<void> {
-  const { node, timeouts } = context.settings;
+  const { host, settings } = context;
+  const { node, timeouts } = settings;
   const key = await context.keys.take(ALGORITHM);
   const reference = referenceTo(await api.create(signingRequest(certificateRequest(kubeletIdentity(node.name), key))));
   await waitFor(context, {
@@ -41,12 +42,7 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
       const { certificate, conditions = [] } = (await api.get<CertificateSigningRequest>(reference))?.status ?? {};
       if (certificate) {
         const pem = Buffer.from(certificate, 'base64').toString();
-        await credentials.storeKubeletCertificate(
-          context.host.files,
-          pem,
-          privateKeyPem(key),
-          credentials.kubeletPkiDir(node),
-        );
+        await credentials.storeKubeletCertificate(host.files, pem, privateKeyPem(key), credentials.kubeletPkiDir(node));
         return true;
       }
       const request = `The request for the kubelet's certificate, ${reference.name},`;
@@ -57,16 +53,9 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
       const cause = isApproved
         ? `${request} is approved but not signed: the controller manager is down, or the CA is external.`
         : `${request} has not been approved: the controller manager is down, or automatic approval is not allowed.`;
-      const approve = command(
-        'To approve it yourself, on a control plane:',
-        'kubectl',
-        'certificate',
-        'approve',
-        reference.name,
-      );
-      return {
-        reason: warningFinding('kubelet-certificate-pending', cause, { remedies: isApproved ? [] : [approve] }),
-      };
+      const argv = ['kubectl', 'certificate', 'approve', reference.name];
+      const remedies = isApproved ? [] : [command('To approve it yourself, on a control plane:', ...argv)];
+      return { reason: warningFinding('kubelet-certificate-pending', cause, { remedies }) };
     },
   });
 }
@@ -84,12 +73,7 @@ export async function convergeKubeletCredentials(
   const isValid = await credentials.hasValidKubeletCertificate(host, node, cluster.caPem);
   if (!isValid) await requestCertificate(context, await cluster.api());
   if (isValid && !overwrite && (await host.files.exists(kubeconfigPath('kubelet')))) return false;
-  const { server, caPem } = cluster;
-  const written = await credentials.writeKubeletKubeconfig(host.files, {
-    node,
-    server,
-    caPem,
-    clusterName: settings.cluster.clusterName,
-  });
+  const content = { node, server: cluster.server, caPem: cluster.caPem, clusterName: settings.cluster.clusterName };
+  const written = await credentials.writeKubeletKubeconfig(host.files, content);
   return written || !isValid;
 }

@@ -15,22 +15,14 @@ import { noteGenerated } from '../generated.ts';
 
 export const KUBELET_FILE_MODE = 0o644;
 
-function nodeResolvConf({
-  host,
-  settings,
-  origins,
-}: Pick<NodeContext, 'host' | 'settings' | 'origins'>): Promise<string | undefined> {
-  const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
-  return hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
-}
-
 /** In rising precedence: the cluster's configuration, per-node values, the user's patches, the CRI socket. */
 export async function nodeKubeletConfig(
   context: Pick<NodeContext, 'host' | 'settings' | 'origins'>,
   cgroupDriver: string,
 ): Promise<JsonObject> {
-  const { host, settings } = context;
-  const resolvConf = await nodeResolvConf(context);
+  const { host, settings, origins } = context;
+  const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
+  const resolvConf = await hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
   const { resolvConf: _shared, ...shared } = clusterKubeletConfig(settings);
   const own = { ...shared, cgroupDriver, ...(resolvConf !== undefined && { resolvConf }) };
   const patched = await applyPatches<JsonObject>(host, settings.patchesDirectory, 'kubeletconfiguration', own);

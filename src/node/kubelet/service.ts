@@ -19,7 +19,7 @@ function withoutReplacing(context: NodeContext): InstalledFiles {
   };
 }
 
-async function isServiceWhole({ host, init, journal }: NodeContext): Promise<boolean> {
+async function isServiceComplete({ host, init, journal }: NodeContext): Promise<boolean> {
   const present = await Promise.all(journal.data.files.map(({ path }) => host.files.exists(path)));
   return !present.includes(false) && (await init.state(KUBELET)).status !== 'absent';
 }
@@ -38,7 +38,7 @@ export async function installKubeletService(context: NodeContext, files = contex
 }
 
 export async function repairKubeletService(context: NodeContext): Promise<boolean> {
-  return !(await isServiceWhole(context)) && installKubeletService(context, withoutReplacing(context));
+  return !(await isServiceComplete(context)) && installKubeletService(context, withoutReplacing(context));
 }
 
 export async function isKubeletActive({ init }: NodeContext): Promise<boolean> {

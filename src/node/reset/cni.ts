@@ -6,7 +6,7 @@ export const DEFAULT_CNI_CONF_DIR = '/etc/cni/net.d';
 const STATE_DIR = '/var/lib/cni';
 
 /** Other container tools keep their networks in the same directory. */
-const FOREIGN_NETWORK = /podman|nerdctl|buildkit/;
+const OTHER_TOOLS_NETWORK = /podman|nerdctl|buildkit/;
 
 /** The node-wide links that each plugin creates. A pod's own link is removed with the pod. */
 const LINKS_BY_PLUGIN: Record<string, string[] | undefined> = {
@@ -25,7 +25,7 @@ async function podNetwork({ files }: Host, directory: string): Promise<PodNetwor
   const file = (await files.list(directory)).find((name) => /\.(conf|conflist|json)$/.test(name));
   const document = file && tryParseJson((await files.read(join(directory, file))) ?? '');
   const name = digString(document, 'name');
-  if (!name || name !== basename(name) || name.startsWith('.') || FOREIGN_NETWORK.test(`${file} ${name}`))
+  if (!name || name !== basename(name) || name.startsWith('.') || OTHER_TOOLS_NETWORK.test(`${file} ${name}`))
     return undefined;
   const plugins = dig(document, 'plugins');
   return { name, plugins: Array.isArray(plugins) ? plugins : [document] };

@@ -13,15 +13,20 @@ export interface ResetOutcome extends ResetRecord {
   files: JournalData['files'];
 }
 
-const MOST_NAMES = 10;
+const MAX_NAMES = 10;
 
 /** One line for a directory's entries, except those that other lines already mention. */
-async function contentsOf(files: Files, directory: string, told: (string | undefined)[], note = ''): Promise<string[]> {
+async function contentsOf(
+  files: Files,
+  directory: string,
+  mentioned: (string | undefined)[],
+  note = '',
+): Promise<string[]> {
   const names = (await files.list(directory)).filter(
-    (name) => name !== 'lost+found' && !told.includes(join(directory, name)),
+    (name) => name !== 'lost+found' && !mentioned.includes(join(directory, name)),
   );
-  const more = names.length > MOST_NAMES ? ` and ${names.length - MOST_NAMES} more` : '';
-  return names.length > 0 ? [`${directory}: ${names.slice(0, MOST_NAMES).join(', ')}${more}${note}`] : [];
+  const more = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
+  return names.length > 0 ? [`${directory}: ${names.slice(0, MAX_NAMES).join(', ')}${more}${note}`] : [];
 }
 
 /** One line for each thing that a reset left on the host or in the cluster. */
@@ -37,8 +42,8 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
   const memberCopies = (await files.list(paths.BACKUPS_DIR))
     .filter((name) => name.startsWith(MEMBER_COPY))
     .map((name) => join(paths.BACKUPS_DIR, name));
-  const told = [...listed, paths.KUBERNETES_TMP_DIR, kept, ...memberCopies];
-  const contents = await Promise.all([...listed].map((path) => contentsOf(files, path, told, notes[path])));
+  const mentioned = [...listed, paths.KUBERNETES_TMP_DIR, kept, ...memberCopies];
+  const contents = await Promise.all([...listed].map((path) => contentsOf(files, path, mentioned, notes[path])));
   const directories = [
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
     [paths.POD_LOGS_DIR, "pods' logs"],

@@ -1,6 +1,6 @@
 import type { Host } from '../../host/host.ts';
 import { kubeconfigPath, KUBELET_CLIENT_PEM, manifestPath } from '../../model/paths.ts';
-import type { JournalData, ResetRecord } from '../../state/journal.ts';
+import { hasPassed, type JournalData, type ResetRecord } from '../../state/journal.ts';
 import { kubeletRootDirs } from './inventory.ts';
 
 /**
@@ -17,7 +17,7 @@ export async function hasNeverStarted(
   // A pod from an API server has a UUID, and a static pod a hash.
   const pods = await Promise.all(kubeletRootDirs(target).map((root) => files.list(`${root}/pods`)));
   if (pods.flat().some((uid) => uid.includes('-'))) return false;
-  if (run) return !['changed', 'unchanged'].includes(run.phases['wait-control-plane/apiserver']?.status ?? '');
+  if (run) return !hasPassed(run, 'wait-control-plane/apiserver');
   // kubeadm embeds the kubelet's first certificate, and points at the rotating one once the control plane works.
   const kubeconfig = await files.read(kubeconfigPath('kubelet'));
   return kubeconfig?.includes('client-certificate-data') ?? !(await files.exists(KUBELET_CLIENT_PEM));

@@ -10,7 +10,7 @@ import { command } from '../../model/remedy.ts';
 import { podProcesses, shimProcesses } from './pod-processes.ts';
 
 /** A runtime does not remove a container that is still starting. */
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 interface Removal {
   /** Undefined where the runtime did not list its pods. */
@@ -48,10 +48,10 @@ function podsLeft(cri: CriClient, cause: string, failure: Failure | undefined, r
 export async function removePods(context: Context, cri: CriClient, kubeletDirs: string[]): Promise<boolean> {
   const { files, clock, processes } = context.host;
   const first = await removeSandboxes(cri);
-  const deadline = clock.elapsed() + PATIENCE_MS;
+  const deadline = clock.elapsed() + TIMEOUT_MS;
   await waitFor(context, {
     what: 'the pods to be removed',
-    timeoutMs: PATIENCE_MS,
+    timeoutMs: TIMEOUT_MS,
     intervalMs: 300,
     async until() {
       const { found, failure } = await removeSandboxes(cri);
@@ -60,7 +60,9 @@ export async function removePods(context: Context, cri: CriClient, kubeletDirs: 
       if (running.length > 0) {
         // A restarted runtime can lose track of a container, and then nothing else would stop it.
         if (found === 0) for (const { pid } of running) await processes.signal(pid, 'SIGKILL');
-        return { reason: podsLeft(cri, "Pods are still running, so none of the node's files was deleted.", failure, running) };
+        return {
+          reason: podsLeft(cri, "Pods are still running, so none of the node's files was deleted.", failure, running),
+        };
       }
       if (!failure) return true;
       if (found !== undefined && clock.elapsed() < deadline) return { progress: failure.message };

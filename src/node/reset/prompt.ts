@@ -33,7 +33,9 @@ export async function resetQuestion(
     ...(target.copyDir && (target.leftEtcd === false || !removesMember || target.sparesEtcd)
       ? [`It ${copied} to ${target.copyDir}.`]
       : []),
-    ...(target.clusterLivesOn === false ? ['This is the last control plane, so resetting it destroys the cluster.'] : []),
+    ...(target.clusterLivesOn === false
+      ? ['This is the last control plane, so resetting it destroys the cluster.']
+      : []),
     'Remove all pods, and reset this node?',
   ].join('\n');
 }

@@ -22,7 +22,7 @@ import type { ResetContext } from './context.ts';
 import { hasNeverStarted } from './never-started.ts';
 
 /** Long enough for an election, or for another member to finish leaving. */
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 const PEER_PORT = 2380;
 /** The prefix of a member's saved files. Reset never removes them, since they may be a cluster's only data. */
 export const MEMBER_COPY = 'etcd-member-';
@@ -35,7 +35,7 @@ export async function hasEtcdData({ files }: Host, dataDir: string | undefined):
   return dataDir !== undefined && files.exists(`${dataDir}/member`);
 }
 
-async function leavingOf(
+async function removalOptions(
   { host, target, journal, configuration }: ResetContext,
   longestMs = Infinity,
 ): Promise<RemovalOptions> {
@@ -54,18 +54,18 @@ async function leavingOf(
 }
 
 /** Whether a reset cannot make etcd's state any worse. Never true while the member is running. */
-async function isHarmless(context: ResetContext): Promise<boolean> {
+async function cannotHarmEtcd(context: ResetContext): Promise<boolean> {
   const { host, target, journal } = context;
   if (await isEtcdRunning(host)) return false;
   const isHalfErased = journal.data.reset !== undefined && (await nodeFilesOn(host.files)).length === 0;
   if (isHalfErased || target.leftEtcd === false) return true;
-  const leaving = await leavingOf(context, PATIENCE_MS);
-  if (leaving.neverStarted && !(await hasEtcdData(host, target.etcdDataDir))) return true;
-  return (await arePeersStopped(context, leaving)) && !(await isEtcdRunning(host));
+  const removal = await removalOptions(context, TIMEOUT_MS);
+  if (removal.neverStarted && !(await hasEtcdData(host, target.etcdDataDir))) return true;
+  return (await arePeersStopped(context, removal)) && !(await isEtcdRunning(host));
 }
 
 /** Returns undefined if `ask` fails but the reset may continue anyway. Throws if it may not. */
-async function unlessRefused(
+async function withQuorumGuard(
   context: ResetContext,
   kind: FailureKind,
   ask: () => Promise<RemovalResult>,
@@ -74,8 +74,14 @@ async function unlessRefused(
   if (answer.status !== 'unreadable') return answer.value;
   const { message, findings } = answer.failure;
   const { evidence = [], remedies = [] } = findings[0] ?? {};
-  if (context.options.allowQuorumLoss || (await isHarmless(context))) {
-    const remove = command('If the cluster still exists, run on one of its control planes:', 'nodeboot', 'etcd', 'remove', 'NAME');
+  if (context.options.allowQuorumLoss || (await cannotHarmEtcd(context))) {
+    const remove = command(
+      'If the cluster still exists, run on one of its control planes:',
+      'nodeboot',
+      'etcd',
+      'remove',
+      'NAME',
+    );
     const cause = `This node's etcd member cannot be removed, and may remain in the member list. ${message}`;
     context.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
     return undefined;
@@ -91,14 +97,14 @@ async function unlessRefused(
   throw new Failure(kind, [errorFinding('etcd-quorum-guard', cause, { evidence, remedies: [...remedies, override] })]);
 }
 
-function livesOnAfter(departure: RemovalResult | undefined): boolean | undefined {
-  return departure && departure !== 'last-member';
+function hasMembersLeft(result: RemovalResult | undefined): boolean | undefined {
+  return result && result !== 'last-member';
 }
 
-export function noteDeparture(target: ResetRecord, departure: RemovalResult | undefined): void {
-  target.leftEtcd = departure !== undefined;
-  target.clusterLivesOn = livesOnAfter(departure);
-  if (departure) delete target.copyDir;
+export function noteRemoval(target: ResetRecord, result: RemovalResult | undefined): void {
+  target.leftEtcd = result !== undefined;
+  target.clusterLivesOn = hasMembersLeft(result);
+  if (result) delete target.copyDir;
 }
 
 /** Refuses a reset that could cost etcd its quorum. Otherwise records in `target` what will happen to the member. */
@@ -107,19 +113,19 @@ export async function guardEtcd(context: ResetContext, { removesMember }: { remo
   if (!target.etcdDataDir || target.leftEtcd) return;
   const leaves = removesMember && !target.sparesEtcd;
   const check = leaves ? checkMemberRemoval : checkMemberStop;
-  const departure = await unlessRefused(context, 'refused', async () =>
-    check(context, await leavingOf(context, PATIENCE_MS)),
+  const result = await withQuorumGuard(context, 'refused', async () =>
+    check(context, await removalOptions(context, TIMEOUT_MS)),
   );
-  if (target.sparesEtcd && departure) return;
+  if (target.sparesEtcd && result) return;
   target.copyDir ??= `${BACKUPS_DIR}/${MEMBER_COPY}${stampOf(new Date(host.clock.now()).toISOString())}`;
   if (target.sparesEtcd) return;
-  const isOut = departure === 'not-a-member' || (departure === 'last-member' && journal.data.etcdMemberRemoved);
-  if (leaves ? !departure : isOut) return noteDeparture(target, departure);
+  const isOut = result === 'not-a-member' || (result === 'last-member' && journal.data.etcdMemberRemoved);
+  if (leaves ? !result : isOut) return noteRemoval(target, result);
   delete target.leftEtcd;
-  target.clusterLivesOn = livesOnAfter(departure);
+  target.clusterLivesOn = hasMembersLeft(result);
 }
 
 /** Without `--allow-quorum-loss`, a member that cannot be removed fails the reset and keeps running. */
-export function leaveOrStay(context: ResetContext): Promise<RemovalResult | undefined> {
-  return unlessRefused(context, 'failed', async () => removeLocalMember(context, await leavingOf(context)));
+export function removeMemberIfSafe(context: ResetContext): Promise<RemovalResult | undefined> {
+  return withQuorumGuard(context, 'failed', async () => removeLocalMember(context, await removalOptions(context)));
 }

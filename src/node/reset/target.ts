@@ -38,7 +38,7 @@ function recordedSettings({ data }: NodeJournal): NodeSettings | undefined {
 }
 
 /** Undefined if the cluster cannot be read. Every caller then errs on the side of keeping files. */
-async function askCluster<Value>(
+async function readFromCluster<Value>(
   context: BeforeReset,
   ask: (api: KubeClient) => Promise<Value>,
 ): Promise<Value | undefined> {
@@ -129,7 +129,7 @@ async function findEtcd(context: BeforeReset, certificatesDir: string | undefine
   const hasMemberKeys = await host.files.exists(`${certificatesDir ?? DEFAULT_CERTIFICATES_DIR}/etcd/peer.key`);
   const hasEtcd = (await isEtcdRunning(host)) || (await hasEtcdData(host, DEFAULT_ETCD_DATA_DIR));
   if (node?.role === 'control-plane' || settings?.localAPIEndpoint) {
-    const etcd = ((await askCluster(context, readStoredSettings)) ?? settings)?.cluster.etcd;
+    const etcd = ((await readFromCluster(context, readStoredSettings)) ?? settings)?.cluster.etcd;
     if (etcd?.external) return { sparesEtcd: true };
     if (!etcd) {
       // Even an unparsable manifest shows that the etcd belongs to this node.
@@ -156,14 +156,14 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
 }
 
 /** Undefined if this node has its own etcd member: `guardEtcd` then finds out from the member list. */
-async function findWhetherClusterLivesOn(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
+async function clusterOutlivesNode(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
   const { host, node } = context;
   const isSurelyWorker =
     node?.role === 'worker' &&
     (await host.files.exists(kubeconfigPath('kubelet'))) &&
     !(await hasEtcdData(host, etcd.etcdDataDir ?? DEFAULT_ETCD_DATA_DIR));
   if (isSurelyWorker) return true;
-  return node && etcd.sparesEtcd ? askCluster(context, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
+  return node && etcd.sparesEtcd ? readFromCluster(context, (api) => hasOtherControlPlanes(api, node.name)) : undefined;
 }
 
 export async function findTarget(context: BeforeReset): Promise<ResetRecord> {
@@ -184,6 +184,6 @@ export async function findTarget(context: BeforeReset): Promise<ResetRecord> {
     criSocket,
     certificatesDir,
     kubelet: await findKubelet(context, criSocket),
-    clusterLivesOn: await findWhetherClusterLivesOn(context, etcd),
+    clusterLivesOn: await clusterOutlivesNode(context, etcd),
   };
 }

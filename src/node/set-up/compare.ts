@@ -7,8 +7,10 @@ import { differences, type Difference } from '../../model/json.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 
+export const START_OVER = command("To start over, deleting this node's data:", 'nodeboot', 'reset');
+
 /** These default to values detected on the host, which may have changed since the node was set up. */
-const FROM_THE_HOST = [
+const DETECTED_FIELDS = [
   'kubernetesVersion',
   'localAPIEndpoint.advertiseAddress',
   'nodeRegistration.name',
@@ -16,7 +18,7 @@ const FROM_THE_HOST = [
 ];
 
 /** The settings that define a node, under the field names that users know. Timeouts, pulls and tokens are left out. */
-function essence(settings: NodeSettings, part: 'node' | 'all'): object {
+function comparableSettings(settings: NodeSettings, part: 'node' | 'all'): object {
   const { name, criSocket, taints, kubeletExtraArgs } = settings.node;
   const own = {
     nodeRegistration: { name, criSocket, taints, kubeletExtraArgs },
@@ -29,7 +31,7 @@ function essence(settings: NodeSettings, part: 'node' | 'all'): object {
 }
 
 export function settingsDifferences(before: NodeSettings, after: NodeSettings, part: 'node' | 'all'): Difference[] {
-  return differences(essence(before, part), essence(after, part));
+  return differences(comparableSettings(before, part), comparableSettings(after, part));
 }
 
 export function isGiven({ field }: Pick<Difference, 'field'>, origins: Origin[]): boolean {
@@ -63,15 +65,15 @@ export interface Comparison {
  * so does the new file after a reconfigure. Without an original, only the fields that the user gave are compared.
  */
 export function conflicts({ requested, origins, part, original, current }: Comparison): Difference[] {
-  const sinceThen = original && settingsDifferences(original, requested, part).map(({ field }) => field);
+  const changedFields = original && settingsDifferences(original, requested, part).map(({ field }) => field);
   const overlaps = (one: string, other: string): boolean =>
     `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
   return settingsDifferences(current, requested, part).filter((difference) => {
     const { field } = difference;
-    if (sinceThen)
+    if (changedFields)
       return (
-        sinceThen.some((other) => overlaps(field, other)) &&
-        (!FROM_THE_HOST.includes(field) || isGiven(difference, origins))
+        changedFields.some((other) => overlaps(field, other)) &&
+        (!DETECTED_FIELDS.includes(field) || isGiven(difference, origins))
       );
     // These cannot be read back from a node's files.
     return (
@@ -86,10 +88,7 @@ export function refuseConflicts(comparison: Comparison): void {
   if (found.length === 0) return;
   throw refused('configuration-differs', 'This node is already set up, with a different configuration.', {
     evidence: differenceEvidence(found),
-    remedies: [
-      command('To change the node:', 'nodeboot', 'reconfigure', '--config', 'FILE'),
-      command('To start over, deleting this node's data:', 'nodeboot', 'reset'),
-    ],
+    remedies: [command('To change the node:', 'nodeboot', 'reconfigure', '--config', 'FILE'), START_OVER],
   });
 }
 
@@ -101,7 +100,7 @@ const FIXED_ONCE_RUNNING: [field: RegExp, why: string][] = [
   [/^(encryptionAlgorithm|caCertificateValidityPeriod)$/, 'the CAs are already in use, and are never replaced'],
 ];
 
-export function whyTooLate({ field, before, after }: Difference): string | undefined {
+export function whyImmutable({ field, before, after }: Difference): string | undefined {
   const minor = (version: unknown): string => String(version).split('.', 2).join('.');
   if (field === 'kubernetesVersion' && minor(before) !== minor(after))
     return 'etcd holds the objects of the other minor version';
@@ -113,7 +112,7 @@ export function refuseLateChanges(found: Difference[], podRangeIsAssigned: boole
   const late = found.flatMap((difference) => {
     const isPodRange =
       podRangeIsAssigned && difference.field === 'networking.podSubnet' && difference.before !== undefined;
-    const why = isPodRange ? "the Node's podCIDR is already assigned from the old range" : whyTooLate(difference);
+    const why = isPodRange ? "the Node's podCIDR is already assigned from the old range" : whyImmutable(difference);
     return why ? [{ difference, why }] : [];
   });
   if (late.length === 0) return;

@@ -57,18 +57,10 @@ export async function findCluster(
     });
   }
   if (join.controlPlane && !stored.cluster.controlPlaneEndpoint) {
-    throw refused(
-      'control-plane-endpoint-missing',
-      'The cluster has no controlPlaneEndpoint, which a second control plane needs.',
-      {
-        remedies: [
-          command(
-            'Set one in its configuration, and on its control plane run:',
-            ...'nodeboot reconfigure --config FILE'.split(' '),
-          ),
-        ],
-      },
-    );
+    const cause = 'The cluster has no controlPlaneEndpoint, which a second control plane needs.';
+    const argv = ['nodeboot', 'reconfigure', '--config', 'FILE'];
+    const remedies = [command('Set one in its configuration, and on its control plane run:', ...argv)];
+    throw refused('control-plane-endpoint-missing', cause, { remedies });
   }
   const { server, ca = '' } = api.access;
   return { server, ca, settings: { ...requested, ...stored }, bootstrap: async () => api };

@@ -38,13 +38,13 @@ export interface InitInput {
   joinCommands: { worker?: string[]; controlPlane?: string[] };
 }
 
-const KEYS_OF_A_CLUSTER = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
+const INIT_KEYS = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
 /** Fields that affect only this run, and not how the node is configured. */
-const INCIDENTAL =
+const RUN_ONLY_FIELDS =
   /^(bootstrapTokens|certificateKey|timeouts|skipPhases|dryRun|nodeRegistration\.ignorePreflightErrors)/;
 
 function isGiven({ origins }: LoadedInit): boolean {
-  return origins.some(({ field }) => !INCIDENTAL.test(field));
+  return origins.some(({ field }) => !RUN_ONLY_FIELDS.test(field));
 }
 
 /** As in kubeadm, a skipped addon is stored as disabled, so that no upgrade installs it. */
@@ -156,7 +156,7 @@ export async function prepareInit(
     startsApiServer: true,
   });
   // Keys are generated during preflight, and stay in memory until it has passed.
-  if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CLUSTER);
+  if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
 
   const run = { command: 'init', skipPhases, tokenIds } as const;
   return { request, state, mode, selection, context, intent: async () => ({ run, settings, secrets: generated }) };

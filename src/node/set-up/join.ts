@@ -23,7 +23,7 @@ import { chooseSetupMode } from './mode.ts';
 import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
 import { checkPeerEncryption } from './peer-encryption.ts';
 import type { Setup, SetupIntent } from './setup.ts';
-import { sharedCertsDue } from './shared-certs.ts';
+import { fetchMissingSharedCerts } from './shared-certs.ts';
 
 export type LoadedJoin = Loaded & { join: JoinConfiguration };
 
@@ -45,7 +45,7 @@ export interface JoinContext extends Context, Pick<NodeContext, 'origins' | 'ini
 
 /** A joining control plane needs these two keys first, to query the cluster and its etcd members. */
 const TO_JOIN_ETCD = ['admin', 'etcd-healthcheck-client'];
-const KEYS_OF_A_CONTROL_PLANE = inStartOrder(
+const JOIN_KEYS = inStartOrder(
   [...LEAVES, ...KUBECONFIGS.filter(({ name }) => name !== 'super-admin')].map(({ name, neededBy }) => ({
     name,
     neededBy: TO_JOIN_ETCD.includes(name) ? 'etcd' : neededBy,
@@ -88,7 +88,9 @@ async function joiningNode(
 ): Promise<NodeContext<JoinInput>> {
   const { host } = session;
   const sharedCerts = once((observer: Observer) =>
-    sharedCertsDue(host, settings.cluster, join.controlPlane?.certificateKey, () => cluster.bootstrap(observer)),
+    fetchMissingSharedCerts(host, settings.cluster, join.controlPlane?.certificateKey, () =>
+      cluster.bootstrap(observer),
+    ),
   );
   const isSetUp =
     mode.kind === 'repair' || (mode.kind === 'overwrite' && ['finished', 'foreign'].includes(state.status));
@@ -108,7 +110,7 @@ async function joiningNode(
     startsApiServer: true,
   });
   if (mode.kind === 'start' && join.controlPlane) {
-    context.keys.prepare(keyAlgorithmOf(settings.cluster), KEYS_OF_A_CONTROL_PLANE);
+    context.keys.prepare(keyAlgorithmOf(settings.cluster), JOIN_KEYS);
   }
   return context;
 }

@@ -8,7 +8,7 @@ import type { NodeJournal } from '../../state/journal.ts';
  * Warns if an unfinished join has added this node to etcd. The cluster may be unreachable, so this checks the manifest,
  * which is written after the member is added and deleted if the learner is removed again.
  */
-export async function noteLeftMember({ host, report }: Context, { data }: NodeJournal): Promise<void> {
+export async function warnOfEtcdMember({ host, report }: Context, { data }: NodeJournal): Promise<void> {
   if (data.run?.command !== 'join' || data.run.finishedAt || data.reset) return;
   const member = await readLocalMember(host.files);
   if (!member) return;

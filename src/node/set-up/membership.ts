@@ -18,17 +18,14 @@ export interface KnownCluster {
 }
 
 function otherCluster(what: string, own: string[], given: string[]): Failure {
-  return refused(
-    'node-in-other-cluster',
-    `This node belongs to a different cluster than the one in the join command: the ${what} differs.`,
-    {
-      evidence: [
-        { source: 'this node', lines: own },
-        { source: 'the join command', lines: given },
-      ],
-      remedies: [command('To move it to the other cluster, deleting its data, first run:', 'nodeboot', 'reset')],
-    },
-  );
+  const cause = `This node belongs to a different cluster than the one in the join command: the ${what} differs.`;
+  return refused('node-in-other-cluster', cause, {
+    evidence: [
+      { source: 'this node', lines: own },
+      { source: 'the join command', lines: given },
+    ],
+    remedies: [command('To move it to the other cluster, deleting its data, first run:', 'nodeboot', 'reset')],
+  });
 }
 
 function refuseOtherPins(ownPins: string[], pins: string[]): void {
@@ -71,16 +68,11 @@ export async function refuseTakenName(
     node?.status?.addresses?.filter(({ type }) => type === 'InternalIP').map(({ address }) => address) ?? [];
   if (host.network.addresses().some(({ address }) => addresses.includes(address))) return;
   const where = addresses.length > 0 ? `, at ${addresses.join(' and ')}` : '';
+  const deleteNode = ['kubectl', 'delete', 'node', registration.name];
   throw refused('node-name-taken', `A Ready Node named ${registration.name} already exists in the cluster${where}.`, {
     remedies: [
       advice('Give this host another name with --node-name.'),
-      command(
-        'Or, if the other host no longer exists, on a control plane:',
-        'kubectl',
-        'delete',
-        'node',
-        registration.name,
-      ),
+      command('Or, if the other host no longer exists, on a control plane:', ...deleteNode),
     ],
   });
 }

@@ -1,9 +1,8 @@
 import { isControlPlane, type NodeSettings, type Origin } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
 import { refused } from '../../model/failure.ts';
-import { command } from '../../model/remedy.ts';
 import { currentSettings } from '../../state/current-settings.ts';
-import { forgetCluster, type RunRecord, type SetupCommand } from '../../state/journal.ts';
+import { forgetCluster, hasPassed, type RunRecord, type SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import * as compare from './compare.ts';
@@ -28,33 +27,24 @@ export type SetupMode =
   /** The node is already set up: only what is missing is created again, from these settings. */
   | { kind: 'repair'; settings: NodeSettings; adopted?: RunRecord };
 
-const RESET = command('To start over, deleting this node's data:', 'nodeboot', 'reset');
-
-function hasPassed({ phases }: RunRecord, name: string): boolean {
-  return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
+/** `join` sets only the node's own settings. The others come from the cluster. */
+function partOf(request: SetupRequest): 'node' | 'all' {
+  return request.command === 'init' ? 'all' : 'node';
 }
 
-function refuseOtherRole(request: SetupRequest, isNodeControlPlane: boolean, madeBy?: SetupCommand): void {
+function refuseOtherRole(request: SetupRequest, isNodeControlPlane: boolean, setUpBy?: SetupCommand): void {
   const roleOf = (controlPlane: boolean): string => (controlPlane ? 'a control plane' : 'a worker');
   const wanted = roleOf(isControlPlane(request.settings));
-  if (roleOf(isNodeControlPlane) === wanted && (madeBy ?? request.command) === request.command) return;
-  const present = `${roleOf(isNodeControlPlane)}${madeBy ? ` by \`${madeBy}\`` : ''}`;
-  throw refused(
-    'node-has-other-role',
-    `This host was set up as ${present}, and cannot become ${wanted} by \`${request.command}\`.`,
-    { remedies: [RESET] },
-  );
+  if (roleOf(isNodeControlPlane) === wanted && (setUpBy ?? request.command) === request.command) return;
+  const present = `${roleOf(isNodeControlPlane)}${setUpBy ? ` by \`${setUpBy}\`` : ''}`;
+  const cause = `This host was set up as ${present}, and cannot become ${wanted} by \`${request.command}\`.`;
+  throw refused('node-has-other-role', cause, { remedies: [compare.START_OVER] });
 }
 
 function resume(session: Session, request: SetupRequest, run: RunRecord): SetupMode {
-  const changes = compare.settingsDifferences(
-    run.requested,
-    request.settings,
-    request.command === 'init' ? 'all' : 'node',
-  );
-  if (
-    ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'].some((name) => hasPassed(run, name))
-  ) {
+  const changes = compare.settingsDifferences(run.requested, request.settings, partOf(request));
+  const needRunningCluster = ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'];
+  if (needRunningCluster.some((name) => hasPassed(run, name))) {
     compare.refuseLateChanges(changes, hasPassed(run, 'wait-control-plane/controller-manager'));
   }
   const where = run.failure?.phase ? `, which stopped in ${run.failure.phase}` : '';
@@ -67,16 +57,13 @@ async function repair(session: Session, request: SetupRequest, state: NodeState)
   const { settings: requested, origins, command: name, skipPhases } = request;
   const current = await knownSettings(session, state, name, hasClusterFile(origins) ? requested : undefined);
   const original = state.journal.data.run?.requested;
-  compare.refuseConflicts({ requested, origins, part: name === 'init' ? 'all' : 'node', original, current });
+  compare.refuseConflicts({ requested, origins, part: partOf(request), original, current });
   const { ignorePreflightErrors } = requested.node;
   const settings = { ...current, node: { ...current.node, ignorePreflightErrors }, timeouts: requested.timeouts };
   if (original) return { kind: 'repair', settings };
   const now = timestamp(session.host.clock.now());
-  return {
-    kind: 'repair',
-    settings,
-    adopted: { command: name, startedAt: now, finishedAt: now, requested, skipPhases, phases: {} },
-  };
+  const adopted = { command: name, startedAt: now, finishedAt: now, requested, skipPhases, phases: {} };
+  return { kind: 'repair', settings, adopted };
 }
 
 async function adopt(
@@ -85,23 +72,23 @@ async function adopt(
   state: NodeState & Required<Pick<NodeState, 'node'>>,
 ): Promise<SetupMode> {
   const { node, journal } = state;
-  const foreign = await describeUnmanaged(session, node);
+  const unmanaged = await describeUnmanaged(session, node);
   if (!request.adopt) {
-    const part = request.command === 'init' ? 'all' : 'node';
+    const part = partOf(request);
     const current = await currentSettings(session, node, journal);
     const found =
       current.source === 'cluster'
         ? compare.conflicts({ requested: request.settings, origins: request.origins, part, current: current.settings })
         : [];
-    throw await refuseUnmanaged(session, journal, foreign, compare.differenceEvidence(found));
+    throw await refuseUnmanaged(session, journal, unmanaged, compare.differenceEvidence(found));
   }
   refuseOtherRole(request, node.role === 'control-plane');
-  if (foreign.kind === 'working') return repair(session, request, state);
+  if (unmanaged.kind === 'working') return repair(session, request, state);
   // Resuming rewrites every file of a node that once worked, so defaults will not do. Join reads the cluster's.
-  if (foreign.kind === 'unknown' && request.command === 'init' && !hasClusterFile(request.origins)) {
+  if (unmanaged.kind === 'unknown' && request.command === 'init' && !hasClusterFile(request.origins)) {
     throw settingsUnknown('init');
   }
-  session.say(`Continuing the set-up of ${foreign.description}.`);
+  session.say(`Continuing the set-up of ${unmanaged.description}.`);
   return { kind: 'resume' };
 }
 

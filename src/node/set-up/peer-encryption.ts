@@ -1,21 +1,20 @@
 // API servers that share an etcd must share its encryption, or each fails on the Secrets that another wrote.
 import { posix } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
-import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
+import { componentContainer, podFlag } from '../../diagnosis/checks/pod-command.ts';
 import { isEtcdError } from '../../etcd/client.ts';
 import { explainEtcdError } from '../../etcd/errors.ts';
 import { poll } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { keyLacking, parseEncryptionConfig, type EncryptionConfig } from '../../kube/encryption.ts';
-import { SYSTEM_NAMESPACE } from '../../kube/resources.ts';
-import { argumentValue } from '../../model/arguments.ts';
+import { SYSTEM_NAMESPACE, SYSTEM_PODS } from '../../kube/resources.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { Failure } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { isIgnored } from '../../model/ignored-checks.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
-import { advice, command } from '../../model/remedy.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
 import { staticPod } from '../static-pod.ts';
 import { administratorClient, etcdClient, type JoiningNode } from './peer-access.ts';
 
@@ -25,10 +24,15 @@ const RELOAD_FLAG = 'encryption-provider-config-automatic-reload';
 /** Bootstrap tokens sort early in kube-system, and are new enough to have the key that is in use. */
 const SAMPLED_SECRETS = 20;
 
+const COPY_FILE = advice('Copy the file from a control plane.');
+
+function differs(cause: string, ...remedies: Remedy[]): Finding[] {
+  return [errorFinding('encryption-differs', cause, { remedies, check })];
+}
+
 function flagOf(pod: Pod, name: string): string | undefined {
-  const container = componentContainer(pod);
-  const value = container && argumentValue(effectiveFlags(container), name);
-  return value && value !== 'false' ? value : undefined;
+  const value = podFlag(pod, name);
+  return value === 'false' ? undefined : value;
 }
 
 function nodesOf(pods: Pod[]): string {
@@ -44,10 +48,7 @@ async function peerApiServers(joining: JoiningNode, api: KubeClient): Promise<Po
     timeoutMs: isIgnored(node, check) ? 0 : milliseconds(timeouts.controlPlaneComponentHealthCheck),
     intervalMs: 250,
     async until() {
-      const pods = await api.list<Pod>(
-        { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE },
-        { labelSelector: 'component=kube-apiserver' },
-      );
+      const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver' });
       peers = pods.filter(({ spec }) => spec?.nodeName !== node.name);
       return peers.length > 0;
     },
@@ -61,30 +62,19 @@ function checkFlags(own: Pod, peers: Pod[]): Finding[] {
   const having = peers.filter((pod) => flagOf(pod, flag));
   const harm = flag === CONFIG_FLAG ? 'could not read what they have encrypted' : 'would miss their next key';
   const cause = `The API server on ${nodesOf(having)} runs with --${flag}, and this node's would not, so it ${harm}.`;
-  return [
-    errorFinding('encryption-differs', cause, {
-      remedies: [
-        command(
-          'On that control plane, turn its manual edits into configuration:',
-          'nodeboot',
-          'config',
-          'export',
-          'DIR',
-        ),
-        command('Store that in the cluster, from there:', 'nodeboot', 'reconfigure', '--config', 'DIR/config.yaml'),
-        advice('Copy to this host the files that its flags name, and DIR/patches if there are any, for --patches.'),
-      ],
-      check,
-    }),
-  ];
+  return differs(
+    cause,
+    command('On that control plane, turn its manual edits into configuration:', 'nodeboot', 'config', 'export', 'DIR'),
+    command('Store that in the cluster, from there:', 'nodeboot', 'reconfigure', '--config', 'DIR/config.yaml'),
+    advice('Copy to this host the files that its flags name, and DIR/patches if there are any, for --patches.'),
+  );
 }
 
 function checkPeersDecrypt(config: EncryptionConfig, peers: Pod[]): Finding[] {
   const lacking = peers.filter((pod) => !flagOf(pod, CONFIG_FLAG));
   if (!config.encrypts || lacking.length === 0) return [];
   const cause = `This node's API server would encrypt what it stores, and the one on ${nodesOf(lacking)} runs without --${CONFIG_FLAG}, so it could not read that.`;
-  const remedies = [advice('Give every control plane the same file and flag first, with `nodeboot reconfigure`.')];
-  return [errorFinding('encryption-differs', cause, { remedies, check })];
+  return differs(cause, advice('Give every control plane the same file and flag first, with `nodeboot reconfigure`.'));
 }
 
 async function checkKeys(
@@ -102,9 +92,7 @@ async function checkKeys(
   const lacking = new Set(stored.flatMap(({ key, value }) => keyLacking(config, key, value) ?? []));
   if (lacking.size === 0) return [];
   const cause = `${file} does not decrypt the cluster's Secrets: its ${[...lacking].join(' and ')} is missing or differs.`;
-  return [
-    errorFinding('encryption-differs', cause, { remedies: [advice('Copy the file from a control plane.')], check }),
-  ];
+  return differs(cause, COPY_FILE);
 }
 
 async function compareWithPeers(joining: JoiningNode): Promise<Finding[]> {
@@ -116,13 +104,8 @@ async function compareWithPeers(joining: JoiningNode): Promise<Finding[]> {
   // A missing file is reported by the preflight check of the pod's inputs.
   if (!file || (await joining.host.files.stat(file))?.type !== 'file') return findings;
   const config = parseEncryptionConfig(await joining.host.files.read(file));
-  if (config)
-    return [...findings, ...checkPeersDecrypt(config, peers), ...(await checkKeys(joining, api, own, file, config))];
-  const remedies = [advice('Copy the file from a control plane.')];
-  return [
-    ...findings,
-    errorFinding('encryption-differs', `${file} is not an EncryptionConfiguration.`, { remedies, check }),
-  ];
+  if (!config) return [...findings, ...differs(`${file} is not an EncryptionConfiguration.`, COPY_FILE)];
+  return [...findings, ...checkPeersDecrypt(config, peers), ...(await checkKeys(joining, api, own, file, config))];
 }
 
 /** Compares a joining control plane's encryption with its peers'. Read-only. Failing to compare is an error. */

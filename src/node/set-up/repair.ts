@@ -12,18 +12,14 @@ import { initSystemToRecord } from './options.ts';
 import type { Setup } from './setup.ts';
 
 /** Refuses if the CA or etcd's data is missing, since recreating either would give a different cluster. */
-async function refuseLosses(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
+async function refuseIfDataLost(host: Host, settings: NodeSettings, skipped: string[]): Promise<void> {
   if (!isControlPlane(settings)) return;
   const { certificatesDir, etcd } = settings.cluster;
   const restore = command('Or restore the cluster from a backup:', 'nodeboot', 'restore', 'FILE');
   if ((await caOnDisk(host, certificatesDir)) === undefined) {
-    throw refused(
-      'ca-lost',
-      `The cluster's CA, ${certificatesDir}/ca.crt, is missing. A new one would lock out every node and user.`,
-      {
-        remedies: [advice('Copy it from another control plane; each kubeconfig holds it too.'), restore],
-      },
-    );
+    const cause = `The cluster's CA, ${certificatesDir}/ca.crt, is missing. A new one would lock out every node and user.`;
+    const copy = advice('Copy it from another control plane; each kubeconfig contains it too.');
+    throw refused('ca-lost', cause, { remedies: [copy, restore] });
   }
   const startedEtcd = !skipped.some((name) =>
     ['etcd/local', 'etcd-join', 'kubelet-start'].some((path) => covers(name, path)),
@@ -46,7 +42,7 @@ export async function runRepair<C extends Context>(
   const { settings, adopted } = mode;
   const initSystem = initSystemToRecord(host, state, request);
   const skippedBefore = journal.data.run?.skipPhases ?? [];
-  await refuseLosses(host, settings, skippedBefore);
+  await refuseIfDataLost(host, settings, skippedBefore);
   if (adopted) {
     const fingerprint = caFingerprint(await caOnDisk(host, settings.cluster.certificatesDir));
     await journal.record((data) =>

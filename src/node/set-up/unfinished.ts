@@ -14,7 +14,11 @@ export function refuseUnfinishedReset({ status }: NodeState): void {
 export function refuseUnfinishedChange({ journal }: Pick<NodeState, 'journal'>, own?: ChangeCommand): void {
   const { change } = journal.data;
   if (!change || change.command === own) return;
-  throw refused('change-unfinished', `The ${change.command} that was started at ${change.startedAt} has not finished.`, {
-    remedies: [advice(`Run the same \`nodeboot ${change.command}\` again first.`)],
-  });
+  throw refused(
+    'change-unfinished',
+    `The ${change.command} that was started at ${change.startedAt} has not finished.`,
+    {
+      remedies: [advice(`Run the same \`nodeboot ${change.command}\` again first.`)],
+    },
+  );
 }

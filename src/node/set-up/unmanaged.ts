@@ -3,7 +3,7 @@ import type { Context } from '../../host/context.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import type { Evidence } from '../../model/finding.ts';
-import { JOURNAL_FILE } from '../../model/paths.ts';
+import { JOURNAL_FILE, kubeconfigPath } from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { ownClient, RETRY_MS } from '../../state/current-settings.ts';
@@ -13,17 +13,14 @@ import { readStoredSettings } from '../../state/stored-settings.ts';
 import { readyCondition } from '../readiness.ts';
 
 export interface UnmanagedNode {
-  /**
-   * `debris` is the files of an incomplete set-up. `unknown` once had a working kubelet, but its cluster is
-   * unreachable.
-   */
+  /** `debris`: an incomplete set-up. `unknown`: its kubelet once worked, but its cluster is unreachable. */
   kind: 'working' | 'debris' | 'unknown';
   description: string;
 }
 
 /** kubeadm points kubelet.conf at the rotating certificate only after the node is otherwise set up. */
 async function wasFinalised({ host }: Context): Promise<boolean> {
-  const kubeconfig = (await host.files.read('/etc/kubernetes/kubelet.conf')) ?? '';
+  const kubeconfig = (await host.files.read(kubeconfigPath('kubelet'))) ?? '';
   const [, pem] = /^\s*client-certificate: (\S+)/m.exec(kubeconfig) ?? [];
   return pem !== undefined && host.files.exists(pem);
 }
@@ -49,29 +46,31 @@ export async function describeUnmanaged(
   if (!seen && (await wasFinalised(context))) {
     return { kind: 'unknown', description: `a ${role} whose cluster, at ${node.server}, is unreachable` };
   }
-  const why = seen ? 'its API server is reachable, but lacks the stored configuration or this Node' : 'its API server is unreachable';
+  const why = seen
+    ? 'its API server is reachable, but lacks the stored configuration or this Node'
+    : 'its API server is unreachable';
   return { kind: 'debris', description: `a partly set-up ${role}: ${why}` };
 }
 
 export async function refuseUnmanaged(
   { host }: Context,
   journal: NodeJournal,
-  foreign: UnmanagedNode,
+  unmanaged: UnmanagedNode,
   differences: Evidence[],
 ): Promise<Failure> {
   const why =
     journal.condition === 'damaged'
       ? `nodeboot's state file, ${JOURNAL_FILE}, is damaged.`
       : "nodeboot has no record of it: kubeadm set it up, or nodeboot's state file was lost.";
-  return refused('node-not-ours', `This host is ${foreign.description}. ${why} Nothing was changed.`, {
+  return refused('node-not-ours', `This host is ${unmanaged.description}. ${why} Nothing was changed.`, {
     evidence: [{ source: 'on this host', lines: await nodeFilesOn(host.files) }, ...differences],
     remedies: [
       advice(
-        foreign.kind === 'working'
+        unmanaged.kind === 'working'
           ? 'Add --adopt to take it over as it is.'
           : 'Add --adopt to continue from the existing files, with this configuration.',
       ),
-      command('Or start over, deleting this node's data:', 'nodeboot', 'reset'),
+      command("Or start over, deleting this node's data:", 'nodeboot', 'reset'),
     ],
   });
 }

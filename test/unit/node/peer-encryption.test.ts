@@ -87,7 +87,7 @@ test.each([
   ['another key of the same name', { file: config(keyed('aescbc', randomBytes(32))) }, /aescbc key .*k1/],
   ['the same for GCM', { file: config(keyed('aesgcm', randomBytes(32))), stored: encrypted('aesgcm') }, /aesgcm key/],
   ['no key of that name', { file: config(keyed('aescbc', key, 'k2')) }, /aescbc key .*k1/],
-  ['an empty file', { file: '' }, /no EncryptionConfiguration/],
+  ['an empty file', { file: '' }, /not an EncryptionConfiguration/],
 ])('refuses: %s', async (_name, given, words) => {
   const findings = await check(given);
   expect(findings).toMatchObject([{ id: 'encryption-differs', severity: 'error', check: 'Encryption' }]);

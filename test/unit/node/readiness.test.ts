@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { roomForControllers } from '../../../src/node/readiness.ts';
+import { readyForControllers } from '../../../src/node/readiness.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
 const apiServer = (readyz: number) => ({
@@ -9,7 +9,7 @@ const apiServer = (readyz: number) => ({
 
 test('the controllers start while the API server makes its roles, unless the host is slow', async () => {
   const { clock } = fakeHost();
-  const hasRoom = roomForControllers(clock);
+  const hasRoom = readyForControllers(clock);
 
   await clock.sleep(6000);
   expect(await hasRoom(apiServer(500))).toBe(true);

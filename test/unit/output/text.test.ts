@@ -89,7 +89,7 @@ describe('timings', () => {
 });
 
 test("init's last line is the worker's join command, as kubeadm's is", () => {
-  const summary = { wasFinished: false, sharesCertificates: true, controlPlane: 'join as a control plane' };
+  const summary = { wasSetUp: false, sharesCertificates: true, controlPlane: 'join as a control plane' };
   expect(initText({ ...summary, worker: 'join as a worker' })).toMatch(/as a control plane[^]*join as a worker$/);
   expect(initText(summary)).toMatch(/nodeboot token create --print-join-command$/);
 });

@@ -269,7 +269,7 @@ test('external etcd skips all that is for the local one', async () => {
 test('the members that etcd joined survive a rewrite of its manifest', async () => {
   const host = await convergedHost();
   const initialCluster = 'a=https://192.0.2.9:2380,node1=https://192.0.2.10:2380';
-  await convergeStaticPod(await contextOn(host), 'etcd', { initialCluster });
+  await convergeStaticPod(await contextOn(host), 'etcd', initialCluster);
   expect((await converge(host)).changed).toEqual([]);
   await converge(host, { cluster: { etcd: { local: { imageTag: '3.6.9-0' } } } });
   const manifest = await host.files.read('/etc/kubernetes/manifests/etcd.yaml');

@@ -31,7 +31,7 @@ describe('init on a finished node', () => {
     const first = await world.run('init');
     world.beforeEffect = (effect) => expect.unreachable(effect);
     const again = await world.run('init');
-    expect(again).toMatchObject({ changed: [], ids: [], result: { wasFinished: true } });
+    expect(again).toMatchObject({ changed: [], ids: [], result: { wasSetUp: true } });
     expect(again.result).toHaveProperty('joinCommands.worker', (first.result as { joinCommands }).joinCommands.worker);
   });
 
@@ -127,7 +127,7 @@ describe('the journal', () => {
     const world = new World(cleanHost());
     for (const phase of ['certs', 'etcd']) await world.run('init', { phase });
     await world.files.remove(JOURNAL);
-    expect((await expectRefusal(world, 'node-not-ours', 'init')).cause).toMatch(/debris/);
+    expect((await expectRefusal(world, 'node-not-ours', 'init')).cause).toMatch(/partly set-up/);
     await world.run('init', { adopt: true });
     expect(meaningOf(world.state())).toEqual(meaningOf(finished));
   });
@@ -143,7 +143,7 @@ describe('the journal', () => {
     expect(await world.run('init')).toMatchObject({
       failure: undefined,
       ids: ['journal-stale'],
-      result: { wasFinished: false },
+      result: { wasSetUp: false },
     });
   });
 });

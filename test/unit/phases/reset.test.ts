@@ -73,7 +73,7 @@ describe('the quorum', () => {
     );
     expect(remaining(node)).toEqual(node.filesIn(COPY));
     const before = remaining(node);
-    expect((await node.reset()).left).toMatch(/etcd-member-\w+: the files of a member/);
+    expect((await node.reset()).left).toMatch(/etcd-member-\w+: the files of an etcd member/);
     expect(remaining(node)).toEqual(before);
   });
 
@@ -196,7 +196,7 @@ describe.each(['nodeboot', 'kubeadm'])('on a node of %s', (tool) => {
 
       const { kind, question } = await node.reset({ allowQuorumLoss: true });
       expect([kind, question, node.read(ARCHIVE)]).toEqual(['done', expect.stringContaining(COPY), 'text']);
-      expect(question).not.toContain('the cluster ends');
+      expect(question).not.toContain('destroys the cluster');
       expect(copies(node)).toContain(`${PKI}/ca.key`);
       expect([...copies(node), ...node.filesIn(PKI)]).toContain(`${PKI}/etcd/peer.key`);
     },
@@ -368,12 +368,12 @@ describe('automatic backups', () => {
   test('go with the node when the cluster lives on', async () => {
     const { node, question } = await resetWithBackups(true, true);
     expect(remaining(node)).toEqual(own);
-    expect(question).not.toContain('the cluster ends');
+    expect(question).not.toContain('destroys the cluster');
   });
 
-  test('leave the newest archive when the cluster ends, also through a second reset', async () => {
+  test('leave the newest archive when destroys the cluster, also through a second reset', async () => {
     const { node, question, left } = await resetWithBackups(true);
-    expect(question).toContain('This is the last control plane, so the cluster ends');
+    expect(question).toContain('This is the last control plane, so resetting it destroys the cluster');
     expect(left).toContain(`${newest}: the newest`);
     await node.reset();
     expect(remaining(node)).toEqual([newest, ...own].toSorted());
