@@ -1,23 +1,21 @@
 export interface Measure {
   title: string;
   unit: 's' | 'MB';
-  /** The most that nodeboot's median may be, as a share of kubeadm's. */
-  maxRatio?: number;
-  /** The most that nodeboot's median may be, in `unit`. */
-  max?: number;
+  /** Whether the chart shows it. */
+  charted?: boolean;
 }
 
 /** To add one, name it here and have a round fill it in. */
 export const measures = {
-  'first-pod': { title: 'init to the first scheduled pod running', unit: 's', maxRatio: 0.6 },
-  dns: { title: 'init to cluster DNS answering', unit: 's', maxRatio: 0.6 },
-  'worker-join': { title: 'Worker join to Ready', unit: 's', maxRatio: 1 },
-  'control-plane-join': { title: 'Control-plane join to voting and serving', unit: 's', maxRatio: 0.6 },
-  'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', maxRatio: 0.5 },
+  'first-pod': { title: 'init to the first scheduled pod running', unit: 's', charted: true },
+  dns: { title: 'init to cluster DNS answering', unit: 's', charted: true },
+  'worker-join': { title: 'Worker join to Ready', unit: 's', charted: true },
+  'control-plane-join': { title: 'Control-plane join to voting and serving', unit: 's', charted: true },
+  'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', charted: true },
   'pod-after-return': { title: 'init to a pod that is submitted when it returns', unit: 's' },
   'init-returns': { title: 'init returns', unit: 's' },
-  rerun: { title: 'init on a node that is already set up', unit: 's', max: 1.5 },
-  memory: { title: 'Peak memory of init', unit: 'MB', max: 150 },
+  rerun: { title: 'init on a node that is already set up', unit: 's' },
+  memory: { title: 'Peak memory of init', unit: 'MB' },
 } satisfies Record<string, Measure>;
 
 export type MeasureName = keyof typeof measures;
@@ -35,8 +33,6 @@ export interface Row extends Measure {
   nodeboot: Spread;
   kubeadm?: Spread;
   ratio?: number;
-  /** Absent where there is no target. */
-  met?: boolean;
 }
 
 export function median(values: number[]): number {
@@ -52,9 +48,7 @@ export function summarise(names: MeasureName[], samples: { nodeboot: Sample[]; k
     if (!nodeboot) return [];
 
     const ratio = kubeadm && nodeboot.median / kubeadm.median;
-    const [value, limit] = measure.max ? [nodeboot.median, measure.max] : [ratio, measure.maxRatio];
-    const met = value === undefined || limit === undefined ? undefined : value <= limit;
-    return [{ name, ...measure, nodeboot, kubeadm, ratio, met }];
+    return [{ name, ...measure, nodeboot, kubeadm, ratio }];
   });
 }
 

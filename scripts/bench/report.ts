@@ -1,41 +1,29 @@
 import type { Row, Spread } from './measures.ts';
-import { maxStartUpRatio, type StartUp } from './start-up.ts';
+import type { StartUp } from './start-up.ts';
 
 export function comparisonTable(rows: Row[]): string {
   return markdownTable([
-    ['Measure', 'nodeboot (worst)', 'kubeadm (worst)', 'Ratio', 'Target'],
-    ...rows.map(({ title, unit, nodeboot, kubeadm, ratio, max, maxRatio, met }) => {
+    ['Measure', 'nodeboot (worst)', 'kubeadm (worst)', 'Ratio'],
+    ...rows.map(({ title, unit, nodeboot, kubeadm, ratio }) => {
       const digits = unit === 's' ? 1 : 0;
       const cell = (spread?: Spread): string =>
         spread ? `${spread.median.toFixed(digits)} ${unit} (${spread.worst.toFixed(digits)})` : '';
-      const target = max ? `${max} ${unit}` : maxRatio?.toFixed(2);
-      return [
-        title,
-        cell(nodeboot),
-        cell(kubeadm),
-        ratio?.toFixed(2) ?? '',
-        met === undefined ? '' : `${target}: ${metOrMissed(met)}`,
-      ];
+      return [title, cell(nodeboot), cell(kubeadm), ratio?.toFixed(2) ?? ''];
     }),
   ]);
 }
 
 export function startUpTable(rows: StartUp[]): string {
   return markdownTable([
-    ['Command', 'Median', 'Ratio', 'Target'],
-    ...rows.map(({ command, ms, ratio }, index) => [
-      `\`${command}\``,
-      `${ms.toFixed(0)} ms`,
-      ratio.toFixed(1),
-      index === 0 ? '' : `${maxStartUpRatio}: ${metOrMissed(ratio <= maxStartUpRatio)}`,
-    ]),
+    ['Command', 'Median', 'Ratio'],
+    ...rows.map(({ command, ms, ratio }) => [`\`${command}\``, `${ms.toFixed(0)} ms`, ratio.toFixed(1)]),
   ]);
 }
 
 /** Bars for the medians and a tick for each run, of the measures that are compared with kubeadm. Each has its own scale. */
 export function chart(rows: Row[], caption: string): string {
-  const compared = rows.flatMap(({ title, nodeboot, kubeadm, maxRatio }) =>
-    kubeadm && maxRatio ? [{ title, nodeboot, kubeadm }] : [],
+  const compared = rows.flatMap(({ title, nodeboot, kubeadm, charted }) =>
+    kubeadm && charted ? [{ title, nodeboot, kubeadm }] : [],
   );
   const [width, left, right, groupHeight] = [720, 90, 70, 80];
   const height = compared.length * groupHeight + 44;
@@ -64,10 +52,6 @@ export function chart(rows: Row[], caption: string): string {
     `<text x="16" y="${height - 14}" font-size="11" fill="#59636e">${caption}</text>`,
     '</svg>\n',
   ].join('\n');
-}
-
-function metOrMissed(met: boolean): string {
-  return met ? 'met' : 'MISSED';
 }
 
 function markdownTable([header = [], ...body]: string[][]): string {

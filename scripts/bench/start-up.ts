@@ -8,8 +8,6 @@ export interface StartUp {
   ratio: number;
 }
 
-export const maxStartUpRatio = 5;
-
 /** Medians of runs that take turns, so that a busy moment costs each command alike. */
 export function measureStartUp(nodeboot: string): StartUp[] {
   const commands = [

@@ -34,7 +34,7 @@ const GROUPS: Record<string, FindingDefinitions> = {
 export function troubleshootingPage(): string {
   return [
     '# Troubleshooting',
-    'Start with `nodeboot doctor`; [Diagnosis](diagnosis.md) describes what it checks. Every finding ends with its id in brackets. `nodeboot explain ID` prints its entry from this page, and `nodeboot explain "MESSAGE"` looks up an error from another program.',
+    'Start with `nodeboot doctor`; [Find the cause of a failure](diagnosis.md) describes what it checks. Every finding ends with its id in brackets. `nodeboot explain ID` prints its entry from this page, and `nodeboot explain "MESSAGE"` looks up an error from another program.',
     ['By symptom', ...Object.keys(GROUPS)].map((heading) => `- [${heading}](#${anchor(heading)})`).join('\n'),
     '## By symptom',
     'Search this list for the message that kubeadm, the kubelet, kubectl, etcd, containerd or a network add-on printed.',

@@ -1,4 +1,4 @@
-// docs/journal.md describes this format. What a release wrote must open in every later one.
+// docs/formats.md describes this format. What a release wrote must open in every later one.
 import * as z from 'zod';
 import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';

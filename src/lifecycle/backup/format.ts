@@ -1,4 +1,4 @@
-// docs/backup.md describes this format. What a release wrote must open in every later one.
+// docs/formats.md describes this format. What a release wrote must open in every later one.
 import * as z from 'zod';
 import type { Owner } from '../../host/disk.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';

@@ -6,7 +6,7 @@ test('the median of an even count lies between the middle two', () => {
   expect([median([10, 9, 100]), median([4, 1, 10, 2])]).toEqual([10, 3]);
 });
 
-test('a ratio of medians, or a median alone, is held against its target', () => {
+test('a row has the ratio of the medians, or a median alone', () => {
   const rows = summarise(['first-pod', 'dns', 'rerun'], {
     nodeboot: [
       { 'first-pod': 8, rerun: 2 },
@@ -17,10 +17,10 @@ test('a ratio of medians, or a median alone, is held against its target', () => 
   });
 
   expect(rows).toMatchObject([
-    { name: 'first-pod', ratio: 0.5, met: true, nodeboot: { median: 9, worst: 30 } },
-    { name: 'rerun', ratio: undefined, met: false },
+    { name: 'first-pod', ratio: 0.5, nodeboot: { median: 9, worst: 30 } },
+    { name: 'rerun', ratio: undefined, nodeboot: { median: 2, worst: 3 } },
   ]);
   expect(comparisonTable(rows)).toMatch(
-    /9\.0 s \(30\.0\) +\| 18\.0 s \(19\.0\) +\| 0\.50 +\| 0\.60: met[^]*1\.5 s: MISSED/,
+    /9\.0 s \(30\.0\) +\| 18\.0 s \(19\.0\) +\| 0\.50 +\|\n.*\| 2\.0 s \(3\.0\) +\| +\| +\|$/,
   );
 });
