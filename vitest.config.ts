@@ -1,38 +1,32 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const full = 'test/**/*.full.test.ts';
+/** This one keeps every core busy on purpose. */
+const alone = ['test/e2e/healthy-inits.full.test.ts'];
 
-/** Tests on hosts want every core, so their files take turns. A first use also builds what the hosts are made of. */
-const onHosts = {
-  fileParallelism: false,
-  testTimeout: 600_000,
-  hookTimeout: 600_000,
-  globalSetup: 'test/lab/global-setup.ts',
-};
+/** The first test that needs them also builds the hosts' images. */
+const onHosts = { testTimeout: 600_000, hookTimeout: 600_000, globalSetup: 'test/lab/global-setup.ts' };
+const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, sequence: { groupOrder } });
 
 export default defineConfig({
   test: {
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], exclude: [full], testTimeout: 60_000 } },
+      { test: { name: 'oracle', include: ['test/oracle/**/*.test.ts'], exclude: [full], ...inTurn(1) } },
+      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: [full], ...inTurn(2) } },
       {
         test: {
-          name: 'oracle',
-          include: ['test/oracle/**/*.test.ts'],
-          exclude: [full],
+          name: 'full',
+          include: [full],
+          exclude: alone,
           ...onHosts,
-          sequence: { groupOrder: 1 },
+          // Most of these files spend their time waiting for a cluster.
+          maxWorkers: Math.min(availableParallelism(), 4),
+          sequence: { groupOrder: 3 },
         },
       },
-      {
-        test: {
-          name: 'e2e',
-          include: ['test/e2e/**/*.test.ts'],
-          exclude: [full],
-          ...onHosts,
-          sequence: { groupOrder: 2 },
-        },
-      },
-      { test: { name: 'full', include: [full], ...onHosts, sequence: { groupOrder: 3 } } },
+      { test: { name: 'full-alone', include: alone, ...inTurn(4) } },
     ],
   },
 });

@@ -8,7 +8,7 @@ import { obstacle } from '../test/lab/machine.ts';
 const { values, positionals: filters } = parseArgs({ options: { full: { type: 'boolean' } }, allowPositionals: true });
 const inCi = !['', 'false', '0'].includes(process.env.CI ?? '');
 const problem = obstacle();
-const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full'] : [])];
+const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full', 'full-alone'] : [])];
 
 await buildIfStale();
 // Built side by side here, these are ready sooner than if each waited for the first test that needs it.
