@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { LAYERS } from '../../../scripts/layers.ts';
 
 const root = join(import.meta.dirname, '../../..');
 const markdownIn = (directory: string, recursive: boolean): string[] =>
@@ -34,4 +35,14 @@ test.each(pages)('every relative link and anchor in %s resolves', (page) => {
 test('the README links to every page of the docs', () => {
   const readme = prose('README.md');
   expect(markdownIn('docs', true).filter((page) => !readme.includes(`](${page})`))).toEqual([]);
+});
+
+test.each(['docs/architecture.md', 'CONTRIBUTING.md'])('every path of the source that %s names exists', (page) => {
+  const paths = [...prose(page).matchAll(/`((?:src|phases|commands|templates|scripts|test)\/[a-z\d/.-]*)`/g)];
+  expect(paths.length).toBeGreaterThan(5);
+  expect(paths.map(([, path]) => path!).filter((path) => !existsSync(join(root, path)))).toEqual([]);
+});
+
+test("the architecture page lists the folders in the linter's order", () => {
+  expect([...prose('docs/architecture.md').matchAll(/^\| `(.+?)`/gm)].map(([, folder]) => folder)).toEqual(LAYERS);
 });
