@@ -90,9 +90,9 @@ describe('init on OpenRC', () => {
     expect((await cp.sh('find /etc/kubernetes /var/lib/etcd /var/lib/kubelet -type f')).stdout).toBe('');
   });
 
-  test('init works again after the reset', async () => {
+  test('init works again after the reset, also with --serial', async () => {
     const { cp } = shared();
-    const { output } = await initCluster(cp);
+    const { output } = await initCluster(cp, { args: ['--serial'] });
 
     expect(output).not.toMatch(/systemctl|journalctl/);
     await expectPodRuns(cp);
@@ -105,7 +105,7 @@ describe('init on OpenRC', () => {
     });
     await worker.packageKubelet();
 
-    await joinCluster(worker, cp);
+    await joinCluster(worker, cp, { args: ['--serial'] });
 
     await expectPodRuns(cp, 'worker');
     expect(await cgroupDriver(worker)).toBe('systemd');
