@@ -29,7 +29,7 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
   command: 'init',
   phases: [
     preflightStep,
-    extend(certsPhase, { after: ['preflight'], flags: ['kubeconfig'] }),
+    extend(certsPhase, { flags: ['kubeconfig'] }),
     extend(kubeconfigPhase, { flags: ['kubeconfig-dir'] }),
     etcdPhase,
     controlPlanePhase,

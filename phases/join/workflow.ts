@@ -29,9 +29,9 @@ const controlPlaneJoinPhase: Group<ControlPlaneContext<JoinInput>> = {
 };
 
 const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
-  extend(onControlPlane(controlPlanePreparePhase), { after: ['preflight'] }),
+  onControlPlane(controlPlanePreparePhase),
   extend(onControlPlane(checkEtcdStep), { after: FOR_ETCD.map((path) => `${PREPARE}/${path}`) }),
-  extend(joinKubeletStartStep, { after: ['preflight', `${PREPARE}/kubeconfig/kubelet`] }),
+  extend(joinKubeletStartStep, { after: [`${PREPARE}/kubeconfig/kubelet`] }),
   extend(onControlPlane(etcdJoin), { after: ['check-etcd', 'kubelet-start'] }),
   extend(repairedIfChanged(kubeletWaitBootstrapStep), { after: ['kubelet-start', API] }),
   extend(onControlPlane(controlPlaneJoinPhase), { after: ['etcd-join', 'kubelet-wait-bootstrap'] }),

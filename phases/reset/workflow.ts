@@ -35,7 +35,6 @@ const preflight: Step<ResetContext> = {
 const removeNode: Step<ResetContext> = {
   name: 'remove-node',
   summary: 'Delete the Node object, if this host is allowed to',
-  after: ['preflight'],
   async run(context) {
     const { node, target, journal } = context;
     const { kubeconfig } = context.options;

@@ -12,7 +12,7 @@ export interface Traits {
   after?: string[];
   /** Extra flags that its `phase` command accepts. */
   flags?: string[];
-  /** It runs before the first change. Nothing is recorded until it has passed. */
+  /** Every other phase waits for it, and nothing is recorded until it has passed. */
   isCheck?: boolean;
   /** A node that is set up one phase at a time counts as set up once each such phase has run. */
   isEssential?: boolean;

@@ -90,10 +90,9 @@ export function plan<C>(
   };
   const stray = Object.keys(workflow.heldBack ?? {}).find((path) => !paths.includes(path));
   if (stray) throw new Error(`${workflow.command} has no phase "${stray}" to hold back`);
-  return steps.map(({ path, step }) => ({
-    path,
-    step,
-    after: [...new Set([...(step.after ?? []), ...(workflow.heldBack?.[path] ?? [])].flatMap(stepsOf))],
-    role: roleOf(path),
-  }));
+  const checks = steps.filter(({ step }) => step.isCheck).map(({ path }) => path);
+  return steps.map(({ path, step }) => {
+    const edges = [step.isCheck ? [] : checks, step.after ?? [], workflow.heldBack?.[path] ?? []].flat();
+    return { path, step, after: [...new Set(edges.flatMap(stepsOf))], role: roleOf(path) };
+  });
 }

@@ -11,7 +11,7 @@ import { readInstalledNode, type InstalledNode } from './installed-node.ts';
 import { forgetCluster, JOURNAL_FORMAT, openJournal, type JournalData, type NodeJournal } from './journal.ts';
 import type { Session } from './session.ts';
 
-/** `unmanaged` is a node, or part of one, that nodeboot has no record of. */
+/** `foreign` is a node, or part of one, that nodeboot has no record of. */
 export type SetupStatus = 'clean' | 'unfinished' | 'finished' | 'foreign' | 'resetting';
 
 export interface NodeState {

@@ -44,6 +44,11 @@ test('each phase starts as soon as those that it comes after are done', async ()
   ]);
 });
 
+test('every phase waits for a check, without naming it', async () => {
+  const phases = [step('early', 5), { ...step('check', 10), isCheck: true }];
+  expect((await run(phases)).ended).toEqual(['check changed 0-10', 'early changed 10-15']);
+});
+
 test('--serial runs one at a time, in declared order where the edges allow', async () => {
   const { ended } = await run(tree, { serial: true }, { 'group/quick': ['middle'] });
   expect(ended).toEqual([
