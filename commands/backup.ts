@@ -13,20 +13,20 @@ import { BaseCommand } from './support/command.ts';
 import { dryRunFlag } from './support/flags.ts';
 import { sendToStandardOutput } from './support/send-bytes.ts';
 
-async function refuseFileInTheWay(files: Files, file: string, force: boolean): Promise<void> {
+async function checkDestination(files: Files, file: string, force: boolean): Promise<void> {
   if (dirname(file) === MANIFESTS_DIR) {
-    throw invalid('usage', `The kubelet takes each file in ${MANIFESTS_DIR} for a pod. Name another folder.`);
+    throw invalid('usage', `The kubelet reads every file in ${MANIFESTS_DIR} as a pod. Choose another directory.`);
   }
-  const inTheWay = await files.stat(file);
-  if (!inTheWay || (force && inTheWay.type === 'file')) return;
-  const fix = inTheWay.type === 'file' ? 'Name another file, or add --force.' : 'Name a plain file.';
-  throw refused('backup-exists', `${file} exists already.`, { remedies: [advice(fix)] });
+  const existing = await files.stat(file);
+  if (!existing || (force && existing.type === 'file')) return;
+  const fix = existing.type === 'file' ? 'Choose another name, or add --force.' : 'Give the path of a regular file.';
+  throw refused('backup-exists', `${file} already exists.`, { remedies: [advice(fix)] });
 }
 
 export default class Backup extends BaseCommand {
   static override summary = "Write etcd's snapshot, the PKI and the configuration to one archive.";
   static override description =
-    "The archive holds every key and Secret of the cluster. Keep it as you would the CA's key, and on another host.";
+    "The archive contains every key and Secret of the cluster. Protect it like the CA's key, and store it on another host.";
   static override examples = [
     'nodeboot backup /root/cluster.tar.gz',
     'nodeboot backup - | gpg -e -r ops >cluster.tar.gz.gpg',
@@ -40,9 +40,9 @@ export default class Backup extends BaseCommand {
   };
   static override flags = {
     'allow-incomplete': Flags.boolean({
-      summary: 'Write the archive although it lacks something, such as the data of an external etcd.',
+      summary: 'Write the archive even if something is missing, such as the data of an external etcd.',
     }),
-    force: Flags.boolean({ char: 'f', summary: 'Replace the file if there is one, once the new one is whole.' }),
+    force: Flags.boolean({ char: 'f', summary: 'Overwrite an existing file, once the new archive is fully written.' }),
     ...dryRunFlag,
   };
 
@@ -50,13 +50,14 @@ export default class Backup extends BaseCommand {
     const { args, flags } = await this.parse(Backup);
     const { host } = session;
     const file = args.file === '-' ? undefined : resolve(host.machine.workingDirectory, args.file);
-    if (!file && flags.json) throw invalid('usage', '`backup -` and --json cannot both have standard output.');
+    if (!file && flags.json)
+      throw invalid('usage', '`backup -` and --json cannot be combined, since both write to standard output.');
     if (!file && process.stdout.isTTY && !session.host.isPreview) {
       throw invalid('usage', '`backup -` writes every key of the cluster to standard output, which is a terminal.');
     }
     const node = await openNode(session, { duringReset: true });
     const present = requireControlPlane(node, 'backup');
-    if (file) await refuseFileInTheWay(host.files, file, flags.force);
+    if (file) await checkDestination(host.files, file, flags.force);
 
     const request = {
       installed: node.installed,

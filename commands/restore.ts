@@ -13,16 +13,16 @@ import { initConfigFlags } from './support/config-flags.ts';
 import { discardEditsFlag, dryRunFlag, fixFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
 
 export default class Restore extends BaseCommand {
-  static override summary = 'Bring a cluster back from a backup, with this host as its only control plane.';
+  static override summary = 'Restore a cluster from a backup, with this host as its only control plane.';
   static override description =
-    'It checks the whole archive first, and refuses while another member of the old etcd answers. What is on this host is set aside, and not deleted.';
+    'It verifies the whole archive first, and refuses to run while another member of the old etcd cluster responds. It keeps a copy of the files and etcd data that it replaces.';
   static override examples = [
     'nodeboot restore /root/cluster.tar.gz',
     'gpg -d cluster.tar.gz.gpg | nodeboot restore - --yes',
   ];
   static override args = {
     file: Args.string({
-      description: 'What `nodeboot backup` wrote, or - for standard input.',
+      description: 'The archive from `nodeboot backup`, or - for standard input.',
       required: true,
       ignoreStdin: true,
     }),
@@ -42,7 +42,7 @@ export default class Restore extends BaseCommand {
 
   #restoring?: Promise<RestoreResult>;
 
-  /** An interrupted restore starts the kubelet again, which can take longer than a command is given to wind down. */
+  /** An interrupted restore starts the kubelet again, which can take longer than a command's usual time to exit. */
   override async run(): Promise<number> {
     const status = await super.run();
     await this.#restoring?.catch(() => {});
@@ -70,9 +70,9 @@ export default class Restore extends BaseCommand {
     const { createdAt, server, hasSnapshot, setAside, elsewhere } = result;
     const paragraphs = [
       hasSnapshot
-        ? `\nThe cluster is back as it was at ${createdAt}, at ${server}.`
-        : `\nThe control plane is back with its files of ${createdAt}, at ${server}. etcd's data was left alone.`,
-      ...(setAside.length > 0 ? [`What was on this host is in ${setAside.join(' and ')}.`] : []),
+        ? `\nThe cluster was restored to its state at ${createdAt}. Its API server is at ${server}.`
+        : `\nThe control plane's files from ${createdAt} were restored. Its API server is at ${server}. The external etcd was not changed.`,
+      ...(setAside.length > 0 ? [`The replaced files and data are in ${setAside.join(' and ')}.`] : []),
       ...followUpText(elsewhere),
     ];
     return { text: paragraphs.join('\n\n'), fields: result };

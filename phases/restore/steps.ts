@@ -1,15 +1,10 @@
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import { runPreflight } from '../../src/diagnosis/preflight.ts';
 import { nodeRef, systemRef } from '../../src/kube/resources.ts';
-import {
-  pruneDataSetAside,
-  stageEtcdData,
-  swapEtcdData,
-  unpackSnapshot,
-} from '../../src/lifecycle/restore/etcd-data.ts';
-import { keepCopies, restoreFiles, restorePermissions } from '../../src/lifecycle/restore/files.ts';
-import { archivedPki } from '../../src/lifecycle/restore/guards.ts';
-import { asideName, formerControlPlanes, type RestoreInput } from '../../src/lifecycle/restore/input.ts';
+import { archivedPki } from '../../src/lifecycle/backup/read.ts';
+import { pruneOldData, stageEtcdData, swapEtcdData, unpackSnapshot } from '../../src/lifecycle/restore/etcd-data.ts';
+import { saveCopies, restoreFiles, restorePermissions } from '../../src/lifecycle/restore/files.ts';
+import { restoreName, formerControlPlanes, type RestoreInput } from '../../src/lifecycle/restore/input.ts';
 import { isObject } from '../../src/model/json.ts';
 import { changedIf, skipped } from '../../src/model/outcome.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, STATIC_PODS } from '../../src/model/paths.ts';
@@ -31,15 +26,9 @@ export const preflightStep: Step<ControlPlaneContext<RestoreInput>> = {
     const { preflight, backup, contents } = context.input;
     const kubelet = tryFromYaml(contents.get(KUBELET_CONFIG));
     const { node, localAPIEndpoint } = settings;
-    const subject = {
-      node,
-      localAPIEndpoint,
-      cluster: isObject(kubelet) ? { ...settings, kubelet } : settings,
-      clusterCa: archivedPki(backup, 'ca.crt'),
-      origins,
-      init,
-      installed,
-    };
+    const cluster = isObject(kubelet) ? { ...settings, kubelet } : settings;
+    const clusterCa = archivedPki(backup, 'ca.crt');
+    const subject = { node, localAPIEndpoint, cluster, clusterCa, origins, init, installed };
     return runPreflight(context, { command: 'init', stage: 'all', ...subject, ...preflight });
   },
 };
@@ -50,7 +39,7 @@ async function stopControlPlane({ cri }: NodeContext): Promise<void> {
   }
 }
 
-/** Every attempt does all of it, so that a restore which succeeds has always put the backup's own data in place. */
+/** Every attempt repeats all of this, so that a successful restore always ends with the backup's data. */
 export const unpackStep: Step<ControlPlaneContext<RestoreInput>> = {
   name: 'unpack',
   summary: "Copy what will be replaced, stop the kubelet, and unpack the backup's files and data",
@@ -58,9 +47,9 @@ export const unpackStep: Step<ControlPlaneContext<RestoreInput>> = {
     const { init } = context;
     const { backup, member, attempt } = context.input;
     attempt.stage = 'preparing';
-    await keepCopies(context);
+    await saveCopies(context);
     if (member) await unpackSnapshot(context, backup, member);
-    // The control plane goes on running, and is stopped only once nothing is left to write.
+    // The control plane keeps running until everything is written.
     attempt.stoppedKubelet = await isKubeletActive(context);
     await init.stop(KUBELET);
     if (member) await stageEtcdData(context, member);
@@ -71,21 +60,21 @@ export const unpackStep: Step<ControlPlaneContext<RestoreInput>> = {
 
 export const etcdDataPhase: Group<ControlPlaneContext<RestoreInput>> = {
   name: 'etcd',
-  summary: "Put the backup's data in place",
+  summary: "Restore etcd's data",
   phases: [
     {
       name: 'local',
-      summary: "Stop the control plane, and set etcd's data aside for the backup's",
+      summary: "Stop the control plane, and replace etcd's data, keeping the old data",
       async run(context) {
         const { host, journal } = context;
         const { backup, member, change, attempt } = context.input;
         await restorePermissions(host.files, backup);
         await stopControlPlane(context);
         attempt.stage = 'swapping';
-        if (member) await swapEtcdData(host, member, asideName(change));
+        if (member) await swapEtcdData(host, member, restoreName(change));
         attempt.stage = 'swapped';
         await journal.record(() => (change.restored = backup.checksum));
-        if (member) await pruneDataSetAside(host.files, member, asideName(change));
+        if (member) await pruneOldData(host.files, member, restoreName(change));
         return member ? changedIf(true) : skipped('etcd is external');
       },
     },
@@ -97,7 +86,7 @@ export const startKubeletStep: Step<ControlPlaneContext<RestoreInput>> = {
   summary: "Install the kubelet's service, and start it",
   async run(context) {
     if (![KUBELET_CONFIG, KUBELET_FLAGS_ENV].every((path) => context.input.contents.has(path))) {
-      // Only what is missing is made from the settings. The rest differs from them on purpose.
+      // Only missing files are generated. The restored ones may differ from the settings on purpose.
       await convergeKubeletFiles({ ...context, overwrite: false, report: () => {} });
     }
     await installKubeletService(context);
@@ -109,10 +98,10 @@ export const startKubeletStep: Step<ControlPlaneContext<RestoreInput>> = {
 
 export const retireStep: Step<ControlPlaneContext<RestoreInput>> = {
   name: 'retire-control-planes',
-  summary: 'Delete the Nodes of the former control planes, and end their leadership',
+  summary: 'Delete the Nodes of the former control planes, and their leader election Leases',
   async run(context) {
     const { backup, change } = context.input;
-    if (!backup.index.etcd) return skipped('etcd is external, so other control planes may be alive');
+    if (!backup.index.etcd) return skipped('etcd is external, so other control planes may still be running');
     const api = await context.api();
     const release = async (name: string): Promise<boolean> => {
       const reference = systemRef('Lease', name, 'coordination.k8s.io/v1');

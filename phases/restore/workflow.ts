@@ -2,8 +2,9 @@ import type { LoadedInit } from '../../src/config/load-init.ts';
 import { requireRoot } from '../../src/lifecycle/open-node.ts';
 import type { RestoreInput } from '../../src/lifecycle/restore/input.ts';
 import {
+  confirmRestore,
   finishRestore,
-  prepareRestore,
+  planRestore,
   withBackup,
   type RestoreOptions,
   type RestoreResult,
@@ -50,8 +51,9 @@ export async function runRestore(
   const state = await lockAndReadState(session);
   refuseUnfinishedReset(state);
   return withBackup(session.host, source, async (backup) => {
-    const { context, ...files } = await prepareRestore(session, state, backup, loaded, options);
+    const context = await planRestore(session, state, backup, loaded, options);
+    const replaced = await confirmRestore(session, context);
     await transact(session, restoreWorkflow, context);
-    return { ...(await finishRestore(context)), ...files };
+    return finishRestore(context, replaced);
   });
 }

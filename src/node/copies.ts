@@ -1,4 +1,5 @@
 // Copies of what a command replaced, and the backups that upgrades take. Each is named `before-WHAT-STAMP`.
+import { createHash } from 'node:crypto';
 import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
 import * as paths from '../model/paths.ts';
@@ -27,15 +28,26 @@ export function changeableFiles({ cluster }: NodeSettings): string[] {
   ];
 }
 
+/** Reads in bounded memory. Undefined if there is no such file. */
+export async function checksumOf(files: Files, path: string): Promise<string | undefined> {
+  if (!(await files.exists(path))) return undefined;
+  const hash = createHash('sha256');
+  for await (const chunk of files.chunks(path)) hash.update(chunk);
+  return hash.digest('hex');
+}
+
 export async function haveSameContent(files: Files, one: string, other: string): Promise<boolean> {
-  const [first, second] = await Promise.all([files.readBytes(one), files.readBytes(other)]);
-  return first && second ? first.equals(second) : first === second;
+  return (await checksumOf(files, one)) === (await checksumOf(files, other));
 }
 
 /** The folder is private to root, since a key may have been protected only by its original directory. */
-export async function copyInto(files: Files, folder: string, path: string, source = path): Promise<void> {
+export async function makeCopiesFolder(files: Files, folder: string): Promise<void> {
   const parents = folder.startsWith(paths.BACKUPS_DIR) ? [paths.STATE_DIR, paths.BACKUPS_DIR] : [paths.STATE_DIR];
   for (const directory of [...parents, folder]) await files.makeDirectory(directory, 0o700);
+}
+
+export async function copyInto(files: Files, folder: string, path: string, source = path): Promise<void> {
+  await makeCopiesFolder(files, folder);
   await files.copy(source, folder + path);
 }
 

@@ -173,3 +173,7 @@ export async function readBackup(host: Host, path: string, name = path): Promise
   await loadTexts(host, backup);
   return backup;
 }
+
+export function archivedPki({ index, texts }: Backup, name: string): string | undefined {
+  return texts.get(join(index.settings.cluster.certificatesDir, name));
+}

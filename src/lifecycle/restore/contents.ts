@@ -1,32 +1,57 @@
+// Adapts the archived manifests and kubelet files to this host. Only host-specific values change, so edits are kept.
 import { dirname } from 'node:path';
+import type { Pod } from 'kubernetes-types/core/v1';
 import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
+import { localMemberOf } from '../../etcd/local.ts';
 import { hostResolvConf } from '../../host/resolv-conf.ts';
-import { dig, digString } from '../../model/json.ts';
+import { editYaml } from '../../merge/edit-yaml.ts';
+import { dig, digString, isObject, sameMeaning, toJson } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import type { ControlPlaneContext } from '../../node/context.ts';
 import { isKubeletFile } from '../backup/kubelet-files.ts';
+import { parsePod } from '../backup/pod-files.ts';
 import type { Backup } from '../backup/read.ts';
 import { replaceAddress } from '../moved.ts';
-import { asLoneMember, withFields, withKubeletFlagAdded, withKubeletFlags } from './identity.ts';
 
-async function kubeletConfigFor(
-  { host, settings }: Pick<ControlPlaneContext, 'host' | 'init' | 'settings' | 'origins'>,
-  backup: Backup,
-  text: string,
-): Promise<string> {
-  const config = tryFromYaml(text);
-  const value = digString(config, 'resolvConf');
-  const resolvConf = await hostResolvConf(host.files, { value, isChosen: (value ?? '') in backup.index.files });
-  const hasSocket = !!dig(config, 'containerRuntimeEndpoint');
-  return withFields(text, { resolvConf, ...(hasSocket && { containerRuntimeEndpoint: settings.node.criSocket }) });
+/** Sets existing flags, written as `--a=b` or `--a b`, and drops those whose value is undefined. */
+function withFlags(words: string[], flags: Record<string, string | undefined>): string[] {
+  const isBare = (word = ''): boolean => word.startsWith('--') && Object.hasOwn(flags, word.slice(2));
+  return words.flatMap((word, index) => {
+    const [, name = ''] = /^--([^=]+)/.exec(word) ?? [];
+    if (Object.hasOwn(flags, name)) return flags[name] === undefined ? [] : `--${name}=${flags[name]}`;
+    return isBare(words[index - 1]) && !String(word).startsWith('-') ? [] : word;
+  });
 }
 
-/**
- * The content that each manifest and each of the kubelet's files is to get, by path: the archive's, with this host's
- * name, address, runtime and resolver. It changes nothing. A file that neither the archive nor the host has is
- * not listed.
- */
+/** The manifest for a cluster with this member alone. A member name that differs from the node name is kept. */
+export function asSingleMember(manifest: string, nodeName: { from: string; to: string }): string {
+  const pod = parsePod(manifest);
+  const [etcd, ...others] = pod?.spec?.containers ?? [];
+  if (!pod || !etcd) return manifest;
+  const member = localMemberOf(pod);
+  const name = member.name === nodeName.from ? nodeName.to : member.name;
+  const flags = { name, 'initial-cluster': `${name}=${member.peerUrl}`, 'initial-cluster-state': undefined };
+  const [command, args] = [etcd.command, etcd.args].map((words) => words && withFlags(words, flags));
+  const lone: Pod = { ...pod, spec: { ...pod.spec, containers: [{ ...etcd, command, args }, ...others] } };
+  return sameMeaning(lone, pod) ? manifest : editYaml(manifest, toJson(lone));
+}
+
+/** Sets existing kubelet flags in an environment file or a unit. */
+function withKubeletFlags(text: string, flags: Record<string, string>): string {
+  return text.replace(/(--([\w-]+)[= ])[^\s"']+/g, (whole, start: string, name: string) =>
+    Object.hasOwn(flags, name) ? `${start}${flags[name]}` : whole,
+  );
+}
+
+/** Sets fields of a YAML document, and drops those whose value is undefined. Comments are kept. */
+function withFields(text: string, fields: Record<string, string | undefined>): string {
+  const present = tryFromYaml(text);
+  const wanted = isObject(present) && { ...present, ...fields };
+  return wanted && !sameMeaning(present, wanted) ? editYaml(text, wanted) : text;
+}
+
+/** The new content of each manifest and kubelet file, by path, with this host's name, address, runtime and resolver. */
 export async function restoredContents(
   context: Pick<ControlPlaneContext, 'host' | 'init' | 'settings' | 'origins'>,
   backup: Backup,
@@ -34,7 +59,7 @@ export async function restoredContents(
   const { host, settings } = context;
   const { node, localAPIEndpoint } = settings;
   const old = backup.index.settings;
-  // The patches are still in the archive, and what they did is in its files.
+  // The patches are not unpacked yet, and the archived files already include them.
   const cgroupDriver = await nodeCgroupDriver({ ...context, settings: { ...settings, patchesDirectory: undefined } });
   const flags = {
     'hostname-override': node.name,
@@ -45,14 +70,20 @@ export async function restoredContents(
   const forThisHost = async (path: string, text: string): Promise<string> => {
     switch (path) {
       case paths.manifestPath('etcd'):
-        return asLoneMember(text, { from: old.node.name, to: node.name });
-      case paths.KUBELET_CONFIG:
-        return withFields(await kubeletConfigFor(context, backup, text), { cgroupDriver });
+        return asSingleMember(text, { from: old.node.name, to: node.name });
+      case paths.KUBELET_CONFIG: {
+        const config = tryFromYaml(text);
+        const value = digString(config, 'resolvConf');
+        const resolvConf = await hostResolvConf(host.files, { value, isChosen: (value ?? '') in backup.index.files });
+        const socket = dig(config, 'containerRuntimeEndpoint') ? { containerRuntimeEndpoint: node.criSocket } : {};
+        return withFields(text, { resolvConf, ...socket, cgroupDriver });
+      }
       case paths.KUBELET_INSTANCE_CONFIG:
         return withFields(text, { containerRuntimeEndpoint: node.criSocket });
       case paths.KUBELET_FLAGS_ENV: {
-        const isHostName = node.name === host.machine.hostname.toLowerCase();
-        return withKubeletFlags(isHostName ? text : withKubeletFlagAdded(text, 'hostname-override', node.name), flags);
+        const isNamed = node.name === host.machine.hostname.toLowerCase() || text.includes('--hostname-override');
+        const named = text.replace(/^KUBELET_KUBEADM_ARGS="/m, (start) => `${start}--hostname-override=${node.name} `);
+        return withKubeletFlags(isNamed ? text : named, flags);
       }
       default:
         return isKubeletFile(path) ? withKubeletFlags(text, flags) : text;
@@ -60,7 +91,7 @@ export async function restoredContents(
   };
 
   const texts = new Map(backup.texts);
-  // Format 1 lacks the kubelet's files, so those of this host stay.
+  // Format 1 lacks the kubelet's files, so this host's are kept.
   for (const path of paths.KUBELET_SETTINGS.filter((one) => !texts.has(one))) {
     const present = await host.files.read(path);
     if (present !== undefined) texts.set(path, present);

@@ -1,22 +1,16 @@
-import { createHash } from 'node:crypto';
 import type { Content } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
-import { BACKUPS_DIR, STATE_DIR } from '../../model/paths.ts';
+import { BACKUPS_DIR } from '../../model/paths.ts';
+import { checksumOf, haveSameContent, makeCopiesFolder } from '../../node/copies.ts';
 import { unlessPreview } from '../../node/scratch.ts';
 import type { Permissions } from '../backup/format.ts';
 
-const LARGEST_PREVIEWED = 1 << 20;
+const MAX_PREVIEW_BYTES = 1 << 20;
 
-export async function checksumOf(files: Files, path: string): Promise<string | undefined> {
-  if (!(await files.exists(path))) return undefined;
-  const hash = createHash('sha256');
-  for await (const chunk of files.chunks(path)) hash.update(chunk);
-  return hash.digest('hex');
-}
-
-export async function contentOfSize(host: Host, size: number, content: () => Content): Promise<Content> {
-  return size > LARGEST_PREVIEWED ? unlessPreview(host, content) : content();
+/** A dry run keeps written files in memory, so it leaves a large one empty. */
+export async function contentToWrite(host: Host, size: number, content: () => Content): Promise<Content> {
+  return size > MAX_PREVIEW_BYTES ? unlessPreview(host, content) : content();
 }
 
 export async function setPermissions(files: Files, path: string, { mode, owner }: Permissions): Promise<void> {
@@ -25,7 +19,7 @@ export async function setPermissions(files: Files, path: string, { mode, owner }
   await files.chmod(path, mode);
 }
 
-/** What was on the host before a restore: copies for the operator, and the way back from an attempt that fails. */
+/** Copies of the files that a restore replaces. They are kept for the user, and used to roll back a failed attempt. */
 export class Copies {
   readonly folder: string;
   readonly #host: Host;
@@ -36,32 +30,28 @@ export class Copies {
     this.folder = `${BACKUPS_DIR}/${name}`;
   }
 
-  /** Of a folder it keeps the mode and the owner. */
-  async keep(path: string): Promise<void> {
+  /** For a directory, it saves only the mode and the owner. */
+  async save(path: string): Promise<void> {
     if (this.#before.has(path)) return;
     const { files } = this.#host;
     const info = await files.stat(path);
     if (!info) return void this.#before.set(path, undefined);
-    for (const directory of [STATE_DIR, BACKUPS_DIR, this.folder]) await files.makeDirectory(directory, 0o700);
+    await makeCopiesFolder(files, this.folder);
     if (info.type === 'directory') {
       const isNew = await files.makeDirectory(this.folder + path);
       if (isNew) await setPermissions(files, this.folder + path, info);
       return void this.#before.set(path, { permissions: info });
     }
-    const copy = await this.placeFor(path);
+    const copy = await this.copyPath(path);
     if (!(await files.exists(copy))) {
-      await files.write(
-        copy,
-        await contentOfSize(this.#host, info.size, () => files.chunks(path)),
-        info.mode,
-        info.owner,
-      );
+      const content = await contentToWrite(this.#host, info.size, () => files.chunks(path));
+      await files.write(copy, content, info.mode, info.owner);
     }
     this.#before.set(path, { permissions: info, copy });
   }
 
-  /** A folder that the restore made stays, since it is empty and harms nothing. */
-  async restoreFile(): Promise<void> {
+  /** Directories that the restore created are kept, since they are empty and harmless. */
+  async rollBack(): Promise<void> {
     const { files } = this.#host;
     for (const [path, before] of [...this.#before].toReversed()) {
       if (!before) {
@@ -69,13 +59,13 @@ export class Copies {
         continue;
       }
       const { copy, permissions } = before;
-      if (copy && (await checksumOf(files, path)) !== (await checksumOf(files, copy))) await files.copy(copy, path);
+      if (copy && !(await haveSameContent(files, path, copy))) await files.copy(copy, path);
       await setPermissions(files, path, permissions);
     }
   }
 
-  /** An earlier attempt's copy stands. What differs from it goes below a numbered folder. */
-  async placeFor(path: string): Promise<string> {
+  /** An earlier attempt's copy is never overwritten. A different version goes into a numbered subdirectory. */
+  async copyPath(path: string): Promise<string> {
     const { files } = this.#host;
     const checksum = await checksumOf(files, path);
     for (let attempt = 1; ; attempt++) {

@@ -1,4 +1,3 @@
-// Edits that were made on this host since the backup was taken.
 import { editYaml } from '../../merge/edit-yaml.ts';
 import { toJson } from '../../model/json.ts';
 import { KUBELET_FLAGS_ENV, manifestPath, STATIC_PODS } from '../../model/paths.ts';
@@ -9,9 +8,9 @@ import { targetFor } from '../plan/earlier-settings.ts';
 import { wordsIn } from '../plan/kubelet-files.ts';
 import { filesOf, makePlan } from '../plan/plan.ts';
 import type { Merged } from '../plan/report.ts';
-import { asLoneMember } from './identity.ts';
+import { asSingleMember } from './contents.ts';
 
-/** `contents` with those edits, and what was merged. The archive's files stand where new settings otherwise would. */
+/** Merges the edits made on this host since the backup into `contents`, which takes the place of generated files. */
 export async function withNewerEdits(
   context: Pick<ControlPlaneContext, 'host' | 'init' | 'origins' | 'journal' | 'settings'>,
   installed: InstalledNode,
@@ -38,7 +37,7 @@ export async function withNewerEdits(
     const edited =
       name === KUBELET_FLAGS_ENV ? withFlagWords(text, wordsIn(document)) : editYaml(text, toJson(document ?? {}));
     const isEtcd = name === manifestPath('etcd');
-    result.set(name, isEtcd ? asLoneMember(edited, { from: installed.name, to: to.node.name }) : edited);
+    result.set(name, isEtcd ? asSingleMember(edited, { from: installed.name, to: to.node.name }) : edited);
   }
   return { contents: result, merged };
 }

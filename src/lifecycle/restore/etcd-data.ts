@@ -1,9 +1,9 @@
-// All of it happens within etcd's directory, which may be a mount point, so that the last step is a rename.
+// The new data is staged inside etcd's data directory, which may be a mount point, so that the last step is a rename.
 import type { Pod } from 'kubernetes-types/core/v1';
 import { commandFlags } from '../../../templates/command-line.ts';
 import { CriError } from '../../cri/error.ts';
 import { removeJobs, runOnce } from '../../cri/run-once.ts';
-import { localMemberOf } from '../../etcd/local.ts';
+import { localMemberOf, type LocalMember } from '../../etcd/local.ts';
 import type { Owner } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
 import type { Host } from '../../host/host.ts';
@@ -13,41 +13,35 @@ import { unlessPreview } from '../../node/scratch.ts';
 import { ARCHIVE_MODE, SNAPSHOT_ENTRY } from '../backup/format.ts';
 import { readEntries, type Backup } from '../backup/read.ts';
 
-/** More than any watcher can have seen. With all before it marked compacted, each has to list afresh. */
+/** Higher than any revision that a watcher has seen. Earlier ones are marked compacted, so every watcher lists again. */
 const REVISION_BUMP = 1_000_000_000;
-const SET_ASIDE = /^member\.(before-restore-\d{8}T\d{6}Z)(?:\.(\d+))?$/;
-/** Each is a whole database, on etcd's own disk. */
+const OLD_DATA = /^member\.(before-restore-\d{8}T\d{6}Z)(?:\.(\d+))?$/;
+/** Few are kept, since each is a whole database on etcd's disk. */
 const KEPT_DATABASES = 2;
 
-/** The member that a restore makes. Its directories are the host's. */
-export interface RestoredMember {
-  name: string;
-  peerUrl: string;
+/** The member that a restore creates. */
+export interface RestoredMember extends LocalMember {
   image: string;
-  dataDir: string;
-  /** Where `--wal-dir` keeps the log apart from the data. */
-  walDir?: string;
-  /** Where etcd does not run as root. */
+  /** Set if etcd does not run as root. */
   owner?: Owner;
 }
 
 export function restoredMember(pod: Pod): RestoredMember {
-  const { name, peerUrl, dataDir, walDir } = localMemberOf(pod);
   const { image = '', securityContext } = pod.spec?.containers[0] ?? {};
   const { runAsUser, runAsGroup = 0 } = { ...pod.spec?.securityContext, ...securityContext };
   const owner = runAsUser ? { uid: runAsUser, gid: runAsGroup } : undefined;
-  return { name, peerUrl, image, dataDir, walDir, owner };
+  return { ...localMemberOf(pod), image, owner };
 }
 
-function stagingOf({ dataDir }: RestoredMember): string {
+export function stagingDir({ dataDir }: RestoredMember): string {
   return `${dataDir}/restoring`;
 }
 
-/** All that can be done while the kubelet runs. */
+/** The preparation that is possible while the kubelet is still running. */
 export async function unpackSnapshot(context: NodeContext, backup: Backup, member: RestoredMember): Promise<void> {
   const { host, cri } = context;
-  const staging = stagingOf(member);
-  // Preflight has pulled the image of the settings, and the manifest may name another.
+  const staging = stagingDir(member);
+  // Preflight pulled the configured image, but the manifest may use another.
   if (!(await cri.imageStatus(member.image))) await cri.pullImage(member.image);
   await removeJobs(cri);
   await host.files.makeDirectory(member.dataDir, 0o700);
@@ -61,17 +55,17 @@ export async function unpackSnapshot(context: NodeContext, backup: Backup, membe
   });
 }
 
-/** Makes a lone member's data from the snapshot, beside the data that is there. The kubelet has to be stopped. */
+/** Creates a single member's data from the snapshot, next to the existing data. The kubelet must be stopped. */
 export async function stageEtcdData(context: NodeContext, member: RestoredMember): Promise<void> {
   const { host, cri } = context;
   const { name, peerUrl, image } = member;
-  const staging = stagingOf(member);
+  const staging = stagingDir(member);
   const flags = commandFlags({
     'data-dir': `${staging}/data`,
     name,
     'initial-cluster': `${name}=${peerUrl}`,
     'initial-advertise-peer-urls': peerUrl,
-    // Another token gives another cluster ID, so that an old member that comes back is turned away.
+    // A new token gives a new cluster ID, so that an old member is rejected if it starts again.
     'initial-cluster-token': `nodeboot-${host.clock.now()}`,
     'bump-revision': String(REVISION_BUMP),
     'mark-compacted': 'true',
@@ -85,17 +79,13 @@ export async function stageEtcdData(context: NodeContext, member: RestoredMember
     throw error;
   });
   if (status === 0) return;
-  throw failed('restore-failed', `etcdutl ended with status ${status}: ${lines.at(-1) ?? 'it said nothing'}`, {
+  throw failed('restore-failed', `etcdutl exited with status ${status}: ${lines.at(-1) ?? 'no output'}`, {
     evidence: [{ source: image, lines: lines.slice(-5) }],
   });
 }
 
-export function discardStagedData(files: Files, member: RestoredMember): Promise<boolean> {
-  return files.remove(stagingOf(member));
-}
-
-/** By copying, since a log is kept apart so as to be on another disk. */
-async function moveLog(host: Host, from: string, to: string): Promise<void> {
+/** Copies the files, since a separate `--wal-dir` is usually on another disk. */
+async function moveWal(host: Host, from: string, to: string): Promise<void> {
   const { files } = host;
   const names = (await files.list(from)).filter((name) => name.endsWith('.wal'));
   for (const name of names) {
@@ -112,47 +102,44 @@ async function chownTree(files: Files, path: string, owner: Owner): Promise<void
   for (const name of await files.list(path)) await chownTree(files, `${path}/${name}`, owner);
 }
 
-/** Oldest first. Those of the restore that `suffix` names come last, whatever the clock says. */
-async function allSetAside(
-  files: Files,
-  { dataDir }: RestoredMember,
-  suffix: string,
-): Promise<{ path: string; isCurrent: boolean; attempt: number }[]> {
+type OldData = { path: string; isCurrent: boolean; attempt: number };
+
+/** The renamed data directories, oldest first. Those with `suffix` come last, even if the clock was set back. */
+async function listOldData(files: Files, { dataDir }: RestoredMember, suffix: string): Promise<OldData[]> {
   const found = (await files.list(dataDir)).flatMap((name) => {
-    const [, restore, attempt = 1] = SET_ASIDE.exec(name) ?? [];
-    return restore
-      ? { path: `${dataDir}/${name}`, restore, isCurrent: restore === suffix, attempt: Number(attempt) }
-      : [];
+    const [, restore, attempt = 1] = OLD_DATA.exec(name) ?? [];
+    const isCurrent = restore === suffix;
+    return restore ? { path: `${dataDir}/${name}`, restore, isCurrent, attempt: Number(attempt) } : [];
   });
   return found.toSorted(
     (a, b) => Number(a.isCurrent) - Number(b.isCurrent) || a.restore.localeCompare(b.restore) || a.attempt - b.attempt,
   );
 }
 
-/** The data that was there gets `suffix` to its name. etcd has to be stopped. */
+/** Renames the existing data with `suffix`, and moves the staged data into its place. etcd must be stopped. */
 export async function swapEtcdData(host: Host, member: RestoredMember, suffix: string): Promise<void> {
   const { files } = host;
   const { dataDir, walDir, owner } = member;
-  const [present, staged] = [`${dataDir}/member`, `${stagingOf(member)}/data/member`];
-  const last = (await allSetAside(files, member, suffix)).findLast(({ isCurrent }) => isCurrent);
-  const aside = `${present}.${suffix}${last ? `.${last.attempt + 1}` : ''}`;
+  const [present, staged] = [`${dataDir}/member`, `${stagingDir(member)}/data/member`];
+  const last = (await listOldData(files, member, suffix)).findLast(({ isCurrent }) => isCurrent);
+  const renamed = `${present}.${suffix}${last ? `.${last.attempt + 1}` : ''}`;
   if (owner) await host.settle(() => chownTree(files, staged, owner));
-  if (await files.exists(present)) await files.move(present, aside);
-  const isLogApart = walDir !== undefined && walDir !== `${present}/wal`;
-  if (isLogApart) await moveLog(host, walDir, `${aside}/wal`);
+  if (await files.exists(present)) await files.move(present, renamed);
+  const hasWalDir = walDir !== undefined && walDir !== `${present}/wal`;
+  if (hasWalDir) await moveWal(host, walDir, `${renamed}/wal`);
   await host.settle(() => files.move(staged, present));
-  if (isLogApart) await moveLog(host, `${present}/wal`, walDir);
-  await discardStagedData(files, member);
+  if (hasWalDir) await moveWal(host, `${present}/wal`, walDir);
+  await files.remove(stagingDir(member));
 }
 
-/** Where this restore, in any of its attempts, has put the data that was there. */
-export async function dataSetAside(files: Files, member: RestoredMember, suffix: string): Promise<string[]> {
-  return (await allSetAside(files, member, suffix)).filter(({ isCurrent }) => isCurrent).map(({ path }) => path);
+/** The data directories that any attempt of this restore has renamed. */
+export async function oldDataPaths(files: Files, member: RestoredMember, suffix: string): Promise<string[]> {
+  return (await listOldData(files, member, suffix)).filter(({ isCurrent }) => isCurrent).map(({ path }) => path);
 }
 
-/** Keeps the newest, and the first of this restore, which alone holds the data from before any of its attempts. */
-export async function pruneDataSetAside(files: Files, member: RestoredMember, suffix: string): Promise<void> {
-  const all = await allSetAside(files, member, suffix);
+/** Keeps the newest, and the first of this restore, which is the only one with the data from before it began. */
+export async function pruneOldData(files: Files, member: RestoredMember, suffix: string): Promise<void> {
+  const all = await listOldData(files, member, suffix);
   const first = all.find(({ isCurrent }) => isCurrent);
   for (const one of all.slice(0, -KEPT_DATABASES)) if (one !== first) await files.remove(one.path);
 }

@@ -1,33 +1,34 @@
-// Putting an archive's files on the host.
+// Writes an archive's files to the host.
 import { createHash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import type { FileInfo } from '../../host/disk.ts';
 import type { Files } from '../../host/files.ts';
+import type { Host } from '../../host/host.ts';
+import type { NodeRegistration } from '../../model/config.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { KUBERNETES_DIR, MANIFESTS_DIR } from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { changeableFiles } from '../../node/copies.ts';
+import { changeableFiles, checksumOf } from '../../node/copies.ts';
 import { pemBlocks } from '../../pki/certificate.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 import { FILES_PREFIX, type BackupIndex, type Permissions } from '../backup/format.ts';
 import { isLog, isSharedDirectory, isSystemPath } from '../backup/host-paths.ts';
 import { outputOf, parsePod } from '../backup/pod-files.ts';
-import { readEntries, type Backup } from '../backup/read.ts';
-import { checksumOf, contentOfSize, setPermissions } from './copies.ts';
-import { archivedPki } from './guards.ts';
+import { archivedPki, readEntries, type Backup } from '../backup/read.ts';
+import { contentToWrite, setPermissions } from './copies.ts';
 import type { FilesToRestore } from './input.ts';
 
 function kubeletPemOf({ settings }: BackupIndex): string {
   return store.kubeletClientPem(store.kubeletPkiDir(settings.node));
 }
 
-/** The kubelet's certificate is for one node name, and goes into its store. */
+/** Excludes the kubelet's certificate, which is valid for one node name and is restored separately. */
 function plainFiles({ index }: Backup): [string, Permissions][] {
   return Object.entries(index.files).filter(([path]) => path !== kubeletPemOf(index));
 }
 
-function has(info: FileInfo | undefined, { mode, owner }: Permissions): boolean {
+function hasPermissions(info: FileInfo | undefined, { mode, owner }: Permissions): boolean {
   return info?.mode === mode && (!owner || sameMeaning(info.owner, owner));
 }
 
@@ -38,8 +39,8 @@ export function restoredChecksum({ backup, contents }: FilesToRestore, path: str
   return path in backup.index.files ? backup.entries.get(FILES_PREFIX + path)?.checksum : undefined;
 }
 
-async function hasOtherContent(context: NodeContext<FilesToRestore>, path: string): Promise<boolean> {
-  return (await checksumOf(context.host.files, path)) !== restoredChecksum(context.input, path);
+async function contentDiffers({ host, input }: NodeContext<FilesToRestore>, path: string): Promise<boolean> {
+  return (await checksumOf(host.files, path)) !== restoredChecksum(input, path);
 }
 
 export interface ReplacedFile {
@@ -47,37 +48,36 @@ export interface ReplacedFile {
   copy: string;
 }
 
-/** The host's files that the backup gives another content. It changes nothing. */
+/** The host's files whose content the restore will change. */
 export async function filesToReplace(context: NodeContext<FilesToRestore>): Promise<ReplacedFile[]> {
   const { host } = context;
   const { backup, contents, copies } = context.input;
   const replaced: ReplacedFile[] = [];
   for (const path of new Set([...plainFiles(backup).map(([one]) => one), ...contents.keys()].toSorted())) {
-    if (!(await host.files.exists(path)) || !(await hasOtherContent(context, path))) continue;
-    replaced.push({ path, copy: await copies.placeFor(path) });
+    if (!(await host.files.exists(path)) || !(await contentDiffers(context, path))) continue;
+    replaced.push({ path, copy: await copies.copyPath(path) });
   }
   return replaced;
 }
 
-/** Copies all that the restore may replace. It comes before anything is stopped, since the disk may be full. */
-export async function keepCopies(context: NodeContext<FilesToRestore>): Promise<void> {
+/** Copies everything that the restore may replace. This runs before anything is stopped, since the disk may be full. */
+export async function saveCopies(context: NodeContext<FilesToRestore>): Promise<void> {
   const { host, settings } = context;
   const { backup, copies } = context.input;
-  for (const [path, permissions] of Object.entries(backup.index.directories).toSorted(
-    ([a], [b]) => a.length - b.length,
-  )) {
-    if (!isSharedDirectory(path) && !has(await host.files.stat(path), permissions)) await copies.keep(path);
+  const parentsFirst = Object.entries(backup.index.directories).toSorted(([a], [b]) => a.length - b.length);
+  for (const [path, permissions] of parentsFirst) {
+    if (!isSharedDirectory(path) && !hasPermissions(await host.files.stat(path), permissions)) await copies.save(path);
   }
   for (const [path, permissions] of plainFiles(backup)) {
-    if (!has(await host.files.stat(path), permissions) || (await hasOtherContent(context, path)))
-      await copies.keep(path);
+    if (!hasPermissions(await host.files.stat(path), permissions) || (await contentDiffers(context, path)))
+      await copies.save(path);
   }
-  // These are made again where they do not suit this host.
-  for (const path of [...changeableFiles(settings), kubeletPemOf(backup.index)]) await copies.keep(path);
+  // These are regenerated if they are not valid for this host.
+  for (const path of [...changeableFiles(settings), kubeletPemOf(backup.index)]) await copies.save(path);
 }
 
-/** Makes the way to a path, and returns where it ends. What the host has there already, link or not, is used. */
-async function prepare(context: NodeContext<FilesToRestore>, path: string): Promise<string> {
+/** Creates a path's parents and its archived link, unless the host has them. Returns the path to write to. */
+async function preparePath(context: NodeContext<FilesToRestore>, path: string): Promise<string> {
   const { host } = context;
   const { backup, copies } = context.input;
   await makeDirectory(context, dirname(path));
@@ -85,7 +85,7 @@ async function prepare(context: NodeContext<FilesToRestore>, path: string): Prom
   if (!link || (await host.files.exists(path))) return path;
   const target = resolve((await host.files.realPath(dirname(path))) ?? dirname(path), link);
   await makeDirectory(context, dirname(target));
-  await copies.keep(target);
+  await copies.save(target);
   await host.files.symlink(link, path);
   return target;
 }
@@ -94,15 +94,15 @@ async function makeDirectory(context: NodeContext<FilesToRestore>, path: string)
   const { host, settings } = context;
   const { backup } = context.input;
   if (await host.files.exists(path)) return;
-  // Format 1 does not tell who could enter a folder, and a key in it may have had no other guard.
+  // Format 1 has no directory modes, and a key may have been protected only by its directory.
   const isOpen = path === KUBERNETES_DIR || isWithin(path, settings.cluster.certificatesDir) || isSharedDirectory(path);
   const permissions = backup.index.directories[path] ?? { mode: isOpen ? 0o755 : 0o700 };
-  const place = await prepare(context, path);
+  const place = await preparePath(context, path);
   await host.files.makeDirectory(place, permissions.mode);
   await setPermissions(host.files, place, permissions);
 }
 
-/** The kubelet starts no pod that lacks one of these, and what the pod only writes there was not archived. */
+/** The kubelet does not start a pod with a missing hostPath, and the backup does not include a pod's output. */
 async function makeMountPoints(context: NodeContext<FilesToRestore>): Promise<void> {
   const { files } = context.host;
   const pods = [...context.input.contents].flatMap(
@@ -115,22 +115,18 @@ async function makeMountPoints(context: NodeContext<FilesToRestore>): Promise<vo
     if (hostPath.type === 'Directory' && (!isSystemPath(path) || isWithin(path, '/var/log')))
       await makeDirectory(context, path);
     if (!hostPath.type?.startsWith('File') || !(isOutput(path) || isLog(path))) continue;
-    await files.write(await prepare(context, path), '', 0o600);
+    await files.write(await preparePath(context, path), '', 0o600);
   }
 }
 
-async function restoreKubeletCertificate({
-  host,
-  settings: { node },
-  input: { backup },
-}: NodeContext<FilesToRestore>): Promise<void> {
+async function restoreKubeletCertificate(host: Host, node: NodeRegistration, backup: Backup): Promise<void> {
   const pem = node.name === backup.index.settings.node.name ? backup.texts.get(kubeletPemOf(backup.index)) : undefined;
   if (!pem || (await store.hasValidKubeletCertificate(host, node, archivedPki(backup, 'ca.crt') ?? ''))) return;
   const [certificates, keys] = ['CERTIFICATE', 'PRIVATE KEY'].map((label) => pemBlocks(pem, label).join(''));
   await store.storeKubeletCertificate(host.files, certificates ?? '', keys ?? '', store.kubeletPkiDir(node));
 }
 
-/** Also for after certificates have been signed again, which gives them the usual modes. */
+/** Runs again after certificates are reissued, since that gives them the default modes. */
 export async function restorePermissions(files: Files, backup: Backup): Promise<void> {
   for (const [path, permissions] of plainFiles(backup)) await setPermissions(files, path, permissions);
 }
@@ -145,14 +141,14 @@ export async function restoreFiles(context: NodeContext<FilesToRestore>): Promis
     if (!isSharedDirectory(path)) await setPermissions(files, path, permissions);
   }
 
-  const due: string[] = [];
-  for (const [path] of plainFiles(backup)) if (await hasOtherContent(context, path)) due.push(FILES_PREFIX + path);
-  for await (const { name, chunks } of readEntries(host, backup, due)) {
+  const changed: string[] = [];
+  for (const [path] of plainFiles(backup)) if (await contentDiffers(context, path)) changed.push(FILES_PREFIX + path);
+  for await (const { name, chunks } of readEntries(host, backup, changed)) {
     const path = name.slice(FILES_PREFIX.length);
     const { mode = 0o600, owner } = index.files[path] ?? {};
-    const content =
-      contents.get(path) ?? (await contentOfSize(host, backup.entries.get(name)?.size ?? 0, () => chunks));
-    await files.write(await prepare(context, path), content, mode, owner);
+    const size = backup.entries.get(name)?.size ?? 0;
+    const content = contents.get(path) ?? (await contentToWrite(host, size, () => chunks));
+    await files.write(await preparePath(context, path), content, mode, owner);
   }
   for (const [path, text] of contents) {
     if (!(path in index.files)) await files.ensure(path, text, (await files.stat(path))?.mode ?? 0o600);
@@ -162,5 +158,5 @@ export async function restoreFiles(context: NodeContext<FilesToRestore>): Promis
   }
   await restorePermissions(files, backup);
   await makeMountPoints(context);
-  await restoreKubeletCertificate(context);
+  await restoreKubeletCertificate(host, context.settings.node, backup);
 }

@@ -1,13 +1,13 @@
-// What a backup holds for the sake of a fresh host, and what is not the control plane's to take back on another.
+// A backup includes programs and other pods' volumes for use on a new host. A host that has its own keeps them.
 import { join } from 'node:path';
 import type { Files } from '../../host/files.ts';
+import { checksumOf } from '../../node/copies.ts';
 import { FILES_PREFIX } from '../backup/format.ts';
 import { isInstalledSoftware } from '../backup/host-paths.ts';
 import type { Backup } from '../backup/read.ts';
-import { checksumOf } from './copies.ts';
 
-/** The kubelet makes a missing volume as an empty folder or file, so those do not count. */
-async function holdsData(
+/** The kubelet creates a missing volume as an empty directory or file, so those do not count. */
+async function containsData(
   files: Files,
   path: string,
   counts: (file: string) => Promise<boolean>,
@@ -15,15 +15,15 @@ async function holdsData(
 ): Promise<boolean> {
   const info = await (follow ? files.stat(path) : files.lstat(path));
   if (info?.type === 'file') return info.size > 0 && counts(path);
-  // A write that was cut short leaves such a file.
+  // An interrupted write leaves such a file.
   const names =
     info?.type === 'directory' ? (await files.list(path)).filter((name) => !name.endsWith('.nodeboot')) : [];
-  for (const name of names) if (await holdsData(files, join(path, name), counts, false)) return true;
+  for (const name of names) if (await containsData(files, join(path, name), counts, false)) return true;
   return false;
 }
 
-/** The backup without the software and the other pods' volumes that this host has, and which of those may differ. */
-export async function withoutHostsOwn(
+/** The backup without what this host keeps. `leftAlone` lists the kept paths that may differ from the archive. */
+export async function withoutKeptFiles(
   files: Files,
   backup: Backup,
   { isResumed }: { isResumed: boolean },
@@ -36,10 +36,10 @@ export async function withoutHostsOwn(
 
   for (const [volume, paths] of Object.entries(index.volumes ?? {})) {
     const own = new Set(paths);
-    // An attempt that was killed may have written a part of the volume, which is then completed.
+    // An interrupted attempt may have written part of the volume, which is then completed.
     const isPodsData = async (file: string): Promise<boolean> =>
       own.has(file) ? !isResumed || differs(file) : !(file in index.files);
-    if (!(await holdsData(files, volume, isPodsData))) continue;
+    if (!(await containsData(files, volume, isPodsData))) continue;
     leftAlone.push(volume);
     for (const path of paths) skipped.add(path);
   }

@@ -15,7 +15,7 @@ import { caFingerprint, type NodeState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import { ARCHIVE_MODE, type Gap } from '../backup/format.ts';
 import { parsePod } from '../backup/pod-files.ts';
-import { readBackup, type Backup } from '../backup/read.ts';
+import { archivedPki, readBackup, type Backup } from '../backup/read.ts';
 import { changeContext } from '../input.ts';
 import { listByName, refuseConflicts, reportDiscarded, summaryOf } from '../plan/report.ts';
 import { atNewAddress } from '../plan/target.ts';
@@ -24,12 +24,11 @@ import { describeChange } from '../transaction.ts';
 import { restoredContents } from './contents.ts';
 import { Copies } from './copies.ts';
 import { withNewerEdits } from './edits.ts';
-import { refuseOlderKeys } from './encryption.ts';
-import { dataSetAside, restoredMember } from './etcd-data.ts';
+import { oldDataPaths, restoredMember } from './etcd-data.ts';
 import { filesToReplace, type ReplacedFile } from './files.ts';
 import * as guards from './guards.ts';
-import { asideName, formerControlPlanes, type RestoreInput } from './input.ts';
-import { withoutHostsOwn } from './left-alone.ts';
+import { restoreName, formerControlPlanes, type RestoreInput } from './input.ts';
+import { withoutKeptFiles } from './left-alone.ts';
 import { restoredSettings } from './settings.ts';
 
 export interface RestoreOptions extends SetupOptions, Pick<RestoreInput, 'recoveryHost'> {
@@ -47,21 +46,20 @@ export interface RestoreResult {
   elsewhere: FollowUpCommand[];
 }
 
-function question(context: NodeContext<RestoreInput>, hasOwnData: boolean): string {
+async function question(context: NodeContext<RestoreInput>): Promise<string> {
   const { backup, member } = context.input;
-  const former = formerControlPlanes(context);
+  const former = formerControlPlanes(context).join(', ');
   const { name } = context.settings.node;
   const { createdAt } = backup.index;
-  if (!member) return `Give ${name} the control plane's files of ${createdAt}, and restart its components?`;
+  if (!member) return `Restore the control plane's files from ${createdAt} on ${name}, and restart its components?`;
   return [
-    `Make ${name} the only control plane of the cluster as it was at ${createdAt}`,
-    hasOwnData ? ", setting etcd's present data aside" : '',
-    former.length > 0 ? `, and delete the Node of ${former.join(', ')}, which must stay shut down` : '',
-    '?',
-  ].join('');
+    ...((await hasData(context.host.files, member.dataDir)) ? ["etcd's current data is renamed and kept."] : []),
+    ...(former ? [`These control plane Nodes are deleted, and their hosts must stay shut down: ${former}.`] : []),
+    `Restore the cluster to its state at ${createdAt}, with ${name} as its only control plane?`,
+  ].join('\n');
 }
 
-/** A preview shows a file at the end of the links that lead to it, the host's or the archive's. */
+/** Hides the files' content in a dry run, which shows each under its real path, after the host's and the archive's links. */
 async function concealFiles(session: Session, { index }: Backup): Promise<void> {
   const throughLinks = (path: string): string => {
     if (path === '/') return path;
@@ -75,13 +73,15 @@ async function concealFiles(session: Session, { index }: Backup): Promise<void> 
   }
 }
 
-async function planRestore(
+/** Runs the safety checks and plans the restore. It changes nothing. */
+export async function planRestore(
   session: Session,
   state: NodeState,
   backup: Backup,
   loaded: LoadedInit,
   options: RestoreOptions,
-): Promise<{ context: ControlPlaneContext<RestoreInput>; hasOwnData: boolean; leftAlone: string[] }> {
+): Promise<ControlPlaneContext<RestoreInput>> {
+  await concealFiles(session, backup);
   const { host } = session;
   const { journal, node } = state;
   const earlierChange = journal.data.change;
@@ -91,14 +91,14 @@ async function planRestore(
   const settings = restoredSettings(host, backup, loaded, own);
   await guards.refuseUnusableBackup(host, backup);
   await guards.refuseOtherNode(host, backup, node, { isResumed });
-  await guards.refuseLivingMembers(session, backup, node, settings);
+  await guards.refuseRunningMembers(session, backup, node, settings);
 
   const initSystem = initSystemToRecord(host, state, options);
   journal.note((data) => {
     if (!node && !isResumed) forgetCluster(data);
-    // It takes the place of any other change that is unfinished.
+    // A restore replaces any other unfinished change.
     if (!isResumed) delete data.change;
-    Object.assign(data, { initSystem, caFingerprint: caFingerprint(guards.archivedPki(backup, 'ca.crt')) });
+    Object.assign(data, { initSystem, caFingerprint: caFingerprint(archivedPki(backup, 'ca.crt')) });
   });
   const base = { host, init: await session.initSystem(initSystem), journal, settings, origins: loaded.origins };
   const archived = await restoredContents(base, backup);
@@ -108,10 +108,8 @@ async function planRestore(
     : { contents: archived };
   refuseConflicts(merged);
   if (discardEdits) reportDiscarded(session, merged);
-  else
-    listByName('Edits since the backup, which stay:', summaryOf(merged, [], {}).keptEdits).forEach((text) =>
-      session.say(text),
-    );
+  const { keptEdits } = summaryOf(merged, [], { discardEdits });
+  for (const text of listByName('These edits were made after the backup, and are kept:', keptEdits)) session.say(text);
   const etcd = backup.index.etcd && parsePod(contents.get(manifestPath('etcd')));
   const member = etcd && restoredMember(etcd);
   const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
@@ -119,9 +117,9 @@ async function planRestore(
   const generated = atNewAddress(backup.index.generated, addresses);
   const target = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, target)), from, generated };
-  // A preview cannot read the cluster that it would bring back, and would take its stored settings for lost.
+  // A dry run cannot read the restored cluster, and would report its stored settings as missing.
   if (session.host.isPreview) journal.note((data) => (data.settings ??= settings));
-  const { backup: toRestore, leftAlone } = await withoutHostsOwn(host.files, backup, { isResumed });
+  const { backup: toRestore, leftAlone } = await withoutKeptFiles(host.files, backup, { isResumed });
   const preflight = { fix: options.fix ?? false, resuming: !!node || isResumed || hasOwnData, finished: false };
   const context = await changeContext<RestoreInput, ControlPlaneSettings>(session, journal, {
     settings,
@@ -132,49 +130,39 @@ async function planRestore(
       member,
       change,
       preflight,
-      copies: new Copies(host, asideName(change)),
+      leftAlone,
+      copies: new Copies(host, restoreName(change)),
       attempt: { stage: 'checking', stoppedKubelet: false, earlierChange },
       recoveryHost: options.recoveryHost,
     },
   });
-  await refuseOlderKeys(host.files, context.input);
-  return { context, hasOwnData, leftAlone };
+  await guards.refuseOlderKeys(host.files, context.input);
+  return context;
 }
 
-function showFiles(session: Session, replaced: ReplacedFile[], leftAlone: string[]): void {
-  const lists = {
-    "These files differ from the backup's, and are replaced:": replaced.map(
-      ({ path, copy }) => `${path} (copy: ${copy})`,
-    ),
-    "These programs and other pods' volumes stay as this host has them:": leftAlone,
-  };
-  for (const [title, lines] of Object.entries(lists)) if (lines.length > 0) session.say([title, ...lines].join('\n  '));
-}
-
-/** Plans the restore, shows it, and asks. It changes nothing. */
-export async function prepareRestore(
-  session: Session,
-  state: NodeState,
-  backup: Backup,
-  loaded: LoadedInit,
-  options: RestoreOptions,
-): Promise<{ context: ControlPlaneContext<RestoreInput> } & Pick<RestoreResult, 'replaced' | 'leftAlone'>> {
-  await concealFiles(session, backup);
-  const { context, hasOwnData, leftAlone } = await planRestore(session, state, backup, loaded, options);
+/** Shows the plan and asks for confirmation. Returns the files that will be replaced. */
+export async function confirmRestore(session: Session, context: NodeContext<RestoreInput>): Promise<ReplacedFile[]> {
+  const { backup, leftAlone } = context.input;
   for (const { cause } of backup.index.gaps)
-    session.report(warningFinding('backup-incomplete', `When it was taken: ${cause}`));
+    session.report(warningFinding('backup-incomplete', `The backup is incomplete: ${cause}`));
   const replaced = await filesToReplace(context);
-  showFiles(session, replaced, leftAlone);
-  await session.confirm(question(context, hasOwnData));
-  return { context, replaced, leftAlone };
+  const show = (title: string, lines: string[]): void => {
+    if (lines.length > 0) session.say([title, ...lines].join('\n  '));
+  };
+  const copies = replaced.map(({ path, copy }) => `${path} (copy: ${copy})`);
+  show('These files differ from the backup, and will be replaced:', copies);
+  show("These programs and other pods' volumes already exist on this host, and are kept:", leftAlone);
+  await session.confirm(await question(context));
+  return replaced;
 }
 
-/** Records the node as set up, and tells what the restore has left for the operator. */
+/** Records the node as set up, and returns what the user needs to know. */
 export async function finishRestore(
   context: ControlPlaneContext<RestoreInput>,
-): Promise<Omit<RestoreResult, 'replaced' | 'leftAlone'>> {
+  replaced: ReplacedFile[],
+): Promise<RestoreResult> {
   const { host, journal, settings } = context;
-  const { backup, member, change, copies } = context.input;
+  const { backup, member, change, copies, leftAlone } = context.input;
   const now = timestamp(host.clock.now());
   await journal.record((data) => {
     data.run = { command: 'init', startedAt: now, requested: settings, skipPhases: [], phases: {}, ...data.run };
@@ -186,9 +174,9 @@ export async function finishRestore(
   const elsewhere = server === clusterApiUrl(from) ? [] : await followUpCommands(await context.api(), from, settings);
   const setAside = [
     ...((await host.files.exists(copies.folder)) ? [copies.folder] : []),
-    ...(member ? await dataSetAside(host.files, member, asideName(change)) : []),
+    ...(member ? await oldDataPaths(host.files, member, restoreName(change)) : []),
   ];
-  return { createdAt, server, hasSnapshot: !!member, gaps, setAside, elsewhere };
+  return { createdAt, server, hasSnapshot: !!member, gaps, setAside, elsewhere, replaced, leftAlone };
 }
 
 /** `source` is the archive's path, or its bytes from standard input. The caller holds the host's lock. */
@@ -198,7 +186,7 @@ export async function withBackup<T>(
   use: (backup: Backup) => Promise<T>,
 ): Promise<T> {
   if (typeof source === 'string') return use(await readBackup(host, source));
-  // It is checked to its end before any of it is used, and a pipe can be read only once.
+  // The whole archive is verified before it is used, and a pipe can be read only once.
   return withScratch(host.files, STATE_DIR, async (scratch) => {
     const path = join(scratch, 'backup.tar.gz');
     await host.files.write(path, source, ARCHIVE_MODE);

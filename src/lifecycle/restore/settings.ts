@@ -10,7 +10,7 @@ import type { Backup } from '../backup/read.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
 import { isOnHost, movedTo } from '../moved.ts';
 
-/** The backup's cluster on this host. The node keeps a name that it has, and the old address if that is here. */
+/** The backup's settings for this host. An existing node keeps its name, and the old address is kept if the host has it. */
 export function restoredSettings(
   host: Host,
   backup: Backup,
@@ -27,18 +27,15 @@ export function restoredSettings(
   const endpoint = { ...old.localAPIEndpoint, advertiseAddress: kept ?? init.localAPIEndpoint.advertiseAddress };
   const manifests = { etcd: tryFromYaml(backup.texts.get(manifestPath('etcd'))) as Pod | undefined };
   const { node, ...rest } = withRunningEtcd({ manifests }, movedTo(old, old.localAPIEndpoint, endpoint));
-  const { local } = rest.cluster.etcd;
+  // The client certificates for an external etcd are not unpacked yet.
+  const skipped = rest.cluster.etcd.local ? [] : ['ExternalEtcdClientCertificates', 'ExternalEtcdVersion'];
   return {
     ...rest,
     node: {
       ...node,
       name: given('nodeRegistration.name') ? own.name : (installed?.name ?? own.name),
       criSocket: given('nodeRegistration.criSocket') ? own.criSocket : (installed?.criSocket ?? own.criSocket),
-      // The files with which to ask an external etcd are still in the archive.
-      ignorePreflightErrors: [
-        ...own.ignorePreflightErrors,
-        ...(local ? [] : ['ExternalEtcdClientCertificates', 'ExternalEtcdVersion']),
-      ],
+      ignorePreflightErrors: [...own.ignorePreflightErrors, ...skipped],
     },
   };
 }

@@ -3,15 +3,13 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ConnectionError } from '../../../src/host/network.ts';
 import { parsePod } from '../../../src/lifecycle/backup/pod-files.ts';
-import { readBackup } from '../../../src/lifecycle/backup/read.ts';
+import { archivedPki, readBackup } from '../../../src/lifecycle/backup/read.ts';
 import { writeBackup } from '../../../src/lifecycle/backup/write.ts';
-import { restoredContents } from '../../../src/lifecycle/restore/contents.ts';
+import { asSingleMember, restoredContents } from '../../../src/lifecycle/restore/contents.ts';
 import { Copies } from '../../../src/lifecycle/restore/copies.ts';
-import { refuseOlderKeys } from '../../../src/lifecycle/restore/encryption.ts';
-import { keepCopies, restoreFiles } from '../../../src/lifecycle/restore/files.ts';
+import { restoreFiles, saveCopies } from '../../../src/lifecycle/restore/files.ts';
 import * as guards from '../../../src/lifecycle/restore/guards.ts';
-import { asLoneMember } from '../../../src/lifecycle/restore/identity.ts';
-import { withoutHostsOwn } from '../../../src/lifecycle/restore/left-alone.ts';
+import { withoutKeptFiles } from '../../../src/lifecycle/restore/left-alone.ts';
 import { readInstalledNode } from '../../../src/state/installed-node.ts';
 import { fakeHost, fakeContext, type FakeHostOptions } from '../support/fake-host.ts';
 import { controlPlane, EXTERNAL, podYaml } from './backup-support.ts';
@@ -25,7 +23,7 @@ const OWNER = { uid: 12, gid: 34 };
 /** A host that is to become node2 at 192.0.2.20, under an init whose driver is cgroupfs. */
 async function restoring(archive: Buffer, options: FakeHostOptions = {}, isResumed = false) {
   const host = fakeHost({ ...options, files: { '/b': archive, ...options.files } });
-  const { backup, leftAlone } = await withoutHostsOwn(host.files, await readBackup(host, '/b'), { isResumed });
+  const { backup, leftAlone } = await withoutKeptFiles(host.files, await readBackup(host, '/b'), { isResumed });
   const old = backup.index.settings;
   const settings = {
     ...old,
@@ -39,7 +37,7 @@ async function restoring(archive: Buffer, options: FakeHostOptions = {}, isResum
     copies: new Copies(host, 'before-restore-x'),
   };
   const restore = async (copies = context.copies) => {
-    await keepCopies({ ...base, input: { ...context, copies } } as never);
+    await saveCopies({ ...base, input: { ...context, copies } } as never);
     await restoreFiles({ ...base, input: { ...context, copies } } as never);
   };
   return { ...context, files: host.files, restore, leftAlone };
@@ -68,7 +66,7 @@ async function editedArchive() {
 }
 
 describe('a restore', () => {
-  test('brings back files, folders and links with their modes and owners', async () => {
+  test('restores files, directories and links with their modes and owners', async () => {
     const { files, restore } = await restoring(await editedArchive());
     await restore();
     expect([await files.read('/srv/enc/key'), await files.readLink('/srv/enc/key')]).toEqual([
@@ -85,7 +83,7 @@ describe('a restore', () => {
     expect(await files.exists(FOLDER)).toBe(false);
   });
 
-  test("changes in the kubelet's files only what is about the host", async () => {
+  test("changes in the kubelet's files only the host-specific values", async () => {
     const { contents, host } = await restoring(await editedArchive());
     expect(contents.get(CONFIG)).toBe('# mine\nmaxPods: 200\ncgroupDriver: cgroupfs\n');
     expect(contents.get(FLAGS)).toBe('KUBELET_KUBEADM_ARGS="--hostname-override=node2 --node-ip=192.0.2.20 --v=2"\n');
@@ -98,11 +96,11 @@ describe('a restore', () => {
     expect(await files.read(CONFIG)).toBe('maxPods: 7\ncgroupDriver: cgroupfs\n');
   });
 
-  test("changes in etcd's manifest only who the member is", () => {
+  test("changes in etcd's manifest only the member's identity", () => {
     const peer = '--initial-advertise-peer-urls=https://192.0.2.20:2380';
     const joined = ['--name', 'cp1', '--initial-cluster=cp0=x,cp1=y', '--initial-cluster-state=existing'];
     const manifest = podYaml({ command: ['etcd', peer, ...joined, '--quota-backend-bytes=9'] }, {});
-    expect(parsePod(asLoneMember(manifest, { from: 'cp1', to: 'cp2' }))!.spec!.containers[0]!.command).toEqual([
+    expect(parsePod(asSingleMember(manifest, { from: 'cp1', to: 'cp2' }))!.spec!.containers[0]!.command).toEqual([
       'etcd',
       peer,
       '--name=cp2',
@@ -111,7 +109,7 @@ describe('a restore', () => {
     ]);
   });
 
-  test('keeps a copy of what each attempt replaces, and can put it back', async () => {
+  test('keeps a copy of what each attempt replaces, and can roll back', async () => {
     const { files, host, restore, copies } = await restoring(await editedArchive(), {
       files: { [CONFIG]: 'first', '/srv/secret/key': 'newer' },
     });
@@ -119,7 +117,7 @@ describe('a restore', () => {
     await restore();
     expect(await files.stat(FOLDER + CONFIG)).toMatchObject({ mode: 0o644, owner: OWNER });
     expect(await files.read(`${FOLDER}/srv/secret/key`)).toBe('newer');
-    await copies.restoreFile();
+    await copies.rollBack();
     expect([await files.read(CONFIG), await files.read('/srv/secret/key')]).toEqual(['first', 'newer']);
     expect(await files.stat('/srv/secret')).toMatchObject({ mode: 0o755, owner: { uid: 0 } });
     expect(await readInstalledNode(host)).toBeUndefined();
@@ -136,7 +134,7 @@ async function archiveOf(files: Record<string, string>, body = '') {
   return (await node.host.files.readBytes('/b'))!;
 }
 
-describe("what is not the control plane's", () => {
+describe("a program or another pod's volume", () => {
   const [DB, LOG, PROGRAM, ADMIN] = [
     '/srv/data/db',
     '/srv/data/wal/1',
@@ -150,10 +148,10 @@ describe("what is not the control plane's", () => {
   };
 
   test.each([
-    ['comes back on a fresh host', {}, false, ['old', 'old', 'old'], []],
-    ['comes back where the kubelet has made an empty file', { [DB]: '' }, false, ['old', 'old', 'old'], []],
+    ['is restored on a new host', {}, false, ['old', 'old', 'old'], []],
+    ['is restored where the kubelet has created an empty file', { [DB]: '' }, false, ['old', 'old', 'old'], []],
     [
-      'stays as the host has it',
+      'is kept if the host has it',
       { [DB]: 'new', [PROGRAM]: 'new' },
       false,
       ['new', undefined, 'new'],
@@ -189,7 +187,7 @@ describe('a restore refuses', () => {
     const [encrypted, plain] = [await archiveOf({ [KEYS]: 'old' }, body), await archiveOf({})];
     const check = async (archive: Buffer, files: Record<string, string>) => {
       const context = await restoring(archive, { files });
-      await refuseOlderKeys(context.files, context);
+      await guards.refuseOlderKeys(context.files, context);
     };
     const pod = podYaml({ command: ['--encryption-provider-config=/enc/keys.yaml'] }, { '/enc': '/srv/enc' });
     await expect(check(encrypted, { [KEYS]: 'new' })).rejects.toMatchObject(refusal('change-unsafe'));
@@ -198,11 +196,11 @@ describe('a restore refuses', () => {
     await expect(check(encrypted, { [MANIFEST]: pod })).resolves.toBeUndefined();
   });
 
-  test('a node whose cluster it cannot tell', async () => {
+  test('a node whose cluster it cannot identify', async () => {
     const { host, backup } = await restoring(V1, { files: { '/etc/kubernetes/manifests/etcd.yaml': '' } });
     const check = async () => guards.refuseOtherNode(host, backup, await readInstalledNode(host), { isResumed: false });
     await expect(check()).rejects.toMatchObject(refusal('node-in-other-cluster'));
-    const authority = Buffer.from(guards.archivedPki(backup, 'ca.crt')!).toString('base64');
+    const authority = Buffer.from(archivedPki(backup, 'ca.crt')!).toString('base64');
     const kubeconfig = `clusters: [{cluster: {server: "https://x", certificate-authority-data: ${authority}}}]`;
     await host.files.write('/etc/kubernetes/admin.conf', kubeconfig, 0o600);
     await expect(check()).resolves.toBeUndefined();
@@ -214,7 +212,7 @@ describe('a restore refuses', () => {
     };
     const files = { '/var/lib/etcd/member/snap/db': '{"id":1,"peerURLs":["https://192.0.2.7:2380"]}' };
     const context = await restoring(V1, { files, network: { servedCertificate } });
-    const check = (node) => guards.refuseLivingMembers(context, context.backup, undefined, { node });
+    const check = (node) => guards.refuseRunningMembers(context, context.backup, undefined, { node });
     await expect(check(context.settings.node)).rejects.toMatchObject({
       kind: 'refused',
       findings: [{ id: 'restore-member-unknown', cause: expect.stringContaining('192.0.2.7:2379') }],
