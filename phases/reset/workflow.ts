@@ -27,7 +27,7 @@ const preflight: Step<ResetContext> = {
   isCheck: true,
   async run(context) {
     await refuseOuterRuntime(context.host, context.target.criSocket);
-    checkPrivileges(context, context.configuration.ignorePreflightErrors);
+    checkPrivileges(context, context.configuration);
     return unchanged();
   },
 };
@@ -80,8 +80,8 @@ const cleanupNode: Step<ResetContext> = {
       await init.remove(KUBELET, installedFiles(host.files, journal)),
       await removePods(context, new CriClient(host, target.criSocket), kubeletRootDirs(target)),
       await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
-      await copyMemberFiles(host, target),
-      await removeNodeFiles(host, target, configuration),
+      await copyMemberFiles(context),
+      await removeNodeFiles(context),
     ]);
   },
 };

@@ -5,7 +5,7 @@ import type { Files } from '../host/files.ts';
 import type { Host } from '../host/host.ts';
 import type { TlsOptions } from '../host/network.ts';
 import { poll } from '../host/wait.ts';
-import { KubeClient } from '../kube/client.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { connect } from '../kube/connect.ts';
 import { podArguments, readManifest } from '../kube/manifest.ts';
 import { SYSTEM_PODS } from '../kube/resources.ts';
@@ -14,8 +14,8 @@ import { argumentValue } from '../model/arguments.ts';
 import type { ExternalEtcd } from '../model/config.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { DEFAULT_CERTIFICATES_DIR, kubeconfigPath } from '../model/paths.ts';
-import { EtcdClient, isEtcdError, type EtcdAccess } from './client.ts';
-import { explainEtcdError, rethrowExplained } from './errors.ts';
+import { EtcdClient, type EtcdAccess } from './client.ts';
+import { rethrowExplained, retryingEtcd } from './errors.ts';
 import { memberHealth, type MemberHealth } from './health.ts';
 import { readLocalMember } from './local.ts';
 import { votersOf } from './member.ts';
@@ -31,10 +31,6 @@ async function readTls(files: Files, { caFile, certFile, keyFile }: Partial<Exte
     return text;
   };
   return { ca: await read(caFile), cert: await read(certFile), key: await read(keyFile) };
-}
-
-export async function externalEtcd(files: Files, external: ExternalEtcd): Promise<EtcdAccess> {
-  return { endpoints: external.endpoints, tls: await readTls(files, external) };
 }
 
 /** A guess, since a peer URL does not include the client port. */
@@ -60,7 +56,7 @@ export async function etcdOfThisNode(files: Files): Promise<EtcdAccess> {
   );
   const [, certificatesDir] = /^(.+)\/etcd\/ca\.crt$/.exec(own ?? '') ?? [];
   if (certificatesDir) return stackedEtcd(files, certificatesDir);
-  if (servers) return externalEtcd(files, { endpoints: servers.split(','), caFile, certFile, keyFile });
+  if (servers) return { endpoints: servers.split(','), tls: await readTls(files, { caFile, certFile, keyFile }) };
   // A join that is blocked by an unhealthy member has the certificates, but no manifest yet.
   if (await files.exists(`${DEFAULT_CERTIFICATES_DIR}/etcd/ca.crt`))
     return stackedEtcd(files, DEFAULT_CERTIFICATES_DIR);
@@ -104,24 +100,17 @@ export async function reachEtcd(
     const api = await connect(context, kubeconfig, { timeoutMs: 0 });
     return askMembers(await etcdEndpoints(api));
   };
-  const attempt = async (): Promise<true> => {
-    if (access.endpoints.length === 0) return askApi();
-    // If the API fails too, etcd is the likely cause, so etcd's error is the one to report.
-    return askMembers(access.endpoints).catch((error: unknown) => askApi().catch(() => Promise.reject(error)));
-  };
-  await poll(context, {
-    what: 'etcd',
-    timeoutMs,
-    intervalMs: 250,
-    until: () =>
-      attempt().catch((error: unknown) => {
-        if (isEtcdError(error)) return { reason: explainEtcdError(error) };
-        if (error instanceof Failure && error.findings[0]?.id !== 'kubeconfig-unusable') {
-          return { reason: error.findings[0] };
-        }
-        throw error;
-      }),
+  const until = retryingEtcd(async () => {
+    try {
+      if (access.endpoints.length === 0) return await askApi();
+      // If the API fails too, etcd is the likely cause, so etcd's error is the one to report.
+      return await askMembers(access.endpoints).catch((error: unknown) => askApi().catch(() => Promise.reject(error)));
+    } catch (error) {
+      if (!(error instanceof Failure) || error.findings[0]?.id === 'kubeconfig-unusable') throw error;
+      return { reason: error.findings[0] };
+    }
   });
+  await poll(context, { what: 'etcd', timeoutMs, intervalMs: 250, until });
   return etcd;
 }
 

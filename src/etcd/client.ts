@@ -6,8 +6,8 @@ import {
   type HttpRequest,
   type TlsOptions,
 } from '../host/network.ts';
-import { dig, digString, tryParseJson } from '../model/json.ts';
-import { labelOf, listAt, parseMembers, type Member } from './member.ts';
+import { dig, digList, digString, tryParseJson } from '../model/json.ts';
+import { labelOf, parseMembers, type Member } from './member.ts';
 import { decodeSnapshot } from './snapshot.ts';
 
 export interface EtcdAccess {
@@ -42,6 +42,11 @@ export class EtcdError extends Error {
 
 export function isEtcdError(error: unknown): error is EtcdError | ConnectionError {
   return error instanceof EtcdError || error instanceof ConnectionError;
+}
+
+/** For `catch`, where an error from etcd or its connection is expected. */
+export function ignoreEtcdError(error: unknown): undefined {
+  if (!isEtcdError(error)) throw error;
 }
 
 const RANGE = '/v3/kv/range';
@@ -79,17 +84,13 @@ export class EtcdClient {
   async addLearner(peerUrl: string, present: Member[]): Promise<Member[]> {
     const learner = { peerURLs: [peerUrl], isLearner: true };
     const members = [...present.map(({ id, name, peerUrls }) => ({ ID: id, name, peerURLs: peerUrls })), learner];
-    return parseMembers(
-      await this.#change('/v3/cluster/member/add', learner, `add ${peerUrl} as a learner`, { members }),
-    );
+    const summary = `add ${peerUrl} as a learner`;
+    return parseMembers(await this.#change('/v3/cluster/member/add', learner, summary, { members }));
   }
 
   async promote(member: Member): Promise<void> {
-    await this.#change(
-      '/v3/cluster/member/promote',
-      { ID: member.id },
-      `promote ${labelOf(member)} to a voting member`,
-    );
+    const summary = `promote ${labelOf(member)} to a voting member`;
+    await this.#change('/v3/cluster/member/promote', { ID: member.id }, summary);
   }
 
   async remove(member: Member): Promise<void> {
@@ -114,7 +115,7 @@ export class EtcdClient {
       id: digString(reply, 'header', 'member_id') ?? '',
       version: digString(reply, 'version') ?? '',
       leader: digString(reply, 'leader'),
-      errors: listAt(reply, 'errors').map(String),
+      errors: digList(reply, 'errors').map(String),
     };
   }
 
@@ -158,28 +159,22 @@ export class EtcdClient {
   }
 
   /** All endpoints are asked at once, so that an unresponsive one causes no delay. */
-  async #read(path: string, body?: object): Promise<unknown> {
+  #read(path: string, body?: object): Promise<unknown> {
     const replies = this.endpoints.map((endpoint) =>
       this.#send(endpoint, this.#readRequest(endpoint, path, body, READ_TIMEOUT_MS)),
     );
-    try {
-      return await Promise.any(replies);
-    } catch (error) {
-      const errors: unknown[] = error instanceof AggregateError ? error.errors : [error];
+    return Promise.any(replies).catch(({ errors }: { errors: unknown[] }) => {
       throw errors.find((each) => !(each instanceof ConnectionError)) ?? errors[0] ?? noEndpoint();
-    }
+    });
   }
 
   async #change(path: string, body: object, summary: string, answer: object = {}): Promise<unknown> {
     const effect = { summary: `etcd: ${summary}`, answer: JSON.stringify(answer) };
     let unreachable: ConnectionError | undefined;
     for (const endpoint of this.endpoints) {
+      const request = this.#request(endpoint, path, body, CHANGE_TIMEOUT_MS);
       try {
-        return await this.#send(endpoint, {
-          ...this.#request(endpoint, path, body, CHANGE_TIMEOUT_MS),
-          method: 'POST',
-          effect,
-        });
+        return await this.#send(endpoint, { ...request, method: 'POST', effect });
       } catch (error) {
         // A request that was sent may have taken effect, so only an unsent one is retried on the next endpoint.
         if (!(error instanceof ConnectionError) || error.stage === 'response') throw error;
@@ -225,7 +220,7 @@ function rangeEnd(prefix: string): string {
 
 function keyValuesOf(reply: unknown): KeyValue[] {
   const bytes = (entry: unknown, field: string): Buffer => Buffer.from(digString(entry, field) ?? '', 'base64');
-  return listAt(reply, 'kvs').map((entry) => ({ key: bytes(entry, 'key').toString(), value: bytes(entry, 'value') }));
+  return digList(reply, 'kvs').map((entry) => ({ key: bytes(entry, 'key').toString(), value: bytes(entry, 'value') }));
 }
 
 function noEndpoint(): EtcdError {

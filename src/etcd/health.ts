@@ -1,5 +1,5 @@
 import type { ConnectionError } from '../host/network.ts';
-import { EtcdError, isEtcdError, type EtcdClient, type MemberStatus } from './client.ts';
+import { EtcdError, ignoreEtcdError, isEtcdError, type EtcdClient, type MemberStatus } from './client.ts';
 import { quorumOf, votersOf, type Member } from './member.ts';
 
 export interface MemberHealth extends Member {
@@ -33,10 +33,7 @@ export function hasQuorum(members: MemberHealth[]): boolean {
 
 /** The members as the quorum lists them or, without a quorum, as any one member does. */
 export async function memberHealth(etcd: EtcdClient): Promise<MemberHealth[]> {
-  const members = await etcd.members().catch((error: unknown) => {
-    if (!isEtcdError(error)) throw error;
-    return etcd.members({ stale: true });
-  });
+  const members = (await etcd.members().catch(ignoreEtcdError)) ?? (await etcd.members({ stale: true }));
   return Promise.all(members.map((member) => probe(etcd, member)));
 }
 

@@ -5,7 +5,7 @@ import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
 import { manifestPath } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
-import { EtcdError, isEtcdError, type EtcdClient } from './client.ts';
+import { EtcdError, ignoreEtcdError, type EtcdClient } from './client.ts';
 import { otherLearner, removal, retryingEtcd, whyNoNewMember } from './errors.ts';
 import { isHealthy, memberHealth, throughHealthy, type MemberHealth } from './health.ts';
 import { hasData, type LocalMember } from './local.ts';
@@ -29,11 +29,10 @@ function isOwnLearner({ earlierPeerUrl }: AddMemberContext, member: Member): boo
   return member.learner && member.peerUrls.includes(earlierPeerUrl ?? '');
 }
 
-/** This node's member, if etcd has one that can start from what is on this disk. */
-async function ownMember<M extends Member>(context: AddMemberContext, members: M[]): Promise<M | undefined> {
-  const member = memberAt(members, context.local.peerUrl);
-  const canStart = member && (member.name === '' || (await hasData(context.host.files, context.local.dataDir)));
-  return canStart ? member : undefined;
+/** Whether etcd has a member for this node that can start from what is on this disk. */
+async function hasOwnMember({ host, local }: AddMemberContext, members: Member[]): Promise<boolean> {
+  const member = memberAt(members, local.peerUrl);
+  return !!member && (member.name === '' || hasData(host.files, local.dataDir));
 }
 
 function refuseConflicts(context: AddMemberContext, members: MemberHealth[]): void {
@@ -69,7 +68,7 @@ async function unreachablePeer({ host }: Context, members: Member[]): Promise<Pe
 export function waitUntilMemberCanBeAdded(context: AddMemberContext): Promise<void> {
   const until = retryingEtcd(async () => {
     const members = await memberHealth(context.etcd);
-    if (await ownMember(context, members)) return true;
+    if (await hasOwnMember(context, members)) return true;
     refuseConflicts(context, members);
     const reason = whyNoNewMember(members);
     return reason ? { reason } : ((await unreachablePeer(context, members)) ?? true);
@@ -88,7 +87,7 @@ export async function addLocalLearner(
   const until = retryingEtcd(async () => {
     let present = await memberHealth(etcd);
     members = present;
-    if (await ownMember(context, present)) return true;
+    if (await hasOwnMember(context, present)) return true;
     refuseConflicts(context, present);
     const reason = whyNoNewMember(present);
     if (reason) return { reason };
@@ -121,7 +120,7 @@ async function removeStaleData(context: AddMemberContext): Promise<void> {
   const data = `${local.dataDir}/member`;
   if (earlierPeerUrl === undefined) {
     if (!(await host.files.exists(data))) return;
-    throw failed('etcd-data-foreign', `${data} holds data, and this node is not a member of the cluster's etcd.`, {
+    throw failed('etcd-data-foreign', `${data} contains data, but this node is not a member of the cluster's etcd.`, {
       remedies: [advice(`Move ${data} elsewhere if you need it, or run nodeboot reset.`)],
     });
   }
@@ -134,23 +133,17 @@ async function removeStaleData(context: AddMemberContext): Promise<void> {
 
 /** The value of `--initial-cluster`. A member that has not started is named by its ID. */
 export function initialClusterOf(members: Member[], { name, peerUrl }: LocalMember): string {
-  const entries = members.flatMap((member) =>
-    member.peerUrls.map((url) => `${member.peerUrls.includes(peerUrl) ? name : labelOf(member)}=${url}`),
-  );
-  return entries.join(',');
+  const nameOf = (member: Member): string => (member.peerUrls.includes(peerUrl) ? name : labelOf(member));
+  return members.flatMap((member) => member.peerUrls.map((url) => `${nameOf(member)}=${url}`)).join(',');
 }
 
 /** Promotes only a learner that is running, since a voting member that is down counts against the quorum. */
 export async function promoteLocalLearner(context: AddMemberContext, member: Member, watch: Watch): Promise<void> {
   const { etcd, local, timeoutMs } = context;
-  const isRunning = (): Promise<boolean> =>
-    etcd
-      .at(local.clientUrl)
-      .status()
-      .then(
-        ({ id, leader }) => id === member.id && leader !== undefined,
-        (error: unknown) => (isEtcdError(error) ? false : Promise.reject(error)),
-      );
+  const isRunning = async (): Promise<boolean> => {
+    const status = await etcd.at(local.clientUrl).status().catch(ignoreEtcdError);
+    return status?.id === member.id && status.leader !== undefined;
+  };
   await waitFor(context, { what: "this node's etcd", timeoutMs, until: isRunning, watch });
   if (!member.learner) return;
 

@@ -11,7 +11,7 @@ import { clientUrlOfPeer, reachEtcd, stackedEtcd } from './access.ts';
 import type { EtcdClient } from './client.ts';
 import { lostQuorum, rethrowExplained } from './errors.ts';
 import { hasQuorum, isHealthy, memberHealth, type MemberHealth } from './health.ts';
-import { readLocalMember, storedMembers, type StoredMember } from './local.ts';
+import { peerUrlsOf, readLocalMember, storedMembers, type StoredMember } from './local.ts';
 import { memberAt, peerAddress, votersOf } from './member.ts';
 import { guardQuorum, removeMember } from './membership.ts';
 
@@ -49,10 +49,8 @@ interface Membership {
 
 const PEER_PROBE_MS = 2000;
 
-async function identify(
-  { files, network }: Host,
-  { dataDir, joining, recorded }: RemovalOptions,
-): Promise<LocalIdentity> {
+async function identify({ files, network }: Host, options: RemovalOptions): Promise<LocalIdentity> {
+  const { dataDir, joining, recorded } = options;
   const local = await readLocalMember(files);
   const stored = once(() => storedMembers(files, dataDir ?? local?.dataDir ?? DEFAULT_ETCD_DATA_DIR));
   const isHere = (url: string): boolean => network.addresses().some(({ address }) => address === peerAddress(url).host);
@@ -81,20 +79,12 @@ async function resultFromDatabase(
   return isAlone ? 'last-member' : undefined;
 }
 
-async function storedPeers({ stored }: LocalIdentity): Promise<string[]> {
-  return (await stored()).filter(({ removed }) => !removed).map(({ peerUrl }) => peerUrl);
-}
-
 /** This node's own member is asked first, since a former peer may have been restored into another cluster. */
-async function reach(
-  context: Context,
-  { certificatesDir }: RemovalOptions,
-  identity: LocalIdentity,
-): Promise<EtcdClient> {
-  const { endpoints, tls } = await stackedEtcd(context.host.files, certificatesDir);
+async function reach(context: Context, options: RemovalOptions, identity: LocalIdentity): Promise<EtcdClient> {
+  const { endpoints, tls } = await stackedEtcd(context.host.files, options.certificatesDir);
   const own = await attemptRead(() => reachEtcd(context, { endpoints: endpoints.slice(0, 1), tls }));
   if (own.status === 'found') return own.value;
-  const stored = await storedPeers(identity);
+  const stored = peerUrlsOf(await identity.stored());
   const peers = (stored.length > 0 ? stored : identity.initialPeers).flatMap(clientUrlOfPeer);
   return reachEtcd(context, { endpoints: [...endpoints, ...peers], tls });
 }
@@ -120,9 +110,7 @@ async function membershipIn(
   if (members.every((member) => (ids.length > 0 ? !ids.includes(member.id) : isHealthy(member)))) return 'not-a-member';
   const cause =
     "No etcd member has this host's address, so nodeboot cannot tell which member this host's data belongs to.";
-  throw failed('etcd-not-found', cause, {
-    remedies: [advice(`Restore ${manifestPath('etcd')}.`)],
-  });
+  throw failed('etcd-not-found', cause, { remedies: [advice(`Restore ${manifestPath('etcd')}.`)] });
 }
 
 /** Lists the members again before each attempt at `act`: other members may be joining or leaving at the same moment. */
@@ -187,7 +175,7 @@ export function checkMemberStop(context: Context, options: RemovalOptions): Prom
  */
 export async function arePeersStopped({ host, progress }: Context, options: RemovalOptions): Promise<boolean> {
   const identity = await identify(host, options);
-  const peers = (await storedPeers(identity)).filter((url) => url !== identity.peerUrl);
+  const peers = peerUrlsOf(await identity.stored()).filter((url) => url !== identity.peerUrl);
   const isRefused = (url: string): Promise<boolean> =>
     host.network.connect(peerAddress(url), PEER_PROBE_MS).then(
       () => false,

@@ -75,8 +75,11 @@ export async function storedMembers(files: Files, dataDir: string): Promise<Stor
   return [...members.values()].map((member) => ({ ...member, removed: removed.has(member.id) }));
 }
 
+export function peerUrlsOf(stored: StoredMember[]): string[] {
+  return [...new Set(stored.filter(({ removed }) => !removed).map(({ peerUrl }) => peerUrl))];
+}
+
 /** Those of the `storedMembers` that have not been removed. */
 export async function storedPeerUrls(files: Files, dataDir: string): Promise<string[]> {
-  const present = (await storedMembers(files, dataDir)).filter(({ removed }) => !removed);
-  return [...new Set(present.map(({ peerUrl }) => peerUrl))];
+  return peerUrlsOf(await storedMembers(files, dataDir));
 }

@@ -1,5 +1,5 @@
 import { splitHostPort } from '../model/addresses.ts';
-import { dig, digString } from '../model/json.ts';
+import { dig, digList, digString } from '../model/json.ts';
 
 export interface Member {
   /** A uint64 in decimal, which a number could not hold. */
@@ -11,18 +11,13 @@ export interface Member {
   learner: boolean;
 }
 
-export function listAt(value: unknown, key: string): unknown[] {
-  const list = dig(value, key);
-  return Array.isArray(list) ? list : [];
-}
-
 /** Reads the gateway's reply, which leaves out whatever is empty or false. */
 export function parseMembers(reply: unknown): Member[] {
-  return listAt(reply, 'members').map((member) => ({
+  return digList(reply, 'members').map((member) => ({
     id: digString(member, 'ID') ?? '0',
     name: digString(member, 'name') ?? '',
-    peerUrls: listAt(member, 'peerURLs').map(String),
-    clientUrls: listAt(member, 'clientURLs').map(String),
+    peerUrls: digList(member, 'peerURLs').map(String),
+    clientUrls: digList(member, 'clientURLs').map(String),
     learner: dig(member, 'isLearner') === true,
   }));
 }

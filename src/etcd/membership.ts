@@ -2,7 +2,7 @@ import type { Context } from '../host/context.ts';
 import { poll } from '../host/wait.ts';
 import { Failure, invalid, refused } from '../model/failure.ts';
 import { advice } from '../model/remedy.ts';
-import { isEtcdError, type EtcdClient } from './client.ts';
+import { ignoreEtcdError, type EtcdClient } from './client.ts';
 import { LIST_MEMBERS, lostQuorum, removal, retryingEtcd } from './errors.ts';
 import { hasQuorum, isHealthy, isLeader, memberHealth, throughHealthy, type MemberHealth } from './health.ts';
 import { hexId, labelOf, quorumOf, votersOf, type Member } from './member.ts';
@@ -49,19 +49,12 @@ export function removeMember(context: Context, etcd: EtcdClient, member: Member,
       if (!hasQuorum(members)) return { reason: lostQuorum(members) };
       guardQuorum(members, leaving);
       const staying = members.filter((other) => other !== leaving);
-      if (isLeader(leaving)) await transferLeadership(etcd, leaving, staying);
+      const successor = isLeader(leaving) && votersOf(staying).find(isHealthy);
+      const leader = etcd.at(...leaving.clientUrls);
+      // This avoids an election. A failure is harmless: the election then takes place.
+      if (successor) await leader.moveLeader(successor).catch(ignoreEtcdError);
       await throughHealthy(etcd, staying).remove(leaving);
       return true;
     }),
   });
-}
-
-/** Avoids an election. A failure is harmless: the election then takes place. */
-async function transferLeadership(etcd: EtcdClient, leader: Member, others: MemberHealth[]): Promise<void> {
-  const successor = votersOf(others).find(isHealthy);
-  try {
-    if (successor) await etcd.at(...leader.clientUrls).moveLeader(successor);
-  } catch (error) {
-    if (!isEtcdError(error)) throw error;
-  }
 }

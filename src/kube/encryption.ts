@@ -1,6 +1,6 @@
 // The API server's EncryptionConfiguration, and whether it decrypts what is stored in etcd.
 import { createDecipheriv } from 'node:crypto';
-import { dig, digString, isObject } from '../model/json.ts';
+import { digList, digString, isObject } from '../model/json.ts';
 import { tryFromYaml } from '../model/yaml.ts';
 import { decryptGcm } from './sealing.ts';
 
@@ -43,14 +43,9 @@ const STORED_AS: Partial<Record<string, string>> = {
 };
 const CBC_IV_BYTES = 16;
 
-function listAt(value: unknown, ...keys: string[]): unknown[] {
-  const found = dig(value, ...keys);
-  return Array.isArray(found) ? found : [];
-}
-
 function keysOf(entry: unknown): EncryptionKey[] {
   return Object.entries(isObject(entry) ? entry : {}).flatMap(([provider, settings]) =>
-    (provider === 'kms' ? [settings] : listAt(settings, 'keys')).map((key) => ({
+    (provider === 'kms' ? [settings] : digList(settings, 'keys')).map((key) => ({
       provider,
       prefix: `${ENCRYPTED}${provider}:${digString(settings, 'apiVersion') ?? 'v1'}:${digString(key, 'name')}:`,
       secret: Buffer.from(digString(key, 'secret') ?? '', 'base64'),
@@ -60,10 +55,10 @@ function keysOf(entry: unknown): EncryptionKey[] {
 
 /** Undefined if the text is not an EncryptionConfiguration. */
 export function parseEncryptionConfig(text: string | undefined): EncryptionConfig | undefined {
-  const rules = listAt(tryFromYaml(text), 'resources').map((entry): EncryptionRule => {
-    const providers = listAt(entry, 'providers');
+  const rules = digList(tryFromYaml(text), 'resources').map((entry): EncryptionRule => {
+    const providers = digList(entry, 'providers');
     return {
-      resources: listAt(entry, 'resources').map(String),
+      resources: digList(entry, 'resources').map(String),
       keys: providers.flatMap(keysOf),
       encrypts: keysOf(providers[0]).length > 0,
       readsPlainText: providers.some((provider) => isObject(provider) && 'identity' in provider),

@@ -18,6 +18,11 @@ export function digString(value: unknown, ...keys: string[]): string | undefined
   return typeof found === 'string' ? found : undefined;
 }
 
+export function digList(value: unknown, ...keys: string[]): unknown[] {
+  const found = dig(value, ...keys);
+  return Array.isArray(found) ? found : [];
+}
+
 export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -10,10 +10,12 @@ import { isHostIdentity, isSystemPath } from './host-paths.ts';
 export class Collector {
   readonly tree: FileTree = { files: {}, directories: {}, links: {} };
   readonly #gaps = new Map<string, Gap>();
-  readonly #files: Files;
+  readonly files: Files;
+  /** Matches what the static pods write, once their manifests have been read. */
+  isOutput: (path: string) => boolean = () => false;
 
   constructor(files: Files) {
-    this.#files = files;
+    this.files = files;
   }
 
   get gaps(): Gap[] {
@@ -38,7 +40,7 @@ export class Collector {
   addDirectory(path: string): Promise<void> {
     return this.orGap(path, async () => {
       if (path === '/' || path in this.tree.directories || isHostIdentity(path)) return;
-      const info = await this.#files.stat(path);
+      const info = await this.files.stat(path);
       if (info?.type === 'directory') await this.#record(path, info);
     });
   }
@@ -56,13 +58,13 @@ export class Collector {
   /** `above` holds the real paths of the directories that led here. */
   #walk(path: string, skip: (path: string) => boolean, above: string[]): Promise<void> {
     return this.orGap(path, async () => {
-      if (isHostIdentity(path) || skip(path) || !(await this.#files.lstat(path))) return;
+      if (isHostIdentity(path) || skip(path) || !(await this.files.lstat(path))) return;
       if (/[\n\r\u2028\u2029]/.test(path))
         return this.addGap(path, `${JSON.stringify(path)} has a line break in its name.`);
-      const [info, real] = await Promise.all([this.#files.stat(path), this.#files.realPath(path)]);
+      const [info, real] = await Promise.all([this.files.stat(path), this.files.realPath(path)]);
       if (!info || !real || isHostIdentity(real) || skip(real)) return this.#recordLink(path);
       if (info.type === 'file') {
-        await this.#files.readRange(path, 0, 1);
+        await this.files.readRange(path, 0, 1);
         return this.#record(path, info);
       }
       // A socket is recreated by the program that listens on it.
@@ -71,16 +73,16 @@ export class Collector {
       if (isCycle) return this.#recordLink(path);
       await this.#record(path, info);
       if (isSystemPath(path) || isSystemPath(real)) return;
-      for (const name of await this.#files.list(path)) await this.#walk(join(path, name), skip, [...above, real]);
+      for (const name of await this.files.list(path)) await this.#walk(join(path, name), skip, [...above, real]);
     });
   }
 
   async #record(path: string, { type, mode, owner }: FileInfo): Promise<void> {
     this.tree[type === 'file' ? 'files' : 'directories'][path] = { mode, owner };
     await this.addDirectory(dirname(path));
-    const target = await this.#files.readLink(path);
+    const target = await this.files.readLink(path);
     const [real, parent] = target
-      ? await Promise.all([path, dirname(path)].map((one) => this.#files.realPath(one)))
+      ? await Promise.all([path, dirname(path)].map((one) => this.files.realPath(one)))
       : [];
     if (!target || !real || !parent) return;
     // The final target, since a link in between may not be archived. A relative link also works inside a container.
@@ -89,7 +91,7 @@ export class Collector {
   }
 
   async #recordLink(path: string): Promise<void> {
-    const target = await this.#files.readLink(path);
+    const target = await this.files.readLink(path);
     if (!target) return;
     this.tree.links[path] = target;
     await this.addDirectory(dirname(path));

@@ -9,7 +9,6 @@ import { patchFiles } from '../../patches/read.ts';
 import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { Collector } from './collector.ts';
-import type { FileTree, Gap } from './format.ts';
 import { isSystemPath } from './host-paths.ts';
 import { addKubeletFiles } from './kubelet-files.ts';
 import { addPodFiles, databasesOf, outputOf, parsePod, writableVolumesOf } from './pod-files.ts';
@@ -18,7 +17,8 @@ import { addPodFiles, databasesOf, outputOf, parsePod, writableVolumesOf } from 
 export const MAX_MANIFEST_BYTES = 10 << 20;
 
 /** Includes other static pods, such as a KMS plugin or the pod that holds the endpoint's address. */
-async function staticPods(files: Files, collector: Collector): Promise<Map<string, Pod>> {
+async function staticPods(collector: Collector): Promise<Map<string, Pod>> {
+  const { files } = collector;
   const pods = new Map<string, Pod>();
   for (const name of await files.list(paths.MANIFESTS_DIR)) {
     const path = join(paths.MANIFESTS_DIR, name);
@@ -32,43 +32,35 @@ async function staticPods(files: Files, collector: Collector): Promise<Map<strin
   return pods;
 }
 
-export interface Contents {
-  tree: FileTree;
-  gaps: Gap[];
+interface OtherPods {
   /** As in the index. */
   volumes: Record<string, string[]>;
   /** The files that other pods use, and that may change at any time. */
   otherPodFiles: string[];
 }
 
-async function addPatches(files: Files, collector: Collector, directory: string): Promise<void> {
+type Contents = OtherPods & Pick<Collector, 'tree' | 'gaps'>;
+
+async function addPatches(collector: Collector, directory: string): Promise<void> {
   await collector.addDirectory(directory);
   await collector.orGap(directory, async () => {
-    for (const path of await patchFiles(files, directory)) await collector.add(path);
+    for (const path of await patchFiles(collector.files, directory)) await collector.add(path);
   });
 }
 
 /** Runs last, so that what it adds is known not to be needed by the control plane itself. */
-async function addOtherPods(
-  files: Files,
-  collector: Collector,
-  pods: [manifest: string, Pod][],
-  isOutput: (path: string) => boolean,
-): Promise<Pick<Contents, 'volumes' | 'otherPodFiles'>> {
+async function addOtherPods(collector: Collector, pods: [manifest: string, Pod][]): Promise<OtherPods> {
   const controlPlanePaths = new Set(collector.paths);
   for (const [manifest, pod] of pods) {
-    await addPodFiles(files, collector, pod, { isKubernetes: false, isOutput });
+    await addPodFiles(collector, pod, { isKubernetes: false });
     for (const path of manifest === paths.manifestPath('etcd') ? [] : databasesOf(pod)) {
-      collector.addGap(
-        path,
-        `${manifest} runs another etcd, and the backup does not include its data in ${path}.`,
-        'other-pod',
-      );
+      const cause = `${manifest} runs another etcd, and the backup does not include its data in ${path}.`;
+      collector.addGap(path, cause, 'other-pod');
     }
   }
   const writable = pods.flatMap(([, pod]) => writableVolumesOf(pod)).toSorted((a, b) => b.length - a.length);
   const volumeOf = (path: string): string | undefined => writable.find((volume) => isWithin(path, volume));
-  const volumes: Contents['volumes'] = {};
+  const volumes: OtherPods['volumes'] = {};
   for (const path of new Set(collector.paths.filter((one) => !controlPlanePaths.has(one)))) {
     const volume = volumeOf(path);
     // A system directory exists on every host, so each file in it is listed separately.
@@ -84,8 +76,8 @@ async function addOtherPods(
 
 export async function filesToBackUp(files: Files, node: InstalledNode, settings: NodeSettings): Promise<Contents> {
   const collector = new Collector(files);
-  const pods = await staticPods(files, collector);
-  const isOutput = outputOf([...pods.values()]);
+  const pods = await staticPods(collector);
+  collector.isOutput = outputOf([...pods.values()]);
   const own = paths.STATIC_PODS.filter((name) => name !== 'etcd' || settings.cluster.etcd.local).map(
     paths.manifestPath,
   );
@@ -99,12 +91,11 @@ export async function filesToBackUp(files: Files, node: InstalledNode, settings:
     paths.MANIFESTS_DIR,
   ];
   for (const root of roots) await collector.add(resolve(root));
-  if (settings.patchesDirectory) await addPatches(files, collector, resolve(settings.patchesDirectory));
+  if (settings.patchesDirectory) await addPatches(collector, resolve(settings.patchesDirectory));
   for (const [path, pod] of pods) {
-    if (own.includes(path)) await addPodFiles(files, collector, pod, { isKubernetes: true, isOutput });
+    if (own.includes(path)) await addPodFiles(collector, pod, { isKubernetes: true });
   }
-  await addKubeletFiles(files, collector, node, isOutput);
+  await addKubeletFiles(collector, node);
   const others = [...pods].filter(([path]) => !own.includes(path));
-  const added = await addOtherPods(files, collector, others, isOutput);
-  return { ...added, tree: collector.tree, gaps: collector.gaps };
+  return { ...(await addOtherPods(collector, others)), tree: collector.tree, gaps: collector.gaps };
 }

@@ -2,16 +2,15 @@
 import { join, resolve } from 'node:path';
 import { SIGNATURE } from '../../../templates/services/paths.ts';
 import { KUBELET_OPERATOR_FILES } from '../../diagnosis/components/context.ts';
-import type { Files } from '../../host/files.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import type { Argument } from '../../model/config.ts';
-import { dig, digString } from '../../model/json.ts';
+import { digList, digString } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { isWithin } from '../../model/pod-mounts.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import type { Collector } from './collector.ts';
-import { addNamedFiles, namedByFlags, type Reader } from './pod-files.ts';
+import { addNamedFiles, namedByFlags } from './pod-files.ts';
 import { fieldsOf, pathsInArgument } from './references.ts';
 
 const UNIT = '/etc/systemd/system/kubelet.service';
@@ -51,14 +50,14 @@ function isUnedited(path: string, text: string): boolean {
 }
 
 /** Adds the customized files of the kubelet's service, and returns the flags in all of its files. */
-async function addServiceFiles(files: Files, collector: Collector): Promise<Argument[]> {
+async function addServiceFiles(collector: Collector): Promise<Argument[]> {
   const flags: Argument[] = [];
-  const dropIns = (await files.list(DROP_INS)).filter((name) => name.endsWith('.conf'));
+  const dropIns = (await collector.files.list(DROP_INS)).filter((name) => name.endsWith('.conf'));
   const queue = new Set([...KUBELET_OPERATOR_FILES, UNIT, ...dropIns.map((name) => join(DROP_INS, name))]);
   // It grows while it is walked.
   for (const path of queue) {
     await collector.orGap(path, async () => {
-      const text = (await files.read(path)) ?? '';
+      const text = (await collector.files.read(path)) ?? '';
       flags.push(...flagsIn(text));
       if (isUnedited(path, text)) return;
       await collector.add(path);
@@ -69,30 +68,25 @@ async function addServiceFiles(files: Files, collector: Collector): Promise<Argu
 }
 
 /** Only those that the configuration names, since their directory may be one such as /usr/local/bin. */
-async function addCredentialProviders(files: Files, collector: Collector, flags: Argument[]): Promise<void> {
+async function addCredentialProviders(collector: Collector, flags: Argument[]): Promise<void> {
   const config = argumentValue(flags, 'image-credential-provider-config');
   const directory = argumentValue(flags, 'image-credential-provider-bin-dir');
   if (!config || !directory) return;
   // The configuration is a file or a directory of them.
   for (const source of Object.keys(collector.tree.files).filter((path) => isWithin(path, config))) {
     await collector.orGap(source, async () => {
-      const providers = dig(tryFromYaml(await files.read(source)), 'providers');
-      for (const name of Array.isArray(providers) ? providers.flatMap((one) => digString(one, 'name') ?? []) : []) {
+      const providers = digList(tryFromYaml(await collector.files.read(source)), 'providers');
+      for (const name of providers.flatMap((one) => digString(one, 'name') ?? [])) {
         const path = resolve(directory, name);
-        if (await files.exists(path)) await collector.add(path);
+        if (await collector.files.exists(path)) await collector.add(path);
         else collector.addGap(path, `${path} is missing, but ${source} refers to it.`);
       }
     });
   }
 }
 
-export async function addKubeletFiles(
-  files: Files,
-  collector: Collector,
-  node: InstalledNode,
-  isOutput: Reader['isOutput'],
-): Promise<void> {
-  const flags = [...node.kubeletArguments, ...(await addServiceFiles(files, collector))];
+export async function addKubeletFiles(collector: Collector, node: InstalledNode): Promise<void> {
+  const flags = [...node.kubeletArguments, ...(await addServiceFiles(collector))];
   const root = argumentValue(flags, 'root-dir') ?? paths.KUBELET_DIR;
   // With the credentials for registries, and the profiles that a pod may ask for.
   for (const path of [...paths.KUBELET_SETTINGS, join(root, 'config.json'), join(root, 'seccomp')])
@@ -102,12 +96,10 @@ export async function addKubeletFiles(
   }
 
   const fields = fieldsOf(node.kubeletConfig).filter(({ name }) => INPUT_FIELD.test(name));
-  await addNamedFiles(files, collector, { hostPath: (path) => path, isKubernetes: true, isOutput }, [
-    ...namedByFlags(
-      'the kubelet',
-      flags.filter((flag) => INPUT_FLAG.test(flag.name) && isCustomFlag(flag)),
-    ),
+  const inputs = flags.filter((flag) => INPUT_FLAG.test(flag.name) && isCustomFlag(flag));
+  await addNamedFiles(collector, { hostPath: (path) => path, isKubernetes: true }, [
+    ...namedByFlags('the kubelet', inputs),
     ...fields.flatMap(pathsInArgument).map((path) => ({ path, neededBy: paths.KUBELET_CONFIG })),
   ]);
-  await addCredentialProviders(files, collector, flags);
+  await addCredentialProviders(collector, flags);
 }

@@ -1,29 +1,35 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { pack, type Pack } from 'tar-stream';
+import { pack } from 'tar-stream';
 import type { Host } from '../../host/host.ts';
-import { failed } from '../../model/failure.ts';
+import { codeOf, failed, Failure } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
 import * as format from './format.ts';
 
+const COPY_ATTEMPTS = 3;
+
 interface Entry {
-  name: string;
   size: number;
-  content: Iterable<Buffer> | AsyncIterable<Buffer>;
+  content: AsyncIterable<Buffer>;
 }
 
-function textEntry(name: string, text: string): Entry {
-  const content = Buffer.from(text);
-  return { name, size: content.length, content: [content] };
+function textEntry(text: string): Entry {
+  return { size: Buffer.byteLength(text), content: Readable.from(Buffer.from(text)) };
+}
+
+/** Passes the chunks on, and adds each to `hash`. */
+export async function* hashing(chunks: AsyncIterable<Buffer>, hash: Hash): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    hash.update(chunk);
+    yield chunk;
+  }
 }
 
 /** A file's content, which throws if the file changes while it is read. */
-export async function stableContent(
-  { files, signal }: Host,
-  path: string,
-): Promise<{ size: number; content: AsyncIterable<Buffer> }> {
+async function stableContent({ files, signal }: Host, path: string): Promise<Entry> {
   const changed = failed('backup-incomplete', `${path} changed while it was being read.`, {
     remedies: [advice('Run the command again.')],
   });
@@ -41,36 +47,38 @@ export async function stableContent(
   return { size: before.size, content: content(before.size) };
 }
 
-async function fill(
-  archive: Pack,
-  host: Host,
-  index: format.BackupIndex,
-  snapshot: string | undefined,
-  copies: Map<string, string>,
-): Promise<void> {
-  const mtime = new Date(index.createdAt);
-  let checksums = '';
-  const add = async ({ name, size, content }: Entry): Promise<void> => {
-    const hash = createHash('sha256');
-    async function* hashed(): AsyncGenerator<Buffer> {
-      for await (const chunk of content) {
-        hash.update(chunk);
-        yield chunk;
-      }
+async function tryCopy(host: Host, from: string, to: string): Promise<boolean> {
+  for (let attempt = 0; attempt < COPY_ATTEMPTS; attempt++) {
+    try {
+      await host.files.write(to, (await stableContent(host, from)).content, format.ARCHIVE_MODE);
+      return true;
+    } catch (error) {
+      host.signal.throwIfAborted();
+      if (!(error instanceof Failure) && codeOf(error) !== 'ENOENT') throw error;
     }
-    await pipeline(
-      Readable.from(hashed(), { objectMode: false }),
-      archive.entry({ name, size, mode: format.ARCHIVE_MODE, mtime }),
-    );
-    checksums += `${hash.digest('hex')}  ${name}\n`;
-  };
-  await add(textEntry(format.INDEX_ENTRY, `${JSON.stringify(index, null, 2)}\n`));
-  for (const path of Object.keys(index.files)) {
-    await add({ name: format.FILES_PREFIX + path, ...(await stableContent(host, copies.get(path) ?? path)) });
   }
-  if (snapshot) await add({ name: format.SNAPSHOT_ENTRY, ...(await stableContent(host, snapshot)) });
-  await add(textEntry(format.CHECKSUMS_ENTRY, checksums));
-  archive.finalize();
+  return false;
+}
+
+/**
+ * The index comes first in an archive, so files that may change are copied into `scratch` beforehand. Those that keep
+ * changing, or have disappeared, are `busy`. A preview copies none.
+ */
+export async function copyBusyFiles(
+  host: Host,
+  paths: string[],
+  scratch: string,
+): Promise<{ copies: Map<string, string>; busy: string[] }> {
+  const copies = new Map<string, string>();
+  const busy: string[] = [];
+  await host.settle(async () => {
+    for (const path of paths) {
+      const copy = join(scratch, String(copies.size));
+      if (await tryCopy(host, path, copy)) copies.set(path, copy);
+      else busy.push(path);
+    }
+  });
+  return { copies, busy };
 }
 
 /**
@@ -84,9 +92,25 @@ export async function* packArchive(
   copies = new Map<string, string>(),
 ): AsyncGenerator<Buffer> {
   const [archive, compressed] = [pack(), createGzip({ level: 1 })];
+  const mtime = new Date(index.createdAt);
+  let checksums = '';
+  const add = async (name: string, { size, content }: Entry): Promise<void> => {
+    const hash = createHash('sha256');
+    const entry = archive.entry({ name, size, mode: format.ARCHIVE_MODE, mtime });
+    await pipeline(Readable.from(hashing(content, hash), { objectMode: false }), entry);
+    checksums += `${hash.digest('hex')}  ${name}\n`;
+  };
+  const fill = async (): Promise<void> => {
+    await add(format.INDEX_ENTRY, textEntry(`${JSON.stringify(index, null, 2)}\n`));
+    for (const path of Object.keys(index.files))
+      await add(format.FILES_PREFIX + path, await stableContent(host, copies.get(path) ?? path));
+    if (snapshot) await add(format.SNAPSHOT_ENTRY, await stableContent(host, snapshot));
+    await add(format.CHECKSUMS_ENTRY, textEntry(checksums));
+    archive.finalize();
+  };
   const packed = pipeline(archive, compressed);
   packed.catch(() => {});
-  const filled = fill(archive, host, index, snapshot, copies);
+  const filled = fill();
   filled.catch((error: Error) => archive.destroy(error));
   yield* compressed as AsyncIterable<Buffer>;
   await Promise.all([filled, packed]);

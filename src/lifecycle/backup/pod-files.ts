@@ -2,7 +2,6 @@
 import { isUtf8 } from 'node:buffer';
 import { basename, dirname, extname, isAbsolute, join, resolve } from 'node:path';
 import type { Container, Pod } from 'kubernetes-types/core/v1';
-import type { Files } from '../../host/files.ts';
 import { parseArguments } from '../../model/arguments.ts';
 import type { Argument } from '../../model/config.ts';
 import { isObject } from '../../model/json.ts';
@@ -73,27 +72,23 @@ export function outputOf(pods: Pod[]): (path: string) => boolean {
     logDirs.some((directory) => isInLogDir(path, directory));
 }
 
-export interface Reader {
+interface Reader {
   /** Where a path that the program sees is on the host, if it is there at all. */
   hostPath(this: void, path: string): string | undefined;
   /** Whether its flags and configuration are known to name only files that must exist. */
   isKubernetes: boolean;
-  isOutput(this: void, path: string): boolean;
 }
 
-export interface NamedFile {
+interface NamedFile {
   path: string;
   /** The flag or file that refers to it, if it is known to be required. */
   neededBy?: string;
 }
 
 /** Adds these files, and those that they name in turn. */
-export async function addNamedFiles(
-  files: Files,
-  collector: Collector,
-  { hostPath, isKubernetes, isOutput }: Reader,
-  named: NamedFile[],
-): Promise<void> {
+export async function addNamedFiles(collector: Collector, reader: Reader, named: NamedFile[]): Promise<void> {
+  const { files, isOutput } = collector;
+  const { hostPath, isKubernetes } = reader;
   const queue = [...named];
   const seen = new Set<string>();
   // It grows while it is walked.
@@ -129,12 +124,8 @@ export function namedByFlags(program: string, flags: Argument[]): NamedFile[] {
 }
 
 /** Adds everything that the pod mounts. From system directories, it adds only the files that the pod refers to. */
-export async function addPodFiles(
-  files: Files,
-  collector: Collector,
-  pod: Pod,
-  { isKubernetes, isOutput }: Omit<Reader, 'hostPath'>,
-): Promise<void> {
+export async function addPodFiles(collector: Collector, pod: Pod, reader: Omit<Reader, 'hostPath'>): Promise<void> {
+  const { files, isOutput } = collector;
   for (const container of containersOf(pod)) {
     const hostPath = (path: string): string | undefined => mountedPath(pod, path, container)?.hostPath;
     const words = wordsOf(container);
@@ -142,7 +133,7 @@ export async function addPodFiles(
     const flags = parseArguments(words).filter(({ name }) => !name.endsWith('-dir'));
     const text = [...words, ...(container.env ?? []).map(({ value }) => value ?? '')].join('\n');
     const named = [...namedByFlags(container.name, flags), ...pathsInText(text).map((path) => ({ path }))];
-    await addNamedFiles(files, collector, { hostPath, isKubernetes, isOutput }, named);
+    await addNamedFiles(collector, { ...reader, hostPath }, named);
 
     for (const { name, mountPath, readOnly } of container.volumeMounts ?? []) {
       const mounted = hostPath(mountPath);

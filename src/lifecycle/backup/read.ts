@@ -15,6 +15,7 @@ import { kubeletClientPem, kubeletPkiDir } from '../../pki/kubelet-credentials.t
 import { MAX_MANIFEST_BYTES } from './contents.ts';
 import * as format from './format.ts';
 import { isKubeletFile } from './kubelet-files.ts';
+import { hashing } from './pack.ts';
 
 /** An archive that has been read to its end and verified. */
 export interface Backup {
@@ -30,7 +31,7 @@ export interface Backup {
   checksum: string;
 }
 
-export interface ArchiveEntry {
+interface ArchiveEntry {
   name: string;
   chunks: AsyncIterable<Buffer>;
 }
@@ -70,11 +71,7 @@ function parseIndex(name: string, text = ''): format.BackupIndex {
   return index;
 }
 
-async function scan(
-  host: Host,
-  path: string,
-  label: string,
-): Promise<{ listings: Map<string, string>; entries: Backup['entries'] }> {
+async function scan(host: Host, path: string, label: string): Promise<Pick<Backup, 'texts' | 'entries'>> {
   const listings = new Map<string, string>();
   const entries: Backup['entries'] = new Map();
   try {
@@ -83,8 +80,7 @@ async function scan(
       const hash = createHash('sha256');
       const parts: Buffer[] = [];
       let size = 0;
-      for await (const chunk of chunks) {
-        hash.update(chunk);
+      for await (const chunk of hashing(chunks, hash)) {
         size += chunk.length;
         if (isListing && size > MAX_BYTES_IN_MEMORY) throw damaged(label, `${name} is too large`);
         if (isListing) parts.push(chunk);
@@ -102,7 +98,7 @@ async function scan(
       codeOf(error) === 'Z_BUF_ERROR' ? 'it is truncated' : `it is not a valid tar.gz file (${messageOf(error)})`;
     throw damaged(label, why);
   }
-  return { listings, entries };
+  return { texts: listings, entries };
 }
 
 function checkSums(label: string, listing: string, entries: Backup['entries']): void {
@@ -118,10 +114,7 @@ export async function* readEntries(host: Host, backup: Backup, names: string[]):
   const changed = damaged(backup.name, 'it changed while it was being read');
   async function* checked({ name, chunks }: ArchiveEntry): AsyncGenerator<Buffer> {
     const hash = createHash('sha256');
-    for await (const chunk of chunks) {
-      hash.update(chunk);
-      yield chunk;
-    }
+    yield* hashing(chunks, hash);
     if (hash.digest('hex') !== backup.entries.get(name)?.checksum) throw changed;
   }
   const left = new Set(names);
@@ -156,7 +149,7 @@ async function loadTexts(host: Host, backup: Backup): Promise<void> {
 /** Verifies the whole archive in bounded memory, and writes nothing. A damaged archive is refused. */
 export async function readBackup(host: Host, path: string, name = path): Promise<Backup> {
   if ((await host.files.stat(path))?.type !== 'file') throw invalid('missing-input', `There is no file at ${path}.`);
-  const { listings, entries } = await scan(host, path, name);
+  const { texts: listings, entries } = await scan(host, path, name);
   const index = parseIndex(name, listings.get(format.INDEX_ENTRY));
   const checksum = entries.get(format.CHECKSUMS_ENTRY)?.checksum;
   if (!checksum) throw damaged(name, `${format.CHECKSUMS_ENTRY} is missing`);

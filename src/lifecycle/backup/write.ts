@@ -13,10 +13,9 @@ import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
 import { unlessPreview, withScratch } from '../../node/scratch.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
-import { copyBusyFiles } from './busy-files.ts';
 import { filesToBackUp } from './contents.ts';
 import * as format from './format.ts';
-import { packArchive } from './pack.ts';
+import { copyBusyFiles, packArchive } from './pack.ts';
 import { readBackup } from './read.ts';
 
 export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {

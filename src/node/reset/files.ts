@@ -1,12 +1,11 @@
 import { dirname, join } from 'node:path';
 import type { Files } from '../../host/files.ts';
-import type { Host } from '../../host/host.ts';
-import type { ResetConfiguration } from '../../model/config.ts';
-import { BACKUPS_DIR, KUBELET_PKI_DIR, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
-import type { ResetRecord } from '../../state/journal.ts';
+import { KUBELET_PKI_DIR, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
+import { makeCopiesFolder } from '../copies.ts';
 import { removeScratch } from '../scratch.ts';
-import { automaticBackups } from './backups.ts';
+import type { ResetContext } from './context.ts';
 import {
+  automaticBackups,
   certificateDirectories,
   etcdDirectories,
   manifestsDirectory,
@@ -26,14 +25,14 @@ async function copyTree(files: Files, from: string, to: string): Promise<void> {
  * A member that was not removed may have the cluster's only data, and needs its keys to start again. The data is copied
  * too, since reset then erases it, unless `remove-etcd-member` was skipped.
  */
-export async function copyMemberFiles(host: Host, target: ResetRecord): Promise<boolean> {
+export async function copyMemberFiles({ host, target }: ResetContext): Promise<boolean> {
   const { copyDir, leftEtcd } = target;
   if (!copyDir) return false;
   const data = leftEtcd === false ? etcdDirectories(target) : [];
   const directories = [manifestsDirectory(target), ...certificateDirectories(target), ...data];
   const entries = (await Promise.all(directories.map((directory) => ownEntries(host.files, directory)))).flat();
   if (entries.length === 0) return false;
-  for (const directory of [BACKUPS_DIR, copyDir]) await host.files.makeDirectory(directory, 0o700);
+  await makeCopiesFolder(host.files, copyDir);
   for (const path of entries) await copyTree(host.files, path, join(copyDir, path));
   return true;
 }
@@ -46,11 +45,7 @@ async function removeEntry(files: Files, path: string): Promise<boolean> {
 }
 
 /** The directories are kept, since any of them may be a mount point or have a security label. */
-export async function removeNodeFiles(
-  { files }: Host,
-  target: ResetRecord,
-  { cleanupTmpDir }: ResetConfiguration,
-): Promise<boolean> {
+export async function removeNodeFiles({ host: { files }, target, configuration }: ResetContext): Promise<boolean> {
   const changes: boolean[] = [];
   for (const directory of nodeDirectories(target, { withEtcdData: target.leftEtcd !== undefined })) {
     for (const path of await ownEntries(files, directory)) changes.push(await removeEntry(files, path));
@@ -60,7 +55,7 @@ export async function removeNodeFiles(
     const isEmpty = (await files.lstat(path))?.type === 'directory' && (await files.list(path)).length === 0;
     if (isEmpty) changes.push(await removeEntry(files, path));
   }
-  if (cleanupTmpDir) changes.push(await files.empty(KUBERNETES_TMP_DIR));
+  if (configuration.cleanupTmpDir) changes.push(await files.empty(KUBERNETES_TMP_DIR));
   for (const path of (await automaticBackups(files, target)).removed) changes.push(await files.remove(path));
   await removeScratch(files);
   return changes.includes(true);

@@ -1,8 +1,10 @@
 import { outerRuntimeSocket } from '../../diagnosis/checks/container.ts';
 import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
+import type { ResetConfiguration } from '../../model/config.ts';
 import { Failure, refused } from '../../model/failure.ts';
 import { errorFinding } from '../../model/finding.ts';
+import { isIgnored } from '../../model/ignored-checks.ts';
 import { advice } from '../../model/remedy.ts';
 
 /** A runtime outside this container runs another host's pods, so no flag overrides this check. */
@@ -11,15 +13,14 @@ export async function refuseOuterRuntime(host: Host, criSocket: string): Promise
   if (outer) throw new Failure('refused', [{ ...outer, severity: 'error', check: undefined }]);
 }
 
-export function checkPrivileges({ host, report }: Context, ignored: string[]): void {
+export function checkPrivileges({ host, report }: Context, configuration: ResetConfiguration): void {
   if (host.machine.uid === 0) return;
   const check = 'IsPrivilegedUser';
   const finding = errorFinding('not-root', 'reset must run as root.', {
     remedies: [advice('Run it with sudo.')],
     check,
   });
-  if (!ignored.some((name) => ['all', check.toLowerCase()].includes(name.toLowerCase())))
-    throw new Failure('refused', [finding]);
+  if (!isIgnored(configuration, check)) throw new Failure('refused', [finding]);
   report({ ...finding, severity: 'warning' });
 }
 

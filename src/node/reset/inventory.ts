@@ -4,6 +4,7 @@ import type { Files } from '../../host/files.ts';
 import * as paths from '../../model/paths.ts';
 import { AUTHORITIES, LEAVES } from '../../pki/inventory.ts';
 import type { ResetRecord } from '../../state/journal.ts';
+import { AUTOMATIC } from '../copies.ts';
 
 export interface NodeDirectory {
   path: string;
@@ -39,7 +40,7 @@ const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z)$/;
 const ETCD_LOG = /^([0-9a-f]{16}-[0-9a-f]{16}\.wal(\.broken)?|[01]\.tmp)$/;
 
 /** An interrupted write leaves a temporary dot-file. This returns the name that it would have had. */
-export function finalName(name: string): string {
+function finalName(name: string): string {
   return name.replace(/^\.(.+)\.nodeboot$/, '$1');
 }
 
@@ -88,12 +89,8 @@ export function certificateDirectories({ certificatesDir, sparesEtcd }: ResetRec
     ...Object.values(AUTHORITIES).filter(({ name }) => name !== 'etcd-ca' || !sparesEtcd),
     ...LEAVES.filter(({ authority }) => authority !== 'etcd-ca' || !sparesEtcd),
   ];
-  const names = [
-    'sa.key',
-    'sa.pub',
-    ...pairs.flatMap(({ file }) => ['crt', 'key', 'csr'].map((end) => `${file}.${end}`)),
-  ];
-  const files = names.map((name) => join(certificatesDir, name));
+  const names = pairs.flatMap(({ file }) => ['crt', 'key', 'csr'].map((extension) => `${file}.${extension}`));
+  const files = ['sa.key', 'sa.pub', ...names].map((name) => join(certificatesDir, name));
   return [
     withFiles(join(certificatesDir, 'etcd'), "etcd's certificates and keys", files),
     withFiles(certificatesDir, 'certificates and keys', files),
@@ -125,4 +122,23 @@ export function nodeDirectories(target: ResetRecord, { withEtcdData }: { withEtc
 
 export async function ownEntries(files: Files, { path, isOurs }: NodeDirectory): Promise<string[]> {
   return (await files.list(path)).filter(isOurs).map((name) => join(path, name));
+}
+
+interface AutomaticBackups {
+  removed: string[];
+  /** The newest archive, unless the cluster is known to have other control planes. */
+  kept?: string;
+}
+
+/** Automatic backups contain the cluster's keys and Secrets, so reset removes them. Other files there are kept. */
+export async function automaticBackups(files: Files, { clusterLivesOn }: ResetRecord): Promise<AutomaticBackups> {
+  const names = (await files.list(paths.BACKUPS_DIR)).filter((name) => AUTOMATIC.test(finalName(name)));
+  const entries = names.map((name) => `${paths.BACKUPS_DIR}/${name}`);
+  // A name has the version before the time, so sorting by name would be wrong.
+  const timeOf = (path: string): string => /\d{8}T\d{6}Z/.exec(path)?.[0] ?? '';
+  const archives = entries.filter((path) => path.endsWith('.tar.gz'));
+  const newest = archives.toSorted((one, other) => timeOf(one).localeCompare(timeOf(other))).at(-1);
+  const kept = clusterLivesOn ? undefined : newest;
+  const previous = (await files.exists(paths.PREVIOUS_FILES_DIR)) ? [paths.PREVIOUS_FILES_DIR] : [];
+  return { removed: [...entries.filter((path) => path !== kept), ...previous], kept };
 }

@@ -1,39 +1,18 @@
 import { join } from 'node:path';
-import type { Files } from '../../host/files.ts';
-import type { Host } from '../../host/host.ts';
 import * as paths from '../../model/paths.ts';
-import type { JournalData, ResetRecord } from '../../state/journal.ts';
-import { automaticBackups } from './backups.ts';
 import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
-import { nodeDirectories } from './inventory.ts';
+import type { ResetContext } from './context.ts';
+import { automaticBackups, nodeDirectories } from './inventory.ts';
 import { MEMBER_COPY } from './quorum.ts';
-
-export interface ResetOutcome extends ResetRecord {
-  networkCleaned: boolean;
-  files: JournalData['files'];
-}
 
 const MAX_NAMES = 10;
 
-/** One line for a directory's entries, except those that other lines already mention. */
-async function contentsOf(
-  files: Files,
-  directory: string,
-  mentioned: (string | undefined)[],
-  note = '',
-): Promise<string[]> {
-  const names = (await files.list(directory)).filter(
-    (name) => name !== 'lost+found' && !mentioned.includes(join(directory, name)),
-  );
-  const more = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
-  return names.length > 0 ? [`${directory}: ${names.slice(0, MAX_NAMES).join(', ')}${more}${note}`] : [];
-}
-
 /** One line for each thing that a reset left on the host or in the cluster. */
-export async function listLeftovers({ files, machine }: Host, outcome: ResetOutcome): Promise<string[]> {
-  const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR, networkCleaned } = outcome;
-  const { kept } = await automaticBackups(files, outcome);
-  const cleared = nodeDirectories(outcome, { withEtcdData: false }).map(({ path }) => path);
+export async function listLeftovers({ host, journal, target, options }: ResetContext): Promise<string[]> {
+  const { files, machine } = host;
+  const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR } = target;
+  const { kept } = await automaticBackups(files, target);
+  const cleared = nodeDirectories(target, { withEtcdData: false }).map(({ path }) => path);
   const listed = new Set([...cleared, etcdDataDir, paths.BACKUPS_DIR]);
   const notes: Record<string, string | undefined> = {
     [paths.MANIFESTS_DIR]: '; the next kubelet starts any static pod among them',
@@ -43,7 +22,16 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
     .filter((name) => name.startsWith(MEMBER_COPY))
     .map((name) => join(paths.BACKUPS_DIR, name));
   const mentioned = [...listed, paths.KUBERNETES_TMP_DIR, kept, ...memberCopies];
-  const contents = await Promise.all([...listed].map((path) => contentsOf(files, path, mentioned, notes[path])));
+  // One line for a directory's entries, except those that other lines already mention.
+  const contentsOf = async (directory: string): Promise<string[]> => {
+    const names = (await files.list(directory)).filter(
+      (name) => name !== 'lost+found' && !mentioned.includes(join(directory, name)),
+    );
+    const more = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
+    const line = `${directory}: ${names.slice(0, MAX_NAMES).join(', ')}${more}${notes[directory] ?? ''}`;
+    return names.length > 0 ? [line] : [];
+  };
+  const contents = await Promise.all([...listed].map(contentsOf));
   const directories = [
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
     [paths.POD_LOGS_DIR, "pods' logs"],
@@ -55,12 +43,14 @@ export async function listLeftovers({ files, machine }: Host, outcome: ResetOutc
   );
   return [
     ...(nodeName ? [`the Node object; on a control plane, run: kubectl delete node ${nodeName}`] : []),
-    ...(networkCleaned ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
+    ...(options.cleanupNetwork ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
     ...(kept ? [`${kept}: the newest automatic backup, with the cluster's keys and Secrets`] : []),
     ...memberCopies.map((path) => `${path}: the files of an etcd member that was not removed, with its cluster's keys`),
     ...contents.flat(),
     ...present.flat(),
-    ...outcome.files.map(({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`),
+    ...journal.data.files.map(
+      ({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`,
+    ),
     'container images',
   ];
 }

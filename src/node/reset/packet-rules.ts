@@ -16,14 +16,8 @@ export function removalScript(dump: string): string {
       .map(([, rule]) => `-D ${rule}`);
     if (chains.length === 0) return [];
     // Declaring a chain flushes it, and only an empty chain can be deleted.
-    return [
-      `*${table}`,
-      ...chains.map((chain) => `:${chain} - [0:0]`),
-      ...jumps,
-      ...chains.map((chain) => `-X ${chain}`),
-      'COMMIT',
-      '',
-    ];
+    const flushes = chains.map((chain) => `:${chain} - [0:0]`);
+    return [`*${table}`, ...flushes, ...jumps, ...chains.map((chain) => `-X ${chain}`), 'COMMIT', ''];
   });
   return scripts.join('\n');
 }
@@ -39,14 +33,10 @@ async function removeIptablesChains({ processes }: Host): Promise<boolean> {
   return changed;
 }
 
-async function removeEach(
-  host: Host,
-  listing: string[],
-  shape: RegExp,
-  removal: (name: string) => string[],
-): Promise<boolean> {
-  const names = (await host.processes.query(listing)).stdout.match(shape) ?? [];
-  for (const name of names) await host.processes.change(removal(name));
+/** Runs `remove` with each match of `pattern` in the output of `list`. */
+async function removeEach({ processes }: Host, list: string[], pattern: RegExp, remove: string[]): Promise<boolean> {
+  const names = (await processes.query(list)).stdout.match(pattern) ?? [];
+  for (const name of names) await processes.change([...remove, ...name.split(' ')]);
   return names.length > 0;
 }
 
@@ -66,13 +56,8 @@ async function removeVirtualServers({ processes }: Host): Promise<boolean> {
 export async function removePacketRules(host: Host): Promise<boolean> {
   const changes = [
     await removeIptablesChains(host),
-    await removeEach(host, ['nft', 'list', 'tables'], /(?<=^table )ip6? kube-proxy$/gm, (table) => [
-      'nft',
-      'delete',
-      'table',
-      ...table.split(' '),
-    ]),
-    await removeEach(host, ['ipset', 'list', '-n'], /^KUBE-\S+$/gm, (set) => ['ipset', 'destroy', set]),
+    await removeEach(host, ['nft', 'list', 'tables'], /(?<=^table )ip6? kube-proxy$/gm, ['nft', 'delete', 'table']),
+    await removeEach(host, ['ipset', 'list', '-n'], /^KUBE-\S+$/gm, ['ipset', 'destroy']),
     await removeVirtualServers(host),
   ];
   return changes.includes(true);

@@ -12,14 +12,20 @@ import { joinHostPort } from '../../model/addresses.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { Failure, type FailureKind } from '../../model/failure.ts';
 import { errorFinding, warningFinding } from '../../model/finding.ts';
-import { BACKUPS_DIR, DEFAULT_CERTIFICATES_DIR } from '../../model/paths.ts';
+import {
+  BACKUPS_DIR,
+  DEFAULT_CERTIFICATES_DIR,
+  kubeconfigPath,
+  KUBELET_CLIENT_PEM,
+  manifestPath,
+} from '../../model/paths.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { nodeFilesOn } from '../../state/installed-node.ts';
-import type { ResetRecord } from '../../state/journal.ts';
+import { hasPassed, type ResetRecord } from '../../state/journal.ts';
 import { stampOf } from '../copies.ts';
 import type { ResetContext } from './context.ts';
-import { hasNeverStarted } from './never-started.ts';
+import { kubeletRootDirs } from './inventory.ts';
 
 /** Long enough for an election, or for another member to finish leaving. */
 const TIMEOUT_MS = 15_000;
@@ -35,10 +41,25 @@ export async function hasEtcdData({ files }: Host, dataDir: string | undefined):
   return dataDir !== undefined && files.exists(`${dataDir}/member`);
 }
 
-async function removalOptions(
-  { host, target, journal, configuration }: ResetContext,
-  longestMs = Infinity,
-): Promise<RemovalOptions> {
+/**
+ * Whether there is proof that this node's `init` or `join`, by nodeboot or kubeadm, stopped before its etcd member was
+ * used. A missing database is no proof: its disk may be unmounted, or the manifest with its path may be gone.
+ */
+async function hasNeverStarted({ host: { files }, journal, target }: ResetContext): Promise<boolean> {
+  const { run, etcdMember } = journal.data;
+  if (run?.finishedAt) return false;
+  if (run?.command === 'join') return etcdMember !== undefined || !(await files.exists(manifestPath('etcd')));
+  // A pod from an API server has a UUID, and a static pod a hash.
+  const pods = await Promise.all(kubeletRootDirs(target).map((root) => files.list(`${root}/pods`)));
+  if (pods.flat().some((uid) => uid.includes('-'))) return false;
+  if (run) return !hasPassed(run, 'wait-control-plane/apiserver');
+  // kubeadm embeds the kubelet's first certificate, and points at the rotating one once the control plane works.
+  const kubeconfig = await files.read(kubeconfigPath('kubelet'));
+  return kubeconfig?.includes('client-certificate-data') ?? !(await files.exists(KUBELET_CLIENT_PEM));
+}
+
+async function removalOptions(context: ResetContext, longestMs = Infinity): Promise<RemovalOptions> {
+  const { target, journal, configuration } = context;
   const { settings, run, etcdMember } = journal.data;
   const address = settings?.localAPIEndpoint?.advertiseAddress;
   return {
@@ -48,7 +69,7 @@ async function removalOptions(
     recorded: address
       ? { peerUrl: `https://${joinHostPort(address, PEER_PORT)}`, isFounder: run?.command === 'init' }
       : undefined,
-    neverStarted: await hasNeverStarted(host, journal.data, target),
+    neverStarted: await hasNeverStarted(context),
     timeoutMs: Math.min(milliseconds(configuration.timeouts.etcdAPICall), longestMs),
   };
 }
@@ -75,13 +96,8 @@ async function withQuorumGuard(
   const { message, findings } = answer.failure;
   const { evidence = [], remedies = [] } = findings[0] ?? {};
   if (context.options.allowQuorumLoss || (await cannotHarmEtcd(context))) {
-    const remove = command(
-      'If the cluster still exists, run on one of its control planes:',
-      'nodeboot',
-      'etcd',
-      'remove',
-      'NAME',
-    );
+    const argv = ['nodeboot', 'etcd', 'remove', 'NAME'];
+    const remove = command('If the cluster still exists, run on one of its control planes:', ...argv);
     const cause = `This node's etcd member cannot be removed, and may remain in the member list. ${message}`;
     context.report(warningFinding('reset-etcd-kept', cause, { evidence, remedies: [remove] }));
     return undefined;

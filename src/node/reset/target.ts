@@ -59,15 +59,12 @@ async function holdsKubernetesCertificates({ files }: Host, directory: string): 
 /** The first directory that the manifests or the journal name, skipping any that has a different CA. */
 async function namedCertificates({ host, journal, node, report }: BeforeReset): Promise<string | undefined> {
   const recorded = recordedSettings(journal)?.cluster.certificatesDir;
-  for (const directory of new Set([
-    ...mountedCertificateDirs(node?.manifests ?? {}),
-    ...(recorded ? [recorded] : []),
-  ])) {
+  const mounted = mountedCertificateDirs(node?.manifests ?? {});
+  for (const directory of new Set(recorded ? [...mounted, recorded] : mounted)) {
     if (directory === DEFAULT_CERTIFICATES_DIR || (await holdsNodeCa(host.files, directory)) !== false)
       return directory;
-    report(
-      warningFinding('reset-cert-dir-foreign', `${directory} is left alone, since its ca.crt is not this node's CA.`),
-    );
+    const cause = `${directory} is left alone, since its ca.crt is not this node's CA.`;
+    report(warningFinding('reset-cert-dir-foreign', cause));
   }
   return undefined;
 }
@@ -156,7 +153,7 @@ async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boo
 }
 
 /** Undefined if this node has its own etcd member: `guardEtcd` then finds out from the member list. */
-async function clusterOutlivesNode(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
+async function clusterHasOtherControlPlane(context: BeforeReset, etcd: EtcdTarget): Promise<boolean | undefined> {
   const { host, node } = context;
   const isSurelyWorker =
     node?.role === 'worker' &&
@@ -184,6 +181,6 @@ export async function findTarget(context: BeforeReset): Promise<ResetRecord> {
     criSocket,
     certificatesDir,
     kubelet: await findKubelet(context, criSocket),
-    clusterLivesOn: await clusterOutlivesNode(context, etcd),
+    clusterLivesOn: await clusterHasOtherControlPlane(context, etcd),
   };
 }

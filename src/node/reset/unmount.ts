@@ -3,8 +3,8 @@ import { waitFor } from '../../host/wait.ts';
 import { errorFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 
-// umount(8) has no switch for MNT_EXPIRE, whose effect is that of a plain call made twice, and a mount table holds no
-// links that UMOUNT_NOFOLLOW could refuse.
+// umount(8) has no option for the other two flags: MNT_EXPIRE amounts to a plain unmount tried twice, and
+// UMOUNT_NOFOLLOW has no effect, since the mount table contains no symbolic links.
 const SWITCHES: Record<string, string | undefined> = { MNT_FORCE: '-f', MNT_DETACH: '-l' };
 /** A container that was just killed can hold a volume for a moment longer. */
 const BUSY_TIMEOUT_MS = 3000;
