@@ -27,12 +27,6 @@ export interface BackupRequest extends Pick<format.BackupIndex, 'generated'> {
   allows?(this: void, gap: format.Gap): boolean;
 }
 
-interface Plan {
-  /** Without `etcd`, which is known only once the snapshot is taken. */
-  index: format.BackupIndex;
-  otherPodFiles: string[];
-}
-
 function checkGaps({ report }: Context, request: BackupRequest, gaps: format.Gap[]): void {
   const { allows = ({ kind }) => kind === 'external-etcd' || kind === 'other-pod' } = request;
   const remedies = [
@@ -47,18 +41,6 @@ function checkGaps({ report }: Context, request: BackupRequest, gaps: format.Gap
   for (const { cause } of gaps) report(warningFinding('backup-incomplete', cause));
 }
 
-async function planBackup(context: Context, request: BackupRequest): Promise<Plan> {
-  const { host } = context;
-  const { installed, settings, generated } = request;
-  const { tree, gaps: fileGaps, volumes, otherPodFiles } = await filesToBackUp(host.files, installed, settings);
-  const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
-  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...fileGaps];
-  checkGaps(context, request, gaps);
-  const createdAt = timestamp(host.clock.now());
-  const formatVersion = format.BACKUP_FORMAT_VERSION;
-  return { index: { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree }, otherPodFiles };
-}
-
 async function saveSnapshot(context: Context, path: string): Promise<format.BackupIndex['etcd']> {
   const { host } = context;
   const { etcd, members } = await localMemberHealth(context);
@@ -71,24 +53,40 @@ async function saveSnapshot(context: Context, path: string): Promise<format.Back
   return { members: members.map(({ name, clientUrls }) => ({ name, clientUrls })) };
 }
 
-/** The snapshot goes to `scratch` first, since tar needs an entry's size before its content. */
-async function assemble(
+/**
+ * Collects the backup, and calls `use` with the archive's bytes. The snapshot goes to a scratch folder in `directory`
+ * first, since tar needs an entry's size before its content.
+ */
+async function withArchive(
   context: Context,
   request: BackupRequest,
-  { index: planned, otherPodFiles }: Plan,
-  scratch: string,
-): Promise<{ index: format.BackupIndex; archive: AsyncIterable<Buffer> }> {
-  const { copies, busy } = await copyBusyFiles(context.host, otherPodFiles, scratch);
-  const gaps = busy.map((path): format.Gap => ({
-    kind: 'other-pod',
-    cause: `${path} kept changing while it was being read.`,
-  }));
+  directory: string,
+  use: (archive: AsyncIterable<Buffer>, index: format.BackupIndex, scratch: string) => Promise<void>,
+): Promise<format.BackupIndex> {
+  const { host } = context;
+  const { installed, settings, generated } = request;
+  const { tree, gaps: fileGaps, volumes, otherPodFiles } = await filesToBackUp(host.files, installed, settings);
+  const isExternal = !installed.manifests.etcd && !settings.cluster.etcd.local;
+  const gaps = [...(request.gaps ?? []), ...(isExternal ? [format.EXTERNAL_ETCD] : []), ...fileGaps];
   checkGaps(context, request, gaps);
-  const files = Object.fromEntries(Object.entries(planned.files).filter(([path]) => !busy.includes(path)));
-  const snapshot = request.installed.manifests.etcd && join(scratch, 'snapshot.db');
-  const etcd = snapshot ? await saveSnapshot(context, snapshot) : undefined;
-  const index = { ...planned, files, gaps: [...planned.gaps, ...gaps], etcd };
-  return { index, archive: packArchive(context.host, index, snapshot, copies) };
+  const createdAt = timestamp(host.clock.now());
+
+  return withScratch(host.files, directory, async (scratch) => {
+    const { copies, busy } = await copyBusyFiles(host, otherPodFiles, scratch);
+    const busyGaps = busy.map((path): format.Gap => ({
+      kind: 'other-pod',
+      cause: `${path} kept changing while it was being read.`,
+    }));
+    checkGaps(context, request, busyGaps);
+    gaps.push(...busyGaps);
+    for (const path of busy) delete tree.files[path];
+    const snapshot = installed.manifests.etcd && join(scratch, 'snapshot.db');
+    const etcd = snapshot ? await saveSnapshot(context, snapshot) : undefined;
+    const formatVersion = format.BACKUP_FORMAT_VERSION;
+    const index = { formatVersion, createdAt, settings, generated, gaps, volumes, ...tree, etcd };
+    await use(packArchive(host, index, snapshot, copies), index, scratch);
+    return index;
+  });
 }
 
 async function refuseToReplaceComplete(host: Host, path: string): Promise<void> {
@@ -105,30 +103,21 @@ async function refuseToReplaceComplete(host: Host, path: string): Promise<void> 
 /** Writes the archive in one step. It belongs to the caller, even if it replaces another user's file. */
 export async function writeBackup(context: Context, path: string, request: BackupRequest): Promise<format.BackupIndex> {
   const { host } = context;
-  const plan = await planBackup(context, request);
   const destination = (await host.files.realPath(path)) ?? path;
-  return withScratch(host.files, dirname(destination), async (scratch) => {
-    const { index, archive } = await assemble(context, request, plan, scratch);
+  return withArchive(context, request, dirname(destination), async (archive, index, scratch) => {
     if (index.gaps.length > 0) await refuseToReplaceComplete(host, path);
     const staged = join(scratch, 'backup.tar.gz');
     context.progress(`writing ${path}`);
     await host.files.write(staged, await unlessPreview(host, () => archive), format.ARCHIVE_MODE);
     await host.files.move(staged, destination);
-    return index;
   });
 }
 
 /** Hands the archive's bytes to `send`. */
-export async function sendBackup(
+export function sendBackup(
   context: Context,
   send: (archive: AsyncIterable<Buffer>) => Promise<void>,
   request: BackupRequest,
 ): Promise<format.BackupIndex> {
-  const { host } = context;
-  const plan = await planBackup(context, request);
-  return withScratch(host.files, STATE_DIR, async (scratch) => {
-    const { index, archive } = await assemble(context, request, plan, scratch);
-    await host.settle(() => send(archive));
-    return index;
-  });
+  return withArchive(context, request, STATE_DIR, (archive) => context.host.settle(() => send(archive)));
 }
