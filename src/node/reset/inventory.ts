@@ -36,7 +36,7 @@ const KUBELET_DIRECTORIES = [
 ];
 const KUBELET_CERTIFICATE = /^kubelet(\.crt|\.key|-client\.key\.tmp|-(client|server)-(current|updated|[\d-]+)\.pem)$/;
 /** `restoring` is where a restore unpacks its snapshot. */
-const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z)$/;
+const ETCD_DATA = /^(member|restoring|member\.before-restore-\d{8}T\d{6}Z(\.\d+)?)$/;
 const ETCD_LOG = /^([0-9a-f]{16}-[0-9a-f]{16}\.wal(\.broken)?|[01]\.tmp)$/;
 
 /** An interrupted write leaves a temporary dot-file. This returns the name that it would have had. */

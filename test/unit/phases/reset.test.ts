@@ -353,7 +353,8 @@ describe('what is not ours', () => {
 describe('automatic backups', () => {
   const newest = `${BACKUPS}/before-v1.33.4-20290601T000000Z.tar.gz`;
   const older = [`${BACKUPS}/before-v1.34.3-20290101T000000Z.tar.gz`, `${BACKUPS}/before-restore-20290701T000000Z`];
-  const others = ['/var/lib/nodeboot/previous', '/var/lib/etcd/member.before-restore-20290701T000000Z'];
+  const oldData = ['', '.2'].map((attempt) => `/var/lib/etcd/member.before-restore-20290701T000000Z${attempt}`);
+  const others = ['/var/lib/nodeboot/previous', ...oldData];
   const own = ['before-migration.tar.gz', 'before-move/notes', 'nightly.tar.gz'].map((name) => `${BACKUPS}/${name}`);
 
   async function resetWithBackups(...up: boolean[]) {
@@ -371,7 +372,7 @@ describe('automatic backups', () => {
     expect(question).not.toContain('destroys the cluster');
   });
 
-  test('leave the newest archive when destroys the cluster, also through a second reset', async () => {
+  test('leave the newest archive when the cluster is destroyed, also through a second reset', async () => {
     const { node, question, left } = await resetWithBackups(true);
     expect(question).toContain('This is the last control plane, so resetting it destroys the cluster');
     expect(left).toContain(`${newest}: the newest`);

@@ -2,7 +2,7 @@
 import { vi } from 'vitest';
 
 const { memoized } = vi.hoisted(() => ({
-  memoized<Value>(pure: (input, ...rest) => Value, copy = (value: Value) => value) {
+  memoized: <Value>(pure: (input, ...rest) => Value, copy = (value: Value) => value) => {
     const known = new Map<string, Value>();
     return (input, ...rest) => {
       if (known.size > 5000) known.clear();
