@@ -3,7 +3,7 @@ import { loadInit } from '../../src/config/load-init.ts';
 import { certificateKey as keySchema } from '../../src/config/schema/values.ts';
 import { withSecretFiles } from '../../src/config/secret-files.ts';
 import { checkValue, requestedTokens } from '../../src/config/token-request.ts';
-import { hasStatus } from '../../src/kube/client.ts';
+import { unlessStatus } from '../../src/kube/client.ts';
 import { signClusterInfo } from '../../src/kube/cluster-info.ts';
 import { joinCommand } from '../../src/kube/join-command.ts';
 import { createTokens, generateToken } from '../../src/kube/tokens.ts';
@@ -63,11 +63,8 @@ export default class TokenCreate extends BaseCommand {
 
     const api = await clusterClient(session, flags.kubeconfig);
     await createTokens(api, tokens, session.host.clock.now());
-    const published = await signClusterInfo(api, tokens).catch((error: unknown) => {
-      // A user who may create tokens may not be allowed to update cluster-info. The controller manager then signs it.
-      if (hasStatus(error, 403)) return undefined;
-      throw error;
-    });
+    // A user who may create tokens may not be allowed to update cluster-info. The controller manager then signs it.
+    const published = await unlessStatus(403, signClusterInfo(api, tokens));
     if (!flags['print-join-command']) return { text: token, fields: { token }, changed: true };
 
     // cluster-info comes first, since a kubeconfig may point at a tunnel or a proxy that no node can use.

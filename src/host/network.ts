@@ -1,5 +1,5 @@
 export interface TlsOptions {
-  /** PEM. Without it, the system's CAs. */
+  /** In PEM, like `cert` and `key`. By default, the system's CAs. */
   ca?: string;
   cert?: string;
   key?: string;
@@ -8,18 +8,17 @@ export interface TlsOptions {
   insecure?: boolean;
 }
 
-export type ChangeMethod = 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-
 /** A preview sends these. Any method but GET has to say that it only reads, as etcd's POSTs do. */
 export type HttpRead = { method?: 'GET'; effect?: undefined } | { method: 'POST'; readOnly: true; effect?: undefined };
 
-export interface HttpChange {
-  method: ChangeMethod;
+interface HttpChange {
+  method: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** What the request changes, in a few words. A preview records such a request and answers it with `answer`. */
   effect: { summary: string; answer: string };
 }
 
-export type HttpRequest = HttpOptions & (HttpRead | HttpChange);
+export type HttpPurpose = HttpRead | HttpChange;
+export type HttpRequest = HttpOptions & HttpPurpose;
 
 export interface HttpOptions {
   url: string;

@@ -1,12 +1,6 @@
 import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
-import {
-  ConnectionError,
-  type HttpChange,
-  type HttpOptions,
-  type HttpRead,
-  type HttpResponse,
-} from '../host/network.ts';
+import { ConnectionError, type HttpPurpose, type HttpRequest, type HttpResponse } from '../host/network.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
@@ -40,7 +34,8 @@ interface ListOptions {
   limit?: number;
 }
 
-type RawOptions = Pick<HttpOptions, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & (HttpRead | HttpChange);
+type RawOptions = Pick<HttpRequest, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & HttpPurpose;
+type CallOptions = RawOptions & { allowNotFound?: boolean };
 
 const PAGE_SIZE = 500;
 const MAX_PAGE_BYTES = 256 << 20;
@@ -59,8 +54,16 @@ class ApiError extends Failure {
   }
 }
 
-export function hasStatus(error: unknown, ...statuses: number[]): boolean {
-  return error instanceof ApiError && statuses.includes(error.status);
+export function hasStatus(error: unknown, status: number): boolean {
+  return error instanceof ApiError && error.status === status;
+}
+
+/** Undefined if the API server answers with this status. */
+export function unlessStatus<T>(status: number, call: Promise<T>): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (hasStatus(error, status)) return undefined;
+    throw error;
+  });
 }
 
 export class KubeClient {
@@ -92,7 +95,7 @@ export class KubeClient {
   }
 
   get<T>(reference: Reference): Promise<T | undefined> {
-    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), {}, { allowNotFound: true });
+    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), { allowNotFound: true });
   }
 
   /** A page at a time, so that memory stays bounded in a large cluster. */
@@ -136,15 +139,15 @@ export class KubeClient {
   async delete(reference: Reference): Promise<boolean> {
     if (!(await this.get(reference))) return false;
     const action = `delete ${describeReference(reference)}`;
-    const request: RawOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' } };
-    return (await this.#call(action, objectPath(reference), request, { allowNotFound: true })) !== undefined;
+    const request: CallOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' }, allowNotFound: true };
+    return (await this.#call(action, objectPath(reference), request)) !== undefined;
   }
 
   /** Creates the object, or patches it to have these fields. Other keys of its maps are kept, and its lists are replaced. */
   async ensure<T extends ApiObject>(object: T): Promise<boolean> {
     const reference = referenceTo(object);
     const present = await this.get(reference);
-    if (!present && (await this.#createUnlessPresent(object))) return true;
+    if (!present && (await unlessStatus(409, this.create(object)))) return true;
     if (holds(present, object)) return false;
     await this.patch(reference, object);
     return true;
@@ -157,17 +160,7 @@ export class KubeClient {
 
   /** Creates the object, and leaves one that exists as it is. */
   async ensureExists<T extends ApiObject>(object: T): Promise<boolean> {
-    return !(await this.get(referenceTo(object))) && this.#createUnlessPresent(object);
-  }
-
-  async #createUnlessPresent(object: ApiObject): Promise<boolean> {
-    try {
-      await this.create(object);
-      return true;
-    } catch (error) {
-      if (hasStatus(error, 409)) return false;
-      throw error;
-    }
+    return !(await this.get(referenceTo(object))) && (await unlessStatus(409, this.create(object))) !== undefined;
   }
 
   #change<T>(reference: Reference, method: 'POST' | 'PUT' | 'PATCH', sent: object): Promise<T | undefined> {
@@ -178,12 +171,7 @@ export class KubeClient {
     return this.#call(summary, path, { method, body, headers, effect: { summary, answer: body } });
   }
 
-  async #call<T>(
-    action: string,
-    path: string,
-    request: RawOptions = {},
-    { allowNotFound = false } = {},
-  ): Promise<T | undefined> {
+  async #call<T>(action: string, path: string, { allowNotFound, ...request }: CallOptions): Promise<T | undefined> {
     const { clock } = this.#context.host;
     const { timeoutMs = 60_000, watch, mustAnswer } = this.#options;
     let refusedSince: number | undefined;

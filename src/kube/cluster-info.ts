@@ -1,5 +1,5 @@
 import type { ConfigMap } from 'kubernetes-types/core/v1';
-import { dig, digString } from '../model/json.ts';
+import { digList, digString } from '../model/json.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import type { KubeClient } from './client.ts';
 import { sign } from './jws.ts';
@@ -37,13 +37,12 @@ export function renderClusterInfo({ server, ca }: ClusterInfo): string {
   });
 }
 
-/** Not `parseKubeconfig`, which would read the local files that this untrusted text refers to. */
+/** Not `accessFrom`, which would read the local files that this untrusted text refers to. */
 export function parseClusterInfo(kubeconfig: string | undefined): ClusterInfo | undefined {
-  const clusters = dig(tryFromYaml(kubeconfig), 'clusters');
-  const cluster = dig(Array.isArray(clusters) && clusters.length === 1 ? clusters[0] : undefined, 'cluster');
-  const server = digString(cluster, 'server');
-  const ca = digString(cluster, 'certificate-authority-data');
-  if (!server?.startsWith('https://') || !URL.canParse(server) || !ca) return undefined;
+  const clusters = digList(tryFromYaml(kubeconfig), 'clusters');
+  const server = digString(clusters[0], 'cluster', 'server');
+  const ca = digString(clusters[0], 'cluster', 'certificate-authority-data');
+  if (clusters.length !== 1 || !server?.startsWith('https://') || !URL.canParse(server) || !ca) return undefined;
   return { server, ca: Buffer.from(ca, 'base64').toString() };
 }
 

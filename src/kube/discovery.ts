@@ -1,15 +1,15 @@
 import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError } from '../host/network.ts';
-import { poll } from '../host/wait.ts';
+import { poll, type Pending } from '../host/wait.ts';
 import type { JoinConfiguration, TokenDiscovery } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refuseExampleToken } from '../model/example-token.ts';
 import { invalid, refused } from '../model/failure.ts';
-import { warningFinding, type Finding } from '../model/finding.ts';
+import { warningFinding } from '../model/finding.ts';
 import { advice } from '../model/remedy.ts';
-import { publicKeyPin, readCertificates } from '../pki/certificate.ts';
-import { parseKubeconfig, type Access } from './access.ts';
+import { pinsOf, publicKeyPin, readCertificates } from '../pki/certificate.ts';
+import { accessFrom, type Access } from './access.ts';
 import { parseClusterInfo, signatureKey, type ClusterInfo } from './cluster-info.ts';
 import { ClusterInfoReader, NEW_JOIN_COMMAND, RetryableError, unknownToken } from './discovery-reader.ts';
 import { verify } from './jws.ts';
@@ -21,35 +21,26 @@ const RETRY_MS = 200;
 export async function discoverCluster(context: Context, join: JoinConfiguration): Promise<Access> {
   const { bootstrapToken, file, tlsBootstrapToken } = join.discovery;
   const reader = new ClusterInfoReader(context, { strictClock: join.controlPlane !== undefined });
-  const retry = <T>(attempt: () => Promise<T>): Promise<T> => retryDiscovery(context, join, attempt);
-  if (bootstrapToken) {
-    if (bootstrapToken.caCertHashes.length === 0) {
-      context.report(
-        warningFinding(
-          'discovery-unpinned',
-          "The cluster's CA is not pinned, so anyone who has the token could impersonate the cluster.",
-        ),
-      );
-    }
-    return retry(async () => {
+  if (bootstrapToken?.caCertHashes.length === 0) {
+    const cause = "The cluster's CA is not pinned, so anyone who has the token could impersonate the cluster.";
+    context.report(warningFinding('discovery-unpinned', cause));
+  }
+  const attempt = async (): Promise<Access> => {
+    if (bootstrapToken) {
       const access = { ...(await byToken(reader, bootstrapToken)), token: tlsBootstrapToken ?? bootstrapToken.token };
       await reader.readAs(access);
       return access;
-    });
-  }
-  if (!file) throw invalid('usage', "Discovery needs a token and the API server's address, or --discovery-file.");
-  return retry(async () => {
+    }
+    if (!file) throw invalid('usage', "Discovery needs a token and the API server's address, or --discovery-file.");
     const access = await byFile(context, file.kubeConfigPath, tlsBootstrapToken);
     // As in kubeadm, the address and CA in cluster-info replace those in the file, which may be outdated.
     return { ...access, ...parseClusterInfo((await reader.readAs(access))?.['kubeconfig']) };
-  });
-}
+  };
 
-async function retryDiscovery<T>(context: Context, join: JoinConfiguration, attempt: () => Promise<T>): Promise<T> {
-  const found: T[] = [];
-  const until = async (): Promise<true | { reason: Finding }> => {
+  let found: Access | undefined;
+  const until = async (): Promise<true | Pending> => {
     try {
-      found.push(await attempt());
+      found = await attempt();
       return true;
     } catch (error) {
       if (error instanceof RetryableError) return { reason: error.reason };
@@ -58,7 +49,7 @@ async function retryDiscovery<T>(context: Context, join: JoinConfiguration, atte
   };
   const timeoutMs = milliseconds(join.timeouts.discovery);
   await poll(context, { what: 'the cluster', timeoutMs, intervalMs: RETRY_MS, until });
-  return found[0] as T;
+  return found as Access;
 }
 
 /** The token verifies the text, the pin verifies the CA in it, and a second fetch under that CA verifies the server. */
@@ -92,23 +83,17 @@ async function byToken(reader: ClusterInfoReader, discovery: TokenDiscovery): Pr
   throw refused('discovery-bad-answer', cause);
 }
 
-function pinsOf(ca: string): string[] {
-  return readCertificates(ca).map(publicKeyPin);
-}
-
 async function byFile(context: Context, path: string, token: string | undefined): Promise<Access> {
   const { files } = context.host;
   const remote = path.startsWith('https://');
   const text = remote ? await download(context, path) : await files.read(path);
   if (text === undefined) throw invalid('discovery-bad-answer', `There is no discovery file at ${path}.`);
   const name = remote ? withoutQuery(path) : path;
-  const { server, ca, servername, ...given } = await parseKubeconfig(files, text, name);
+  const { server, ca, servername, cert, key, ...given } = await accessFrom(files, text, name);
   if (!ca || pinsOf(ca).length === 0) throw invalid('discovery-bad-answer', `${name} holds no CA certificate.`);
   if (token) return { server, ca, servername, token };
   refuseExampleToken(`The token in ${name}`, given.token);
-  if (given.token ?? (given.cert && given.key)) {
-    return { server, ca, servername, token: given.token, cert: given.cert, key: given.key };
-  }
+  if (given.token ?? (cert && key)) return { server, ca, servername, token: given.token, cert, key };
   throw invalid('discovery-no-credentials', `${name} holds no token or client certificate.`, {
     remedies: [advice('Add --tls-bootstrap-token, with a token from nodeboot token create on a control plane.')],
   });

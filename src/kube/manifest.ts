@@ -1,5 +1,5 @@
 import type { Pod } from 'kubernetes-types/core/v1';
-import { Files } from '../host/files.ts';
+import type { Files } from '../host/files.ts';
 import { parseArguments } from '../model/arguments.ts';
 import type { Argument } from '../model/config.ts';
 import { isObject } from '../model/json.ts';

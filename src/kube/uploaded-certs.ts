@@ -5,7 +5,7 @@ import type { ClusterConfiguration } from '../model/config.ts';
 import { failed, refused, type Failure } from '../model/failure.ts';
 import { advice, command } from '../model/remedy.ts';
 import { sharesCa } from '../pki/certificate.ts';
-import { hasStatus, type KubeClient } from './client.ts';
+import { unlessStatus, type KubeClient } from './client.ts';
 import { objectPath, SYSTEM_NAMESPACE, systemRef } from './resources.ts';
 import { seal, unseal } from './sealing.ts';
 import { decodeToken, encodeToken, generateToken, hasExpired, issue, TOKEN_ALPHABET, tokenRef } from './tokens.ts';
@@ -38,6 +38,10 @@ function sharedFiles({ certificatesDir, etcd: { external } }: ClusterConfigurati
 }
 
 /** A file that the uploader lacked, such as the key of an external CA, is an empty value. */
+function encrypt(content: Buffer, key: string): string {
+  return content.length > 0 ? seal(content, key).toString('base64') : '';
+}
+
 function decrypt(value: string | null | undefined, key: string): Buffer | undefined {
   return value ? unseal(Buffer.from(value, 'base64'), key) : Buffer.alloc(0);
 }
@@ -58,25 +62,20 @@ export async function uploadCerts(
       remedies: [advice('Run this on a control plane, after the certs phase.')],
     });
   }
-  const ownerToken = await ensureOwnerToken(api, key, clock.now());
+  const { changed, ...ownerToken } = await ensureOwnerToken(api, key, clock.now());
   const present = await api.get<Secret>(UPLOADED_CERTS);
   const isCurrent =
     present?.metadata?.ownerReferences?.[0]?.name === ownerToken.name &&
     present.metadata.ownerReferences[0].uid === ownerToken.uid &&
     certs.every(({ name, content }) => decrypt(present.data?.[name], key)?.equals(content));
-  if (isCurrent) return ownerToken.changed;
+  if (isCurrent) return changed;
 
-  const { name, uid } = ownerToken;
-  const owner = { apiVersion: 'v1', kind: 'Secret', name, uid, controller: true, blockOwnerDeletion: true };
-  const sealed = certs.map(({ name: file, content }): [string, string] => [
-    file,
-    content.length > 0 ? seal(content, key).toString('base64') : '',
-  ]);
+  const owner = { apiVersion: 'v1', kind: 'Secret', ...ownerToken, controller: true, blockOwnerDeletion: true };
   await api.ensure<Secret>({
     apiVersion: 'v1',
     kind: 'Secret',
     metadata: { name: UPLOADED_CERTS.name, namespace: SYSTEM_NAMESPACE, ownerReferences: [owner] },
-    data: Object.fromEntries(sealed),
+    data: Object.fromEntries(certs.map((cert) => [cert.name, encrypt(cert.content, key)])),
   });
   return true;
 }
@@ -128,11 +127,7 @@ export async function fetchUploadedCerts(
 async function readUpload(api: KubeClient): Promise<Secret | undefined> {
   // The Role that allows this read is created with the first upload, so a 403 means none, and is not retried.
   const first = await api.raw(objectPath(UPLOADED_CERTS)).catch(() => undefined);
-  if (first?.status === 403) return undefined;
-  return api.get<Secret>(UPLOADED_CERTS).catch((error: unknown) => {
-    if (hasStatus(error, 403)) return undefined;
-    throw error;
-  });
+  return first?.status === 403 ? undefined : unlessStatus(403, api.get<Secret>(UPLOADED_CERTS));
 }
 
 /** Writes nothing if any file exists with different content: it may be the only copy of another cluster's CA. */

@@ -91,18 +91,10 @@ export function matchesKey(certificate: Certificate, privateKey: KeyObject): boo
   return certificate.x509.checkPrivateKey(privateKey);
 }
 
-function sha256(bytes: Buffer): string {
-  return `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
-}
-
-/** `sha256:` and the hash of the whole certificate. */
-export function fingerprint(certificate: Certificate): string {
-  return sha256(certificate.x509.raw);
-}
-
 /** What `--discovery-token-ca-cert-hash` takes. It covers only the key, so renewing the CA does not change it. */
 export function publicKeyPin(certificate: Certificate): string {
-  return sha256(certificate.x509.publicKey.export({ type: 'spki', format: 'der' }));
+  const key = certificate.x509.publicKey.export({ type: 'spki', format: 'der' });
+  return `sha256:${createHash('sha256').update(key).digest('hex')}`;
 }
 
 /** The pin of each certificate in a file. A CA being rotated has two, in either order. */

@@ -4,7 +4,7 @@ import type { ClusterConfiguration } from '../model/config.ts';
 import { kubeconfigPath, KUBERNETES_DIR } from '../model/paths.ts';
 import { isExternalCa } from './authority.ts';
 import { readCertificate, type Certificate } from './certificate.ts';
-import { AUTHORITIES, KUBECONFIGS, LEAVES, pairPaths, usesAuthority, type AuthorityName } from './inventory.ts';
+import { AUTHORITIES, KUBECONFIGS, leavesOf, pairPaths, usesAuthority, type AuthorityName } from './inventory.ts';
 import { inspectKubeconfig } from './kubeconfig.ts';
 
 export interface Credential {
@@ -29,28 +29,17 @@ export async function readCredentials(
 ): Promise<Credential[]> {
   const { certificatesDir } = cluster;
   const pathOf = (entry: { file: string }): string => pairPaths(certificatesDir, entry).certPath;
-  const places: Omit<Credential, 'external'>[] = [
-    ...Object.values(AUTHORITIES).map(
-      (ca) => ({ kind: 'authority', name: ca.name, path: pathOf(ca), authority: ca.name }) as const,
-    ),
-    ...LEAVES.map(
-      (leaf) => ({ kind: 'leaf', name: leaf.name, path: pathOf(leaf), authority: leaf.authority }) as const,
-    ),
-    ...KUBECONFIGS.map(({ name }) => {
-      return {
-        kind: 'kubeconfig',
-        name: `${name}.conf`,
-        path: kubeconfigPath(name, kubeconfigDir),
-        authority: 'ca',
-      } as const;
-    }),
-  ];
-  const read = async (place: (typeof places)[number]): Promise<Credential> => {
-    const { kind, path, authority } = place;
+  const read = async (kind: Credential['kind'], name: string, path: string, ca: AuthorityName): Promise<Credential> => {
     const pem = kind === 'kubeconfig' ? (await inspectKubeconfig(files, path))?.certPem : await files.read(path);
-    const external = await isExternalCa(files, certificatesDir, authority);
-    return { ...place, external, certificate: readCertificate(pem) };
+    const external = await isExternalCa(files, certificatesDir, ca);
+    return { kind, name, path, authority: ca, external, certificate: readCertificate(pem) };
   };
-  const credentials = await Promise.all(places.filter(({ authority }) => usesAuthority(cluster, authority)).map(read));
+  const authorities = Object.values(AUTHORITIES).filter(({ name }) => usesAuthority(cluster, name));
+  const leaves = authorities.flatMap(({ name }) => leavesOf(name));
+  const credentials = await Promise.all([
+    ...authorities.map((ca) => read('authority', ca.name, pathOf(ca), ca.name)),
+    ...leaves.map((leaf) => read('leaf', leaf.name, pathOf(leaf), leaf.authority)),
+    ...KUBECONFIGS.map(({ name }) => read('kubeconfig', `${name}.conf`, kubeconfigPath(name, kubeconfigDir), 'ca')),
+  ]);
   return credentials.toSorted((one, other) => (one.name < other.name ? -1 : 1));
 }

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import type { Files } from '../host/files.ts';
-import { dig, digString, isObject, type JsonObject } from '../model/json.ts';
+import { dig, digList, digString, isObject, type JsonObject } from '../model/json.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { SECRET_MODE } from './inventory.ts';
 
@@ -38,13 +38,45 @@ export function writeKubeconfig(files: Files, path: string, content: KubeconfigC
   return files.ensure(path, toYaml(kubeconfigDocument(content)), SECRET_MODE);
 }
 
-/** A kubeconfig's current context, with the content of the files that it refers to. */
-export interface StoredKubeconfig {
-  /** The whole file. `user` is a part of it, so a change to one shows in the other. */
+/** A kubeconfig's current context. `cluster` and `user` are parts of `document`, so editing them edits it. */
+interface ParsedKubeconfig {
   document: JsonObject;
+  cluster: JsonObject;
   user: JsonObject;
   clusterName?: string;
   server?: string;
+}
+
+/** What cannot be read is left empty. With `contextOptional`, a list's only entry needs no context that names it. */
+export function parseKubeconfig(text: string, { contextOptional = false } = {}): ParsedKubeconfig {
+  const parsed = tryFromYaml(text);
+  const document = isObject(parsed) ? parsed : {};
+  const section = (kind: 'context' | 'cluster' | 'user', name: unknown): JsonObject => {
+    const entries = digList(document, `${kind}s`);
+    const isOnlyEntry = contextOptional && !name && entries.length === 1;
+    const body = dig(isOnlyEntry ? entries[0] : entries.find((entry) => dig(entry, 'name') === name), kind);
+    return isObject(body) ? body : {};
+  };
+  const context = section('context', document['current-context']);
+  const [cluster, user] = [section('cluster', context['cluster']), section('user', context['user'])];
+  return { document, cluster, user, clusterName: digString(context, 'cluster'), server: digString(cluster, 'server') };
+}
+
+/** Decodes `KEY-data`, or else reads the file that `KEY` names, relative to the kubeconfig at `path`. */
+export async function readDataOrFile(
+  files: Files,
+  path: string,
+  section: JsonObject,
+  key: string,
+): Promise<{ content?: string; file?: string }> {
+  const [data, name] = [digString(section, `${key}-data`), digString(section, key)];
+  if (data) return { content: Buffer.from(data, 'base64').toString() };
+  if (!name) return {};
+  const file = resolve(dirname(path), name);
+  return { content: await files.read(file), file };
+}
+
+export interface StoredKubeconfig extends ParsedKubeconfig {
   caPem?: string;
   certPem?: string;
   keyPem?: string;
@@ -52,40 +84,13 @@ export interface StoredKubeconfig {
   certPath?: string;
 }
 
-function named(document: JsonObject, kind: 'context' | 'cluster' | 'user', name: unknown): JsonObject {
-  const entries = document[`${kind}s`];
-  const entry = Array.isArray(entries) ? entries.find((item) => dig(item, 'name') === name) : undefined;
-  const body = dig(entry, kind);
-  return isObject(body) ? body : {};
-}
-
 /** Undefined only if there is no file. For an invalid file, the fields that cannot be read are absent. */
 export async function inspectKubeconfig(files: Files, path: string): Promise<StoredKubeconfig | undefined> {
   const text = await files.read(path);
   if (text === undefined) return undefined;
-  const parsed = tryFromYaml(text);
-  const document = isObject(parsed) ? parsed : {};
-  const context = named(document, 'context', document['current-context']);
-  const cluster = named(document, 'cluster', context['cluster']);
-  const user = named(document, 'user', context['user']);
-
-  const fileOf = (holder: JsonObject, field: string): string | undefined => {
-    const file = digString(holder, `${field}-data`) ? undefined : digString(holder, field);
-    return file ? resolve(dirname(path), file) : undefined;
-  };
-  const pemOf = async (holder: JsonObject, field: string): Promise<string | undefined> => {
-    const [file, data] = [fileOf(holder, field), digString(holder, `${field}-data`)];
-    if (file) return files.read(file);
-    return data ? Buffer.from(data, 'base64').toString() : undefined;
-  };
-  return {
-    document,
-    user,
-    clusterName: digString(context, 'cluster'),
-    server: digString(cluster, 'server'),
-    caPem: await pemOf(cluster, 'certificate-authority'),
-    certPem: await pemOf(user, 'client-certificate'),
-    keyPem: await pemOf(user, 'client-key'),
-    certPath: fileOf(user, 'client-certificate'),
-  };
+  const parsed = parseKubeconfig(text);
+  const { content: caPem } = await readDataOrFile(files, path, parsed.cluster, 'certificate-authority');
+  const { content: certPem, file: certPath } = await readDataOrFile(files, path, parsed.user, 'client-certificate');
+  const { content: keyPem } = await readDataOrFile(files, path, parsed.user, 'client-key');
+  return { ...parsed, caPem, certPem, keyPem, certPath };
 }

@@ -7,14 +7,7 @@ import { connect, createServer } from 'node:tls';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import type { KeyAlgorithm } from '../../../src/model/config.ts';
-import {
-  chainsTo,
-  fingerprint,
-  publicKeyPin,
-  readCertificate,
-  readCertificates,
-  validityAt,
-} from '../../../src/pki/certificate.ts';
+import { chainsTo, publicKeyPin, readCertificate, readCertificates, validityAt } from '../../../src/pki/certificate.ts';
 import { clientIdentity } from '../../../src/pki/inventory.ts';
 import { certificateRequest, issueAuthority, issueCertificate, sameRequest } from '../../../src/pki/issue.ts';
 import { createKeyMaker, generateKey } from '../../../src/pki/key-maker.ts';
@@ -123,12 +116,11 @@ test("a CA of the same name but another key is not a certificate's issuer", asyn
   expect(chainsTo([other.certificate, other.certificate], [one.certificate])).toBe(false);
 });
 
-test('the pin and the fingerprint are those that openssl gives', async () => {
+test('the pin is the one that openssl gives', async () => {
   const { certificate } = await authority();
   const hash = (line: string) =>
     `sha256:${openssl(`${line} | openssl sha256 -r`, { ca: certificate.pem }).slice(0, 64)}`;
   expect(publicKeyPin(certificate)).toBe(hash('x509 -in ca -pubkey -noout | openssl pkey -pubin -outform der'));
-  expect(fingerprint(certificate)).toBe(hash('x509 -in ca -outform der'));
   const at = (ms: number) => validityAt(certificate, aDay.now + ms);
   expect([at(-360e3), at(-240e3), at(2 * DAY)]).toEqual(['not-yet-valid', 'valid', 'expired']);
 });
