@@ -1,8 +1,8 @@
 import { Args, Flags } from '@oclif/core';
 import { loadInit } from '../../src/config/load-init.ts';
 import { certificateKey as keySchema } from '../../src/config/schema/values.ts';
-import { withSecretFiles } from '../../src/config/secret-files.ts';
-import { checkValue, requestedTokens } from '../../src/config/token-request.ts';
+import { checkValue, withSecretFiles } from '../../src/config/secret-files.ts';
+import { requestedTokens } from '../../src/config/token-request.ts';
 import { unlessStatus } from '../../src/kube/client.ts';
 import { signClusterInfo } from '../../src/kube/cluster-info.ts';
 import { joinCommand } from '../../src/kube/join-command.ts';

@@ -1,6 +1,6 @@
+import type { ResetConfiguration } from '../../src/config/load-reset.ts';
 import { CriClient } from '../../src/cri/client.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
-import type { ResetConfiguration } from '../../src/model/config.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { attemptRead } from '../../src/model/read.ts';
 import { KUBELET } from '../../src/node/kubelet/service.ts';

@@ -35,8 +35,9 @@ function reject(document: Document, tree: Tree, rule: string, fix?: string): Tre
   return { ...tree, rejected: true };
 }
 
+/** A list or a mapping gets here only where the schema has another type. */
 function conformValue(document: Document, tree: Tree, schema: z.ZodType): Tree {
-  const [issue] = schema.safeParse(tree.type === 'scalar' ? tree.value : {}).error?.issues ?? [];
+  const [issue] = schema.safeParse(tree.type === 'scalar' ? tree.value : undefined).error?.issues ?? [];
   if (!issue) return tree;
   if (schema instanceof z.ZodEnum) {
     const choices = schema.options.map(String);
@@ -58,11 +59,8 @@ function refuseKey(document: Document, parent: string, key: string, tree: Tree, 
   const near = closestWord(key, known);
   const place = near && simplify(near) === simplify(key) ? undefined : placeOf(key, document.kind, parent);
   const meant = place ? undefined : near;
-  const fix = place
-    ? `It belongs at ${place}.`
-    : meant
-      ? `Did you mean ${meant}?`
-      : `The fields here are ${known.join(', ')}.`;
+  const otherwise = meant ? `Did you mean ${meant}?` : `The fields here are ${known.join(', ')}.`;
+  const fix = place ? `It belongs at ${place}.` : otherwise;
   document.report.error('config-unknown-field', tree.where, `${field} is not a field of ${document.kind}.`, fix);
   return meant;
 }
@@ -127,8 +125,6 @@ function conformNode(document: Document, tree: Tree, schema: z.ZodType): Tree {
     );
     return { ...tree, items };
   }
-  if (['object', 'record', 'array'].includes(schema.type))
-    return reject(document, tree, `must be ${TYPE_NAMES[schema.type]}`);
   return conformValue(document, tree, schema);
 }
 

@@ -24,10 +24,8 @@ function dropRemoved(document: Document, path: Path, harmless: string, reason: s
 
 function convertCluster(cluster: Document, documents: Documents, kinds: Kind[]): void {
   const nodes = (): Document[] => {
-    const present = (['InitConfiguration', 'JoinConfiguration'] as const).filter(
-      (kind) => kinds.includes(kind) && documents.find(kind),
-    );
-    return present.length > 0 ? present.map((kind) => documents.open(kind)) : [documents.open('InitConfiguration')];
+    const present = documents.all(kinds).filter(({ kind }) => /^(Init|Join)Configuration$/.test(kind));
+    return present.length > 0 ? present : [documents.open('InitConfiguration')];
   };
   move(cluster, 'apiServer.timeoutForControlPlane', nodes, 'timeouts.controlPlaneComponentHealthCheck');
   dropRemoved(cluster, 'dns.type', 'CoreDNS', 'the DNS addon is always CoreDNS');
@@ -41,15 +39,4 @@ export function convertOldVersions(documents: Documents, kinds: Kind[]): void {
   if (cluster?.isOld && kinds.includes(cluster.kind)) convertCluster(cluster, documents, kinds);
   const join = documents.find('JoinConfiguration');
   if (join?.isOld) move(join, 'discovery.timeout', () => [join], 'timeouts.discovery');
-}
-
-/** One warning for a file is enough. */
-export function warnOfOldVersions(documents: Documents, kinds: Kind[]): void {
-  const old = documents.kinds.map((kind) => documents.open(kind)).find((one) => one.isOld && kinds.includes(one.kind));
-  old?.report.warn(
-    'config-old-version',
-    old.tree.where,
-    `apiVersion ${old.apiVersion} is old, and has been converted.`,
-    'Rewrite the file with: nodeboot config migrate --old-config FILE',
-  );
 }

@@ -77,42 +77,34 @@ function listCorrection(tree: Tree, element: z.ZodType, field: string): Correcti
   return { meant, problem: 'is a single value, but must be a list', fix: 'Start each item with a dash.' };
 }
 
+function rewrite(tree: Tree, field: string, value: string | number | boolean, problem: string): Correction {
+  const shown = typeof value === 'string' ? quote(withoutSecret(field, value)) : value;
+  return { meant: scalar(value, tree.where), problem, fix: `Write ${shown}.` };
+}
+
 function stringCorrection(tree: Scalar, field: string): Correction | undefined {
-  const correct = (text: string, problem: string): Correction => ({
-    meant: scalar(text, tree.where),
-    problem,
-    fix: `Write ${quote(withoutSecret(field, text))}.`,
-  });
   if (typeof tree.value !== 'string')
-    return correct(tree.text, `is a ${typeof tree.value} without quotes, but must be a string`);
+    return rewrite(tree, field, tree.text, `is a ${typeof tree.value} without quotes, but must be a string`);
   for (const [pattern, strip, problem] of SPELLINGS) {
-    if (pattern.test(field) && strip(tree.text) !== tree.text) return correct(strip(tree.text), problem);
+    if (pattern.test(field) && strip(tree.text) !== tree.text) return rewrite(tree, field, strip(tree.text), problem);
   }
   return undefined;
 }
 
-function quotedCorrection(tree: Scalar, schema: z.ZodType): Correction | undefined {
+function quotedCorrection(tree: Scalar, schema: z.ZodType, field: string): Correction | undefined {
   const text = tree.text.toLowerCase();
-  const correct = (value: number | boolean): Correction => ({
-    meant: scalar(value, tree.where),
-    problem: `is in quotes, but must be a ${typeof value}`,
-    fix: `Write ${value}.`,
-  });
-  if (schema instanceof z.ZodNumber && /^[1-9]\d{0,8}$/.test(text)) return correct(Number(text));
-  return schema instanceof z.ZodBoolean && /^(true|false)$/.test(text) ? correct(text === 'true') : undefined;
+  const problem = `is in quotes, but must be a ${schema.type}`;
+  if (schema.type === 'number' && /^[1-9]\d{0,8}$/.test(text)) return rewrite(tree, field, Number(text), problem);
+  const isBoolean = schema.type === 'boolean' && /^(true|false)$/.test(text);
+  return isBoolean ? rewrite(tree, field, text === 'true', problem) : undefined;
 }
 
 export function correctionOf(tree: Tree, schema: z.ZodType, field: string): Correction | undefined {
   if (schema instanceof z.ZodArray) return listCorrection(tree, required(schema.element), field);
   if (tree.type === 'list' && field.endsWith('Subnet') && tree.items.length > 0 && tree.items.every(textOf)) {
-    const text = tree.items.map(textOf).join(',');
-    return {
-      meant: scalar(text, tree.where),
-      problem: 'is a list, but must be a string',
-      fix: `Write ${quote(text)}.`,
-    };
+    return rewrite(tree, field, tree.items.map(textOf).join(','), 'is a list, but must be a string');
   }
   if (tree.type !== 'scalar' || tree.value === null) return undefined;
   if (schema.type === 'string') return stringCorrection(tree, field);
-  return typeof tree.value === 'string' ? quotedCorrection(tree, schema) : undefined;
+  return typeof tree.value === 'string' ? quotedCorrection(tree, schema, field) : undefined;
 }

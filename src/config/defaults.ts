@@ -62,7 +62,7 @@ export function completeToken(given: NonNullable<InitDocument['bootstrapTokens']
   };
 }
 
-/** The known socket that accepts connections. With none, containerd's, so that preflight has one to complain about. */
+/** The known socket that accepts connections. With none, containerd's, which preflight then reports. */
 export async function detectCriSocket(host: Host): Promise<string> {
   const probes = KNOWN_CRI_SOCKETS.map((socket) =>
     host.network.connect({ path: socket.slice('unix://'.length) }, SOCKET_TIMEOUT_MS).then(

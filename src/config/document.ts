@@ -1,9 +1,11 @@
-import type { Origin } from '../model/config.ts';
+import type { Argument, Loaded, Origin } from '../model/config.ts';
 import type { FindingId } from '../model/findings/catalog.ts';
-import type { JsonObject } from '../model/json.ts';
+import { digList, type JsonObject } from '../model/json.ts';
 import { find, nearest, textOf, toJson, type Mapping, type Path, type Tree } from './reader/tree.ts';
 import { withoutSecret, type Report } from './report.ts';
 import { KINDS, withHeader, type Contents, type Kind } from './schema/kinds.ts';
+
+export type PlacedArgument = Argument & { path: Path };
 
 /** Arguments are identified by name rather than by index. */
 export function itemField(list: string, item: Tree, index: number): string {
@@ -53,8 +55,18 @@ export class Document<K extends Kind = Kind> {
     return this.tree.entries.size > 0 ? withHeader(this.kind, this.contents()) : {};
   }
 
+  argumentsAt(path: Path): PlacedArgument[] {
+    const list = digList(this.contents(), ...path.split('.')) as { name: string; value?: string }[];
+    return list.map(({ name, value = '' }, index) => ({ name, value, path: `${path}.${index}` }));
+  }
+
   origins(): Origin[] {
     return leaves(this.tree, '').map((leaf) => ({ kind: this.kind, ...leaf }));
+  }
+
+  /** Throws if any error has been reported. */
+  loaded(): Loaded {
+    return { findings: this.report.conclude(), origins: this.origins() };
   }
 
   /** The text follows the field's name. A value that was already rejected is not reported again. */

@@ -2,7 +2,7 @@ import { Document } from './document.ts';
 import { parseTrees } from './reader/parse.ts';
 import type { Source } from './reader/source.ts';
 import { mapping, take, textOf, type Mapping, type Tree } from './reader/tree.ts';
-import { quote, type Report } from './report.ts';
+import { quote, Report } from './report.ts';
 import { KIND_NAMES, KINDS, type Kind } from './schema/kinds.ts';
 import { closestWord } from './suggest.ts';
 
@@ -16,15 +16,18 @@ function isKind(name: string): name is Kind {
 export class Documents {
   /** Those of other programs, which `config migrate` carries over. */
   readonly foreign: Mapping[] = [];
+  readonly report = new Report();
   readonly #documents = new Map<Kind, Document>();
-  readonly #report: Report;
 
-  constructor(source: Source | undefined, report: Report) {
-    this.#report = report;
-    for (const tree of source ? parseTrees(source, report) : []) this.#add(tree);
+  constructor(source: Source | undefined) {
+    for (const tree of source ? parseTrees(source, this.report) : []) this.#add(tree);
   }
 
-  /** In the order of the file. */
+  /** Those of these kinds that the file has, in its order. */
+  all<K extends Kind>(kinds: readonly K[]): Document<K>[] {
+    return [...this.#documents.values()].filter((one): one is Document<K> => kinds.includes(one.kind as K));
+  }
+
   get kinds(): Kind[] {
     return [...this.#documents.keys()];
   }
@@ -36,7 +39,7 @@ export class Documents {
   /** Adds an empty one where the file has none. */
   open<K extends Kind>(kind: K): Document<K> {
     const document =
-      this.find(kind) ?? new Document(kind, KINDS[kind].apiVersion, mapping([], 'The configuration'), this.#report);
+      this.find(kind) ?? new Document(kind, KINDS[kind].apiVersion, mapping([], 'The configuration'), this.report);
     this.#documents.set(kind, document);
     return document;
   }
@@ -60,7 +63,7 @@ export class Documents {
     take(tree, 'metadata');
     const earlier = this.find(kind);
     if (earlier) this.#refuse(tree, `${kind} is given twice; the first is at ${earlier.tree.where}.`, 'Merge the two.');
-    else this.#documents.set(kind, new Document(kind, known ? given : apiVersion, tree, this.#report));
+    else this.#documents.set(kind, new Document(kind, known ? given : apiVersion, tree, this.report));
   }
 
   #kindOf(tree: Mapping): Kind | undefined {
@@ -73,7 +76,7 @@ export class Documents {
     const meant = closestWord(name, KIND_NAMES);
     if (node && name && !meant && apiVersion && !OUR_GROUPS.test(apiVersion)) {
       const text = `kind ${quote(name)} is not a kubeadm document, and is ignored.`;
-      this.#report.warn('config-no-effect', node.where, text);
+      this.report.warn('config-no-effect', node.where, text);
       this.foreign.push(tree);
       return undefined;
     }
@@ -83,6 +86,6 @@ export class Documents {
   }
 
   #refuse(tree: Tree, text: string, fix?: string): void {
-    this.#report.error('config-document', tree.where, text, fix);
+    this.report.error('config-document', tree.where, text, fix);
   }
 }

@@ -1,9 +1,7 @@
 // Which flag sets which field.
-import type { Host } from '../host/host.ts';
 import type { UpgradeStep } from '../model/config.ts';
-import type { Document } from './document.ts';
-import { Overrides, type FlagValues } from './flags.ts';
-import { find, isNull, mapping, put, scalar, type Path } from './reader/tree.ts';
+import type { Overrides } from './flags.ts';
+import { find, isNull, mapping, put, type Path } from './reader/tree.ts';
 
 const CONTROL_PLANE_FLAGS = ['apiserver-advertise-address', 'apiserver-bind-port', 'certificate-key'];
 
@@ -25,15 +23,14 @@ function overrideControlPlane(set: Overrides, prefix: Path): void {
   set.text('certificate-key', `${prefix}certificateKey`);
 }
 
-export function overrideInit(host: Host, init: Document, flags: FlagValues): void {
-  const set = new Overrides(host, init, flags);
+export function overrideInit(set: Overrides): void {
   overrideNode(set);
   overrideControlPlane(set, '');
   if (!set.given('token') && !set.given('token-ttl')) return;
   // These two flags are about the first token.
-  const tokens = find(init.tree, 'bootstrapTokens');
+  const tokens = find(set.document.tree, 'bootstrapTokens');
   if (!tokens || isNull(tokens) || (tokens.type === 'list' && tokens.items.length === 0)) {
-    put(init.tree, 'bootstrapTokens', { type: 'list', items: [mapping([], '--token')], where: '--token' });
+    put(set.document.tree, 'bootstrapTokens', { type: 'list', items: [mapping([], '--token')], where: '--token' });
   }
   const first = tokens?.type === 'mapping' ? 'bootstrapTokens' : 'bootstrapTokens.0';
   set.text('token', `${first}.token`);
@@ -41,8 +38,7 @@ export function overrideInit(host: Host, init: Document, flags: FlagValues): voi
   if (set.given('token-ttl')) set.remove(`${first}.expires`);
 }
 
-export function overrideCluster(host: Host, cluster: Document, flags: FlagValues): void {
-  const set = new Overrides(host, cluster, flags);
+export function overrideCluster(set: Overrides): void {
   set.text('kubernetes-version', 'kubernetesVersion');
   set.text('control-plane-endpoint', 'controlPlaneEndpoint');
   set.directory('cert-dir', 'certificatesDir');
@@ -57,15 +53,13 @@ export function overrideCluster(host: Host, cluster: Document, flags: FlagValues
   set.arguments('scheduler-extra-args', 'scheduler.extraArgs');
 }
 
-function overrideDiscovery(set: Overrides, join: Document, endpoint: string | undefined): void {
+function overrideDiscovery(set: Overrides, endpoint: string | undefined): void {
   const byToken = 'discovery.bootstrapToken';
   if (set.given('discovery-file')) set.remove(byToken);
-  if (endpoint) {
-    set.remove('discovery.file');
-    put(join.tree, `${byToken}.apiServerEndpoint`, scalar(endpoint, 'The command line'));
-  }
+  if (endpoint) set.remove('discovery.file');
+  set.positional(endpoint, `${byToken}.apiServerEndpoint`);
   set.text('discovery-file', 'discovery.file.kubeConfigPath');
-  if (endpoint || !join.has('discovery.file.kubeConfigPath')) {
+  if (endpoint || !set.document.has('discovery.file.kubeConfigPath')) {
     set.text('token', `${byToken}.token`);
     // Unless another flag takes the discovery token's place, the other one follows it by default.
     if (set.given('token')) set.remove('discovery.tlsBootstrapToken');
@@ -75,21 +69,21 @@ function overrideDiscovery(set: Overrides, join: Document, endpoint: string | un
     set.boolean('discovery-token-unsafe-skip-ca-verification', `${byToken}.unsafeSkipCAVerification`);
   } else {
     set.text('token', 'discovery.tlsBootstrapToken');
-    warnOfUnused(set, join, ['discovery-token', 'discovery-token-ca-cert-hash'], 'discovery is by file');
+    warnOfUnused(set, ['discovery-token', 'discovery-token-ca-cert-hash'], 'discovery is by file');
   }
   set.text('tls-bootstrap-token', 'discovery.tlsBootstrapToken');
 }
 
-function warnOfUnused(set: Overrides, join: Document, flags: string[], reason: string): void {
+function warnOfUnused(set: Overrides, flags: string[], reason: string): void {
   for (const flag of flags.filter((name) => set.given(name))) {
-    join.report.warn('config-no-effect', `--${flag}`, `this has no effect, since ${reason}.`);
+    set.document.report.warn('config-no-effect', `--${flag}`, `this has no effect, since ${reason}.`);
   }
 }
 
-export function overrideJoin(host: Host, join: Document, flags: FlagValues, endpoint: string | undefined): void {
-  const set = new Overrides(host, join, flags);
+export function overrideJoin(set: Overrides, endpoint: string | undefined): void {
   overrideNode(set);
-  overrideDiscovery(set, join, endpoint);
+  overrideDiscovery(set, endpoint);
+  const { document: join, flags } = set;
   const written = find(join.tree, 'controlPlane');
   const inFile = written !== undefined && !isNull(written);
   if (flags['control-plane'] === true && !inFile) put(join.tree, 'controlPlane', mapping([], '--control-plane'));
@@ -102,11 +96,10 @@ export function overrideJoin(host: Host, join: Document, flags: FlagValues, endp
     join.warn('config-no-effect', 'controlPlane', 'is empty, so this node joins as a worker.', fix);
   }
   set.remove('controlPlane');
-  warnOfUnused(set, join, CONTROL_PLANE_FLAGS, 'without --control-plane this node joins as a worker');
+  warnOfUnused(set, CONTROL_PLANE_FLAGS, 'without --control-plane this node joins as a worker');
 }
 
-export function overrideReset(host: Host, reset: Document, flags: FlagValues): void {
-  const set = new Overrides(host, reset, flags);
+export function overrideReset(set: Overrides): void {
   set.directory('cert-dir', 'certificatesDir');
   set.socket('cri-socket', 'criSocket');
   set.boolean('cleanup-tmp-dir', 'cleanupTmpDir');
@@ -114,8 +107,7 @@ export function overrideReset(host: Host, reset: Document, flags: FlagValues): v
   set.list('skip-phases', 'skipPhases');
 }
 
-export function overrideUpgrade(host: Host, upgrade: Document, flags: FlagValues, step: UpgradeStep): void {
-  const set = new Overrides(host, upgrade, flags);
+export function overrideUpgrade(set: Overrides, step: UpgradeStep, version: string | undefined): void {
   set.boolean('etcd-upgrade', `${step}.etcdUpgrade`);
   set.moreItems('ignore-preflight-errors', `${step}.ignorePreflightErrors`);
   set.list('skip-phases', `${step}.skipPhases`);
@@ -129,4 +121,5 @@ export function overrideUpgrade(host: Host, upgrade: Document, flags: FlagValues
     set.boolean('print-config', `${step}.printConfig`);
   }
   if (step === 'apply') set.boolean('force', 'apply.forceUpgrade');
+  set.positional(version, `${step}.kubernetesVersion`);
 }

@@ -2,10 +2,12 @@
 import { resolve } from 'node:path';
 import type { Host } from '../host/host.ts';
 import type { Json } from '../model/json.ts';
+import { conform } from './conform.ts';
 import { argumentsFromMapping } from './corrections.ts';
 import type { Document } from './document.ts';
 import { find, fromJson, isNull, put, scalar, take, textOf, type Path, type Tree } from './reader/tree.ts';
 import { quote } from './report.ts';
+import type { Kind } from './schema/kinds.ts';
 
 /** By the flag's name, without dashes. Flags that set no field are ignored. */
 export type FlagValues = Readonly<Record<string, unknown>>;
@@ -18,25 +20,25 @@ const BOOLEANS = new Map([
 
 /** Applies flags to one document. An empty value, as from an unset variable in a script, counts as none. */
 export class Overrides {
+  readonly document: Document;
+  readonly flags: FlagValues;
   readonly #host: Host;
-  readonly #document: Document;
-  readonly #flags: FlagValues;
 
   constructor(host: Host, document: Document, flags: FlagValues) {
     this.#host = host;
-    this.#document = document;
-    this.#flags = flags;
+    this.document = document;
+    this.flags = flags;
   }
 
   given(flag: string): string | undefined {
-    const value = this.#flags[flag];
+    const value = this.flags[flag];
     const text = Array.isArray(value) ? value.join(',') : typeof value === 'number' ? String(value) : value;
     return typeof text === 'string' && text !== '' ? text : undefined;
   }
 
   text(flag: string, path: Path, convert: (text: string) => Json = (text) => text): void {
     const text = this.given(flag);
-    if (text !== undefined) put(this.#document.tree, path, fromJson(convert(text), `--${flag}`));
+    if (text !== undefined) put(this.document.tree, path, fromJson(convert(text), `--${flag}`));
   }
 
   number(flag: string, path: Path): void {
@@ -44,8 +46,8 @@ export class Overrides {
   }
 
   boolean(flag: string, path: Path): void {
-    const value = this.#flags[flag];
-    if (typeof value === 'boolean') put(this.#document.tree, path, scalar(value, `--${flag}`));
+    const value = this.flags[flag];
+    if (typeof value === 'boolean') put(this.document.tree, path, scalar(value, `--${flag}`));
   }
 
   directory(flag: string, path: Path): void {
@@ -54,6 +56,10 @@ export class Overrides {
 
   socket(flag: string, path: Path): void {
     this.text(flag, path, (text) => text.replace(/^\//, 'unix:///'));
+  }
+
+  positional(text: string | undefined, path: Path): void {
+    if (text) put(this.document.tree, path, scalar(text, 'The command line'));
   }
 
   /** Replaces the file's list. */
@@ -92,12 +98,12 @@ export class Overrides {
       const [, name, text = ''] = /^(\w+)\s*=\s*(\w+)$/.exec(word) ?? [];
       const value = BOOLEANS.get(text.toLowerCase());
       if (value === undefined) this.#refuse(flag, `${quote(word)} must have the form Name=true or Name=false.`);
-      else put(this.#document.tree, `${path}.${name}`, scalar(value, `--${flag}`));
+      else put(this.document.tree, `${path}.${name}`, scalar(value, `--${flag}`));
     }
   }
 
   remove(path: Path): void {
-    take(this.#document.tree, path);
+    take(this.document.tree, path);
   }
 
   #words(flag: string): string[] {
@@ -107,13 +113,25 @@ export class Overrides {
   #append(path: Path, added: Tree[], keep: (item: Tree) => boolean): void {
     const [first] = added;
     if (!first) return;
-    const written = find(this.#document.tree, path);
+    const written = find(this.document.tree, path);
     const own = written && !isNull(written) ? (argumentsFromMapping(written, path) ?? written) : undefined;
     const items = own?.type === 'list' ? own.items : own ? [own] : [];
-    put(this.#document.tree, path, { type: 'list', items: [...items.filter(keep), ...added], where: first.where });
+    put(this.document.tree, path, { type: 'list', items: [...items.filter(keep), ...added], where: first.where });
   }
 
   #refuse(flag: string, text: string): void {
-    this.#document.report.error('config-invalid-value', `--${flag}`, text);
+    this.document.report.error('config-invalid-value', `--${flag}`, text);
   }
+}
+
+/** Overrides a document's fields with flags, and then checks both against its schema. */
+export function withFlags<K extends Kind>(
+  host: Host,
+  document: Document<K>,
+  flags: FlagValues,
+  override: (set: Overrides) => void,
+): Document<K> {
+  override(new Overrides(host, document, flags));
+  conform(document);
+  return document;
 }

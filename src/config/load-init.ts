@@ -1,19 +1,16 @@
 import type { Host } from '../host/host.ts';
-import { joinHostPort, parseCidr, scopeOf, splitHostPort, splitSubnets } from '../model/addresses.ts';
+import { joinHostPort, parseSubnets, scopeOf, splitHostPort } from '../model/addresses.ts';
 import type { ClusterConfiguration, ClusterSettings, InitConfiguration, Loaded } from '../model/config.ts';
 import { proxyVariables } from '../model/proxy.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
-import { checkHostName, checkLoopback } from './checks/host.ts';
 import { checkRangesAgainst } from './checks/networking.ts';
-import { checkInit, refuseExampleTokens } from './checks/node.ts';
+import { checkHostName, checkInit, checkLoopback, refuseExampleTokens } from './checks/node.ts';
 import { completeCluster } from './cluster-defaults.ts';
-import { conform } from './conform.ts';
 import { completeEndpoint, completeNode, completeToken } from './defaults.ts';
-import type { Document } from './document.ts';
 import type { Documents } from './documents.ts';
 import { overrideCluster, overrideInit } from './flag-fields.ts';
-import type { FlagValues } from './flags.ts';
+import { withFlags, type FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
 import { CLUSTER_WIDE_KINDS, type Kind } from './schema/kinds.ts';
@@ -22,19 +19,10 @@ import { withSecretFiles } from './secret-files.ts';
 export const INIT_KINDS: Kind[] = ['InitConfiguration', ...CLUSTER_WIDE_KINDS];
 
 async function readCluster(host: Host, documents: Documents, flags: FlagValues): Promise<ClusterConfiguration> {
-  const document = documents.open('ClusterConfiguration');
-  overrideCluster(host, document, flags);
-  conform(document);
+  const document = withFlags(host, documents.open('ClusterConfiguration'), flags, overrideCluster);
   const version = await resolveVersion(host, document);
   checkCluster(document, version);
   return completeCluster(document.contents(), version);
-}
-
-function readInit(host: Host, documents: Documents, flags: FlagValues): Document<'InitConfiguration'> {
-  const document = documents.open('InitConfiguration');
-  overrideInit(host, document, flags);
-  conform(document);
-  return document;
 }
 
 /** The port is stored with the endpoint, since a control plane that joins later may bind another. */
@@ -53,7 +41,7 @@ export interface LoadedInit extends Loaded, ClusterSettings {
 
 /**
  * The file of `flags.config`, then the other flags, then the defaults of this host. Only a command that `usesTokens`
- * refuses the example token: the others may well be given the file from which kubeadm created the cluster.
+ * refuses the example token: the others may be given the file from which kubeadm created the cluster.
  */
 export async function loadInit(host: Host, typed: FlagValues, { usesTokens = false } = {}): Promise<LoadedInit> {
   const flags = await withSecretFiles(host, typed);
@@ -62,19 +50,19 @@ export async function loadInit(host: Host, typed: FlagValues, { usesTokens = fal
 
 export async function readInitDocuments(
   host: Host,
-  { documents, report }: Awaited<ReturnType<typeof openConfiguration>>,
+  documents: Documents,
   flags: FlagValues,
   usesTokens = false,
 ): Promise<LoadedInit> {
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const cluster = await readCluster(host, documents, flags);
-  const document = readInit(host, documents, flags);
+  const document = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit);
   const kubelet = documents.open('KubeletConfiguration');
   const proxy = documents.open('KubeProxyConfiguration');
   const given = document.contents();
 
   // The API server's address must be of the family of the first service range.
-  const family = parseCidr(splitSubnets(cluster.networking.serviceSubnet)[0] ?? '')?.family;
+  const family = parseSubnets(cluster.networking.serviceSubnet)[0]?.family;
   const localAPIEndpoint = await completeEndpoint(host, given.localAPIEndpoint, family);
   const address = localAPIEndpoint.advertiseAddress;
   checkInit(document, cluster.kubernetesVersion);
@@ -86,7 +74,7 @@ export async function readInitDocuments(
   checkSharedDocument(proxy);
 
   return {
-    findings: report.conclude(),
+    findings: documents.report.conclude(),
     origins: INIT_KINDS.flatMap((kind) => documents.open(kind).origins()),
     kinds,
     proxyEnvironment: proxyVariables(host.machine.environment),
@@ -107,9 +95,9 @@ export async function loadCluster(
   host: Host,
   flags: FlagValues,
 ): Promise<Loaded & { cluster: ClusterConfiguration; criSocket?: string; imagePullSerial: boolean }> {
-  const { documents, report } = await openConfiguration(host, flags['config'], INIT_KINDS);
+  const documents = await openConfiguration(host, flags['config'], INIT_KINDS);
   const cluster = await readCluster(host, documents, flags);
-  const { criSocket, imagePullSerial = false } = readInit(host, documents, flags).contents().nodeRegistration ?? {};
-  const origins = documents.open('ClusterConfiguration').origins();
-  return { findings: report.conclude(), origins, cluster, criSocket, imagePullSerial };
+  const init = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit).contents();
+  const { criSocket, imagePullSerial = false } = init.nodeRegistration ?? {};
+  return { ...documents.open('ClusterConfiguration').loaded(), cluster, criSocket, imagePullSerial };
 }

@@ -3,12 +3,10 @@ import type { Host } from '../host/host.ts';
 import { familyOf, splitHostPort } from '../model/addresses.ts';
 import type { JoinConfiguration, Loaded } from '../model/config.ts';
 import { DEFAULT_CERTIFICATES_DIR } from '../model/paths.ts';
-import { checkHostName, checkLoopback } from './checks/host.ts';
-import { checkDiscovery, checkJoin } from './checks/node.ts';
-import { conform } from './conform.ts';
+import { checkDiscovery, checkHostName, checkJoin, checkLoopback } from './checks/node.ts';
 import { completeEndpoint, completeNode } from './defaults.ts';
 import { overrideJoin } from './flag-fields.ts';
-import type { FlagValues } from './flags.ts';
+import { withFlags, type FlagValues } from './flags.ts';
 import { openConfiguration } from './open.ts';
 import { CLUSTER_WIDE_KINDS } from './schema/kinds.ts';
 import type { JoinDocument } from './schema/node.ts';
@@ -40,21 +38,14 @@ export async function loadJoin(
   { discoveryOptional = false } = {},
 ): Promise<Loaded & { join: JoinConfiguration }> {
   const flags = await withSecretFiles(host, typed);
-  const { documents, report } = await openConfiguration(host, flags['config'], ['JoinConfiguration']);
-  for (const kind of CLUSTER_WIDE_KINDS) {
-    const where = documents.find(kind)?.tree.where;
+  const documents = await openConfiguration(host, flags['config'], ['JoinConfiguration']);
+  for (const { kind, tree, report } of documents.all(CLUSTER_WIDE_KINDS)) {
+    const text = `join does not read ${kind}: a node uses the one stored in the cluster.`;
     const fix = kind === 'KubeletConfiguration' ? 'For this node alone, use a kubeletconfiguration patch.' : undefined;
-    if (where)
-      report.warn(
-        'config-no-effect',
-        where,
-        `join does not read ${kind}: a node uses the one stored in the cluster.`,
-        fix,
-      );
+    report.warn('config-no-effect', tree.where, text, fix);
   }
   const document = documents.open('JoinConfiguration');
-  overrideJoin(host, document, flags, endpointArgument);
-  conform(document);
+  withFlags(host, document, flags, (set) => overrideJoin(set, endpointArgument));
   const given = document.contents();
   const server = given.discovery?.bootstrapToken?.apiServerEndpoint;
   if (!discoveryOptional || server) checkDiscovery(document);
@@ -70,8 +61,7 @@ export async function loadJoin(
     checkLoopback(document, 'controlPlane.localAPIEndpoint', controlPlane.localAPIEndpoint.advertiseAddress);
 
   return {
-    findings: report.conclude(),
-    origins: document.origins(),
+    ...document.loaded(),
     join: {
       ...(await completeNode(host, given, { controlPlane: controlPlane !== undefined })),
       caCertPath: given.caCertPath ?? DEFAULT_CA_CERT_PATH,

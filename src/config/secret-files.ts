@@ -5,7 +5,6 @@ import { invalid } from '../model/failure.ts';
 import type { FlagValues } from './flags.ts';
 import { readSource } from './reader/source.ts';
 import * as value from './schema/values.ts';
-import { checkValue } from './token-request.ts';
 
 const SECRET_FLAGS = {
   token: value.token,
@@ -13,6 +12,12 @@ const SECRET_FLAGS = {
   'tls-bootstrap-token': value.token,
   'certificate-key': value.certificateKey,
 };
+
+/** The value is left out of the error, since it may be most of a secret. */
+export function checkValue(what: string, given: string | undefined, schema: ZodType): void {
+  const issue = schema.optional().safeParse(given).error?.issues[0];
+  if (issue) throw invalid('usage', `${what} ${issue.message}.`);
+}
 
 /** The one word in a file, or with `-` on standard input. Errors never quote it. */
 export async function readSecretFile(host: Host, flag: string, path: string, schema?: ZodType): Promise<string> {

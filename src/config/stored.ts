@@ -9,7 +9,6 @@ import { conform } from './conform.ts';
 import { convertOldVersions } from './convert.ts';
 import { Documents } from './documents.ts';
 import { withV } from './kubernetes-version.ts';
-import { Report } from './report.ts';
 import { withHeader } from './schema/kinds.ts';
 
 const SOURCE = 'ConfigMap kube-system/kubeadm-config';
@@ -21,14 +20,13 @@ function blocksReading(finding: Finding): boolean {
 
 /** The cluster already exists, so its values are checked only against the schema. */
 export function readStoredCluster(text: string): ClusterConfiguration {
-  const report = new Report();
-  const documents = new Documents({ name: SOURCE, text }, report);
+  const documents = new Documents({ name: SOURCE, text });
   const document = documents.find('ClusterConfiguration');
   if (document) {
     convertOldVersions(documents, [document.kind]);
     conform(document);
   }
-  const errors = report.findings.filter(blocksReading);
+  const errors = documents.report.findings.filter(blocksReading);
   if (errors.length > 0) throw new Failure('failed', errors);
   const given = document?.contents();
   if (!given?.kubernetesVersion || !parseVersion(given.kubernetesVersion)) {

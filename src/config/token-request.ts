@@ -1,10 +1,10 @@
-import type { ZodType } from 'zod';
 import type { BootstrapToken } from '../model/config.ts';
 import { parseDuration } from '../model/duration.ts';
 import { refuseExampleToken } from '../model/example-token.ts';
 import { invalid } from '../model/failure.ts';
 import { completeToken } from './defaults.ts';
 import * as value from './schema/values.ts';
+import { checkValue } from './secret-files.ts';
 
 /** What `token create` takes on its command line. */
 interface TokenRequest {
@@ -16,12 +16,6 @@ interface TokenRequest {
 }
 
 const USAGES = ['signing', 'authentication'];
-
-/** The value is left out of the error, since it may be most of a secret. */
-export function checkValue(what: string, given: string | undefined, schema: ZodType): void {
-  const [issue] = (given === undefined ? undefined : schema.safeParse(given).error?.issues) ?? [];
-  if (issue) throw invalid('usage', `${what} ${issue.message}.`);
-}
 
 /** Applies a request to the tokens of a configuration file, or to the default token. */
 export function requestedTokens(request: TokenRequest, configured = [completeToken({})]): BootstrapToken[] {

@@ -5,8 +5,7 @@ import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkSharedDocument } from './checks/components.ts';
 import { checkRangesAgainst } from './checks/networking.ts';
-import { checkDiscovery, checkInit, checkJoin, refuseExampleTokens } from './checks/node.ts';
-import { checkUpgrade } from './checks/upgrade.ts';
+import { checkDiscovery, checkInit, checkJoin, checkUpgrade, refuseExampleTokens } from './checks/node.ts';
 import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
 import { checkVersion } from './kubernetes-version.ts';
@@ -28,19 +27,15 @@ function check(documents: Documents): void {
   if (join) checkJoin(join);
   if (join) checkDiscovery(join);
 
-  const upgrade = documents.find('UpgradeConfiguration');
-  if (upgrade) checkUpgrade(upgrade);
-  for (const kind of COMPONENT_KINDS) {
-    const shared = documents.find(kind);
-    if (shared) checkSharedDocument(shared);
-  }
+  documents.all(['UpgradeConfiguration']).forEach(checkUpgrade);
+  documents.all(COMPONENT_KINDS).forEach(checkSharedDocument);
 }
 
 /** Checks every document of a file, but not against this host: the file may be meant for another. */
 export async function validateFile(host: Host, path: string): Promise<{ documents: Documents; findings: Finding[] }> {
   if (path === '') throw invalid('config-unreadable', 'The name of the configuration file is empty.');
-  const { documents, report } = await openConfiguration(host, path, KIND_NAMES);
-  for (const kind of documents.kinds) conform(documents.open(kind));
+  const documents = await openConfiguration(host, path, KIND_NAMES);
+  documents.all(KIND_NAMES).forEach(conform);
   check(documents);
-  return { documents, findings: report.conclude() };
+  return { documents, findings: documents.report.conclude() };
 }

@@ -5,6 +5,7 @@ import type { ControlPlaneSettings } from './config.ts';
 export type Family = 4 | 6;
 
 export interface Cidr {
+  text: string;
   family: Family;
   prefix: number;
   first: bigint;
@@ -53,12 +54,17 @@ export function parseCidr(text: string): Cidr | undefined {
   if (!family || prefix > bitsOf(family)) return undefined;
   const hostMask = (1n << BigInt(bitsOf(family) - prefix)) - 1n;
   const first = toNumber(address) & ~hostMask;
-  return { family, prefix, first, last: first | hostMask };
+  return { text, family, prefix, first, last: first | hostMask };
 }
 
 /** The one or two ranges of a `podSubnet` or `serviceSubnet`. */
 export function splitSubnets(subnets: string | undefined): string[] {
   return subnets ? subnets.split(',').map((subnet) => subnet.trim()) : [];
+}
+
+/** Leaves out what is not a CIDR. */
+export function parseSubnets(subnets: string | undefined): Cidr[] {
+  return splitSubnets(subnets).flatMap((subnet) => parseCidr(subnet) ?? []);
 }
 
 export function cidrContains(cidr: Cidr, address: string): boolean {
@@ -71,7 +77,7 @@ export function cidrsOverlap(one: Cidr, other: Cidr): boolean {
 
 /** The address at an index in the first of these validated subnets: 1 is the API server's Service, 10 is DNS. */
 export function addressAt(subnets: string, index: number): string {
-  const cidr = parseCidr(splitSubnets(subnets)[0] ?? '');
+  const [cidr] = parseSubnets(subnets);
   if (!cidr) throw new Error(`"${subnets}" is not a subnet`);
   const hex = (cidr.first + BigInt(index)).toString(16).padStart(bitsOf(cidr.family) / 4, '0');
   return ipaddr.fromByteArray([...Buffer.from(hex, 'hex')]).toString();

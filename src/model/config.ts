@@ -137,39 +137,7 @@ export interface JoinConfiguration extends NodeConfiguration {
   controlPlane?: { localAPIEndpoint: ApiEndpoint; certificateKey?: string };
 }
 
-export interface ResetConfiguration {
-  certificatesDir?: string;
-  /** Absent if the user gave none. It is then read from the node's files. */
-  criSocket?: string;
-  cleanupTmpDir: boolean;
-  dryRun: boolean;
-  force: boolean;
-  ignorePreflightErrors: string[];
-  skipPhases: string[];
-  unmountFlags: string[];
-  timeouts: Timeouts;
-}
-
 export type UpgradeStep = 'apply' | 'node' | 'plan';
-
-/** One step's part of kubeadm's document of this name. A field that the step lacks has its default. */
-export interface UpgradeConfiguration {
-  /** With its `v`. Absent if the user gave none. */
-  kubernetesVersion?: string;
-  allowExperimentalUpgrades: boolean;
-  allowRCUpgrades: boolean;
-  certificateRenewal: boolean;
-  dryRun: boolean;
-  etcdUpgrade: boolean;
-  forceUpgrade: boolean;
-  ignorePreflightErrors: string[];
-  imagePullPolicy: NodeRegistration['imagePullPolicy'];
-  imagePullSerial: boolean;
-  patches?: { directory: string };
-  printConfig: boolean;
-  skipPhases: string[];
-  timeouts: Timeouts;
-}
 
 /** What all nodes share, and what the cluster stores. */
 export interface ClusterSettings {

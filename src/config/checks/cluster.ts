@@ -1,5 +1,5 @@
 import { milliseconds } from '../../model/duration.ts';
-import { releaseOf, RELEASES, type FeatureGate } from '../../model/releases.ts';
+import { keyAlgorithmOf, releaseOf, RELEASES, type FeatureGate } from '../../model/releases.ts';
 import { completeCluster } from '../cluster-defaults.ts';
 import type { Document } from '../document.ts';
 import { closestWord } from '../suggest.ts';
@@ -24,12 +24,9 @@ function checkFeatureGates(cluster: Cluster, version: string | undefined): void 
     const fixed = FIXED_GATES[gate];
     if (!known.includes(name)) {
       const meant = closestWord(name, known);
-      const fix = `The feature gates are ${known.join(', ')}. Set a component's gates with feature-gates in its extraArgs.`;
-      cluster.error(
-        path,
-        `is not a feature gate of kubeadm${version ? ` ${version}` : ''}.`,
-        meant ? `Did you mean ${meant}?` : fix,
-      );
+      const gates = `The feature gates are ${known.join(', ')}. Set a component's gates with feature-gates in its extraArgs.`;
+      const fix = meant ? `Did you mean ${meant}?` : gates;
+      cluster.error(path, `is not a feature gate of kubeadm${version ? ` ${version}` : ''}.`, fix);
     } else if (!value && releases.every(({ featureGates }) => featureGates[gate] === 'locked')) {
       cluster.error(path, `cannot be turned off in ${version}.`, 'Remove it.');
     } else if (fixed && fixed.value !== value) {
@@ -58,17 +55,13 @@ function checkEtcd(cluster: Cluster): void {
 
 function checkCertificates(cluster: Cluster): void {
   const given = cluster.contents();
-  const { certificateValidityPeriod: leaf, caCertificateValidityPeriod: authority } = completeCluster(given, '');
+  const complete = completeCluster(given, '');
+  const { certificateValidityPeriod: leaf, caCertificateValidityPeriod: authority } = complete;
   if (milliseconds(leaf) > milliseconds(authority)) {
     const text = `is ${leaf}, but certificates stop working when their CA expires, after ${authority}.`;
     cluster.warn('config-harmful', 'certificateValidityPeriod', text, 'Raise caCertificateValidityPeriod.');
   }
-  const ecdsa = given.featureGates?.['PublicKeysECDSA'];
-  if (
-    ecdsa !== undefined &&
-    given.encryptionAlgorithm &&
-    given.encryptionAlgorithm !== (ecdsa ? 'ECDSA-P256' : 'RSA-2048')
-  ) {
+  if (given.encryptionAlgorithm && given.encryptionAlgorithm !== keyAlgorithmOf(complete)) {
     const text = 'is overridden by the feature gate PublicKeysECDSA.';
     cluster.warn('config-no-effect', 'encryptionAlgorithm', text, 'Remove the gate.');
   }

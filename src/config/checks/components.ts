@@ -2,8 +2,7 @@
 import { familyOf, scopeOf } from '../../model/addresses.ts';
 import { digString } from '../../model/json.ts';
 import { DEFAULT_CERTIFICATES_DIR, DEFAULT_ETCD_DATA_DIR, kubeconfigPath } from '../../model/paths.ts';
-import type { Document } from '../document.ts';
-import { argumentsAt, type PlacedArgument } from './arguments.ts';
+import type { Document, PlacedArgument } from '../document.ts';
 
 type Cluster = Document<'ClusterConfiguration'>;
 
@@ -63,19 +62,19 @@ export function checkComponents(cluster: Cluster): void {
   };
   for (const component of ['apiServer', 'controllerManager', 'scheduler'] as const) {
     const mounts = [...mountedAlready[component], ...checkVolumes(cluster, component)];
-    for (const argument of argumentsAt(cluster, `${component}.extraArgs`)) {
+    for (const argument of cluster.argumentsAt(`${component}.extraArgs`)) {
       checkOwnAddress(cluster, argument);
       if (argument.name === 'flex-volume-plugin-dir') continue;
       checkMounted(cluster, argument, mounts, `Add its directory to ${component}.extraVolumes.`);
     }
   }
   const etcdMounts = [`${certificatesDir}/etcd`, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR];
-  for (const argument of argumentsAt(cluster, 'etcd.local.extraArgs')) {
+  for (const argument of cluster.argumentsAt('etcd.local.extraArgs')) {
     checkOwnAddress(cluster, argument);
     checkMounted(cluster, argument, etcdMounts, 'Add a volume with a patch, or use etcd.local.dataDir for the data.');
   }
 
-  const anonymous = argumentsAt(cluster, 'apiServer.extraArgs').findLast(({ name }) => name === 'anonymous-auth');
+  const anonymous = cluster.argumentsAt('apiServer.extraArgs').findLast(({ name }) => name === 'anonymous-auth');
   if (anonymous?.value === 'false') {
     const text = "is false, so the kubelet's probes of the API server fail and nodes cannot join with a token.";
     const fix = 'Use authentication-config to allow anonymous requests to /livez, /readyz and cluster-info only.';

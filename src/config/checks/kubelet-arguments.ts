@@ -1,10 +1,9 @@
 // Arguments that would make the kubelet exit at startup.
 import { familyOf } from '../../model/addresses.ts';
 import { releaseOf } from '../../model/releases.ts';
-import type { Document } from '../document.ts';
+import type { Document, PlacedArgument } from '../document.ts';
 import { quote } from '../report.ts';
 import { isDnsName, isLabelValue, isQualifiedName } from '../schema/values.ts';
-import { argumentsAt, type PlacedArgument } from './arguments.ts';
 
 type Node = Document<'InitConfiguration' | 'JoinConfiguration'>;
 
@@ -64,23 +63,19 @@ function checkHostnameOverride(node: Node, { value, path }: PlacedArgument): voi
 
 export function checkKubeletArguments(node: Node, version: string | undefined): void {
   const removed = version ? releaseOf(version).removedKubeletFlags : [];
-  for (const argument of argumentsAt(node, 'nodeRegistration.kubeletExtraArgs')) {
+  for (const argument of node.argumentsAt('nodeRegistration.kubeletExtraArgs')) {
     const { name, value, path } = argument;
     if (/\s/.test(value)) {
       const fix = 'Remove the space, or set it in KubeletConfiguration.';
       node.error(path, "contains white space, at which the kubelet's command line is split.", fix);
-      continue;
-    }
-    if (/["'\\]/.test(value)) {
+    } else if (/["'\\]/.test(value)) {
       const fix = 'Remove it, or set it in KubeletConfiguration.';
       const text = "contains a quote or a backslash, which the init system removes from the kubelet's command line.";
       node.error(path, text, fix);
-      continue;
-    }
-    if (name === 'node-labels') checkLabels(node, argument);
-    if (name === 'node-ip') checkNodeIp(node, argument);
-    if (name === 'hostname-override') checkHostnameOverride(node, argument);
-    if (LONG_REMOVED.has(name) || removed.includes(name)) {
+    } else if (name === 'node-labels') checkLabels(node, argument);
+    else if (name === 'node-ip') checkNodeIp(node, argument);
+    else if (name === 'hostname-override') checkHostnameOverride(node, argument);
+    else if (LONG_REMOVED.has(name) || removed.includes(name)) {
       const text = 'is a flag that the kubelet no longer has, so the kubelet would exit.';
       node.warn('config-harmful', path, text, 'Remove it.');
     }

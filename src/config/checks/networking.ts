@@ -3,18 +3,16 @@ import {
   cidrContains,
   cidrsOverlap,
   familyOf,
-  parseCidr,
+  parseSubnets,
   scopeOf,
   splitHostPort,
-  splitSubnets,
   type Cidr,
 } from '../../model/addresses.ts';
+import { argumentValue } from '../../model/arguments.ts';
 import { DEFAULT_SERVICE_SUBNET } from '../cluster-defaults.ts';
 import type { Document } from '../document.ts';
-import { argumentsAt } from './arguments.ts';
 
 type Cluster = Document<'ClusterConfiguration'>;
-type Range = Cidr & { text: string };
 
 const PODS = 'networking.podSubnet';
 const SERVICES = 'networking.serviceSubnet';
@@ -24,19 +22,12 @@ const MAX_SERVICE_BITS = 20;
 /** The controller manager hands out at most 2^16 ranges. */
 const MAX_NODE_BITS = 16;
 
-function ranges(subnets: string | undefined): Range[] {
-  return splitSubnets(subnets).flatMap((text) => {
-    const cidr = parseCidr(text);
-    return cidr ? [{ ...cidr, text }] : [];
-  });
-}
-
-function serviceRanges(cluster: Cluster): Range[] {
+function serviceRanges(cluster: Cluster): Cidr[] {
   const given = cluster.contents().networking?.serviceSubnet;
-  return ranges(given ?? (cluster.has(SERVICES) ? undefined : DEFAULT_SERVICE_SUBNET));
+  return parseSubnets(given ?? (cluster.has(SERVICES) ? undefined : DEFAULT_SERVICE_SUBNET));
 }
 
-function checkServiceSize(cluster: Cluster, { text, family, prefix }: Range): void {
+function checkServiceSize(cluster: Cluster, { text, family, prefix }: Cidr): void {
   const bits = bitsOf(family);
   if (bits - prefix < MIN_SERVICE_BITS) {
     cluster.error(SERVICES, `${text} is too small.`, `Use /${bits - MIN_SERVICE_BITS} or wider.`);
@@ -46,9 +37,9 @@ function checkServiceSize(cluster: Cluster, { text, family, prefix }: Range): vo
   }
 }
 
-function checkNodeMaskSize(cluster: Cluster, { text, family, prefix }: Range, dualStack: boolean): void {
-  const given = argumentsAt(cluster, 'controllerManager.extraArgs');
-  if (given.findLast(({ name }) => name === 'allocate-node-cidrs')?.value === 'false') return;
+function checkNodeMaskSize(cluster: Cluster, { text, family, prefix }: Cidr, dualStack: boolean): void {
+  const given = cluster.argumentsAt('controllerManager.extraArgs');
+  if (argumentValue(given, 'allocate-node-cidrs') === 'false') return;
   const flag = dualStack ? `node-cidr-mask-size-ipv${family}` : 'node-cidr-mask-size';
   const argument = given.findLast(({ name }) => name === flag || name === `node-cidr-mask-size-ipv${family}`);
   if (argument && !(/^\d+$/.test(argument.value) && Number(argument.value) <= bitsOf(family))) {
@@ -71,7 +62,7 @@ function checkNodeMaskSize(cluster: Cluster, { text, family, prefix }: Range, du
 
 export function checkNetworking(cluster: Cluster): void {
   const { networking, controlPlaneEndpoint } = cluster.contents();
-  const pods = ranges(networking?.podSubnet);
+  const pods = parseSubnets(networking?.podSubnet);
   const services = serviceRanges(cluster);
   for (const range of services) checkServiceSize(cluster, range);
   for (const range of pods) {
@@ -96,7 +87,7 @@ export function checkRangesAgainst(cluster: Cluster, address: string): void {
     const text = `starts with ${first.text}, but the API server advertises ${address} and exits when their families differ.`;
     cluster.warn('config-subnets', SERVICES, text, `Put an IPv${familyOf(address)} range first.`);
   }
-  const all = { [SERVICES]: services, [PODS]: ranges(cluster.contents().networking?.podSubnet) };
+  const all = { [SERVICES]: services, [PODS]: parseSubnets(cluster.contents().networking?.podSubnet) };
   for (const [path, list] of Object.entries(all)) {
     const range = list.find((one) => cidrContains(one, address));
     const fix = "Choose a range that does not overlap the nodes' network.";

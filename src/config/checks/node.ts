@@ -1,7 +1,13 @@
+import type { Host } from '../../host/host.ts';
 import { scopeOf } from '../../model/addresses.ts';
 import { EXAMPLE_TOKEN, EXAMPLE_TOKEN_DANGER, EXAMPLE_TOKEN_FIX } from '../../model/example-token.ts';
+import { digString } from '../../model/json.ts';
+import { nodeNameOf } from '../defaults.ts';
 import type { Document } from '../document.ts';
+import { checkVersion } from '../kubernetes-version.ts';
 import type { Path } from '../reader/tree.ts';
+import { isDnsName } from '../schema/values.ts';
+import { quote } from '../report.ts';
 import { checkKubeletArguments } from './kubelet-arguments.ts';
 
 export const EXAMPLE_ADDRESS = '1.2.3.4';
@@ -9,7 +15,8 @@ export const EXAMPLE_ADDRESS = '1.2.3.4';
 type Init = Document<'InitConfiguration'>;
 type Join = Document<'JoinConfiguration'>;
 
-function checkAdvertised(node: Document, path: Path, address: string | undefined): void {
+function checkAdvertised(node: Document, path: Path): void {
+  const address = digString(node.contents(), ...path.split('.'));
   const fix = "Give an address at which the other nodes reach this one, or leave it out to use the default route's.";
   if (address === undefined) return;
   if (address === EXAMPLE_ADDRESS) node.warn('config-placeholder', path, `is the example address ${address}.`, fix);
@@ -51,18 +58,14 @@ function checkTokens(init: Init): void {
 
 export function refuseExampleTokens(init: Init): void {
   for (const [index, { token }] of (init.contents().bootstrapTokens ?? []).entries()) {
-    if (token !== EXAMPLE_TOKEN) continue;
-    init.error(
-      `bootstrapTokens.${index}.token`,
-      EXAMPLE_TOKEN_DANGER,
-      'Leave it out to generate a random one.',
-      'token-public',
-    );
+    const fix = 'Leave it out to generate a random one.';
+    if (token === EXAMPLE_TOKEN)
+      init.error(`bootstrapTokens.${index}.token`, EXAMPLE_TOKEN_DANGER, fix, 'token-public');
   }
 }
 
 export function checkInit(init: Init, version: string | undefined): void {
-  checkAdvertised(init, 'localAPIEndpoint.advertiseAddress', init.contents().localAPIEndpoint?.advertiseAddress);
+  checkAdvertised(init, 'localAPIEndpoint.advertiseAddress');
   checkRegistration(init, version);
   checkTokens(init);
 }
@@ -96,12 +99,8 @@ export function checkDiscovery(join: Join): void {
 }
 
 export function checkJoin(join: Join): void {
-  const { controlPlane, discovery } = join.contents();
-  checkAdvertised(
-    join,
-    'controlPlane.localAPIEndpoint.advertiseAddress',
-    controlPlane?.localAPIEndpoint?.advertiseAddress,
-  );
+  const { discovery } = join.contents();
+  checkAdvertised(join, 'controlPlane.localAPIEndpoint.advertiseAddress');
   checkRegistration(join, undefined);
   const tokens = {
     'bootstrapToken.token': discovery?.bootstrapToken?.token,
@@ -113,5 +112,28 @@ export function checkJoin(join: Join): void {
   }
   if (/^(?!https:)\w+:\/\//.test(discovery?.file?.kubeConfigPath ?? '')) {
     join.error('discovery.file.kubeConfigPath', 'must be a path or an https URL.');
+  }
+}
+
+export function checkHostName(host: Host, node: Init | Join): void {
+  const name = nodeNameOf(host, node.contents().nodeRegistration);
+  if (isDnsName(name) || name !== nodeNameOf(host)) return;
+  const text = `is this host's name, ${quote(name)}, but a Node's name may contain only letters, digits, - and dots.`;
+  node.error('nodeRegistration.name', text, 'Set another with --node-name.');
+}
+
+/** Runs after defaulting, which has already looked for a global address on the loopback interface. */
+export function checkLoopback(node: Document, endpoint: Path, address: string): void {
+  if (scopeOf(address) !== 'loopback') return;
+  const text = `is ${address}, a loopback address, at which no pod or other node could reach the API.`;
+  node.error(`${endpoint}.advertiseAddress`, text, "Set another address, or leave it out to use the default route's.");
+}
+
+export function checkUpgrade(upgrade: Document<'UpgradeConfiguration'>): void {
+  checkVersion(upgrade, 'apply.kubernetesVersion');
+  checkVersion(upgrade, 'plan.kubernetesVersion');
+  for (const field of Object.keys(upgrade.contents().diff ?? {})) {
+    const fix = 'Use nodeboot upgrade apply --dry-run.';
+    upgrade.warn('config-no-effect', `diff.${field}`, 'is for upgrade diff, which nodeboot does not have.', fix);
   }
 }

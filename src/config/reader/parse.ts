@@ -1,20 +1,5 @@
-import {
-  Composer,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  Parser,
-  type CST,
-  type Document,
-  type Node,
-  type Tags,
-  type YAMLError,
-  type YAMLMap,
-} from 'yaml';
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
+import type { CST, Document, Node, Tags, YAMLError, YAMLMap } from 'yaml';
 import { invalid } from '../../model/failure.ts';
 import type { Report } from '../report.ts';
 import type { Source } from './source.ts';
@@ -30,7 +15,7 @@ const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
   MULTILINE_IMPLICIT_KEY: 'Each key needs a colon and a space after it.',
 };
 
-/** Artefacts of copying a file from a web page. */
+/** Left over from copying a file from a web page. */
 const PASTED: [RegExp, string][] = [
   [/\u00A0/, 'The line contains a no-break space (U+00A0). Replace it with a plain space.'],
   [/^(```|EOF$|cat .*<<)/m, 'Remove this line, which belongs to the page or script around the file.'],

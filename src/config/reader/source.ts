@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import { codeOf, invalid, messageOf, type Failure } from '../../model/failure.ts';
 
-export const MAX_BYTES = 1 << 20;
+const MAX_BYTES = 1 << 20;
 
 export interface Source {
   /** How findings name it. */
@@ -15,12 +15,6 @@ const REASONS: Record<string, string> = {
   EACCES: 'this user may not read it',
 };
 
-const CONFIGURATION = 'the configuration';
-
-function unreadable(what: string, name: string, reason: string): Failure {
-  return invalid('config-unreadable', `Cannot read ${what} from ${name}: ${reason}.`);
-}
-
 /** By the byte order mark or, without one, by where the zero bytes of the first character fall. */
 function encodingOf(bytes: Buffer): string {
   const [first, second] = bytes;
@@ -29,24 +23,22 @@ function encodingOf(bytes: Buffer): string {
   return 'utf-8';
 }
 
-function decodeSource(name: string, bytes: Buffer, what = CONFIGURATION): Source {
-  if (bytes.length > MAX_BYTES) throw unreadable(what, name, 'it is larger than 1 MiB');
+/** `-` is standard input. Never reads past the limit, so a device or an endless pipe is refused at once. */
+export async function readSource(host: Host, path: string, what = 'the configuration'): Promise<Source> {
+  const name = path === '-' ? 'standard input' : path;
+  const file = path === '-' ? '/dev/stdin' : resolve(host.machine.workingDirectory, path);
+  const unreadable = (why: string): Failure =>
+    invalid('config-unreadable', `Cannot read ${what} from ${name}: ${why}.`);
+  const bytes = await host.files.readRange(file, 0, MAX_BYTES + 1).catch((error: unknown) => {
+    throw unreadable(REASONS[codeOf(error) ?? ''] ?? messageOf(error));
+  });
+  if (!bytes) throw unreadable('there is no such file');
+  if (bytes.length > MAX_BYTES) throw unreadable('it is larger than 1 MiB');
   const text = new TextDecoder(encodingOf(bytes))
     .decode(bytes)
     .replaceAll(/\r\n?/g, '\n')
     // Files that were joined with `cat` keep a byte order mark at the start of each part.
     .replaceAll(/^\uFEFF/gm, '');
-  if (text.includes('\0')) throw unreadable(what, name, 'it is not text in UTF-8 or UTF-16');
+  if (text.includes('\0')) throw unreadable('it is not text in UTF-8 or UTF-16');
   return { name, text };
-}
-
-/** `-` is standard input. Never reads past the limit, so a device or an endless pipe is refused at once. */
-export async function readSource(host: Host, path: string, what = CONFIGURATION): Promise<Source> {
-  const name = path === '-' ? 'standard input' : path;
-  const file = path === '-' ? '/dev/stdin' : resolve(host.machine.workingDirectory, path);
-  const bytes = await host.files.readRange(file, 0, MAX_BYTES + 1).catch((error: unknown) => {
-    throw unreadable(what, name, REASONS[codeOf(error) ?? ''] ?? messageOf(error));
-  });
-  if (!bytes) throw unreadable(what, name, 'there is no such file');
-  return decodeSource(name, bytes, what);
 }

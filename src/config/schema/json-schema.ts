@@ -13,9 +13,9 @@ function allowUnset(schema: z.core.JSONSchema.BaseSchema): void {
 }
 
 function definitionOf(kind: Kind): JsonObject {
-  const { apiVersion, schema } = KINDS[kind];
+  const schema: z.ZodObject = KINDS[kind].schema;
   const document = schema.extend({
-    apiVersion: z.literal(apiVersion),
+    apiVersion: z.literal(KINDS[kind].apiVersion),
     kind: z.literal(kind),
     metadata: z.looseObject({}).optional(),
   });

@@ -1,44 +1,16 @@
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
-import { clusterSchema, type ClusterDocument } from './cluster.ts';
-import {
-  initSchema,
-  joinSchema,
-  resetSchema,
-  upgradeSchema,
-  type InitDocument,
-  type JoinDocument,
-  type ResetDocument,
-  type UpgradeDocument,
-} from './node.ts';
+import { clusterSchema } from './cluster.ts';
+import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];
 
-/** What each kind of document holds, apart from `apiVersion` and `kind`. */
-export interface Contents {
-  InitConfiguration: InitDocument;
-  ClusterConfiguration: ClusterDocument;
-  JoinConfiguration: JoinDocument;
-  ResetConfiguration: ResetDocument;
-  UpgradeConfiguration: UpgradeDocument;
-  KubeletConfiguration: JsonObject;
-  KubeProxyConfiguration: JsonObject;
-}
-
-export type Kind = keyof Contents;
-
-interface KindDefinition {
-  apiVersion: string;
-  /** Versions that are converted as they are read. */
-  older: string[];
-  schema: z.ZodObject;
-}
-
 /** A component validates its own configuration. */
 const unchecked = z.looseObject({});
 
-export const KINDS: Record<Kind, KindDefinition> = {
+/** The `older` versions are converted as they are read. */
+export const KINDS = {
   InitConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: initSchema },
   ClusterConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: clusterSchema },
   JoinConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: joinSchema },
@@ -47,6 +19,10 @@ export const KINDS: Record<Kind, KindDefinition> = {
   KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: unchecked },
   KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: unchecked },
 };
+
+export type Kind = keyof typeof KINDS;
+/** What each kind of document holds, apart from `apiVersion` and `kind`. */
+export type Contents = { [K in Kind]: z.infer<(typeof KINDS)[K]['schema']> };
 
 export const KIND_NAMES = Object.keys(KINDS) as Kind[];
 

@@ -52,10 +52,13 @@ function namesField(documents: Documents, field: string): boolean {
 }
 
 export async function loadReconfigure(host: Host, flags: FlagValues): Promise<LoadedReconfigure> {
-  const opened = await openConfiguration(host, flags['config'], [...INIT_KINDS, 'JoinConfiguration']);
-  const { documents } = opened;
+  const documents = await openConfiguration(host, flags['config'], [...INIT_KINDS, 'JoinConfiguration']);
   const has = (kind: 'InitConfiguration' | 'JoinConfiguration'): boolean => documents.find(kind) !== undefined;
   const isJoin = has('JoinConfiguration') && (!has('InitConfiguration') || (await hasJoined(host)));
   if (isJoin) readJoinAsInit(documents);
-  return { ...(await readInitDocuments(host, opened, flags)), isJoin, names: (field) => namesField(documents, field) };
+  return {
+    ...(await readInitDocuments(host, documents, flags)),
+    isJoin,
+    names: (field) => namesField(documents, field),
+  };
 }

@@ -1,7 +1,8 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { clusterDocument } from '../../config/stored.ts';
 import { enforceChecks } from '../../diagnosis/preflight.ts';
-import { isControlPlane, type NodeSettings, type UpgradeConfiguration } from '../../model/config.ts';
+import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { invalid } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';

@@ -1,6 +1,7 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import type { Context } from '../../host/context.ts';
-import type { NodeSettings, Origin, UpgradeConfiguration } from '../../model/config.ts';
+import type { NodeSettings, Origin } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { releaseOf } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';

@@ -1,5 +1,5 @@
 // Kubernetes' version skew policy, as kubeadm enforces it.
-import type { UpgradeConfiguration } from '../../model/config.ts';
+import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { refused } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { NEWEST_TESTED, releaseOf } from '../../model/releases.ts';

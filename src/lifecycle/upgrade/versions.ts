@@ -1,8 +1,9 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
+import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
-import { isControlPlane, type UpgradeConfiguration } from '../../model/config.ts';
+import { isControlPlane } from '../../model/config.ts';
 import { Failure, refused } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';

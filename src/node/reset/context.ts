@@ -1,6 +1,6 @@
+import type { ResetConfiguration } from '../../config/load-reset.ts';
 import type { Context } from '../../host/context.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
-import type { ResetConfiguration } from '../../model/config.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import type { NodeJournal, ResetRecord } from '../../state/journal.ts';
 

@@ -1,7 +1,7 @@
+import type { ResetConfiguration } from '../../config/load-reset.ts';
 import { outerRuntimeSocket } from '../../diagnosis/checks/container.ts';
 import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
-import type { ResetConfiguration } from '../../model/config.ts';
 import { Failure, refused } from '../../model/failure.ts';
 import { errorFinding } from '../../model/finding.ts';
 import { isIgnored } from '../../model/ignored-checks.ts';

@@ -1,4 +1,4 @@
-import type { ResetConfiguration } from '../../model/config.ts';
+import type { ResetConfiguration } from '../../config/load-reset.ts';
 import { JOURNAL_FILE, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import { forgetCluster } from '../../state/journal.ts';
 import { lockAndReadState } from '../../state/node-state.ts';

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { migrateFile } from '../../../src/config/migrate.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { fixture, hostWith, initFrom, joinFrom, enforceChecks } from './support.ts';
+import { fixture, hostWith, initFrom, joinFrom, validationOf } from './support.ts';
 
 const OLD = /^warning config-old-version c.yaml, line 1: .*config migrate/;
 
@@ -39,7 +39,7 @@ const names = readdirSync(new URL('fixtures', import.meta.url)).map((file) => fi
 const accepted = names.filter((name) => !OUTCOMES[name].some((line) => line.source.startsWith('^error')));
 
 test.each(names)('%s has its outcome', async (name) => {
-  expect(await enforceChecks(fixture(name))).toEqual(OUTCOMES[name].map((line) => expect.stringMatching(line)));
+  expect(await validationOf(fixture(name))).toEqual(OUTCOMES[name].map((line) => expect.stringMatching(line)));
 });
 
 test("v1beta3's timeoutForControlPlane moves to the node's timeouts, and keeps its line", async () => {
@@ -72,5 +72,5 @@ test.each(accepted)('%s means the same once migrated, and then needs no correcti
     origins: [],
   });
   expect(await load(migrated)).toEqual(await load(fixture(name)));
-  expect((await enforceChecks(migrated)).join('\n')).not.toMatch(/config-(slip|old-version)/);
+  expect((await validationOf(migrated)).join('\n')).not.toMatch(/config-(slip|old-version)/);
 });

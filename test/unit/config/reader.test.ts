@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { validateFile } from '../../../src/config/validate.ts';
 import { toYaml } from '../../../src/model/yaml.ts';
-import { doc, fixture, hostWith, initFrom, enforceChecks, KEY, linesOf, TOKEN } from './support.ts';
+import { doc, fixture, hostWith, initFrom, validationOf, KEY, linesOf, TOKEN } from './support.ts';
 
 const clean = fixture('v1beta3-ha-defaults-dump');
 const asJson = (indent?: string) => parseAllDocuments(clean).map((one) => JSON.stringify(one, null, indent));
@@ -88,11 +88,11 @@ describe('refuses', () => {
     ['plain text', 'hello\n', /must be a mapping/],
     ['Latin-1 in a value', Buffer.from(doc('Cluster', 'clusterName: caf\xe9'), 'latin1'), /line 3: .*not UTF-8/],
   ])('%s', async (_name, text, expected) => {
-    expect((await enforceChecks(text))[0]).toMatch(new RegExp(`^error .*(${expected.source})`));
+    expect((await validationOf(text))[0]).toMatch(new RegExp(`^error .*(${expected.source})`));
   });
 
   test('a flood of errors with the first hundred', async () => {
-    const lines = await enforceChecks(doc('Cluster', Array.from({ length: 5000 }, (_, i) => `key${i}: 1`).join('\n')));
+    const lines = await validationOf(doc('Cluster', Array.from({ length: 5000 }, (_, i) => `key${i}: 1`).join('\n')));
     expect(lines).toHaveLength(101);
     expect(lines.at(-1)).toContain('line 103: there are more than 100 errors');
   });

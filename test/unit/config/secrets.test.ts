@@ -4,7 +4,7 @@ import { loadInit } from '../../../src/config/load-init.ts';
 import { loadJoin } from '../../../src/config/load-join.ts';
 import { requestedTokens } from '../../../src/config/token-request.ts';
 import { EXAMPLE_TOKEN } from '../../../src/model/example-token.ts';
-import { doc, hostWith, initFrom, joinFrom, enforceChecks, KEY, linesOf, PIN, TOKEN } from './support.ts';
+import { doc, hostWith, initFrom, joinFrom, validationOf, KEY, linesOf, PIN, TOKEN } from './support.ts';
 
 const ENDPOINT = '192.0.2.1:6443';
 const pinned = { 'discovery-token-ca-cert-hash': [PIN] };
@@ -74,7 +74,7 @@ test("an origin keeps neither a variable's value nor a secret argument's", async
 
 test.each(['a"b', "a'b", 'a\\b'])('the kubelet argument %s would not arrive whole, and is refused', async (value) => {
   const body = `nodeRegistration: {kubeletExtraArgs: [{name: provider-id, value: ${JSON.stringify(value)}}]}`;
-  expect(await enforceChecks(doc('Init', body))).toEqual([
+  expect(await validationOf(doc('Init', body))).toEqual([
     expect.stringMatching(/^error .*provider-id contains a quote or a/),
   ]);
 });

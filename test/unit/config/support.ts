@@ -42,4 +42,4 @@ export async function linesOf(loading: Promise<{ findings: Finding[] }>): Promis
   );
 }
 
-export const enforceChecks = (text: string | Buffer) => linesOf(validateFile(hostWith(text), 'c.yaml'));
+export const validationOf = (text: string | Buffer) => linesOf(validateFile(hostWith(text), 'c.yaml'));

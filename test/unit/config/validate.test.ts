@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { doc, initFrom, enforceChecks, KEY, PIN, TOKEN } from './support.ts';
+import { doc, initFrom, validationOf, KEY, PIN, TOKEN } from './support.ts';
 
 const cluster = (body: string, version?: string) => doc('Cluster', body, version);
 const init = (body: string) => doc('Init', body);
@@ -14,7 +14,7 @@ test('all problems come at once, in the order of the file', async () => {
     init('localAPIEndpoint:\n  bindPort: 70000\nnodeRegistraton:\n  imagePullPolicy: always'),
     cluster('apiServer:\n  certSANs:\n  - a b\n  - fine\n  - c:1\nnetworking:\n  serviceSubnet: 10.96.0.0/30'),
   ].join('---\n');
-  expect((await enforceChecks(text)).map((line) => /line \d+: \S+/.exec(line)?.[0])).toEqual([
+  expect((await validationOf(text)).map((line) => /line \d+: \S+/.exec(line)?.[0])).toEqual([
     'line 4: localAPIEndpoint.bindPort',
     'line 5: nodeRegistraton',
     'line 6: nodeRegistration.imagePullPolicy',
@@ -84,7 +84,7 @@ describe('one error', () => {
     [doc('Reset', 'unmountFlags: [MNT_LAZY]'), 'must be one of MNT_FORCE'],
     [doc('Upgrade', 'node: {forceUpgrade: true}'), 'It belongs at apply.forceUpgrade.'],
   ])('%#: $1', async (text, expected) => {
-    const errors = (await enforceChecks(text)).filter((line) => line.startsWith('error'));
+    const errors = (await validationOf(text)).filter((line) => line.startsWith('error'));
     expect(errors).toEqual([expect.stringContaining(expected)]);
     expect(errors[0]).toContain('c.yaml, line 3: ');
   });
@@ -108,7 +108,7 @@ describe('one warning', () => {
     ['apiVersion: kubeproxy.config.k8s.io/v1alpha1\nkind: KubeProxyConfiguration\nhostnameOverride: a', 'one node'],
     [`${init('')}---\napiVersion: audit.k8s.io/v1\nkind: Policy`, 'is ignored'],
   ])('%#: $1', async (text, expected) => {
-    expect(await enforceChecks(text)).toEqual([expect.stringMatching(new RegExp(`^warning .*${expected}`))]);
+    expect(await validationOf(text)).toEqual([expect.stringMatching(new RegExp(`^warning .*${expected}`))]);
   });
 });
 
@@ -127,7 +127,7 @@ test.each([
   cluster('apiServer: {certSANs: ["*.Example.test", "::1", ""]}'),
   kubeletArgument('node-labels', 'node.kubernetes.io/role=a,topology.kubernetes.io/zone=b,example.com/c='),
 ])('nothing to say of sound file %#', async (text) => {
-  expect(await enforceChecks(text)).toEqual([]);
+  expect(await validationOf(text)).toEqual([]);
 });
 
 test.each([
@@ -160,7 +160,7 @@ test.each([
   cluster('apiServer: {extraArgs: {oidc-client-secret: 7f2m0c4v8b1n6z5w}}'),
   cluster('apiServer: {extraEnvs: [{name: PIN, value: 80417263}]}'),
 ])('no secret is echoed from file %#', async (text) => {
-  const said = (await enforceChecks(text)).join('\n');
+  const said = (await validationOf(text)).join('\n');
   expect(said).toContain('c.yaml, line');
   expect(said).not.toMatch(/7f2m0c4v8b1n6z5w|c0dec0de|80417263/i);
 });
