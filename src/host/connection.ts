@@ -1,14 +1,13 @@
 import { splitHostPort } from '../model/addresses.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import type { FindingId } from '../model/findings/catalog.ts';
-import { advice, type Remedy } from '../model/remedy.ts';
+import { advice, inspect, type Remedy } from '../model/remedy.ts';
 import type { ConnectionError } from './network.ts';
 
 type Explanation = [id: FindingId, why: string, ...remedies: Remedy[]];
 
 const UNTRUSTED = /SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|CERT_SIGNATURE_FAILURE|CERT_UNTRUSTED|INVALID_CA/;
 const DROPPED = /^(ECONNRESET|EPIPE|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE)$/;
-const SHOW_DATE: Remedy = { kind: 'inspect', argv: ['date', '-u'] };
 
 /**
  * Says why a peer cannot be reached. `what` names it, as in "the API server". The finding is a warning because any of
@@ -28,7 +27,7 @@ function explain(error: ConnectionError): Explanation {
   if (error.stage === 'proxy' || (error.proxy && ['dns', 'connect'].includes(error.stage))) return ofProxy(error);
   if (error.stage === 'dns') return ofDns(error);
   if (error.stage === 'connect' && !DROPPED.test(error.code)) {
-    return error.target.startsWith('/') ? ofSocket(error) : ofConnect(error);
+    return (error.target.startsWith('/') ? ofSocket(error) : ofConnect(error)) ?? ofUnknown(error);
   }
   if (error.code === 'EMSGSIZE') {
     return ['connection-failed', error.message, advice('Check that the address points to the right server.')];
@@ -72,67 +71,43 @@ function ofDns({ target, code }: ConnectionError): Explanation {
     'connection-dns',
     unknown ? `no such host. DNS has no record for ${host}` : `no DNS server responds to the lookup of ${host}`,
     advice(`${unknown ? 'Create its DNS record' : 'Check /etc/resolv.conf'}, or add ${host} to /etc/hosts.`),
-    { kind: 'inspect', argv: ['getent', 'hosts', host] },
+    inspect('getent', 'hosts', host),
   ];
 }
 
-function ofSocket(error: ConnectionError): Explanation {
-  switch (error.code) {
-    case 'ENOENT':
-    case 'ECONNREFUSED':
-      return [
-        'connection-refused',
-        `${error.code === 'ENOENT' ? 'no such file or directory' : 'connection refused'}. Nothing is listening on that socket`,
-        advice('Start the service, or correct the path.'),
-      ];
-    case 'EACCES':
-    case 'EPERM':
-      return ['connection-blocked', 'permission denied. This user cannot open that socket', advice('Run as root.')];
-    default:
-      return ofUnknown(error);
+function ofSocket({ code }: ConnectionError): Explanation | undefined {
+  if (code === 'EACCES' || code === 'EPERM') {
+    return ['connection-blocked', 'permission denied. This user cannot open that socket', advice('Run as root.')];
   }
+  if (code !== 'ENOENT' && code !== 'ECONNREFUSED') return undefined;
+  const why = `${code === 'ENOENT' ? 'no such file or directory' : 'connection refused'}. Nothing is listening on that socket`;
+  return ['connection-refused', why, advice('Start the service, or correct the path.')];
 }
 
-function ofConnect(error: ConnectionError): Explanation {
-  const { host, port } = splitHostPort(error.target);
-  switch (error.code) {
-    case 'ECONNREFUSED':
-      return [
-        'connection-refused',
-        'connection refused. Nothing is listening on that port',
-        advice(`Check the address, and that the server or load balancer on ${host} has started.`),
-      ];
-    case 'ETIMEDOUT':
-      return [
-        'connection-silent',
-        'i/o timeout. A firewall is dropping the packets, or the machine is down',
-        advice(`Allow TCP port ${port} to ${host} in the firewalls of both hosts and between them.`),
-      ];
-    case 'EHOSTUNREACH':
-    case 'EHOSTDOWN':
-      return [
-        'connection-no-route',
-        'no route to host. No machine has that address, or a firewall rejects the connection',
-        advice(`Check the address, and that the machine or load balancer that should have ${host} is up.`),
-      ];
-    case 'ENETUNREACH':
-    case 'EADDRNOTAVAIL':
-      return [
-        'connection-no-route',
-        `${error.code === 'ENETUNREACH' ? 'network is unreachable' : 'cannot assign requested address'}. This host has no route to that network`,
-        advice(`Check the address, or add a route to ${host}.`),
-        { kind: 'inspect', argv: ['ip', 'route', 'get', host] },
-      ];
-    case 'EACCES':
-    case 'EPERM':
-      return [
-        'connection-blocked',
-        `${error.code === 'EPERM' ? 'operation not permitted' : 'permission denied'}. A firewall rule or security policy on this host blocks the connection`,
-        advice(`Allow outgoing TCP to port ${port} of ${host}.`),
-      ];
-    default:
-      return ofUnknown(error);
+function ofConnect({ code, target }: ConnectionError): Explanation | undefined {
+  const { host, port } = splitHostPort(target);
+  if (code === 'ECONNREFUSED') {
+    const fix = advice(`Check the address, and that the server or load balancer on ${host} has started.`);
+    return ['connection-refused', 'connection refused. Nothing is listening on that port', fix];
   }
+  if (code === 'ETIMEDOUT') {
+    const fix = advice(`Allow TCP port ${port} to ${host} in the firewalls of both hosts and between them.`);
+    return ['connection-silent', 'i/o timeout. A firewall is dropping the packets, or the machine is down', fix];
+  }
+  if (code === 'EHOSTUNREACH' || code === 'EHOSTDOWN') {
+    const why = 'no route to host. No machine has that address, or a firewall rejects the connection';
+    const fix = advice(`Check the address, and that the machine or load balancer that should have ${host} is up.`);
+    return ['connection-no-route', why, fix];
+  }
+  if (code === 'ENETUNREACH' || code === 'EADDRNOTAVAIL') {
+    const error = code === 'ENETUNREACH' ? 'network is unreachable' : 'cannot assign requested address';
+    const fixes = [advice(`Check the address, or add a route to ${host}.`), inspect('ip', 'route', 'get', host)];
+    return ['connection-no-route', `${error}. This host has no route to that network`, ...fixes];
+  }
+  if (code !== 'EACCES' && code !== 'EPERM') return undefined;
+  const error = code === 'EPERM' ? 'operation not permitted' : 'permission denied';
+  const why = `${error}. A firewall rule or security policy on this host blocks the connection`;
+  return ['connection-blocked', why, advice(`Allow outgoing TCP to port ${port} of ${host}.`)];
 }
 
 function ofTls({ code, target }: ConnectionError): Explanation {
@@ -142,7 +117,7 @@ function ofTls({ code, target }: ConnectionError): Explanation {
       'tls-clock-behind',
       "x509: certificate has expired or is not yet valid. Its certificate is not valid yet, so this host's clock is behind",
       advice("Set this host's clock, and keep it synchronized with NTP."),
-      SHOW_DATE,
+      inspect('date', '-u'),
     ];
   }
   if (code === 'CERT_HAS_EXPIRED') {
@@ -150,7 +125,7 @@ function ofTls({ code, target }: ConnectionError): Explanation {
       'tls-expired',
       "x509: certificate has expired or is not yet valid. Its certificate has expired, or this host's clock is ahead",
       advice('Check the clock. If it is right, renew the certificates on that server: nodeboot certs renew all.'),
-      SHOW_DATE,
+      inspect('date', '-u'),
     ];
   }
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {

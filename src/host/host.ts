@@ -1,3 +1,4 @@
+import type { Environment } from '../model/proxy.ts';
 import type { Files } from './files.ts';
 import type { Network } from './network.ts';
 import type { Processes } from './processes.ts';
@@ -11,7 +12,7 @@ export interface Clock {
   sleep(ms: number): Promise<void>;
 }
 
-export interface Machine {
+interface Machine {
   hostname: string;
   uid: number;
   pid: number;
@@ -19,7 +20,7 @@ export interface Machine {
   /** As Go names it: `amd64`, `arm64`. */
   architecture: string;
   workingDirectory: string;
-  environment: Readonly<Record<string, string | undefined>>;
+  environment: Environment;
 }
 
 /** All access to this machine. It is real, a preview for `--dry-run`, or a simulation in tests. */
@@ -29,7 +30,7 @@ export interface Host {
   network: Network;
   clock: Clock;
   machine: Machine;
-  /** For prompts, refusals and what is printed. No phase asks: a preview swaps the effects themselves. */
+  /** For prompts, refusals and output. Phases do not check it: a preview replaces the effects themselves. */
   isPreview: boolean;
   /** Fires when the run is stopped. Requests, programs and sleeps in progress then reject. */
   signal: AbortSignal;

@@ -6,7 +6,6 @@ export interface Mount {
   point: string;
   /** The path within its file system that is mounted here; not `/` for a bind mount. */
   root: string;
-  device: string;
   type: string;
   source: string;
   options: string[];
@@ -21,13 +20,12 @@ function unescapePath(field: string): string {
 export function parseMounts(mountinfo: string): Mount[] {
   return mountinfo.split('\n').flatMap((line) => {
     const [head = '', tail = ''] = line.split(' - ', 2);
-    const [, , device = '', root = '', point, options = '', ...propagation] = head.split(' ');
+    const [, , , root = '', point, options = '', ...propagation] = head.split(' ');
     const [type = '', source = '', superOptions = ''] = tail.split(' ');
     if (point === undefined) return [];
     return {
       point: unescapePath(point),
       root: unescapePath(root),
-      device,
       type,
       source: unescapePath(source),
       options: options.split(','),

@@ -2,7 +2,6 @@ import type { Files } from './files.ts';
 
 export interface ProcessInfo {
   pid: number;
-  parent: number;
   /** The kernel's name for it, cut to 15 characters. */
   name: string;
   /** Clock ticks from boot to its start. With the pid it identifies a process even if the pid is reused. */
@@ -14,7 +13,7 @@ export async function readProcess(files: Files, pid: number): Promise<ProcessInf
   const [, name, rest] = /^\d+ \((.*)\) (.*)/s.exec((await files.tryRead(`/proc/${pid}/stat`)) ?? '') ?? [];
   const fields = rest?.split(' ') ?? [];
   if (name === undefined || fields[0] === 'Z') return undefined;
-  return { pid, name, parent: Number(fields[1]), startTicks: Number(fields[19]) };
+  return { pid, name, startTicks: Number(fields[19]) };
 }
 
 export async function listProcesses(files: Files): Promise<ProcessInfo[]> {

@@ -8,12 +8,7 @@ import { takeLock } from './real/lock.ts';
 import { realNetwork } from './real/network.ts';
 import { realProcesses } from './real/processes.ts';
 
-export interface RealHostOptions {
-  signal?: AbortSignal;
-  onEffect?: (effect: Effect) => void;
-}
-
-export function createRealHost(options: RealHostOptions = {}): Host {
+export function createRealHost(options: { signal?: AbortSignal; onEffect?: (effect: Effect) => void } = {}): Host {
   const { signal = new AbortController().signal, onEffect = () => {} } = options;
   setMaxListeners(0, signal);
   return {

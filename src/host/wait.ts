@@ -1,6 +1,7 @@
 import { describeDuration } from '../model/duration.ts';
 import { failed, Failure } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
+import { inspect } from '../model/remedy.ts';
 import type { Context } from './context.ts';
 
 /** Why a wait continues. */
@@ -96,5 +97,5 @@ async function timedOut(wait: Wait, own: Pending, watched: Pending): Promise<Fai
   if (reason) return new Failure('failed', [{ ...reason, severity: 'error' }]);
   const progress = own.progress ?? watched.progress;
   const cause = `Timed out waiting for ${wait.what} after ${describeDuration(wait.timeoutMs)}${progress ? `: ${progress}` : ''}.`;
-  return failed('wait-timeout', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', 'doctor'] }] });
+  return failed('wait-timeout', cause, { remedies: [inspect('nodeboot', 'doctor')] });
 }

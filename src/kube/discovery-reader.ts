@@ -4,7 +4,7 @@ import { ConnectionError, type HttpResponse } from '../host/network.ts';
 import { describeDuration } from '../model/duration.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { dig, digString, isObject, tryParseJson } from '../model/json.ts';
-import { advice, command } from '../model/remedy.ts';
+import { advice, command, inspect } from '../model/remedy.ts';
 import type { Access } from './access.ts';
 import { KubeClient } from './client.ts';
 import { CLUSTER_INFO } from './cluster-info.ts';
@@ -116,6 +116,6 @@ function clockSkew(skewMs: number, server: string, { headers }: HttpResponse): F
   const how = `${describeDuration(Math.abs(skewMs))} ${skewMs > 0 ? 'ahead of' : 'behind'}`;
   return warningFinding('discovery-clock-skew', `The clock of this host is ${how} the cluster's.`, {
     evidence: [{ source: server, lines: [`Date: ${headers['date']}`] }],
-    remedies: [advice('Synchronise the clocks with NTP.'), { kind: 'inspect', argv: ['date', '-u'] }],
+    remedies: [advice('Synchronize the clocks with NTP.'), inspect('date', '-u')],
   });
 }

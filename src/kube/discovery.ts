@@ -110,5 +110,5 @@ async function download({ host }: Context, url: string): Promise<string> {
     throw error instanceof ConnectionError ? new RetryableError(explainConnection(error, 'the discovery file')) : error;
   });
   if (status === 200) return body;
-  throw new RetryableError(warningFinding('discovery-bad-answer', `${withoutQuery(url)} answers with HTTP ${status}.`));
+  throw new RetryableError(warningFinding('discovery-bad-answer', `${withoutQuery(url)} returned HTTP ${status}.`));
 }

@@ -18,11 +18,8 @@ export function seal(plain: Buffer, key: string): Buffer {
 export function decryptGcm(data: Buffer, key: Buffer, authenticatedData = ''): Buffer | undefined {
   if (data.length < NONCE_BYTES + TAG_BYTES) return undefined;
   try {
-    const decipher = createDecipheriv(
-      `aes-${key.length * 8}-gcm` as CipherGCMTypes,
-      key,
-      data.subarray(0, NONCE_BYTES),
-    );
+    const algorithm = `aes-${key.length * 8}-gcm` as CipherGCMTypes;
+    const decipher = createDecipheriv(algorithm, key, data.subarray(0, NONCE_BYTES));
     decipher.setAAD(Buffer.from(authenticatedData)).setAuthTag(data.subarray(-TAG_BYTES));
     return Buffer.concat([decipher.update(data.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
   } catch {

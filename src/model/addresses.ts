@@ -27,7 +27,7 @@ export function canonicalAddress(address: string): string {
   return ipaddr.process(address).toString();
 }
 
-export type Scope = 'unspecified' | 'loopback' | 'link-local' | 'multicast' | 'global';
+type Scope = 'unspecified' | 'loopback' | 'link-local' | 'multicast' | 'global';
 
 /** Private ranges count as global, as they do for Kubernetes. */
 export function scopeOf(address: string): Scope {

@@ -30,7 +30,7 @@ export interface ImageOverride {
   imageTag?: string;
 }
 
-export interface LocalEtcd extends ImageOverride {
+interface LocalEtcd extends ImageOverride {
   dataDir: string;
   extraArgs?: Argument[];
   extraEnvs?: EnvVar[];

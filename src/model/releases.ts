@@ -3,7 +3,7 @@ import type { ClusterConfiguration, KeyAlgorithm } from './config.ts';
 import { minorOf } from './version.ts';
 
 /** `off` and `on` are defaults; a `locked` gate is on, and may not be turned off. */
-export type GateState = 'off' | 'on' | 'locked';
+type GateState = 'off' | 'on' | 'locked';
 
 export type FeatureGate =
   | 'ControlPlaneKubeletLocalMode'

@@ -28,6 +28,10 @@ export function command(text: string, ...argv: string[]): Remedy {
   return { kind: 'command', text, argv };
 }
 
+export function inspect(...argv: string[]): Remedy {
+  return { kind: 'inspect', argv };
+}
+
 /** A remedy as text and commands for one init system. */
 export interface WordedRemedy {
   kind: Remedy['kind'];

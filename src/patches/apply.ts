@@ -49,7 +49,7 @@ export async function applyPatches<Document extends object>(
     patched = applyOne(patched, patch);
     const spec = dig(patched, 'spec', 'template', 'spec') ?? dig(patched, 'spec');
     const problem = target === 'kubeletconfiguration' ? undefined : podSpecProblem(spec);
-    if (problem) throw badPatch(patch.path, `leaves ${target} invalid: ${problem}`);
+    if (problem) throw badPatch(patch.path, `makes ${target} invalid: ${problem}`);
   }
   return patched as Document;
 }

@@ -84,7 +84,7 @@ export function strategicPatch(target: Json | undefined, patch: Json): Json {
   const { $patch: directive, $retainKeys: retained, ...fields } = patch;
   if (directive === 'delete') return {};
   if (directive === 'replace') return strategicPatch(undefined, fields);
-  if (directive !== undefined) throw new Error(`$patch is ${JSON.stringify(directive)}, and not replace or delete`);
+  if (directive !== undefined) throw new Error(`$patch is ${JSON.stringify(directive)}, but must be replace or delete`);
 
   const present = Object.entries(isObject(target) ? target : {});
   const merged = Object.fromEntries(present.filter(([key]) => !Array.isArray(retained) || retained.includes(key)));

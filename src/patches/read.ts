@@ -5,7 +5,7 @@ import { failed, messageOf, type Failure } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { isObject, type Json } from '../model/json.ts';
 import { STATIC_PODS } from '../model/paths.ts';
-import { advice } from '../model/remedy.ts';
+import { advice, type Remedy } from '../model/remedy.ts';
 import { fromYaml } from '../model/yaml.ts';
 
 const TARGETS = [...STATIC_PODS, 'kubeletconfiguration', 'corednsdeployment', 'kubeproxydaemonset'] as const;
@@ -20,8 +20,8 @@ export interface Patch {
   body: Json;
 }
 
-export function badPatch(path: string, problem: string): Failure {
-  return failed('patch-invalid', `The patch ${path} ${problem}.`);
+export function badPatch(path: string, problem: string, ...remedies: Remedy[]): Failure {
+  return failed('patch-invalid', `The patch ${path} ${problem}.`, { remedies });
 }
 
 /** In lexical order, through subdirectories. Links to directories are not followed, so there can be no loop. */
@@ -38,7 +38,7 @@ async function filesBelow(files: Files, directory: string): Promise<string[]> {
 function typeOf(path: string): Patch['type'] {
   const written = /\+(.*)\.\w+$/.exec(basename(path))?.[1] ?? 'strategic';
   const type = TYPES.find((known) => written.startsWith(known));
-  if (!type) throw badPatch(path, `has "${written}" after the + in its name, and not one of ${TYPES.join(', ')}`);
+  if (!type) throw badPatch(path, `has "${written}" after the + in its name, which must be one of ${TYPES.join(', ')}`);
   return type;
 }
 
@@ -57,7 +57,7 @@ function bodiesOf(path: string, text: string, type: Patch['type']): Json[] {
     }
     if (body === null || body === undefined) return [];
     if (type === 'json' ? Array.isArray(body) : isObject(body)) return [body as Json];
-    if (type === 'json') throw badPatch(path, 'is not a list of operations, as +json in its name says');
+    if (type === 'json') throw badPatch(path, 'has +json in its name, but is not a list of operations');
     throw badPatch(path, 'is not a mapping. A list of operations needs +json in the name of its file');
   });
 }
@@ -105,13 +105,10 @@ export async function readPatches(files: Files, directory: string): Promise<{ pa
       patches.push(...bodies.map((body) => ({ path, target, type, body })));
       continue;
     }
-    const why = target ? 'does not end in .yaml or .json' : `begins with none of ${TARGETS.join(', ')}`;
+    const why = target ? 'does not end in .yaml or .json' : `does not begin with one of ${TARGETS.join(', ')}`;
     if (looksLikePatch(relative(directory, path))) {
-      throw failed('patch-invalid', `The patch ${path} would not be applied: its name ${why}.`, {
-        remedies: [
-          advice(`Rename it, for example to ${suggestedName(basename(path))}, or move it out of ${directory}.`),
-        ],
-      });
+      const fix = `Rename it, for example to ${suggestedName(basename(path))}, or move it out of ${directory}.`;
+      throw badPatch(path, `would not be applied: its name ${why}`, advice(fix));
     }
     ignored.push(warningFinding('patch-ignored', `${path} is not applied: its name ${why}.`));
   }

@@ -2,7 +2,7 @@
 import { createHash, X509Certificate, type KeyObject } from 'node:crypto';
 import { canonicalAddress, familyOf } from '../model/addresses.ts';
 
-export type Usage = 'server' | 'client';
+type Usage = 'server' | 'client';
 
 const USAGE_OIDS: Record<Usage, string> = { server: '1.3.6.1.5.5.7.3.1', client: '1.3.6.1.5.5.7.3.2' };
 const ANY_USAGE_OID = '2.5.29.37.0';

@@ -5,14 +5,11 @@ import type { NodeSettings } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
 import { errorFinding, type Finding } from '../model/finding.ts';
 import { isIgnored } from '../model/ignored-checks.ts';
-import { advice, type Remedy } from '../model/remedy.ts';
+import { advice, inspect, type Remedy } from '../model/remedy.ts';
 import { readCredentials } from './credentials.ts';
 
-export const CLOCK_CHECK = 'Clock';
-export const SET_CLOCK: Remedy[] = [
-  advice('Set the clock, and keep it synchronized with NTP.'),
-  { kind: 'inspect', argv: ['date', '-u'] },
-];
+const CLOCK_CHECK = 'Clock';
+export const SET_CLOCK: Remedy[] = [advice('Set the clock, and keep it synchronized with NTP.'), inspect('date', '-u')];
 
 /** A hardware clock that keeps local time is off by hours, which is harmless here. */
 const BUILD_DATE_SLACK_MS = 24 * 3600_000;

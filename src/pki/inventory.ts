@@ -80,7 +80,7 @@ function etcdIdentity({ node, localAPIEndpoint }: ControlPlaneSettings, extraNam
   return { commonName: node.name, organizations: [], altNames, usages: ['server', 'client'] };
 }
 
-/** The local API server in every release, so that a load balancer that comes up late holds nothing back. */
+/** The local API server in every release, so that the kubelet does not have to wait for a load balancer. */
 function kubeletApiUrl(settings: ControlPlaneSettings): string {
   const optedOut = settings.cluster.featureGates?.['ControlPlaneKubeletLocalMode'] === false;
   return optedOut ? clusterApiUrl(settings) : localApiUrl(settings);
@@ -199,16 +199,15 @@ export const SERVICE_ACCOUNT_KEY = { name: 'sa', neededBy: 'kube-apiserver' } as
 
 /** The names of these entries' keys, the most urgent first. */
 export function inStartOrder(entries: { name: string; neededBy: Entry['neededBy'] }[]): string[] {
-  return START_ORDER.flatMap((component) => entries.filter(({ neededBy }) => neededBy === component)).map(
-    ({ name }) => name,
-  );
+  const sorted = START_ORDER.flatMap((component) => entries.filter(({ neededBy }) => neededBy === component));
+  return sorted.map(({ name }) => name);
 }
 
 export function leavesOf(authority: AuthorityName): LeafEntry[] {
   return LEAVES.filter((leaf) => leaf.authority === authority);
 }
 
-/** With external etcd, its CA and all that it signs are somebody else's. */
+/** With external etcd, nodeboot manages neither its CA nor the certificates that it signs. */
 export function usesAuthority(cluster: Pick<ClusterConfiguration, 'etcd'>, authority: AuthorityName): boolean {
   return authority !== 'etcd-ca' || cluster.etcd.external === undefined;
 }

@@ -20,7 +20,7 @@ export interface Expectation {
   algorithm?: string;
 }
 
-export interface KeyPair {
+interface KeyPair {
   certPem?: string;
   keyPem?: string;
 }

@@ -12,7 +12,7 @@ import { generateKey } from './key-maker.ts';
 import { privateKeyPem } from './keys.ts';
 import { embedded, kubeconfigDocument } from './kubeconfig.ts';
 
-export interface NewUser {
+interface NewUser {
   name: string;
   groups: string[];
   /** In place of a certificate. */

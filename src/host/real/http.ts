@@ -10,24 +10,14 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 const DEFAULT_MAX_BYTES = 8 << 20;
 
 /** Keeps the connections to one server, under one identity, for reuse. */
-class Pool extends Agent {
-  readonly #open: () => Promise<Socket>;
-
-  constructor(open: () => Promise<Socket>) {
-    super({ keepAlive: true });
-    this.#open = open;
-  }
-
-  override createConnection(_options: unknown, done?: (error: Error | null, socket: Socket) => void): undefined {
-    this.#open().then(
-      (socket) => done?.(null, socket),
-      (error: Error) => done?.(error, undefined as never),
-    );
-  }
+function createPool(open: () => Promise<Socket>): Agent {
+  const createConnection = (_options: unknown, done: (error: unknown, socket?: Socket) => void): void =>
+    void open().then((socket) => done(null, socket), done);
+  return Object.assign(new Agent({ keepAlive: true }), { createConnection });
 }
 
 export class HttpClient {
-  readonly #pools = new Map<string, Pool>();
+  readonly #pools = new Map<string, Agent>();
   readonly #signal: AbortSignal;
 
   constructor(signal: AbortSignal) {
@@ -35,15 +25,17 @@ export class HttpClient {
   }
 
   async request(wanted: HttpRequest): Promise<HttpResponse> {
-    const head: Omit<HttpResponse, 'body'> = { status: 0, headers: {} };
     const chunks: Buffer[] = [];
-    const onHead = ({ statusCode = 0, headersDistinct }: IncomingMessage): void => {
-      head.status = statusCode;
-      for (const [name, values] of Object.entries(headersDistinct)) head.headers[name] = values?.join(', ');
+    let head: IncomingMessage | undefined;
+    for await (const chunk of this.#exchange(wanted, (response) => (head = response))) chunks.push(chunk);
+    const headers = Object.entries(head?.headersDistinct ?? {}).map(
+      ([name, values]) => [name, values?.join(', ')] as const,
+    );
+    return {
+      status: head?.statusCode ?? 0,
+      headers: Object.fromEntries(headers),
+      body: Buffer.concat(chunks).toString(),
     };
-    const limits = { timeoutPerChunk: false, maxBytes: wanted.maxBytes ?? DEFAULT_MAX_BYTES };
-    for await (const chunk of this.#exchange(wanted, onHead, limits)) chunks.push(chunk);
-    return { ...head, body: Buffer.concat(chunks).toString() };
   }
 
   stream(wanted: HttpRequest): AsyncIterable<Buffer> {
@@ -51,14 +43,15 @@ export class HttpClient {
       const facts = { stage: 'response', code: `HTTP_${statusCode}`, target: new URL(wanted.url).host } as const;
       if (statusCode !== 200) throw new ConnectionError(`the server returned ${statusCode} ${statusMessage}`, facts);
     };
-    return this.#exchange(wanted, onHead, { timeoutPerChunk: true, maxBytes: wanted.maxBytes ?? Infinity });
+    return this.#exchange(wanted, onHead, { isStream: true });
   }
 
   async *#exchange(
     wanted: HttpRequest,
     onHead: (response: IncomingMessage) => void,
-    { timeoutPerChunk, maxBytes }: { timeoutPerChunk: boolean; maxBytes: number },
+    { isStream = false } = {},
   ): AsyncGenerator<Buffer> {
+    const { maxBytes = isStream ? Infinity : DEFAULT_MAX_BYTES } = wanted;
     const url = new URL(wanted.url);
     const { host, port } = targetOf(url);
     const outgoing = this.#send(wanted, url);
@@ -78,7 +71,7 @@ export class HttpClient {
         size += chunk.length;
         if (size > maxBytes) throw tooLarge(maxBytes);
         yield chunk;
-        if (timeoutPerChunk) timer?.refresh();
+        if (isStream) timer?.refresh();
       }
     } catch (error) {
       outgoing.destroy();
@@ -91,7 +84,7 @@ export class HttpClient {
 
   #send(wanted: HttpRequest, url: URL): ClientRequest {
     const key = JSON.stringify([url.origin, wanted.tls, wanted.direct, wanted.timeoutMs]);
-    const agent = this.#pools.get(key) ?? new Pool(() => this.#open(wanted, url));
+    const agent = this.#pools.get(key) ?? createPool(() => this.#open(wanted, url));
     this.#pools.set(key, agent);
     const headers = { host: url.host, 'user-agent': 'nodeboot', ...wanted.headers };
     const options = { agent, method: wanted.method, path: url.pathname + url.search, headers, signal: this.#signal };

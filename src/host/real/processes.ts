@@ -78,15 +78,8 @@ export function realProcesses(signal: AbortSignal, onEffect: (effect: Effect) =>
       announce(`start ${commandLine(argv)}`);
       const path = findProgram(program);
       if (!path) throw failed('command-failed', `Cannot start ${program}: command not found.`);
-      const env = { PATH: SYSTEM_PATH };
-      const child = execa(path, rest, {
-        detached: true,
-        stdio: 'ignore',
-        cwd: '/',
-        extendEnv: false,
-        env,
-        reject: false,
-      });
+      const clean = { cwd: '/', extendEnv: false, env: { PATH: SYSTEM_PATH } };
+      const child = execa(path, rest, { ...clean, detached: true, stdio: 'ignore', reject: false });
       child.unref();
       await once(child, 'spawn');
     },

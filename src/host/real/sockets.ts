@@ -9,7 +9,7 @@ import { targetOf } from '../../model/proxy.ts';
 import { ConnectionError, type TlsOptions } from '../network.ts';
 import { lookup } from './dns.ts';
 
-export interface Address {
+interface Address {
   host: string;
   port: number;
 }
@@ -90,12 +90,8 @@ export async function secure(
   // Without a CA, that option would make Node.js 20 forget NODE_EXTRA_CA_CERTS. An empty list saves loading any.
   const trust = insecure ? { ca: [], rejectUnauthorized: false } : { ca, allowPartialTrustChain: ca !== undefined };
   const secured = tls.connect({ socket, host: name, servername, cert, key, ...trust });
-  await step(
-    secured,
-    once(secured, 'secureConnect'),
-    { stage: 'tls', target: joinHostPort(host, port), proxy },
-    limits,
-  );
+  const place: Place = { stage: 'tls', target: joinHostPort(host, port), proxy };
+  await step(secured, once(secured, 'secureConnect'), place, limits);
   return secured;
 }
 

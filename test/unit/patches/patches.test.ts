@@ -56,7 +56,7 @@ test('files apply in lexical order, through subdirectories and documents, to the
 test('a file that is no patch gets a warning', async () => {
   const findings = await checkPatches(hostWith({ 'README.md': 'a', 'etcd.yaml.bak': 'a: 1' }), '/p');
   expect(findings.map(({ cause }) => cause)).toEqual([
-    expect.stringContaining('begins with none of etcd, kube-apiserver'),
+    expect.stringContaining('does not begin with one of etcd, kube-apiserver'),
     expect.stringContaining('does not end in .yaml or .json'),
   ]);
 });
