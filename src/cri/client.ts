@@ -1,53 +1,39 @@
 import type { Host } from '../host/host.ts';
 import { ConnectionError, type GrpcPurpose } from '../host/network.ts';
+import { caught } from '../model/failure.ts';
 import type { CgroupDriver } from '../model/remedy.ts';
 import { commandLine } from '../model/shell.ts';
 import { CriError, DEADLINE_EXCEEDED, ignoring, NOT_FOUND, UNAVAILABLE, UNIMPLEMENTED } from './error.ts';
 import { decode, encode, type MessageName } from './messages.ts';
 import { parseSettings } from './settings.ts';
 import { containerConfig, sandboxConfig, type ContainerSpec, type SandboxSpec } from './specs.ts';
-import type {
-  Condition,
-  Container,
-  ContainerState,
-  ContainerStatus,
-  Labels,
-  RuntimeStatus,
-  RuntimeVersion,
-  Sandbox,
-} from './types.ts';
+import type { Condition, Container, ContainerStatus, Labels, RuntimeStatus, RuntimeVersion, Sandbox } from './types.ts';
 
 const READ_TIMEOUT_MS = 10_000;
 const CHANGE_TIMEOUT_MS = 60_000;
 const PULL_TIMEOUT_MS = 3_600_000;
-const CONTAINER_STATES: ContainerState[] = ['created', 'running', 'exited'];
+const CONTAINER_STATES = ['created', 'running', 'exited'] as const;
 
-type Call = GrpcPurpose & {
+interface Call {
   service?: 'ImageService';
   request?: [MessageName, object];
   reply?: MessageName;
   timeoutMs?: number;
-};
+}
 
-/** Sandboxes and containers as decoded: names in a message of their own, and times in nanoseconds. */
-type Wire<T, Metadata extends keyof T> = Omit<T, Metadata | 'state' | 'ready' | 'image' | `${string}Ms`> & {
-  metadata: Pick<T, Metadata>;
-  state: number;
-  createdAt: number;
-};
-type WireContainer<T extends Container | ContainerStatus> = Wire<T, 'name' | 'attempt'>;
-type WireStatus = WireContainer<ContainerStatus> & {
-  image: { image: string } | null;
-  startedAt: number;
-  finishedAt: number;
-};
+/** A sandbox or a container as decoded: its names are in a message of their own, and times are in nanoseconds. */
+type Wire<T> = Omit<T, 'state' | 'image'> & { metadata: object; state: number; createdAt: number };
 
 const milliseconds = (nanoseconds: number): number => Math.floor(nanoseconds / 1e6);
-const stateOf = (state: number): ContainerState => CONTAINER_STATES[state] ?? 'unknown';
+const stateOf = (state: number): Container['state'] => CONTAINER_STATES[state] ?? 'unknown';
 const shortId = (id: string): string => id.slice(0, 13);
 
-function newestFirst<T extends { createdAt: number }>(items: T[]): T[] {
-  return items.toSorted((one, other) => other.createdAt - one.createdAt);
+function flatten<T extends Wire<object>>({ metadata, createdAt, ...rest }: T): Omit<T, 'metadata' | 'createdAt'> {
+  return { ...rest, ...metadata, createdMs: milliseconds(createdAt) };
+}
+
+function newestFirst<T extends Wire<object>>(items: T[]): Omit<T, 'metadata' | 'createdAt'>[] {
+  return items.toSorted((one, other) => other.createdAt - one.createdAt).map(flatten);
 }
 
 export function socketPath(criSocket: string): string {
@@ -65,15 +51,14 @@ export class CriClient {
   }
 
   version(): Promise<RuntimeVersion> {
-    return this.#call('Version', { reply: 'Version', readOnly: true });
+    return this.#read('Version', { reply: 'Version' });
   }
 
   async status(): Promise<RuntimeStatus> {
     type Reply = { status: { conditions: (Condition & { type: string })[] } | null; info: Labels };
-    const { status, info } = await this.#call<Reply>('Status', {
+    const { status, info } = await this.#read<Reply>('Status', {
       request: ['Verbose', { verbose: true }],
       reply: 'StatusReply',
-      readOnly: true,
     });
     const condition = (name: string): Condition | undefined => status?.conditions.find(({ type }) => type === name);
     return {
@@ -85,20 +70,18 @@ export class CriClient {
 
   /** The driver that the runtime reports, which overrides the kubelet's own setting. containerd 1.x reports none. */
   async runtimeConfig(): Promise<CgroupDriver | undefined> {
-    const reply = await this.#call<{ linux: { cgroupDriver: number } | null }>('RuntimeConfig', {
+    const reply = await this.#read<{ linux: { cgroupDriver: number } | null }>('RuntimeConfig', {
       reply: 'RuntimeConfigReply',
-      readOnly: true,
     }).catch(ignoring(UNIMPLEMENTED));
     return reply?.linux ? (['systemd', 'cgroupfs'] as const)[reply.linux.cgroupDriver] : undefined;
   }
 
   /** Undefined for an image that is not on this host. */
   async imageStatus(image: string): Promise<{ id: string; size: number } | undefined> {
-    const reply = await this.#call<{ image: { id: string; size: number } | null }>('ImageStatus', {
+    const reply = await this.#read<{ image: { id: string; size: number } | null }>('ImageStatus', {
       service: 'ImageService',
       request: ['ImageRequest', { image: { image } }],
       reply: 'ImageReply',
-      readOnly: true,
     }).catch(ignoring(NOT_FOUND));
     return reply?.image ?? undefined;
   }
@@ -114,51 +97,33 @@ export class CriClient {
 
   /** Newest first. */
   async listSandboxes(filter: { labels?: Labels } = {}): Promise<Sandbox[]> {
-    const { items } = await this.#call<{ items: Wire<Sandbox, 'name' | 'namespace' | 'uid' | 'attempt'>[] }>(
-      'ListPodSandbox',
-      { request: ['ListSandboxes', { filter }], reply: 'Sandboxes', readOnly: true },
-    );
-    return newestFirst(items).map(({ metadata, state, createdAt, ...rest }) => ({
-      ...rest,
-      ...metadata,
-      ready: state === 0,
-      createdMs: milliseconds(createdAt),
-    }));
+    const { items } = await this.#read<{ items: Wire<Sandbox>[] }>('ListPodSandbox', {
+      request: ['ListSandboxes', { filter }],
+      reply: 'Sandboxes',
+    });
+    return newestFirst(items).map(({ state, ...sandbox }) => ({ ...sandbox, ready: state === 0 }));
   }
 
   /** Newest first, exited ones too. */
   async listContainers(filter: { labels?: Labels; sandboxId?: string } = {}): Promise<Container[]> {
-    const { items } = await this.#call<{ items: WireContainer<Container>[] }>('ListContainers', {
+    const { items } = await this.#read<{ items: Wire<Container>[] }>('ListContainers', {
       request: ['ListContainers', { filter }],
       reply: 'Containers',
-      readOnly: true,
     });
-    return newestFirst(items).map(({ metadata, state, createdAt, ...rest }) => ({
-      ...rest,
-      ...metadata,
-      state: stateOf(state),
-      createdMs: milliseconds(createdAt),
-    }));
+    return newestFirst(items).map((container) => ({ ...container, state: stateOf(container.state) }));
   }
 
   /** Undefined for a container that has been removed. */
   async containerStatus(id: string): Promise<ContainerStatus | undefined> {
-    const reply = await this.#call<{ status: WireStatus | null }>('ContainerStatus', {
+    type Status = Wire<ContainerStatus> & { image: { image: string } | null; startedAt: number; finishedAt: number };
+    const reply = await this.#read<{ status: Status | null }>('ContainerStatus', {
       request: ['Id', { id }],
       reply: 'ContainerStatusReply',
-      readOnly: true,
     }).catch(ignoring(NOT_FOUND));
     if (!reply?.status) return undefined;
-    const { metadata, state, image, createdAt, startedAt, finishedAt, ...rest } = reply.status;
-    return {
-      ...rest,
-      ...metadata,
-      state: stateOf(state),
-      image: image?.image ?? '',
-      createdMs: milliseconds(createdAt),
-      startedMs: milliseconds(startedAt),
-      finishedMs: milliseconds(finishedAt),
-    };
+    const { state, image, startedAt, finishedAt, ...rest } = flatten(reply.status);
+    const times = { startedMs: milliseconds(startedAt), finishedMs: milliseconds(finishedAt) };
+    return { ...rest, ...times, state: stateOf(state), image: image?.image ?? '' };
   }
 
   /** Sends SIGTERM, and SIGKILL after the grace period. */
@@ -191,11 +156,9 @@ export class CriClient {
 
   /** Creates a container in a sandbox that `runSandbox` started, starts it, and returns its id. */
   async runContainer(sandboxId: string, sandbox: SandboxSpec, container: ContainerSpec): Promise<string> {
+    const configs = { config: containerConfig(container), sandboxConfig: sandboxConfig(sandbox) };
     const { id } = await this.#call<{ id: string }>('CreateContainer', {
-      request: [
-        'CreateContainer',
-        { sandboxId, config: containerConfig(container), sandboxConfig: sandboxConfig(sandbox) },
-      ],
+      request: ['CreateContainer', { sandboxId, ...configs }],
       reply: 'Id',
       effect: `run ${commandLine(container.command)} from ${container.image}`,
     });
@@ -204,12 +167,15 @@ export class CriClient {
   }
 
   async #change(method: string, id: string, action: string): Promise<void> {
-    await this.#call(method, { request: ['Id', { id }], effect: `${action} ${shortId(id)}`.trim() }).catch(
-      ignoring(NOT_FOUND),
-    );
+    const effect = `${action} ${shortId(id)}`.trim();
+    await this.#call(method, { request: ['Id', { id }], effect }).catch(ignoring(NOT_FOUND));
   }
 
-  async #call<Reply>(method: string, call: Call): Promise<Reply> {
+  #read<Reply>(method: string, call: Call): Promise<Reply> {
+    return this.#call(method, { ...call, readOnly: true });
+  }
+
+  async #call<Reply>(method: string, call: Call & GrpcPurpose): Promise<Reply> {
     const { socket } = this;
     const { service = 'RuntimeService', reply = 'Empty', effect } = call;
     const message = call.request ? encode(...call.request) : new Uint8Array();
@@ -217,23 +183,34 @@ export class CriClient {
     const timeoutMs = call.timeoutMs ?? (effect ? CHANGE_TIMEOUT_MS : READ_TIMEOUT_MS);
     const answer = await this.#host.network
       .grpc({ socket, method: `/runtime.v1.${service}/${method}`, message, timeoutMs, ...purpose })
-      .catch((error: unknown) => {
-        if (!(error instanceof ConnectionError)) throw error;
-        const status = error.code === 'ETIMEDOUT' ? DEADLINE_EXCEEDED : UNAVAILABLE;
-        throw new CriError({ socket, method, status, details: error.message, unreachable: error.code });
-      });
+      .catch(caught(ConnectionError));
+    if (answer instanceof ConnectionError) {
+      const status = answer.code === 'ETIMEDOUT' ? DEADLINE_EXCEEDED : UNAVAILABLE;
+      throw new CriError({ socket, method, status, details: answer.message, unreachable: answer.code });
+    }
     if (answer.code !== 0) throw new CriError({ socket, method, status: answer.code, details: answer.details });
     return decode<Reply>(reply, answer.message);
   }
 }
 
+/** Exactly one of `status` and `error` is set. */
+export interface RuntimeAnswer {
+  status?: RuntimeStatus;
+  error?: CriError;
+  /** The driver that it reports over CRI, which overrides the kubelet's own. */
+  reportedDriver?: CgroupDriver;
+  /** That driver, or else the one in its configuration. */
+  driver?: CgroupDriver;
+}
+
+export async function queryRuntime(cri: CriClient): Promise<RuntimeAnswer> {
+  const answer = await Promise.all([cri.status(), cri.runtimeConfig()]).catch(caught(CriError));
+  if (answer instanceof CriError) return { error: answer };
+  const [status, reportedDriver] = answer;
+  return { status, reportedDriver, driver: reportedDriver ?? status.settings.cgroupDriver };
+}
+
 /** Undefined if the runtime does not report it, or is unreachable. */
 export async function runtimeCgroupDriver(cri: CriClient): Promise<CgroupDriver | undefined> {
-  try {
-    const [reported, { settings }] = await Promise.all([cri.runtimeConfig(), cri.status()]);
-    return reported ?? settings.cgroupDriver;
-  } catch (error) {
-    if (error instanceof CriError) return undefined;
-    throw error;
-  }
+  return (await queryRuntime(cri)).driver;
 }

@@ -18,3 +18,9 @@ export async function readContainerLog(host: Host, path: string, maxBytes = 256 
   // Callers quote a few lines, in which the middle of a key could no longer be recognised.
   return redactLines([...lines, partial].filter((line) => line.trim() !== ''));
 }
+
+/** The log of each start of a container, newest first, from its directory below /var/log/pods. */
+export async function containerLogs({ files }: Host, directory: string): Promise<string[]> {
+  const names = (await files.list(directory).catch(() => [])).filter((name) => /^\d+\.log$/.test(name));
+  return names.toSorted((one, other) => parseInt(other) - parseInt(one)).map((name) => `${directory}/${name}`);
+}

@@ -24,14 +24,11 @@ export class CriError extends Failure {
   readonly unreachable?: string;
 
   constructor({ socket, method, status, details, unreachable }: CriErrorDetails) {
+    const [id, cause] = unreachable
+      ? (['runtime-not-running', `is not responding at ${socket}`] as const)
+      : (['runtime-call-failed', `returned an error for the CRI call ${method}`] as const);
     const evidence = [{ source: socket, lines: [details] }];
-    super('failed', [
-      unreachable
-        ? errorFinding('runtime-not-running', `The container runtime is not responding at ${socket}.`, { evidence })
-        : errorFinding('runtime-call-failed', `The container runtime returned an error for the CRI call ${method}.`, {
-            evidence,
-          }),
-    ]);
+    super('failed', [errorFinding(id, `The container runtime ${cause}.`, { evidence })]);
     this.status = status;
     this.details = details;
     this.unreachable = unreachable;

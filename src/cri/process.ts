@@ -1,7 +1,9 @@
 import type { Host } from '../host/host.ts';
 import { argumentsOf, environmentOf, listProcesses } from '../host/process-table.ts';
+import { queryRuntime, type CriClient, type RuntimeAnswer } from './client.ts';
+import { UNIMPLEMENTED } from './error.ts';
 
-export interface RuntimeProcess {
+interface RuntimeProcess {
   pid: number;
   argv: string[];
   /** Undefined where it cannot be read. */
@@ -27,4 +29,28 @@ export async function findRuntimeProcess({ files }: Host, socket: string): Promi
   const { pid } = oldest;
   const [argv, environment] = await Promise.all([argumentsOf(files, pid), environmentOf(files, pid)]);
   return { pid, argv, environment };
+}
+
+/** Scripts often start the runtime just before nodeboot, and it needs a moment to respond. */
+const STARTUP_GRACE_MS = 5000;
+
+export interface RuntimeFacts extends RuntimeAnswer {
+  process?: RuntimeProcess;
+}
+
+export async function askRuntime(host: Host, cri: CriClient): Promise<RuntimeFacts> {
+  const deadline = host.clock.elapsed() + STARTUP_GRACE_MS;
+  for (;;) {
+    const [answer, process] = await Promise.all([queryRuntime(cri), findRuntimeProcess(host, cri.socket)]);
+    const { error } = answer;
+    const mayBeStarting = process && error && error.status !== UNIMPLEMENTED && error.unreachable !== 'EACCES';
+    if (!mayBeStarting || host.clock.elapsed() >= deadline) return { ...answer, process };
+    await host.clock.sleep(100);
+  }
+}
+
+/** The file that the running containerd was told to read, or its default. */
+export function containerdConfigFile({ process }: RuntimeFacts): string {
+  const named = /(?:^|\0)--?c(?:onfig)?[=\0](\/[^\0]+)/.exec(process?.argv.join('\0') ?? '')?.[1];
+  return named ?? '/etc/containerd/config.toml';
 }

@@ -1,22 +1,35 @@
 import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
+import { ConnectionError } from '../host/network.ts';
+import { splitHostPort } from '../model/addresses.ts';
 import type { NodeRegistration } from '../model/config.ts';
-import { Failure } from '../model/failure.ts';
+import { caught, Failure } from '../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../model/finding.ts';
 import { advice } from '../model/remedy.ts';
 import type { CriClient } from './client.ts';
 import { CriError } from './error.ts';
+import { findRuntimeProcess } from './process.ts';
 import { explainPullFailures, isRetryable, registryOf, type PullFailure } from './pull-failure.ts';
-import { probeRegistry } from './registry-probe.ts';
 import type { RuntimeSettings } from './types.ts';
 
 const ATTEMPTS = 3;
 const PROGRESS_MS = 250;
+const HEAD_START_MS = 1000;
+const CONNECT_TIMEOUT_MS = 8000;
+
+type PullError = Omit<PullFailure, 'image'>;
 
 interface PullOptions {
   policy: NodeRegistration['imagePullPolicy'];
   serial: boolean;
 }
+
+export interface Pulls {
+  pulled: boolean;
+  findings: Finding[];
+}
+
+export const NO_PULLS: Pulls = { pulled: false, findings: [] };
 
 /** Returns whether anything was pulled. A failure has one finding for each cause, under the check `ImagePull`. */
 export async function pullImages(
@@ -36,11 +49,11 @@ export async function tryPullImages(
   cri: CriClient,
   images: string[],
   { policy, serial }: PullOptions,
-): Promise<{ pulled: boolean; findings: Finding[] }> {
+): Promise<Pulls> {
   const unique = [...new Set(images)];
   const before = await Promise.all(unique.map(async (image) => (await cri.imageStatus(image))?.id));
   const wanted = unique.filter((_image, index) => policy === 'Always' || before[index] === undefined);
-  if (wanted.length === 0) return { pulled: false, findings: [] };
+  if (wanted.length === 0) return NO_PULLS;
   if (policy === 'Never') return { pulled: false, findings: [absentImages(wanted)] };
 
   const failures = await pullAll(context, cri, wanted, serial);
@@ -67,7 +80,7 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
   const { settings } = await cri.status();
   const pending = new Set(images);
   const failures: PullFailure[] = [];
-  const probes = new Map<string, Promise<Omit<PullFailure, 'image'>>>();
+  const probes = new Map<string, Promise<PullError>>();
 
   const pull = async (image: string): Promise<void> => {
     const registry = registryOf(image);
@@ -86,9 +99,8 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
       const downloads = await describeDownloads(host, settings);
       if (pending.size === 0) return;
       const names = [...pending].map((image) => image.replace(/^.*\/|[:@][^/]*$/g, '')).join(', ');
-      context.progress(
-        `pulling images, ${images.length - pending.size} of ${images.length} done: ${names}${downloads}`,
-      );
+      const done = images.length - pending.size;
+      context.progress(`pulling images, ${done} of ${images.length} done: ${names}${downloads}`);
       await host.clock.sleep(PROGRESS_MS);
     }
   };
@@ -99,20 +111,13 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
   return failures.toSorted((one, other) => images.indexOf(one.image) - images.indexOf(other.image));
 }
 
-async function pullWithRetries(
-  host: Host,
-  cri: CriClient,
-  image: string,
-): Promise<Omit<PullFailure, 'image'> | undefined> {
+async function pullWithRetries(host: Host, cri: CriClient, image: string): Promise<PullError | undefined> {
   for (let attempt = 1; ; attempt++) {
-    try {
-      await cri.pullImage(image);
-      return undefined;
-    } catch (error) {
-      if (!(error instanceof CriError) || error.unreachable) throw error;
-      if (attempt === ATTEMPTS || !isRetryable(error.details)) return { source: cri.socket, details: error.details };
-      await host.clock.sleep(attempt * 500);
-    }
+    const error = await cri.pullImage(image).catch(caught(CriError));
+    if (!error) return undefined;
+    if (error.unreachable) throw error;
+    if (attempt === ATTEMPTS || !isRetryable(error.details)) return { source: cri.socket, details: error.details };
+    await host.clock.sleep(attempt * 500);
   }
 }
 
@@ -128,4 +133,35 @@ async function describeDownloads({ files }: Host, { root }: RuntimeSettings): Pr
   }
   const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
   return megabytes(total) > 0 ? ` (${megabytes(received)} of ${megabytes(total)} MB)` : '';
+}
+
+/**
+ * A runtime spends half a minute or more on a registry that drops packets. If it uses no mirror and no proxy, a
+ * direct connection shows the problem sooner. Settles only if that connection fails.
+ */
+function probeRegistry(
+  host: Host,
+  cri: CriClient,
+  settings: RuntimeSettings,
+  registry: string,
+  stillPulling: () => boolean,
+): Promise<PullError> {
+  const probe = async (): Promise<void> => {
+    if (!settings.registryDirs || registry === 'docker.io') return;
+    await host.clock.sleep(HEAD_START_MS);
+    if (!stillPulling()) return;
+    const environment = (await findRuntimeProcess(host, cri.socket))?.environment;
+    if (!environment || Object.keys(environment).some((name) => /^https?_proxy$/i.test(name))) return;
+    const { host: name, port = 443 } = splitHostPort(registry);
+    const configured = await Promise.all(settings.registryDirs.map((directory) => host.files.list(directory)));
+    if (configured.flat().some((folder) => folder === '_default' || folder.startsWith(name))) return;
+    await host.network.connect({ host: name, port }, CONNECT_TIMEOUT_MS);
+  };
+  return new Promise((resolve) => {
+    probe().catch((error: unknown) => {
+      if (!(error instanceof ConnectionError)) return;
+      const step = error.stage === 'dns' ? `lookup ${registry}` : 'connect';
+      resolve({ source: `a connection to ${error.target}`, details: `${step}: ${error.code}` });
+    });
+  });
 }

@@ -3,14 +3,14 @@ import { waitFor } from '../host/wait.ts';
 import { runtimeCgroupDriver, type CriClient } from './client.ts';
 import { readContainerLog } from './container-log.ts';
 import type { ContainerSpec, SandboxSpec } from './specs.ts';
-import type { ContainerStatus } from './types.ts';
+import type { ContainerStatus, Labels } from './types.ts';
 
 const LABELS = { 'nodeboot.job': 'true' };
 const TIMEOUT_MS = 3_600_000;
 
-/** Removes the pods that `runOnce` started, in this run or in one that was killed. */
-export async function removeJobs(cri: CriClient): Promise<void> {
-  for (const { id } of await cri.listSandboxes({ labels: LABELS })) {
+/** Removes the pods with these labels: by default those of `runOnce`, from this run or from one that was killed. */
+export async function removeJobs(cri: CriClient, labels: Labels = LABELS): Promise<void> {
+  for (const { id } of await cri.listSandboxes({ labels })) {
     await cri.stopSandbox(id);
     await cri.removeSandbox(id);
   }

@@ -42,35 +42,28 @@ export interface RuntimeStatus {
   settings: RuntimeSettings;
 }
 
-export interface Sandbox {
+/** What sandboxes and containers have in common. */
+interface Item {
   id: string;
   name: string;
+  attempt: number;
+  createdMs: number;
+  labels: Labels;
+  annotations: Labels;
+}
+
+export interface Sandbox extends Item {
   namespace: string;
   uid: string;
-  attempt: number;
   ready: boolean;
-  createdMs: number;
-  labels: Labels;
-  annotations: Labels;
 }
 
-export type ContainerState = 'created' | 'running' | 'exited' | 'unknown';
-
-interface ContainerRecord {
-  id: string;
-  name: string;
-  attempt: number;
-  state: ContainerState;
-  createdMs: number;
-  labels: Labels;
-  annotations: Labels;
-}
-
-export interface Container extends ContainerRecord {
+export interface Container extends Item {
+  state: 'created' | 'running' | 'exited' | 'unknown';
   sandboxId: string;
 }
 
-export interface ContainerStatus extends ContainerRecord {
+export interface ContainerStatus extends Omit<Container, 'sandboxId'> {
   image: string;
   /** 0 until it has happened. */
   startedMs: number;

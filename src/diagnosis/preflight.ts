@@ -6,10 +6,10 @@ import { changedIf, type Outcome } from '../model/outcome.ts';
 import { advice } from '../model/remedy.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 import { runChecks, type Stage } from './checks/all.ts';
-import { checkContext, knowsCluster, type CheckContext, type CheckOptions } from './checks/context.ts';
-import { NO_PULLS, pullClusterImages, pullSandboxImage, type Pulls } from './checks/images.ts';
-import { probeSandbox } from './checks/sandbox.ts';
-import { Fixer, isFixable } from './fix/fixer.ts';
+import { checkContext, type CheckContext, type CheckOptions } from './checks/context.ts';
+import { prepareRuntime } from './checks/images.ts';
+import type { FixContext } from './fix/context.ts';
+import { applyFixes, isFixable } from './fix/fixer.ts';
 
 export interface PreflightOptions extends CheckOptions {
   command: 'init' | 'join';
@@ -22,21 +22,25 @@ export interface PreflightOptions extends CheckOptions {
 
 /** Checks the host, applies --fix and pulls the images. Throws one `refused` failure with all the errors. */
 export async function runPreflight(caller: Context, options: PreflightOptions): Promise<Outcome> {
-  const fixer = new Fixer(options.installed);
-  let context: CheckContext;
+  const tried = new Map<string, boolean>();
+  const fixed: Finding[] = [];
+  let context: FixContext;
   let findings: Finding[];
+  let triedBefore: number;
   // One fix can uncover the next problem: a runtime that was just started may have its CRI plugin disabled.
   do {
-    context = checkContext(caller, options);
+    context = { ...checkContext(caller, options), installed: options.installed };
     findings = [...(await runChecks(context, options.stage)), ...(options.found ?? [])];
-  } while (options.fix && (await fixer.fix(context, findingsToFix(context, findings))));
+    triedBefore = tried.size;
+    if (options.fix) fixed.push(...(await applyFixes(context, findingsToFix(context, findings), tried)));
+  } while (tried.size > triedBefore);
   // A preview has changed nothing, so its checks still find what it would have fixed.
-  const remaining = context.host.isPreview ? findings.filter((finding) => !fixer.hasFixed(finding)) : findings;
-  enforceChecks(context, options, remaining);
+  const remains = ({ id, check }: Finding): boolean => !fixed.some((one) => one.id === id && one.check === check);
+  enforceChecks(context, options, context.host.isPreview ? findings.filter(remains) : findings);
 
   const pulls = await prepareRuntime(context, options.stage, findings);
   enforceChecks(context, options, pulls.findings);
-  return changedIf([fixer.changed, pulls.pulled]);
+  return changedIf([...tried.values(), pulls.pulled]);
 }
 
 /** Nothing can be fixed without root. A check that is ignored by name is not fixed either. */
@@ -65,25 +69,4 @@ export function enforceChecks(
     else errors.push(finding);
   }
   if (errors.length > 0) throw new Failure('refused', errors);
-}
-
-async function prepareRuntime(context: CheckContext, stage: Stage, findings: Finding[]): Promise<Pulls> {
-  const isOutside = findings.some(({ id }) => id === 'runtime-outside-host');
-  if (context.finished || isOutside || !(await context.runtime()).status) return NO_PULLS;
-  const sandbox = stage === 'cluster' ? Promise.resolve(NO_PULLS) : prepareSandbox(context);
-  if (context.node.imagePullSerial) await sandbox;
-  const images = stage !== 'host' && knowsCluster(context) ? pullClusterImages(context) : NO_PULLS;
-  const results = await Promise.all([images, sandbox]);
-  return { pulled: results.some(({ pulled }) => pulled), findings: results.flatMap((result) => result.findings) };
-}
-
-async function prepareSandbox(context: CheckContext): Promise<Pulls> {
-  const { pulled, findings } = await pullSandboxImage(context);
-  // A worker would look healthy without ever running a pod. A control plane's static pods test the runtime anyway, so
-  // there the probe only serves to pull a sandbox image that the runtime does not name.
-  const imageIsUnknown = (await context.runtime()).status?.settings.sandboxImage === undefined;
-  if ((!context.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
-    await context.host.settle(async () => void findings.push(...(await probeSandbox(context))));
-  }
-  return { pulled, findings };
 }

@@ -35,6 +35,11 @@ export function parseMounts(mountinfo: string): Mount[] {
   });
 }
 
+/** Empty where the table cannot be read. */
+export async function readMounts(files: { tryRead(path: string): Promise<string | undefined> }): Promise<Mount[]> {
+  return parseMounts((await files.tryRead(MOUNTINFO)) ?? '');
+}
+
 /** The mount that contains a path, whose symlinks must be resolved already. */
 export function mountHolding(mounts: Mount[], path: string): Mount | undefined {
   return mounts

@@ -8,11 +8,10 @@ function notAtBoot(name: string): Finding {
   const { respawner } = servicePaths(name);
   // The line outlives the service: a container must still start after a reset.
   const line = `[ ! -e ${respawner} ] || ${respawnerCommand(name, 'start').join(' ')}`;
-  return warningFinding(
-    'service-not-at-boot',
-    `No init system is running on this host. nodeboot keeps the ${name} running, but nothing will start it after a reboot.`,
-    { remedies: [command('Add this line to the entrypoint.', 'sh', '-c', line)] },
-  );
+  const cause = `No init system is running on this host. nodeboot keeps the ${name} running, but nothing will start it after a reboot.`;
+  return warningFinding('service-not-at-boot', cause, {
+    remedies: [command('Add this line to the entrypoint.', 'sh', '-c', line)],
+  });
 }
 
 /** For a container or pod whose first process is `pause`, tini or a shell. */

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { SERVICES_DIR } from '../../templates/services/paths.ts';
 import type { Host } from '../host/host.ts';
-import { mountHolding, MOUNTINFO, parseMounts } from '../host/mounts.ts';
+import { mountHolding, readMounts } from '../host/mounts.ts';
 import { invalid } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { command } from '../model/remedy.ts';
@@ -32,7 +32,7 @@ async function findScanDirectory(host: Host): Promise<string | undefined> {
 /** A directory whose services start at boot. The scan directory is usually in memory, and filled from elsewhere. */
 async function findBootDefinitions(host: Host, scanDirectory: string): Promise<string | undefined> {
   const { files } = host;
-  const mounts = parseMounts((await files.tryRead(MOUNTINFO)) ?? '');
+  const mounts = await readMounts(files);
   const isPersistent = (path: string): boolean =>
     !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
   if (isPersistent(scanDirectory)) return OWN_DEFINITIONS;
@@ -53,11 +53,10 @@ async function status(host: Host, directory: string): ReturnType<Scanner['status
 
 function notAtBoot(name: string, scanDirectory: string): Finding {
   const line = `ln -s ${OWN_DEFINITIONS}/${name} "$0" && s6-svscanctl -a "$0"`;
-  return warningFinding(
-    'service-not-at-boot',
-    `${scanDirectory} does not survive a reboot, and nodeboot cannot tell what fills it, so the ${name} will not start at boot.`,
-    { remedies: [command('Add this line to a script that runs at boot.', 'sh', '-c', line, scanDirectory)] },
-  );
+  const cause = `${scanDirectory} does not survive a reboot, and nodeboot cannot tell what fills it, so the ${name} will not start at boot.`;
+  return warningFinding('service-not-at-boot', cause, {
+    remedies: [command('Add this line to a script that runs at boot.', 'sh', '-c', line, scanDirectory)],
+  });
 }
 
 export const s6: InitAdapter = {

@@ -26,6 +26,14 @@ export const failed = ofKind('failed');
 export const refused = ofKind('refused');
 export const invalid = ofKind('invalid');
 
+/** For `catch`: returns an error of this class as a value, and throws any other. */
+export function caught<E>(type: new (...rest: never[]) => E): (error: unknown) => E {
+  return (error) => {
+    if (error instanceof type) return error;
+    throw error;
+  };
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,6 +1,6 @@
 import { adminBinding } from '../../templates/stored-config.ts';
 import { CriClient } from '../cri/client.ts';
-import { NodeWatch } from '../diagnosis/watch.ts';
+import type { NodeWatch } from '../diagnosis/watch.ts';
 import type { Context } from '../host/context.ts';
 import { KubeClient } from '../kube/client.ts';
 import { connect, type ConnectOptions } from '../kube/connect.ts';

@@ -1,4 +1,4 @@
-import { NodeWatch, startWatching } from '../diagnosis/watch.ts';
+import { startWatching, type NodeWatch } from '../diagnosis/watch.ts';
 import type { Context } from '../host/context.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { KUBERNETES_DIR } from '../model/paths.ts';

@@ -1,6 +1,6 @@
 import type { Host } from '../../host/host.ts';
 import type { InterfaceAddress } from '../../host/network.ts';
-import { defaultAddress, readRoutes } from '../../host/routes.ts';
+import { defaultAddress, readRoutes, type Route } from '../../host/routes.ts';
 import {
   addressAt,
   canonicalAddress,
@@ -26,14 +26,20 @@ function outwardAddresses({ network }: Host): InterfaceAddress[] {
   return network.addresses().filter((each) => scopeOf(each.address) === 'global' && !VIRTUAL.test(each.interface));
 }
 
-function listed(addresses: InterfaceAddress[]): string {
+export function describeAddresses(addresses: InterfaceAddress[]): string {
   return addresses.map((each) => `${each.address} (${each.interface})`).join(', ') || 'none';
 }
 
-/** An interface without a carrier is not listed, so also try to bind. */
-async function isLocal({ network }: Host, address: string): Promise<boolean> {
-  if (network.addresses().some((each) => canonicalAddress(each.address) === canonicalAddress(address))) return true;
-  return (await network.listenError(0, address)) !== 'EADDRNOTAVAIL';
+export function hasAddress({ network }: Host, address: string): boolean {
+  const wanted = canonicalAddress(address);
+  return network.addresses().some((each) => familyOf(each.address) && canonicalAddress(each.address) === wanted);
+}
+
+export function routesTo(routes: Route[], address: string): Route[] {
+  return routes.filter(({ destination }) => {
+    const range = parseCidr(destination);
+    return range && cidrContains(range, address);
+  });
 }
 
 async function checkAddress(
@@ -41,30 +47,26 @@ async function checkAddress(
   { address, role, effect, fatal }: { address: string; role: string; effect: string; fatal: boolean },
 ): Promise<Finding[]> {
   if (!familyOf(address) || scopeOf(address) === 'unspecified') return [];
-  const remedies = [advice(`Choose one of this host's addresses with --node-ip: ${listed(outwardAddresses(host))}.`)];
+  const remedies = [
+    advice(`Choose one of this host's addresses with --node-ip: ${describeAddresses(outwardAddresses(host))}.`),
+  ];
   if (scopeOf(address) === 'link-local') {
     const cause = `The ${role} ${address} is link-local, which Kubernetes does not allow for a node or an endpoint.`;
     return [errorFinding('address-link-local', cause, { remedies })];
   }
-  if (await isLocal(host, address)) return [];
+  // An interface without a carrier is not listed, so also try to bind.
+  if (hasAddress(host, address) || (await host.network.listenError(0, address)) !== 'EADDRNOTAVAIL') return [];
   const cause = `The ${role} ${address} is not on any interface of this host, so ${effect}.`;
   return [(fatal ? errorFinding : warningFinding)('address-not-local', cause, { remedies })];
 }
 
-export async function checkAdvertiseAddress({
-  host,
-  cluster,
-  localAPIEndpoint,
-}: ClusterCheckContext): Promise<Finding[]> {
+export async function checkAdvertiseAddress(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, cluster, localAPIEndpoint } = context;
   if (!localAPIEndpoint) return [];
   const { local } = cluster.cluster.etcd;
   const fatal = !!local && ['client', 'peer'].some((kind) => !argumentValue(local.extraArgs, `listen-${kind}-urls`));
-  return checkAddress(host, {
-    address: localAPIEndpoint.advertiseAddress,
-    role: 'advertise address',
-    effect: fatal ? 'etcd cannot bind to it' : 'traffic to it must be forwarded here',
-    fatal,
-  });
+  const effect = fatal ? 'etcd cannot bind to it' : 'traffic to it must be forwarded here';
+  return checkAddress(host, { address: localAPIEndpoint.advertiseAddress, role: 'advertise address', effect, fatal });
 }
 
 export async function checkNodeIp(context: CheckContext): Promise<Finding[]> {
@@ -80,13 +82,8 @@ export async function checkNodeIp(context: CheckContext): Promise<Finding[]> {
 }
 
 /** Without `node-ip` the kubelet takes the address of the node's name, or else that of the default route. */
-async function checkAddressChoice({
-  host,
-  node,
-  localAPIEndpoint,
-  command,
-  origins,
-}: CheckContext): Promise<Finding[]> {
+async function checkAddressChoice(context: CheckContext): Promise<Finding[]> {
+  const { host, node, localAPIEndpoint, command, origins } = context;
   if (command === 'doctor') return [];
   const outward = outwardAddresses(host);
   const named = (await addressesInHostsFile(host, node.name)).find((address) =>
@@ -102,7 +99,7 @@ async function checkAddressChoice({
 
   const apart =
     advertised === undefined || advertised === taken ? '' : `, while the API server advertises ${advertised}`;
-  const cause = `This host has several addresses: ${listed(candidates)}. The kubelet will probably use ${taken}${apart}.`;
+  const cause = `This host has several addresses: ${describeAddresses(candidates)}. The kubelet will probably use ${taken}${apart}.`;
   const remedies = [advice('Use --node-ip to select the one that the other nodes can reach.')];
   return [warningFinding('address-ambiguous', cause, { remedies })];
 }
@@ -112,11 +109,7 @@ export async function checkRoutes({ host, cluster }: ClusterCheckContext): Promi
   const routes = await readRoutes(host.files);
   return splitSubnets(cluster.cluster.networking.serviceSubnet).flatMap((subnet) => {
     const address = addressAt(subnet, 1);
-    const covers = (destination: string): boolean => {
-      const range = parseCidr(destination);
-      return range !== undefined && cidrContains(range, address);
-    };
-    if (routes.some(({ destination }) => covers(destination))) return [];
+    if (routesTo(routes, address).length > 0) return [];
     const cause = `This host has no IPv${familyOf(address)} default route and no route to the Service range ${subnet}, so the host and its pods cannot reach Services.`;
     const remedies = [advice(`Add a default route, or a route to ${subnet} through any interface.`)];
     return warningFinding('no-default-route', cause, { remedies });
@@ -157,8 +150,6 @@ export async function checkOldBridge({ host, cluster, resuming }: ClusterCheckCo
     .find(({ address }) => !ranges.some((range) => cidrContains(range, address)));
   if (resuming || ranges.length === 0 || !stale) return [];
   const cause = `${stale.interface} has ${stale.cidr} from an earlier cluster, outside the pod range, so pod networking may fail.`;
-  const remedies = [
-    advice(`Remove it with "ip link delete ${stale.interface}", and that cluster's files in /etc/cni/net.d.`),
-  ];
-  return [warningFinding('leftover-bridge', cause, { remedies })];
+  const fix = `Remove it with "ip link delete ${stale.interface}", and that cluster's files in /etc/cni/net.d.`;
+  return [warningFinding('leftover-bridge', cause, { remedies: [advice(fix)] })];
 }

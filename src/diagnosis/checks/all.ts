@@ -18,14 +18,13 @@ import { checkKernel, checkMountTable } from './kernel.ts';
 import { checkEtcdDirectory, checkLeftoverCa, checkLeftoverFiles } from './leftovers.ts';
 import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
+import { checkPodsHaveInputs } from './pod-inputs.ts';
 import { checkFirewalld, checkPorts } from './ports.ts';
-import { checkCniPlugins, checkOciRuntime, checkPrograms } from './programs.ts';
+import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVersionSkew } from './programs.ts';
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
-import { checkDiskSpace, checkSize, checkUser } from './resources.ts';
+import { checkDiskSpace, checkSize, checkSwap, checkUser } from './resources.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
-import { checkPodsHaveInputs, checkPodsKeepData } from './static-pods.ts';
-import { checkSwap } from './swap.ts';
-import { checkKubelet, checkVersionSkew } from './versions.ts';
+import { checkPodsKeepData } from './written-paths.ts';
 
 /** A join runs the `host` checks before discovery, and the `cluster` checks once it has the cluster's settings. */
 export type Stage = 'all' | 'host' | 'cluster';

@@ -1,29 +1,21 @@
 import { CriClient, runtimeCgroupDriver } from '../../cri/client.ts';
-import { runtimeName } from '../../cri/process.ts';
-import type { Host } from '../../host/host.ts';
-import type { InitSystem } from '../../init-systems/contract.ts';
-import type { NodeSettings, Origin } from '../../model/config.ts';
+import { containerdConfigFile, runtimeName } from '../../cri/process.ts';
+import type { NodeSettings } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, type CgroupDriver, type Remedy } from '../../model/remedy.ts';
-import type { ClusterCheckContext } from './context.ts';
-import { kubeletSetting } from './kubelet-settings.ts';
-import { containerdConfigFile } from './runtime-facts.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
+import { kubeletSetting, type KubeletSources } from './kubelet-settings.ts';
 
 /** A driver that the user set for this node. The one stored in the cluster only reflects its first node. */
-async function chosenDriver(
-  context: Parameters<typeof kubeletSetting>[0],
-): Promise<{ driver: CgroupDriver; where: string } | undefined> {
+async function chosenDriver(context: KubeletSources): Promise<{ driver: CgroupDriver; where: string } | undefined> {
   const { value, chosenIn } = await kubeletSetting(context, 'cgroupDriver', 'cgroup-driver');
   return chosenIn && (value === 'systemd' || value === 'cgroupfs') ? { driver: value, where: chosenIn } : undefined;
 }
 
 /** The user's choice, else the runtime's driver, else the init system's default. */
-export async function nodeCgroupDriver(context: {
-  host: Host;
-  init: InitSystem;
-  settings: NodeSettings;
-  origins: Origin[];
-}): Promise<CgroupDriver> {
+export async function nodeCgroupDriver(
+  context: Pick<CheckContext, 'host' | 'init' | 'origins'> & { settings: NodeSettings },
+): Promise<CgroupDriver> {
   const { host, init, settings, origins } = context;
   const { node, patchesDirectory } = settings;
   const chosen = await chosenDriver({ host, node, cluster: settings, origins, patchesDirectory });
@@ -34,7 +26,7 @@ export async function checkCgroupDriver(context: ClusterCheckContext): Promise<F
   const { host, init, cri } = context;
   const [runtime, chosen] = await Promise.all([context.runtime(), chosenDriver(context)]);
   const name = runtimeName(cri.socket);
-  const actual = runtime.reportedDriver ?? runtime.status?.settings.cgroupDriver;
+  const actual = runtime.driver;
   const hasSystemd = init.cgroupDriver === 'systemd' || (await host.files.exists('/run/systemd/system'));
   const setRuntime = (driver: CgroupDriver): Remedy =>
     name === 'containerd'

@@ -1,17 +1,18 @@
 import { socketPath } from '../../cri/client.ts';
 import { runtimeProgram } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
-import { mountHolding, MOUNTINFO, parseMounts } from '../../host/mounts.ts';
+import { mountHolding, MOUNTINFO, readMounts } from '../../host/mounts.ts';
 import { environmentOf } from '../../host/process-table.ts';
-import { codeOf } from '../../model/failure.ts';
+import { caught, codeOf } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
-import { advice, command } from '../../model/remedy.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
 import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletGate } from './kubelet-settings.ts';
 import { socketHolder, unixSocketInodes } from './sockets.ts';
 
 /** The kernel gives its first PID namespace this fixed number. */
 const FIRST_PID_NAMESPACE = 'pid:[4026531836]';
+const KMSG = '/dev/kmsg';
 const MARKERS = ['/.dockerenv', '/run/.containerenv', '/var/run/secrets/kubernetes.io/serviceaccount'];
 
 /** Whether the kernel, with its modules and swap, belongs to another host. */
@@ -29,24 +30,17 @@ export async function checkKernelLog(context: ClusterCheckContext): Promise<Find
   const { host } = context;
   if (host.machine.uid !== 0) return [];
   // Reading no bytes opens the device and cannot block.
-  const problem = await host.files.readRange('/dev/kmsg', 0, 0).then(
+  const problem = await host.files.readRange(KMSG, 0, 0).then(
     (bytes) => (bytes ? undefined : 'does not exist'),
     (error: unknown) => (/^(EPERM|EACCES)$/.test(codeOf(error) ?? '') ? 'cannot be opened' : undefined),
   );
   if (!problem || (await kubeletGate(context, 'KubeletInUserNamespace'))) return [];
-  const remedies = [
-    ...(problem === 'does not exist'
-      ? [command('Create the device.', 'mknod', '-m', '644', '/dev/kmsg', 'c', '1', '11')]
-      : []),
-    ...((await context.inContainer())
-      ? [advice('To make this permanent, pass /dev/kmsg into the container from its host.')]
-      : []),
-  ];
-  return [
-    errorFinding('kmsg-unavailable', `/dev/kmsg ${problem}, and the kubelet exits without it.`, {
-      remedies,
-    }),
-  ];
+  const remedies: Remedy[] = [];
+  if (problem === 'does not exist')
+    remedies.push(command('Create the device.', 'mknod', '-m', '644', KMSG, 'c', '1', '11'));
+  if (await context.inContainer())
+    remedies.push(advice(`To make this permanent, pass ${KMSG} into the container from its host.`));
+  return [errorFinding('kmsg-unavailable', `${KMSG} ${problem}, and the kubelet exits without it.`, { remedies })];
 }
 
 /** An error if the runtime behind this socket runs outside the container that nodeboot is in. */
@@ -54,27 +48,21 @@ export async function outerRuntimeSocket(host: Host, criSocket: string): Promise
   const { files } = host;
   const socket = await files.realPath(socketPath(criSocket)).catch(() => undefined);
   if (socket === undefined || host.machine.uid !== 0 || !(await isContainer(host))) return undefined;
-  const mount = mountHolding(parseMounts((await files.tryRead(MOUNTINFO)) ?? ''), socket);
+  const mount = mountHolding(await readMounts(files), socket);
   if (!mount || mount.point === '/') return undefined;
   if (mount.point !== socket && !(await isServedFromOutside(host, socket))) return undefined;
-  return errorFinding(
-    'runtime-outside-host',
-    `${socket} is mounted from outside this container, so the runtime and its pods belong to another host.`,
-    {
-      evidence: [{ source: MOUNTINFO, lines: [`${mount.root} of ${mount.source} on ${mount.point}`] }],
-      remedies: [advice('Run a runtime inside this container, and do not mount the socket of its host.')],
-      check: 'OuterRuntime',
-    },
-  );
+  const cause = `${socket} is mounted from outside this container, so the runtime and its pods belong to another host.`;
+  return errorFinding('runtime-outside-host', cause, {
+    evidence: [{ source: MOUNTINFO, lines: [`${mount.root} of ${mount.source} on ${mount.point}`] }],
+    remedies: [advice('Run a runtime inside this container, and do not mount the socket of its host.')],
+    check: 'OuterRuntime',
+  });
 }
 
 /** The mount may be a volume used by a local runtime. A local one is a visible process with the same root. */
 async function isServedFromOutside({ files, network }: Host, socket: string): Promise<boolean> {
-  const answers = await network.connect({ path: socket }, 1000).then(
-    () => true,
-    () => false,
-  );
-  if (!answers) return false;
+  const failure = await network.connect({ path: socket }, 1000).catch(caught(Error));
+  if (failure) return false;
   const holder = await socketHolder(files, await unixSocketInodes(files, socket), runtimeProgram(socket));
   if (!holder) return true;
   const [theirs, ours] = await Promise.all(

@@ -1,14 +1,14 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { CriClient } from '../../cri/client.ts';
+import { askRuntime, type RuntimeFacts } from '../../cri/process.ts';
 import type { Context } from '../../host/context.ts';
-import { MOUNTINFO, parseMounts, type Mount } from '../../host/mounts.ts';
+import { readMounts, type Mount } from '../../host/mounts.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import type { ApiEndpoint, ClusterSettings, NodeRegistration, Origin } from '../../model/config.ts';
 import { once } from '../../model/once.ts';
 import { parseVersion, type Version } from '../../model/version.ts';
 import { isContainer } from './container.ts';
-import { askRuntime, type RuntimeFacts } from './runtime-facts.ts';
 
 /** The node to check. */
 export interface CheckOptions {
@@ -54,7 +54,7 @@ export function checkContext({ host, progress, report, waiting }: Context, optio
     waiting,
     cri,
     runtime: once(() => askRuntime(host, cri)),
-    mounts: once(async () => parseMounts((await host.files.tryRead(MOUNTINFO)) ?? '')),
+    mounts: once(() => readMounts(host.files)),
     inContainer: once(() => isContainer(host)),
     kubeletVersion: async () => parseVersion((await installedKubeletVersion(host)) ?? ''),
   };

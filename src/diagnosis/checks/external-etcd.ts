@@ -1,7 +1,7 @@
 import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
 import { explainConnection } from '../../host/connection.ts';
 import { ConnectionError } from '../../host/network.ts';
-import { errorFinding, isError, type Finding } from '../../model/finding.ts';
+import { errorFinding, isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
 import type { ClusterCheckContext } from './context.ts';
@@ -42,6 +42,6 @@ async function askVersion(member: EtcdClient, endpoint: string): Promise<Finding
     if (!isEtcdError(error)) throw error;
     if (error instanceof ConnectionError) return explainConnection(error, 'the external etcd');
     const cause = `The external etcd at ${endpoint} does not report its version: ${error.message}`;
-    return { ...errorFinding('external-etcd-version', cause), severity: 'warning' };
+    return warningFinding('external-etcd-version', cause);
   }
 }

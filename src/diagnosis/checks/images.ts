@@ -1,28 +1,49 @@
 import { imageOf, imagesFor } from '../../../templates/images.ts';
-import { tryPullImages } from '../../cri/pull.ts';
-import { isError, type Finding } from '../../model/finding.ts';
+import { CriError } from '../../cri/error.ts';
+import { containerdConfigFile, runtimeName } from '../../cri/process.ts';
+import { NO_PULLS, tryPullImages, type Pulls } from '../../cri/pull.ts';
+import { removeJobs } from '../../cri/run-once.ts';
+import { caught } from '../../model/failure.ts';
+import { errorFinding, isError, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import type { CheckContext, ClusterCheckContext } from './context.ts';
-import { containerdConfigFile } from './runtime-facts.ts';
+import type { Stage } from './all.ts';
+import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
 
-export interface Pulls {
-  pulled: boolean;
-  findings: Finding[];
+const PROBE_NAME = 'nodeboot-probe';
+const PROBE_LABEL = 'nodeboot.probe';
+
+/** Pulls the node's images, and tests that the runtime can start a pod. */
+export async function prepareRuntime(context: CheckContext, stage: Stage, findings: Finding[]): Promise<Pulls> {
+  const isOutside = findings.some(({ id }) => id === 'runtime-outside-host');
+  if (context.finished || isOutside || !(await context.runtime()).status) return NO_PULLS;
+  const sandbox = stage === 'cluster' ? Promise.resolve(NO_PULLS) : prepareSandbox(context);
+  if (context.node.imagePullSerial) await sandbox;
+  const images = stage !== 'host' && knowsCluster(context) ? pullClusterImages(context) : NO_PULLS;
+  const results = await Promise.all([images, sandbox]);
+  return { pulled: results.some(({ pulled }) => pulled), findings: results.flatMap((result) => result.findings) };
 }
 
-export const NO_PULLS: Pulls = { pulled: false, findings: [] };
+async function prepareSandbox(context: CheckContext): Promise<Pulls> {
+  const { pulled, findings } = await pullSandboxImage(context);
+  // A worker would look healthy without ever running a pod. A control plane's static pods test the runtime anyway, so
+  // there the probe only serves to pull a sandbox image that the runtime does not name.
+  const imageIsUnknown = (await context.runtime()).status?.settings.sandboxImage === undefined;
+  if ((!context.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
+    await context.host.settle(async () => void findings.push(...(await probeSandbox(context))));
+  }
+  return { pulled, findings };
+}
 
 /** The pause image that the runtime's own configuration names, whatever `imageRepository` says. */
-export async function pullSandboxImage(context: CheckContext): Promise<Pulls> {
+async function pullSandboxImage(context: CheckContext): Promise<Pulls> {
   const { cri, node, runtime } = context;
   const facts = await runtime();
   const image = facts.status?.settings.sandboxImage;
   if (image === undefined) return NO_PULLS;
   const policy = node.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent';
   const { pulled, findings } = await tryPullImages(context, cri, [image], { policy, serial: false });
-  const where = facts.status?.settings.root
-    ? `sandbox_image in ${containerdConfigFile(facts)}`
-    : "the runtime's pause image";
+  const isContainerd = facts.status?.settings.root;
+  const where = isContainerd ? `sandbox_image in ${containerdConfigFile(facts)}` : "the runtime's pause image";
   const asSandboxImage = (finding: Finding): Finding => ({
     ...finding,
     id: 'sandbox-image-unavailable',
@@ -33,7 +54,7 @@ export async function pullSandboxImage(context: CheckContext): Promise<Pulls> {
   return { pulled, findings: findings.map((finding) => (isError(finding) ? asSandboxImage(finding) : finding)) };
 }
 
-export async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
+async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
   const { cri, node, localAPIEndpoint } = context;
   const { cluster } = context.cluster;
   // Pods use the runtime's pause image, never the cluster's.
@@ -44,4 +65,42 @@ export async function pullClusterImages(context: ClusterCheckContext): Promise<P
   const { pulled, findings } = await tryPullImages(context, cri, images, options);
   // A worker joins without kube-proxy, and the cluster may not run it at all.
   return { pulled, findings: localAPIEndpoint ? findings : findings.map((each) => ({ ...each, severity: 'warning' })) };
+}
+
+/** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */
+async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Finding[]> {
+  // The kubelet removes any leftover probe, so a failure here is not fatal.
+  const removeProbes = (): Promise<unknown> => removeJobs(cri, { [PROBE_LABEL]: 'true' }).catch(caught(CriError));
+  const sandboxes = await cri.listSandboxes();
+  if (sandboxes.some(({ labels }) => PROBE_LABEL in labels)) await removeProbes();
+  // A running pod is proof enough, and its kubelet would remove the probe as an orphan.
+  if (sandboxes.some(({ ready, labels }) => ready && !(PROBE_LABEL in labels))) return [];
+
+  try {
+    // The runtime keeps the name of a sandbox that a killed run left half created.
+    const uid = `${PROBE_NAME}-${host.clock.now()}`;
+    const cgroupDriver = (await runtime()).driver;
+    await cri.runSandbox({
+      name: PROBE_NAME,
+      namespace: 'kube-system',
+      uid,
+      labels: { [PROBE_LABEL]: 'true' },
+      cgroupDriver,
+    });
+    return [];
+  } catch (error) {
+    if (!(error instanceof CriError)) throw error;
+    const service = runtimeName(cri.socket);
+    const noImage = /sandbox image|pull(ing)? image/i.test(error.details);
+    const cause = `${service} cannot start a pod${noImage ? ': it cannot get its sandbox image' : ''}.`;
+    return [
+      errorFinding(noImage ? 'sandbox-image-unavailable' : 'sandbox-cannot-start', cause, {
+        evidence: [{ source: cri.socket, lines: [error.details] }],
+        remedies: [{ kind: 'read-log', service }],
+        check: noImage ? 'SandboxImage' : 'Sandbox',
+      }),
+    ];
+  } finally {
+    await removeProbes();
+  }
 }

@@ -1,12 +1,12 @@
+import type { Files } from '../../host/files.ts';
 import { mountHolding } from '../../host/mounts.ts';
 import { familyOf, parseCidr, splitSubnets, type Family } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { dig } from '../../model/json.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
-import type { ClusterCheckContext, CheckContext } from './context.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
 import { kubeletGate, kubeletSwitch } from './kubelet-settings.ts';
-import { acceptRaKeys } from './router-advertisements.ts';
 
 /** The kubelet sets these as it starts, and exits if it cannot. */
 const KUBELET_SYSCTLS = {
@@ -45,6 +45,27 @@ function familiesInUse({ cluster, localAPIEndpoint }: ClusterCheckContext): Fami
   return ([4, 6] as const).filter((family) => used.includes(family));
 }
 
+/** The kernel's RTF_ADDRCONF. */
+const FROM_ADVERTISEMENT = 0x40000;
+
+/**
+ * The `accept_ra` sysctls of the interfaces on which the kernel has learnt a route from a router. Turning forwarding on
+ * drops those routes immediately and permanently, unless each is 2. Undefined where that cannot be read.
+ */
+async function acceptRaKeys(files: Files): Promise<string[] | undefined> {
+  const routes = await files.read('/proc/net/ipv6_route').catch(() => null);
+  if (routes === null) return undefined;
+  const interfaces = (routes ?? '').split('\n').flatMap((line) => {
+    const [flags = '', name] = line.trim().split(/\s+/).slice(8);
+    return name && parseInt(flags, 16) & FROM_ADVERTISEMENT ? name : [];
+  });
+  // With slashes, a VLAN's name keeps its dot, and the files that persist these sort before that of forwarding.
+  const keys = [...new Set(interfaces)].map((name) => `net/ipv6/conf/${name}/accept_ra`);
+  const values = await Promise.all(keys.map((key) => files.tryRead(`/proc/sys/${key}`)));
+  // At 0, a network manager handles the advertisements instead of the kernel, so leave it.
+  return values.includes(undefined) ? undefined : keys.filter((_key, index) => values[index]?.trim() !== '0');
+}
+
 /** In this order, and all or nothing: forwarding alone would drop the routes from router advertisements. */
 async function ipv6Forwarding(context: CheckContext): Promise<Remedy[]> {
   // Writing `all` sets `default` and every interface that exists. kubeadm reads `default`, and names the check after it.
@@ -52,25 +73,19 @@ async function ipv6Forwarding(context: CheckContext): Promise<Remedy[]> {
   const keys = await acceptRaKeys(context.host.files);
   const first = keys && (await Promise.all(keys.map((key) => setting(context, key, '2'))));
   if (first?.every(({ kind }) => kind === 'persist-sysctl')) return [...first, await setting(context, forwarding, '1')];
-  return [
-    advice(
-      `Set accept_ra=2 on each interface that gets routes from router advertisements, or it loses them. Only then set ${forwarding}=1.`,
-    ),
-  ];
+  const fix = `Set accept_ra=2 on each interface that gets routes from router advertisements, or it loses them. Only then set ${forwarding}=1.`;
+  return [advice(fix)];
 }
 
 export async function checkForwarding(context: ClusterCheckContext): Promise<Finding[]> {
   const findings = familiesInUse(context).map(async (family) => {
     const key = family === 4 ? 'net.ipv4.ip_forward' : 'net.ipv6.conf.default.forwarding';
     if ((await readSysctl(context, key)) !== '0') return [];
-    return errorFinding(
-      'forwarding-off',
-      `IPv${family} forwarding is off (${key} is 0), so traffic would not reach pods.`,
-      {
-        remedies: family === 4 ? [await setting(context, key, '1')] : await ipv6Forwarding(context),
-        check: `FileContent-${sysctlPath(key).replaceAll('/', '-')}`,
-      },
-    );
+    const cause = `IPv${family} forwarding is off (${key} is 0), so traffic would not reach pods.`;
+    return errorFinding('forwarding-off', cause, {
+      remedies: family === 4 ? [await setting(context, key, '1')] : await ipv6Forwarding(context),
+      check: `FileContent-${sysctlPath(key).replaceAll('/', '-')}`,
+    });
   });
   return (await Promise.all(findings)).flat();
 }

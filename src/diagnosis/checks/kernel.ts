@@ -41,14 +41,11 @@ export async function checkMountTable({ host }: CheckContext): Promise<Finding[]
   const lines = (await host.files.tryRead('/proc/mounts'))?.split('\n') ?? [];
   const odd = lines.filter((line) => line.trim().split(/\s+/).length > 6);
   if (odd.length === 0) return [];
+  const cause = 'A line of /proc/mounts has an unescaped space, which makes the kubelet exit.';
   return [
-    errorFinding(
-      'mount-table-malformed',
-      'A line of /proc/mounts has an unescaped space, which makes the kubelet exit.',
-      {
-        evidence: [{ source: '/proc/mounts', lines: odd }],
-        remedies: [advice("Unmount it. Under WSL, switch off Docker Desktop's integration for this distribution.")],
-      },
-    ),
+    errorFinding('mount-table-malformed', cause, {
+      evidence: [{ source: '/proc/mounts', lines: odd }],
+      remedies: [advice("Unmount it. Under WSL, switch off Docker Desktop's integration for this distribution.")],
+    }),
   ];
 }

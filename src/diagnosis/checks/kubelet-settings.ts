@@ -11,13 +11,13 @@ import type { ClusterCheckContext } from './context.ts';
 const DROP_INS = '/etc/systemd/system/kubelet.service.d';
 const UNTOUCHED = '\0';
 
-export interface KubeletSetting {
+interface KubeletSetting {
   value: unknown;
   /** Where the user set it. Absent for a value inherited from the cluster. */
   chosenIn?: string;
 }
 
-type KubeletSources = Pick<
+export type KubeletSources = Pick<
   ClusterCheckContext,
   'host' | 'node' | 'cluster' | 'origins' | 'patchesDirectory' | 'finished'
 >;

@@ -3,8 +3,8 @@ import { pathCheck } from '../../model/ignored-checks.ts';
 import { kubeconfigPath, manifestPath, STATIC_PODS } from '../../model/paths.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { sharesCa } from '../../pki/certificate.ts';
-import type { ClusterCheckContext, CheckContext } from './context.ts';
-import { etcdDirectories } from './static-pods.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
+import { etcdDirectories } from './written-paths.ts';
 
 const RESET = command('If you no longer need that cluster, reset this node.', 'nodeboot', 'reset');
 
@@ -12,19 +12,14 @@ function leftover(path: string, cause = `${path} already exists, from an earlier
   return errorFinding('leftover-file', cause, { remedies: [RESET], check: pathCheck('FileAvailable', path) });
 }
 
-export async function checkLeftoverFiles({
-  host,
-  command,
-  localAPIEndpoint,
-  resuming,
-}: CheckContext): Promise<Finding[]> {
+export async function checkLeftoverFiles(context: CheckContext): Promise<Finding[]> {
+  const { host, command, localAPIEndpoint, resuming } = context;
   if (resuming) return [];
   const paths = [
     ...(localAPIEndpoint ? STATIC_PODS.map(manifestPath) : []),
     ...(command === 'join' ? [kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')] : []),
   ];
-  const found = await Promise.all(paths.map(async (path) => ((await host.files.exists(path)) ? leftover(path) : [])));
-  return found.flat();
+  return (await host.files.existing(paths)).map((path) => leftover(path));
 }
 
 /** kubeadm refuses any CA file on a worker. The cluster's own does no harm. */

@@ -5,7 +5,7 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import { KUBELET_DIR, KUBERNETES_DIR, STATE_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterCheckContext } from './context.ts';
-import { etcdDirectories } from './static-pods.ts';
+import { etcdDirectories } from './written-paths.ts';
 
 const IN_MEMORY = ['tmpfs', 'ramfs', 'rootfs', 'devtmpfs'];
 /** Every init keeps its services below it. */

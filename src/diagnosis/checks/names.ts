@@ -2,6 +2,7 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { hostResolvConf, RESOLV_CONF } from '../../host/resolv-conf.ts';
 import { familyOf, scopeOf } from '../../model/addresses.ts';
+import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterCheckContext, CheckContext } from './context.ts';
@@ -20,19 +21,10 @@ export async function addressesInHostsFile({ files }: Host, name: string): Promi
 
 export async function checkHostname({ host, node }: CheckContext): Promise<Finding[]> {
   if ((await addressesInHostsFile(host, node.name)).length > 0) return [];
-  try {
-    await host.network.lookup(node.name, LOOKUP_TIMEOUT_MS);
-    return [];
-  } catch (error) {
-    if (!(error instanceof ConnectionError)) throw error;
-    if (error.code !== 'ENOTFOUND') return [];
-    const remedies = [advice(`Add ${node.name} to /etc/hosts or to DNS.`)];
-    return [
-      warningFinding('hostname-unresolved', `The node's name, ${node.name}, does not resolve.`, {
-        remedies,
-      }),
-    ];
-  }
+  const answer = await host.network.lookup(node.name, LOOKUP_TIMEOUT_MS).catch(caught(ConnectionError));
+  if (!(answer instanceof ConnectionError) || answer.code !== 'ENOTFOUND') return [];
+  const remedies = [advice(`Add ${node.name} to /etc/hosts or to DNS.`)];
+  return [warningFinding('hostname-unresolved', `The node's name, ${node.name}, does not resolve.`, { remedies })];
 }
 
 export async function checkMachineId({ host }: CheckContext): Promise<Finding[]> {

@@ -8,6 +8,7 @@ import { kubeconfigPath } from '../../model/paths.ts';
 import { isWithin, mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
 import { AUTHORITIES, KUBECONFIGS, LEAVES, pairPaths } from '../../pki/inventory.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { componentContainer, effectiveFlags } from './pod-command.ts';
 
 const FILE_FLAG = /(file|config)$|^kubelet-(client-certificate|client-key|certificate-authority)$/;
@@ -16,7 +17,7 @@ const LIST_FLAGS = ['service-account-key-file'];
 /** A socket is left out: another static pod, such as a KMS plugin, may be about to create it. */
 const REQUIRED_TYPES = ['File', 'Directory'];
 
-export interface InputOptions {
+interface InputOptions {
   /** Other files that this run is about to put in place. */
   coming?: string[];
   /** The cluster has other control planes, which have the files. */
@@ -92,4 +93,12 @@ export async function checkPodInputs(host: Host, pod: Pod, options: InputOptions
     findings.push(errorFinding('pod-input-missing', cause, details));
   }
   return findings;
+}
+
+export async function checkPodsHaveInputs(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, command, cluster, pods = [] } = context;
+  // A join downloads these, and init has a check of its own for them.
+  const { caFile, certFile, keyFile } = cluster.cluster.etcd.external ?? {};
+  const options = { coming: [caFile, certFile, keyFile].flatMap((path) => path || []), joining: command === 'join' };
+  return (await Promise.all(pods.map((pod) => checkPodInputs(host, pod, options)))).flat();
 }

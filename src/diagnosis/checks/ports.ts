@@ -1,7 +1,7 @@
 import { argumentsOf, listProcesses } from '../../host/process-table.ts';
 import { canonicalAddress, familyOf, scopeOf } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
-import type { Argument } from '../../model/config.ts';
+import type { Argument, Component } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { advice, command } from '../../model/remedy.ts';
@@ -15,32 +15,28 @@ const LOOPBACK = '127.0.0.1';
 interface Port {
   program: string;
   port: number;
-  addresses: string[];
+  address: string;
 }
 
-function componentPort(program: string, extraArgs: Argument[] | undefined, port: number, address: string): Port {
+function componentPort(program: string, { extraArgs }: Component, port: number, address: string): Port {
   return {
     program,
     port: Number(argumentValue(extraArgs, 'secure-port') ?? port),
-    addresses: [argumentValue(extraArgs, 'bind-address') ?? address],
+    address: argumentValue(extraArgs, 'bind-address') ?? address,
   };
 }
 
 function etcdPorts(extraArgs: Argument[] | undefined, advertised: string): Port[] {
-  const listen = (flag: string, port: number, ...addresses: string[]): Port[] => {
+  const listen = (flag: string, port: number, ...addresses: string[]): { host: string; port: number }[] => {
     const urls = argumentValue(extraArgs, flag)?.split(',');
     const targets = urls?.filter((url) => URL.canParse(url)).map((url) => targetOf(new URL(url)));
-    return (targets ?? addresses.map((host) => ({ host, port }))).map((target) => ({
-      program: 'etcd',
-      port: target.port,
-      addresses: [target.host],
-    }));
+    return targets ?? addresses.map((host) => ({ host, port }));
   };
   return [
     ...listen('listen-client-urls', 2379, LOOPBACK, advertised),
     ...listen('listen-peer-urls', 2380, advertised),
     ...listen('listen-metrics-urls', 2381, LOOPBACK),
-  ];
+  ].map(({ host, port }) => ({ program: 'etcd', port, address: host }));
 }
 
 async function neededPorts(context: ClusterCheckContext): Promise<Port[]> {
@@ -49,23 +45,23 @@ async function neededPorts(context: ClusterCheckContext): Promise<Port[]> {
     return typeof value === 'string' || typeof value === 'number' ? String(value) : otherwise;
   };
   const [port, address] = await Promise.all([setting('port', 'port', '10250'), setting('address', 'address', ANY)]);
-  const kubelet = { program: 'kubelet', port: Number(port), addresses: [address] };
+  const kubelet = { program: 'kubelet', port: Number(port), address };
   if (!context.localAPIEndpoint) return [kubelet];
   const { advertiseAddress, bindPort } = context.localAPIEndpoint;
   const { apiServer, controllerManager, scheduler, etcd } = context.cluster.cluster;
   return [
-    componentPort('kube-apiserver', apiServer.extraArgs, bindPort, ANY),
-    componentPort('kube-controller-manager', controllerManager.extraArgs, 10257, LOOPBACK),
-    componentPort('kube-scheduler', scheduler.extraArgs, 10259, LOOPBACK),
+    componentPort('kube-apiserver', apiServer, bindPort, ANY),
+    componentPort('kube-controller-manager', controllerManager, 10257, LOOPBACK),
+    componentPort('kube-scheduler', scheduler, 10259, LOOPBACK),
     ...(etcd.local ? etcdPorts(etcd.local.extraArgs, advertiseAddress) : []),
     kubelet,
   ];
 }
 
-function collides(listener: Listener, { port, addresses }: Port): boolean {
-  const isAny = (address: string): boolean => !familyOf(address) || scopeOf(address) === 'unspecified';
-  const overlaps = (address: string): boolean => isAny(address) || canonicalAddress(address) === listener.address;
-  return listener.port === port && (isAny(listener.address) || addresses.some(overlaps));
+function collides(listener: Listener, { port, address }: Port): boolean {
+  const isAny = (one: string): boolean => !familyOf(one) || scopeOf(one) === 'unspecified';
+  if (listener.port !== port) return false;
+  return isAny(listener.address) || isAny(address) || canonicalAddress(address) === listener.address;
 }
 
 /** Reads the kernel's socket table, because binding could disturb a component that is starting. */
@@ -85,12 +81,11 @@ export async function checkPorts(context: ClusterCheckContext): Promise<Finding[
 
     const by = holder ? `${holder.name} (process ${holder.pid})` : 'a process that is not visible from here';
     const commandLine = holder ? (await argumentsOf(host.files, holder.pid)).join(' ').slice(0, 200) : '';
+    const orMove = program === 'kube-apiserver' ? ', or choose another port with --apiserver-bind-port' : '';
     const remedy =
       hasSameName && program !== 'etcd'
         ? command('If it is left over from an earlier cluster, reset this node.', 'nodeboot', 'reset')
-        : advice(
-            `Stop that program${program === 'kube-apiserver' ? ', or choose another port with --apiserver-bind-port' : ''}.`,
-          );
+        : advice(`Stop that program${orMove}.`);
     return errorFinding('port-in-use', `Port ${port} is in use by ${by}, and ${program} needs it.`, {
       evidence: commandLine ? [{ source: `/proc/${holder?.pid}/cmdline`, lines: [commandLine] }] : [],
       remedies: [remedy],
@@ -102,7 +97,7 @@ export async function checkPorts(context: ClusterCheckContext): Promise<Finding[
 
 export async function checkFirewalld(context: ClusterCheckContext): Promise<Finding[]> {
   if (!(await listProcesses(context.host.files)).some(({ name }) => name === 'firewalld')) return [];
-  const outward = (await neededPorts(context)).filter(({ addresses }) => !addresses.includes(LOOPBACK));
+  const outward = (await neededPorts(context)).filter(({ address }) => address !== LOOPBACK);
   const ports = [...new Set(outward.map(({ port }) => port))];
   const open = ['firewall-cmd', '--permanent', ...ports.map((port) => `--add-port=${port}/tcp`)];
   const cause = `firewalld is running, and other nodes must be able to reach port ${ports.join(', ')} here.`;

@@ -2,20 +2,13 @@ import { basename } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
+import { NEWEST_MINOR } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
-import type { CheckContext } from './context.ts';
+import { minorOf } from '../../model/version.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
 
-interface Program {
-  name: string;
-  /** Why it is needed. */
-  use: string;
-  required?: boolean;
-  alternative?: string;
-  untilMinor?: number;
-}
-
-const PROGRAMS: Program[] = [
+const PROGRAMS = [
   { name: 'mount', use: 'the kubelet needs it to mount pod volumes', required: true },
   { name: 'umount', use: 'the kubelet needs it to remove pods' },
   { name: 'losetup', use: 'the kubelet needs it for block volumes' },
@@ -24,18 +17,19 @@ const PROGRAMS: Program[] = [
   { name: 'conntrack', use: 'Kubernetes expects it before 1.32', untilMinor: 31 },
 ];
 
+const MAX_SKEW = 3;
 const USUAL_CNI_DIRS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni', '/usr/share/cni-plugins/bin'];
+
+async function missingProgram(host: Host, name: string, cause: string, required = false): Promise<Finding> {
+  const details = { remedies: [await installRemedy(host, name)], check: `FileExisting-${name}` };
+  return (required ? errorFinding : warningFinding)('program-missing', cause, details);
+}
 
 export async function checkPrograms({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
   const findings = PROGRAMS.map(async ({ name, use, required, alternative, untilMinor }) => {
     if ((await host.processes.find(name)) || (alternative && (await host.processes.find(alternative)))) return [];
     if (untilMinor !== undefined && ((await kubeletVersion())?.minor ?? Infinity) > untilMinor) return [];
-    const details = { remedies: [await installRemedy(host, name)], check: `FileExisting-${name}` };
-    return (required ? errorFinding : warningFinding)(
-      'program-missing',
-      `${name} is not installed, and ${use}.`,
-      details,
-    );
+    return missingProgram(host, name, `${name} is not installed, and ${use}.`, required);
   });
   return (await Promise.all(findings)).flat();
 }
@@ -47,13 +41,12 @@ export async function checkOciRuntime({ host, runtime }: CheckContext): Promise<
   if (binary === undefined) return [];
   const path = process?.environment?.['PATH'];
   const places = binary.startsWith('/') ? [binary] : path?.split(':').map((directory) => `${directory}/${binary}`);
-  const found = places ? await firstExisting(host, places) : await host.processes.find(binary);
+  const found = places ? (await host.files.existing(places))[0] : await host.processes.find(binary);
   if (found) return [];
   const name = basename(binary);
   const where = path && binary === name ? ` on its PATH (${path})` : '';
   const cause = `containerd starts every container with ${binary}, which was not found${where}.`;
-  const details = { remedies: [await installRemedy(host, name)], check: `FileExisting-${name}` };
-  return [(places ? errorFinding : warningFinding)('program-missing', cause, details)];
+  return [await missingProgram(host, name, cause, places !== undefined)];
 }
 
 /** Never an error: a network add-on may bring its own plugins later. */
@@ -64,10 +57,7 @@ export async function checkCniPlugins({ host, runtime }: CheckContext): Promise<
   const needed = new Set(['loopback', ...(cniConfDir ? await configuredPlugins(host, cniConfDir) : [])]);
   const missing = [...needed].filter((plugin) => !present.includes(plugin));
   if (missing.length === 0) return [];
-  const elsewhere = await firstExisting(
-    host,
-    USUAL_CNI_DIRS.map((directory) => `${directory}/${missing[0]}`),
-  );
+  const [elsewhere] = await host.files.existing(USUAL_CNI_DIRS.map((directory) => `${directory}/${missing[0]}`));
   const remedy = elsewhere
     ? advice(`Found ${elsewhere}. Link the plugins into ${cniBinDirs[0]}, or change the runtime's CNI bin_dir.`)
     : await installRemedy(host, 'cni-plugins');
@@ -75,14 +65,51 @@ export async function checkCniPlugins({ host, runtime }: CheckContext): Promise<
   return [warningFinding('cni-plugin-missing', cause, { remedies: [remedy] })];
 }
 
-/** A runtime uses the first configuration in the order of names. */
-async function configuredPlugins({ files }: Host, directory: string): Promise<string[]> {
+/** The CNI configuration that a runtime uses: the first in the order of names. */
+export async function cniConfigFile({ files }: Host, directory: string): Promise<string | undefined> {
   const name = (await files.list(directory)).find((each) => /\.(conf|conflist|json)$/.test(each));
-  const config = name && tryParseJson((await files.tryRead(`${directory}/${name}`)) ?? '');
+  return name && `${directory}/${name}`;
+}
+
+async function configuredPlugins(host: Host, directory: string): Promise<string[]> {
+  const path = await cniConfigFile(host, directory);
+  const config = path && tryParseJson((await host.files.tryRead(path)) ?? '');
   const plugins = [dig(config, 'plugins') ?? config].flat();
   return plugins.flatMap((plugin) => [digString(plugin, 'type') ?? [], digString(plugin, 'ipam', 'type') ?? []].flat());
 }
 
-async function firstExisting({ files }: Host, paths: string[]): Promise<string | undefined> {
-  return (await files.existing(paths))[0];
+export async function checkKubelet({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
+  if (await kubeletVersion()) return [];
+  const kubelet = await host.processes.find('kubelet');
+  const remedies = [await installRemedy(host, 'kubelet')];
+  if (kubelet === undefined) return [errorFinding('program-missing', 'The kubelet is not installed.', { remedies })];
+  const { status, stdout, stderr } = await host.processes.query([kubelet, '--version']);
+  if (status === 0 || host.machine.uid !== 0) return [];
+  const evidence = [{ source: `${kubelet} --version`, lines: `${stdout}${stderr}`.trim().split('\n').slice(-3) }];
+  const cause = `${kubelet} does not run (exit status ${status}); it may be damaged, or built for another CPU or C library.`;
+  return [errorFinding('kubelet-broken', cause, { evidence, remedies })];
+}
+
+export async function checkVersionSkew({ cluster, command, kubeletVersion }: ClusterCheckContext): Promise<Finding[]> {
+  const version = cluster.cluster.kubernetesVersion;
+  const minor = minorOf(version);
+  const findings: Finding[] = [];
+  if (minor > NEWEST_MINOR) {
+    const cause = `Kubernetes ${version} is newer than 1.${NEWEST_MINOR}, the newest that this nodeboot knows.`;
+    const remedies = [advice('Use a newer nodeboot.')];
+    findings.push(warningFinding('kubernetes-newer-than-known', cause, { remedies, check: 'KubernetesVersion' }));
+  }
+  const kubelet = await kubeletVersion();
+  if (kubelet && (kubelet.minor > minor || kubelet.minor < minor - MAX_SKEW)) {
+    const newer = kubelet.minor > minor;
+    const how = newer ? 'newer than' : `more than ${MAX_SKEW} minor versions behind`;
+    const cause = `The kubelet, v${kubelet.major}.${kubelet.minor}.${kubelet.patch}, is ${how} the control plane, ${version}.`;
+    const remedies = [
+      advice(`Install a 1.${minor} kubelet${command === 'init' ? ', or change kubernetesVersion' : ''}.`),
+    ];
+    // kubeadm lets a newer kubelet join, and scripts count on that.
+    const refuse = command === 'init' || (command === 'join' && !newer);
+    findings.push((refuse ? errorFinding : warningFinding)('kubelet-version-skew', cause, { remedies }));
+  }
+  return findings;
 }

@@ -17,13 +17,8 @@ interface Target {
   optional?: boolean;
 }
 
-async function clusterTargets({
-  host,
-  cluster,
-  node,
-  localAPIEndpoint,
-  apiServerEndpoint,
-}: CheckContext): Promise<Target[]> {
+async function clusterTargets(context: CheckContext): Promise<Target[]> {
+  const { host, cluster, node, localAPIEndpoint, apiServerEndpoint } = context;
   const port = localAPIEndpoint?.bindPort ?? 6443;
   const own = localAPIEndpoint?.advertiseAddress ?? (await defaultAddress(host));
   const endpoints = [own, apiServerEndpoint, cluster?.cluster.controlPlaneEndpoint].flatMap((endpoint) => {
@@ -41,11 +36,8 @@ async function clusterTargets({
   }));
   // The API server calls webhooks by these names, and kubelets by their nodes' names or addresses.
   const names = ['.svc', `.${dnsDomain}`].map((entry) => ({ entry, samples: [`hook.default${entry}`], port: 443 }));
-  return [
-    ...endpoints,
-    ...ranges,
-    ...[...names, { entry: node.name, samples: [node.name], port: 10250 }].map((name) => ({ ...name, optional: true })),
-  ];
+  names.push({ entry: node.name, samples: [node.name], port: 10250 });
+  return [...endpoints, ...ranges, ...names.map((name) => ({ ...name, optional: true }))];
 }
 
 function captured(environment: Environment, targets: Target[]): Target[] {
@@ -54,9 +46,8 @@ function captured(environment: Environment, targets: Target[]): Target[] {
 }
 
 function completeNoProxy(environment: Environment, targets: Target[]): string {
-  return [
-    ...new Set([...noProxyEntries(environment), ...captured(environment, targets).map(({ entry }) => entry)]),
-  ].join(',');
+  const missing = captured(environment, targets).map(({ entry }) => entry);
+  return [...new Set([...noProxyEntries(environment), ...missing])].join(',');
 }
 
 function entriesOf(targets: Target[]): string {
@@ -102,9 +93,6 @@ export async function checkRuntimeProxy(context: ClusterCheckContext): Promise<F
   if (!proxy) return [];
   const variables = { HTTPS_PROXY: proxy, NO_PROXY: completeNoProxy(ours, await clusterTargets(context)) };
   const cause = `This shell has a proxy and ${service} has none, so it pulls images directly.`;
-  return finding(
-    cause,
-    variables,
-    advice('No action is needed if the images are present or their registry is reachable.'),
-  );
+  const ignore = advice('No action is needed if the images are present or their registry is reachable.');
+  return finding(cause, variables, ignore);
 }

@@ -3,10 +3,10 @@ import type { DiskSpace } from '../../host/disk.ts';
 import type { Host } from '../../host/host.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
-import { advice } from '../../model/remedy.ts';
-import type { ClusterCheckContext, CheckContext } from './context.ts';
-import { kubeletSetting } from './kubelet-settings.ts';
-import { etcdDirectories } from './static-pods.ts';
+import { advice, type Remedy } from '../../model/remedy.ts';
+import type { CheckContext, ClusterCheckContext } from './context.ts';
+import { kubeletSetting, kubeletSwitch } from './kubelet-settings.ts';
+import { etcdDirectories } from './written-paths.ts';
 
 const MIB = 1 << 20;
 const MIN_CPUS = 2;
@@ -88,4 +88,27 @@ async function spaceAt(host: Host, path: string): Promise<DiskSpace | undefined>
   const space = await host.files.space(path);
   if (!space && path !== dirname(path)) return spaceAt(host, dirname(path));
   return space && space.totalBytes > 0 ? space : undefined;
+}
+
+export async function activeSwap({ files }: Host): Promise<{ name: string; usedBytes: number; line: string }[]> {
+  const lines = (await files.tryRead('/proc/swaps'))?.trim().split('\n').slice(1) ?? [];
+  return lines.map((line) => {
+    const fields = line.trim().split(/\s+/);
+    return { name: fields[0] ?? '', usedBytes: Number(fields.at(-2)) * 1024, line: fields.join(' ') };
+  });
+}
+
+export async function checkSwap(context: ClusterCheckContext): Promise<Finding[]> {
+  const areas = await activeSwap(context.host);
+  if (areas.length === 0 || (await kubeletSwitch(context, 'failSwapOn', 'fail-swap-on')) === false) return [];
+  const setting =
+    context.command === 'init'
+      ? 'failSwapOn: false in the KubeletConfiguration'
+      : 'fail-swap-on to "false" in nodeRegistration.kubeletExtraArgs';
+  const remedies: Remedy[] = (await context.inContainer())
+    ? [advice(`The swap belongs to this container's host. Turn it off there, or set ${setting}.`)]
+    : [{ kind: 'disable-swap' }, advice(`To keep the swap, set ${setting}.`)];
+  const cause = `Swap is on (${areas.map(({ name }) => name).join(', ')}), and with failSwapOn true the kubelet refuses to run.`;
+  const evidence = [{ source: '/proc/swaps', lines: areas.map(({ line }) => line) }];
+  return [errorFinding('swap-enabled', cause, { evidence, remedies })];
 }

@@ -1,11 +1,10 @@
 import { UNIMPLEMENTED, type CriError } from '../../cri/error.ts';
-import { runtimeName, runtimeProgram } from '../../cri/process.ts';
+import { containerdConfigFile, runtimeName, runtimeProgram, type RuntimeFacts } from '../../cri/process.ts';
 import { mountHolding } from '../../host/mounts.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
 import type { CheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
-import { containerdConfigFile, type RuntimeFacts } from './runtime-facts.ts';
 
 const CRI_DISABLED =
   /^[ \t]*disabled_plugins\s*=\s*\[[^\]]*["'](?:io\.containerd\.(?:grpc\.v1\.cri|cri\.v1\.\w+)|cri)["'][^\]]*\]/m;
@@ -22,7 +21,7 @@ export async function checkRuntime(context: CheckContext): Promise<Finding[]> {
   if (facts.error?.status === UNIMPLEMENTED && service === 'containerd') {
     findings.push(await explainCriDisabled(context, facts, logHint));
   } else if (facts.error) {
-    return explainNoResponse(context, facts, facts.error, managed);
+    return explainNoResponse(context, facts, facts.error, logHint);
   } else if (facts.status?.runtimeReady?.status === false) {
     const { reason, message } = facts.status.runtimeReady;
     const evidence = [{ source: cri.socket, lines: [`RuntimeReady=false ${reason} ${message}`.trim()] }];
@@ -42,13 +41,13 @@ async function explainNoResponse(
   { host, cri, init }: CheckContext,
   { process }: RuntimeFacts,
   error: CriError,
-  managed: boolean,
+  logHint: Remedy[],
 ): Promise<Finding[]> {
   // Only root may open the socket, and another check says so.
   if (error.unreachable === 'EACCES' && host.machine.uid !== 0) return [];
   const service = runtimeName(cri.socket);
   const evidence = [{ source: cri.socket, lines: [error.details] }];
-  const logHint: Remedy[] = managed ? [{ kind: 'read-log', service }] : [];
+  const managed = logHint.length > 0;
   const notRunning = (cause: string, ...remedies: Remedy[]): Finding[] => [
     errorFinding('runtime-not-running', cause, { evidence, remedies: [...remedies, ...logHint] }),
   ];
@@ -64,10 +63,8 @@ async function explainNoResponse(
   const stopped = `The container runtime ${service} is not running: nothing listens at ${cri.socket}.`;
   if (managed) return notRunning(stopped, { kind: 'enable-service', service });
   if (await host.processes.find(runtimeProgram(cri.socket))) {
-    return notRunning(
-      stopped,
-      advice(`Start ${service}, and have it start at boot: ${init.title} has no service for it.`),
-    );
+    const start = advice(`Start ${service}, and have it start at boot: ${init.title} has no service for it.`);
+    return notRunning(stopped, start);
   }
   const cause = `No container runtime is installed: there is no ${service}, and nothing listens at ${cri.socket}.`;
   return [errorFinding('runtime-missing', cause, { remedies: [await installRemedy(host, service)] })];
@@ -111,13 +108,10 @@ export async function checkRuntimeRoot(context: CheckContext): Promise<Finding[]
     (await files.realPath(`${root}/io.containerd.snapshotter.v1.overlayfs`)) ?? (await files.realPath(root));
   const mount = mountHolding(await context.mounts(), snapshots ?? root);
   if (!mount || !/^(overlay|nfs4?)$/.test(mount.type)) return [];
+  const cause = `containerd's root, ${root}, is on ${mount.type === 'overlay' ? 'overlayfs' : 'NFS'}, where its overlayfs snapshotter cannot create containers.`;
   return [
-    errorFinding(
-      'runtime-on-overlayfs',
-      `containerd's root, ${root}, is on ${mount.type === 'overlay' ? 'overlayfs' : 'NFS'}, where its overlayfs snapshotter cannot create containers.`,
-      {
-        remedies: [advice(`Mount a volume with ext4 or XFS at ${root}, or set containerd's snapshotter to "native".`)],
-      },
-    ),
+    errorFinding('runtime-on-overlayfs', cause, {
+      remedies: [advice(`Mount a volume with ext4 or XFS at ${root}, or set containerd's snapshotter to "native".`)],
+    }),
   ];
 }

@@ -4,12 +4,13 @@ import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { mountedPath, type MountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
+import type { ClusterCheckContext } from './context.ts';
 import { componentContainer, effectiveFlags } from './pod-command.ts';
 
 const check = 'WrittenPaths';
 const STREAM = /^(-|default|stdout|stderr|systemd\/journal|\/dev\/.*|\/proc\/.*)$/;
 
-export interface WrittenPath {
+interface WrittenPath {
   flag: string;
   /** As the container sees it. */
   path: string;
@@ -68,4 +69,16 @@ export function checkWrittenPaths(pod: Pod): Finding[] {
     const cause = `${container.name} would write to ${written.path} (--${written.flag}), ${problem}.`;
     return errorFinding('written-path-not-kept', cause, { remedies: [advice(fixFor(container, written))], check });
   });
+}
+
+export async function checkPodsKeepData({ pods = [] }: ClusterCheckContext): Promise<Finding[]> {
+  return pods.flatMap(checkWrittenPaths);
+}
+
+/** Where on this host etcd is to keep its data, and its log if that has a directory of its own. */
+export function etcdDirectories({ cluster, localAPIEndpoint, pods }: ClusterCheckContext): string[] {
+  const { local } = cluster.cluster.etcd;
+  if (!localAPIEndpoint || !local) return [];
+  if (!pods) return [local.dataDir];
+  return pods.flatMap(writtenPaths).flatMap(({ kind, volume }) => (kind === 'data' && volume?.hostPath) || []);
 }

@@ -1,11 +1,13 @@
 import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
-import { advice, type Remedy } from '../../model/remedy.ts';
+import { advice, inspect, type Remedy } from '../../model/remedy.ts';
 import { TITLES, type ComponentName, type DiagnosisContext } from './context.ts';
 import { recognize } from './known-messages.ts';
 import { locateSetting } from './locate-setting.ts';
 
-export interface ComponentFault {
+export const READ_KUBELET_LOG: Remedy = { kind: 'read-log', service: 'kubelet' };
+
+interface ComponentFault {
   component: ComponentName;
   /** Used unless a known message gives a more specific id. */
   id: FindingId;
@@ -16,7 +18,8 @@ export interface ComponentFault {
   evidence: Evidence;
   /** Used unless a known message gives remedies. */
   fallback?: Remedy[];
-  logHint: Remedy;
+  /** The container's log. Without it, the finding points to the kubelet's. */
+  logPath?: string;
 }
 
 const MAX_WORDS = 400;
@@ -25,7 +28,7 @@ const MAX_LINES = 10;
 
 /** Builds a finding from a component's error, the setting that caused it, and the remedies. */
 export async function componentFinding(context: DiagnosisContext, fault: ComponentFault): Promise<Finding> {
-  const { component, what, errorText = '', evidence, fallback = [], logHint } = fault;
+  const { component, what, errorText = '', evidence, fallback = [], logPath } = fault;
   const [known, place] = await Promise.all([
     recognize(context, fault.id, errorText),
     locateSetting(context, component, errorText),
@@ -33,11 +36,11 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
   const detail = errorText ? `: ${shorten(tidy(errorText), MAX_WORDS)}` : '';
   const lines = evidence.lines.slice(-MAX_LINES).map((line) => shorten(line, MAX_LINE));
   return errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
-    evidence: lines.length > 0 ? [{ source: evidence.source, lines }] : [],
+    evidence: lines.length > 0 ? [{ ...evidence, lines }] : [],
     remedies: [
       ...(place ? [advice(`Correct or remove ${place}.`)] : []),
       ...(known.remedies.length > 0 ? known.remedies : fallback),
-      logHint,
+      logPath === undefined ? READ_KUBELET_LOG : inspect('tail', '-n', '50', logPath),
     ],
   });
 }
@@ -48,14 +51,11 @@ export function asWarning(finding: Finding): Finding {
 }
 
 function tidy(errorText: string): string {
+  const isBalanced = errorText.split('"').length % 2 === 1;
   return errorText
     .replaceAll(/rpc error: code = \w+ desc = /g, '')
     .replace(/^Error: /, '')
-    .replace(/(: unknown)?["\s.]{0,4}$/, (end) => (isBalanced(errorText) && end.includes('"') ? '"' : ''));
-}
-
-function isBalanced(errorText: string): boolean {
-  return errorText.split('"').length % 2 === 1;
+    .replace(/(: unknown)?["\s.]{0,4}$/, (end) => (isBalanced && end.includes('"') ? '"' : ''));
 }
 
 /** Keeps more of the end, where Go puts the root cause. Cuts whole words, so that no partial secret escapes masking. */

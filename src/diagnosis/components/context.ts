@@ -28,11 +28,6 @@ export const TITLES: Record<ComponentName, string> = {
   'kube-scheduler': 'The scheduler',
 };
 
-/** For the middle of a sentence. */
-export function titleOf(component: ComponentName): string {
-  return TITLES[component].replace(/^The/, 'the');
-}
-
 /** The static pods that each one needs, nearest to the root first. */
 export const DEPENDENCIES: Record<StaticPodName, StaticPodName[]> = {
   etcd: [],

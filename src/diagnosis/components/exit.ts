@@ -1,11 +1,13 @@
 import { readContainerLog } from '../../cri/container-log.ts';
+import type { CriError } from '../../cri/error.ts';
+import { runtimeName } from '../../cri/process.ts';
 import type { ContainerStatus } from '../../cri/types.ts';
-import type { Evidence, Finding } from '../../model/finding.ts';
+import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseLog } from '../logs/entries.ts';
-import { errorKindOf, exitMessage, type ErrorKind } from '../logs/exit-message.ts';
-import { componentFinding } from './component-finding.ts';
+import { errorKindOf, exitMessage, splitRuns, type ErrorKind } from '../logs/exit-message.ts';
+import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
 
 /** How a container ended. */
@@ -50,16 +52,16 @@ export function explainExit(
   context: DiagnosisContext,
   component: StaticPodName,
   exit: Exit,
-  times: number,
+  times = exit.status.attempt + 1,
 ): Promise<Finding> {
   const { status, errorText, evidence } = exit;
-  const logHint = { kind: 'inspect' as const, argv: ['tail', '-n', '50', status.logPath] };
+  const { logPath } = status;
   if (exit.kind === 'stopped') {
     const what = `${times > 1 ? 'keeps being' : 'was'} killed, with exit status ${status.exitCode}`;
     const causes =
       'The kubelet does this when a probe fails, when two manifests define the pod, or when its cgroup driver differs from that of the runtime.';
-    const fallback = [advice(causes), { kind: 'read-log' as const, service: 'kubelet' }];
-    return componentFinding(context, { component, id: 'component-stopped', what, evidence, fallback, logHint });
+    const fallback = [advice(causes), READ_KUBELET_LOG];
+    return componentFinding(context, { component, id: 'component-stopped', what, evidence, fallback, logPath });
   }
   const atStart = status.finishedMs - (status.startedMs || status.finishedMs) < AT_START_MS;
   const what = [
@@ -67,5 +69,22 @@ export function explainExit(
     times > 1 ? 'keeps exiting' : atStart ? 'exits as it starts' : 'has exited',
     errorText ? '' : ` with status ${status.exitCode}`,
   ].join('');
-  return componentFinding(context, { component, id: 'component-exits', what, errorText, evidence, logHint });
+  return componentFinding(context, { component, id: 'component-exits', what, errorText, evidence, logPath });
+}
+
+/** For a runtime that does not respond, with its exit message if it logged one. */
+export async function explainRuntime({ init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
+  const service = runtimeName(cri.socket);
+  const log = error.unreachable ? await init.readLog(service, { maxLines: 20 }).catch(() => undefined) : undefined;
+  const exit = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
+  return errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
+    evidence: [
+      { source: cri.socket, lines: [error.details] },
+      ...(log && exit ? [{ source: log.source, lines: exit.lines.slice(-5) }] : []),
+    ],
+    remedies: [
+      { kind: 'restart-service', service },
+      { kind: 'read-log', service },
+    ],
+  });
 }

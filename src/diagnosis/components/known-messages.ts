@@ -1,5 +1,5 @@
 import type { FindingId } from '../../model/findings/catalog.ts';
-import { advice, command, type Remedy } from '../../model/remedy.ts';
+import { advice, command, inspect, type Remedy } from '../../model/remedy.ts';
 import type { DiagnosisContext } from './context.ts';
 
 /** A rule only adds a more specific id and remedies. It never decides that something has failed. */
@@ -8,110 +8,92 @@ interface Rule {
   about?: FindingId;
   pattern: RegExp;
   id?: FindingId;
-  /** `found` is the pattern's first group. */
-  remedies(found: string, context: DiagnosisContext): Remedy[] | Promise<Remedy[]>;
+  /** `found` is the pattern's first group. A string is advice. */
+  fix: Fix | ((found: string, context: DiagnosisContext) => Fix | Promise<Fix>);
 }
 
+type Fix = string | Remedy[];
+
 const UNKNOWN_FLAG = /unknown (?:shorthand )?flag|flag provided but not defined/;
-const flagIsGone = (): Remedy[] => [advice('This version has no such flag: it was removed, or is misspelled.')];
+const NO_SUCH_FLAG = 'This version has no such flag: it was removed, or is misspelled.';
 
 const RULES: Rule[] = [
-  { about: 'kubelet-exits', pattern: UNKNOWN_FLAG, id: 'kubelet-unknown-flag', remedies: flagIsGone },
-  { about: 'component-exits', pattern: UNKNOWN_FLAG, id: 'component-unknown-flag', remedies: flagIsGone },
+  { about: 'kubelet-exits', pattern: UNKNOWN_FLAG, id: 'kubelet-unknown-flag', fix: NO_SUCH_FLAG },
+  { about: 'component-exits', pattern: UNKNOWN_FLAG, id: 'component-unknown-flag', fix: NO_SUCH_FLAG },
   {
     pattern: /labels specified with --node-labels: \[([^\s\]]+)/,
     id: 'kubelet-label-refused',
-    remedies: (label, { nodeName }) => [
-      command(
-        'The kubelet is not allowed to set this label. Set it from a control-plane node after this node has joined:',
-        'kubectl',
-        'label',
-        'node',
-        nodeName,
-        `${label}=`,
-      ),
-    ],
+    fix(label, { nodeName }) {
+      const text =
+        'The kubelet is not allowed to set this label. Set it from a control-plane node after this node has joined:';
+      return [command(text, 'kubectl', 'label', 'node', nodeName, `${label}=`)];
+    },
   },
   {
     pattern: /expected 1 certificate, found/,
-    remedies: () => [
-      advice(
-        'The controller manager needs a signing file with exactly one certificate. Remove the rest of the chain from ca.crt, or set cluster-signing-cert-file to a file with only the first.',
-      ),
-    ],
+    fix: 'The controller manager needs a signing file with exactly one certificate. Remove the rest of the chain from ca.crt, or set cluster-signing-cert-file to a file with only the first.',
   },
-  { pattern: /running with swap on/, remedies: () => [{ kind: 'disable-swap' }] },
+  { pattern: /running with swap on/, fix: [{ kind: 'disable-swap' }] },
   {
     pattern: /\/dev\/kmsg/,
-    remedies: () => [advice('The kubelet needs /dev/kmsg. In a container, pass the device in from the host.')],
+    fix: 'The kubelet needs /dev/kmsg. In a container, pass the device in from the host.',
   },
   {
     pattern: /systemd not running on this host|expected cgroupsPath to be of format/,
-    remedies: (_found, { init }) => [
-      advice(
-        `The cgroup drivers differ. Under ${init.title}, set the kubelet's and the runtime's to ${init.cgroupDriver}.`,
-      ),
-    ],
+    fix: (_found, { init }) =>
+      `The cgroup drivers differ. Under ${init.title}, set the kubelet's and the runtime's to ${init.cgroupDriver}.`,
   },
   {
     pattern: /cgroup subsystems? not mounted|mountpoint for \w+ not found/i,
-    remedies: () => [{ kind: 'mount-cgroups' }],
+    fix: [{ kind: 'mount-cgroups' }],
   },
-  { pattern: /not a shared (or slave )?mount/, remedies: () => [{ kind: 'share-mounts' }] },
+  { pattern: /not a shared (or slave )?mount/, fix: [{ kind: 'share-mounts' }] },
   {
     pattern: /invalid kernel flag: (\S+),/,
-    remedies: (key) => [advice(`Set the sysctl ${key.replaceAll('/', '.')} to the value that the kubelet expects.`)],
+    fix: (key) => `Set the sysctl ${key.replaceAll('/', '.')} to the value that the kubelet expects.`,
   },
   {
     pattern: /bootstrap client certificate.{0,80} expired|bootstrap-kubelet\.conf: no such file/,
-    remedies: () => [
-      advice('The kubelet has no valid client certificate. On a worker, run nodeboot join again with a new token.'),
-    ],
+    fix: 'The kubelet has no valid client certificate. On a worker, run nodeboot join again with a new token.',
   },
   {
     pattern: /:(\d+): bind: address already in use/,
     id: 'component-port-taken',
-    remedies: (port) => [
+    fix: (port) => [
       advice(`Stop the program that listens on port ${port}, or choose another port.`),
-      { kind: 'inspect', argv: ['ss', '-ltnp', `sport = :${port}`] },
+      inspect('ss', '-ltnp', `sport = :${port}`),
     ],
   },
   {
     pattern: /listen tcp \[?([^\s\]]+?)\]?:\d+: bind: cannot assign requested address/,
     id: 'component-address-missing',
-    remedies: (address) => [
-      advice(`No interface of this host has ${address}. Use a local address; one behind NAT belongs in certSANs.`),
-    ],
+    fix: (address) =>
+      `No interface of this host has ${address}. Use a local address; one behind NAT belongs in certSANs.`,
   },
   {
     about: 'component-exits',
     pattern: /(?:open|stat) (\/[^\s:]+): no such file or directory/,
     id: 'component-file-missing',
-    remedies: async (path, { host }) => [
-      advice(
-        (await host.files.exists(path).catch(() => false))
-          ? `${path} is on the host but is not mounted into the pod: add it to the component's extraVolumes.`
-          : `${path} does not exist on the host. Create it, and mount it with the component's extraVolumes.`,
-      ),
-    ],
+    fix: async (path, { host }) =>
+      (await host.files.exists(path).catch(() => false))
+        ? `${path} is on the host but is not mounted into the pod: add it to the component's extraVolumes.`
+        : `${path} does not exist on the host. Create it, and mount it with the component's extraVolumes.`,
   },
   {
     pattern: /hostPath type check failed: (\S+)/,
-    remedies: (path) => [advice(`Create ${path}, or correct the volume's pathType.`)],
+    fix: (path) => `Create ${path}, or correct the volume's pathType.`,
   },
   {
     pattern: /mask size of cluster CIDR/,
-    remedies: () => [
-      advice('The pod subnet must be at least as large as the range that each node gets, /24 by default.'),
-    ],
+    fix: 'The pod subnet must be at least as large as the range that each node gets, /24 by default.',
   },
   {
     pattern: /x509: certificate has expired or is not yet valid/,
-    remedies: () => [advice('Check the clock. If it is right, run nodeboot certs renew all.')],
+    fix: 'Check the clock. If it is right, run nodeboot certs renew all.',
   },
-  { pattern: /no space left on device|database space exceeded/, remedies: () => [advice('Free up disk space.')] },
-  { pattern: /\bOOMKilled\b/, remedies: () => [advice('Raise its memory limit, or give the host more memory.')] },
-  { pattern: /exec format error/, remedies: () => [advice('The program was built for another CPU architecture.')] },
+  { pattern: /no space left on device|database space exceeded/, fix: 'Free up disk space.' },
+  { pattern: /\bOOMKilled\b/, fix: 'Raise its memory limit, or give the host more memory.' },
+  { pattern: /exec format error/, fix: 'The program was built for another CPU architecture.' },
 ];
 
 export async function recognize(
@@ -120,5 +102,8 @@ export async function recognize(
   errorText: string,
 ): Promise<{ id?: FindingId; remedies: Remedy[] }> {
   const rule = RULES.find(({ about = general, pattern }) => about === general && pattern.test(errorText));
-  return { id: rule?.id, remedies: (await rule?.remedies(rule.pattern.exec(errorText)?.[1] ?? '', context)) ?? [] };
+  if (!rule) return { remedies: [] };
+  const fix =
+    typeof rule.fix === 'function' ? await rule.fix(rule.pattern.exec(errorText)?.[1] ?? '', context) : rule.fix;
+  return { id: rule.id, remedies: typeof fix === 'string' ? [advice(fix)] : fix };
 }

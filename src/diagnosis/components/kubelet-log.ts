@@ -1,8 +1,9 @@
-import type { LogMark } from '../../init-systems/contract.ts';
-import type { Finding } from '../../model/finding.ts';
+import type { InitSystem, LogMark } from '../../init-systems/contract.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import type { ServiceState } from '../../model/service.ts';
 import { parseLog, textOf, type LogEntry } from '../logs/entries.ts';
 import { exitMessage, splitRuns, type ExitMessage } from '../logs/exit-message.ts';
-import { componentFinding } from './component-finding.ts';
+import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
 
 export interface KubeletLog {
@@ -10,14 +11,12 @@ export interface KubeletLog {
   entries: LogEntry[];
 }
 
-export const READ_KUBELET_LOG = { kind: 'read-log', service: 'kubelet' } as const;
-
 const MAX_LINES = 1000;
 const ABOUT_JOINING = /^(Unable to register node|Failed while requesting a signed certificate|Failed to ensure lease)/;
 // The wait for the API server reports these better, from its own probe.
 const API_IS_DOWN = /^(?!.*proxyconnect).*(dial tcp|timeout|deadline exceeded|\bEOF\b|connection reset)/is;
 
-export async function readKubeletLog({ init }: DiagnosisContext, since?: LogMark): Promise<KubeletLog> {
+export async function readKubeletLog(init: InitSystem, since?: LogMark): Promise<KubeletLog> {
   const { source, lines } = await init.readLog('kubelet', { since, maxLines: MAX_LINES });
   return { source, entries: parseLog(lines) };
 }
@@ -38,14 +37,16 @@ export function explainKubeletExit(
   exit: ExitMessage | undefined,
   what = exit?.final ? 'exits as it starts' : 'keeps exiting',
 ): Promise<Finding> {
-  const lines = exit?.lines ?? log.entries.slice(-5).flatMap((entry) => entry.lines);
-  return componentFinding(context, {
-    component: 'kubelet',
-    id: 'kubelet-exits',
-    what,
-    errorText: exit?.text,
-    evidence: { source: log.source, lines },
-    logHint: READ_KUBELET_LOG,
+  const evidence = { source: log.source, lines: exit?.lines ?? log.entries.slice(-5).flatMap(({ lines }) => lines) };
+  const errorText = exit?.text;
+  return componentFinding(context, { component: 'kubelet', id: 'kubelet-exits', what, errorText, evidence });
+}
+
+export function kubeletStopped({ status }: ServiceState): Finding {
+  const cause =
+    status === 'absent' ? 'The kubelet has no service.' : 'The kubelet is not running, and is not being restarted.';
+  return errorFinding('kubelet-stopped', cause, {
+    remedies: [{ kind: 'enable-service', service: 'kubelet' }, READ_KUBELET_LOG],
   });
 }
 
@@ -64,6 +65,5 @@ export function explainRefusal(context: DiagnosisContext, { source }: KubeletLog
     what: 'cannot register its node',
     errorText: entry.fields.err ?? textOf(entry),
     evidence: { source, lines: entry.lines },
-    logHint: READ_KUBELET_LOG,
   });
 }

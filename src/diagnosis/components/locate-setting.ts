@@ -29,11 +29,9 @@ export async function locateSetting(
   const files = await context.settingsFiles(component);
   const inFiles = await Promise.all(files.map((path) => candidatesInFile(context, path)));
   const candidates = [...context.origins.map((origin) => candidateOf(origin, component)), ...inFiles.flat()];
-  const ranked = candidates
-    .map((candidate) => ({ candidate, score: scoreOf(candidate, errorText) }))
-    .filter(({ score }) => score > 0)
-    .toSorted((one, other) => other.score - one.score);
-  return ranked[0]?.candidate.place;
+  const scores = candidates.map((candidate) => scoreOf(candidate, errorText));
+  const best = scores.reduce((most, score) => Math.max(most, score), 0);
+  return best > 0 ? candidates[scores.indexOf(best)]?.place : undefined;
 }
 
 function candidateOf({ kind, field, value, where }: Origin, component: ComponentName): Candidate {

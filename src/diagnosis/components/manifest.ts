@@ -3,6 +3,7 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { readManifest } from '../../kube/manifest.ts';
 import { joinHostPort } from '../../model/addresses.ts';
+import { caught } from '../../model/failure.ts';
 import { dig } from '../../model/json.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 
@@ -18,6 +19,7 @@ export interface Manifest {
 }
 
 export interface ProbeAnswer {
+  url: string;
   ok: boolean;
   /** Absent if there was no response. */
   status?: number;
@@ -56,15 +58,16 @@ function probeUrlOf(pod: Pod | undefined): string | undefined {
 
 /** Probes as the kubelet does: no credentials, no proxy and no certificate verification. */
 export async function askProbe(host: Host, url: string): Promise<ProbeAnswer> {
-  try {
-    const request = { url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS };
-    const { status, body } = await host.network.request(request);
-    const failing = body.split('\n').filter((line) => line.startsWith('[-]'));
-    const checks = failing.slice(0, 3).map((line) => line.slice(3).replace(/ failed.*/, ''));
-    const detail = `HTTP ${status}${checks.length > 0 ? `, failing ${checks.join(', ')}` : ''}`;
-    return { ok: status >= 200 && status < 400, status, detail };
-  } catch (error) {
-    if (error instanceof ConnectionError) return { ok: false, detail: error.message };
-    throw error;
-  }
+  const request = { url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS };
+  const response = await host.network.request(request).catch(caught(ConnectionError));
+  if (response instanceof ConnectionError) return { url, ok: false, detail: response.message };
+  const { status, body } = response;
+  const checks = failingChecks(body).map((line) => line.slice(3).replace(/ failed.*/, ''));
+  const detail = `HTTP ${status}${checks.length > 0 ? `, failing ${checks.slice(0, 3).join(', ')}` : ''}`;
+  return { url, ok: status >= 200 && status < 400, status, detail };
+}
+
+/** The lines of a /livez or /readyz response that report a failure. */
+export function failingChecks(body: string): string[] {
+  return body.split('\n').filter((line) => line.startsWith('[-]'));
 }

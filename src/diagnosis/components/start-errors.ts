@@ -6,20 +6,20 @@ import { textOf, unquote, type LogEntry } from '../logs/entries.ts';
 import { errorKindOf } from '../logs/exit-message.ts';
 import { componentFinding } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
-import { READ_KUBELET_LOG } from './kubelet-log.ts';
 
-/** One attempt of the kubelet at a pod that ended before any container ran. Only its log records these. */
-export interface StartError {
+interface Kind {
   id: keyof typeof componentFindings;
   what: string;
-  errorText: string;
   /** How many such attempts show that it will not resolve itself. */
   conclusiveAfter: number;
+}
+
+/** One attempt of the kubelet at a pod that ended before any container ran. Only its log records these. */
+interface StartError extends Kind {
+  errorText: string;
   podUid?: string;
   entry: LogEntry;
 }
-
-type Kind = Pick<StartError, 'id' | 'what' | 'conclusiveAfter'>;
 
 const MANIFEST: Kind = {
   id: 'pod-manifest-refused',
@@ -92,13 +92,6 @@ export function explainStartError(
   source: string,
 ): Promise<Finding> {
   const fallback = [advice(componentFindings[id].fix)];
-  return componentFinding(context, {
-    component,
-    id,
-    what,
-    errorText,
-    evidence: { source, lines: entry.lines },
-    fallback,
-    logHint: READ_KUBELET_LOG,
-  });
+  const evidence = { source, lines: entry.lines };
+  return componentFinding(context, { component, id, what, errorText, evidence, fallback });
 }

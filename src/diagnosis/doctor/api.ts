@@ -1,13 +1,11 @@
-import type { Node } from 'kubernetes-types/core/v1';
 import { explainConnection } from '../../host/connection.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { connect } from '../../kube/connect.ts';
-import { nodeRef } from '../../kube/resources.ts';
+import { caught } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
-import { advice } from '../../model/remedy.ts';
-import { explainRefusal, READ_KUBELET_LOG, refusalsIn, type KubeletLog } from '../components/kubelet-log.ts';
+import { failingChecks } from '../components/manifest.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import type { DoctorContext } from './context.ts';
 
@@ -40,53 +38,13 @@ export async function reachApi(context: DoctorContext, kubeconfig?: string): Pro
 
 async function checkReady(api: KubeClient, path: string): Promise<Finding | undefined> {
   const { server } = api.access;
-  try {
-    const { status, body } = await api.raw('/readyz', { timeoutMs: TIMEOUT_MS });
-    if (status === 200) return undefined;
-    const failing = body.split('\n').filter((line) => line.startsWith('[-]'));
-    const evidence = [
-      { source: `${server}/readyz`, lines: failing.length > 0 ? failing.slice(0, 8) : [`HTTP ${status}`] },
-    ];
-    const what = status === 401 || status === 403 ? `does not accept the credential in ${path}` : 'is not ready';
-    return errorFinding('api-refused', `The API server at ${server} ${what}.`, { evidence });
-  } catch (error) {
-    if (error instanceof ConnectionError) return { ...explainConnection(error, 'the API server'), severity: 'error' };
-    throw error;
-  }
-}
-
-/** Checks this node's Node object. */
-export async function examineNodeObject(
-  context: DoctorContext,
-  { api }: ClusterView,
-  log: KubeletLog,
-): Promise<Finding[]> {
-  const { nodeName } = context;
-  const node = await api.get<Node>(nodeRef(nodeName));
-  const refusal = refusalsIn(log).at(-1);
-  if (!node) {
-    if (refusal) return [await explainRefusal(context, log, refusal)];
-    return [
-      errorFinding(
-        'kubelet-not-registered',
-        `The cluster has no Node ${nodeName}. The kubelet registers its Node only at startup.`,
-        {
-          remedies: [{ kind: 'restart-service', service: 'kubelet' }, READ_KUBELET_LOG],
-        },
-      ),
-    ];
-  }
-  return (node.status?.conditions ?? []).flatMap(({ type, status, message = '' }) => {
-    if (type.endsWith('Pressure') && status === 'True') {
-      const remedies = [advice('Free up that resource. Until then, the kubelet evicts pods and admits no new ones.')];
-      return errorFinding('node-pressure', `The node reports ${type}: ${message}.`, { remedies });
-    }
-    // The pod network has a finding of its own, and a kubelet that has just started says so for a moment.
-    const isExpected = /NetworkPluginNotReady|may not have completed yet|yet to be successful|CSINode is not yet/.test(
-      message,
-    );
-    if (type !== 'Ready' || status === 'True' || isExpected) return [];
-    const cause = `The Node ${nodeName} is not Ready: ${message.replace(/\.$/, '')}.`;
-    return errorFinding('node-not-ready', cause, { remedies: [READ_KUBELET_LOG] });
-  });
+  const response = await api.raw('/readyz', { timeoutMs: TIMEOUT_MS }).catch(caught(ConnectionError));
+  if (response instanceof ConnectionError)
+    return { ...explainConnection(response, 'the API server'), severity: 'error' };
+  const { status, body } = response;
+  if (status === 200) return undefined;
+  const failing = failingChecks(body).slice(0, 8);
+  const evidence = [{ source: `${server}/readyz`, lines: failing.length > 0 ? failing : [`HTTP ${status}`] }];
+  const what = status === 401 || status === 403 ? `does not accept the credential in ${path}` : 'is not ready';
+  return errorFinding('api-refused', `The API server at ${server} ${what}.`, { evidence });
 }

@@ -3,7 +3,7 @@ import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { pack } from 'tar-stream';
 import { DEFAULT_CRI_SOCKET } from '../../config/defaults.ts';
 import { CriClient } from '../../cri/client.ts';
-import { readContainerLog } from '../../cri/container-log.ts';
+import { containerLogs, readContainerLog } from '../../cri/container-log.ts';
 import { runtimeName } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
 import type { OutputKind } from '../../host/output-file.ts';
@@ -145,9 +145,7 @@ async function podLogs(host: Host): Promise<Entry[]> {
   const found: { path: string; modifiedMs: number }[] = [];
   for (const pod of (await list(paths.POD_LOGS_DIR)).filter((name) => name.startsWith('kube-system_'))) {
     for (const container of await list(`${paths.POD_LOGS_DIR}/${pod}`)) {
-      const directory = `${paths.POD_LOGS_DIR}/${pod}/${container}`;
-      for (const name of (await list(directory)).filter((file) => /^\d+\.log$/.test(file))) {
-        const path = `${directory}/${name}`;
+      for (const path of await containerLogs(host, `${paths.POD_LOGS_DIR}/${pod}/${container}`)) {
         found.push({ path, modifiedMs: (await host.files.stat(path))?.modifiedMs ?? 0 });
       }
     }

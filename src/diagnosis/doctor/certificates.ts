@@ -38,13 +38,9 @@ const REMEDIES: Record<NodeCertificate['kind'], (context: DoctorContext) => Reme
 export async function examineCertificates(context: DoctorContext): Promise<Finding[]> {
   const certificates = await readNodeCertificates(context);
   const now = context.host.clock.now();
-  const kinds = Object.keys(REMEDIES) as NodeCertificate['kind'][];
-  const dates = kinds.flatMap((kind) =>
-    checkDates(
-      certificates.filter((one) => one.kind === kind),
-      now,
-      REMEDIES[kind](context),
-    ),
+  const ofKind = (kind: string): NodeCertificate[] => certificates.filter((one) => one.kind === kind);
+  const dates = Object.entries(REMEDIES).flatMap(([kind, remedies]) =>
+    checkDates(ofKind(kind), now, remedies(context)),
   );
   return [...dates, ...(await findForeignCredentials(context))];
 }
@@ -116,24 +112,19 @@ async function findForeignCredentials({ host, node }: DoctorContext): Promise<Fi
   const caPath = `${node.certificatesDir}/ca.crt`;
   const authorities = readCertificates(await files.read(caPath));
   const personal = `${machine.environment.HOME ?? '/root'}/.kube/config`;
-  const paths = [
-    ...(['kubelet', 'admin', 'controller-manager', 'scheduler'] as const).map((name) => kubeconfigPath(name)),
-    personal,
-  ];
-  const findings = await Promise.all(
-    paths.map(async (path) => {
-      const access = await readKubeconfig(files, path).catch(() => undefined);
-      const chain = readCertificates(access?.cert);
-      if (authorities.length === 0 || chain.length === 0 || chainsTo(chain, authorities)) return [];
-      // A person's kubeconfig may well be for another cluster.
-      if (path === personal && access?.server !== node.server) return [];
-      const cause = `The certificate in ${path} is not signed by ${caPath}, so it is from another cluster.`;
-      const fix =
-        path === personal ? 'Replace it with a copy of admin.conf.' : 'Move it away, and run init or join again.';
-      return (path === personal ? warningFinding : errorFinding)('certificate-foreign', cause, {
-        remedies: [advice(fix)],
-      });
-    }),
-  );
-  return findings.flat();
+  const own = (['kubelet', 'admin', 'controller-manager', 'scheduler'] as const).map((name) => kubeconfigPath(name));
+  const findings: Finding[] = [];
+  for (const path of [...own, personal]) {
+    const access = await readKubeconfig(files, path).catch(() => undefined);
+    const chain = readCertificates(access?.cert);
+    if (authorities.length === 0 || chain.length === 0 || chainsTo(chain, authorities)) continue;
+    // A user's own kubeconfig may be for another cluster.
+    if (path === personal && access?.server !== node.server) continue;
+    const cause = `The certificate in ${path} is not signed by ${caPath}, so it is from another cluster.`;
+    const fix =
+      path === personal ? 'Replace it with a copy of admin.conf.' : 'Move it away, and run init or join again.';
+    const finding = path === personal ? warningFinding : errorFinding;
+    findings.push(finding('certificate-foreign', cause, { remedies: [advice(fix)] }));
+  }
+  return findings;
 }

@@ -4,17 +4,20 @@ import type { InitSystem } from '../../init-systems/contract.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, manifestPath } from '../../model/paths.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { KUBELET_OPERATOR_FILES, type DiagnosisContext } from '../components/context.ts';
+import { readKubeletLog, type KubeletLog } from '../components/kubelet-log.ts';
 
 /** For a node that is already set up, whose own files are now the place to correct a setting. */
 export interface DoctorContext extends Context, DiagnosisContext {
   node: InstalledNode;
+  /** Read once, for all areas. */
+  log: KubeletLog;
 }
 
-export function doctorContext(
+export async function doctorContext(
   { host, progress, report, waiting }: Context,
   init: InitSystem,
   node: InstalledNode,
-): DoctorContext {
+): Promise<DoctorContext> {
   return {
     host,
     progress,
@@ -22,6 +25,7 @@ export function doctorContext(
     waiting,
     init,
     node,
+    log: await readKubeletLog(init),
     nodeName: node.name,
     cri: new CriClient(host, node.criSocket),
     origins: [],

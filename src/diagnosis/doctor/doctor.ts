@@ -33,17 +33,16 @@ export async function runDoctor(session: Session, options: DoctorOptions): Promi
   const journal = await openJournal(host.files).catch(() => undefined);
   const init = await session.initSystem(journal?.data.initSystem);
   const node = await readInstalledNode(host);
-  const examinations = node ? await examineNode(doctorContext(session, init, node), options.kubeconfig) : [noNode()];
+  const examinations = node
+    ? await examineNode(await doctorContext(session, init, node), options.kubeconfig)
+    : [noNode()];
   const findings = examinations.flatMap((examination) => examination.findings);
   for (const finding of findings) session.report(finding);
 
   const results = examinations.map(resultOf);
   if (options.bundle) {
     const { writeBundle } = await import('./bundle.ts');
-    const worded = findings.map((finding) => ({
-      ...finding,
-      remedies: finding.remedies.map((remedy) => init.word(remedy)),
-    }));
+    const worded = findings.map((one) => ({ ...one, remedies: one.remedies.map((remedy) => init.word(remedy)) }));
     const report = { nodeboot: options.version, examinations: results, findings: worded };
     await writeBundle({ host, init, node, report }, options.bundle);
   }
@@ -74,9 +73,6 @@ function resultOf({ name, findings, skipped }: Examination): ExaminationResult {
   if (skipped) return { name, status: 'skipped', note: skipped };
   const problems = findings.filter(({ severity }) => severity !== 'info');
   if (problems.length === 0) return { name, status: 'ok' };
-  return {
-    name,
-    status: problems.some(isError) ? 'error' : 'warning',
-    note: [...new Set(problems.map(({ id }) => id))].join(', '),
-  };
+  const note = [...new Set(problems.map(({ id }) => id))].join(', ');
+  return { name, status: problems.some(isError) ? 'error' : 'warning', note };
 }

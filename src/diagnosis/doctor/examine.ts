@@ -1,22 +1,19 @@
 import { CriError } from '../../cri/error.ts';
 import type { Context } from '../../host/context.ts';
-import { Failure, messageOf } from '../../model/failure.ts';
+import { caught, Failure, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { digString } from '../../model/json.ts';
-import { readKubeletLog } from '../components/kubelet-log.ts';
-import { explainRuntime } from '../components/runtime.ts';
+import { explainRuntime } from '../components/exit.ts';
 import { suspectPods, type ClusterView } from '../workloads/cluster-view.ts';
-import { explainCrashLoops } from '../workloads/crash-loops.ts';
+import { explainCrashLoops, explainStuckInInit } from '../workloads/containers.ts';
 import { examineDns } from '../workloads/dns.ts';
-import { explainStuckInInit } from '../workloads/init-containers.ts';
 import { examineHostPaths, examineStorage } from '../workloads/storage.ts';
-import { examineAddress } from './address.ts';
-import { examineNodeObject, reachApi, type ApiState } from './api.ts';
+import { reachApi, type ApiState } from './api.ts';
 import { examineCertificates } from './certificates.ts';
 import type { DoctorContext } from './context.ts';
 import { examineEtcd } from './etcd.ts';
-import { examineHost } from './host.ts';
-import { examineKubelet } from './kubelet.ts';
+import { examineAddress, examineHost } from './host.ts';
+import { examineKubelet, examineNodeObject } from './kubelet.ts';
 import { examinePodNetwork } from './pod-network.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
@@ -41,13 +38,12 @@ export async function examineNode(context: DoctorContext, kubeconfig?: string): 
     attempt(context, name, run);
   const isHealthy = async (area: Promise<Examination>): Promise<boolean> => !(await area).findings.some(isError);
   const isControlPlane = context.node.role === 'control-plane';
-  const log = await readKubeletLog(context);
 
   const runtime = examine('runtime', () => examineRuntime(context));
-  const kubelet = examine('kubelet', () => examineKubelet(context, log));
+  const kubelet = examine('kubelet', () => examineKubelet(context));
   const staticPods = examine('static-pods', async () => {
     if (!isControlPlane) return ON_WORKER;
-    return (await isHealthy(runtime)) ? examineStaticPods(context, log, await isHealthy(kubelet)) : RUNTIME_DOWN;
+    return (await isHealthy(runtime)) ? examineStaticPods(context, await isHealthy(kubelet)) : RUNTIME_DOWN;
   });
 
   const reached = reachApi(context, kubeconfig).catch((error: unknown): ApiState => {
@@ -77,9 +73,9 @@ export async function examineNode(context: DoctorContext, kubeconfig?: string): 
     examine('etcd', async () => (isControlPlane ? ((await examineEtcd(context)) ?? 'no member responds') : ON_WORKER)),
     examine('api', examineApi),
     withApi('node', async (view) =>
-      (await isHealthy(kubelet)) ? examineNodeObject(context, view, log) : 'the kubelet is down',
+      (await isHealthy(kubelet)) ? examineNodeObject(context, view) : 'the kubelet is down',
     ),
-    examine('pod-network', async () => ((await isHealthy(runtime)) ? examinePodNetwork(context, log) : RUNTIME_DOWN)),
+    examine('pod-network', async () => ((await isHealthy(runtime)) ? examinePodNetwork(context) : RUNTIME_DOWN)),
     withApi('workloads', (view) => examineWorkloads(context, view)),
     withApi('storage', async (view) =>
       view.scope === 'cluster' ? examineStorage(view) : 'needs --kubeconfig with admin credentials',
@@ -89,13 +85,8 @@ export async function examineNode(context: DoctorContext, kubeconfig?: string): 
 }
 
 async function examineRuntime(context: DoctorContext): Promise<Finding[]> {
-  try {
-    await context.cri.version();
-    return [];
-  } catch (error) {
-    if (error instanceof CriError) return [await explainRuntime(context, error)];
-    throw error;
-  }
+  const answer = await context.cri.version().catch(caught(CriError));
+  return answer instanceof CriError ? [await explainRuntime(context, answer)] : [];
 }
 
 async function examineWorkloads({ node }: DoctorContext, view: ClusterView): Promise<Finding[]> {
@@ -112,10 +103,7 @@ async function attempt({ host }: Context, name: string, run: () => Promise<Resul
     return typeof result === 'string' ? { name, findings: [], skipped: result } : { name, findings: result };
   } catch (error) {
     host.signal.throwIfAborted();
-    return {
-      name,
-      findings: [warningFinding('doctor-incomplete', `Could not check "${name}": ${messageOf(error)}`)],
-    };
+    return { name, findings: [warningFinding('doctor-incomplete', `Could not check "${name}": ${messageOf(error)}`)] };
   }
 }
 

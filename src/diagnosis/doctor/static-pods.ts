@@ -1,13 +1,12 @@
 import type { Container } from '../../cri/types.ts';
 import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
-import { errorFinding, isError, type Finding } from '../../model/finding.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
 import { manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { asWarning } from '../components/component-finding.ts';
 import { DEPENDENCIES, TITLES } from '../components/context.ts';
 import { explainExit, readExit } from '../components/exit.ts';
-import type { KubeletLog } from '../components/kubelet-log.ts';
 import { askProbe, readPodManifest, type Manifest } from '../components/manifest.ts';
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
@@ -24,20 +23,13 @@ interface PodProblem {
 const YOUNG_MS = 60_000;
 
 /** Reports each unhealthy static pod, unless an unhealthy dependency explains it. */
-export async function examineStaticPods(
-  context: DoctorContext,
-  log: KubeletLog,
-  kubeletRuns: boolean,
-): Promise<Finding[]> {
+export async function examineStaticPods(context: DoctorContext, kubeletRuns: boolean): Promise<Finding[]> {
   const pods = await listSystemPods(context.cri);
-  const problems = await Promise.all(STATIC_PODS.map((name) => problemOf(context, name, pods, log)));
-  const isDown = (name: StaticPodName): boolean => {
-    const problem = problems[STATIC_PODS.indexOf(name)];
-    return problem !== undefined && isError(problem.finding);
-  };
+  const problems = await Promise.all(STATIC_PODS.map((name) => problemOf(context, name, pods)));
+  const down = STATIC_PODS.filter((_name, index) => problems[index]?.finding.severity === 'error');
   return STATIC_PODS.flatMap((name, index) => {
     const problem = problems[index];
-    const isExplained = !kubeletRuns || DEPENDENCIES[name].some(isDown);
+    const isExplained = !kubeletRuns || DEPENDENCIES[name].some((other) => down.includes(other));
     return problem && (problem.isRootCause || !isExplained) ? problem.finding : [];
   });
 }
@@ -46,9 +38,9 @@ async function problemOf(
   context: DoctorContext,
   name: StaticPodName,
   pods: SystemPods,
-  log: KubeletLog,
 ): Promise<PodProblem | undefined> {
-  const manifest = await readPodManifest(context.host, name);
+  const { host, log } = context;
+  const manifest = await readPodManifest(host, name);
   if (!manifest) return isExpected(context, name) ? { finding: manifestMissing(name), isRootCause: true } : undefined;
 
   const { current, former } = containersOf(pods, name, manifest);
@@ -70,7 +62,7 @@ async function problemOf(
     const finding = (await explainOtherDirectory(context, log)) ?? (await explainAbsence(context, name, log));
     return { finding, isRootCause: false };
   }
-  const finding = await explainExit(context, name, exit, exit.status.attempt + 1);
+  const finding = await explainExit(context, name, exit);
   return { finding, isRootCause: exit.kind === 'configuration' };
 }
 
@@ -86,11 +78,11 @@ async function whileRunning(
   const exit = isYoung && previous ? await readExit(context, previous.id) : undefined;
   if (exit && exit.kind !== 'stopped' && (exit.kind !== 'transient' || !answer?.ok)) {
     // It may have been fixed since, or be about to exit again.
-    const finding = await explainExit(context, name, exit, exit.status.attempt + 1);
+    const finding = await explainExit(context, name, exit);
     return { finding: answer?.ok || exit.status.attempt === 0 ? asWarning(finding) : finding, isRootCause: false };
   }
-  if (!url || !answer || answer.ok) return undefined;
-  const finding = await explainProbe(context, name, container, { url, answer });
+  if (!answer || answer.ok) return undefined;
+  const finding = await explainProbe(context, name, container, answer);
   return { finding: isYoung && !isRefusal(answer) ? asWarning(finding) : finding, isRootCause: isRefusal(answer) };
 }
 

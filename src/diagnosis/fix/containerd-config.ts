@@ -4,11 +4,8 @@ import type { CgroupDriver } from '../../model/remedy.ts';
 import { removeFromTomlList, setTomlValue, tryParseToml } from './toml-edit.ts';
 
 export function withCriPlugin(config: string): string | undefined {
-  return removeFromTomlList(
-    config,
-    'disabled_plugins',
-    /^(cri|io\.containerd\.grpc\.v1\.cri|io\.containerd\.cri\.v1\.\w+)$/,
-  );
+  const cri = /^(cri|io\.containerd\.grpc\.v1\.cri|io\.containerd\.cri\.v1\.\w+)$/;
+  return removeFromTomlList(config, 'disabled_plugins', cri);
 }
 
 /** A table under another version's name is silently ignored, so the file's `version` decides. */

@@ -1,8 +1,6 @@
 import { codeOf, Failure, messageOf } from '../../model/failure.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import type { Remedy } from '../../model/remedy.ts';
-import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { CheckContext } from '../checks/context.ts';
 import { withCgroupDriver, withCriPlugin } from './containerd-config.ts';
 import { Declined, type FixContext } from './context.ts';
 import { disableSwap, loadModule, setSysctl, shareMounts } from './kernel.ts';
@@ -44,8 +42,9 @@ function fixFor(remedy: Remedy): Fix | undefined {
         touchesRuntime: true,
         async run(context) {
           const handler = (await context.runtime()).status?.settings.handler;
-          const edit = (config: string): string | undefined => withCgroupDriver(config, remedy.driver, handler);
-          await reconfigureContainerd(context, remedy.configFile, edit);
+          await reconfigureContainerd(context, remedy.configFile, (text) =>
+            withCgroupDriver(text, remedy.driver, handler),
+          );
         },
       };
     default:
@@ -57,46 +56,31 @@ export function isFixable(remedy: Remedy): boolean {
   return fixFor(remedy) !== undefined;
 }
 
-/** Applies `--fix`. It tries each remedy once, so the loop of checking and fixing always ends. */
-export class Fixer {
-  readonly #installed: InstalledFiles;
-  /** By aim: whether it worked. */
-  readonly #tried = new Map<string, boolean>();
-  readonly #fixed: Finding[] = [];
-
-  constructor(installed: InstalledFiles) {
-    this.#installed = installed;
-  }
-
-  get changed(): boolean {
-    return [...this.#tried.values()].includes(true);
-  }
-
-  hasFixed({ id, check }: Finding): boolean {
-    return this.#fixed.some((finding) => finding.id === id && finding.check === check);
-  }
-
-  /** Returns whether anything was tried, in which case the checks must run again. */
-  async fix(checked: CheckContext, findings: Finding[]): Promise<boolean> {
-    const context = { ...checked, installed: this.#installed };
-    const before = this.#tried.size;
-    const runtimeIsOurs = !findings.some(({ id }) => id === 'runtime-outside-host');
-    for (const finding of findings) {
-      const fixes = finding.remedies.flatMap((remedy) => fixFor(remedy) ?? []);
-      if (fixes.length === 0 || (!runtimeIsOurs && fixes.some(({ touchesRuntime }) => touchesRuntime))) continue;
-      if (await this.#apply(context, fixes)) this.#fixed.push(finding);
-    }
-    return this.#tried.size > before;
-  }
-
-  /** A finding's later remedies build on its earlier ones, as a module's sysctl does. */
-  async #apply(context: FixContext, fixes: Fix[]): Promise<boolean> {
+/**
+ * Applies `--fix`, and returns the findings that it fixed. `tried` records whether each action worked: none is tried
+ * twice, so the loop of checking and fixing always ends.
+ */
+export async function applyFixes(
+  context: FixContext,
+  findings: Finding[],
+  tried: Map<string, boolean>,
+): Promise<Finding[]> {
+  // A finding's later remedies build on its earlier ones, as a module's sysctl does.
+  const applyAll = async (fixes: Fix[]): Promise<boolean> => {
     for (const fix of fixes) {
-      if (!this.#tried.has(fix.action)) this.#tried.set(fix.action, await attempt(context, fix));
-      if (!this.#tried.get(fix.action)) return false;
+      if (!tried.has(fix.action)) tried.set(fix.action, await attempt(context, fix));
+      if (!tried.get(fix.action)) return false;
     }
-    return true;
+    return fixes.length > 0;
+  };
+  const runtimeIsOutside = findings.some(({ id }) => id === 'runtime-outside-host');
+  const fixed: Finding[] = [];
+  for (const finding of findings) {
+    const fixes = finding.remedies.flatMap((remedy) => fixFor(remedy) ?? []);
+    if (runtimeIsOutside && fixes.some(({ touchesRuntime }) => touchesRuntime)) continue;
+    if (await applyAll(fixes)) fixed.push(finding);
   }
+  return fixed;
 }
 
 /** If a fix fails, its finding remains and is handled like any other. */

@@ -1,7 +1,6 @@
 import type { HostSetting } from '../../model/service.ts';
 import { sysctlPath } from '../checks/kernel-settings.ts';
-import { describeBytes, readMeminfo } from '../checks/resources.ts';
-import { activeSwap } from '../checks/swap.ts';
+import { activeSwap, describeBytes, readMeminfo } from '../checks/resources.ts';
 import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const FSTAB = '/etc/fstab';

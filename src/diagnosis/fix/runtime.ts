@@ -1,7 +1,7 @@
 import { CriError, UNIMPLEMENTED } from '../../cri/error.ts';
 import { listProcesses } from '../../host/process-table.ts';
 import { waitFor } from '../../host/wait.ts';
-import { Failure } from '../../model/failure.ts';
+import { caught, Failure } from '../../model/failure.ts';
 import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const START_TIMEOUT_MS = 60_000;
@@ -58,16 +58,11 @@ function waitForRuntime(context: FixContext, service: string): Promise<void> {
     timeoutMs: START_TIMEOUT_MS,
     intervalMs: 200,
     async until() {
-      try {
-        await context.cri.version();
-        return true;
-      } catch (error) {
-        if (!(error instanceof CriError)) throw error;
-        if (error.status === UNIMPLEMENTED) return true;
-        // A supervisor may call a service "exiting" for a few seconds after a restart that went well.
-        if (/^(exiting|stopped)$/.test((await context.init.state(service)).status) && ++exits > 40) throw error;
-        return false;
-      }
+      const answer = await context.cri.version().catch(caught(CriError));
+      if (!(answer instanceof CriError) || answer.status === UNIMPLEMENTED) return true;
+      // A supervisor may call a service "exiting" for a few seconds after a restart that went well.
+      if (/^(exiting|stopped)$/.test((await context.init.state(service)).status) && ++exits > 40) throw answer;
+      return false;
     },
   });
 }

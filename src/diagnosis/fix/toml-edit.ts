@@ -73,9 +73,7 @@ export function removeFromTomlList(text: string, key: string, unwanted: RegExp):
   const index = list.findIndex((item) => typeof item === 'string' && unwanted.test(item));
   if (index < 0) return document === undefined ? undefined : text;
   const wanted = withValue(document, [key], list.toSpliced(index, 1));
-  const edited = firstMeaning(
-    wanted,
-    replacingEach(text, /["'][\w.-]+["'](\s*,[ \t]*)?/g, () => ''),
-  );
+  const withoutOneItem = replacingEach(text, /["'][\w.-]+["'](\s*,[ \t]*)?/g, () => '');
+  const edited = firstMeaning(wanted, withoutOneItem);
   return edited === undefined ? undefined : removeFromTomlList(edited, key, unwanted);
 }

@@ -1,4 +1,5 @@
 import type { Container } from '../../cri/types.ts';
+import type { Finding } from '../../model/finding.ts';
 import type { StaticPodName } from '../../model/paths.ts';
 import { asWarning } from '../components/component-finding.ts';
 import type { DiagnosisContext } from '../components/context.ts';
@@ -8,7 +9,7 @@ import { containersOf, type StaticPodContainers, type SystemPods } from '../comp
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
 import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unhealthy.ts';
 import { recentTimeOf } from '../logs/entries.ts';
-import type { Health } from './health.ts';
+import { problem, type Health, type Problem } from './health.ts';
 import type { KubeletWatcher } from './kubelet.ts';
 
 /** The kubelet restarts a container at once the first time, and 10 s later the second. */
@@ -21,71 +22,62 @@ const START_GRACE_MS = 2000;
 const FIRST_PROBE_MS = 1000;
 const SLOW_MS = 30_000;
 
-/** Follows one static pod through one run. */
-export class StaticPodWatcher {
-  readonly #context: DiagnosisContext;
-  readonly #name: StaticPodName;
-  readonly #kubelet: KubeletWatcher;
-  readonly #sinceMs: number;
-  #manifest?: Manifest;
-  /** By container, since the kubelet soon removes all but the last one and its log. */
-  readonly #exits = new Map<string, Exit & { ignored: boolean }>();
-  #probe?: { containerId: string; answer: ProbeAnswer; refusals: number };
+type Poll = (pods: SystemPods, dependenciesAreHealthy: boolean) => Promise<Health | undefined>;
 
-  constructor(context: DiagnosisContext, name: StaticPodName, kubelet: KubeletWatcher, sinceMs: number) {
-    this.#context = context;
-    this.#name = name;
-    this.#kubelet = kubelet;
-    this.#sinceMs = sinceMs;
-  }
+/** Follows one static pod through one run, from now on. */
+export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, kubelet: KubeletWatcher): Poll {
+  const { host } = context;
+  const sinceMs = host.clock.now();
+  /** By container, since the kubelet soon removes all but the last one and its log. */
+  const exits = new Map<string, Exit & { ignored: boolean }>();
+  let lastManifest: Manifest | undefined;
+  let probe: { containerId: string; answer: ProbeAnswer; refusals: number } | undefined;
 
   /** Undefined while the pod has no manifest. */
-  async poll(pods: SystemPods, dependenciesAreHealthy: boolean): Promise<Health | undefined> {
-    const manifest = await readPodManifest(this.#context.host, this.#name, this.#manifest);
-    if (manifest !== this.#manifest) this.#exits.clear();
-    this.#manifest = manifest;
+  async function poll(pods: SystemPods, dependenciesAreHealthy: boolean): Promise<Health | undefined> {
+    const manifest = await readPodManifest(host, name, lastManifest);
+    if (manifest !== lastManifest) exits.clear();
+    lastManifest = manifest;
     if (!manifest) return undefined;
 
-    const containers = containersOf(pods, this.#name, manifest);
+    const containers = containersOf(pods, name, manifest);
     // The pod of a former manifest holds the ports until it has ended.
     const oldPodRuns = containers.former.some(({ state }) => state === 'running');
-    await this.#recordExits(containers.current, oldPodRuns || !dependenciesAreHealthy);
-    const main = containers.current.find(({ name }) => name === this.#name);
+    await recordExits(containers.current, oldPodRuns || !dependenciesAreHealthy);
+    const main = containers.current.find((container) => container.name === name);
     const state =
       main?.state === 'running'
-        ? await this.#whileRunning(main, manifest)
-        : await this.#whileDown(containers, manifest, oldPodRuns);
-    const exits = await this.#checkExits(state.healthy);
-    return { ...state, failure: exits.failure ?? state.failure, reason: state.reason ?? exits.reason };
+        ? await whileRunning(main, manifest)
+        : await whileDown(containers, manifest, oldPodRuns);
+    const { failure, reason } = await checkExits(state.healthy);
+    return { ...state, failure: failure ?? state.failure, reason: state.reason ?? reason };
   }
 
-  async #recordExits(containers: Container[], ignored: boolean): Promise<void> {
-    const hasStarted = containers.some(({ name }) => name === this.#name);
-    for (const { id, name, state, createdMs } of containers.toReversed()) {
-      if (state !== 'exited' || createdMs < this.#sinceMs || this.#exits.has(id)) continue;
-      if (name !== this.#name && hasStarted) continue;
-      const exit = await readExit(this.#context, id);
-      if (!exit || (name !== this.#name && exit.status.exitCode === 0)) continue;
+  async function recordExits(containers: Container[], ignored: boolean): Promise<void> {
+    const hasStarted = containers.some((container) => container.name === name);
+    for (const { id, name: containerName, state, createdMs } of containers.toReversed()) {
+      if (state !== 'exited' || createdMs < sinceMs || exits.has(id)) continue;
+      if (containerName !== name && hasStarted) continue;
+      const exit = await readExit(context, id);
+      if (!exit || (containerName !== name && exit.status.exitCode === 0)) continue;
       const livedLong = exit.kind === 'stopped' && exit.status.finishedMs - createdMs > STOPPED_EARLY_MS;
-      this.#exits.set(id, { ...exit, ignored: (ignored || livedLong) && exit.kind !== 'configuration' });
+      exits.set(id, { ...exit, ignored: (ignored || livedLong) && exit.kind !== 'configuration' });
     }
   }
 
-  async #checkExits(healthy: boolean): Promise<Pick<Health, 'failure' | 'reason'>> {
-    const exits = [...this.#exits.values()];
-    const last = exits.at(-1);
+  async function checkExits(healthy: boolean): Promise<Problem> {
+    const all = [...exits.values()];
+    const last = all.at(-1);
     if (!last) return {};
-    const times = exits.filter(({ kind, ignored }) => kind === last.kind && !ignored).length;
-    const explain = (): ReturnType<typeof explainExit> => explainExit(this.#context, this.#name, last, exits.length);
-    if (times >= EXIT_LIMIT[last.kind]) return { failure: await explain() };
+    const conclusive =
+      all.filter(({ kind, ignored }) => kind === last.kind && !ignored).length >= EXIT_LIMIT[last.kind];
     // Passing its probes between exits does not make it healthy.
-    return healthy && exits.length < 2 ? {} : { reason: asWarning(await explain()) };
+    if (!conclusive && healthy && all.length < 2) return {};
+    return problem(await explainExit(context, name, last, all.length), conclusive);
   }
 
-  async #whileRunning(container: Container, { probeUrl: url }: Manifest): Promise<Health> {
-    const { host } = this.#context;
-    const name = this.#name;
-    const known = this.#probe?.containerId === container.id ? this.#probe : undefined;
+  async function whileRunning(container: Container, { probeUrl: url }: Manifest): Promise<Health> {
+    const known = probe?.containerId === container.id ? probe : undefined;
     if (url === undefined || known?.answer.ok) return { healthy: true, progress: `${name} is up` };
     const starting = { healthy: false, progress: `${name} is starting` };
     const ageMs = host.clock.now() - container.createdMs;
@@ -93,25 +85,22 @@ export class StaticPodWatcher {
 
     const answer = await askProbe(host, url);
     const refusals = isRefusal(answer) ? (known?.refusals ?? 0) + 1 : 0;
-    this.#probe = { containerId: container.id, answer, refusals };
+    probe = { containerId: container.id, answer, refusals };
     if (answer.ok) return { healthy: true, progress: `${name} is up` };
-    const explain = (): ReturnType<typeof explainProbe> =>
-      explainProbe(this.#context, name, container, { url, answer });
+    const explain = (): Promise<Finding> => explainProbe(context, name, container, answer);
     if (refusals >= REFUSAL_LIMIT) return { ...starting, failure: await explain() };
-    const isSlow = ageMs >= SLOW_MS && this.#exits.size === 0;
+    const isSlow = ageMs >= SLOW_MS && exits.size === 0;
     return isSlow ? { ...starting, reason: asWarning(await explain()) } : { ...starting, onTimeout: explain };
   }
 
-  async #whileDown(containers: StaticPodContainers, manifest: Manifest, oldPodRuns: boolean): Promise<Health> {
-    const context = this.#context;
-    const name = this.#name;
-    const now = context.host.clock.now();
-    const doing = oldPodRuns ? 'is being replaced' : this.#exits.size > 0 ? 'has exited' : 'is not running yet';
+  async function whileDown(containers: StaticPodContainers, manifest: Manifest, oldPodRuns: boolean): Promise<Health> {
+    const now = host.clock.now();
+    const doing = oldPodRuns ? 'is being replaced' : exits.size > 0 ? 'has exited' : 'is not running yet';
     const down = { healthy: false, progress: `${name} ${doing}` };
-    const overdueMs = Math.min(this.#kubelet.upMs, now - manifest.modifiedMs);
+    const overdueMs = Math.min(kubelet.upMs(), now - manifest.modifiedMs);
     if (overdueMs < START_GRACE_MS) return down;
 
-    const log = await this.#kubelet.log();
+    const log = await kubelet.readLog();
     const fromMs = Math.max(manifest.modifiedMs, containers.current[0]?.createdMs ?? 0) - 1;
     const errors = startErrorsOf(log.entries, name, context.nodeName).filter(
       ({ entry, podUid = '' }) =>
@@ -121,16 +110,18 @@ export class StaticPodWatcher {
     if (last) {
       const finding = await explainStartError(context, name, last, log.source);
       const conclusive = errors.filter(({ id }) => id === last.id).length >= last.conclusiveAfter;
-      return conclusive ? { ...down, failure: finding } : { ...down, reason: asWarning(finding) };
+      return { ...down, ...problem(finding, conclusive) };
     }
-    if (oldPodRuns || this.#exits.size > 0) return down;
+    if (oldPodRuns || exits.size > 0) return down;
     const unseen = containers.started ? undefined : await explainOtherDirectory(context, log);
     if (unseen) return { ...down, failure: unseen };
-    const explain = async (): ReturnType<typeof explainAbsence> => {
+    const explain = async (): Promise<Finding> => {
       // An exit from before this run is still the reason while the kubelet waits out its back-off.
       const exit = containers.current[0] && (await readExit(context, containers.current[0].id));
-      return exit ? explainExit(context, name, exit, exit.status.attempt + 1) : explainAbsence(context, name, log);
+      return exit ? explainExit(context, name, exit) : explainAbsence(context, name, log);
     };
     return overdueMs >= SLOW_MS ? { ...down, reason: asWarning(await explain()) } : { ...down, onTimeout: explain };
   }
+
+  return poll;
 }

@@ -1,11 +1,13 @@
 import type { ContainerStatus, Event, Pod } from 'kubernetes-types/core/v1';
-import { readContainerLog } from '../../cri/container-log.ts';
+import { containerLogs, readContainerLog } from '../../cri/container-log.ts';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { objectPath, type Reference } from '../../kube/resources.ts';
-import type { Evidence } from '../../model/finding.ts';
+import { caught } from '../../model/failure.ts';
+import type { Evidence, Finding } from '../../model/finding.ts';
 import { POD_LOGS_DIR } from '../../model/paths.ts';
+import { inspect } from '../../model/remedy.ts';
 import { redactLines } from '../../model/secrets.ts';
 
 export interface ClusterView {
@@ -16,13 +18,17 @@ export interface ClusterView {
   scope: 'cluster' | 'node';
 }
 
-/** Pods with the same controller, which share one finding. */
-export interface PodGroup {
+/** A container in trouble. Pods with the same controller share one finding. */
+export interface Suspect {
   pod: Pod;
-  others: number;
+  container: ContainerStatus;
+  /** The pod's name, and how many others are like it. */
+  title: string;
+  log: Evidence;
 }
 
 const PODS = { apiVersion: 'v1', kind: 'Pod' };
+const EVENTS = { apiVersion: 'v1', kind: 'Event' };
 // In a cluster where more than this is wrong, a few examples are enough.
 const MAX_LISTED = 1000;
 const MAX_FETCHED = 30;
@@ -39,10 +45,7 @@ export async function suspectPods({ api, nodeName, scope }: ClusterView): Promis
   const [local, pending, backOffs] = await Promise.all([
     list(`spec.nodeName=${nodeName}`),
     list('status.phase=Pending'),
-    api.list<Event>(
-      { apiVersion: 'v1', kind: 'Event' },
-      { fieldSelector: 'reason=BackOff,involvedObject.kind=Pod', limit: MAX_LISTED },
-    ),
+    api.list<Event>(EVENTS, { fieldSelector: 'reason=BackOff,involvedObject.kind=Pod', limit: MAX_LISTED }),
   ]);
   const listed = new Map([...local, ...pending].map((pod) => [nameOf(pod), pod]));
   const latestFirst = backOffs.toSorted((one, other) =>
@@ -79,14 +82,27 @@ export function groupBy<T>(items: T[], keyOf: (item: T) => string | undefined): 
   return [...byKey.values()];
 }
 
-export function groupPods(pods: Pod[]): PodGroup[] {
-  return groupBy(pods, ownerOf)
-    .slice(0, MAX_GROUPS)
-    .map(([pod, ...others]) => ({ pod, others: others.length }));
-}
-
-export function describeGroup({ pod, others }: PodGroup): string {
-  return `${nameOf(pod)}${others > 0 ? ` (and ${others} like it)` : ''}`;
+/** One finding for each controller whose pods have a container that `pick` selects, with that container's log. */
+export function explainPods(
+  view: ClusterView,
+  pods: Pod[],
+  pick: (pod: Pod) => ContainerStatus | undefined,
+  explain: (suspect: Suspect) => Finding,
+): Promise<Finding[]> {
+  const picked = pods.flatMap((pod) => {
+    const container = pick(pod);
+    return container ? { pod, container } : [];
+  });
+  const groups = groupBy(picked, ({ pod }) => ownerOf(pod)).slice(0, MAX_GROUPS);
+  return Promise.all(
+    groups.map(async ([{ pod, container }, ...others]) => {
+      const title = `${nameOf(pod)}${others.length > 0 ? ` (and ${others.length} like it)` : ''}`;
+      const log = await lastLines(view, pod, container);
+      const finding = explain({ pod, container, title, log });
+      const remedies = [...finding.remedies, inspect(...kubectl(pod, ['logs'], '-c', container.name))];
+      return { ...finding, evidence: log.lines.length > 0 ? [log] : [], remedies };
+    }),
+  );
 }
 
 export function kubectl(pod: Pod, verb: string[], ...rest: string[]): string[] {
@@ -94,46 +110,30 @@ export function kubectl(pod: Pod, verb: string[], ...rest: string[]): string[] {
 }
 
 /** What a container last wrote: from this node's disk if it is here, and otherwise through the API. */
-export async function lastLines(view: ClusterView, pod: Pod, container: ContainerStatus): Promise<Evidence> {
+async function lastLines(view: ClusterView, pod: Pod, container: ContainerStatus): Promise<Evidence> {
   const { namespace, name, uid } = pod.metadata ?? {};
   const directory = `${POD_LOGS_DIR}/${namespace}_${name}_${uid}/${container.name}`;
-  const names = await view.host.files.list(directory).catch(() => []);
-  const attempts = names
-    .filter((file) => /^\d+\.log$/.test(file))
-    .toSorted((one, other) => parseInt(other) - parseInt(one));
-  // The latest attempt may not have said anything yet.
-  for (const path of attempts.slice(0, 2).map((file) => `${directory}/${file}`)) {
+  const attempts = await containerLogs(view.host, directory);
+  // The latest attempt may not have logged anything yet.
+  for (const path of attempts.slice(0, 2)) {
     const lines = await readContainerLog(view.host, path, 32 << 10);
     if (lines.length > 0) return { source: path, lines: brief(lines) };
   }
   const source = kubectl(pod, ['logs'], '-c', container.name).join(' ');
   if (view.scope === 'node' || attempts.length > 0) return { source, lines: [] };
-  const current = await fetchLog(view, pod, container, false);
-  const lines =
-    current.length > 0 || container.restartCount === 0 ? current : await fetchLog(view, pod, container, true);
-  return { source, lines: brief(lines) };
+  const current = await fetchLog(view.api, pod, container.name, false);
+  const useCurrent = current.length > 0 || container.restartCount === 0;
+  return { source, lines: brief(useCurrent ? current : await fetchLog(view.api, pod, container.name, true)) };
 }
 
-async function fetchLog(
-  { api }: ClusterView,
-  pod: Pod,
-  { name }: ContainerStatus,
-  previous: boolean,
-): Promise<string[]> {
-  const query = new URLSearchParams({ container: name, previous: `${previous}`, tailLines: '60', limitBytes: '65536' });
-  const response = await api
-    .raw(`${objectPath(referenceOf(pod))}/log?${query.toString()}`, { timeoutMs: 3000 })
-    .catch((error: unknown) => {
-      if (error instanceof ConnectionError) return undefined;
-      throw error;
-    });
-  return response?.status === 200 ? redactLines(response.body.split('\n').filter((line) => line.trim())) : [];
+async function fetchLog(api: KubeClient, pod: Pod, container: string, previous: boolean): Promise<string[]> {
+  const query = new URLSearchParams({ container, previous: `${previous}`, tailLines: '60', limitBytes: '65536' });
+  const path = `${objectPath(referenceOf(pod))}/log?${query.toString()}`;
+  const response = await api.raw(path, { timeoutMs: 3000 }).catch(caught(ConnectionError));
+  if (response instanceof ConnectionError) return [];
+  return response.status === 200 ? redactLines(response.body.split('\n').filter((line) => line.trim())) : [];
 }
 
 function brief(lines: string[]): string[] {
   return lines.slice(-LOG_LINES).map((line) => (line.length > 400 ? `${line.slice(0, 400)}…` : line));
-}
-
-export function evidenceIfAny(evidence: Evidence): Evidence[] {
-  return evidence.lines.length > 0 ? [evidence] : [];
 }

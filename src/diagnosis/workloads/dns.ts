@@ -3,10 +3,11 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { readRoutes } from '../../host/routes.ts';
 import { systemRef } from '../../kube/resources.ts';
-import { cidrContains, parseCidr } from '../../model/addresses.ts';
+import { caught } from '../../model/failure.ts';
 import { warningFinding, type Evidence, type Finding, type FindingDetails } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
-import { advice, type Remedy } from '../../model/remedy.ts';
+import { advice, inspect, type Remedy } from '../../model/remedy.ts';
+import { routesTo } from '../checks/addresses.ts';
 import type { ClusterView } from './cluster-view.ts';
 
 export interface DnsState {
@@ -18,10 +19,8 @@ export interface DnsState {
 
 const TIMEOUT_MS = 1500;
 const MAX_ENDPOINTS = 3;
-const podsOf = (label: string): Remedy => ({
-  kind: 'inspect',
-  argv: ['kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`],
-});
+const podsOf = (label: string): Remedy =>
+  inspect('kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`);
 
 /** Follows the path of a query from this host: the Service, its endpoints, the route to them, and their answer. */
 export async function examineDns({ host, api }: ClusterView, dnsDomain: string): Promise<DnsState> {
@@ -44,19 +43,12 @@ export async function examineDns({ host, api }: ClusterView, dnsDomain: string):
   const some = addresses.slice(0, MAX_ENDPOINTS);
   const [viaService, ...direct] = await Promise.all([clusterIp, ...some].map((server) => answers(host, server, name)));
   const silent = some.find((_address, index) => !direct[index]);
-  if (silent !== undefined) return explainSilence(host, silent);
+  if (silent !== undefined) return explainNoAnswer(host, silent);
   if (viaService) return { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
-  return broken(
-    'dns-service-unreachable',
-    `Cluster DNS answers at its pods, but not at its Service address ${clusterIp}.`,
-    {
-      evidence: await firewallRules(host, clusterIp),
-      remedies: [
-        advice('Check that kube-proxy is running on this node, and that no firewall drops that address.'),
-        podsOf('kube-proxy'),
-      ],
-    },
-  );
+  const summary = `Cluster DNS answers at its pods, but not at its Service address ${clusterIp}.`;
+  const fix = advice('Check that kube-proxy is running on this node, and that no firewall drops that address.');
+  const evidence = await firewallRules(host, clusterIp);
+  return broken('dns-service-unreachable', summary, { evidence, remedies: [fix, podsOf('kube-proxy')] });
 }
 
 function broken(id: FindingId, summary: string, details: FindingDetails): DnsState {
@@ -65,52 +57,35 @@ function broken(id: FindingId, summary: string, details: FindingDetails): DnsSta
 
 async function answers({ network }: Host, server: string, name: string): Promise<boolean> {
   const ask = async (): Promise<boolean> => {
-    const error = await failureOf(network.resolveAt(server, name, TIMEOUT_MS));
-    // To be told that there is no such name is an answer too.
-    return !error || ['ENOTFOUND', 'ENODATA', 'ESERVFAIL', 'EREFUSED'].includes(error.code);
+    const answer = await network.resolveAt(server, name, TIMEOUT_MS).catch(caught(ConnectionError));
+    // "No such name" is an answer too.
+    return !(answer instanceof ConnectionError) || /^E(NOTFOUND|NODATA|SERVFAIL|REFUSED)$/.test(answer.code);
   };
   // One datagram may be lost.
   return (await ask()) || ask();
 }
 
-async function failureOf(attempt: Promise<unknown>): Promise<ConnectionError | undefined> {
-  try {
-    await attempt;
-    return undefined;
-  } catch (error) {
-    if (error instanceof ConnectionError) return error;
-    throw error;
-  }
-}
-
-async function explainSilence(host: Host, address: string): Promise<DnsState> {
+async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {
   const [error, routes, rules] = await Promise.all([
-    failureOf(host.network.connect({ host: address, port: 53 }, TIMEOUT_MS)),
+    host.network.connect({ host: address, port: 53 }, TIMEOUT_MS).then(() => undefined, caught(ConnectionError)),
     readRoutes(host.files),
     firewallRules(host, address),
   ]);
-  const isRouted = routes.some(({ destination, isDefault }) => {
-    const cidr = parseCidr(destination);
-    return !isDefault && cidr && cidrContains(cidr, address);
-  });
-  const said = error ? [{ source: error.target, lines: [error.message] }] : [];
+  const isRouted = routesTo(routes, address).some(({ isDefault }) => !isDefault);
+  const evidence = error ? [{ source: error.target, lines: [error.message] }] : [];
   const unreachable = /^E(NET|HOST)UNREACH$|^EINVAL$/.test(error?.code ?? '');
   if (rules.length === 0 && (unreachable || (error && !isRouted))) {
+    const fix =
+      'The pod network creates these routes: check that its pods are running on this node and on the CoreDNS node.';
     return broken('dns-no-route', `Cluster DNS cannot be reached: this host has no route to its pod ${address}.`, {
-      evidence: said,
-      remedies: [
-        advice(
-          'The pod network creates these routes: check that its pods are running on this node and on the CoreDNS node.',
-        ),
-        { kind: 'inspect', argv: ['ip', 'route', 'get', address] },
-      ],
+      evidence,
+      remedies: [advice(fix), inspect('ip', 'route', 'get', address)],
     });
   }
+  const fix = "Allow UDP and TCP port 53 within the pod subnet, and the pod network's own traffic between nodes.";
   return broken('dns-blocked', `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`, {
-    evidence: [...said, ...rules],
-    remedies: [
-      advice("Allow UDP and TCP port 53 within the pod subnet, and the pod network's own traffic between nodes."),
-    ],
+    evidence: [...evidence, ...rules],
+    remedies: [advice(fix)],
   });
 }
 

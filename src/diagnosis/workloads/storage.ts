@@ -16,7 +16,11 @@ interface Volume {
   path?: string;
 }
 
-type PendingReason = [id: FindingId, why: string, fix: string];
+interface PendingReason {
+  why: string;
+  fix?: string;
+  id?: FindingId;
+}
 
 const MAX_LISTED = 20_000;
 const MAX_FINDINGS = 10;
@@ -37,18 +41,15 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
   };
   const [classes] = await Promise.all([
     api.list<StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' }),
-    each<PersistentVolumeClaim>(
-      'PersistentVolumeClaim',
-      (claim) => claim.status?.phase === 'Pending' && pending.push(claim),
-    ),
+    each<PersistentVolumeClaim>('PersistentVolumeClaim', (one) => one.status?.phase === 'Pending' && pending.push(one)),
     each<PersistentVolume>('PersistentVolume', (volume) => volumes.push(volumeOf(volume))),
   ]);
   const reasons = pending.flatMap((claim) => {
     const reason = pendingReason(claim, classes, volumes, host.clock.now());
     return reason ? { name: nameOf(claim), reason } : [];
   });
-  const claims = groupBy(reasons, ({ reason }) => reason[1]).map((alike) => {
-    const [id, why, fix] = alike[0].reason;
+  const claims = groupBy(reasons, ({ reason }) => reason.why).map((alike) => {
+    const { id = 'claim-no-volume', why, fix = MAKE_A_VOLUME } = alike[0].reason;
     const subject = alike.length > 1 ? `The claims ${listed(alike)} are` : `The claim ${listed(alike)} is`;
     return warningFinding(id, `${subject} Pending: ${why}.`, { remedies: [advice(fix)] });
   });
@@ -60,21 +61,19 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
 
 /** The same problem, where the pods of this node name the path themselves. */
 export function examineHostPaths({ nodeName }: ClusterView, pods: Pod[]): Finding[] {
-  const uses = pods
-    .filter(({ spec, status }) => spec?.nodeName === nodeName && !['Succeeded', 'Failed'].includes(status?.phase ?? ''))
-    .filter(({ metadata }) => !metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'))
-    .flatMap((pod) =>
-      (pod.spec?.volumes ?? []).flatMap(({ name, hostPath }) => {
-        const mounts = (pod.spec?.containers ?? []).flatMap(({ volumeMounts = [] }) => volumeMounts);
-        const writes = mounts.some(
-          (mount) => mount.name === name && !mount.readOnly && !mount.subPath && !mount.subPathExpr,
-        );
-        const path = hostPath && normalized(hostPath.path);
-        return path && writes && !SYSTEM_PATH.test(path)
-          ? { name: `${name} of ${nameOf(pod)}`, path, use: `${ownerOf(pod)} ${name}` }
-          : [];
-      }),
-    );
+  const isWorkloadHere = ({ metadata, spec, status }: Pod): boolean =>
+    spec?.nodeName === nodeName &&
+    !['Succeeded', 'Failed'].includes(status?.phase ?? '') &&
+    !metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
+  const uses = pods.filter(isWorkloadHere).flatMap((pod) => {
+    const mounts = (pod.spec?.containers ?? []).flatMap(({ volumeMounts = [] }) => volumeMounts);
+    const written = mounts.filter((mount) => !mount.readOnly && !mount.subPath && !mount.subPathExpr);
+    return (pod.spec?.volumes ?? []).flatMap(({ name, hostPath }) => {
+      const path = hostPath && normalized(hostPath.path);
+      if (!path || SYSTEM_PATH.test(path) || !written.some((mount) => mount.name === name)) return [];
+      return { name: `${name} of ${nameOf(pod)}`, path, use: `${ownerOf(pod)} ${name}` };
+    });
+  });
   return groupBy(uses, ({ path }) => path)
     .filter((alike) => new Set(alike.map(({ use }) => use)).size > 1)
     .slice(0, MAX_FINDINGS)
@@ -106,41 +105,33 @@ function pendingReason(
     free.length > 0
       ? `no available volume (${listed(free)}) matches its size, access modes and selector`
       : 'no volume is available';
-  if (spec?.volumeName) {
-    return [
-      'claim-no-volume',
-      `the volume ${spec.volumeName} is missing, already bound or does not match`,
-      MAKE_A_VOLUME,
-    ];
-  }
+  if (spec?.volumeName) return { why: `the volume ${spec.volumeName} is missing, already bound or does not match` };
   if (className === undefined && !classes.some(isDefault)) {
-    return [
-      'claim-no-default-class',
-      `no class is set, the cluster has no default StorageClass, and ${noFit}`,
-      'Install a provisioner and annotate its class storageclass.kubernetes.io/is-default-class=true, or create a PersistentVolume with no class.',
-    ];
+    return {
+      id: 'claim-no-default-class',
+      why: `no class is set, the cluster has no default StorageClass, and ${noFit}`,
+      fix: 'Install a provisioner and annotate its class storageclass.kubernetes.io/is-default-class=true, or create a PersistentVolume with no class.',
+    };
   }
-  if (!className) return ['claim-no-volume', `it accepts only a volume without a class, and ${noFit}`, MAKE_A_VOLUME];
+  if (!className) return { why: `it accepts only a volume without a class, and ${noFit}` };
   if (!storageClass) {
-    return [
-      'claim-no-volume',
-      `there is no StorageClass ${className}, and ${noFit}`,
-      `Create the StorageClass, or correct its name. Or: ${MAKE_A_VOLUME}`,
-    ];
+    return {
+      why: `there is no StorageClass ${className}, and ${noFit}`,
+      fix: `Create the StorageClass, or correct its name. Or: ${MAKE_A_VOLUME}`,
+    };
   }
   const awaitsPod =
     storageClass.volumeBindingMode === 'WaitForFirstConsumer' &&
     !metadata?.annotations?.['volume.kubernetes.io/selected-node'];
   if (storageClass.provisioner === NO_PROVISIONER) {
     if (awaitsPod && free.length > 0) return undefined;
-    return ['claim-no-volume', `the class ${className} has no provisioner, and ${noFit}`, MAKE_A_VOLUME];
+    return { why: `the class ${className} has no provisioner, and ${noFit}` };
   }
   if (awaitsPod || now - Date.parse(metadata?.creationTimestamp ?? '') < PROVISIONING_MS) return undefined;
-  return [
-    'claim-no-volume',
-    `the provisioner ${storageClass.provisioner} has not created a volume`,
-    'Check that the provisioner is running, and read its log.',
-  ];
+  return {
+    why: `the provisioner ${storageClass.provisioner} has not created a volume`,
+    fix: 'Check that the provisioner is running, and read its log.',
+  };
 }
 
 function isDefault({ metadata }: StorageClass): boolean {

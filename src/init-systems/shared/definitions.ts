@@ -2,7 +2,7 @@ import { environmentFile } from '../../../templates/services/environment.ts';
 import { servicePaths, SIGNATURE } from '../../../templates/services/paths.ts';
 import { prepareScript, settingFiles, SHARE_MOUNTS } from '../../../templates/services/prepare.ts';
 import type { Host } from '../../host/host.ts';
-import { mountHolding, MOUNTINFO, parseMounts } from '../../host/mounts.ts';
+import { mountHolding, readMounts } from '../../host/mounts.ts';
 import { infoFinding, type Finding } from '../../model/finding.ts';
 import type { HostSetting, ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
@@ -70,7 +70,7 @@ export async function removeIfEmpty(host: Host, directory: string): Promise<void
 export async function commonFiles(host: Host, service: ServiceSpec): Promise<ServiceFile[]> {
   const { environment, prepare } = servicePaths(service.name);
   // Sharing mounts is the operator's decision. Once they are found shared, a reboot must not undo it.
-  const mounts = parseMounts((await host.files.tryRead(MOUNTINFO)) ?? '');
+  const mounts = await readMounts(host.files);
   const sharedMounts =
     mountHolding(mounts, '/')?.shared === true || (await host.files.tryRead(prepare))?.includes(SHARE_MOUNTS) === true;
   return [

@@ -1,0 +1,123 @@
+import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1';
+import { describeDuration } from '../../model/duration.ts';
+import { warningFinding, type Finding } from '../../model/finding.ts';
+import { advice, command, type Remedy } from '../../model/remedy.ts';
+import { explainPods, kubectl, type ClusterView, type Suspect } from './cluster-view.ts';
+import type { DnsState } from './dns.ts';
+
+/** What systemd, s6-overlay, BusyBox's init, runit and OpenRC print when they are not PID 1. */
+const NOT_PID_1 =
+  /alternative telinit implementation|^(tel)?init: required argument missing|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
+/** A container that has lasted this long since its last crash has recovered. */
+const RECOVERED_MS = 60_000;
+const STUCK_AFTER_MS = 10_000;
+const DNS_TIMEOUT =
+  /no servers could be reached|connection timed out|bad address|temporary failure in name resolution|lookup .{0,200}i\/o timeout|could not resolve/i;
+const DNS_NOT_FOUND = /NXDOMAIN|can't find|no such host|name or service not known/i;
+
+export function explainCrashLoops(view: ClusterView, pods: Pod[]): Promise<Finding[]> {
+  const now = view.host.clock.now();
+  // A static pod of this node has been looked at already, and more closely.
+  const isOwn = ({ metadata, spec }: Pod): boolean =>
+    metadata?.labels?.tier === 'control-plane' && spec?.nodeName === view.nodeName;
+  const candidates = pods.filter((pod) => !isOwn(pod) && !pod.metadata?.deletionTimestamp);
+  return explainPods(view, candidates, (pod) => crashingContainer(pod, now), explainCrash);
+}
+
+function crashingContainer({ spec, status }: Pod, now: number): ContainerStatus | undefined {
+  return status?.containerStatuses?.find(({ state, lastState, restartCount }) => {
+    if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
+    // One that is never restarted is of interest only where it may have been an init without its PID 1.
+    if (state?.terminated?.exitCode) return restartCount > 0 || spec?.shareProcessNamespace || spec?.hostPID;
+    const ended = state?.terminated ?? lastState?.terminated;
+    const isRecent = now - Date.parse(ended?.finishedAt ?? '') < RECOVERED_MS;
+    return restartCount >= 2 && isRecent && ended?.reason !== 'Unknown' && status.phase === 'Running';
+  });
+}
+
+function explainCrash({ pod, container, title, log }: Suspect): Finding {
+  const subject = `The container ${container.name} of the pod ${title}`;
+  if (log.lines.some((line) => NOT_PID_1.test(line))) {
+    const [why, fix] = whoIsPid1(pod);
+    const cause = `${subject} runs its own init system, which works only as PID 1, but ${why}.`;
+    return warningFinding('workload-init-not-pid-1', cause, { remedies: [advice(fix)] });
+  }
+
+  const ended = container.state?.terminated ?? container.lastState?.terminated;
+  const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason})`;
+  const finished = (pod.spec?.initContainers ?? []).map(({ name }) => name).filter((name) => !isSidecar(pod, name));
+  if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`);
+  const cause = `${how}. Its init containers (${finished.join(', ')}) have finished, and do not run again when a container restarts.`;
+  const move = advice("Move steps that must run before every start into the container's own command.");
+  return warningFinding('workload-crash-after-init', cause, { remedies: [runInitAgain(pod), move] });
+}
+
+function whoIsPid1({ spec }: Pod): [why: string, fix: string] {
+  const orElse = "or set the container's command to the program itself";
+  if (spec?.shareProcessNamespace) {
+    return [
+      'with shareProcessNamespace, PID 1 is the pause process',
+      `Remove shareProcessNamespace from the pod, ${orElse}.`,
+    ];
+  }
+  if (spec?.hostPID) return ["with hostPID, PID 1 is the host's init", `Remove hostPID from the pod, ${orElse}.`];
+  return ['another process of the container starts it', `Have the entrypoint exec the init, ${orElse}.`];
+}
+
+function runInitAgain(pod: Pod): Remedy {
+  const owner = pod.metadata?.ownerReferences?.find(({ controller }) => controller);
+  const text = 'Only a new pod runs them again.';
+  return owner && owner.kind !== 'Node'
+    ? command(`${text} Delete this one, and its ${owner.kind} creates another:`, ...kubectl(pod, ['delete', 'pod']))
+    : advice(
+        `${text} This pod has no controller, so delete it and create it again: kubectl replace --force -f ITS-MANIFEST.`,
+      );
+}
+
+export function explainStuckInInit(view: ClusterView, pods: Pod[], dns: DnsState): Promise<Finding[]> {
+  const now = view.host.clock.now();
+  const stuck = (pod: Pod): ContainerStatus | undefined => {
+    const container = blockingContainer(pod);
+    return container && describeState(container, now) ? container : undefined;
+  };
+  return explainPods(view, pods, stuck, ({ container, title, log }) => {
+    const cause = `The pod ${title} is stuck in Init: its init container ${container.name} ${describeState(container, now)}.`;
+    const remedies = [advice(fixForStuck(container.name, log.lines.join('\n'), dns))];
+    return warningFinding('workload-stuck-in-init', `${cause} ${dns.summary}`, { remedies });
+  });
+}
+
+function isSidecar(pod: Pod, name: string): boolean {
+  return pod.spec?.initContainers?.find((container) => container.name === name)?.restartPolicy === 'Always';
+}
+
+/** Init containers run one after another, so the first that is not done holds up the rest. */
+function blockingContainer(pod: Pod): ContainerStatus | undefined {
+  if (pod.status?.phase !== 'Pending' || pod.metadata?.deletionTimestamp) return undefined;
+  return pod.status.initContainerStatuses?.find(({ name, state, started }) =>
+    isSidecar(pod, name) ? !started : state?.terminated?.exitCode !== 0,
+  );
+}
+
+/** Undefined if it is running normally. */
+function describeState({ state, lastState, restartCount }: ContainerStatus, now: number): string | undefined {
+  const ended = state?.terminated ?? lastState?.terminated;
+  if (ended) return `${restartCount > 0 ? 'keeps failing' : 'has failed'} with exit status ${ended.exitCode}`;
+  if (state?.running) {
+    const ms = now - Date.parse(state.running.startedAt ?? '');
+    return ms >= STUCK_AFTER_MS ? `has not finished in ${describeDuration(ms)}` : undefined;
+  }
+  const { reason, message } = state?.waiting ?? {};
+  return reason && reason !== 'PodInitializing'
+    ? `cannot start (${[reason, message].filter(Boolean).join(': ')})`
+    : undefined;
+}
+
+function fixForStuck(container: string, log: string, dns: DnsState): string {
+  if (!dns.works) return `If ${container} waits for a name, fix cluster DNS first.`;
+  if (DNS_NOT_FOUND.test(log))
+    return 'DNS answers that the name does not exist: create that Service, or correct its name or namespace.';
+  return DNS_TIMEOUT.test(log)
+    ? 'The pod cannot resolve a name. Check that the Service exists. If it does, a firewall on forwarded packets, a NetworkPolicy or a missing br_netfilter blocks its DNS queries.'
+    : `Provide what ${container} waits for. The pod's other containers start only once it has succeeded.`;
+}
