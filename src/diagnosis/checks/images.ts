@@ -24,14 +24,15 @@ export async function prepareRuntime(context: CheckContext, stage: Stage, findin
 }
 
 async function prepareSandbox(context: CheckContext): Promise<Pulls> {
-  const { pulled, findings } = await pullSandboxImage(context);
+  const pulls = await pullSandboxImage(context);
+  const findings = [...pulls.findings];
   // A worker would look healthy without ever running a pod. A control plane's static pods test the runtime anyway, so
   // there the probe only serves to pull a sandbox image that the runtime does not name.
   const imageIsUnknown = (await context.runtime()).status?.settings.sandboxImage === undefined;
   if ((!context.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
     await context.host.settle(async () => void findings.push(...(await probeSandbox(context))));
   }
-  return { pulled, findings };
+  return { ...pulls, findings };
 }
 
 /** The pause image that the runtime's own configuration names, whatever `imageRepository` says. */

@@ -220,6 +220,12 @@ describe('images and pods', () => {
     'error sandbox-image-unavailable SandboxImage',
   );
 
+  test('a failed probe is reported once where the runtime does not name its sandbox image', async () => {
+    const runtime = { config: { sandboxImage: '' }, sandboxError: 'failed to get sandbox image "x"' };
+    const { run } = preflightNode({ subject: { ...WORKER, stage: 'host' }, runtime });
+    expect((await run()).findings.map(({ id }) => id)).toEqual(['sandbox-image-unavailable']);
+  });
+
   test("the probe is removed, and a killed run's too", async () => {
     const left = { id: 'old', state: 0, labels: { 'nodeboot.probe': 'true' }, metadata: {} };
     const { runtime, run } = preflightNode({ subject: WORKER, runtime: { sandboxes: [left] } });
