@@ -1,12 +1,10 @@
-import type { ClusterRole, ClusterRoleBinding, Role, RoleBinding } from 'kubernetes-types/rbac/v1';
+import type { Manifest } from './manifest.ts';
 import { clusterRole, clusterRoleBinding, group, mayGet, NODE_TOKEN_GROUP, role, roleBinding, user } from './rbac.ts';
-
-type Rbac = ClusterRole | ClusterRoleBinding | Role | RoleBinding;
 
 const CSR_ROLES = 'system:certificates.k8s.io:certificatesigningrequests';
 
 /** Lets anybody find the cluster, a token's holder get a node's certificate, and a node renew its own. */
-export function bootstrapRbac(): Rbac[] {
+export function bootstrapRbac(): Manifest[] {
   const tokenHolders = [group(NODE_TOKEN_GROUP)];
   const clusterInfo = 'kubeadm:bootstrap-signer-clusterinfo';
   return [
@@ -23,7 +21,7 @@ export function bootstrapRbac(): Rbac[] {
 }
 
 /** Lets a token's holder read the encrypted certificates. */
-export function uploadedCertsRbac(): Rbac[] {
+export function uploadedCertsRbac(): Manifest[] {
   const name = 'kubeadm:kubeadm-certs';
   return [role(name, [mayGet('secrets', 'kubeadm-certs')]), roleBinding(name, [group(NODE_TOKEN_GROUP)])];
 }

@@ -8,7 +8,7 @@ import { configMap, SYSTEM_NAMESPACE, type Manifest } from './manifest.ts';
 import { clusterRole, clusterRoleBinding, serviceAccount, serviceAccountObject } from './rbac.ts';
 
 const NAME = 'coredns';
-/** The name of CoreDNS's predecessor lives on in the label and the Service. */
+/** The label and the Service keep the name kube-dns, for compatibility. */
 const LABELS = { 'k8s-app': 'kube-dns' };
 const METRICS_PORT = 9153;
 const PORTS = [

@@ -4,6 +4,7 @@ import { invalid } from '../src/model/failure.ts';
 import { releaseOf, usesInstanceConfig } from '../src/model/releases.ts';
 import { commandFlags } from './command-line.ts';
 import { imageOf } from './images.ts';
+import { assignment } from './services/prepare.ts';
 
 export interface KubeletFacts {
   hostname: string;
@@ -39,6 +40,5 @@ export function kubeletFlagsFile(settings: NodeSettings, facts: KubeletFacts): s
   if (split) {
     throw invalid('kubelet-argument-splits', `The kubelet argument ${JSON.stringify(split)} contains whitespace.`);
   }
-  // Shells and systemd agree on these four escapes within double quotes.
-  return `KUBELET_KUBEADM_ARGS="${flags.join(' ').replace(/["$\\`]/g, '\\$&')}"\n`;
+  return `${assignment('KUBELET_KUBEADM_ARGS', flags.join(' '))}\n`;
 }

@@ -1,12 +1,11 @@
 import type { Host } from '../host/host.ts';
 import { invalid } from '../model/failure.ts';
 import type { InitAdapter, InitSystem, Toolkit } from './contract.ts';
-import { none } from './none.ts';
 import { openrc } from './openrc.ts';
 import { runit } from './runit.ts';
 import { s6 } from './s6.ts';
 import { fromSupervisor } from './shared/from-supervisor.ts';
-import { respawner } from './shared/respawner.ts';
+import { none, respawner } from './none.ts';
 import { systemd } from './systemd.ts';
 import { sysv } from './sysv.ts';
 

@@ -1,5 +1,5 @@
-import { openrcExtension, openrcHook, openrcScript } from '../../templates/services/openrc.ts';
 import { SERVICES_DIR } from '../../templates/services/paths.ts';
+import { openrcExtension, openrcHook, openrcScript } from '../../templates/services/scripts.ts';
 import type { Host } from '../host/host.ts';
 import type { ServiceSpec } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
@@ -32,14 +32,12 @@ async function whyUnusable(host: Host, script: string, service: ServiceSpec): Pr
 
 async function define(host: Host, service: ServiceSpec): Promise<Definition> {
   const { name } = service;
-  const existing = await foreignContent(host, scriptOf(name));
-  const unusable = existing === undefined ? undefined : await whyUnusable(host, existing, service);
-  if (existing === undefined || unusable !== undefined) {
-    const path = scriptOf(name);
-    return {
-      files: [{ path, content: openrcScript(service), mode: 0o755 }],
-      replaces: unusable ? { path, reason: unusable } : undefined,
-    };
+  const path = scriptOf(name);
+  const existing = await foreignContent(host, path);
+  const reason = existing === undefined ? undefined : await whyUnusable(host, existing, service);
+  if (existing === undefined || reason) {
+    const script = { path, content: openrcScript(service), mode: 0o755 };
+    return { files: [script], replaces: reason ? { path, reason } : undefined };
   }
   return {
     files: [
@@ -62,18 +60,13 @@ async function isMarked(host: Host, name: string, mark: 'started' | 'starting' |
 /** From OpenRC's own state files: `rc-service status` starts a shell and several programs, too much to poll. */
 async function observe(host: Host, name: string): Promise<Observation> {
   const { files } = host;
-  const [defined, links, started] = await Promise.all([
-    files.exists(scriptOf(name)),
-    runlevelLinks(host, name),
-    isMarked(host, name, 'started'),
-  ]);
-  const known = { defined, enabled: links.length > 0 };
-  if (!started) return { ...known, up: false };
+  const known = { defined: await files.exists(scriptOf(name)), enabled: (await runlevelLinks(host, name)).length > 0 };
+  if (!(await isMarked(host, name, 'started'))) return { ...known, up: false };
   const supervisorPidfile = (await files.tryRead(`${STATE}/options/${name}/pidfile`)) ?? `/run/supervise-${name}.pid`;
-  const supervised = await files.exists(`${STATE}/options/${name}/child_pid`);
-  if (supervised) {
+  const childPidfile = `${STATE}/options/${name}/child_pid`;
+  if (await files.exists(childPidfile)) {
     if ((await livePidIn(host, supervisorPidfile.trim())) === undefined) return { ...known, up: false };
-    return { ...known, up: true, pid: await livePidIn(host, `${STATE}/options/${name}/child_pid`) };
+    return { ...known, up: true, pid: await livePidIn(host, childPidfile) };
   }
   const pidfile = /^pidfile=(.+)$/m.exec((await files.tryRead(`${STATE}/daemons/${name}/001`)) ?? '')?.[1];
   const pid = (await livePidIn(host, pidfile)) ?? (await hostProcessesNamed(host, name))[0];

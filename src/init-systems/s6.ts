@@ -71,9 +71,7 @@ export const s6: InitAdapter = {
       scanDirectory,
       definitions: bootDefinitions ?? OWN_DEFINITIONS,
       rescanCommand,
-      async rescan() {
-        await host.processes.change(rescanCommand);
-      },
+      rescan: () => host.processes.change(rescanCommand),
       status: (directory) => status(host, directory),
       command: (verb, directory) => (verb === 'status' ? ['s6-svstat', directory] : ['s6-svc', FLAGS[verb], directory]),
     });

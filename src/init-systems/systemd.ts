@@ -4,11 +4,18 @@ import type { ServiceState } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
 import type { InitAdapter, InitSystem } from './contract.ts';
 import { anyInstalled, persist, removeIfEmpty, uninstall } from './shared/definitions.ts';
-import { identify, isAlive, startedRecently, nameOfPid1, type ProcessIdentity } from './shared/processes.ts';
-import { unmanaged, unmanagedState } from './shared/unmanaged.ts';
-import { appendCommand, appendVariables, word, type FullVocabulary } from './shared/wording.ts';
+import {
+  identify,
+  isAlive,
+  nameOfPid1,
+  startedRecently,
+  unmanaged,
+  unmanagedState,
+  type ProcessIdentity,
+} from './shared/processes.ts';
+import { appendCommand, appendVariables, wording, type FullVocabulary } from './shared/wording.ts';
 import { install, installedPaths, unitPaths } from './systemd/definition.ts';
-import { Journal } from './systemd/journal.ts';
+import { journalLogs } from './systemd/journal.ts';
 import { readUnit } from './systemd/unit-files.ts';
 
 const PROPERTIES = [
@@ -32,10 +39,8 @@ function isUp({ ActiveState }: Properties): boolean {
 }
 
 async function isDefined(host: Host, name: string, unit: Properties): Promise<boolean> {
-  return (
-    (await readUnit(host, name)).main !== undefined ||
-    (unit.LoadState !== 'not-found' && unit.NeedDaemonReload === 'no')
-  );
+  if ((await readUnit(host, name)).main) return true;
+  return unit.LoadState !== 'not-found' && unit.NeedDaemonReload === 'no';
 }
 
 async function isEnabled(host: Host, name: string, unit: Properties): Promise<boolean> {
@@ -74,31 +79,23 @@ function cheapState(host: Host): InitSystem['state'] {
   };
 }
 
-function vocabulary(journal: Journal): FullVocabulary {
-  return {
-    status: (name) => [commandLine(['systemctl', 'status', name])],
-    restart: (name) => [commandLine(['systemctl', 'restart', name])],
-    enable: (name) => [commandLine(['systemctl', 'enable', '--now', name])],
-    showLog: (name) => commandLine(journal.command(name)),
-    setEnvironment(name, variables) {
-      const text = `Set ${Object.keys(variables).join(', ')} for ${name}.`;
-      // The last environment file beats all others, and every `Environment=`.
-      const file = `${unitPaths(name).dropIns}/environment`;
-      const dropIn = appendCommand(`${unitPaths(name).dropIns}/zz-environment.conf`, [
-        '[Service]',
-        `EnvironmentFile=${file}`,
-      ]);
-      return { text, commands: [...appendVariables(file, variables), dropIn, 'systemctl daemon-reload'] };
-    },
-  };
-}
+const COMMANDS: Omit<FullVocabulary, 'showLog'> = {
+  status: (name) => [commandLine(['systemctl', 'status', name])],
+  restart: (name) => [commandLine(['systemctl', 'restart', name])],
+  enable: (name) => [commandLine(['systemctl', 'enable', '--now', name])],
+  setEnvironment(name, variables) {
+    const { dropIns } = unitPaths(name);
+    // The last environment file overrides all others, and every `Environment=`.
+    const file = `${dropIns}/environment`;
+    const dropIn = appendCommand(`${dropIns}/zz-environment.conf`, ['[Service]', `EnvironmentFile=${file}`]);
+    return { commands: [...appendVariables(file, variables), dropIn, 'systemctl daemon-reload'] };
+  },
+};
 
-function open(host: Host): InitSystem {
-  const journal = new Journal(host);
-  const words = vocabulary(journal);
-  const systemctl = async (...argv: string[]): Promise<void> => {
-    await host.processes.change(['systemctl', ...argv], { timeoutMs: 150_000 });
-  };
+async function open(host: Host): Promise<InitSystem> {
+  const { showLog, ...logs } = journalLogs(host);
+  const systemctl = (...argv: string[]): Promise<unknown> =>
+    host.processes.change(['systemctl', ...argv], { timeoutMs: 150_000 });
 
   /** A reload takes long on a busy host, and a unit that systemd has not loaded yet needs none. */
   const launch = async (verb: 'start' | 'restart', name: string, unit: Properties): Promise<void> => {
@@ -162,9 +159,8 @@ function open(host: Host): InitSystem {
     },
     persist,
     state: cheapState(host),
-    markLog: (name) => journal.mark(name),
-    readLog: (name, options) => journal.read(name, options),
-    word: (remedy) => word(remedy, words),
+    ...logs,
+    word: wording({ ...COMMANDS, showLog }),
   };
 }
 
@@ -173,5 +169,5 @@ export const systemd: InitAdapter = {
   // The directory alone may have been mounted in from an outer host.
   isRunning: async (host) =>
     (await host.files.exists('/run/systemd/system')) && ['systemd', undefined].includes(await nameOfPid1(host)),
-  open: async (host) => open(host),
+  open,
 };

@@ -1,8 +1,8 @@
 import { servicePaths } from '../../templates/services/paths.ts';
-import { sysvScript } from '../../templates/services/sysv.ts';
+import { sysvScript } from '../../templates/services/scripts.ts';
 import type { Host } from '../host/host.ts';
-import { commandLine } from '../model/shell.ts';
-import type { InitAdapter, InitSystem, Supervisor } from './contract.ts';
+import { commandLine, quote } from '../model/shell.ts';
+import type { InitAdapter, Supervisor } from './contract.ts';
 import { foreignContent, isOurs, objectionTo, withoutComments } from './shared/definitions.ts';
 import { hostProcessesNamed, identify, livePidIn, nameOfPid1, until, untilExited } from './shared/processes.ts';
 
@@ -27,7 +27,7 @@ async function registrar(host: Host): Promise<(name: string) => string[][]> {
   return (name) => START_LEVELS.map((level) => ['ln', '-sf', `../init.d/${name}`, `/etc/rc${level}.d/S95${name}`]);
 }
 
-async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor> {
+async function supervisor(host: Host, respawner: Supervisor, inittab: Set<string>): Promise<Supervisor> {
   const register = await registrar(host);
   return {
     name: 'sysv',
@@ -35,15 +35,10 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
     async define(service, launcher) {
       const path = scriptOf(service.name);
       const existing = await foreignContent(host, path);
-      return {
-        files: [
-          ...(await respawner.define(service, launcher)).files,
-          { path, content: sysvScript(service), mode: 0o755 },
-        ],
-        replaces: existing
-          ? { path, reason: objectionTo(existing, service) ?? 'does not restart the program when it exits' }
-          : undefined,
-      };
+      const reason = existing && (objectionTo(existing, service) ?? 'does not restart the program when it exits');
+      const { files } = await respawner.define(service, launcher);
+      const script = { path, content: sysvScript(service), mode: 0o755 };
+      return { files: [...files, script], replaces: reason ? { path, reason } : undefined };
     },
     paths: async (name) => [scriptOf(name), servicePaths(name).respawner],
     async observe(name) {
@@ -69,8 +64,10 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
       else await host.processes.change([scriptOf(name), 'stop']);
     },
     words: {
-      status: (name) => [commandLine([scriptOf(name), 'status'])],
-      restart: (name) => [commandLine([scriptOf(name), 'restart'])],
+      status: (name) => [commandLine(inittab.has(name) ? ['pidof', name] : [scriptOf(name), 'status'])],
+      restart: (name) => [
+        inittab.has(name) ? `kill $(pidof ${quote(name)})` : commandLine([scriptOf(name), 'restart']),
+      ],
       enable: (name) => [...register(name), [scriptOf(name), 'start']].map(commandLine),
     },
   };
@@ -78,44 +75,29 @@ async function supervisor(host: Host, respawner: Supervisor): Promise<Supervisor
 
 /** The programs that init itself respawns. They have no script, and are restarted by killing them. */
 async function inittabPrograms(host: Host): Promise<Set<string>> {
-  const entries = withoutComments((await host.files.tryRead('/etc/inittab')) ?? '').matchAll(
-    /^[^:]*:[^:]*:respawn:(.*)$/gm,
-  );
+  const inittab = withoutComments((await host.files.tryRead('/etc/inittab')) ?? '');
+  const entries = inittab.matchAll(/^[^:]*:[^:]*:respawn:(.*)$/gm);
   const words = [...entries].flatMap(([, line = '']) => line.split(/[\s"';]+/));
   return new Set(words.map((word) => word.replace(/^.*\//, '')));
-}
-
-function withInittab(host: Host, init: InitSystem, programs: Set<string>): InitSystem {
-  return {
-    ...init,
-    async restart(name) {
-      const process = programs.has(name) ? await identify(host, (await init.state(name)).pid) : undefined;
-      if (!process || (await host.files.exists(scriptOf(name)))) return init.restart(name);
-      await host.processes.signal(process.pid, 'SIGTERM');
-      await untilExited(host, name, process);
-      await until(host, `init to respawn ${name}`, async () => (await init.state(name)).pid !== undefined);
-    },
-  };
 }
 
 export const sysv: InitAdapter = {
   name: 'sysv',
   async isRunning(host) {
     // BusyBox's init has an inittab too, but no runlevels.
-    const present = await Promise.all(
-      ['/etc/inittab', '/etc/init.d', '/etc/rc3.d'].map((path) => host.files.exists(path)),
-    );
-    return (await nameOfPid1(host)) === 'init' && !present.includes(false);
+    const present = await host.files.existing(['/etc/inittab', '/etc/init.d', '/etc/rc3.d']);
+    return (await nameOfPid1(host)) === 'init' && present.length === 3;
   },
   async open(host, { fromSupervisor, respawner }) {
-    const scripts = await supervisor(host, respawner);
-    const programs = await inittabPrograms(host);
-    const { status, restart } = scripts.words;
-    const words = {
-      ...scripts.words,
-      status: (name: string) => (programs.has(name) ? [commandLine(['pidof', name])] : status(name)),
-      restart: (name: string) => (programs.has(name) ? [`kill $(${commandLine(['pidof', name])})`] : restart(name)),
+    const inittab = await inittabPrograms(host);
+    const init = await fromSupervisor(await supervisor(host, respawner, inittab));
+    const restart = async (name: string): Promise<void> => {
+      const process = inittab.has(name) ? await identify(host, (await init.state(name)).pid) : undefined;
+      if (!process || (await host.files.exists(scriptOf(name)))) return init.restart(name);
+      await host.processes.signal(process.pid, 'SIGTERM');
+      await untilExited(host, name, process);
+      await until(host, `init to respawn ${name}`, async () => (await init.state(name)).pid !== undefined);
     };
-    return withInittab(host, await fromSupervisor({ ...scripts, words }), programs);
+    return { ...init, restart };
   },
 };

@@ -7,15 +7,10 @@ import {
 } from '../../src/model/paths.ts';
 import type { ServiceSpec } from '../../src/model/service.ts';
 
-export interface KubeletServiceOptions {
-  program: string;
-  /** The proxy variables. */
-  environment: Record<string, string>;
-  runtimeService?: string;
-}
+type Options = Pick<ServiceSpec, 'program' | 'environment'> & { runtimeService?: string };
 
 /** Reads the same files as the upstream packages' service, so that kubeadm can manage it too. */
-export function kubeletService({ program, environment, runtimeService }: KubeletServiceOptions): ServiceSpec {
+export function kubeletService({ program, environment, runtimeService }: Options): ServiceSpec {
   return {
     name: 'kubelet',
     description: 'Kubernetes node agent',

@@ -6,25 +6,17 @@ export const RUN_DIR = '/run/nodeboot';
 /** Tells nodeboot's files from a distribution's, even without the state file. Never change it. */
 export const SIGNATURE = '# Written by nodeboot.';
 
-export interface ServicePaths {
-  environment: string;
-  prepare: string;
-  launcher: string;
-  respawner: string;
-  /** The launcher's record of the last two processes, newest first, each as a line of pid and start time. */
-  starts: string;
-  /** The same for the respawner, in one line. */
-  respawnerPid: string;
-  log: string;
-}
+type ServicePath = 'environment' | 'prepare' | 'launcher' | 'respawner' | 'starts' | 'respawnerPid' | 'log';
 
-export function servicePaths(name: string): ServicePaths {
+export function servicePaths(name: string): Record<ServicePath, string> {
   return {
     environment: `${SERVICES_DIR}/${name}.env`,
     prepare: `${SERVICES_DIR}/${name}-prepare.sh`,
     launcher: `${SERVICES_DIR}/${name}-launch.sh`,
     respawner: `${SERVICES_DIR}/${name}-respawn.sh`,
+    // The launcher's record of the last two processes, newest first, each as a line of pid and start time.
     starts: `${RUN_DIR}/${name}.starts`,
+    // The same for the respawner, in one line.
     respawnerPid: `${RUN_DIR}/${name}.respawner`,
     log: `/var/log/${name}/${name}.log`,
   };

@@ -28,7 +28,7 @@ export interface SettingFile {
   line: string;
 }
 
-export interface SettingFiles {
+interface SettingFiles {
   /** Run before each start of the kubelet. Its line is the command that applies the setting. */
   script: SettingFile;
   /** Where most distributions look, earlier in the boot. */
@@ -63,4 +63,14 @@ export function settingFiles(setting: HostSetting): SettingFiles {
 
 function fileName(text: string): string {
   return text.replace(/[^\w.-]/g, '-');
+}
+
+/** Means the same to systemd, to a shell and to the launcher. */
+export function assignment(name: string, value: string): string {
+  return `${name}="${value.replace(/["\\$`]/g, '\\$&')}"`;
+}
+
+export function environmentFile(variables: Record<string, string>): string {
+  const lines = Object.entries(variables).map(([name, value]) => assignment(name, value));
+  return [SIGNATURE, ...lines.toSorted(), ''].join('\n');
 }

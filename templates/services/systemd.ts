@@ -17,10 +17,6 @@ function commandSettings(service: ServiceSpec): string {
   return [...files, `ExecStart=${words.join(' ')}`].join('\n');
 }
 
-function ownEnvironment({ name }: ServiceSpec): string {
-  return `EnvironmentFile=-${servicePaths(name).environment}`;
-}
-
 export function systemdUnit(service: ServiceSpec): string {
   return `${SIGNATURE} Your own settings go in a drop-in.
 [Unit]
@@ -44,7 +40,7 @@ After=${['swap.target', ...service.after.map((name) => `${name}.service`)].join(
 StartLimitIntervalSec=0
 
 [Service]
-${ownEnvironment(service)}
+EnvironmentFile=-${servicePaths(service.name).environment}
 ExecStartPre=-/bin/sh ${servicePaths(service.name).prepare}
 Restart=always
 RestartSec=1

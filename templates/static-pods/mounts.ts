@@ -1,6 +1,7 @@
 import { dirname } from 'node:path';
 import type { ClusterConfiguration, ExtraVolume } from '../../src/model/config.ts';
 import { kubeconfigPath, type KubeconfigName } from '../../src/model/paths.ts';
+import { isWithin } from '../../src/model/pod-mounts.ts';
 import { directoryMount, type PodFacts } from './pod.ts';
 
 const SYSTEM_CERTIFICATES_DIR = '/etc/ssl/certs';
@@ -31,7 +32,6 @@ export function kubeconfigMount(name: KubeconfigName): ExtraVolume {
 export function externalEtcdMounts({ etcd }: ClusterConfiguration, others: ExtraVolume[]): ExtraVolume[] {
   const files = [etcd.external?.caFile, etcd.external?.certFile, etcd.external?.keyFile];
   const directories = [...new Set(files.flatMap((file) => (file ? [dirname(file)] : [])))].toSorted();
-  const isWithin = (path: string, parent: string): boolean => `${path}/`.startsWith(`${parent.replace(/\/$/, '')}/`);
   return directories
     .filter((path) => !others.some(({ hostPath }) => isWithin(path, hostPath)))
     .filter((path) => !directories.some((parent) => parent !== path && isWithin(path, parent)))

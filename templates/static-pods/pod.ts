@@ -48,11 +48,7 @@ function probesOf(
   { host, port, scheme, ...paths }: Probes,
   { cluster, timeouts }: ControlPlaneSettings,
 ): Record<'livenessProbe' | 'readinessProbe' | 'startupProbe', Probe | undefined> {
-  const target = {
-    host,
-    port: releaseOf(cluster.kubernetesVersion).namedProbePorts ? PROBE_PORT : port,
-    scheme,
-  };
+  const target = { host, port: releaseOf(cluster.kubernetesVersion).namedProbePorts ? PROBE_PORT : port, scheme };
   const probe = (path: string, timing: Probe): Probe => ({
     httpGet: { ...target, path },
     timeoutSeconds: 15,

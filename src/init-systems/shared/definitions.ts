@@ -1,6 +1,11 @@
-import { environmentFile } from '../../../templates/services/environment.ts';
 import { servicePaths, SIGNATURE } from '../../../templates/services/paths.ts';
-import { prepareScript, settingFiles, SHARE_MOUNTS } from '../../../templates/services/prepare.ts';
+import {
+  environmentFile,
+  prepareScript,
+  settingFiles,
+  SHARE_MOUNTS,
+  type SettingFile,
+} from '../../../templates/services/prepare.ts';
 import type { Host } from '../../host/host.ts';
 import { mountHolding, readMounts } from '../../host/mounts.ts';
 import { infoFinding, type Finding } from '../../model/finding.ts';
@@ -81,10 +86,11 @@ export async function commonFiles(host: Host, service: ServiceSpec): Promise<Ser
 
 export async function persist(setting: HostSetting, files: InstalledFiles): Promise<boolean> {
   const { script, conventional } = settingFiles(setting);
-  const wanted = [script, ...(conventional ? [conventional] : [])].map(({ path, line }) => ({
+  const fileOf = ({ path, line }: SettingFile): ServiceFile => ({
     path,
     content: `${SIGNATURE}\n${line}\n`,
     mode: 0o644,
-  }));
+  });
+  const wanted = (conventional ? [script, conventional] : [script]).map(fileOf);
   return (await installDefinition({ files: wanted }, files)).changed;
 }

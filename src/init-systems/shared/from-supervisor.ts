@@ -6,60 +6,145 @@ import { commandLine, quote } from '../../model/shell.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { InitSystem, Installation, Supervisor } from '../contract.ts';
 import { anyInstalled, commonFiles, installDefinition, persist, removeIfEmpty, uninstall } from './definitions.ts';
-import { FileLogs } from './file-log.ts';
+import { fileLogs } from './file-log.ts';
 import {
   followsClosely,
   identify,
   isAlive,
-  startedRecently,
   recordedIn,
+  startedRecently,
+  unmanaged,
+  unmanagedState,
   until,
   untilExited,
   type ProcessIdentity,
 } from './processes.ts';
-import { unmanaged, unmanagedState } from './unmanaged.ts';
-import { appendVariables, holdsSecret, word, type FullVocabulary } from './wording.ts';
+import { appendVariables, holdsSecret, wording, type FullVocabulary } from './wording.ts';
 
 /** `word` is synchronous, so the logs that it may name are located beforehand. */
 const USUAL_SERVICES = ['kubelet', 'containerd', 'crio'];
 
 /** A whole `InitSystem` from an init that can only run a script: the launcher does the rest. */
 export async function fromSupervisor(host: Host, supervisor: Supervisor): Promise<InitSystem> {
-  const services = new Services(host, supervisor);
-  const logs = new FileLogs(host, async (name) => (await services.state(name)).pid);
-  await Promise.all(USUAL_SERVICES.map((name) => logs.locate(name)));
-  const words = vocabulary(supervisor, logs);
-  return {
-    name: supervisor.name,
-    title: supervisor.title,
-    cgroupDriver: 'cgroupfs',
-    async install(service, files) {
-      const installation = await services.install(service, files);
-      await logs.locate(service.name);
-      return installation;
-    },
-    enable: (name) => services.enable(name),
-    start: (name) => services.start(name),
-    restart: (name) => services.restart(name),
-    stop: (name) => services.stop(name),
-    remove: (name, files) => services.remove(name, files),
-    persist,
-    state: (name) => services.state(name),
-    markLog: (name) => logs.mark(name),
-    readLog: (name, options) => logs.read(name, options),
-    word: (remedy) => word(remedy, words),
-  };
+  const { locate, pathOf, ...logs } = fileLogs(host, async (name) => (await state(name)).pid);
+  await Promise.all(USUAL_SERVICES.map(locate));
+
+  async function install(service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
+    const { launcher } = servicePaths(service.name);
+    const definition = await supervisor.define(service, launcher);
+    // Only the old definition knows how to stop what it started.
+    if (definition.replaces) await stop(service.name);
+    const own = [
+      ...(await commonFiles(host, service)),
+      { path: launcher, content: serviceScript('launcher', service), mode: 0o755 },
+    ];
+    const installation = await installDefinition({ ...definition, files: [...own, ...definition.files] }, files);
+    await locate(service.name);
+    return installation;
+  }
+
+  async function enable(name: string): Promise<boolean> {
+    const { defined, enabled } = await supervisor.observe(name);
+    if (!defined) return needRunning(name, 'enable');
+    if (!enabled) await supervisor.enable(name);
+    return !enabled;
+  }
+
+  async function start(name: string): Promise<boolean> {
+    const { defined, up } = await supervisor.observe(name);
+    if (!defined) return needRunning(name, 'start');
+    if (!up) await bringUp(name);
+    return !up;
+  }
+
+  async function restart(name: string): Promise<void> {
+    if (!(await supervisor.observe(name)).defined) throw unmanaged(name, 'restart');
+    await stop(name);
+    await bringUp(name);
+  }
+
+  async function stop(name: string): Promise<boolean> {
+    const { defined, up, starting, pid } = await supervisor.observe(name);
+    const before = await processOf(name, pid);
+    const idle = up === false && !starting;
+    if (idle && !before) {
+      if (!defined && (await unmanagedState(host, name)).pid !== undefined) throw unmanaged(name, 'stop');
+      await host.files.remove(servicePaths(name).starts);
+      return false;
+    }
+    // A process whose supervisor is gone must be signalled directly.
+    if (idle && before) await host.processes.signal(before.pid, 'SIGTERM');
+    else await supervisor.down(name);
+    await until(host, `${supervisor.title} to stop ${name}`, async () => !(await supervisor.observe(name)).up);
+    // It may have been respawned in between.
+    for (const process of [before, await processOf(name, (await supervisor.observe(name)).pid)]) {
+      if (process) await untilExited(host, name, process);
+    }
+    await host.files.remove(servicePaths(name).starts);
+    return true;
+  }
+
+  async function remove(name: string, files: InstalledFiles): Promise<boolean> {
+    const { environment, prepare, launcher } = servicePaths(name);
+    // The definition goes first and the launcher last, so that a run that was cut short is found and finished.
+    const paths = [...(await supervisor.paths(name)), environment, prepare, launcher];
+    const installed = await anyInstalled(host, paths, files);
+    if (installed) {
+      await stop(name);
+      await supervisor.disable(name);
+      await uninstall(host, paths.slice(0, -1), files);
+      await supervisor.tidy?.(name);
+      await uninstall(host, [launcher], files);
+    }
+    await removeIfEmpty(host, SERVICES_DIR);
+    return installed;
+  }
+
+  async function state(name: string): Promise<ServiceState> {
+    const { defined, enabled, up, pid } = await supervisor.observe(name);
+    const [latest, previous] = await recordedIn(host, servicePaths(name).starts);
+    if (!defined) return latest ? { status: 'absent', enabled: false } : unmanagedState(host, name);
+    const process = await processOf(name, pid);
+    if (!process) return { status: up === undefined ? 'unknown' : up ? 'exiting' : 'stopped', enabled };
+    const crashLooping = previous && followsClosely(previous, process) && (await startedRecently(host, process));
+    return { status: crashLooping ? 'exiting' : 'running', enabled, pid: process.pid };
+  }
+
+  async function bringUp(name: string): Promise<void> {
+    const { launcher, starts } = servicePaths(name);
+    await supervisor.up(name);
+    const launched = await host.files.exists(launcher);
+    await until(host, `${supervisor.title} to start ${name}`, async () => {
+      if (launched && (await host.files.exists(starts))) return true;
+      const { up, pid } = await supervisor.observe(name);
+      return launched ? pid !== undefined : up === true;
+    });
+  }
+
+  /** The launcher's record comes first: some inits know no pid, or only that of a wrapper. */
+  async function processOf(name: string, observedPid: number | undefined): Promise<ProcessIdentity | undefined> {
+    const [latest] = await recordedIn(host, servicePaths(name).starts);
+    return (await isAlive(host, latest)) ? latest : identify(host, observedPid);
+  }
+
+  async function needRunning(name: string, action: string): Promise<false> {
+    if ((await unmanagedState(host, name)).status === 'running') return false;
+    throw unmanaged(name, action);
+  }
+
+  const word = wording(vocabulary(supervisor, pathOf));
+  const identity = { name: supervisor.name, title: supervisor.title, cgroupDriver: 'cgroupfs' } as const;
+  return { ...identity, install, enable, start, restart, stop, remove, persist, state, ...logs, word };
 }
 
-function vocabulary({ words }: Supervisor, logs: FileLogs): FullVocabulary {
+function vocabulary({ words }: Supervisor, logPathOf: (name: string) => string): FullVocabulary {
   return {
     ...words,
-    showLog: (name) => commandLine(['tail', '-n', '50', logs.pathOf(name)]),
+    showLog: (name) => commandLine(['tail', '-n', '50', logPathOf(name)]),
     setEnvironment(name, variables) {
-      const text = `Set ${Object.keys(variables).join(', ')} for ${name}.`;
       const file = words.settingsFile?.(name);
-      if (file !== undefined) return { text, commands: appendVariables(file, variables, 'export ') };
-      if (name === 'kubelet') return { text, commands: appendVariables('/etc/default/kubelet', variables) };
+      if (file !== undefined) return { commands: appendVariables(file, variables, 'export ') };
+      if (name === 'kubelet') return { commands: appendVariables('/etc/default/kubelet', variables) };
       const entries = Object.entries(variables);
       const hidden = entries
         .filter(holdsSecret)
@@ -72,123 +157,4 @@ function vocabulary({ words }: Supervisor, logs: FileLogs): FullVocabulary {
       };
     },
   };
-}
-
-class Services {
-  readonly #host: Host;
-  readonly #supervisor: Supervisor;
-
-  constructor(host: Host, supervisor: Supervisor) {
-    this.#host = host;
-    this.#supervisor = supervisor;
-  }
-
-  async install(service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
-    const { launcher } = servicePaths(service.name);
-    const definition = await this.#supervisor.define(service, launcher);
-    // Only the old definition knows how to stop what it started.
-    if (definition.replaces) await this.stop(service.name);
-    const own = [
-      ...(await commonFiles(this.#host, service)),
-      { path: launcher, content: serviceScript('launcher', service), mode: 0o755 },
-    ];
-    return installDefinition({ ...definition, files: [...own, ...definition.files] }, files);
-  }
-
-  async enable(name: string): Promise<boolean> {
-    const { defined, enabled } = await this.#supervisor.observe(name);
-    if (!defined) return this.#needRunning(name, 'enable');
-    if (!enabled) await this.#supervisor.enable(name);
-    return !enabled;
-  }
-
-  async start(name: string): Promise<boolean> {
-    const { defined, up } = await this.#supervisor.observe(name);
-    if (!defined) return this.#needRunning(name, 'start');
-    if (!up) await this.#bringUp(name);
-    return !up;
-  }
-
-  async restart(name: string): Promise<void> {
-    if (!(await this.#supervisor.observe(name)).defined) throw unmanaged(name, 'restart');
-    await this.stop(name);
-    await this.#bringUp(name);
-  }
-
-  async stop(name: string): Promise<boolean> {
-    const host = this.#host;
-    const { defined, up, starting, pid } = await this.#supervisor.observe(name);
-    const before = await this.#process(name, pid);
-    const idle = up === false && !starting;
-    if (idle && !before) {
-      if (!defined && (await unmanagedState(host, name)).pid !== undefined) throw unmanaged(name, 'stop');
-      await host.files.remove(servicePaths(name).starts);
-      return false;
-    }
-    // A process whose supervisor is gone must be signalled directly.
-    if (idle && before) await host.processes.signal(before.pid, 'SIGTERM');
-    else await this.#supervisor.down(name);
-    await until(
-      host,
-      `${this.#supervisor.title} to stop ${name}`,
-      async () => !(await this.#supervisor.observe(name)).up,
-    );
-    // It may have been respawned in between.
-    for (const process of [before, await this.#process(name, (await this.#supervisor.observe(name)).pid)]) {
-      if (process) await untilExited(host, name, process);
-    }
-    await host.files.remove(servicePaths(name).starts);
-    return true;
-  }
-
-  async remove(name: string, files: InstalledFiles): Promise<boolean> {
-    const { environment, prepare, launcher } = servicePaths(name);
-    // The definition goes first and the launcher last, so that a run that was cut short is found and finished.
-    const paths = [...(await this.#supervisor.paths(name)), environment, prepare, launcher];
-    const installed = await anyInstalled(this.#host, paths, files);
-    if (installed) {
-      await this.stop(name);
-      await this.#supervisor.disable(name);
-      await uninstall(this.#host, paths.slice(0, -1), files);
-      await this.#supervisor.tidy?.(name);
-      await uninstall(this.#host, [launcher], files);
-    }
-    await removeIfEmpty(this.#host, SERVICES_DIR);
-    return installed;
-  }
-
-  async state(name: string): Promise<ServiceState> {
-    const host = this.#host;
-    const { defined, enabled, up, pid } = await this.#supervisor.observe(name);
-    const [latest, previous] = await recordedIn(host, servicePaths(name).starts);
-    if (!defined) return latest ? { status: 'absent', enabled: false } : unmanagedState(host, name);
-    const process = await this.#process(name, pid);
-    if (!process) return { status: up === undefined ? 'unknown' : up ? 'exiting' : 'stopped', enabled };
-    const crashLooping =
-      previous !== undefined && followsClosely(previous, process) && (await startedRecently(host, process));
-    return { status: crashLooping ? 'exiting' : 'running', enabled, pid: process.pid };
-  }
-
-  async #bringUp(name: string): Promise<void> {
-    const { launcher, starts } = servicePaths(name);
-    const { files } = this.#host;
-    await this.#supervisor.up(name);
-    const launched = await files.exists(launcher);
-    await until(this.#host, `${this.#supervisor.title} to start ${name}`, async () => {
-      if (launched && (await files.exists(starts))) return true;
-      const { up, pid } = await this.#supervisor.observe(name);
-      return launched ? pid !== undefined : up === true;
-    });
-  }
-
-  /** The launcher's record comes first: some inits know no pid, or only that of a wrapper. */
-  async #process(name: string, observedPid: number | undefined): Promise<ProcessIdentity | undefined> {
-    const [latest] = await recordedIn(this.#host, servicePaths(name).starts);
-    return (await isAlive(this.#host, latest)) ? latest : identify(this.#host, observedPid);
-  }
-
-  async #needRunning(name: string, action: string): Promise<false> {
-    if ((await unmanagedState(this.#host, name)).status === 'running') return false;
-    throw unmanaged(name, action);
-  }
 }

@@ -1,6 +1,9 @@
 import type { Host } from '../../host/host.ts';
 import { listProcesses, readProcess, type ProcessInfo } from '../../host/process-table.ts';
 import { waitFor } from '../../host/wait.ts';
+import { failed, type Failure } from '../../model/failure.ts';
+import { advice } from '../../model/remedy.ts';
+import type { ServiceState } from '../../model/service.ts';
 
 const TICKS_PER_SECOND = 100;
 /** A process that follows an exit counts as running once it has lasted this long. */
@@ -70,9 +73,21 @@ export function until(host: Host, what: string, condition: () => Promise<boolean
 /** Waits for a process that was asked to exit, and kills it if it will not. */
 export function untilExited(host: Host, name: string, process: ProcessIdentity): Promise<void> {
   const deadline = host.clock.elapsed() + GRACE_MS;
-  return until(host, `${name} to end`, async () => {
+  return until(host, `${name} to exit`, async () => {
     if (!(await isAlive(host, process))) return true;
     if (host.clock.elapsed() > deadline) await host.processes.signal(process.pid, 'SIGKILL');
     return false;
+  });
+}
+
+/** A program that the init has no definition of may still be running: an entrypoint often starts the runtime. */
+export async function unmanagedState(host: Host, name: string): Promise<ServiceState> {
+  const [pid] = await hostProcessesNamed(host, name);
+  return pid === undefined ? { status: 'absent', enabled: false } : { status: 'running', enabled: true, pid };
+}
+
+export function unmanaged(name: string, action: string): Failure {
+  return failed('service-unmanaged', `nodeboot cannot ${action} ${name}: this host's init has no such service.`, {
+    remedies: [advice(`Please ${action} ${name} manually, then run the command again.`)],
   });
 }

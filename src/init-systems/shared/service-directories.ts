@@ -1,4 +1,4 @@
-import { runScript } from '../../../templates/services/run-script.ts';
+import { runScript } from '../../../templates/services/scripts.ts';
 import type { Host } from '../../host/host.ts';
 import { commandLine } from '../../model/shell.ts';
 import type { Observation, Supervisor } from '../contract.ts';
@@ -13,7 +13,7 @@ export interface Scanner {
   /** Where services are defined. */
   definitions: string;
   /** Triggers a scan now, where that is possible. */
-  rescan(): Promise<void>;
+  rescan(): Promise<unknown>;
   /** `unsupervised` until the scanner has found the directory. */
   status(directory: string): Promise<Pick<Observation, 'up' | 'pid'> | 'unsupervised'>;
   command(verb: 'up' | 'down' | 'restart' | 'status' | 'exit', directory: string): string[];
@@ -51,15 +51,11 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
 
   return {
     async define(service) {
-      const { name } = service;
-      const path = `${await realDirectoryOf(name)}/run`;
+      const path = `${await realDirectoryOf(service.name)}/run`;
       const existing = await foreignContent(host, path);
-      return {
-        files: [{ path, content: runScript(service), mode: 0o755 }],
-        replaces: existing
-          ? { path, reason: objectionTo(existing, service) ?? 'does not prepare the host before each start' }
-          : undefined,
-      };
+      const reason = existing && (objectionTo(existing, service) ?? 'does not prepare the host before each start');
+      const script = { path, content: runScript(service), mode: 0o755 };
+      return { files: [script], replaces: reason ? { path, reason } : undefined };
     },
     paths: async (name) => [`${await realDirectoryOf(name)}/run`],
     async observe(name) {
@@ -96,11 +92,8 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       if (await files.exists(`${directory}/run`)) return;
       if (await files.readLink(liveOf(name))) await files.remove(liveOf(name));
       await processes.change(scanner.command('exit', directory), { mayFail: true });
-      await until(
-        host,
-        `the supervisor of ${name} to end`,
-        async () => (await scanner.status(directory)) === 'unsupervised',
-      );
+      const hasExited = async (): Promise<boolean> => (await scanner.status(directory)) === 'unsupervised';
+      await until(host, `the supervisor of ${name} to exit`, hasExited);
       for (const leftover of ['supervise', 'event']) await files.remove(`${directory}/${leftover}`);
       // The user's conf stays, and the directory with it.
       if ((await files.list(directory)).every((entry) => entry === 'down')) await files.remove(directory);

@@ -1,17 +1,16 @@
 import { dirname } from 'node:path';
-import { assignment } from '../../../templates/services/environment.ts';
-import { settingFiles, type SettingFile } from '../../../templates/services/prepare.ts';
+import { assignment, settingFiles } from '../../../templates/services/prepare.ts';
 import type { Remedy, WordedRemedy } from '../../model/remedy.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 import type { HostSetting } from '../../model/service.ts';
 import { commandLine, quote } from '../../model/shell.ts';
-import type { Vocabulary } from '../contract.ts';
+import type { InitSystem, Vocabulary } from '../contract.ts';
 
-export type Words = Pick<WordedRemedy, 'text' | 'commands'>;
+type Words = Pick<WordedRemedy, 'text' | 'commands'>;
 
 export interface FullVocabulary extends Vocabulary {
-  showLog(name: string): string;
-  /** Without the restart that must follow. */
+  showLog(this: void, name: string): string;
+  /** Without the restart that must follow. The text defaults to one that names the variables. */
   setEnvironment(name: string, variables: Record<string, string>): Words;
 }
 
@@ -38,13 +37,15 @@ export function holdsSecret([name, value]: [string, string]): boolean {
   return maskSecrets(value, name) !== value;
 }
 
-export function word(remedy: Remedy, words: FullVocabulary): WordedRemedy {
-  const purpose = remedy.kind === 'inspect' || remedy.kind === 'read-log' ? 'look' : 'fix';
-  return { kind: remedy.kind, purpose, ...wordsFor(remedy, words) };
+export function wording(words: FullVocabulary): InitSystem['word'] {
+  return (remedy) => {
+    const purpose = remedy.kind === 'inspect' || remedy.kind === 'read-log' ? 'look' : 'fix';
+    return { kind: remedy.kind, purpose, ...wordsFor(remedy, words) };
+  };
 }
 
 function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
-  const thenRestart = (name: string, { text, commands }: Words): Words => {
+  const thenRestart = (name: string, text: string, commands: string[] = []): Words => {
     const restart = words.restart(name);
     const note = restart.length === 0 ? ` Then restart ${name} in the way that it was started.` : '';
     return { text: `${text}${note}`, commands: [...commands, ...restart] };
@@ -60,18 +61,19 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
       return { commands: [...words.status(remedy.service), words.showLog(remedy.service)] };
     case 'restart-service': {
       const commands = words.restart(remedy.service);
-      return {
-        text: `Restart ${remedy.service}${commands.length > 0 ? '' : ' in the way that it was started'}.`,
-        commands,
-      };
+      const how = commands.length > 0 ? '' : ' in the way that it was started';
+      return { text: `Restart ${remedy.service}${how}.`, commands };
     }
     case 'enable-service': {
       const commands = words.enable(remedy.service);
       const where = commands.length > 0 ? '' : ', from the entrypoint or whatever else starts programs on this host';
       return { text: `Start ${remedy.service} now and at every boot${where}.`, commands };
     }
-    case 'set-service-environment':
-      return thenRestart(remedy.service, words.setEnvironment(remedy.service, remedy.variables));
+    case 'set-service-environment': {
+      const { service, variables } = remedy;
+      const { text, commands } = words.setEnvironment(service, variables);
+      return thenRestart(service, text ?? `Set ${Object.keys(variables).join(', ')} for ${service}.`, commands);
+    }
     case 'persist-sysctl':
       return persistently(`Set ${remedy.key} to ${remedy.value}`, remedy);
     case 'load-module':
@@ -85,15 +87,12 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
       return { ...general, commands: words.mountCgroups ?? general.commands };
     }
     case 'enable-cri-plugin':
-      return thenRestart('containerd', {
-        text: `Remove "cri" from disabled_plugins in ${remedy.configFile}.`,
-        commands: [],
-      });
+      return thenRestart('containerd', `Remove "cri" from disabled_plugins in ${remedy.configFile}.`);
     case 'set-cgroup-driver': {
       const [runtime, setting] = remedy.configFile.includes('crio')
         ? ['crio', `cgroup_manager = "${remedy.driver}"`]
         : ['containerd', `SystemdCgroup = ${remedy.driver === 'systemd'} among runc's options`];
-      return thenRestart(runtime, { text: `Set ${setting} in ${remedy.configFile}.`, commands: [] });
+      return thenRestart(runtime, `Set ${setting} in ${remedy.configFile}.`);
     }
   }
 }
@@ -101,6 +100,6 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
 /** The manual equivalent of `persist`. */
 function persistently(action: string, setting: HostSetting): Words {
   const { script, conventional } = settingFiles(setting);
-  const { path, line }: SettingFile = conventional ?? script;
+  const { path, line } = conventional ?? script;
   return { text: `${action}, now and after every boot.`, commands: [script.line, appendCommand(path, [line])] };
 }

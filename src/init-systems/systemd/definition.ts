@@ -52,15 +52,13 @@ async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec
   return output?.value === 'null' ? { path: output.path, reason: 'discards the log' } : undefined;
 }
 
-/** A file's variables would beat those that a user set with `Environment=`, or in a file that is read earlier. */
-async function withoutUsersOwn(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<ServiceSpec> {
+/** A file's variables would override those that a user set with `Environment=`, or in a file that is read earlier. */
+async function withoutUserVariables(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<ServiceSpec> {
   const texts = await Promise.all(service.environmentFiles.map((path) => host.files.tryRead(path)));
   const existing = [...settingsOf(unitFiles, 'Environment').map(({ value }) => value), ...texts].join('\n');
-  const isTheirs = (name: string): boolean => new RegExp(`^(?!\\s*#)(.*[\\s"'])?${name}=`, 'm').test(existing);
-  return {
-    ...service,
-    environment: Object.fromEntries(Object.entries(service.environment).filter(([name]) => !isTheirs(name))),
-  };
+  const isSetByUser = (name: string): boolean => new RegExp(`^(?!\\s*#)(.*[\\s"'])?${name}=`, 'm').test(existing);
+  const rest = Object.entries(service.environment).filter(([name]) => !isSetByUser(name));
+  return { ...service, environment: Object.fromEntries(rest) };
 }
 
 /** Keeps a usable unit, replaces an unusable one, and overrides a drop-in that conflicts. */
@@ -79,7 +77,7 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
   const unit = keep ? existing : { path: paths.unit, content: systemdUnit(service) };
   const remaining = await objection(host, [unit, ...dropIns], service);
 
-  const common = await commonFiles(host, await withoutUsersOwn(host, service, [unit, ...dropIns]));
+  const common = await commonFiles(host, await withoutUserVariables(host, service, [unit, ...dropIns]));
   const dropIn = { path: paths.dropIn, content: systemdDropIn(service), mode: 0o644 };
   const installation = await installDefinition({ files: [...common, dropIn] }, files);
   const write = async (path: string, content: string, why: Objection | undefined): Promise<void> => {

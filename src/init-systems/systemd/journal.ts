@@ -1,6 +1,9 @@
 import type { Host } from '../../host/host.ts';
 import type { Evidence } from '../../model/finding.ts';
-import type { LogMark } from '../contract.ts';
+import { commandLine } from '../../model/shell.ts';
+import type { InitSystem, LogMark } from '../contract.ts';
+import type { LogQuery } from '../shared/file-log.ts';
+import type { FullVocabulary } from '../shared/wording.ts';
 import { errorOutputOf, readUnit } from './unit-files.ts';
 
 /** systemd adds about five lines of its own to each exit. */
@@ -19,42 +22,31 @@ interface Mark {
 }
 
 /** Services' logs under systemd: the journal, unless a unit sends its output to a file. */
-export class Journal {
-  readonly #host: Host;
-  readonly #files = new Map<string, string | undefined>();
+export function journalLogs(host: Host): Pick<InitSystem & FullVocabulary, 'markLog' | 'readLog' | 'showLog'> {
+  const logFiles = new Map<string, string | undefined>();
 
-  constructor(host: Host) {
-    this.#host = host;
+  function showLog(name: string): string {
+    const file = logFiles.get(name);
+    return commandLine(file ? ['tail', '-n', '50', file] : ['journalctl', '-u', name, '-n', '50', '--no-pager']);
   }
 
-  command(name: string): string[] {
-    const file = this.#files.get(name);
-    return file ? ['tail', '-n', '50', file] : ['journalctl', '-u', name, '-n', '50', '--no-pager'];
-  }
-
-  async mark(name: string): Promise<LogMark> {
-    const ms = this.#host.clock.now();
-    const file = await this.#fileOf(name);
-    const size = file ? ((await this.#host.files.stat(file))?.size ?? 0) : 0;
+  async function markLog(name: string): Promise<LogMark> {
+    const ms = host.clock.now();
+    const file = await fileOf(name);
+    const size = file ? ((await host.files.stat(file))?.size ?? 0) : 0;
     return JSON.stringify({ ms, size } satisfies Mark);
   }
 
-  async read(name: string, { since, maxLines }: { since?: LogMark; maxLines: number }): Promise<Evidence> {
+  async function readLog(name: string, { since, maxLines }: LogQuery): Promise<Evidence> {
     const mark = since === undefined ? { ms: 0, size: 0 } : (JSON.parse(since) as Mark);
-    const file = await this.#fileOf(name);
+    const file = await fileOf(name);
     if (file) {
-      const lines = await this.#host.files.tail(file, { from: mark.size }).catch(() => []);
+      const lines = await host.files.tail(file, { from: mark.size }).catch(() => []);
       return { source: file, lines: lines.slice(-maxLines) };
     }
     // Given --since as well, some versions show the first lines and some the last, so the mark is applied here.
     const argv = ['journalctl', '-q', '--no-pager', '-u', `${name}.service`, '-n', String(maxLines + OWN_LINES)];
-    const { stdout } = await this.#host.processes.query([
-      ...argv,
-      '--all',
-      '-o',
-      'json',
-      '--output-fields=MESSAGE,_PID',
-    ]);
+    const { stdout } = await host.processes.query([...argv, '--all', '-o', 'json', '--output-fields=MESSAGE,_PID']);
     const entries = parse(stdout).filter((entry) => Number(entry.__REALTIME_TIMESTAMP) / 1000 >= mark.ms);
     // systemd's own lines would hide the program's last ones. They matter only when it could not be started.
     const fromProgram = entries.filter((entry) => entry._PID !== '1');
@@ -62,14 +54,16 @@ export class Journal {
     return { source: `journalctl -u ${name}`, lines: shown.map(textOf).slice(-maxLines) };
   }
 
-  async #fileOf(name: string): Promise<string | undefined> {
-    if (!this.#files.has(name)) {
-      const { main, dropIns } = await readUnit(this.#host, name);
+  async function fileOf(name: string): Promise<string | undefined> {
+    if (!logFiles.has(name)) {
+      const { main, dropIns } = await readUnit(host, name);
       const output = errorOutputOf([...(main ? [main] : []), ...dropIns]);
-      this.#files.set(name, /^(?:file|append|truncate):(.+)/.exec(output?.value ?? '')?.[1]);
+      logFiles.set(name, /^(?:file|append|truncate):(.+)/.exec(output?.value ?? '')?.[1]);
     }
-    return this.#files.get(name);
+    return logFiles.get(name);
   }
+
+  return { showLog, markLog, readLog };
 }
 
 function parse(output: string): Entry[] {

@@ -8,7 +8,7 @@ export interface UnitFile {
   content: string;
 }
 
-export interface Unit {
+interface Unit {
   main?: UnitFile;
   masked: boolean;
   /** In the order in which they apply. */
@@ -35,7 +35,7 @@ export async function readUnit(host: Host, name: string): Promise<Unit> {
   return unit;
 }
 
-export interface Setting {
+interface Setting {
   value: string;
   path: string;
 }

@@ -2,13 +2,13 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { isOurs } from '../../../../src/init-systems/shared/definitions.ts';
-import { environmentFile } from '../../../../templates/services/environment.ts';
 import { kubeletService } from '../../../../templates/services/kubelet.ts';
+import { environmentFile } from '../../../../templates/services/prepare.ts';
 import { serviceScript } from '../../../../templates/services/scripts.ts';
 import { renderShell } from '../../../../templates/shell/render.ts';
+import fc from 'fast-check';
 
 const PARSING_FUNCTIONS = renderShell('parse-environment.sh');
 const folder = mkdtempSync(join(tmpdir(), 'launcher-'));
