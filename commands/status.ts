@@ -2,6 +2,7 @@ import { initWorkflow } from '../phases/init/workflow.ts';
 import { joinWorkflow } from '../phases/join/workflow.ts';
 import { readStatus } from '../src/node/status.ts';
 import { statusText } from '../src/output/status-text.ts';
+import { shownAsDone } from '../src/pipeline/plan.ts';
 import type { CommandResult, Session } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
 import { initSystemFlag } from './support/flags.ts';
@@ -11,7 +12,11 @@ export default class Status extends BaseCommand {
   static override flags = initSystemFlag;
 
   protected async execute(session: Session): Promise<CommandResult> {
-    const status = await readStatus(session, { init: initWorkflow, join: joinWorkflow });
-    return { text: statusText(status), fields: status };
+    const workflows = { init: initWorkflow, join: joinWorkflow };
+    const status = await readStatus(session, workflows);
+    return {
+      text: statusText(status, status.command && shownAsDone<never>(workflows[status.command])),
+      fields: status,
+    };
   }
 }

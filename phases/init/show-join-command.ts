@@ -13,6 +13,7 @@ import type { Step } from '../../src/pipeline/phase.ts';
 export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
   name: 'show-join-command',
   summary: 'Show the join command for other hosts',
+  showsAsDone: true,
   flags: ['upload-certs', 'skip-token-print', 'skip-certificate-key-print'],
   repair: true,
   async run(context) {

@@ -15,6 +15,7 @@ const ENDPOINT_TIMEOUT_MS = 500;
 export const waitKubeProxyStep: Step<ControlPlaneContext> = {
   name: 'wait-kube-proxy',
   summary: 'Wait up to 15 s for kube-proxy to write its rules, before installing CoreDNS',
+  showsAsDone: true,
   needsNoSettings: true,
   async run(context) {
     const { host, settings } = context;

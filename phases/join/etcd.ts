@@ -31,6 +31,7 @@ async function memberContext(
 export const checkEtcdStep: Step<ControlPlaneContext> = {
   name: 'check-etcd',
   summary: 'Check that etcd can take a new member',
+  showsAsDone: true,
   async run(context) {
     if (!context.settings.cluster.etcd.local) return skipped('etcd is external');
     await waitUntilMemberCanBeAdded(await memberContext(context));

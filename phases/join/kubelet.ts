@@ -49,6 +49,7 @@ export const joinKubeletStartStep: Step<NodeContext<JoinInput>> = {
 export const kubeletWaitBootstrapStep: Step<NodeContext> = {
   name: 'kubelet-wait-bootstrap',
   summary: 'Wait until the Node is registered and its kubelet stays up',
+  showsAsDone: true,
   async run(context) {
     const { host, settings } = context;
     await requireInput(host, KUBELET_CONFIG, 'join phase kubelet-start');

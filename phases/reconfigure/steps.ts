@@ -59,6 +59,7 @@ export const kubeletStep: Step<NodeContext<ReconfigureInput>> = {
 export const verifyPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
   name: 'verify',
   summary: 'Check what clients see',
+  showsAsDone: true,
   phases: [
     {
       name: 'certificates',
@@ -77,6 +78,7 @@ export const verifyPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
 export const waitNodeStep: Step<NodeContext<ReconfigureInput>> = {
   name: 'wait-node',
   summary: 'Wait until the kubelet reports to the cluster',
+  showsAsDone: true,
   async run(context) {
     await waitForNode(context);
     return unchanged();

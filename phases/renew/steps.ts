@@ -79,6 +79,7 @@ export const restartPhase: Group<ControlPlaneContext<RenewInput>> = {
 export const verifyStep: Step<NodeContext<RenewInput>> = {
   name: 'verify',
   summary: 'Check what is served, and that the kubelet reports to the cluster',
+  showsAsDone: true,
   async run(context) {
     const checked = await waitUntilServed(context, context.input.kubeletCertPath);
     await waitForNode(context);

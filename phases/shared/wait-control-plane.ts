@@ -100,6 +100,7 @@ export function waitControlPlanePhase(manifests: string): Group<ControlPlaneCont
   return {
     name: 'wait-control-plane',
     summary: 'Wait until the control plane is healthy',
+    showsAsDone: true,
     needsNoSettings: true,
     phases: [
       extend(apiServerStart, { after: [optional(`${manifests}/apiserver`)] }),

@@ -8,6 +8,7 @@ import type { Step } from '../../src/pipeline/phase.ts';
 export const waitEndpointStep: Step<ControlPlaneContext> = {
   name: 'wait-endpoint',
   summary: 'Wait until the API server is reachable at the control-plane endpoint',
+  showsAsDone: true,
   needsNoSettings: true,
   async run(context) {
     const { cluster, timeouts } = context.settings;

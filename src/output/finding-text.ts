@@ -1,16 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { Finding } from '../model/finding.ts';
-import type { Remedy, WordedRemedy } from '../model/remedy.ts';
-import { maskSecrets } from '../model/secrets.ts';
+import type { WordedRemedy } from '../model/remedy.ts';
 import type { Paint } from './paint.ts';
 
 /** A finding as users and scripts see it: with commands for this host's init system, and secrets masked. */
 export interface WordedFinding extends Omit<Finding, 'remedies'> {
   remedies: WordedRemedy[];
-}
-
-export function wordFinding(finding: Finding, word: (remedy: Remedy) => WordedRemedy): WordedFinding {
-  return maskSecrets({ ...finding, remedies: finding.remedies.map(word) });
 }
 
 const LEADS = { error: '', warning: 'Warning: ', info: 'Note: ' };

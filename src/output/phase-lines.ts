@@ -9,6 +9,10 @@ export function groupOf(path: string): string {
   return path.replace(/\/.*/, '');
 }
 
+export function pendingResult(name: string): PhaseResult {
+  return { name, status: 'pending', startMs: 0, ms: 0 };
+}
+
 /** Combines the results of a group's phases. */
 export function summarise(name: string, results: PhaseResult[]): PhaseResult {
   const status = PRECEDENCE.find((wanted) => results.some((result) => result.status === wanted)) ?? 'pending';
@@ -16,29 +20,14 @@ export function summarise(name: string, results: PhaseResult[]): PhaseResult {
   const notes = new Set(deciding.flatMap(({ note }) => note ?? []));
   const startMs = Math.min(...deciding.map((result) => result.startMs));
   const ms = Math.max(...deciding.map((result) => result.startMs + result.ms)) - startMs;
-  const whole = status !== 'failed' || results.length === 1;
-  return {
-    name: whole ? name : (deciding[0]?.name ?? name),
-    status,
-    note: [...notes].join('; ') || undefined,
-    startMs,
-    ms,
-  };
+  const shownName = status === 'failed' && results.length > 1 ? (deciding[0]?.name ?? name) : name;
+  return { name: shownName, status, note: [...notes].join('; ') || undefined, startMs, ms };
 }
 
-/** Waits and checks never change anything, so "unchanged" would say nothing about them. */
-export function isPassedCheck({ name, status }: Pick<PhaseResult, 'name' | 'status'>): boolean {
-  return status === 'unchanged' && /\b(wait|check|preflight|verify|show)\b/.test(name);
-}
-
-export function phaseLine({ name, status, note, ms }: PhaseResult, paint: Paint): string {
+export function phaseLine({ name, status, note, ms }: PhaseResult, showsAsDone: boolean, paint: Paint): string {
   if (status === 'failed') return `${paint('red', '✖')} ${name}, after ${describeDuration(ms)}`;
-  const remarks = [status === 'changed' || isPassedCheck({ name, status }) ? '' : status, note].filter(Boolean);
+  const remarks = [status === 'changed' || showsAsDone ? '' : status, note].filter(Boolean);
   return `${paint('green', '✔')} ${name}${remarks.length > 0 ? paint('dim', ` (${remarks.join(': ')})`) : ''}`;
-}
-
-export function skippedLine(names: string[], reason: string, paint: Paint): string {
-  return paint('dim', `– ${names.join(', ')} (skipped: ${reason})`);
 }
 
 /** The results in declared order, with each group's own before those of its phases. */

@@ -1,7 +1,7 @@
 import { redact } from '../model/secrets.ts';
 import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
 import type { Paint } from './paint.ts';
-import { groupOf, phaseLine, skippedLine, summarise } from './phase-lines.ts';
+import { groupOf, pendingResult, phaseLine, summarise } from './phase-lines.ts';
 import type { Screen } from './screen.ts';
 
 /** Shows phases in their declared order, however they overlap, and below them what is being waited for. */
@@ -11,6 +11,7 @@ export class Progress {
   /** What shares a line: a whole group, or with `-v` each phase on its own. */
   readonly #lineOf: (path: string) => string;
   #unprinted: string[] = [];
+  #shownAsDone: string[] = [];
   readonly #results = new Map<string, PhaseResult>();
   /** Names by reason. They share a line at the end, since a worker or a rerun skips most of the tree. */
   readonly #skipped = new Map<string, string[]>();
@@ -25,6 +26,7 @@ export class Progress {
   onEvent(event: RunEvent): void {
     if (event.type === 'planned') {
       this.#unprinted = event.phases;
+      this.#shownAsDone = event.shownAsDone;
       this.#results.clear();
       this.#running.clear();
     } else if (event.type === 'started') {
@@ -47,7 +49,8 @@ export class Progress {
     const lines = [...new Set(this.#unprinted.map(this.#lineOf))].map((name) => this.#resultOf(name));
     const finished = lines.filter(({ status }) => status === 'changed' || status === 'unchanged');
     for (const result of finished) this.#print(result);
-    for (const [reason, names] of this.#skipped) this.#screen.line(skippedLine(names, reason, this.#paint));
+    for (const [reason, names] of this.#skipped)
+      this.#screen.line(this.#paint('dim', `– ${names.join(', ')} (skipped: ${reason})`));
     for (const result of lines.filter(({ status }) => status === 'failed')) this.#print(result);
     this.#skipped.clear();
     this.#unprinted = [];
@@ -65,17 +68,14 @@ export class Progress {
 
   #resultOf(name: string): PhaseResult {
     const paths = this.#unprinted.filter((path) => this.#lineOf(path) === name);
-    const pending = (path: string): PhaseResult => ({ name: path, status: 'pending', startMs: 0, ms: 0 });
-    return summarise(
-      name,
-      paths.map((path) => this.#results.get(path) ?? pending(path)),
-    );
+    const results = paths.map((path) => this.#results.get(path) ?? pendingResult(path));
+    return summarise(name, results);
   }
 
   #print(result: PhaseResult): void {
     const { name, status, note = '' } = result;
     if (status === 'skipped') this.#skipped.set(note, [...(this.#skipped.get(note) ?? []), name]);
-    else this.#screen.line(redact(phaseLine(result, this.#paint)));
+    else this.#screen.line(redact(phaseLine(result, this.#shownAsDone.includes(name), this.#paint)));
   }
 
   #status(): string | undefined {

@@ -2,7 +2,8 @@ import type { InitSystem } from '../init-systems/contract.ts';
 import type { Finding } from '../model/finding.ts';
 import { maskSecrets, redact } from '../model/secrets.ts';
 import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
-import { findingText, labelled, wordFinding, type Layout, type WordedFinding } from './finding-text.ts';
+import { findingText, labelled, type Layout, type WordedFinding } from './finding-text.ts';
+import { pendingResult } from './phase-lines.ts';
 import { Progress } from './progress.ts';
 import type { Screen } from './screen.ts';
 
@@ -34,9 +35,7 @@ export class Reporter {
 
   onEvent(event: RunEvent): void {
     if (event.type === 'ended') this.#phases.set(event.result.name, event.result);
-    if (event.type === 'planned') {
-      for (const name of event.phases) this.#phases.set(name, { name, status: 'pending', startMs: 0, ms: 0 });
-    }
+    if (event.type === 'planned') for (const name of event.phases) this.#phases.set(name, pendingResult(name));
     this.#queue = this.#queue.then(() => this.#show(event));
   }
 
@@ -87,6 +86,6 @@ export class Reporter {
   async #word(finding: Finding): Promise<WordedFinding> {
     if (finding.remedies.length === 0) return maskSecrets({ ...finding, remedies: [] });
     const init = await this.#options.wording();
-    return wordFinding(finding, (remedy) => init.word(remedy));
+    return maskSecrets({ ...finding, remedies: finding.remedies.map((remedy) => init.word(remedy)) });
   }
 }

@@ -1,7 +1,6 @@
 import { describeDuration } from '../model/duration.ts';
 import { table } from '../model/table.ts';
 import type { NodeStatus } from '../node/status.ts';
-import { isPassedCheck } from './phase-lines.ts';
 
 function isKubeletDown({ kubelet }: NodeStatus): boolean {
   return ['stopped', 'exiting'].includes(kubelet.status);
@@ -36,8 +35,9 @@ function stateAndNext(status: NodeStatus): [string, string] {
   }
 }
 
-export function statusText(status: NodeStatus): string {
-  const { role, nodeName, kubernetesVersion, initSystem, kubelet, journal, runningPid, lastFailure, phases } = status;
+export function statusText(status: NodeStatus, shownAsDone: string[] = []): string {
+  const { role, nodeName, kubernetesVersion, initSystem, kubelet, journal, runningPid, phases } = status;
+  const failure = status.lastFailure;
   const [state, next] = stateAndNext(status);
   const facts = [
     ['State', state],
@@ -47,18 +47,13 @@ export function statusText(status: NodeStatus): string {
     ['Kubelet', `${kubelet.status}${kubelet.enabled ? ', starts at boot' : ''}`],
     ['State file', journal === 'damaged' ? 'damaged' : ''],
     ['In progress', runningPid ? `nodeboot is running, with PID ${runningPid}` : ''],
-    [
-      'Last failure',
-      lastFailure
-        ? `${lastFailure.phase ?? 'the run'} at ${lastFailure.at}: ${lastFailure.cause} [${lastFailure.id}]`
-        : '',
-    ],
+    ['Last failure', failure ? `${failure.phase ?? 'the run'} at ${failure.at}: ${failure.cause} [${failure.id}]` : ''],
     ['Next step', next],
   ];
   // The recorded phases are those of the init or join, not of the unfinished change.
   const rows = (status.unfinishedChange ? [] : phases).map(({ name, status: result, ms }) => [
     name,
-    isPassedCheck({ name, status: result }) ? 'done' : result,
+    result === 'unchanged' && shownAsDone.includes(name) ? 'done' : result,
     ms > 0 ? describeDuration(ms) : '',
   ]);
   return [

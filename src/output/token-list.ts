@@ -13,14 +13,8 @@ const TEMPLATE_PART = /\{\.(\w+)\}|\{("(?:[^"\\]|\\[nt"\\])*")\}|([^{}]+)/g;
 /** With kubeadm's fields. */
 export function tokenDocument({ token, description, expires, usages, groups }: StoredToken): object {
   const lists = { usages: usages.length > 0 ? usages : undefined, groups: groups.length > 0 ? groups : undefined };
-  return {
-    kind: 'BootstrapToken',
-    apiVersion: 'output.kubeadm.k8s.io/v1alpha3',
-    token,
-    description,
-    expires,
-    ...lists,
-  };
+  const type = { kind: 'BootstrapToken', apiVersion: 'output.kubeadm.k8s.io/v1alpha3' };
+  return { ...type, token, description, expires, ...lists };
 }
 
 function timeLeft(token: StoredToken, now: number): string {

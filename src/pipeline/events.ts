@@ -14,7 +14,7 @@ export interface PhaseResult {
 }
 
 export type RunEvent =
-  | { type: 'planned'; phases: string[] }
+  | { type: 'planned'; phases: string[]; shownAsDone: string[] }
   | { type: 'started'; phase: string }
   | { type: 'progress'; phase?: string; text: string }
   | { type: 'ended'; result: PhaseResult }

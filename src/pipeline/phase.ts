@@ -14,6 +14,8 @@ export interface Traits {
   flags?: string[];
   /** Every other phase waits for it, and nothing is recorded until it has passed. */
   isCheck?: boolean;
+  /** It waits, verifies or prints. As for a check, "unchanged" would say nothing about it, so it is shown as done. */
+  showsAsDone?: boolean;
   /** A node that is set up one phase at a time counts as set up once each such phase has run. */
   isEssential?: boolean;
   /** If it fails during a change to a running node, the change is rolled back. */

@@ -65,6 +65,11 @@ export function select<C>(
   return { only, skip: withImpliedSkips(workflow, skip).filter((name) => only === undefined || !covers(name, only)) };
 }
 
+/** The paths of the steps that are shown as done when they have changed nothing. */
+export function shownAsDone<C>({ phases }: Workflow<C>): string[] {
+  return flatten(phases).flatMap(({ path, phase }) => (phase.isCheck || phase.showsAsDone ? path : []));
+}
+
 export function stepsToRun<C>(workflow: Workflow<C>, selection: Selection): PlannedStep<C>[] {
   return plan(workflow, selection).filter(({ role }) => role === 'run');
 }

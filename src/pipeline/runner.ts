@@ -3,7 +3,7 @@ import type { Host } from '../host/host.ts';
 import { skipped, type Outcome } from '../model/outcome.ts';
 import type { Emit, PhaseResult } from './events.ts';
 import type { Workflow } from './phase.ts';
-import { plan, type PlannedStep, type Selection } from './plan.ts';
+import { plan, shownAsDone, type PlannedStep, type Selection } from './plan.ts';
 
 export interface RunControls {
   host: Pick<Host, 'clock' | 'signal'>;
@@ -59,7 +59,8 @@ export async function runWorkflow<C extends Context>(
     return index < 0 ? undefined : queue.splice(index, 1)[0];
   };
 
-  emit({ type: 'planned', phases: queue.filter(({ role }) => role !== 'outside').map(({ path }) => path) });
+  const phases = queue.filter(({ role }) => role !== 'outside').map(({ path }) => path);
+  emit({ type: 'planned', phases, shownAsDone: shownAsDone(workflow) });
   for (;;) {
     const next = takeReady();
     if (next) {

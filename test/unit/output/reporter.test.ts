@@ -1,13 +1,15 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { initWorkflow } from '../../../phases/init/workflow.ts';
 import { errorFinding, warningFinding } from '../../../src/model/finding.ts';
 import { advice } from '../../../src/model/remedy.ts';
 import { Reporter } from '../../../src/output/reporter.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
+import { shownAsDone } from '../../../src/pipeline/plan.ts';
 
 const TOKEN = 'abcdef.0123456789abcdef';
 
-function listen(phases: string[], verbose = false) {
+function listen(phases: string[], verbose = false, done: string[] = []) {
   const screen = { lines: [] as string[], underWay: undefined as string | undefined };
   const reporter = new Reporter({
     screen: { line: (text) => screen.lines.push(text), status: (text) => (screen.underWay = text) },
@@ -18,7 +20,7 @@ function listen(phases: string[], verbose = false) {
       return { word: ({ kind }) => ({ kind, purpose: 'fix', commands: ['fix it'] }) };
     },
   });
-  reporter.onEvent({ type: 'planned', phases });
+  reporter.onEvent({ type: 'planned', phases, shownAsDone: done });
   const end = (name: string, status: PhaseResult['status'] = 'changed', note?: string) =>
     reporter.onEvent({ type: 'ended', result: { name, status, note, startMs: 0, ms: 4000 } });
   return { reporter, screen, end };
@@ -36,7 +38,8 @@ test('phases are shown in their declared order, and a group once all of it is do
 });
 
 test('a wait or a check that passed is not called unchanged, except in JSON', async () => {
-  const { reporter, screen, end } = listen(['preflight', 'wait-control-plane/scheduler', 'show-join-command']);
+  const phases = ['preflight', 'wait-control-plane/scheduler', 'show-join-command'];
+  const { reporter, screen, end } = listen(phases, false, shownAsDone(initWorkflow));
   end('preflight', 'unchanged');
   end('wait-control-plane/scheduler', 'unchanged');
   end('show-join-command', 'unchanged', 'no token');
