@@ -85,7 +85,7 @@ function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): 
     if (key === undefined || !field || (key !== written && tree.entries.has(key))) continue;
     const unset = !child.rejected && (isNull(child) || (textOf(child) === '' && key !== 'value'));
     if (unset || isZeroTimeout(document, child, fieldOf(key))) continue;
-    // What is under a misspelt key has no effect, but is checked, to save the user a second round.
+    // The value of a misspelled key has no effect, but is checked so that its errors are reported in the same run.
     const checked = conformTree(document, child, required(field), child.field ?? fieldOf(key));
     entries.set(key, key === written ? checked : { ...checked, rejected: true });
   }

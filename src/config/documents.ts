@@ -71,7 +71,7 @@ export class Documents {
     const name = textOf(node) ?? '';
     const apiVersion = textOf(tree.entries.get('apiVersion'));
     if (isKind(name)) return name;
-    // Dumps of old clusters hold one. It never was a setting.
+    // Dumps of old clusters contain one, but it has no settings.
     if (name === 'ClusterStatus') return undefined;
     const meant = closestWord(name, KIND_NAMES);
     if (node && name && !meant && apiVersion && !OUR_GROUPS.test(apiVersion)) {

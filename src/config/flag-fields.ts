@@ -61,7 +61,7 @@ function overrideDiscovery(set: Overrides, endpoint: string | undefined): void {
   set.text('discovery-file', 'discovery.file.kubeConfigPath');
   if (endpoint || !set.document.has('discovery.file.kubeConfigPath')) {
     set.text('token', `${byToken}.token`);
-    // Unless another flag takes the discovery token's place, the other one follows it by default.
+    // The TLS bootstrap token defaults to the discovery token, so --token sets it only with --discovery-token.
     if (set.given('token')) set.remove('discovery.tlsBootstrapToken');
     if (set.given('discovery-token')) set.text('token', 'discovery.tlsBootstrapToken');
     set.text('discovery-token', `${byToken}.token`);

@@ -1,4 +1,4 @@
-// A value set by a flag is in no file, so a later file that omits the field does not remove it.
+// A value that was set by a flag is kept when a later file omits its field.
 import type { Origin } from '../model/config.ts';
 
 /** What `init` takes as flags and the cluster then stores. */

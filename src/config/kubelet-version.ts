@@ -11,7 +11,7 @@ async function askKubelet(processes: Processes): Promise<string | undefined> {
   const { stdout } = await processes.query([kubelet, '--version']);
   const version = parseVersion(/\bv\d\S*/.exec(stdout)?.[0] ?? '');
   if (!version) return undefined;
-  // A distribution's own suffix is in no image's tag.
+  // Image tags do not have a distribution's own suffix.
   const prerelease = /^(alpha|beta|rc)\.\d+/.exec(version.prerelease.join('.'))?.[0];
   return `v${version.major}.${version.minor}.${version.patch}${prerelease ? `-${prerelease}` : ''}`;
 }

@@ -49,30 +49,30 @@ export async function poll(context: Context, wait: Wait): Promise<void> {
   const startedAt = clock.elapsed();
   const deadline = startedAt + wait.timeoutMs;
   const pause = (shortestMs: number): Promise<void> => clock.sleep(pauseAfter(clock.elapsed() - startedAt, shortestMs));
-  const show = announcer(context, wait.what);
+  const show = progressReporter(context, wait.what);
   let own: Pending = {};
   let watched: Pending = {};
-  let over = false;
+  let isDone = false;
 
-  const readiness = async (): Promise<void> => {
-    while (!over) {
+  const pollCondition = async (): Promise<void> => {
+    while (!isDone) {
       const askedAt = clock.elapsed();
       const result = await wait.until();
-      if (result === true || over) return;
+      if (result === true || isDone) return;
       own = result === false ? {} : result;
       show({ progress: own.progress ?? watched.progress, reason: watched.reason ?? own.reason }, askedAt);
       if (clock.elapsed() >= deadline) throw await timedOut(wait, own, watched);
       await pause(wait.intervalMs ?? POLL_MS);
     }
   };
-  const evidence = async (watch: Watch): Promise<void> => {
-    for (await pause(WATCH_MS); !over; await pause(WATCH_MS)) watched = await watch.look();
+  const pollWatch = async (watch: Watch): Promise<void> => {
+    for (await pause(WATCH_MS); !isDone; await pause(WATCH_MS)) watched = await watch.look();
   };
 
   try {
-    await Promise.race([readiness(), ...(wait.watch ? [evidence(wait.watch)] : [])]);
+    await Promise.race([pollCondition(), ...(wait.watch ? [pollWatch(wait.watch)] : [])]);
   } finally {
-    over = true;
+    isDone = true;
   }
 }
 
@@ -81,7 +81,7 @@ function pauseAfter(waitedMs: number, shortestMs: number): number {
   return waitedMs < LONG_WAIT_MS ? shortestMs : Math.max(shortestMs, Math.min(waitedMs / 40, LONGEST_PAUSE_MS));
 }
 
-function announcer(context: Context, what: string): (pending: Pending, since: number) => void {
+function progressReporter(context: Context, what: string): (pending: Pending, since: number) => void {
   const firstSeen = new Map<string, number>();
   return ({ progress, reason }, since) => {
     context.progress(`waiting for ${what}${progress ? `: ${progress}` : ''}`);

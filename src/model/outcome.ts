@@ -1,4 +1,4 @@
-/** How a phase ended. */
+/** The result of a phase. */
 export type Outcome = { status: 'changed' | 'unchanged' | 'skipped'; note?: string };
 
 export function changedIf(changed: boolean | boolean[], note?: string): Outcome {

@@ -1,4 +1,4 @@
-// The two kinds of patch that look like the document that they change.
+// JSON merge patches and strategic merge patches.
 import { isObject, sameMeaning, type Json, type JsonObject } from '../model/json.ts';
 
 /** RFC 7386: mappings merge, null removes, and anything else replaces. */
@@ -43,7 +43,7 @@ function directiveOf(item: Json): Json | undefined {
 
 /**
  * Kubernetes' order for a merged list: the items that the patch names keep the patch's order, the others keep theirs,
- * and one of the others goes first only where it was first before. So a new item leads.
+ * and an unnamed item precedes a named one only if it did before. So a new item comes first.
  */
 function interleave(before: unknown[], named: unknown[], merged: unknown[]): unknown[] {
   const others = merged.filter((id) => !named.includes(id));

@@ -29,7 +29,7 @@ export function durationOf(text: string): number | undefined {
 }
 
 function isHost(host: string): boolean {
-  // What is all digits and dots is a mistyped address, not a name.
+  // A host of only digits and dots is a mistyped address, not a name.
   return familyOf(host) !== undefined || (isDnsName(host.toLowerCase()) && !/^[\d.]+$/.test(host));
 }
 

@@ -5,7 +5,7 @@ import { asConnectionError, dial, timedOut, tooLarge } from './sockets.ts';
 
 /** A flag for compression, then the length. */
 const FRAME_HEAD_BYTES = 5;
-/** The kubelet's own limit, so no runtime that works sends more. */
+/** The kubelet's own limit, so a working runtime never sends more. */
 const MAX_BYTES = 16 << 20;
 
 function frame(message: Uint8Array): Buffer {

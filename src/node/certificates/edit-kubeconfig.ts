@@ -1,6 +1,6 @@
 import type { Files } from '../../host/files.ts';
 import { editYaml } from '../../merge/edit-yaml.ts';
-import { dig, isObject, sameMeaning, type JsonObject } from '../../model/json.ts';
+import { isObject, sameMeaning, type JsonObject } from '../../model/json.ts';
 import { SECRET_MODE } from '../../pki/inventory.ts';
 import { inspectKubeconfig, type StoredKubeconfig } from '../../pki/kubeconfig.ts';
 
@@ -16,13 +16,9 @@ export type KubeconfigEdit = (kubeconfig: StoredKubeconfig, cluster: JsonObject)
 export async function editedKubeconfig(files: Files, path: string, edit: KubeconfigEdit): Promise<string | undefined> {
   const [text, stored] = [await files.read(path), await inspectKubeconfig(files, path)];
   if (text === undefined || !stored) return undefined;
-  const { document, clusterName } = stored;
+  const { document, cluster } = stored;
   const before = structuredClone(document);
-  const cluster = dig(
-    entriesOf(document, 'clusters').find(({ name }) => name === clusterName),
-    'cluster',
-  );
-  edit(stored, isObject(cluster) ? cluster : {});
+  edit(stored, cluster);
   return sameMeaning(before, document) ? undefined : editYaml(text, document);
 }
 
