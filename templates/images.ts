@@ -13,7 +13,7 @@ const COMPONENTS = [
   'pause',
   'etcd',
 ] as const;
-export type ImageComponent = (typeof COMPONENTS)[number];
+type ImageComponent = (typeof COMPONENTS)[number];
 
 export function imageTagOf(cluster: ClusterConfiguration, component: ImageComponent): string {
   const release = releaseOf(cluster.kubernetesVersion);

@@ -6,7 +6,7 @@ import { commandFlags } from './command-line.ts';
 import { imageOf } from './images.ts';
 import { assignment } from './services/prepare.ts';
 
-export interface KubeletFacts {
+interface KubeletFacts {
   hostname: string;
   /** The installed kubelet's, where it may differ from the cluster's. It decides which flags exist. */
   kubeletVersion?: string;

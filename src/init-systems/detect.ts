@@ -10,7 +10,7 @@ import { systemd } from './systemd.ts';
 import { sysv } from './sysv.ts';
 
 /** In order of detection. An init may also run as a service of one that is listed before it. */
-export const ADAPTERS: InitAdapter[] = [systemd, openrc, sysv, runit, s6, none];
+const ADAPTERS: InitAdapter[] = [systemd, openrc, sysv, runit, s6, none];
 
 /** The init that runs this host, unless a name or a module's path says otherwise. */
 export async function openInitSystem(host: Host, nameOrFile?: string): Promise<InitSystem> {

@@ -11,7 +11,7 @@ function respawnerCommand(name: string, verb: 'start' | 'stop' | 'restart' | 'st
   return ['/bin/sh', servicePaths(name).respawner, verb];
 }
 
-/** Keeps a service running with a detached shell loop, where the init cannot. It knows nothing of booting. */
+/** Keeps a service running with a detached shell loop, where the init cannot. It starts nothing at boot. */
 export function respawner(host: Host): Supervisor {
   // The kubelet is the one service that nodeboot installs; it does not know how the others are started.
   const lines = (name: string, verb: 'start' | 'restart' | 'status'): string[] =>

@@ -39,7 +39,8 @@ export const runit: InitAdapter = {
   isRunning: async (host) => (await findRunsvdir(host)) !== undefined,
   async open(host, { fromSupervisor }) {
     const runsvdir = await findRunsvdir(host);
-    if (!runsvdir) throw invalid('init-system-not-running', 'runit was asked for, but no runsvdir is running.');
+    if (!runsvdir)
+      throw invalid('init-system-not-running', 'The init system is set to runit, but no runsvdir is running.');
     const directories = serviceDirectories(host, {
       scanDirectory: runsvdir.directory,
       // The first is Artix's; Void and Debian use the second.

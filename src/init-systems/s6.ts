@@ -64,7 +64,8 @@ export const s6: InitAdapter = {
   isRunning: async (host) => (await findScanDirectory(host)) !== undefined,
   async open(host, { fromSupervisor }) {
     const scanDirectory = await findScanDirectory(host);
-    if (!scanDirectory) throw invalid('init-system-not-running', 's6 was asked for, but no s6-svscan is running.');
+    if (!scanDirectory)
+      throw invalid('init-system-not-running', 'The init system is set to s6, but no s6-svscan is running.');
     const bootDefinitions = await findBootDefinitions(host, scanDirectory).catch(() => undefined);
     const rescanCommand = ['s6-svscanctl', '-a', scanDirectory];
     const directories = serviceDirectories(host, {

@@ -127,7 +127,7 @@ async function open(host: Host): Promise<InitSystem> {
       const { bootLink, dropIn } = unitPaths(name);
       if (await host.files.exists(bootLink)) return false;
       const { main } = await readUnit(host, name);
-      // For nodeboot's own service the link is all there is to it, and `systemctl enable` would reload.
+      // For nodeboot's own service the link is enough, and `systemctl enable` would reload.
       if (main && (await host.files.exists(dropIn))) return host.files.symlink(main.path, bootLink);
       const { status, enabled } = await state(host, name);
       if (status === 'absent') throw unmanaged(name, 'enable');

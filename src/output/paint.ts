@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 
-export type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
+type Colour = 'red' | 'green' | 'yellow' | 'cyan' | 'dim' | 'bold';
 export type Paint = (colour: Colour, text: string) => string;
 
 export function painterFor(stream: { isTTY?: boolean }, environment: Record<string, string | undefined>): Paint {

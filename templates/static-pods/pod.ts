@@ -24,7 +24,7 @@ export interface Probes {
   startup: string;
 }
 
-export interface PodParts {
+interface PodParts {
   name: StaticPodName;
   flags: string[];
   env: EnvVar[];

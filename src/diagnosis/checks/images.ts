@@ -11,6 +11,7 @@ import { knowsCluster, type CheckContext, type ClusterCheckContext } from './con
 
 const PROBE_NAME = 'nodeboot-probe';
 const PROBE_LABEL = 'nodeboot.probe';
+const PROBE_LABELS = { [PROBE_LABEL]: 'true' };
 
 /** Pulls the node's images, and tests that the runtime can start a pod. */
 export async function prepareRuntime(context: CheckContext, stage: Stage, findings: Finding[]): Promise<Pulls> {
@@ -71,7 +72,7 @@ async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
 /** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */
 async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Finding[]> {
   // The kubelet removes any leftover probe, so a failure here is not fatal.
-  const removeProbes = (): Promise<unknown> => removeJobs(cri, { [PROBE_LABEL]: 'true' }).catch(caught(CriError));
+  const removeProbes = (): Promise<unknown> => removeJobs(cri, PROBE_LABELS).catch(caught(CriError));
   const sandboxes = await cri.listSandboxes();
   if (sandboxes.some(({ labels }) => PROBE_LABEL in labels)) await removeProbes();
   // A running pod is proof enough, and its kubelet would remove the probe as an orphan.
@@ -81,13 +82,7 @@ async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Findi
     // The runtime keeps the name of a sandbox that a killed run left half created.
     const uid = `${PROBE_NAME}-${host.clock.now()}`;
     const cgroupDriver = (await runtime()).driver;
-    await cri.runSandbox({
-      name: PROBE_NAME,
-      namespace: 'kube-system',
-      uid,
-      labels: { [PROBE_LABEL]: 'true' },
-      cgroupDriver,
-    });
+    await cri.runSandbox({ name: PROBE_NAME, namespace: 'kube-system', uid, labels: PROBE_LABELS, cgroupDriver });
     return [];
   } catch (error) {
     if (!(error instanceof CriError)) throw error;

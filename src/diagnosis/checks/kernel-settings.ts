@@ -33,8 +33,8 @@ async function isReadOnly({ host }: CheckContext, key: string): Promise<boolean>
 
 /** Only `net.*` belongs to a container; the rest is its host's, even when writable. */
 async function setting(context: CheckContext, key: string, value: string): Promise<Remedy> {
-  const foreign = !sysctlPath(key).startsWith('/proc/sys/net/') && (await context.inContainer());
-  if (!foreign && !(await isReadOnly(context, key))) return { kind: 'persist-sysctl', key, value };
+  const belongsToHost = !sysctlPath(key).startsWith('/proc/sys/net/') && (await context.inContainer());
+  if (!belongsToHost && !(await isReadOnly(context, key))) return { kind: 'persist-sysctl', key, value };
   return advice(`Set ${key}=${value} on this container's host.`);
 }
 

@@ -18,7 +18,7 @@ const LIST_FLAGS = ['service-account-key-file'];
 const REQUIRED_TYPES = ['File', 'Directory'];
 
 interface InputOptions {
-  /** Other files that this run is about to put in place. */
+  /** Other files that this run is about to create. */
   coming?: string[];
   /** The cluster has other control planes, which have the files. */
   joining?: boolean;

@@ -74,7 +74,7 @@ export async function checkPorts(context: ClusterCheckContext): Promise<Finding[
     if (inodes.length === 0) return [];
     const holder = await socketHolder(host.files, inodes, program);
     const hasSameName = holder?.name === program.slice(0, 15);
-    // A holder that cannot be found has just ended, or is hidden from this user.
+    // A holder that cannot be found has just exited, or is hidden from this user.
     if (resuming && (hasSameName || !holder)) return [];
     // A package may have started the kubelet's service, which nodeboot restarts anyway.
     if (hasSameName && program === 'kubelet' && (await init.state('kubelet')).pid === holder.pid) return [];

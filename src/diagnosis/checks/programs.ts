@@ -34,7 +34,7 @@ export async function checkPrograms({ host, kubeletVersion }: CheckContext): Pro
   return (await Promise.all(findings)).flat();
 }
 
-/** runc, or whatever takes its place. The runtime looks for it on its own PATH, which need not be ours. */
+/** runc, or whatever takes its place. The runtime looks for it on its own PATH, which may differ from nodeboot's. */
 export async function checkOciRuntime({ host, runtime }: CheckContext): Promise<Finding[]> {
   const { status, process } = await runtime();
   const binary = status?.settings.runtimeBinary;

@@ -40,13 +40,13 @@ async function clusterTargets(context: CheckContext): Promise<Target[]> {
   return [...endpoints, ...ranges, ...names.map((name) => ({ ...name, optional: true }))];
 }
 
-function captured(environment: Environment, targets: Target[]): Target[] {
+function proxied(environment: Environment, targets: Target[]): Target[] {
   if (!proxyVariable(environment, 'HTTPS')) return [];
   return targets.filter(({ samples, port }) => !samples.every((sample) => bypassesProxy(environment, sample, port)));
 }
 
 function completeNoProxy(environment: Environment, targets: Target[]): string {
-  const missing = captured(environment, targets).map(({ entry }) => entry);
+  const missing = proxied(environment, targets).map(({ entry }) => entry);
   return [...new Set([...noProxyEntries(environment), ...missing])].join(',');
 }
 
@@ -59,39 +59,39 @@ export async function checkProxy(context: CheckContext): Promise<Finding[]> {
   const { environment } = context.host.machine;
   if (!proxyVariable(environment, 'HTTPS')) return [];
   const targets = await clusterTargets(context);
-  const caught = captured(environment, targets).filter(({ optional }) => !optional);
+  const affected = proxied(environment, targets).filter(({ optional }) => !optional);
   const noProxy = completeNoProxy(environment, targets);
   const remedies = [
     command("Set this, with the other nodes' network added, and run nodeboot again.", 'export', `NO_PROXY=${noProxy}`),
   ];
   return ['HTTPProxy', 'HTTPProxyCIDR'].flatMap((check) => {
-    const some = caught.filter(({ isRange = false }) => isRange === (check === 'HTTPProxyCIDR'));
+    const some = affected.filter(({ isRange = false }) => isRange === (check === 'HTTPProxyCIDR'));
     const cause = `Traffic to ${entriesOf(some)} would go through the proxy in HTTPS_PROXY.`;
     return some.length === 0 ? [] : warningFinding('proxy-captures-cluster', cause, { remedies, check });
   });
 }
 
 export async function checkRuntimeProxy(context: ClusterCheckContext): Promise<Finding[]> {
-  const theirs = (await context.runtime()).process?.environment;
-  if (!theirs) return [];
-  const ours = context.host.machine.environment;
+  const ofRuntime = (await context.runtime()).process?.environment;
+  if (!ofRuntime) return [];
+  const ofShell = context.host.machine.environment;
   const service = runtimeName(context.cri.socket);
   const finding = (cause: string, variables: Record<string, string>, ...more: Remedy[]): Finding[] => {
     const remedies: Remedy[] = [{ kind: 'set-service-environment', service, variables }, ...more];
     return [warningFinding('runtime-proxy', cause, { remedies })];
   };
 
-  const proxy = proxyVariable(ours, 'HTTPS');
-  if (proxyVariable(theirs, 'HTTPS')) {
+  const proxy = proxyVariable(ofShell, 'HTTPS');
+  if (proxyVariable(ofRuntime, 'HTTPS')) {
     const targets = await clusterTargets(context);
     const services = splitSubnets(context.cluster.cluster.networking.serviceSubnet);
-    const caught = captured(theirs, targets).filter(({ entry }) => services.includes(entry));
-    if (caught.length === 0) return [];
-    const cause = `${service} has a proxy whose NO_PROXY lacks ${entriesOf(caught)}. CNI plugins inherit it, and may be unable to reach the API server.`;
-    return finding(cause, { NO_PROXY: completeNoProxy(theirs, targets) });
+    const affected = proxied(ofRuntime, targets).filter(({ entry }) => services.includes(entry));
+    if (affected.length === 0) return [];
+    const cause = `${service} has a proxy whose NO_PROXY lacks ${entriesOf(affected)}. CNI plugins inherit it, and may be unable to reach the API server.`;
+    return finding(cause, { NO_PROXY: completeNoProxy(ofRuntime, targets) });
   }
   if (!proxy) return [];
-  const variables = { HTTPS_PROXY: proxy, NO_PROXY: completeNoProxy(ours, await clusterTargets(context)) };
+  const variables = { HTTPS_PROXY: proxy, NO_PROXY: completeNoProxy(ofShell, await clusterTargets(context)) };
   const cause = `This shell has a proxy and ${service} has none, so it pulls images directly.`;
   const ignore = advice('No action is needed if the images are present or their registry is reachable.');
   return finding(cause, variables, ignore);

@@ -10,7 +10,7 @@ import { errorKindOf, exitMessage, splitRuns, type ErrorKind } from '../logs/exi
 import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
 
-/** How a container ended. */
+/** How a container exited. */
 export interface Exit {
   status: ContainerStatus;
   /** `stopped` means that it was terminated or killed. */

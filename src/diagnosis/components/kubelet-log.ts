@@ -21,7 +21,7 @@ export async function readKubeletLog(init: InitSystem, since?: LogMark): Promise
   return { source, entries: parseLog(lines) };
 }
 
-/** The exit message of each kubelet process that has ended, oldest first; undefined if it logged none. */
+/** The exit message of each kubelet process that has exited, oldest first; undefined if it logged none. */
 export function kubeletExits({ entries }: KubeletLog, livePid: number | undefined): (ExitMessage | undefined)[] {
   const runs = splitRuns(entries);
   return runs.flatMap(({ pid, entries: run }, index) => {

@@ -14,7 +14,7 @@ interface Kind {
   conclusiveAfter: number;
 }
 
-/** One attempt of the kubelet at a pod that ended before any container ran. Only its log records these. */
+/** An attempt to start a pod that failed before any container ran. Only the kubelet's log records these. */
 interface StartError extends Kind {
   errorText: string;
   podUid?: string;

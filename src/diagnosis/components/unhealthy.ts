@@ -7,7 +7,7 @@ import { parseLog, textOf } from '../logs/entries.ts';
 import { lastError } from '../logs/exit-message.ts';
 import { componentFinding } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
-import { type KubeletLog } from './kubelet-log.ts';
+import type { KubeletLog } from './kubelet-log.ts';
 import type { ProbeAnswer } from './manifest.ts';
 
 const NOT_SYNCING =

@@ -16,7 +16,7 @@ import { maskSecrets, redact } from '../../model/secrets.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { KUBELET_OPERATOR_FILES } from '../components/context.ts';
 
-export interface BundleInput {
+interface BundleInput {
   host: Host;
   init: InitSystem;
   node?: InstalledNode;

@@ -10,7 +10,7 @@ import type { Session } from '../../state/session.ts';
 import { doctorContext } from './context.ts';
 import { examineNode, type Examination } from './examine.ts';
 
-export interface DoctorOptions {
+interface DoctorOptions {
   bundle?: string;
   /** Allows the bundle to overwrite a file that is not a bundle. */
   force?: boolean;
@@ -19,7 +19,7 @@ export interface DoctorOptions {
   version: string;
 }
 
-export interface ExaminationResult {
+interface ExaminationResult {
   name: string;
   status: 'ok' | 'warning' | 'error' | 'skipped';
   /** The ids of its findings, or why it was skipped. */

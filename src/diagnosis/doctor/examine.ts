@@ -1,5 +1,4 @@
 import { CriError } from '../../cri/error.ts';
-import type { Context } from '../../host/context.ts';
 import { caught, Failure, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { digString } from '../../model/json.ts';
@@ -18,7 +17,7 @@ import { examinePodNetwork } from './pod-network.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
 
-/** One area of a node. Its `name` is part of what `--json` promises. */
+/** One area of a node. Its `name` is a stable value in `--json`. */
 export interface Examination {
   name: string;
   findings: Finding[];
@@ -34,8 +33,19 @@ const RUNTIME_DOWN = 'the runtime is down';
 
 /** Examines all areas concurrently, and lists them with the root causes first. It changes nothing. */
 export async function examineNode(context: DoctorContext, kubeconfig?: string): Promise<Examination[]> {
-  const examine = (name: string, run: () => Promise<Result> | Result): Promise<Examination> =>
-    attempt(context, name, run);
+  // On a broken node, one area that cannot be read must not hide the others.
+  const examine = async (name: string, run: () => Promise<Result> | Result): Promise<Examination> => {
+    try {
+      const result = await run();
+      return typeof result === 'string' ? { name, findings: [], skipped: result } : { name, findings: result };
+    } catch (error) {
+      context.host.signal.throwIfAborted();
+      return {
+        name,
+        findings: [warningFinding('doctor-incomplete', `Could not check "${name}": ${messageOf(error)}`)],
+      };
+    }
+  };
   const isHealthy = async (area: Promise<Examination>): Promise<boolean> => !(await area).findings.some(isError);
   const isControlPlane = context.node.role === 'control-plane';
 
@@ -62,6 +72,7 @@ export async function examineNode(context: DoctorContext, kubeconfig?: string): 
       return view ? run(view) : 'the API is down';
     });
 
+  // To add an area, write its function and list it here, after the areas that can cause its problems.
   const examinations = await Promise.all([
     examine('address', () => examineAddress(context)),
     examine('certificates', () => examineCertificates(context)),
@@ -94,17 +105,6 @@ async function examineWorkloads({ node }: DoctorContext, view: ClusterView): Pro
   const [pods, dns] = await Promise.all([suspectPods(view), examineDns(view, domain)]);
   const [stuck, crashing] = await Promise.all([explainStuckInInit(view, pods, dns), explainCrashLoops(view, pods)]);
   return [...(dns.finding ? [dns.finding] : []), ...stuck, ...crashing, ...examineHostPaths(view, pods)];
-}
-
-/** On a broken node, one area that cannot be read must not hide the others. */
-async function attempt({ host }: Context, name: string, run: () => Promise<Result> | Result): Promise<Examination> {
-  try {
-    const result = await run();
-    return typeof result === 'string' ? { name, findings: [], skipped: result } : { name, findings: result };
-  } catch (error) {
-    host.signal.throwIfAborted();
-    return { name, findings: [warningFinding('doctor-incomplete', `Could not check "${name}": ${messageOf(error)}`)] };
-  }
 }
 
 /** The host checks find some of the same problems, such as a runtime that is down. */

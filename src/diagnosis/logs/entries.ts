@@ -1,7 +1,7 @@
 import { isObject, tryParseJson } from '../../model/json.ts';
 
-/** `plain` is a line in no known format, such as a usage error, a panic, or a supervisor's remark. */
-export type Level = 'info' | 'warning' | 'error' | 'fatal' | 'plain';
+/** `plain` is a line in no known format, such as a usage error, a panic, or a supervisor's message. */
+type Level = 'info' | 'warning' | 'error' | 'fatal' | 'plain';
 
 export interface LogEntry {
   level: Level;

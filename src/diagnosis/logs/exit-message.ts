@@ -40,13 +40,13 @@ export function errorKindOf(text: string): ErrorKind {
 }
 
 /** Whether a program exits after an entry of this form. */
-export function isFinal({ level, message }: LogEntry): boolean {
+function isFinal({ level, message }: LogEntry): boolean {
   if (level === 'plain') return FINAL_PLAIN.test(message);
   if (level === 'fatal' || /^leaderelection lost/i.test(message)) return true;
   return level !== 'info' && FINAL_MESSAGE.test(message) && !NOT_FINAL.test(message);
 }
 
-/** Why a program ended, from the log of that one run. Undefined if it logged no error. */
+/** Why a program exited, from the log of that one run. Undefined if it logged no error. */
 export function exitMessage(run: LogEntry[]): ExitMessage | undefined {
   const final = finalEntry(run);
   if (final) return finalMessage(final, run);
@@ -81,7 +81,7 @@ function finalEntry(run: LogEntry[]): LogEntry | undefined {
 function finalMessage(final: LogEntry, run: LogEntry[]): ExitMessage {
   const text = textOf(final);
   const kind = errorKindOf(text);
-  // A program that cannot use a peer gives up with a bare timeout, and has said why just before.
+  // A program that cannot use a peer gives up with a bare timeout, and has logged the reason just before.
   const before = kind === 'transient' ? lastError(run.slice(0, run.indexOf(final)).slice(-10)) : undefined;
   if (!before || /lead/i.test(text)) return { text, lines: final.lines, kind, final: true };
   const reason = textOf(before);

@@ -1,6 +1,6 @@
 import { readProcess } from '../../host/process-table.ts';
 import type { LogMark } from '../../init-systems/contract.ts';
-import { type Finding } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import type { ServiceState } from '../../model/service.ts';
 import type { DiagnosisContext } from '../components/context.ts';
 import {
@@ -17,7 +17,7 @@ import { problem, type Health, type Problem } from './health.ts';
 
 /** Reading the log may start a program, so it is rate-limited while the kubelet is running. */
 const LOG_INTERVAL_MS = 1500;
-/** A kubelet that cannot set up its cgroups or ports has ended by then. */
+/** A kubelet that cannot set up its cgroups or ports has exited by then. */
 const STAYS_UP_MS = 1000;
 const EXIT_LIMIT = 3;
 /** A restart on a slow host passes through "stopped" too. */
@@ -25,7 +25,7 @@ const STOPPED_GRACE_MS = 10_000;
 /** A kubelet is refused for some seconds while it waits for its certificate and its permissions. */
 const REFUSAL_GRACE_MS = 8000;
 const STARTING: Health = { healthy: false, progress: 'the kubelet is starting' };
-const LASTING_REFUSAL = /is not allowed to|only its own Node|\bis invalid\b/;
+const PERMANENT_REFUSAL = /is not allowed to|only its own Node|\bis invalid\b/;
 
 export interface KubeletWatcher {
   /** How long the current process has been seen running. */
@@ -35,11 +35,11 @@ export interface KubeletWatcher {
   registration(): Promise<Problem>;
 }
 
-/** Follows the kubelet through one run. While its process is running, a poll costs one read under /proc. */
+/** Watches the kubelet during one run. While its process is running, a poll costs one read under /proc. */
 export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletWatcher {
   const { host, init } = context;
-  const upMs = (): number => (process ? host.clock.elapsed() - process.sinceMs : 0);
-  let process: { pid: number; sinceMs: number } | undefined;
+  const upMs = (): number => (running ? host.clock.elapsed() - running.sinceMs : 0);
+  let running: { pid: number; sinceMs: number } | undefined;
   let hasPolled = false;
   let lastAliveMs = 0;
   let exitCount = 0;
@@ -57,16 +57,16 @@ export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletW
     const now = host.clock.elapsed();
     const isFirst = !hasPolled;
     hasPolled = true;
-    if (process && (await readProcess(host.files, process.pid))) {
+    if (running && (await readProcess(host.files, running.pid))) {
       lastAliveMs = now;
       const healthy = upMs() >= STAYS_UP_MS;
       return { healthy, progress: `the kubelet ${healthy ? 'is running' : 'is starting'}`, onTimeout: lastExit };
     }
-    if (process && runtimeIsHealthy) exitCount++;
+    if (running && runtimeIsHealthy) exitCount++;
     const state = await init.state('kubelet');
-    process = state.pid === undefined ? undefined : { pid: state.pid, sinceMs: now };
-    if (isFirst || process) lastAliveMs = now;
-    // What the log holds at first may be from the process that this run has just replaced.
+    running = state.pid === undefined ? undefined : { pid: state.pid, sinceMs: now };
+    if (isFirst || running) lastAliveMs = now;
+    // The first lines of the log may be from the process that this run has just replaced.
     if (isFirst) return STARTING;
     return whileDown(state, runtimeIsHealthy);
   }
@@ -74,7 +74,7 @@ export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletW
   async function lastExit(): Promise<Finding | undefined> {
     if (exitCount < 2) return undefined;
     const log = await readLog(0);
-    return explainKubeletExit(context, log, kubeletExits(log, process?.pid).at(-1), 'keeps exiting');
+    return explainKubeletExit(context, log, kubeletExits(log, running?.pid).at(-1), 'keeps exiting');
   }
 
   async function whileDown(state: ServiceState, runtimeIsHealthy: boolean): Promise<Health> {
@@ -86,7 +86,7 @@ export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletW
     }
 
     const downMs = host.clock.elapsed() - lastAliveMs;
-    const abandoned = ['stopped', 'absent'].includes(state.status) && downMs >= STOPPED_GRACE_MS;
+    const staysStopped = ['stopped', 'absent'].includes(state.status) && downMs >= STOPPED_GRACE_MS;
     const alike = exits.filter((exit) => exit?.final && exit.kind !== 'transient').length;
     // A program that cannot even be started shows only in its supervisor's status.
     const neverStarts = state.status === 'exiting' && downMs >= STOPPED_GRACE_MS / 2;
@@ -96,9 +96,9 @@ export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletW
     }
     if (last?.final) {
       const finding = await explainKubeletExit(context, log, last, 'has exited');
-      return { ...STARTING, ...problem(finding, abandoned) };
+      return { ...STARTING, ...problem(finding, staysStopped) };
     }
-    if (abandoned) return { ...STARTING, failure: kubeletStopped(state) };
+    if (staysStopped) return { ...STARTING, failure: kubeletStopped(state) };
     return {
       ...STARTING,
       onTimeout: async () => (await lastExit()) ?? (state.pid ? undefined : kubeletStopped(state)),
@@ -110,16 +110,16 @@ export function watchKubelet(context: DiagnosisContext, mark: LogMark): KubeletW
     if (upMs() < REFUSAL_GRACE_MS / 2) return {};
     const log = await readLog();
     const now = host.clock.now();
-    const refusals = refusalsIn(log).filter(({ pid }) => pid === undefined || pid === process?.pid);
+    const refusals = refusalsIn(log).filter(({ pid }) => pid === undefined || pid === running?.pid);
     const registered = log.entries.findLastIndex(({ message }) =>
       /^(Successfully registered node|Node was previously registered)/.test(message),
     );
     const last = refusals.findLast(({ message }) => message.includes('register')) ?? refusals.at(-1);
     if (!last || log.entries.indexOf(last) < registered) return {};
-    const lasting = refusals.filter(
-      ({ message, fields }) => message.includes('register') && LASTING_REFUSAL.test(fields.err ?? ''),
+    const permanent = refusals.filter(
+      ({ message, fields }) => message.includes('register') && PERMANENT_REFUSAL.test(fields.err ?? ''),
     );
-    const conclusive = lasting.length >= EXIT_LIMIT && lasting.includes(last);
+    const conclusive = permanent.length >= EXIT_LIMIT && permanent.includes(last);
     // It tries again every 7 s at the longest.
     const isRecent = now - (recentTimeOf(last, now) ?? now) < REFUSAL_GRACE_MS;
     if (!conclusive && !(isRecent && upMs() >= REFUSAL_GRACE_MS)) return {};

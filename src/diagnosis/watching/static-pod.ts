@@ -17,14 +17,14 @@ const EXIT_LIMIT = { configuration: 1, unknown: 2, stopped: 3, transient: Infini
 /** The kubelet's own probes take longer than this to kill, and do it to slow hosts too. */
 const STOPPED_EARLY_MS = 60_000;
 const REFUSAL_LIMIT = 3;
-/** A pod usually has a container by then, so a healthy start never pays for reading the kubelet's log. */
+/** A pod usually has a container by then, so a healthy start never reads the kubelet's log. */
 const START_GRACE_MS = 2000;
 const FIRST_PROBE_MS = 1000;
 const SLOW_MS = 30_000;
 
 type Poll = (pods: SystemPods, dependenciesAreHealthy: boolean) => Promise<Health | undefined>;
 
-/** Follows one static pod through one run, from now on. */
+/** Watches one static pod during one run, from now on. */
 export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, kubelet: KubeletWatcher): Poll {
   const { host } = context;
   const sinceMs = host.clock.now();
@@ -41,7 +41,7 @@ export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, k
     if (!manifest) return undefined;
 
     const containers = containersOf(pods, name, manifest);
-    // The pod of a former manifest holds the ports until it has ended.
+    // The pod of a former manifest holds the ports until it has exited.
     const oldPodRuns = containers.former.some(({ state }) => state === 'running');
     await recordExits(containers.current, oldPodRuns || !dependenciesAreHealthy);
     const main = containers.current.find((container) => container.name === name);

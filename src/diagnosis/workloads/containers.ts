@@ -17,7 +17,7 @@ const DNS_NOT_FOUND = /NXDOMAIN|can't find|no such host|name or service not know
 
 export function explainCrashLoops(view: ClusterView, pods: Pod[]): Promise<Finding[]> {
   const now = view.host.clock.now();
-  // A static pod of this node has been looked at already, and more closely.
+  // A static pod of this node is already covered by the static-pods area.
   const isOwn = ({ metadata, spec }: Pod): boolean =>
     metadata?.labels?.tier === 'control-plane' && spec?.nodeName === view.nodeName;
   const candidates = pods.filter((pod) => !isOwn(pod) && !pod.metadata?.deletionTimestamp);

@@ -35,7 +35,7 @@ export function fileLogs({ files }: Host, pidOf: (name: string) => Promise<numbe
 
   async function markLog(name: string): Promise<LogMark> {
     const positions: Positions = {};
-    // The log moves if nodeboot installs the service after
+    // The log moves if nodeboot installs the service later.
     for (const path of new Set([await find(name), servicePaths(name).log])) {
       const size = (await files.stat(path).catch(() => undefined))?.size ?? 0;
       positions[path] = { size, rotatedMs: await modified(`${path}.1`) };

@@ -13,7 +13,7 @@ const GRACE_MS = 10_000;
 /** Pids are reused, so the start time is part of a process's identity. */
 export type ProcessIdentity = Pick<ProcessInfo, 'pid' | 'startTicks'>;
 
-/** Undefined for a process that has ended, a zombie included. */
+/** Undefined for a process that has exited, a zombie included. */
 export async function identify(host: Host, pid: number | undefined): Promise<ProcessIdentity | undefined> {
   return pid ? readProcess(host.files, pid) : undefined;
 }

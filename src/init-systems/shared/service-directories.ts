@@ -7,7 +7,7 @@ import { until } from './processes.ts';
 
 const RESCAN_MS = 2000;
 
-/** runit and s6 are of one family: a scanner starts a supervisor for each directory that is linked where it looks. */
+/** runit and s6 work the same way: a scanner starts a supervisor for each directory that is linked where it looks. */
 export interface Scanner {
   scanDirectory: string;
   /** Where services are defined. */

@@ -42,7 +42,7 @@ async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec
   const used = valuesOf('Environment').filter((value) =>
     [...value.matchAll(/(\w+)=/g)].some(([, name = '']) => uses(name)),
   );
-  // An environment file that is read to no effect is as good as unread.
+  // An environment file whose variables are not used counts as unread.
   const read = service.argumentVariables.slice(0, 1).every(uses) ? valuesOf('EnvironmentFile') : [];
   const reason = objectionTo([line, ...used, ...read].join('\n'), service);
   if (reason !== undefined) return { path, reason };

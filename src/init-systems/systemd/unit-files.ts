@@ -15,7 +15,7 @@ interface Unit {
   dropIns: UnitFile[];
 }
 
-/** From the disk and not from systemd, which knows nothing of a preview's files and would need a reload. */
+/** From the disk and not from systemd, which cannot see a preview's files and would need a reload. */
 export async function readUnit(host: Host, name: string): Promise<Unit> {
   const { files } = host;
   const unit: Unit = { masked: false, dropIns: [] };
