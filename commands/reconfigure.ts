@@ -11,9 +11,9 @@ import { discardEditsFlag, dryRunFlag, initSystemFlag, timingsFlag, yesFlag } fr
 import type { TerminalSession } from './support/terminal-session.ts';
 
 export default class Reconfigure extends BaseCommand {
-  static override summary = 'Change the settings of a node that is in use, or move it to a new address.';
+  static override summary = 'Change the settings of a running node, or move it to a new address.';
   static override description =
-    'It shows the difference, asks, applies it, and rolls it back if a component does not come up. Each document in the file replaces the present one, and edits made by hand stay. Without a file, the node follows what the cluster stores.';
+    'Shows the changes, asks for confirmation, applies them, and rolls back if a component fails to start. Each document in the file replaces the current document of that kind. Manual edits are kept. Without --config, applies the configuration stored in the cluster.';
   static override examples = [
     'nodeboot reconfigure --config cluster.yaml',
     'nodeboot reconfigure --apiserver-advertise-address 192.0.2.31',
@@ -24,8 +24,8 @@ export default class Reconfigure extends BaseCommand {
     'apiserver-advertise-address': initConfigFlags['apiserver-advertise-address'],
     'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     patches: initConfigFlags.patches,
-    'api-server': Flags.string({ helpValue: 'HOST[:PORT]', summary: "On a worker, the API's new address." }),
-    'update-proxy': Flags.boolean({ summary: "Give the node this shell's HTTP_PROXY, HTTPS_PROXY and NO_PROXY." }),
+    'api-server': Flags.string({ helpValue: 'HOST[:PORT]', summary: "On a worker, the API server's new address." }),
+    'update-proxy': Flags.boolean({ summary: "Apply this shell's HTTP_PROXY, HTTPS_PROXY and NO_PROXY to the node." }),
     ...discardEditsFlag,
     ...yesFlag,
     ...dryRunFlag,
@@ -36,7 +36,7 @@ export default class Reconfigure extends BaseCommand {
   protected async execute(session: TerminalSession): Promise<CommandResult> {
     const { flags } = await this.parse(Reconfigure);
     const input = await loadReconfigure(session.host, flags);
-    // Without a file, they are about defaults that will not be used.
+    // Without a file, the findings concern defaults that will not be used.
     if (flags.config) input.findings.forEach(session.report);
     if (input.init.dryRun) await session.startPreview();
     const { differences, elsewhere, ...summary } = await runReconfigure(session, input, {
@@ -47,7 +47,7 @@ export default class Reconfigure extends BaseCommand {
     const changed = session.phases.some(({ status }) => status === 'changed');
     return {
       text: [
-        `\n${changed ? 'This node has its new settings.' : 'This node has these settings already.'}`,
+        `\n${changed ? 'The new settings were applied to this node.' : 'This node already has these settings.'}`,
         ...followUpText(elsewhere),
       ].join('\n\n'),
       fields: {

@@ -19,7 +19,7 @@ async function layoutFrom(session: Session, flags: { config?: string; kubeconfig
 }
 
 export default class CheckExpiration extends BaseCommand {
-  static override summary = "List this control plane's certificates, and when each expires.";
+  static override summary = "List this node's certificates and their expiration dates.";
   static override flags = {
     config: configFlag,
     'cert-dir': Flags.string({
@@ -28,7 +28,7 @@ export default class CheckExpiration extends BaseCommand {
     }),
     kubeconfig: Flags.string({
       helpValue: 'FILE',
-      summary: 'Read the certificates directory from this cluster, not from the node.',
+      summary: 'Take the certificates directory from the configuration stored in this cluster.',
     }),
     ...outputFlag,
   };
@@ -40,10 +40,8 @@ export default class CheckExpiration extends BaseCommand {
     const certificatesDir = resolve(host.machine.workingDirectory, flags['cert-dir'] ?? layout.certificatesDir);
     const credentials = await readCredentials(host.files, { ...layout, certificatesDir });
     if (!credentials.some(({ kind, certificate }) => kind !== 'kubeconfig' && certificate)) {
-      throw failed(
-        'missing-input',
-        `${certificatesDir} holds no certificates. The certs phase of init generates them.`,
-      );
+      const cause = `${certificatesDir} contains no certificates. The certs phase of init generates them.`;
+      throw failed('missing-input', cause);
     }
 
     const info = expirationInfo(credentials, host.clock.now());

@@ -19,7 +19,7 @@ export default class GenerateCsr extends BaseCommand {
   static override flags = {
     config: configFlag,
     'cert-dir': initConfigFlags['cert-dir'],
-    'kubeconfig-dir': Flags.string({ helpValue: 'DIR', default: KUBERNETES_DIR, summary: 'Where to put kubeconfigs.' }),
+    'kubeconfig-dir': Flags.string({ helpValue: 'DIR', default: KUBERNETES_DIR, summary: 'The kubeconfig directory.' }),
     ...overwriteFlag,
     ...dryRunFlag,
   };

@@ -12,21 +12,22 @@ import { configFlag, initConfigFlags } from '../support/config-flags.ts';
 import { controlPlaneSettings } from '../support/control-plane-settings.ts';
 import { dryRunFlag, initSystemFlag, kubeconfigFlag } from '../support/flags.ts';
 
-/** Go's durations, and days. */
+/** Parses a Go duration, which may also start with a number of days. */
 function parseSpan(text: string): number {
   const ms = parseDuration(text.replace(/^(\d+)d/, (_whole, days: string) => `${Number(days) * 24}h`));
   if (ms === undefined)
-    throw invalid('usage', `--if-expiring-within takes a time such as 30d or 12h, and not "${text}".`);
+    throw invalid('usage', `--if-expiring-within must be a duration such as 30d or 12h, not "${text}".`);
   return ms;
 }
 
 export default class Renew extends BaseCommand {
-  static override summary = "Renew this node's certificates, restart what cannot reload, and check what is served.";
-  static override description = 'It works when they have expired and the API is down. The CAs are never renewed.';
+  static override summary = "Renew this node's certificates, and restart the components that cannot reload them.";
+  static override description =
+    'Also works after the certificates expire, with the API server down. CAs are not renewed.';
   static override examples = ['nodeboot certs renew all', 'nodeboot certs renew all --if-expiring-within 30d'];
   static override args = {
     name: Args.string({
-      description: 'Which to renew.',
+      description: 'The certificate to renew.',
       options: ['all', ...RENEWABLE_NAMES],
       required: true,
       ignoreStdin: true,
@@ -34,10 +35,10 @@ export default class Renew extends BaseCommand {
   };
   static override flags = {
     config: configFlag,
-    'cert-dir': Flags.string({ helpValue: 'DIR', summary: 'Where they are. By default, where this node has them.' }),
+    'cert-dir': Flags.string({ helpValue: 'DIR', summary: "The certificates directory. Defaults to this node's." }),
     'if-expiring-within': Flags.string({
       helpValue: 'TIME',
-      summary: 'Renew only those that expire this soon, such as 30d.',
+      summary: 'Renew only certificates that expire within this time, such as 30d.',
     }),
     'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     ...kubeconfigFlag,
@@ -72,7 +73,7 @@ export default class Renew extends BaseCommand {
 
     const rows = renewed.map(({ name, expires = '' }) => [name, expires]);
     const copies = renewed.some(({ name }) => name === 'admin.conf')
-      ? '\n\nCopies of admin.conf, such as ~/.kube/config, still hold the old certificate.'
+      ? '\n\nCopies of admin.conf, such as ~/.kube/config, still contain the old certificate.'
       : '';
     const text =
       rows.length > 0

@@ -8,21 +8,21 @@ import { BaseCommand } from '../support/command.ts';
 import { initSystemFlag } from '../support/flags.ts';
 
 function nextSteps({ role, config, patches, hostPaths }: Exported): string[] {
-  const here = `To make them this node's settings:\n\n  ${commandLine(['nodeboot', 'reconfigure', '--config', config])}`;
+  const here = `To apply them as this node's settings, run:\n\n  ${commandLine(['nodeboot', 'reconfigure', '--config', config])}`;
   if (role === 'worker') return [here];
   const toCopy = [...hostPaths, ...(patches ? [patches] : [])];
   const flag = patches ? ['--patches', patches] : [];
   return [
     here,
-    `Then on each other control plane${toCopy.length > 0 ? `, once it has ${toCopy.join(', ')}` : ''}:\n\n  ${commandLine(['nodeboot', 'reconfigure', ...flag])}`,
-    ...(patches ? [`Give ${commandLine(flag)} to a control plane that joins, too.`] : []),
+    `Then, on every other control-plane node, ${toCopy.length > 0 ? `copy ${toCopy.join(', ')} from this node and ` : ''}run:\n\n  ${commandLine(['nodeboot', 'reconfigure', ...flag])}`,
+    ...(patches ? [`Also pass ${commandLine(flag)} when you join a new control-plane node.`] : []),
   ];
 }
 
 export default class ConfigExport extends BaseCommand {
-  static override summary = "Write this node's settings, with the edits made by hand, as a configuration and patches.";
+  static override summary = "Export this node's settings and manual edits as a configuration file and patches.";
   static override description =
-    'Flags and their volumes go into DIR/config.yaml, and all else into DIR/patches. The node itself does not change.';
+    'Edited flags and their volumes go into DIR/config.yaml, and other edits into DIR/patches. The node is not changed.';
   static override examples = ['nodeboot config export /etc/kubernetes/settings'];
   static override args = {
     dir: Args.string({ description: 'A new or empty directory.', required: true, ignoreStdin: true }),
@@ -36,9 +36,9 @@ export default class ConfigExport extends BaseCommand {
     const hasEdits = Object.keys(exportedEdits).length > 0;
     const paragraphs = [
       `Wrote ${config}${patches ? ` and ${patches}` : ''}.`,
-      ...listByName('They hold these edits:', exportedEdits),
-      ...listByName('These stay edits of this node alone:', keptEdits),
-      ...(hasEdits ? nextSteps(exported) : ['There is no edit to hand on.']),
+      ...listByName('Exported manual edits:', exportedEdits),
+      ...listByName('Manual edits that cannot be exported and remain on this node only:', keptEdits),
+      ...(hasEdits ? nextSteps(exported) : ['There are no manual edits to export.']),
     ];
     return { text: paragraphs.join('\n\n'), fields: exported, changed: true };
   }

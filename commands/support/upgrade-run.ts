@@ -28,31 +28,23 @@ export const applyFlags = {
   ...upgradeVersionFlags,
   force: Flags.boolean({
     char: 'f',
-    summary: 'Go ahead without asking, and despite old kubelets or an unstable version.',
+    summary: 'Skip the confirmation, and allow old kubelets or a pre-release version.',
   }),
 };
 
-function nextSteps(
-  {
-    kubernetesVersion: version,
-    backup,
-    controlPlanesLeft = ['any other control plane that is older'],
-    kubeletVersion,
-  }: UpgradeResult,
-  step: string,
-): string {
+function nextSteps(result: UpgradeResult, step: string): string {
+  const { kubernetesVersion: version, backup, kubeletVersion } = result;
+  const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
   const isKubeletDone = step === 'node' && kubeletVersion === version;
   const steps = [
-    ...(controlPlanesLeft.length > 0
-      ? [`On ${controlPlanesLeft.join(', ')}, one at a time: nodeboot upgrade node`]
-      : []),
+    ...(left ? [`On ${left}, one at a time: nodeboot upgrade node`] : []),
     isKubeletDone
       ? 'If you drained this node: kubectl uncordon'
       : `On each node whose kubelet is older: drain it, install kubelet ${version}, run nodeboot upgrade node, and uncordon it`,
   ];
   return [
     `\n${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`,
-    ...(backup ? [`The state before is in ${backup}.`] : []),
+    ...(backup ? [`A backup from before the upgrade is in ${backup}.`] : []),
     '\nNext:',
     ...steps.map((line) => `  - ${line}`),
   ].join('\n');
@@ -67,11 +59,8 @@ export async function upgradeWithFlags(
   const input = await loadUpgrade(session.host, step, flags, version);
   input.findings.forEach(session.report);
   if (input.upgrade.dryRun) await session.startPreview();
-  const result = await runUpgrade(session, step, input, {
-    phase,
-    kubeconfig: flags.kubeconfig,
-    discardEdits: flags['discard-edits'],
-  });
+  const { kubeconfig, 'discard-edits': discardEdits } = flags;
+  const result = await runUpgrade(session, step, input, { phase, kubeconfig, discardEdits });
   return { text: phase === undefined ? nextSteps(result, step) : undefined, fields: result };
 }
 

@@ -4,9 +4,9 @@ import type { TerminalSession } from '../support/terminal-session.ts';
 import { applyFlags, upgradeWithFlags, versionArgument } from '../support/upgrade-run.ts';
 
 export default class UpgradeApply extends BaseCommand {
-  static override summary = 'Upgrade the first control plane, and the configuration that the cluster stores.';
+  static override summary = 'Upgrade the first control-plane node and the configuration stored in the cluster.';
   static override description =
-    'It pulls the images and takes a backup first. The kubelet is left to `nodeboot upgrade node`.';
+    'Pulls the images and takes a backup first. Afterwards, install the new kubelet and run `nodeboot upgrade node`.';
   static override examples = ['nodeboot upgrade apply v1.34.3'];
   static override args = versionArgument;
   static override flags = applyFlags;

@@ -4,9 +4,9 @@ import type { TerminalSession } from '../support/terminal-session.ts';
 import { nodeFlags, upgradeWithFlags } from '../support/upgrade-run.ts';
 
 export default class UpgradeNode extends BaseCommand {
-  static override summary = 'Bring this node to the version that the cluster stores.';
+  static override summary = 'Upgrade this node to the version stored in the cluster.';
   static override description =
-    'On a control plane it upgrades the static pods. Once a new kubelet is installed, it restarts that and checks it.';
+    'Upgrades the static pods of a control-plane node. If a new kubelet is installed, restarts it and waits for it.';
   static override flags = nodeFlags;
 
   protected async execute(session: TerminalSession): Promise<CommandResult> {

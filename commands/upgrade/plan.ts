@@ -22,14 +22,9 @@ const CONFIG_VERSIONS = [
 export default class UpgradePlan extends BaseCommand {
   static override summary = 'Check that the cluster can be upgraded, and show what would change.';
   static override description =
-    "Without a version it takes the installed kubelet's if that is newer, or else the next that nodeboot was tested with. It does not use the network.";
+    "The default version is the installed kubelet's if that is newer, or else the next version that nodeboot was tested with. No version is looked up on the internet.";
   static override args = versionArgument;
-  static override flags = {
-    ...upgradeConfigFlags,
-    ...upgradeVersionFlags,
-    ...kubeconfigFlag,
-    ...outputFlag,
-  };
+  static override flags = { ...upgradeConfigFlags, ...upgradeVersionFlags, ...kubeconfigFlag, ...outputFlag };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags } = await this.parse(UpgradePlan);
@@ -46,7 +41,7 @@ export default class UpgradePlan extends BaseCommand {
     };
     const text = version
       ? planText(components, version)
-      : `The cluster is at ${current}, and nodeboot knows of nothing newer. Name a version to plan for it.`;
+      : `The cluster is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.`;
     return {
       text: formatDocument(flags.output, document) ?? text,
       fields: { currentVersion: current, kubernetesVersion: version, components },

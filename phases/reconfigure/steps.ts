@@ -1,9 +1,9 @@
-import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import { updateAddon } from '../../src/lifecycle/addons.ts';
 import { checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
+import { hasNewUrl } from '../../src/lifecycle/cluster-address.ts';
 import { requireKubelet, restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
 import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
-import { reviseKubeconfig } from '../../src/lifecycle/reconfigure/certificates.ts';
+import { updateKubeconfig } from '../../src/lifecycle/reconfigure/certificates.ts';
 import { hasNewProxy, updateKubeletProxy } from '../../src/lifecycle/reconfigure/kubelet-proxy.ts';
 import type { ReconfigureInput } from '../../src/lifecycle/reconfigure/prepare.ts';
 import { pointKubeletAt } from '../../src/lifecycle/reconfigure/worker.ts';
@@ -15,10 +15,7 @@ import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { checkClockForSigning } from '../../src/pki/clock.ts';
 import { KUBECONFIGS } from '../../src/pki/inventory.ts';
-import { hasNewUrl } from '../shared/update-cluster.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
-
-type ControlPlaneStep = Step<ControlPlaneContext<ReconfigureInput>>;
 
 export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
   name: 'preflight',
@@ -28,9 +25,7 @@ export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
     const { host, settings } = context;
     await requireKubelet(context);
     await checkPlan(context, async () => (isControlPlane(settings) ? checkClockForSigning(host, settings) : []));
-    const { pulled, findings } = await pullNewImages(context);
-    enforceChecks(context, settings, findings);
-    return changedIf(pulled);
+    return changedIf(await pullNewImages(context));
   },
 };
 
@@ -40,7 +35,7 @@ export const updateKubeconfigsPhase: Group<ControlPlaneContext<ReconfigureInput>
   phases: KUBECONFIGS.map((entry) => ({
     name: entry.name,
     summary: `Update ${entry.purpose}`,
-    run: (context) => reviseKubeconfig(context, entry),
+    run: (context) => updateKubeconfig(context, entry),
   })),
 };
 
@@ -58,19 +53,19 @@ export const kubeletStep: Step<NodeContext<ReconfigureInput>> = {
 
 export const verifyPhase: Group<ControlPlaneContext<ReconfigureInput>> = {
   name: 'verify',
-  summary: 'Check what clients see',
+  summary: 'Check that clients can connect',
   showsAsDone: true,
   phases: [
     {
       name: 'certificates',
-      summary: 'Check that the certificates on disk are the ones that are served',
+      summary: 'Check that the components serve the certificates on disk',
       run: async (context) => unchanged((await waitUntilServed(context)).join(', ')),
     },
     {
       name: 'endpoint',
-      summary: 'Wait until a new control-plane endpoint leads to the API server',
+      summary: 'Wait until the API server is reachable at the new control-plane endpoint',
       run: async (context) =>
-        hasNewUrl(context) ? waitEndpointStep.run(context) : skipped('the endpoint is the same'),
+        hasNewUrl(context) ? waitEndpointStep.run(context) : skipped('the endpoint is unchanged'),
     },
   ],
 };
@@ -85,10 +80,10 @@ export const waitNodeStep: Step<NodeContext<ReconfigureInput>> = {
   },
 };
 
-function addonStep(name: Addon): ControlPlaneStep {
+function addonStep(name: Addon): Step<ControlPlaneContext<ReconfigureInput>> {
   return {
     name,
-    summary: `Install ${name} if it is no longer disabled, or give it its new settings`,
+    summary: `Install ${name} if it is no longer disabled, or update its settings`,
     async run(context) {
       if (isDisabled(context.settings, name)) return skipped(`${name} is disabled in the configuration`);
       const wasDisabled = isDisabled(context.input.change.from, name);

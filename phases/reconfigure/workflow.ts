@@ -1,4 +1,3 @@
-import { refuseOutdatedPlan } from '../../src/lifecycle/plan/apply.ts';
 import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
 import { followUpsOf, type FollowUpCommand } from '../../src/lifecycle/reconfigure/follow-up.ts';
 import type { LoadedReconfigure } from '../../src/lifecycle/reconfigure/input.ts';
@@ -7,45 +6,38 @@ import {
   type ReconfigureInput,
   type ReconfigureOptions,
 } from '../../src/lifecycle/reconfigure/prepare.ts';
-import { transact, type ChangeWorkflow } from '../../src/lifecycle/transaction.ts';
+import { reversible, transact } from '../../src/lifecycle/transaction.ts';
 import type { Difference } from '../../src/model/json.ts';
 import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
-import { extend } from '../../src/pipeline/phase.ts';
+import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { leafCertsPhase } from '../shared/certs.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
 import { addonPhase, kubeletStep, preflightStep, updateKubeconfigsPhase, verifyPhase, waitNodeStep } from './steps.ts';
 
-const isReversible = true;
-
-export const reconfigureWorkflow: ChangeWorkflow<NodeContext<ReconfigureInput>> = {
+export const reconfigureWorkflow: Workflow<NodeContext<ReconfigureInput>> = {
   command: 'reconfigure',
   phases: [
     preflightStep,
-    extend(onControlPlane(leafCertsPhase), { isReversible }),
-    extend(onControlPlane(updateKubeconfigsPhase), { isReversible }),
-    extend(kubeletStep, { isReversible }),
-    extend(onControlPlane(rollControlPlanePhase), { isReversible }),
-    extend(onControlPlane(verifyPhase), { isReversible }),
-    extend(waitNodeStep, { isReversible }),
+    reversible(onControlPlane(leafCertsPhase)),
+    reversible(onControlPlane(updateKubeconfigsPhase)),
+    reversible(kubeletStep),
+    reversible(onControlPlane(rollControlPlanePhase)),
+    reversible(onControlPlane(verifyPhase)),
+    reversible(waitNodeStep),
     onControlPlane(updateClusterPhase),
     onControlPlane(addonPhase),
   ],
-  recheck: refuseOutdatedPlan,
 };
-
-export interface ReconfigureResult extends PlanSummary {
-  differences: Difference[];
-  elsewhere: FollowUpCommand[];
-}
 
 export async function runReconfigure(
   session: Session,
   loaded: LoadedReconfigure,
   options: ReconfigureOptions,
-): Promise<ReconfigureResult> {
-  const { context, summary, differences } = await prepareReconfigure(session, loaded, options);
+): Promise<PlanSummary & { differences: Difference[]; elsewhere: FollowUpCommand[] }> {
+  const context = await prepareReconfigure(session, loaded, options);
   await transact(session, reconfigureWorkflow, context);
+  const { summary, differences } = context.input;
   return { ...summary, differences, elsewhere: await followUpsOf(context, differences) };
 }

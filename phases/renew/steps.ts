@@ -2,7 +2,7 @@ import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import { checkDrained } from '../../src/lifecycle/checks.ts';
 import { restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
 import { liveClient } from '../../src/lifecycle/open-node.ts';
-import { isKubelets, KUBELET_CLIENT } from '../../src/lifecycle/renew/due.ts';
+import { isKubeletCredential, KUBELET_CLIENT } from '../../src/lifecycle/renew/due.ts';
 import { renewKubeletClient } from '../../src/lifecycle/renew/kubelet.ts';
 import type { RenewInput } from '../../src/lifecycle/renew/prepare.ts';
 import { convergeRunningPod, refreshStaticPod } from '../../src/lifecycle/roll.ts';
@@ -15,7 +15,7 @@ import { markUnknown, runningContainers } from '../../src/node/loaded-inputs.ts'
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { checkClockForSigning } from '../../src/pki/clock.ts';
 
-/** An API server signs a certificate for talking to itself as it starts, which may last only a year. */
+/** The API server creates its loopback certificate at startup, and that may be valid for only a year. */
 const API_SERVER_MAX_AGE_MS = 30 * 86_400_000;
 
 export const preflightStep: Step<NodeContext<RenewInput>> = {
@@ -25,7 +25,7 @@ export const preflightStep: Step<NodeContext<RenewInput>> = {
   async run(context) {
     const { host, settings } = context;
     const { due, node } = context.input;
-    const restartsKubelet = node.source === 'cluster' && due.some(isKubelets);
+    const restartsKubelet = node.source === 'cluster' && due.some(isKubeletCredential);
     enforceChecks(context, settings, [
       ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
       ...(restartsKubelet ? await checkDrained(host, await liveClient(context, node), settings.node.name) : []),
@@ -38,11 +38,9 @@ export const kubeletStep: Step<NodeContext<RenewInput>> = {
   name: 'kubelet',
   summary: "Renew the kubelet's certificates, and restart it",
   async run(context) {
-    const due = context.input.due.filter(isKubelets);
-    await markUnknown(
-      context.journal,
-      due.map(({ path }) => path),
-    );
+    const due = context.input.due.filter(isKubeletCredential);
+    const paths = due.map(({ path }) => path);
+    await markUnknown(context.journal, paths);
     for (const { name, path, certificate } of due) {
       if (name === KUBELET_CLIENT) await renewKubeletClient(context, certificate);
       // A kubelet that finds neither file of its serving certificate generates both.
@@ -52,7 +50,7 @@ export const kubeletStep: Step<NodeContext<RenewInput>> = {
   },
 };
 
-/** Neither etcd nor the API server takes up a new CA for its own connections while it runs. */
+/** Neither etcd nor the API server reloads the CA for its own connections. */
 async function cannotReload({ host, cri, input }: NodeContext<RenewInput>, name: StaticPodName): Promise<boolean> {
   const { due, replacedAuthorities } = input;
   if (name === 'etcd') return replacedAuthorities.includes('etcd-ca');
@@ -64,12 +62,12 @@ async function cannotReload({ host, cri, input }: NodeContext<RenewInput>, name:
 
 export const restartPhase: Group<ControlPlaneContext<RenewInput>> = {
   name: 'restart',
-  summary: 'Restart what reads a certificate only once',
+  summary: 'Restart the components that do not reload certificates',
   phases: STATIC_PODS.map((name) => ({
     name: name.replace('kube-', ''),
     summary: `Restart ${name} if it cannot reload, and wait until it is healthy`,
     async run(context) {
-      if (!(await context.host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
+      if (!(await context.host.files.exists(manifestPath(name)))) return skipped(`${name} does not run on this node`);
       if (await cannotReload(context, name)) return changedIf(await refreshStaticPod(context, name, { restart: true }));
       return changedIf(await convergeRunningPod(context, name));
     },
@@ -78,7 +76,7 @@ export const restartPhase: Group<ControlPlaneContext<RenewInput>> = {
 
 export const verifyStep: Step<NodeContext<RenewInput>> = {
   name: 'verify',
-  summary: 'Check what is served, and that the kubelet reports to the cluster',
+  summary: 'Check the served certificates, and that the kubelet reports to the cluster',
   showsAsDone: true,
   async run(context) {
     const checked = await waitUntilServed(context, context.input.kubeletCertPath);

@@ -10,7 +10,8 @@ import type { Group } from '../../src/pipeline/phase.ts';
 
 async function roll(context: ControlPlaneContext<PlanInput>, name: StaticPodName): Promise<Outcome> {
   const planned = context.input.plan.manifests[name];
-  if (!planned && !(await context.host.files.exists(manifestPath(name)))) return skipped(`this node runs no ${name}`);
+  if (!planned && !(await context.host.files.exists(manifestPath(name))))
+    return skipped(`${name} does not run on this node`);
   if (name === 'etcd' && planned?.content !== undefined) await guardEtcdRestart(context);
   if (planned?.content !== undefined) await refuseIfEdited(context.host.files, planned);
   if (planned) await recordGenerated(context, [planned]);

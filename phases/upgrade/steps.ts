@@ -1,6 +1,5 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
-import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { newImagesOf, updateAddon } from '../../src/lifecycle/addons.ts';
 import { writeBackup } from '../../src/lifecycle/backup/write.ts';
@@ -58,10 +57,7 @@ export const preflightStep: NodeStep = {
     // A worker may not read the DaemonSet, and the cluster may run kube-proxy from another image, or not at all.
     const { cluster } = settings;
     const guessed = isControlPlane(settings) || cluster.proxy.disabled ? [] : [imageOf(cluster, 'kube-proxy')];
-    const { pulled, findings } = await pullNewImages(context, [...newImagesOf(addons), ...guessed]);
-    if (guessed.length > 0) findings.forEach((finding) => context.report({ ...finding, severity: 'warning' }));
-    else enforceChecks(context, settings, findings);
-    return changedIf(pulled);
+    return changedIf(await pullNewImages(context, [...newImagesOf(addons), ...guessed], guessed.length > 0));
   },
 };
 
@@ -95,7 +91,7 @@ export const certsStep: ControlPlaneStep = {
     if (!renewals) return skipped('no static pod changes');
     const isExternal = (await readCredentials(host.files, settings.cluster)).some(({ external }) => external);
     const outcome = await renewCertsStep.run({ ...context, renewals });
-    return { ...outcome, note: isExternal ? 'except those of an external CA' : undefined };
+    return { ...outcome, note: isExternal ? 'except certificates signed by an external CA' : undefined };
   },
 };
 
@@ -107,14 +103,14 @@ export const kubeletConfigStep: NodeStep = {
 
 export const bootstrapTokenStep: NodeStep = {
   name: 'bootstrap-token',
-  summary: 'Bring the roles of joining nodes up to date',
+  summary: 'Update the RBAC rules for joining nodes',
   run: async ({ api }) => changedIf(await (await api()).ensureAll(bootstrapRbac())),
 };
 
 export function addonStep(name: Addon, title: string): ControlPlaneStep {
   return {
     name,
-    summary: `Upgrade ${title}, once every control plane is upgraded`,
+    summary: `Upgrade ${title}, once every control-plane node is upgraded`,
     async run(context) {
       const { node, cluster } = context.settings;
       if (isDisabled(context.settings, name)) return skipped(`${title} is disabled in the configuration`);
@@ -126,7 +122,7 @@ export function addonStep(name: Addon, title: string): ControlPlaneStep {
 
 export const postUpgradeStep: NodeStep = {
   name: 'post-upgrade',
-  summary: "Record the runtime's socket where the new version keeps it",
+  summary: "Set or remove the Node's CRI socket annotation, as the new version requires",
   async run(context) {
     const { node, cluster } = context.settings;
     const api = await context.api();
@@ -147,7 +143,7 @@ export const kubeletRestartStep: NodeStep = {
     const target = settings.cluster.kubernetesVersion;
     const installed = await installedKubeletVersion(host);
     const running = await runningKubeletVersion(await context.api(), settings.node.name);
-    if (!installed) throw refused('kubelet-broken', '`kubelet --version` gives no version.');
+    if (!installed) throw refused('kubelet-broken', '`kubelet --version` did not print a version.');
     const hasNewFiles = (await changedInputs(context, 'kubelet')).length > 0;
     if (isKubeletRestartDue({ installed, running, target }, hasNewFiles)) {
       await restartKubeletIfChanged(context, { hasNewVersion: installed !== running });

@@ -1,6 +1,5 @@
-import { refuseOutdatedPlan } from '../../src/lifecycle/plan/apply.ts';
 import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
-import { transact, type ChangeWorkflow } from '../../src/lifecycle/transaction.ts';
+import { reversible, transact } from '../../src/lifecycle/transaction.ts';
 import {
   controlPlanesLeft,
   prepareUpgrade,
@@ -9,13 +8,14 @@ import {
 } from '../../src/lifecycle/upgrade/prepare.ts';
 import type { LoadedUpgrade } from '../../src/lifecycle/upgrade/settings.ts';
 import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
-import { extend } from '../../src/pipeline/phase.ts';
+import type { Workflow } from '../../src/pipeline/phase.ts';
+import { select, stepsToRun } from '../../src/pipeline/plan.ts';
 import type { Session } from '../../src/state/session.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
 import * as steps from './steps.ts';
 
-const backupPhase = extend(onControlPlane(steps.backupStep), { isReversible: true });
+const backupPhase = reversible(onControlPlane(steps.backupStep));
 
 const controlPlanePhase = onControlPlane<UpgradeInput>({
   ...rollControlPlanePhase,
@@ -29,7 +29,7 @@ const addonPhase = onControlPlane({
   phases: [steps.addonStep('coredns', 'CoreDNS'), steps.addonStep('kube-proxy', 'kube-proxy')],
 });
 
-export const upgradeApplyWorkflow: ChangeWorkflow<NodeContext<UpgradeInput>> = {
+export const upgradeApplyWorkflow: Workflow<NodeContext<UpgradeInput>> = {
   command: 'upgrade apply',
   phases: [
     steps.preflightStep,
@@ -41,10 +41,9 @@ export const upgradeApplyWorkflow: ChangeWorkflow<NodeContext<UpgradeInput>> = {
     addonPhase,
     steps.postUpgradeStep,
   ],
-  recheck: refuseOutdatedPlan,
 };
 
-export const upgradeNodeWorkflow: ChangeWorkflow<NodeContext<UpgradeInput>> = {
+export const upgradeNodeWorkflow: Workflow<NodeContext<UpgradeInput>> = {
   command: 'upgrade node',
   phases: [
     steps.preflightStep,
@@ -55,13 +54,12 @@ export const upgradeNodeWorkflow: ChangeWorkflow<NodeContext<UpgradeInput>> = {
     steps.postUpgradeStep,
     steps.kubeletRestartStep,
   ],
-  recheck: refuseOutdatedPlan,
 };
 
 export interface UpgradeResult extends PlanSummary {
   kubernetesVersion: string;
   backup?: string;
-  /** The other control planes that are still to be upgraded. Absent where the cluster could not be asked. */
+  /** The other control-plane nodes that still need the upgrade. Absent if the cluster could not be queried. */
   controlPlanesLeft?: string[];
   /** The version of the kubelet that is installed on this node. */
   kubeletVersion?: string;
@@ -74,10 +72,12 @@ export async function runUpgrade(
   options: UpgradeOptions,
 ): Promise<UpgradeResult> {
   const workflow = step === 'apply' ? upgradeApplyWorkflow : upgradeNodeWorkflow;
-  const { context, selection, summary, kubeletVersion } = await prepareUpgrade(session, workflow, loaded, options);
+  const selection = select(workflow, options.phase, loaded.upgrade.skipPhases, loaded.origins);
+  const phases = stepsToRun(workflow, selection).map(({ path }) => path);
+  const context = await prepareUpgrade(session, loaded, { ...options, step, runs: (path) => phases.includes(path) });
   await transact(session, workflow, context, selection);
 
-  const { change, node } = context.input;
+  const { change, node, summary, kubeletVersion } = context.input;
   const { kubernetesVersion } = change.to.cluster;
   const left = await controlPlanesLeft(session, node, kubernetesVersion);
   return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion };

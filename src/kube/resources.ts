@@ -52,3 +52,5 @@ export function describeReference({ kind, namespace, name }: Reference): string 
 }
 
 export const SYSTEM_PODS: Collection = { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE };
+
+export const NODES: Collection = { apiVersion: 'v1', kind: 'Node' };

@@ -1,19 +1,21 @@
 import type { DaemonSet, Deployment } from 'kubernetes-types/apps/v1';
 import type { Node, Pod } from 'kubernetes-types/core/v1';
+import type { Context } from '../host/context.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { SYSTEM_PODS } from '../kube/resources.ts';
+import { NODES, SYSTEM_PODS } from '../kube/resources.ts';
 import { milliseconds } from '../model/duration.ts';
 import { failed, type Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import type { NodeContext } from '../node/context.ts';
 import { readyCondition } from '../node/readiness.ts';
 
-/** kube-proxy has no probe, so it counts as ready from its start, and an error in its settings ends it just after. */
+/** kube-proxy has no probe, so it is Ready as soon as it starts, even if it then exits on a bad setting. */
 const STEADY_MS = 3000;
-/** A DaemonSet's rollout begins on a node that is down, if there is one, and stays there. */
+/** A DaemonSet rollout starts with a node that is down, if there is one, and stalls there. */
 const OWN_POD_AFTER_MS = 15_000;
-const HOPELESS = /^(ImagePullBackOff|ErrImageNeverPull|InvalidImageName|CrashLoopBackOff|CreateContainerConfigError)$/;
+const FATAL_REASONS =
+  /^(ImagePullBackOff|ErrImageNeverPull|InvalidImageName|CrashLoopBackOff|CreateContainerConfigError)$/;
 
 async function podsOf(api: KubeClient, { spec }: DaemonSet): Promise<Pod[]> {
   const labelSelector = Object.entries(spec?.selector.matchLabels ?? {})
@@ -30,18 +32,20 @@ function hasCondition({ status }: Pod, type: string, value: string): boolean {
   return status?.conditions?.some((one) => one.type === type && one.status === value) === true;
 }
 
-/** Those of the workload's pods. None where no pod is ready, so that a new one's failure would prove nothing. */
+/**
+ * The revisions of the workload's pods. Empty if no pod is Ready, since a new pod's failure would then prove nothing.
+ */
 export async function revisionsOf(api: KubeClient, workload: DaemonSet): Promise<string[]> {
   const pods = await podsOf(api, workload);
   return pods.some((pod) => hasCondition(pod, 'Ready', 'True')) ? [...new Set(pods.map(revisionOf))] : [];
 }
 
 function failureOf({ metadata, spec, status }: Pod): Failure | undefined {
-  const broken = status?.containerStatuses?.find(({ state }) => HOPELESS.test(state?.waiting?.reason ?? ''));
+  const broken = status?.containerStatuses?.find(({ state }) => FATAL_REASONS.test(state?.waiting?.reason ?? ''));
   if (!broken) return undefined;
   const { name = '' } = metadata ?? {};
   const { reason, message = '' } = broken.state?.waiting ?? {};
-  return failed('addon-rollout-failed', `The new pod ${name} on ${spec?.nodeName} does not work: ${reason}.`, {
+  return failed('addon-rollout-failed', `The new pod ${name} on ${spec?.nodeName} failed to start: ${reason}.`, {
     evidence: [{ source: `Pod kube-system/${name}`, lines: [broken.image, message] }],
   });
 }
@@ -52,26 +56,21 @@ function whyNoRollout(workload: DaemonSet, oldRevisions: string[]): string | und
   return (workload as Deployment).spec?.paused ? 'its rollout is paused' : undefined;
 }
 
-/** A DaemonSet replaces one pod at a time, so a node that is down holds up all the others. */
-async function reportStalled(
-  { report }: NodeContext,
-  api: KubeClient,
-  workload: DaemonSet,
-  oldRevisions: string[],
-): Promise<void> {
+/** A DaemonSet replaces one pod at a time, so a node that is down blocks all the others. */
+async function reportStalled({ report }: Context, api: KubeClient, workload: DaemonSet, old: string[]): Promise<void> {
   const down: string[] = [];
-  for await (const node of api.each<Node>({ apiVersion: 'v1', kind: 'Node' })) {
+  for await (const node of api.each<Node>(NODES)) {
     if (readyCondition(node).status === 'Unknown') down.push(node.metadata?.name ?? '');
   }
-  const old =
-    down.length > 0 ? (await podsOf(api, workload)).filter((pod) => oldRevisions.includes(revisionOf(pod))) : [];
-  if (old.length === 0) return;
-  const cause = `The rollout of ${workload.metadata?.name} waits for ${down.join(', ')} to come back or be deleted.`;
-  const lines = old.map(({ metadata, spec }) => `${metadata?.name} on ${spec?.nodeName}`);
-  report(warningFinding('addon-rollout-stalled', cause, { evidence: [{ source: 'pods that are still old', lines }] }));
+  if (down.length === 0) return;
+  const oldPods = (await podsOf(api, workload)).filter((pod) => old.includes(revisionOf(pod)));
+  if (oldPods.length === 0) return;
+  const cause = `The rollout of ${workload.metadata?.name} is blocked until ${down.join(', ')} is Ready again or is deleted.`;
+  const lines = oldPods.map(({ metadata, spec }) => `${metadata?.name} on ${spec?.nodeName}`);
+  report(warningFinding('addon-rollout-stalled', cause, { evidence: [{ source: 'pods not updated yet', lines }] }));
 }
 
-/** Waits until one pod of a new revision works. Returns a note where that cannot be seen. */
+/** Waits until one pod of a new revision is Ready and stays so. Returns a note if that cannot be checked. */
 export async function waitForNewPod(
   context: NodeContext,
   api: KubeClient,
@@ -82,7 +81,7 @@ export async function waitForNewPod(
   const name = workload.metadata?.name;
   const readySince = new Map<string, number>();
   let replaceOwnAt = host.clock.elapsed() + OWN_POD_AFTER_MS;
-  let unseen = whyNoRollout(workload, oldRevisions);
+  let whyUnchecked = whyNoRollout(workload, oldRevisions);
 
   const until = async (): Promise<true | Pending> => {
     const now = host.clock.elapsed();
@@ -96,19 +95,25 @@ export async function waitForNewPod(
     }
     const failure = ready.length === 0 ? fresh.map(failureOf).find((found) => found) : undefined;
     if (failure) throw failure;
-    const isUnplaced = fresh.length > 0 && fresh.every((pod) => hasCondition(pod, 'PodScheduled', 'False'));
-    if (isUnplaced) unseen = 'no node can take a new pod';
+    const isUnschedulable = fresh.length > 0 && fresh.every((pod) => hasCondition(pod, 'PodScheduled', 'False'));
+    if (isUnschedulable) whyUnchecked = 'the new pods cannot be scheduled';
 
     const own = pods.find((pod) => pod.spec?.nodeName === settings.node.name && !fresh.includes(pod));
     if (own && workload.kind === 'DaemonSet' && ready.length === 0 && now > replaceOwnAt) {
       replaceOwnAt = Infinity;
       await api.delete({ ...SYSTEM_PODS, name: own.metadata?.name ?? '' });
     }
-    return isUnplaced || {};
+    return isUnschedulable || {};
   };
   const timeoutMs = milliseconds(settings.timeouts.upgradeManifests);
-  if (!unseen) await waitFor(context, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
-  if (unseen) report(warningFinding('addon-not-checked', `${name} was changed, and could not be checked: ${unseen}.`));
+  if (!whyUnchecked) await waitFor(context, { what: `a new pod of ${name}`, timeoutMs, intervalMs: 500, until });
+  if (whyUnchecked)
+    report(
+      warningFinding(
+        'addon-not-checked',
+        `${name} was updated, but its rollout could not be checked: ${whyUnchecked}.`,
+      ),
+    );
   else if (workload.kind === 'DaemonSet') await reportStalled(context, api, workload, oldRevisions);
-  return unseen && 'not checked';
+  return whyUnchecked && 'not checked';
 }

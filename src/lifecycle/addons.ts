@@ -1,12 +1,10 @@
-// CoreDNS and kube-proxy in a cluster that is in use. What this node's settings change is laid over the live workload.
+// Updates CoreDNS and kube-proxy in a running cluster, by merging the changed settings into the live workload.
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import { imageTagOf } from '../../templates/images.ts';
 import type { Host } from '../host/host.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { imageTagIn } from '../kube/manifest.ts';
 import { systemRef, type Reference } from '../kube/resources.ts';
-import { changes } from '../merge/changes.ts';
-import { mergeThreeWay } from '../merge/three-way.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { infoFinding } from '../model/finding.ts';
@@ -21,19 +19,20 @@ import { revisionsOf, waitForNewPod } from './addon-rollout.ts';
 import { imagesOf } from './checks.ts';
 import type { PlanInput } from './input.ts';
 import { recordGenerated } from './plan/apply.ts';
-import { withProxyOf } from './plan/proxy.ts';
+
+import { withProxyOf } from './plan/manifests.ts';
 import { refuseConflicts } from './plan/report.ts';
-import { basesOf, type MergeResult, type Target } from './plan/target.ts';
+import { basesOf, mergeObject, type MergeResult, type Target } from './plan/target.ts';
 import { isUnsetInWorkload } from './plan/unset.ts';
 
-/** A Deployment has the same parts. */
+/** Also stands for a Deployment, which has the same fields. */
 type Workload = DaemonSet & { apiVersion: string; kind: string; metadata: { name: string } };
 
 export interface PlannedAddon extends MergeResult<JsonObject> {
   live: Workload;
 }
 
-function referenceOf(addon: Addon): Reference {
+export function referenceOf(addon: Addon): Reference {
   return systemRef(addon === 'coredns' ? 'Deployment' : 'DaemonSet', addon, 'apps/v1');
 }
 
@@ -49,14 +48,16 @@ function withTag(document: unknown, addon: Addon, tag: string | undefined): Json
   return toJson(copy);
 }
 
-/** A tag that an upgrade by either tool, on any control plane, may have given it. */
-function isReleasesTag(addon: Addon, tag: string, from: NodeSettings, to: NodeSettings): boolean {
+/** Whether an upgrade by nodeboot or kubeadm, on any control-plane node, may have set this tag. */
+function isUpgradeTag(addon: Addon, tag: string, from: NodeSettings, to: NodeSettings): boolean {
   if (addon === 'kube-proxy') return isReleaseTag(tag);
   const reached = RELEASES.filter(({ minor }) => minor <= minorOf(to.cluster.kubernetesVersion));
   return from.cluster.dns.imageTag === undefined && reached.some(({ coreDns }) => coreDns === tag);
 }
 
-/** Undefined for an addon that was removed, which stays so. `--discard-edits` settles only its conflicts. */
+/**
+ * Undefined for an addon that was deleted, which is not reinstalled. `--discard-edits` only resolves conflicts here.
+ */
 async function planAddon(host: Host, api: KubeClient, target: Target, addon: Addon): Promise<PlannedAddon | undefined> {
   const live = await api.get<Workload>(referenceOf(addon));
   const { localAPIEndpoint } = target.to;
@@ -68,19 +69,16 @@ async function planAddon(host: Host, api: KubeClient, target: Target, addon: Add
   const { base: recorded, otherBases = [] } = await basesOf(target, name, make);
   const [from = target.to] = target.earlier;
   const tag = tagIn(current, addon) ?? '';
-  const isEdit = !isReleasesTag(addon, tag, from, target.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
-  // Another control plane may have upgraded it since this one's record.
+  const isEdit = !isUpgradeTag(addon, tag, from, target.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
+  // Another control-plane node may have upgraded the addon since this node recorded it.
   const base = isEdit ? recorded : withTag(recorded, addon, tag);
   if (target.replacesProxy) otherBases.push(withProxyOf(current, base));
 
-  // The addons may be waiting for the last control plane, and a reconfigure does not move them on.
+  // The addon upgrade may be waiting for the last control-plane node, and a reconfigure must not start it.
   const keepsTag = !target.isUpgrade && imageTagOf(from.cluster, addon) === imageTagOf(target.to.cluster, addon);
   const next = withTag(await make(target.to), addon, keepsTag ? tagIn(base, addon) : undefined);
-  const versions = { base, otherBases, current, next, overrule: target.discardEdits };
-  const { value, conflicts } = mergeThreeWay(versions, isUnsetInWorkload);
-  const result = value as JsonObject;
-  const changed = changes(current, result, isUnsetInWorkload);
-  return { name, live, current, generated: next, result, changes: changed, edits: [], conflicts };
+  const versions = { base, otherBases, current, next, preferNext: target.discardEdits };
+  return { ...mergeObject(name, versions, isUnsetInWorkload), live };
 }
 
 export async function planAddons(
@@ -93,24 +91,13 @@ export async function planAddons(
   return (await Promise.all(enabled.map((addon) => planAddon(host, api, target, addon)))).flatMap((one) => one ?? []);
 }
 
-/** The images that these addons are to get. */
+/** The images of the addons that will change. */
 export function newImagesOf(addons: PlannedAddon[]): string[] {
-  const templates = addons.flatMap(
-    ({ result, changes: { length } }) => (length > 0 && (result as DaemonSet).spec?.template) || [],
-  );
-  return imagesOf(templates);
+  const changed = addons.filter(({ changes }) => changes.length > 0);
+  return imagesOf(changed.flatMap(({ result }) => (result as DaemonSet).spec?.template ?? []));
 }
 
-function withPart(live: Workload, part: JsonObject): Workload {
-  const { metadata, spec } = part as DaemonSet;
-  return {
-    ...live,
-    metadata: { ...live.metadata, labels: metadata?.labels, annotations: metadata?.annotations },
-    spec,
-  };
-}
-
-/** Its controller writes the workload's status all the time, so an update may take several attempts. */
+/** The controller keeps writing the workload's status, so an update may need several attempts. */
 async function retryingConflicts<Value>(attempt: () => Promise<Value>): Promise<Value> {
   for (let left = 10; ; left--) {
     try {
@@ -121,27 +108,23 @@ async function retryingConflicts<Value>(attempt: () => Promise<Value>): Promise<
   }
 }
 
-async function rollBackAddon(
-  context: NodeContext<PlanInput>,
-  api: KubeClient,
-  addon: Addon,
-  cause: Failure,
-): Promise<never> {
+async function rollBackAddon(context: NodeContext<PlanInput>, addon: Addon, cause: Failure): Promise<never> {
   const { journal } = context;
   const { change } = context.input;
+  const api = await context.api();
   const template = change.addons?.[addon]?.template as NonNullable<Workload['spec']>['template'];
   await retryingConflicts(async () => {
     const live = await api.get<Workload>(referenceOf(addon));
     if (live?.spec) await api.replace({ ...live, spec: { ...live.spec, template } });
   });
   await journal.record(() => delete change.addons?.[addon]);
-  const skip = change.command === 'upgrade' ? `, or leave it out with --skip-phases addon/${addon}` : '';
+  const skip = change.command === 'upgrade' ? `, or skip the addon with --skip-phases addon/${addon}` : '';
   const remedies = [advice(`Fix the cause and run the command again${skip}.`)];
-  const note = infoFinding('rolled-back', `${addon} has its old image and settings again.`, { remedies });
+  const note = infoFinding('rolled-back', `${addon} was rolled back to its previous image and settings.`, { remedies });
   throw new Failure('failed', [...cause.findings, note]);
 }
 
-/** Returns once a new pod works, and otherwise puts the old ones back. Its ConfigMap is the operator's. */
+/** Returns once a new pod is Ready, and otherwise rolls the workload back. The addon's ConfigMap is not changed. */
 export async function updateAddon(context: ControlPlaneContext<PlanInput>, addon: Addon): Promise<Outcome> {
   const { host, journal } = context;
   const { change, plan } = context.input;
@@ -155,18 +138,19 @@ export async function updateAddon(context: ControlPlaneContext<PlanInput>, addon
       const before = { template: toJson(live.spec?.template ?? {}), revisions: await revisionsOf(api, live) };
       await journal.record(() => (change.addons = { ...change.addons, [addon]: before }));
     }
-    if (found.changes.length > 0) await api.replace(withPart(live, result));
+    const { metadata: { labels, annotations } = {}, spec } = result as DaemonSet;
+    const updated: Workload = { ...live, metadata: { ...live.metadata, labels, annotations }, spec };
+    if (found.changes.length > 0) await api.replace(updated);
     return found;
   });
   if (!planned) return skipped(`${addon} is not installed`);
 
   const before = change.addons?.[addon];
-  const note =
-    before &&
-    (await waitForNewPod(context, api, planned.live, before.revisions).catch((error: unknown) => {
-      if (!(error instanceof Failure) || host.signal.aborted) throw error;
-      return rollBackAddon(context, api, addon, error);
-    }));
+  const rollBack = (error: unknown): Promise<never> => {
+    if (!(error instanceof Failure) || host.signal.aborted) throw error;
+    return rollBackAddon(context, addon, error);
+  };
+  const note = before && (await waitForNewPod(context, api, planned.live, before.revisions).catch(rollBack));
   delete change.addons?.[addon];
   await recordGenerated(context, [planned]);
   return before || planned.changes.length > 0 ? changedIf(true, note ?? tagIn(planned.result, addon)) : unchanged();

@@ -1,4 +1,4 @@
-// What is checked before a node that is in use is changed.
+// Preflight checks for a change to a running node.
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../config/kubelet-version.ts';
 import { tryPullImages } from '../cri/pull.ts';
@@ -9,6 +9,7 @@ import { enforceChecks } from '../diagnosis/preflight.ts';
 import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import type { KubeClient } from '../kube/client.ts';
+import { NODES } from '../kube/resources.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
 import { sameMeaning } from '../model/json.ts';
@@ -23,34 +24,28 @@ import type { PlanInput } from './input.ts';
 import { runningKubeletVersion } from './kubelet.ts';
 import { liveClient } from './open-node.ts';
 import { refuseUnsafePlan } from './plan/guards.ts';
-import { filesOf, podsOf, podsToReplace, type Plan } from './plan/plan.ts';
+import { filesOf, podsToReplace, type Plan } from './plan/plan.ts';
 import { refuseConflicts, type Merged } from './plan/report.ts';
 
 export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
-export function controlPlaneNodes(api: KubeClient): Promise<Node[]> {
-  return api.list<Node>({ apiVersion: 'v1', kind: 'Node' }, { labelSelector: CONTROL_PLANE_LABEL });
-}
-
 export async function checkControlPlanesReady(api: KubeClient): Promise<Finding[]> {
-  const down = (await controlPlaneNodes(api)).filter((node) => readyCondition(node).status !== 'True');
-  return down.map((node) =>
-    errorFinding(
-      'node-not-ready',
-      `The control plane ${node.metadata?.name} is not Ready: ${readyCondition(node).message}`,
-      {
-        remedies: [advice('Run `nodeboot doctor` on it.')],
-        check: 'ControlPlaneNodesReady',
-      },
-    ),
-  );
+  return (await api.list<Node>(NODES, { labelSelector: CONTROL_PLANE_LABEL })).flatMap((node) => {
+    const { status, message } = readyCondition(node);
+    if (status === 'True') return [];
+    const cause = `The control-plane node ${node.metadata?.name} is not Ready: ${message}`;
+    const remedies = [advice('Run `nodeboot doctor` on that node.')];
+    return errorFinding('node-not-ready', cause, { remedies, check: 'ControlPlaneNodesReady' });
+  });
 }
 
-/** What no flag overrides. `objects` are those in the cluster that the change also merges. */
+/**
+ * The checks that `--ignore-preflight-errors` cannot skip. `objects` are the cluster objects that the change merges.
+ */
 export async function refuseBadPlan(context: Context, plan: Plan, objects: Merged[]): Promise<void> {
   refuseConflicts([...filesOf(plan), ...objects]);
   await refuseUnsafePlan(context, plan);
-  // The kubelet would go on running the copy, and the old pod would pass for the new one.
+  // The kubelet would keep running a stray copy of a manifest, and the old pod would be mistaken for the new one.
   const planned = STATIC_PODS.filter((name) => plan.manifests[name]);
   const strays = [
     ...(await findStrayManifests(context.host, planned)).filter(isError),
@@ -61,27 +56,27 @@ export async function refuseBadPlan(context: Context, plan: Plan, objects: Merge
   throw new Failure('refused', errors);
 }
 
-/** Whether the pods that are to be replaced would start, and keep what they write. */
+/** Checks that the new pods can start, and that the paths they write to are mounted from the host. */
 async function checkNewPods(host: Host, { manifests }: Plan): Promise<Finding[]> {
   const findings = Object.entries(manifests).map(async ([name, manifest]) => {
     const { name: path, text, content, current, result } = manifest;
     if (text === undefined)
       return [errorFinding('manifest-missing', `${path} is missing.`, { check: 'StaticPodManifest' })];
     if (content === undefined) return [];
-    // A log that was not kept before is no reason to refuse. etcd's data would be lost with the old container.
+    // A log path that was already unmounted is no reason to refuse, but etcd's data would be lost with its container.
     const known = current && name !== 'etcd' ? checkWrittenPaths(current) : [];
-    const unkept = checkWrittenPaths(result).filter((one) => !known.some((other) => sameMeaning(one, other)));
-    return [...unkept, ...(await checkPodInputs(host, result))];
+    const unmounted = checkWrittenPaths(result).filter((one) => !known.some((other) => sameMeaning(one, other)));
+    return [...unmounted, ...(await checkPodInputs(host, result))];
   });
   return (await Promise.all(findings)).flat();
 }
 
 function wouldBeDrained({ metadata, status }: Pod): boolean {
-  const staysByDesign = metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
-  return !staysByDesign && !metadata?.deletionTimestamp && !['Succeeded', 'Failed'].includes(status?.phase ?? '');
+  const isIgnoredByDrain = metadata?.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
+  return !isIgnoredByDrain && !metadata?.deletionTimestamp && !['Succeeded', 'Failed'].includes(status?.phase ?? '');
 }
 
-/** For a change that restarts the kubelet, which would then be the one that is installed. */
+/** Restarting the kubelet starts the installed binary, which may be a new minor version. */
 export async function checkDrained(host: Host, api: KubeClient, name: string): Promise<Finding[]> {
   const installed = await installedKubeletVersion(host);
   const running = await runningKubeletVersion(api, name);
@@ -89,28 +84,26 @@ export async function checkDrained(host: Host, api: KubeClient, name: string): P
   const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod' }, { fieldSelector: `spec.nodeName=${name}` });
   const lines = pods.filter(wouldBeDrained).map(({ metadata }) => `${metadata?.namespace}/${metadata?.name}`);
   if (lines.length === 0) return [];
-  const cause = `${name} is not drained, and its kubelet would go from ${running} to ${installed} under running pods.`;
+  const cause = `${name} is not drained, and restarting its kubelet would change it from ${running} to ${installed} while pods are running.`;
   const check = 'NodeDrained';
   const remedies = [
-    command('On a control plane:', 'kubectl', 'drain', name, '--ignore-daemonsets'),
-    advice(`Or, if their containers may restart, add --ignore-preflight-errors=${check}.`),
+    command('On a control-plane node:', 'kubectl', 'drain', name, '--ignore-daemonsets'),
+    advice(`Or, if it is acceptable that the containers restart, add --ignore-preflight-errors=${check}.`),
   ];
-  return [
-    errorFinding('node-not-drained', cause, { evidence: [{ source: `pods on ${name}`, lines }], remedies, check }),
-  ];
+  const evidence = [{ source: `pods on ${name}`, lines }];
+  return [errorFinding('node-not-drained', cause, { evidence, remedies, check })];
 }
 
 async function checkKubeletRestart(context: NodeContext<PlanInput>): Promise<Finding[]> {
   const { host, settings, resuming } = context;
-  const { restarts, change } = context.input;
-  if (!restarts.includes('kubelet')) return [];
-  const check = async (): Promise<Finding[]> =>
-    checkDrained(host, await liveClient(context, context.input.node), settings.node.name);
-  // The API may be down, and then going on is what repairs it.
+  const { summary, change, node } = context.input;
+  if (!summary.restarts.includes('kubelet')) return [];
+  const check = async (): Promise<Finding[]> => checkDrained(host, await liveClient(context, node), settings.node.name);
+  // The API server may be down, and finishing the change is what repairs it.
   return resuming || change.forwardOnly ? ((await attemptRead(check)).value ?? []) : check();
 }
 
-/** Refuses a plan that this node cannot carry out now. `found` are the command's own findings, so that all come together. */
+/** Refuses a plan that this node cannot apply now. `found` adds the command's own findings to the same report. */
 export async function checkPlan(context: NodeContext<PlanInput>, found: () => Promise<Finding[]>): Promise<void> {
   const { plan } = context.input;
   if (podsToReplace(plan).includes('etcd')) await guardEtcdRestart(context);
@@ -121,17 +114,22 @@ export async function checkPlan(context: NodeContext<PlanInput>, found: () => Pr
   ]);
 }
 
-/** Pulls the images of the pods that are to be replaced, and these others. */
-export function pullNewImages(
+/** Pulls the images of the new static pods, and `others`. With `mayFail`, a failed pull is only a warning. */
+export async function pullNewImages(
   context: NodeContext<PlanInput>,
   others: string[] = [],
-): ReturnType<typeof tryPullImages> {
+  mayFail = false,
+): Promise<boolean> {
   const { plan } = context.input;
   const { imagePullPolicy: policy, imagePullSerial: serial } = context.settings.node;
-  return tryPullImages(context, context.cri, [...imagesOf(podsOf(plan, podsToReplace(plan))), ...others], {
+  const pods = podsToReplace(plan).flatMap((name) => plan.manifests[name]?.result ?? []);
+  const { pulled, findings } = await tryPullImages(context, context.cri, [...imagesOf(pods), ...others], {
     policy,
     serial,
   });
+  if (mayFail) findings.forEach((finding) => context.report({ ...finding, severity: 'warning' }));
+  else enforceChecks(context, context.settings, findings);
+  return pulled;
 }
 
 export function imagesOf(pods: Pick<Pod, 'spec'>[]): string[] {

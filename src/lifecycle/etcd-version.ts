@@ -6,7 +6,7 @@ import type { InstalledNode } from '../state/installed-node.ts';
 
 type Manifests = Pick<InstalledNode, 'manifests'>;
 
-/** Tags that name no version cannot be compared, and then the move may have been an upgrade. */
+/** Tags that are not versions cannot be compared, so any difference between them may be an upgrade. */
 export function mayBeNewer(tag: string | undefined, than: string | undefined): boolean {
   const [one, other] = [tag, than].map((text) => parseVersion(text ?? ''));
   return one && other ? compareVersions(one, other) > 0 : tag !== than;
@@ -16,12 +16,14 @@ export function isOlderEtcd(tag: string | undefined, than: string | undefined): 
   return [tag, than].every((one) => parseVersion(one ?? '')) && mayBeNewer(than, tag);
 }
 
-/** Whether the settings name an older etcd than runs, which could not be trusted with the data. */
+/** Whether the settings ask for an older etcd than the running one, which may not be able to read the data. */
 export function isEtcdDowngrade({ manifests }: Manifests, { cluster }: NodeSettings): boolean {
   return cluster.etcd.local !== undefined && isOlderEtcd(imageTagOf(cluster, 'etcd'), imageTagIn(manifests.etcd));
 }
 
-/** kubeadm's choice of etcd changes with its patch releases, and an upgrade may have held etcd back. */
+/**
+ * Pins etcd to the running version: kubeadm's default varies by patch release, and an upgrade may have skipped etcd.
+ */
 export function withRunningEtcd<Settings extends NodeSettings>({ manifests }: Manifests, settings: Settings): Settings {
   const { cluster } = settings;
   const { local } = cluster.etcd;

@@ -14,7 +14,7 @@ import type { ControlPlaneContext } from '../node/context.ts';
 import * as readiness from '../node/readiness.ts';
 import { RETRY_MS } from '../state/current-settings.ts';
 
-/** One look at whether a component does its job, which is more than its liveness probe asks. */
+/** Checks once whether a component is functional, which is stricter than its liveness probe. */
 export async function isWorking(context: ControlPlaneContext, name: StaticPodName): Promise<true | Pending> {
   const { host } = context;
   if (name === 'etcd') {
@@ -31,7 +31,7 @@ export async function isWorking(context: ControlPlaneContext, name: StaticPodNam
     : readiness.controllerManagerIsReady(host, api);
 }
 
-/** Restarting a member that is down or has no quorum cannot cost a vote. */
+/** Restarting a member that is down or has no quorum cannot reduce the number of healthy members. */
 async function isLocalEtcdDown({ host }: Context): Promise<boolean> {
   const url = (await readPodManifest(host, 'etcd'))?.probeUrl;
   return url !== undefined && !(await askProbe(host, url)).ok && !(await askProbe(host, url)).ok;
@@ -45,11 +45,11 @@ async function readVoters(context: Context, local: LocalMember): Promise<MemberH
   });
   if (members.status !== 'unreadable') return votersOf(members.value ?? []);
   if ((await isLocalEtcdDown(context)) || (await storedPeerUrls(files, local.dataDir)).length === 1) return [];
-  const cause = "etcd's members cannot be listed, so restarting this one might cost the quorum.";
+  const cause = "Cannot list the etcd members, so restarting this node's etcd might lose quorum.";
   throw refused('etcd-quorum-guard', `${cause} ${members.failure.message}`, { remedies: [LIST_MEMBERS] });
 }
 
-/** One or two members cannot restart without a pause. With another member down, a restart is more than that. */
+/** A cluster of one or two members always pauses for a restart. This refuses only when another member is also down. */
 export async function guardEtcdRestart(context: Context): Promise<void> {
   const local = await readLocalMember(context.host.files);
   if (!local) return;
@@ -59,14 +59,11 @@ export async function guardEtcdRestart(context: Context): Promise<void> {
   if (!own || down.includes(own) || down.length === 0) return;
   if (voters.length - down.length - 1 >= quorumOf(voters.length)) return;
   const names = down.map(labelOf);
-  throw refused(
-    'etcd-quorum-guard',
-    `Restarting this node's etcd would cost the quorum while ${names.join(', ')} is down.`,
-    {
-      remedies: [
-        advice('Bring that member back first.'),
-        command('Or, if it is gone for good:', 'nodeboot', 'etcd', 'remove', names[0] ?? ''),
-      ],
-    },
-  );
+  const cause = `Restarting this node's etcd would lose quorum while ${names.join(', ')} is down.`;
+  throw refused('etcd-quorum-guard', cause, {
+    remedies: [
+      advice('Repair that member first.'),
+      command('Or, if it is permanently lost, remove it:', 'nodeboot', 'etcd', 'remove', names[0] ?? ''),
+    ],
+  });
 }

@@ -5,25 +5,25 @@ import type { ChangeRecord, NodeJournal } from '../state/journal.ts';
 import type { Session } from '../state/session.ts';
 import type { OpenNode } from './open-node.ts';
 import type { Plan } from './plan/plan.ts';
+import type { PlanSummary } from './plan/report.ts';
 
 /** The input of a command that changes a running node. The context's `settings` are the new ones. */
 export interface ChangeInput {
   change: ChangeRecord;
   plan?: Plan;
-  /** The user's own, with which the cluster is reached. */
+  /** From `--kubeconfig`. */
   kubeconfig?: string;
 }
 
 /** For a change that generates the node's files from its settings. */
 export interface PlanInput extends ChangeInput {
   plan: Plan;
-  /** What the plan restarts. */
-  restarts: string[];
-  /** As it was when this run began. */
+  summary: PlanSummary;
+  /** The node as it was when this run began. */
   node: OpenNode;
 }
 
-/** The context in which a running node converges on other settings. */
+/** The context for applying new settings to a running node. */
 export function changeContext<Input extends ChangeInput, Settings extends NodeSettings>(
   session: Session,
   journal: NodeJournal,

@@ -15,10 +15,10 @@ import type { ChangeInput } from './input.ts';
 const SETTLED_MS = 4000;
 const LEASE_MS = 40_000;
 
-/** Static pods are replaced by the kubelet, so without one an old pod would run on beside a new manifest. */
+/** The kubelet replaces static pods, so without it the old pod would keep running despite a new manifest. */
 export async function requireKubelet(context: NodeContext): Promise<void> {
   if (await isKubeletActive(context)) return;
-  throw refused('kubelet-not-running', 'The kubelet is not running, and it takes the kubelet to restart anything.', {
+  throw refused('kubelet-not-running', 'The kubelet is not running, so the static pods cannot be restarted.', {
     remedies: [{ kind: 'enable-service', service: KUBELET }],
   });
 }
@@ -56,19 +56,15 @@ export async function waitForNode(context: NodeContext<ChangeInput>, version?: s
   const { change } = context.input;
   const { name } = settings.node;
   const api = await context.api();
-  // A Node stays Ready long after its kubelet has gone, whereas its Lease tells when that was last heard from.
+  // A Node stays Ready long after its kubelet stops, whereas its Lease shows the last heartbeat.
   const restartedMs = Math.min(Date.parse(change.kubeletRestartedAt ?? '') || 0, host.clock.now());
   const sinceMs = Math.max(host.clock.now() - LEASE_MS, restartedMs);
+  const leaseRef = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kube-node-lease', name };
   const until = async (): Promise<true | Pending> => {
-    const lease = await api.get<Lease>({
-      apiVersion: 'coordination.k8s.io/v1',
-      kind: 'Lease',
-      namespace: 'kube-node-lease',
-      name,
-    });
+    const lease = await api.get<Lease>(leaseRef);
     if (!(Date.parse(lease?.spec?.renewTime ?? '') >= sinceMs)) return {};
     const reported = await runningKubeletVersion(api, name);
-    return version === undefined || reported === version || { progress: `it still says ${reported}` };
+    return version === undefined || reported === version || { progress: `it still reports ${reported}` };
   };
   await waitFor(context, {
     what: 'the kubelet to report to the cluster',
@@ -79,7 +75,7 @@ export async function waitForNode(context: NodeContext<ChangeInput>, version?: s
   });
 }
 
-/** A kubelet of another version takes each static pod for a new one, and replaces it within moments of its start. */
+/** A kubelet of another version treats each static pod as new, and recreates it shortly after starting. */
 export async function waitUntilPodsSettle(context: ControlPlaneContext, names: StaticPodName[]): Promise<void> {
   const { clock } = context.host;
   const { cri } = context;

@@ -1,4 +1,4 @@
-// A control plane's settings at another address.
+// Rewrites a control-plane node's settings for a new address.
 import type { Host } from '../host/host.ts';
 import { canonicalAddress, familyOf, joinHostPort, splitHostPort } from '../model/addresses.ts';
 import type { ApiEndpoint, ControlPlaneSettings } from '../model/config.ts';
@@ -10,13 +10,13 @@ export function isOnHost({ network }: Host, address: string): boolean {
     .some((one) => familyOf(one.address) && canonicalAddress(one.address) === canonicalAddress(address));
 }
 
-/** Replaces an address where it stands whole: 10.0.0.1 is no part of 10.0.0.11. */
+/** Replaces only whole addresses: 10.0.0.1 does not match in 10.0.0.11. */
 export function replaceAddress(text: string, from: string, to: string): string {
   const [before, after] = familyOf(from) === 6 ? ['[0-9a-f:]', '[0-9a-f:]'] : ['[\\d.]', '\\.?[\\d/]'];
   return text.replace(new RegExp(`(?<!${before})${from.replaceAll('.', '\\.')}(?!${after})`, 'g'), to);
 }
 
-/** What named the old address follows it: the kubelet's `node-ip`, arguments, and an endpoint that was this node. */
+/** Replaces the old address in arguments such as `node-ip`, and in a control-plane endpoint that was this node. */
 export function movedTo(settings: ControlPlaneSettings, from: ApiEndpoint, to: ApiEndpoint): ControlPlaneSettings {
   const { cluster, node } = settings;
   const follow = <Holder extends object>(holder: Holder): Holder =>

@@ -17,19 +17,21 @@ import type { ChangeCommand, NodeJournal } from '../state/journal.ts';
 import { lockAndReadState } from '../state/node-state.ts';
 import type { Session } from '../state/session.ts';
 
-/** A node that is in use, whether nodeboot or kubeadm made it. */
+/** A running node, set up by nodeboot or kubeadm. */
 export interface OpenNode extends CurrentSettings {
   journal: NodeJournal;
   installed: InstalledNode;
-  /** The user's own, with which the cluster is asked. */
+  /** From `--kubeconfig`. */
   kubeconfig?: string;
 }
+
+export const MISSING_CONFIG = 'The kubeadm-config and kubelet-config ConfigMaps were not found in the cluster.';
 
 export function requireRoot({ host }: Session): void {
   if (host.machine.uid !== 0) throw refused('not-root', "Only root can read and change a node's files.");
 }
 
-/** Takes the lock. `command` is the change that is to be made, which no unfinished one of another kind may precede. */
+/** Takes the lock and reads the node. With `command`, refuses if a change by another command is unfinished. */
 export async function openNode(
   session: Session,
   { command, kubeconfig, duringReset }: { command?: ChangeCommand; kubeconfig?: string; duringReset?: boolean } = {},
@@ -43,28 +45,32 @@ export async function openNode(
   if (command && status === 'unfinished') {
     const begun = journal.data.run?.command;
     throw refused('change-unfinished', `The ${begun} of this node has not finished.`, {
-      remedies: [advice(`Run \`nodeboot ${begun}\` again first. It takes a corrected configuration too.`)],
+      remedies: [advice(`Run \`nodeboot ${begun}\` again first. You can pass it a corrected configuration.`)],
     });
   }
   const { settings: current, ...read } = await currentSettings(session, installed, journal, kubeconfig);
-  // The kubelet's files are the operator's to edit, and tell where its runtime and its certificates really are.
+  // The user may have edited the kubelet's files, so they have the actual CRI socket and certificate paths.
   const isInFiles = await session.host.files.exists(KUBELET_FLAGS_ENV);
-  const ofKubelet = {
+  const fromKubelet = {
     kubeletExtraArgs: withoutDerivedFlags(installed.kubeletArguments),
     criSocket: installed.criSocket,
   };
-  const node = { ...current.node, ...(isInFiles && ofKubelet), ignorePreflightErrors: [] };
+  const node = { ...current.node, ...(isInFiles && fromKubelet), ignorePreflightErrors: [] };
   return { ...read, journal, installed, kubeconfig, settings: { ...current, node } };
 }
 
-/** For the reads that decide on a change. They are tried again for a moment, and then fail, in a preview too. */
+/** A client for the reads that a change depends on. It retries briefly and then fails, in a dry run too. */
 export function liveClient(context: Context, { installed, kubeconfig }: OpenNode): Promise<KubeClient> {
   return ownClient(context, installed, kubeconfig, RETRY_MS);
 }
 
 export function requireControlPlane({ settings }: OpenNode, command: string, instead?: string): ControlPlaneSettings {
   if (isControlPlane(settings)) return settings;
-  throw refused('node-has-other-role', `\`nodeboot ${command}\` runs on a control plane, and this node is a worker.`, {
-    remedies: instead ? [advice(instead)] : [],
-  });
+  throw refused(
+    'node-has-other-role',
+    `\`nodeboot ${command}\` must run on a control-plane node, but this node is a worker.`,
+    {
+      remedies: instead ? [advice(instead)] : [],
+    },
+  );
 }

@@ -1,4 +1,4 @@
-// Copies of a node's files from before a change, for putting them back.
+// Copies of a node's files from before a change, for rollback.
 import type { Files } from '../host/files.ts';
 import { BACKUPS_DIR, PREVIOUS_FILES_DIR } from '../model/paths.ts';
 import { copyInto, haveSameContent, stampOf } from '../node/copies.ts';
@@ -21,24 +21,21 @@ export async function differsFromPrevious(files: Files, path: string): Promise<b
   return !(await haveSameContent(files, path, previousPath(path)));
 }
 
-/** Keeps the copies of the files that were replaced beyond the end of the change, in a folder of this name. */
-export async function archivePrevious(files: Files, list: string[], name: string): Promise<void> {
+/** Keeps one version of each file that has changed, in the backups directory under `name`. */
+export async function archiveChanged(
+  files: Files,
+  list: string[],
+  name: string,
+  version: 'previous' | 'current',
+): Promise<void> {
   for (const path of list) {
-    if (!(await files.exists(previousPath(path))) || !(await differsFromPrevious(files, path))) continue;
-    await copyInto(files, `${BACKUPS_DIR}/${name}`, path, previousPath(path));
+    const source = version === 'previous' ? previousPath(path) : path;
+    if ((await files.exists(source)) && (await differsFromPrevious(files, path)))
+      await copyInto(files, `${BACKUPS_DIR}/${name}`, path, source);
   }
 }
 
-/** Copies the files as they are now into a folder of this name, since somebody may have edited them during the change. */
-export async function archivePresent(files: Files, list: string[], name: string): Promise<void> {
-  for (const path of list) {
-    if ((await files.exists(path)) && (await differsFromPrevious(files, path))) {
-      await copyInto(files, `${BACKUPS_DIR}/${name}`, path);
-    }
-  }
-}
-
-/** A file of which there is no copy did not exist, and is removed. `text` takes the place of the copy's content. */
+/** A file without a copy did not exist before, and is removed. `text` overrides the copy's content. */
 export async function restoreFile(files: Files, path: string, text?: string): Promise<boolean> {
   const [content, info] = await Promise.all([files.readBytes(previousPath(path)), files.stat(previousPath(path))]);
   return content && info ? files.ensure(path, text ?? content, info.mode, info.owner) : files.remove(path);

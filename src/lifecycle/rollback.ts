@@ -15,76 +15,72 @@ import { mayBeNewer } from './etcd-version.ts';
 import type { ChangeInput } from './input.ts';
 import { restartKubeletIfChanged, waitForNode } from './kubelet.ts';
 import { encryptsWithNewKey } from './plan/encryption.ts';
-import { undoneText } from './plan/undo.ts';
-import { archivePresent, copiesName, previousPath, restoreFile } from './previous-files.ts';
+import { rolledBackText } from './plan/undo.ts';
+import { archiveChanged, copiesName, previousPath, restoreFile } from './previous-files.ts';
 import { convergeRunningPod } from './roll.ts';
 
-/** Causes that keep a program from getting as far as its data. */
+/** Failures that occur before the program opens its data. */
 const NEVER_RAN = /^(pod-.*|component-unknown-flag)$/;
 
-/** A pod that has to stay as it is, since the old one could not read what it may have written. */
-interface KeptPod {
-  name: StaticPodName;
-  finding: Finding;
-}
+/** The pods that are not rolled back, since the old version might not read what the new one wrote, and why. */
+type KeptPods = Partial<Record<StaticPodName, Finding>>;
 
 async function versionsOf({ host }: NodeContext<ChangeInput>, name: StaticPodName): Promise<(Pod | undefined)[]> {
   const before = tryFromYaml(await host.files.read(previousPath(manifestPath(name)))) as Pod | undefined;
   return [before, await readManifest(host.files, name)];
 }
 
-/** Whether the failure came from this pod's own replacement, and no earlier attempt can have got further. */
+/** Whether this pod failed during its own replacement, with no earlier attempt that may have got further. */
 function failedAtStart({ journal, resuming }: NodeContext<ChangeInput>, name: StaticPodName): boolean {
   return !resuming && isUnknown(journal, manifestPath(name));
 }
 
 /** A newer etcd rewrites its data as it starts. */
-async function keptEtcd(context: NodeContext<ChangeInput>, cause: Failure): Promise<KeptPod[]> {
+async function keptEtcd(context: NodeContext<ChangeInput>, cause: Failure): Promise<KeptPods> {
   const [before, tag] = (await versionsOf(context, 'etcd')).map(imageTagIn);
   const neverRan = failedAtStart(context, 'etcd') && cause.findings.some(({ id }) => NEVER_RAN.test(id));
-  if (neverRan || !mayBeNewer(tag, before)) return [];
+  if (neverRan || !mayBeNewer(tag, before)) return {};
   const { backup } = context.input.change;
-  const restore = 'To go back all the way, losing what was written since:';
+  const restore = 'To roll back etcd too, losing all data written since the backup:';
   const remedies = backup ? [command(restore, 'nodeboot', 'restore', backup)] : [];
   const text = `etcd stays at ${tag}, since that version may have rewritten the data.`;
-  return [{ name: 'etcd', finding: warningFinding('etcd-not-rolled-back', text, { remedies }) }];
+  return { etcd: warningFinding('etcd-not-rolled-back', text, { remedies }) };
 }
 
-async function keptApiServer(context: NodeContext<ChangeInput>): Promise<KeptPod[]> {
+async function keptApiServer(context: NodeContext<ChangeInput>): Promise<KeptPods> {
   const [before, present] = await versionsOf(context, 'kube-apiserver');
-  if (!before || !present || failedAtStart(context, 'kube-apiserver')) return [];
-  if (!(await encryptsWithNewKey(context.host, before, present))) return [];
+  if (!before || !present || failedAtStart(context, 'kube-apiserver')) return {};
+  if (!(await encryptsWithNewKey(context.host, before, present))) return {};
   const text = 'The API server keeps its new manifest, since it may have encrypted objects with its new key.';
-  return [{ name: 'kube-apiserver', finding: warningFinding('encryption-not-rolled-back', text) }];
+  return { 'kube-apiserver': warningFinding('encryption-not-rolled-back', text) };
 }
 
 async function rollBackPod(
   context: ControlPlaneContext<ChangeInput>,
   name: StaticPodName,
-  isKept: boolean,
+  kept: KeptPods,
 ): Promise<void> {
-  const [present, undone] = [
-    await context.host.files.read(manifestPath(name)),
-    await undoneText(context, manifestPath(name)),
-  ];
+  const present = await context.host.files.read(manifestPath(name));
+  const undone = await rolledBackText(context, manifestPath(name));
   if (undone === undefined) return;
-  await convergeRunningPod(context, name, isKept || present === undone ? undefined : undone);
+  await convergeRunningPod(context, name, kept[name] || present === undone ? undefined : undone);
   if (name === 'etcd') await followNewPeerUrl(context);
 }
 
-async function rollBackFiles(context: NodeContext<ChangeInput>, kept: StaticPodName[]): Promise<void> {
+async function rollBackFiles(context: NodeContext<ChangeInput>, kept: KeptPods): Promise<void> {
   const { host, journal } = context;
   const { change } = context.input;
   if (!(await host.files.exists(PREVIOUS_FILES_DIR))) {
-    throw failed('missing-input', `The copies in ${PREVIOUS_FILES_DIR} are gone.`);
+    throw failed('missing-input', `The copies of the previous files in ${PREVIOUS_FILES_DIR} are missing.`);
   }
-  // A component that restarted by itself has read the new files, although they are about to be the old ones again.
+  // A component that restarted on its own has read the new files, so it must restart again with the old ones.
   for (const component of COMPONENTS) await markUnknown(journal, await changedInputs(context, component));
   const manifests = STATIC_PODS.map(manifestPath);
   const list = change.previous?.files ?? [];
-  await archivePresent(host.files, list, copiesName('rollback', host.clock.now()));
+  // The user may have edited the files during the change.
+  await archiveChanged(host.files, list, copiesName('rollback', host.clock.now()), 'current');
   for (const path of list.filter((one) => !manifests.includes(one))) {
-    const text = KUBELET_SETTINGS.includes(path) ? await undoneText(context, path) : undefined;
+    const text = KUBELET_SETTINGS.includes(path) ? await rolledBackText(context, path) : undefined;
     if (text === undefined || text !== (await host.files.read(path))) await restoreFile(host.files, path, text);
   }
 
@@ -93,36 +89,30 @@ async function rollBackFiles(context: NodeContext<ChangeInput>, kept: StaticPodN
   const before = { ...context, ...createClients(context, settings, context.input), settings };
   const hasRestarted = await restartKubeletIfChanged(before);
   if (isControlPlane(settings)) {
-    for (const name of STATIC_PODS) await rollBackPod({ ...before, settings }, name, kept.includes(name));
+    for (const name of STATIC_PODS) await rollBackPod({ ...before, settings }, name, kept);
   }
   if (hasRestarted) await waitForNode(before);
 }
 
-/** Puts back the files from before the change, and the pods that run from them. The failure gives the cause first. */
+/** Restores the files from before the change, and restarts the pods that use them. The failure lists `error` first. */
 export async function rollBack(
   context: NodeContext<ChangeInput>,
   error: unknown,
 ): Promise<{ rolledBack: boolean; failure: Failure }> {
   const cause = asFailure(error);
-  const findings = [...cause.findings];
-  const outcome = (rolledBack: boolean, last: Finding): { rolledBack: boolean; failure: Failure } => ({
-    rolledBack,
-    failure: new Failure('failed', [...findings, last]),
-  });
-  let kept: StaticPodName[];
+  let kept: KeptPods = {};
+  const failureWith = (last: Finding): Failure =>
+    new Failure('failed', [...cause.findings, ...Object.values(kept), last]);
   try {
-    const pods = [...(await keptEtcd(context, cause)), ...(await keptApiServer(context))];
-    findings.push(...pods.map(({ finding }) => finding));
-    kept = pods.map(({ name }) => name);
+    kept = { ...(await keptEtcd(context, cause)), ...(await keptApiServer(context)) };
     await rollBackFiles({ ...context, progress: (text) => context.progress(`rolling back: ${text}`) }, kept);
   } catch (second) {
     context.host.signal.throwIfAborted();
-    const remedies = [advice('Fix the cause and run the command again, which goes on from here.')];
-    return outcome(
-      false,
-      warningFinding('roll-back-failed', `The rollback failed too: ${asFailure(second).message}`, { remedies }),
-    );
+    const text = `The rollback failed too: ${asFailure(second).message}`;
+    const remedies = [advice('Fix the cause and run the command again to resume.')];
+    return { rolledBack: false, failure: failureWith(warningFinding('roll-back-failed', text, { remedies })) };
   }
-  const text = `The ${context.input.change.command} was rolled back${kept.length > 0 ? `, but for ${kept.join(' and ')}` : ''}`;
-  return outcome(true, infoFinding('rolled-back', `${text}, and the node works.`));
+  const except = Object.keys(kept).join(' and ');
+  const text = `The ${context.input.change.command} was rolled back${except && `, except for ${except}`}, and the node works.`;
+  return { rolledBack: true, failure: failureWith(infoFinding('rolled-back', text)) };
 }

@@ -1,4 +1,4 @@
-// Whether the certificates on disk are the ones that clients are shown.
+// Checks that the components serve the certificates that are on disk.
 import { explainConnection } from '../host/connection.ts';
 import { ConnectionError, type TlsOptions } from '../host/network.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
@@ -11,7 +11,7 @@ import type { NodeContext } from '../node/context.ts';
 import { readCertificate } from '../pki/certificate.ts';
 import { readInstalledNode, type InstalledNode } from '../state/installed-node.ts';
 
-/** The API server looks at its files once a minute, should it miss the event. */
+/** If the API server misses the file event, it rereads its certificates within a minute. */
 const TIMEOUT_MS = 90_000;
 
 interface Listener {
@@ -19,24 +19,21 @@ interface Listener {
   host: string;
   port: number;
   certPath: string;
-  /** etcd shakes hands only with a client that has a certificate, and its own will do. */
+  /** etcd requires a client certificate for the TLS handshake, and accepts its own. */
   keyPath?: string;
 }
 
 function etcdListeners({ manifests }: InstalledNode): Listener[] {
   const flag = (name: string): string | undefined => argumentValue(podArguments(manifests.etcd), name);
+  const listener = (title: string, urlsFlag: string, prefix: string): Listener[] => {
+    const [url = ''] = flag(urlsFlag)?.split(',') ?? [];
+    const [certPath, keyPath] = [flag(`${prefix}cert-file`), flag(`${prefix}key-file`)];
+    return certPath && url.startsWith('https:') ? [{ title, ...targetOf(new URL(url)), certPath, keyPath }] : [];
+  };
   return [
-    { title: 'etcd', urls: flag('advertise-client-urls'), certPath: flag('cert-file'), keyPath: flag('key-file') },
-    {
-      title: "etcd's peer port",
-      urls: flag('initial-advertise-peer-urls'),
-      certPath: flag('peer-cert-file'),
-      keyPath: flag('peer-key-file'),
-    },
-  ].flatMap(({ urls, certPath, ...rest }) => {
-    const [url = ''] = urls?.split(',') ?? [];
-    return certPath && url.startsWith('https:') ? [{ ...rest, ...targetOf(new URL(url)), certPath }] : [];
-  });
+    ...listener('etcd', 'advertise-client-urls', ''),
+    ...listener("etcd's peer port", 'initial-advertise-peer-urls', 'peer-'),
+  ];
 }
 
 function listenersOf(node: InstalledNode, kubeletCertPath?: string): Listener[] {
@@ -56,35 +53,30 @@ function listenersOf(node: InstalledNode, kubeletCertPath?: string): Listener[] 
   ];
 }
 
-async function servesItsFile({ host }: NodeContext, listener: Listener): Promise<true | Pending> {
+async function servesCertificate({ host }: NodeContext, listener: Listener): Promise<true | Pending> {
   const { title, certPath, keyPath } = listener;
   const pem = await host.files.read(certPath);
   const tls: TlsOptions = keyPath ? { cert: pem, key: await host.files.read(keyPath) } : {};
   try {
     const served = readCertificate(await host.network.servedCertificate(listener.host, listener.port, tls));
     if (served?.x509.serialNumber === readCertificate(pem)?.x509.serialNumber) return true;
-    return {
-      reason: warningFinding('certificate-not-served', `${certPath} is not the certificate that ${title} serves.`),
-    };
+    const cause = `${certPath} is not the certificate that ${title} serves.`;
+    return { reason: warningFinding('certificate-not-served', cause) };
   } catch (error) {
     if (error instanceof ConnectionError) return { reason: explainConnection(error, title) };
     throw error;
   }
 }
 
-/** Returns those that were checked: the ones whose files are on this host at the paths that their flags name. */
+/** Returns the listeners that were checked: those whose certificate is on this host at the path in their flags. */
 export async function waitUntilServed(context: NodeContext, kubeletCertPath?: string): Promise<string[]> {
   const node = await readInstalledNode(context.host);
   const checked: string[] = [];
   for (const listener of node ? listenersOf(node, kubeletCertPath) : []) {
     if (listener.certPath !== kubeletCertPath && !(await context.host.files.exists(listener.certPath))) continue;
     const what = `${listener.title} to serve its certificate`;
-    await waitFor(context, {
-      what,
-      timeoutMs: TIMEOUT_MS,
-      intervalMs: 200,
-      until: () => servesItsFile(context, listener),
-    });
+    const until = (): Promise<true | Pending> => servesCertificate(context, listener);
+    await waitFor(context, { what, timeoutMs: TIMEOUT_MS, intervalMs: 200, until });
     checked.push(listener.title);
   }
   return checked;

@@ -10,9 +10,10 @@ import { readStoredSettings } from '../state/stored-settings.ts';
 import { keepInHistory } from './config-history.ts';
 import type { ChangeInput } from './input.ts';
 import { movedTo } from './moved.ts';
+import { MISSING_CONFIG } from './open-node.ts';
 import { meaningfulDifferences } from './reconfigure/desired.ts';
 
-/** Stores the given documents where they differ in meaning. A ClusterConfiguration that was not given follows a move. */
+/** Uploads the documents from the user's file that changed. A stored ClusterConfiguration also gets a new address. */
 export async function updateStoredConfig(context: ControlPlaneContext<ChangeInput>): Promise<boolean> {
   const { settings } = context;
   const { change } = context.input;
@@ -20,14 +21,14 @@ export async function updateStoredConfig(context: ControlPlaneContext<ChangeInpu
   const api = await context.api();
   const stored = await readStoredSettings(api);
   if (!stored && !given.cluster && !context.journal.data.settings) {
-    throw failed('cluster-config-missing', 'The cluster no longer holds kubeadm-config and kubelet-config.');
+    throw failed('cluster-config-missing', MISSING_CONFIG);
   }
   const present = { ...settings, ...stored };
   const origin = isControlPlane(change.from) ? change.from.localAPIEndpoint : settings.localAPIEndpoint;
   const followed = sameMeaning(origin, settings.localAPIEndpoint)
     ? present
     : movedTo(present, origin, settings.localAPIEndpoint);
-  // The version is the upgrade's to store, and this node may be behind the others.
+  // Only an upgrade changes the stored version, and this node may be older than the others.
   const { kubernetesVersion } = present.cluster;
   const cluster = clusterDocument({ ...(given.cluster ? settings : followed).cluster, kubernetesVersion });
   const isKubeletNew =

@@ -7,37 +7,39 @@ import type { Finding } from '../model/finding.ts';
 import { PREVIOUS_FILES_DIR, STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import type { NodeContext } from '../node/context.ts';
-import { pruneCopies, stampOf } from '../node/copies.ts';
+import { changeableFiles, pruneCopies, stampOf } from '../node/copies.ts';
 import { hashInputs, runningContainers, unknownInputs } from '../node/loaded-inputs.ts';
-import type { Workflow } from '../pipeline/phase.ts';
+import type { Phase, Workflow } from '../pipeline/phase.ts';
 import type { Selection } from '../pipeline/plan.ts';
 import type { ChangeRecord, NodeJournal } from '../state/journal.ts';
 import { caFingerprint, caOnDisk } from '../state/node-state.ts';
 import { runAfterChecks } from '../state/run-after-checks.ts';
 import type { Session } from '../state/session.ts';
 import type { ChangeInput } from './input.ts';
-import { archivePresent, archivePrevious, copiesName, keepPrevious } from './previous-files.ts';
+import type { OpenNode } from './open-node.ts';
+import { refuseIfEdited } from './plan/apply.ts';
+import { effectiveSettings, filesOf, type Plan } from './plan/plan.ts';
+import { archiveChanged, copiesName, keepPrevious } from './previous-files.ts';
 import { rollBack } from './rollback.ts';
 
-/**
- * Its phases run one at a time, in the order in which they are listed. Those that are `isReversible` come first, and
- * the rest only go forward.
- */
+/** Its phases run one at a time, in order. The `reversible` ones come first; after them there is no rollback. */
 export interface ChangeWorkflow<C> extends Workflow<C> {
-  /** What must still hold when the first change is made, since the user may have taken long to answer. */
-  recheck?(context: C): Promise<void>;
   /** For a change that stops the node: starts it again after a failure or an interruption, and reports its state. */
   recover?(context: C): Promise<Finding[]>;
 }
 
+export function reversible<C>(phase: Phase<C>): Phase<C> {
+  return { ...phase, isReversible: true };
+}
+
 export interface ChangeIntent extends Pick<ChangeRecord, 'command' | 'from' | 'to' | 'given' | 'discardEdits'> {
-  /** The files of which copies are kept. */
+  /** The files to copy for a rollback. */
   files?: string[];
-  /** False where the node does not work, so that there is nothing to go back to. */
+  /** False if the node is already broken, so that there is no working state to roll back to. */
   canRollBack: boolean;
 }
 
-/** The record of a change: a new one, or that of the attempt which this one goes on from. */
+/** The journal record of a change: a new one, or that of the unfinished attempt which this run resumes. */
 export async function describeChange(
   session: Session,
   journal: NodeJournal,
@@ -45,7 +47,7 @@ export async function describeChange(
 ): Promise<ChangeRecord> {
   const earlier = journal.data.change;
   if (earlier?.command === intent.command) {
-    session.say(`Resuming the ${earlier.command} of ${earlier.startedAt}.`);
+    session.say(`Resuming the ${earlier.command} that started at ${earlier.startedAt}.`);
     return { ...earlier, ...intent, from: earlier.from };
   }
   return {
@@ -56,7 +58,23 @@ export async function describeChange(
   };
 }
 
-/** They only spare a rollback the restart of a pod that never ended, so it can do without them. */
+/** `describeChange` for a change that applies a plan. */
+export function describePlan(
+  session: Session,
+  { journal }: OpenNode,
+  plan: Plan,
+  intent: Pick<ChangeIntent, 'command' | 'from' | 'given' | 'canRollBack'>,
+): Promise<ChangeRecord> {
+  const { to, discardEdits } = plan.target;
+  return describeChange(session, journal, {
+    ...intent,
+    to,
+    discardEdits,
+    files: changeableFiles(effectiveSettings(plan)),
+  });
+}
+
+/** A rollback uses these only to avoid restarting a pod that never terminated, so a failed read is ignored. */
 async function podUids({ host }: Context, { node }: NodeSettings): Promise<Record<string, string | undefined>> {
   const cri = new CriClient(host, node.criSocket);
   const uids = STATIC_PODS.map(async (name) => {
@@ -66,14 +84,16 @@ async function podUids({ host }: Context, { node }: NodeSettings): Promise<Recor
   return Object.fromEntries(await Promise.all(uids));
 }
 
-async function begin({ host, journal, input: { change } }: NodeContext<ChangeInput>): Promise<void> {
+async function begin({ host, journal, input: { change, plan } }: NodeContext<ChangeInput>): Promise<void> {
+  // A file may have been edited while the prompt waited for an answer.
+  for (const file of plan ? filesOf(plan) : []) await refuseIfEdited(host.files, file);
   const { change: earlier, loaded, kubeletRestartDue } = journal.data;
   if (change.previous && !earlier) await keepPrevious(host.files, change.previous.files);
   if (change.previous && earlier && change.discardEdits) {
-    await archivePresent(host.files, change.previous.files, copiesName('discard-edits', host.clock.now()));
+    await archiveChanged(host.files, change.previous.files, copiesName('discard-edits', host.clock.now()), 'current');
   }
   const fingerprint = caFingerprint(await caOnDisk(host, change.to.cluster.certificatesDir));
-  // A run that left no hashes does not tell what it had restarted.
+  // If an earlier run recorded no hashes, it is unknown which components it restarted.
   const inputs =
     !loaded && (earlier ?? kubeletRestartDue) ? unknownInputs(change.to) : await hashInputs(host, change.to);
   await journal.record((data) => {
@@ -82,11 +102,14 @@ async function begin({ host, journal, input: { change } }: NodeContext<ChangeInp
   });
 }
 
-async function end(context: NodeContext<ChangeInput>, outcome: 'applied' | 'rolled-back' | 'abandoned'): Promise<void> {
+async function finish(
+  context: NodeContext<ChangeInput>,
+  outcome: 'applied' | 'rolled-back' | 'abandoned',
+): Promise<void> {
   const { host, journal } = context;
   const { change } = context.input;
   const name = copiesName(change.command, change.startedAt);
-  if (change.previous && !host.isPreview) await archivePrevious(host.files, change.previous.files, name);
+  if (change.previous && !host.isPreview) await archiveChanged(host.files, change.previous.files, name, 'previous');
   await journal.record((data) => {
     delete data.change;
     if (outcome !== 'abandoned') delete data.loaded;
@@ -94,7 +117,7 @@ async function end(context: NodeContext<ChangeInput>, outcome: 'applied' | 'roll
     if (outcome !== 'applied' || change.command === 'certs renew') return;
     data.settings = change.to;
     data.generated = {
-      ...context.input.plan?.left,
+      ...context.input.plan?.skipped,
       ...(change.command !== 'restore' && data.generated),
       ...change.generated,
     };
@@ -111,29 +134,26 @@ export async function transact<C extends NodeContext<ChangeInput>>(
 ): Promise<void> {
   const { journal } = context;
   const { change } = context.input;
-  // One phase of an unfinished change, or a renewal without which that cannot go on, leaves it unfinished.
-  const isOwn = workflow.command.startsWith(change.command);
-  const isPartOfMore = !isOwn || (selection.only !== undefined && context.resuming);
+  // An unfinished change stays unfinished after a single phase of it, or after a renewal that unblocks it.
+  const isSameCommand = workflow.command.startsWith(change.command);
+  const staysUnfinished = !isSameCommand || (selection.only !== undefined && context.resuming);
 
-  // It is rolled back from within the phase, since a failed phase stops the host.
+  // The rollback runs inside the phase, since a failed phase aborts all further host operations.
   const fail = async (own: C, error: unknown, isReversible = false): Promise<never> => {
-    if (own.host.signal.aborted || !isOwn) throw error;
+    if (own.host.signal.aborted || !isSameCommand) throw error;
     const canRollBack = isReversible && change.previous && !change.forwardOnly;
     const { rolledBack, failure } = canRollBack ? await rollBack(own, error) : { rolledBack: false, failure: error };
-    if (rolledBack) await end(own, 'rolled-back');
-    // The fault may be for another command to repair, which an unfinished renewal would refuse.
-    else if (change.command === 'certs renew') await end(own, 'abandoned');
+    if (rolledBack) await finish(own, 'rolled-back');
+    // Another command may be needed to repair the fault, and an unfinished renewal would block it.
+    else if (change.command === 'certs renew') await finish(own, 'abandoned');
     throw failure;
   };
 
   const hasBegun = await runAfterChecks(session, workflow, context, {
     selection: { ...selection, serial: true },
-    async begin(own) {
-      await workflow.recheck?.(own);
-      await begin(own);
-    },
+    begin,
     async around(own, run, { isReversible }) {
-      // From here on the cluster sees the change, so no later attempt may take it back either.
+      // From here on the change is visible to the cluster, so a later attempt must not roll it back either.
       if (!isReversible && !change.forwardOnly) await journal.record(() => (change.forwardOnly = true));
       return run(own).catch((error: unknown) => fail(own, error, isReversible));
     },
@@ -141,5 +161,5 @@ export async function transact<C extends NodeContext<ChangeInput>>(
       if (!session.host.isPreview) (await workflow.recover?.(context))?.forEach(session.report);
     },
   });
-  if (hasBegun && !isPartOfMore) await end(context, 'applied');
+  if (hasBegun && !staysUnfinished) await finish(context, 'applied');
 }

@@ -1,14 +1,12 @@
 import { isObject, type Json, type JsonObject } from '../model/json.ts';
 import { MERGE_KEYS } from '../patches/merge.ts';
 import { changes, isUnsetInObject, type IsUnset } from './changes.ts';
-import { shapeOf, type Value } from './parts.ts';
+import { shapeOf, type Parts, type Value } from './parts.ts';
 
 function listPatch(key: string, id: string, from: Value, to: Value, isUnset: IsUnset): Json[] {
   const shape = shapeOf(key, [from, to]);
-  const [before, after] = [
-    shape?.split(from) ?? new Map<string, Value>(),
-    shape?.split(to) ?? new Map<string, Value>(),
-  ];
+  const partsOf = (value: Value): Parts => shape?.split(value) ?? new Map<string, Value>();
+  const [before, after] = [partsOf(from), partsOf(to)];
   return [...new Set([...before.keys(), ...after.keys()])].flatMap((name): Json[] => {
     const [was, is] = [before.get(name), after.get(name)];
     if (!isObject(is)) return isObject(was) ? [{ [id]: was[id], $patch: 'delete' }] : [];

@@ -1,4 +1,4 @@
-// The edits that a ClusterConfiguration can hold: flags, and the host's folders that those need.
+// The manual edits that a ClusterConfiguration can express: flags, and the host paths that they need.
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer } from '../../diagnosis/checks/pod-command.ts';
 import { parseArguments } from '../../model/arguments.ts';
@@ -15,10 +15,10 @@ import { replaceAddress } from '../moved.ts';
 import type { PlannedManifest } from '../plan/manifests.ts';
 import type { Plan } from '../plan/plan.ts';
 
-/** etcd's flags that say who this member is. */
-const OF_ONE_MEMBER = /^(name|initial-cluster.*|force-new-cluster)$/;
+/** The etcd flags that identify one member. */
+const PER_MEMBER_FLAGS = /^(name|initial-cluster.*|force-new-cluster)$/;
 
-export function namesThisNode({ localAPIEndpoint }: ControlPlaneSettings, text: string): boolean {
+export function containsNodeAddress({ localAPIEndpoint }: ControlPlaneSettings, text: string): boolean {
   return replaceAddress(text, localAPIEndpoint.advertiseAddress, '') !== text;
 }
 
@@ -30,8 +30,8 @@ function withFlags(settings: ControlPlaneSettings, given: Argument[] = [], manif
   const [generated, edited] = [flagsOf(manifest.generated), flagsOf(manifest.result)];
   const named = (list: Argument[], name: string): Argument[] => list.filter((one) => one.name === name);
   const isShared = ({ name, value }: Argument): boolean =>
-    !OF_ONE_MEMBER.test(name) &&
-    !namesThisNode(settings, value) &&
+    !PER_MEMBER_FLAGS.test(name) &&
+    !containsNodeAddress(settings, value) &&
     maskSecrets({ name, value }, 'extraArgs').value === value;
   // A configuration's values of one flag are written in sorted order, and the order can matter.
   const isSorted = (list: Argument[]): boolean =>
@@ -47,17 +47,12 @@ function hostVolumesOf(pod: Pod): ExtraVolume[] {
   return (componentContainer(pod)?.volumeMounts ?? []).flatMap(({ name, mountPath, readOnly, subPath }) => {
     const source = pod.spec?.volumes?.find((volume) => volume.name === name)?.hostPath;
     if (!source || subPath) return [];
-    return {
-      name,
-      hostPath: source.path,
-      mountPath,
-      readOnly: readOnly || undefined,
-      pathType: source.type || undefined,
-    };
+    const pathType = source.type || undefined;
+    return { name, hostPath: source.path, mountPath, readOnly: readOnly || undefined, pathType };
   });
 }
 
-/** The host's files and folders that the edits mount. */
+/** The hostPath volumes that manual edits added. */
 export function addedVolumes({ generated, result }: PlannedManifest): ExtraVolume[] {
   const before = hostVolumesOf(generated);
   const volumes = hostVolumesOf(result);
@@ -65,26 +60,23 @@ export function addedVolumes({ generated, result }: PlannedManifest): ExtraVolum
   return volumes.filter((volume) => isMountedOnce(volume) && !before.some((one) => sameMeaning(one, volume)));
 }
 
-/** Variables and secret flags are left to a patch, since every node and every bootstrap token can read this document. */
+/**
+ * Environment variables and secret flags go into a patch, since every node and bootstrap token can read this document.
+ */
 export function clusterWithEdits(settings: ControlPlaneSettings, { manifests }: Plan): ClusterConfiguration {
   const { cluster } = settings;
   const edited = <Part extends Component>(component: Part, manifest: PlannedManifest | undefined): Part => {
     if (!manifest) return component;
     const added = addedVolumes(manifest);
     const kept = (component.extraVolumes ?? []).filter(({ name }) => !added.some((one) => one.name === name));
-    return {
-      ...component,
-      extraArgs: withFlags(settings, component.extraArgs, manifest),
-      extraVolumes: [...kept, ...added],
-    };
+    const extraArgs = withFlags(settings, component.extraArgs, manifest);
+    return { ...component, extraArgs, extraVolumes: [...kept, ...added] };
   };
   const { local } = cluster.etcd;
+  const etcdArgs = local && manifests.etcd && withFlags(settings, local.extraArgs, manifests.etcd);
   return {
     ...cluster,
-    etcd:
-      local && manifests.etcd
-        ? { local: { ...local, extraArgs: withFlags(settings, local.extraArgs, manifests.etcd) } }
-        : cluster.etcd,
+    etcd: local && etcdArgs ? { local: { ...local, extraArgs: etcdArgs } } : cluster.etcd,
     apiServer: edited(cluster.apiServer, manifests['kube-apiserver']),
     controllerManager: edited(cluster.controllerManager, manifests['kube-controller-manager']),
     scheduler: edited(cluster.scheduler, manifests['kube-scheduler']),

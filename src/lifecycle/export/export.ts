@@ -1,4 +1,4 @@
-// Turns a node's edits into a configuration file and patches, so that other nodes can be given them.
+// Turns a node's manual edits into a configuration file and patches, which can be applied to other nodes.
 import { join, relative } from 'node:path';
 import { withHeader } from '../../config/schema/kinds.ts';
 import { asKubeadmWrites, clusterDocument } from '../../config/stored.ts';
@@ -14,57 +14,47 @@ import { refuseUnfinishedChange } from '../../node/set-up/unfinished.ts';
 import { readPatches } from '../../patches/read.ts';
 import type { Session } from '../../state/session.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
-import { openNode, type OpenNode } from '../open-node.ts';
-import { targetFor, declaredSettings, earlierSettings, type Earlier } from '../plan/earlier-settings.ts';
+import { MISSING_CONFIG, openNode } from '../open-node.ts';
+import { declaredSettings, earlierSettings, planContext, targetFor } from '../plan/earlier-settings.ts';
 import { withPortNumbers } from '../plan/manifests.ts';
 import { effectiveSettings, filesOf, makePlan, type Plan } from '../plan/plan.ts';
 import { summaryOf, type PlanSummary } from '../plan/report.ts';
 import { isUnsetInKubelet } from '../plan/unset.ts';
-import { addedVolumes, clusterWithEdits, namesThisNode } from './cluster.ts';
+import { addedVolumes, clusterWithEdits, containsNodeAddress } from './cluster.ts';
 
 /** An edited variable may be a secret. */
 const [DIRECTORY_MODE, FILE_MODE] = [0o700, 0o600];
 
-const OF_ONE_KUBELET = ['address', 'podCIDR', 'providerID'];
+const PER_NODE_FIELDS = ['address', 'podCIDR', 'providerID'];
 
 export interface Exported {
   role: 'control-plane' | 'worker';
   config: string;
-  /** The directory, where there are any. */
+  /** The patches directory, if there are any patches. */
   patches?: string;
   exportedEdits: PlanSummary['keptEdits'];
-  /** Those that fit this node alone, or that neither the configuration nor a patch can say. */
+  /** Edits that are specific to this node, or that neither the configuration nor a patch can express. */
   keptEdits: PlanSummary['keptEdits'];
-  /** What the edits mount, which other control planes need too. */
+  /** The host paths that the edits mount. Other control-plane nodes need them too. */
   hostPaths: string[];
 }
 
-async function planFor(
-  session: Session,
-  node: OpenNode,
-  { earlier, certain }: Earlier,
-  to: NodeSettings,
-): Promise<Plan> {
-  const context = { host: session.host, init: await session.initSystem(node.journal.data.initSystem), origins: [] };
-  const target = targetFor(node, earlier, { to, certain, isUpgrade: false, discardEdits: false });
-  return makePlan(context, target, { forEtcd: withRunningEtcd(node.installed, to) });
-}
-
-/** What is left of the edits, once the configuration has taken its share. */
-function patchesFor(
-  { target: { to }, manifests, kubelet }: Plan,
-  present: Plan,
-): [target: string, patch: JsonObject][] {
-  // To the pod as it is, since an exported flag may move its probes too, and that would restart it.
-  const ofPods = STATIC_PODS.filter((name) => manifests[name]).map((name): [string, JsonObject] => [
-    name,
-    strategicDiff(withPortNumbers(manifests[name]?.generated), withPortNumbers(present.manifests[name]?.result)),
-  ]);
-  const ofKubelet = kubelet ? strategicDiff(kubelet.config.generated, kubelet.config.result, isUnsetInKubelet) : {};
-  for (const field of OF_ONE_KUBELET) delete ofKubelet[field];
-  const fitsOthers = (patch: JsonObject): boolean => !isControlPlane(to) || !namesThisNode(to, JSON.stringify(patch));
-  return [...ofPods, ['kubeletconfiguration', ofKubelet] satisfies [string, JsonObject]].filter(
-    ([, patch]) => Object.keys(patch).length > 0 && fitsOthers(patch),
+/** Patches for the edits that the configuration cannot express. */
+function patchesFor({ target: { to }, manifests, kubelet }: Plan, present: Plan): [string, JsonObject][] {
+  const patches: Record<string, JsonObject> = {};
+  for (const name of STATIC_PODS.filter((one) => manifests[one])) {
+    // Diff against the current pod, since an exported flag may also change its probes, which would restart it.
+    const [generated, edited] = [manifests[name]?.generated, present.manifests[name]?.result];
+    patches[name] = strategicDiff(withPortNumbers(generated), withPortNumbers(edited));
+  }
+  const kubeletconfiguration = kubelet
+    ? strategicDiff(kubelet.config.generated, kubelet.config.result, isUnsetInKubelet)
+    : {};
+  for (const field of PER_NODE_FIELDS) delete kubeletconfiguration[field];
+  const isShared = (patch: JsonObject): boolean =>
+    !isControlPlane(to) || !containsNodeAddress(to, JSON.stringify(patch));
+  return Object.entries({ ...patches, kubeletconfiguration }).filter(
+    ([, patch]) => Object.keys(patch).length > 0 && isShared(patch),
   );
 }
 
@@ -94,23 +84,27 @@ function configFile(settings: NodeSettings): string {
   return documents.map(toYaml).join('---\n');
 }
 
-/** It changes nothing but `directory`, which must be new or empty. */
+/** Writes only to `directory`, which must be new or empty. */
 export async function exportEdits(session: Session, directory: string): Promise<Exported> {
   const { files } = session.host;
   const found = await files.stat(directory);
   if (found && (found.type !== 'directory' || (await files.list(directory)).length > 0)) {
-    throw invalid('usage', `${directory} exists already, and is not an empty directory.`, {
-      remedies: [advice('Name a new one.')],
+    throw invalid('usage', `${directory} already exists and is not an empty directory.`, {
+      remedies: [advice('Pass a new or empty directory.')],
     });
   }
   const node = await openNode(session);
   refuseUnfinishedChange(node);
   if (node.unreadable) throw new Failure('refused', node.unreadable.findings);
-  if (node.source !== 'cluster')
-    throw refused('cluster-config-missing', 'The cluster stores no configuration to start from.');
+  if (node.source !== 'cluster') throw refused('cluster-config-missing', MISSING_CONFIG);
 
-  const earlier = await earlierSettings(session, node);
-  const present = await planFor(session, node, earlier, declaredSettings(node));
+  const { earlier, safeBase } = await earlierSettings(session, node);
+  const context = await planContext(session, node, []);
+  const planFor = (to: NodeSettings): Promise<Plan> => {
+    const target = targetFor(node, earlier, { to, safeBase, isUpgrade: false, discardEdits: false });
+    return makePlan(context, target, { forEtcd: withRunningEtcd(node.installed, to) });
+  };
+  const present = await planFor(declaredSettings(node));
   const effective = effectiveSettings(present);
   const settings = isControlPlane(effective)
     ? { ...effective, cluster: clusterWithEdits(effective, present) }
@@ -118,27 +112,22 @@ export async function exportEdits(session: Session, directory: string): Promise<
 
   const [config, patches] = [join(directory, 'config.yaml'), join(directory, 'patches')];
   await files.makeDirectory(directory, DIRECTORY_MODE);
-  const hasPatches = await writePatches(files, patches, await planFor(session, node, earlier, settings), present);
+  const hasPatches = await writePatches(files, patches, await planFor(settings), present);
   const exported = { ...settings, patchesDirectory: hasPatches ? patches : undefined };
   await files.write(config, configFile(exported), FILE_MODE);
 
   const editsOf = (plan: Plan): PlanSummary['keptEdits'] => summaryOf(filesOf(plan), [], plan.target).keptEdits;
-  const keptEdits = editsOf(await planFor(session, node, earlier, exported));
+  const keptEdits = editsOf(await planFor(exported));
   const exportedEdits = Object.entries(editsOf(present))
     .map(([name, lines]) => [name, lines.filter((line) => !keptEdits[name]?.includes(line))] as const)
     .filter(([, lines]) => lines.length > 0);
+  const volumes = Object.values(present.manifests).flatMap(addedVolumes);
   return {
     role: node.installed.role,
     config,
     patches: exported.patchesDirectory,
     exportedEdits: Object.fromEntries(exportedEdits),
     keptEdits,
-    hostPaths: [
-      ...new Set(
-        Object.values(present.manifests)
-          .flatMap(addedVolumes)
-          .map(({ hostPath }) => hostPath),
-      ),
-    ],
+    hostPaths: [...new Set(volumes.map(({ hostPath }) => hostPath))],
   };
 }

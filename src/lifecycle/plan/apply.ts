@@ -5,10 +5,10 @@ import { advice } from '../../model/remedy.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { KUBELET_FILE_MODE } from '../../node/kubelet/files.ts';
 import type { ChangeInput, PlanInput } from '../input.ts';
-import { filesOf, kubeletFilesOf } from './plan.ts';
+import { changesKubeletFiles, kubeletFilesOf } from './plan.ts';
 import type { MergeResult, PlannedFile } from './target.ts';
 
-/** Before the write, so that no later attempt takes what was written for an edit. */
+/** Call this before writing, so that a later attempt does not mistake the new content for a manual edit. */
 export function recordGenerated(
   { journal, input: { change } }: NodeContext<ChangeInput>,
   documents: Pick<MergeResult<unknown>, 'name' | 'generated'>[],
@@ -17,16 +17,12 @@ export function recordGenerated(
   return journal.record(() => (change.generated = { ...change.generated, ...Object.fromEntries(entries) }));
 }
 
-/** A change takes minutes, so this is asked again before each write. */
+/** A change takes minutes, so this is checked again before each write. */
 export async function refuseIfEdited(files: Files, { name, text }: PlannedFile<unknown>): Promise<void> {
   if ((await files.read(name)) === text) return;
-  throw refused('edit-conflict', `${name} was edited while this command ran.`, {
-    remedies: [advice('Run it again, and it takes that edit into account.')],
+  throw refused('edit-conflict', `${name} was edited while this command was running.`, {
+    remedies: [advice('Run the command again to include that edit.')],
   });
-}
-
-export async function refuseOutdatedPlan({ host, input: { plan } }: NodeContext<PlanInput>): Promise<void> {
-  for (const file of filesOf(plan)) await refuseIfEdited(host.files, file);
 }
 
 export async function writeKubeletFiles(context: NodeContext<PlanInput>): Promise<boolean> {
@@ -38,5 +34,5 @@ export async function writeKubeletFiles(context: NodeContext<PlanInput>): Promis
   for (const { name, content } of planned) {
     if (content !== undefined) await files.write(name, content, (await files.stat(name))?.mode ?? KUBELET_FILE_MODE);
   }
-  return planned.some(({ content }) => content !== undefined);
+  return changesKubeletFiles(context.input.plan);
 }

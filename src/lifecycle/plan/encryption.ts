@@ -1,4 +1,4 @@
-// An API server that lacks a key starts all the same if only custom resources need it, so its health proves nothing.
+// An API server starts without a key that only custom resources need, so a health check cannot detect a lost key.
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer, podFlag } from '../../diagnosis/checks/pod-command.ts';
 import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
@@ -13,6 +13,7 @@ import {
   type EncryptionRule,
 } from '../../kube/encryption.ts';
 import { refused, type Failure } from '../../model/failure.ts';
+import type { Evidence } from '../../model/finding.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
@@ -34,13 +35,13 @@ function keysIn(rules: EncryptionRule[] = []): Key[] {
   );
 }
 
-/** Null where the pod has no such flag, and undefined where no volume holds the file. */
+/** Null if the pod has no such flag, and undefined if no volume contains the file. */
 function fileOf(pod: Pod): string | null | undefined {
   const path = podFlag(pod, FLAG);
   return path === undefined ? null : mountedPath(pod, path, componentContainer(pod))?.hostPath;
 }
 
-/** Undefined where the file cannot be made out. */
+/** Undefined if the file cannot be read or parsed. */
 async function rulesOf({ files }: Host, pod: Pod): Promise<EncryptionRule[] | undefined> {
   const path = fileOf(pod);
   if (path === null) return [];
@@ -67,26 +68,26 @@ export async function encryptsWithNewKey(host: Host, before: Pod, after: Pod): P
   return !has || keysIn(has).some((key) => key.encryptsWrites && !isAmong(key, had));
 }
 
-/** The first object in etcd that fits. */
+/** The first object in etcd that matches. */
 async function findStored(
   context: Context,
   pod: Pod,
-  fits: (key: string, value: Buffer) => boolean,
+  matches: (key: string, value: Buffer) => boolean,
 ): Promise<{ key: string; value: Buffer } | undefined> {
   const etcd = await reachEtcd(context, await etcdOfThisNode(context.host.files), { timeoutMs: RETRY_MS });
   const prefix = `/${(podFlag(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
-  context.progress('looking for objects in etcd that could no longer be read');
-  for await (const entry of etcd.entries(prefix)) if (fits(entry.key, entry.value)) return entry;
+  context.progress('searching etcd for objects that would become unreadable');
+  for await (const entry of etcd.entries(prefix)) if (matches(entry.key, entry.value)) return entry;
   return undefined;
 }
 
-function unsafe(why: string, evidence: Failure['findings'][number]['evidence'] = []): Failure {
-  return refused('change-unsafe', `--${FLAG} cannot change like this: ${why}`, {
+function unsafe(why: string, evidence: Evidence[] = []): Failure {
+  return refused('change-unsafe', `--${FLAG} cannot be changed this way: ${why}`, {
     evidence,
     remedies: [
-      advice('Keep the flag and its volume, and have a new file list the old providers too.'),
+      advice('Keep the flag and its volume, and list the old providers in the new file too.'),
       advice(
-        'To drop a key, first put another key or `identity` before it on every control plane, and write each object again (kubectl get secrets -A -o json | kubectl replace -f -).',
+        'To remove a key, first list another key or `identity` before it on every control-plane node, then rewrite every object (kubectl get secrets -A -o json | kubectl replace -f -).',
       ),
     ],
   });
@@ -102,10 +103,10 @@ export async function guardEncryption(context: Context, before: Pod, after: Pod)
   if (inUse) throw unsafe(`${inUse.resource} are being encrypted with a key that the API server would no longer have.`);
   if (old && lost.length === 0 && rules.every(({ readsPlainText }) => readsPlainText)) return;
 
-  // An object's path tells its resource only roughly.
+  // An object's etcd key identifies its resource only approximately.
   const needsLostKey = (key: string, value: Buffer): boolean => {
     const start = value.toString('latin1', 0, 512);
-    // Without the old file, any object may need a key that it held.
+    // Without the old file, any encrypted object may need a key from it.
     if (!old) return start.startsWith(ENCRYPTED);
     const needed = lost.find(({ prefix }) => start.startsWith(prefix));
     return !!needed && !kept.some((one) => isSameKey(one, needed) && key.includes(`/${one.resource.split('.')[0]}/`));
@@ -114,11 +115,11 @@ export async function guardEncryption(context: Context, before: Pod, after: Pod)
     needsLostKey(key, value) || (refusesPlainText(rules, key, value) && !refusesPlainText(old ?? [], key, value));
   const found = await attemptRead(() => findStored(context, before, isLost).catch(rethrowExplained));
   if (found.status === 'unreadable') {
-    throw unsafe(`etcd cannot be searched for objects that it could no longer read. ${found.failure.message}`);
+    throw unsafe(`etcd cannot be searched for objects that would become unreadable. ${found.failure.message}`);
   }
   if (!found.value) return;
   const why = needsLostKey(found.value.key, found.value.value)
     ? 'objects are encrypted with a key that the API server would no longer have.'
-    : 'objects are not encrypted yet, and the API server reads those only with `identity` among the providers.';
+    : 'objects are not encrypted yet, and the API server can read them only if `identity` is one of the providers.';
   throw unsafe(why, [{ source: 'etcd', lines: [found.value.key] }]);
 }

@@ -1,11 +1,12 @@
-// What must not change under a cluster that is in use. The pods and files that would result are judged, and not the
-// settings, so that neither a patch nor a raw argument gets round it.
-import { normalize } from 'node:path';
+// Settings that must not change in a running cluster. The rules check the resulting pods and files rather than the
+// configuration, so that neither a patch nor an extra argument can bypass them.
+import { join, normalize } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
 import { CriClient, runtimeCgroupDriver } from '../../cri/client.ts';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
 import { writtenPaths } from '../../diagnosis/checks/written-paths.ts';
 import type { Context } from '../../host/context.ts';
+import { Files } from '../../host/files.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { isControlPlane } from '../../model/config.ts';
@@ -15,16 +16,17 @@ import { KUBELET_DIR, KUBELET_PKI_DIR, manifestPath, STATIC_PODS, type StaticPod
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseVersion } from '../../model/version.ts';
+import { tryFromYaml } from '../../model/yaml.ts';
 import { holdsPublicKey, readPrivateKey } from '../../pki/keys.ts';
 import { isOlderEtcd } from '../etcd-version.ts';
 import { replaceAddress } from '../moved.ts';
-import { withDropIns, type KubeletFiles } from './drop-ins.ts';
+
 import { guardEncryption } from './encryption.ts';
 import { argumentsIn, type KubeletPlan } from './kubelet-files.ts';
 import type { Plan } from './plan.ts';
-import type { Target } from './target.ts';
+import type { PlannedFile, Target } from './target.ts';
 
-/** `valuesOf` gives the values that are in force. By default each must stay, and more may come. */
+/** `valuesOf` returns the effective values. Without `isSafe`, values may be added but not removed. */
 interface Rule<Subject> {
   what: string;
   valuesOf(subject: Subject): (string | undefined)[];
@@ -54,8 +56,8 @@ function fileOnHost(name: string, why: string): Rule<Pod> {
 function etcdDirectory(name: string): Rule<Pod> {
   const valuesOf = (pod: Pod): (string | undefined)[] =>
     writtenPaths(pod).flatMap((written) => (written.flag === name ? (written.volume?.hostPath ?? written.path) : []));
-  const why = "the cluster's data is in the old place, and etcd would start without it";
-  return { what: `the folder of --${name}`, valuesOf, isSafe: isUnchanged, why };
+  const why = "the cluster's data is in the old directory, and etcd would start without it";
+  return { what: `the directory of --${name}`, valuesOf, isSafe: isUnchanged, why };
 }
 
 const kubernetesVersion: Rule<Pod> = {
@@ -65,57 +67,59 @@ const kubernetesVersion: Rule<Pod> = {
     const [result, expected] = [after, isUpgrade ? to.cluster.kubernetesVersion : before].map(parseVersion);
     return !result || !expected || (result.minor === expected.minor && (!isUpgrade || result.patch === expected.patch));
   },
-  why: 'only `nodeboot upgrade` moves it, and then to the version that it was given. Look for a patch that sets the image',
+  why: 'only `nodeboot upgrade` may change it, and only to the requested version. Check for a patch that sets the image',
 };
 
 const POD_RULES: Record<StaticPodName, Rule<Pod>[]> = {
   etcd: [
     etcdDirectory('data-dir'),
     etcdDirectory('wal-dir'),
-    flag('force-new-cluster', 'this member would drop all the others', {
+    flag('force-new-cluster', 'this member would remove all other members', {
       isSafe: (before, after) => isUnchanged(before, after) || !/^(1|t|true)$/i.test(after[0] ?? ''),
     }),
     flag('config-file', 'etcd would ignore all its flags', {
       isSafe: (before, after) => after.length <= before.length,
     }),
-    flag('initial-advertise-peer-urls', 'the other members know this one by the old URL'),
+    flag('initial-advertise-peer-urls', 'the other members reach this member at the old URL'),
     {
       what: 'the version',
       valuesOf: (pod) => [imageTagIn(pod)],
       isSafe: ([before], [after]) => !isOlderEtcd(after, before),
-      why: 'an older etcd cannot be trusted with the data',
+      why: 'downgrading etcd may corrupt its data',
     },
   ],
   'kube-apiserver': [
-    flag('etcd-prefix', "the cluster's objects are under the old prefix, and it would look empty", {
+    flag('etcd-prefix', "the cluster's objects are under the old prefix, so the cluster would appear empty", {
       valuesOf: (pod) => [normalize(`/${allValues(pod, 'etcd-prefix').at(-1) ?? 'registry'}/`)],
     }),
-    flag('etcd-servers', 'none of the new ones is known to hold the data. Add new members beside an old one first', {
+    flag('etcd-servers', 'the new servers may not have the data. Keep one of the old servers in the list', {
       valuesOf: (pod) => allValues(pod, 'etcd-servers').flatMap((list) => list.split(',')),
       isSafe: (before, after) => after.some((url) => before.includes(url)),
     }),
-    flag('etcd-servers-overrides', 'the objects that it names are in the old etcd', {
+    flag('etcd-servers-overrides', 'those resources are stored in the old etcd', {
       valuesOf: (pod) =>
         allValues(pod, 'etcd-servers-overrides')
           .flatMap((list) => list.split(',').map((entry) => entry.split('#')[0]))
-          // Events are soon gone anyway.
+          // Events expire quickly, so losing them is harmless.
           .filter((resource) => resource !== '/events'),
       isSafe: isUnchanged,
     }),
     flag('service-cluster-ip-range', 'Services have addresses from the old range'),
-    flag('service-account-issuer', "every pod's token names the old issuer. Give the flag twice to add one", {
+    flag('service-account-issuer', "every pod's token has the old issuer. Repeat the flag to add an issuer", {
       valuesOf: (pod) => allValues(pod, 'service-account-issuer'),
     }),
-    fileOnHost('service-account-key-file', "every pod's token was signed by that key. Give the flag twice to add one"),
+    fileOnHost('service-account-key-file', "every pod's token needs the old key. Repeat the flag to add a key"),
     kubernetesVersion,
   ],
   'kube-controller-manager': [
-    flag('cluster-cidr', 'Nodes hold shares of the old range'),
+    flag('cluster-cidr', 'Nodes have pod CIDRs from the old range'),
     flag('service-cluster-ip-range', 'Services have addresses from the old range'),
     kubernetesVersion,
   ],
   'kube-scheduler': [kubernetesVersion],
 };
+
+type KubeletFiles = Record<'config' | 'flags', unknown>;
 
 function kubeletSetting(name: string, field: string | undefined, why: string, fallback?: string): Rule<KubeletFiles> {
   const valuesOf = ({ config, flags }: KubeletFiles): (string | undefined)[] => {
@@ -125,21 +129,29 @@ function kubeletSetting(name: string, field: string | undefined, why: string, fa
   return { what: field ?? `--${name}`, valuesOf, why };
 }
 
-const STATIC_POD_PATH = kubeletSetting('pod-manifest-path', 'staticPodPath', 'the control plane runs from the old one');
-const CGROUP_DRIVER = kubeletSetting('cgroup-driver', 'cgroupDriver', 'the runtime is not known to use the new one');
+const STATIC_POD_PATH = kubeletSetting(
+  'pod-manifest-path',
+  'staticPodPath',
+  'the static pods are in the old directory',
+);
+const CGROUP_DRIVER = kubeletSetting('cgroup-driver', 'cgroupDriver', 'the container runtime may use another driver');
 
 function kubeletRules({ to }: Target, hostname: string): Rule<KubeletFiles>[] {
   const { criSocket } = to.node;
+  const nodeName = kubeletSetting('hostname-override', undefined, 'the Node has the old name', hostname.toLowerCase());
   return [
-    kubeletSetting('root-dir', undefined, "the running pods' volumes are in the old folder", KUBELET_DIR),
-    kubeletSetting('cert-dir', undefined, "the kubelet's certificates are in the old folder", KUBELET_PKI_DIR),
-    kubeletSetting('hostname-override', undefined, 'the node is registered under the old name', hostname.toLowerCase()),
-    kubeletSetting('container-runtime-endpoint', 'containerRuntimeEndpoint', 'its pods run in the old one', criSocket),
+    kubeletSetting('root-dir', undefined, "the running pods' volumes are in the old directory", KUBELET_DIR),
+    kubeletSetting('cert-dir', undefined, "the kubelet's certificates are in the old directory", KUBELET_PKI_DIR),
+    // A renamed host gets this flag, which keeps the node's name.
+    { ...nodeName, isSafe: (_before, [after]) => after === to.node.name },
+    kubeletSetting(
+      'container-runtime-endpoint',
+      'containerRuntimeEndpoint',
+      'the pods run in the old runtime',
+      criSocket,
+    ),
     ...(isControlPlane(to) ? [STATIC_POD_PATH] : []),
-  ].map((rule) =>
-    // A host that was renamed gets the flag, which keeps the node's name.
-    rule.what === '--hostname-override' ? { ...rule, isSafe: (_before, [after]) => after === to.node.name } : rule,
-  );
+  ];
 }
 
 interface Violation {
@@ -148,13 +160,7 @@ interface Violation {
   line: string;
 }
 
-function violations<Subject>(
-  target: Target,
-  path: string,
-  rules: Rule<Subject>[],
-  now: Subject,
-  then: Subject,
-): Violation[] {
+function violations<T>(target: Target, path: string, rules: Rule<T>[], now: T, then: T): Violation[] {
   return rules.flatMap((rule) => {
     const [found = [], after = []] = [now, then].map((one) => rule.valuesOf(one).flatMap((value) => value ?? []));
     const before = found.map((value) => (target.move ? replaceAddress(value, ...target.move) : value));
@@ -171,26 +177,30 @@ async function signingKeyViolations({ host: { files } }: Context, before: Pod, a
   const trusted = await Promise.all(filesOnHost(after, 'service-account-key-file').map((one) => files.read(one)));
   if (trusted.some((pem) => holdsPublicKey(pem ?? '', key))) return [];
   const cause =
-    '--service-account-signing-key-file cannot change to a key that no --service-account-key-file verifies.';
+    '--service-account-signing-key-file cannot change to a key that is not in any --service-account-key-file.';
   return [{ path: manifestPath('kube-apiserver'), cause, line: `${old} → ${path}` }];
 }
 
-async function kubeletViolations(
-  { host }: Context,
-  target: Target,
-  { config, flags }: KubeletPlan,
-): Promise<Violation[]> {
+async function dropInsBelow(files: Files, path: string): Promise<unknown[]> {
+  if ((await files.stat(path))?.type !== 'directory')
+    return path.endsWith('.conf') ? [tryFromYaml(await files.read(path))] : [];
+  const names = (await files.list(path)).toSorted();
+  return (await Promise.all(names.map((name) => dropInsBelow(files, join(path, name))))).flat();
+}
+
+/** Adds the top-level fields from the files in `--config-dir`, which override the configuration file. */
+async function withDropIns(files: Files, config: unknown, flags: unknown): Promise<KubeletFiles> {
+  const directory = argumentValue(argumentsIn(flags), 'config-dir');
+  return { flags, config: Object.assign({}, config, ...(directory ? await dropInsBelow(files, directory) : [])) };
+}
+
+async function kubeletViolations({ host }: Context, target: Target, plan: KubeletPlan): Promise<Violation[]> {
+  const { config, flags } = plan;
   if (!config.content && !flags.content) return [];
-  // A file that is missing or in ruins is taken to have held what was last written.
-  const before = {
-    config: config.current ?? target.recorded[config.name],
-    flags: flags.current ?? target.recorded[flags.name],
-  };
-  const then = await withDropIns(host.files, { config: config.result, flags: flags.result });
-  const now = await withDropIns(host.files, {
-    config: before.config ?? config.result,
-    flags: before.flags ?? flags.result,
-  });
+  // A missing or unparsable file is assumed to have had the content that was last written.
+  const before = ({ name, current, result }: PlannedFile): unknown => current ?? target.recorded[name] ?? result;
+  const then = await withDropIns(host.files, config.result, flags.result);
+  const now = await withDropIns(host.files, before(config), before(flags));
   const rules = kubeletRules(target, host.machine.hostname);
   const [driver] = CGROUP_DRIVER.valuesOf(then);
   const isNewDriver = driver !== CGROUP_DRIVER.valuesOf(now)[0];
@@ -211,7 +221,7 @@ export async function refuseUnsafePlan(context: Context, { target, manifests, ku
   if (found.length > 0) {
     throw refused('change-unsafe', found.map(({ cause }) => cause).join(' '), {
       evidence: found.map(({ path, line }) => ({ source: path, lines: [line] })),
-      remedies: [advice('Take that out of the configuration or the patch. Nothing was changed.')],
+      remedies: [advice('Remove that change from the configuration or the patch. Nothing was changed.')],
     });
   }
   if (before && after) await guardEncryption(context, before, after);

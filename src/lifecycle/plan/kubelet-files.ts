@@ -7,10 +7,9 @@ import { dig, digString, toJson, type JsonObject } from '../../model/json.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, KUBELET_INSTANCE_CONFIG } from '../../model/paths.ts';
 import { RELEASES, usesInstanceConfig } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';
-import type { NodeContext } from '../../node/context.ts';
 import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
 import { argumentsOfWords, flagWords, withFlagWords } from '../../state/kubelet-flags-file.ts';
-import { basesOf, mergeDocument, replacementOf, type Target, type PlannedFile } from './target.ts';
+import { basesOf, mergeDocument, replacementOf, type PlanContext, type PlannedFile, type Target } from './target.ts';
 import { isUnsetInKubelet } from './unset.ts';
 import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
 
@@ -28,12 +27,12 @@ export function wordsIn(document: unknown): string[] {
   return Array.isArray(words) ? words.map(String) : [];
 }
 
-/** The flags in a document that stands for kubeadm-flags.env. */
+/** The flags in the parsed form of kubeadm-flags.env. */
 export function argumentsIn(document: unknown): Argument[] {
   return argumentsOfWords(wordsIn(document));
 }
 
-/** A kubelet's files do not tell which version they were written for, and a worker may be behind its cluster. */
+/** The kubelet's files do not record the version they were written for, and a worker may be older than its cluster. */
 function withOlderVersions(target: Target): Target {
   const older = target.earlier.slice(0, 1).flatMap((settings) =>
     RELEASES.filter(({ minor }) => minor < minorOf(settings.cluster.kubernetesVersion)).map(({ minor }) => ({
@@ -44,14 +43,11 @@ function withOlderVersions(target: Target): Target {
   return { ...target, earlier: [...target.earlier, ...older] };
 }
 
-async function planConfig(
-  context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  target: Target,
-): Promise<PlannedFile> {
+async function planConfig(context: PlanContext, target: Target): Promise<PlannedFile> {
   const { host, origins } = context;
   const text = await host.files.read(KUBELET_CONFIG);
   const current = parseFile(target, KUBELET_CONFIG, text, ({ kind }) => kind === 'KubeletConfiguration');
-  // The driver that the node's pods run under stays, unless the user's file names one.
+  // Keep the cgroup driver that the running pods use, unless the user's file sets one.
   const present = digString(current, 'cgroupDriver') ?? (await nodeCgroupDriver({ ...context, settings: target.to }));
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'cgroupDriver');
   const driver = (isChosen && digString(target.to.kubelet, 'cgroupDriver')) || present;
@@ -64,11 +60,7 @@ async function planConfig(
   return asYamlFile(mergeDocument(target, KUBELET_CONFIG, { ...bases, current, next }, isUnsetInKubelet), text);
 }
 
-async function planFlags(
-  { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  target: Target,
-  dropped: string[],
-): Promise<PlannedFile> {
+async function planFlags({ host }: PlanContext, target: Target, dropped: string[]): Promise<PlannedFile> {
   const { hostname } = host.machine;
   const text = await host.files.read(KUBELET_FLAGS_ENV);
   const words = text === undefined ? undefined : flagWords(text);
@@ -76,7 +68,8 @@ async function planFlags(
     throw unparsable(KUBELET_FLAGS_ENV, 'it does not set KUBELET_KUBEADM_ARGS.');
   }
   const made = kubeletFlagsFile(target.to, { hostname, kubeletVersion: await installedKubeletVersion(host) });
-  // kubeadm leaves the pause image as it was at the join. So its tag is no edit, and only an upgrade moves it on.
+  // kubeadm never updates the pause image after the join. So its tag is not a manual edit, and only an upgrade changes
+  // it.
   const [pause = '', repository = ''] = PAUSE_FLAG.exec(words?.join(' ') ?? '') ?? [];
   const isSameRepository = repository === target.to.cluster.imageRepository;
   const fresh =
@@ -84,7 +77,7 @@ async function planFlags(
     (!target.isUpgrade && isSameRepository ? made.replace(PAUSE_FLAG, () => pause) : made);
   const make = async (settings: NodeSettings): Promise<JsonObject> =>
     flagsDocument(kubeletFlagsFile(settings, { hostname }));
-  // A kubelet exits on a flag that it does not know, so such a one goes whoever wrote it.
+  // The kubelet exits on an unknown flag, so such a flag is removed even if it was added by hand.
   const isDropped = (word = ''): boolean => dropped.includes(/^--([^=]+)/.exec(word)?.[1] ?? '');
   const isValueOfDropped = (word: string, before = ''): boolean =>
     !word.startsWith('-') && !before.includes('=') && isDropped(before);
@@ -103,27 +96,16 @@ async function planFlags(
   return { ...outcome, current, changes: changed, text, content };
 }
 
-async function planInstanceConfig(
-  { host }: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  target: Target,
-): Promise<PlannedFile> {
+async function planInstanceConfig({ host }: PlanContext, target: Target): Promise<PlannedFile> {
   const text = await host.files.read(KUBELET_INSTANCE_CONFIG);
   const current = parseFile(target, KUBELET_INSTANCE_CONFIG, text);
   const bases = await basesOf(target, KUBELET_INSTANCE_CONFIG, async (settings) => instanceConfig(settings));
-  const versions = {
-    ...bases,
-    current,
-    next: replacementOf(target, KUBELET_INSTANCE_CONFIG) ?? instanceConfig(target.to),
-  };
-  return asYamlFile(mergeDocument(target, KUBELET_INSTANCE_CONFIG, versions), text);
+  const next = replacementOf(target, KUBELET_INSTANCE_CONFIG) ?? instanceConfig(target.to);
+  return asYamlFile(mergeDocument(target, KUBELET_INSTANCE_CONFIG, { ...bases, current, next }), text);
 }
 
-/** `dropped` names the flags that the kubelet of the new version refuses. */
-export async function planKubeletFiles(
-  context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
-  target: Target,
-  dropped: string[] = [],
-): Promise<KubeletPlan> {
+/** `dropped` lists the flags that the new kubelet version rejects. */
+export async function planKubeletFiles(context: PlanContext, target: Target, dropped: string[]): Promise<KubeletPlan> {
   const wider = withOlderVersions(target);
   return {
     config: await planConfig(context, wider),

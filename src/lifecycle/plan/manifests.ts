@@ -1,3 +1,4 @@
+import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import type { Container, Pod } from 'kubernetes-types/core/v1';
 import { API_BURST_FLAG } from '../../../templates/static-pods/controllers.ts';
 import { PROBE_PORT } from '../../../templates/static-pods/pod.ts';
@@ -13,13 +14,13 @@ import { manifestPath, type StaticPodName } from '../../model/paths.ts';
 import { isReleaseTag } from '../../model/version.ts';
 import { staticPod } from '../../node/static-pod.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
-import { withProxyOf } from './proxy.ts';
+
 import { basesOf, mergeDocument, replacementOf, type Target, type PlannedFile } from './target.ts';
 import { asYamlFile, parseFile } from './yaml-file.ts';
 
 export type PlannedManifest = PlannedFile<Pod>;
 
-export function isPod(document: JsonObject): boolean {
+function isPod(document: JsonObject): boolean {
   const containers = dig(document, 'spec', 'containers');
   return Array.isArray(containers) && containers.length > 0 && containers.every(isObject);
 }
@@ -28,7 +29,7 @@ function probesOf({ livenessProbe, readinessProbe, startupProbe }: Container): {
   return [livenessProbe, readinessProbe, startupProbe].flatMap((probe) => probe?.httpGet ?? []);
 }
 
-/** kubeadm began to name the probes' port in patch releases, and that is neither an edit nor a reason to restart. */
+/** kubeadm started naming the probe port in patch releases. That is neither a manual edit nor a reason to restart. */
 export function withPortNumbers(document: unknown): JsonObject {
   const pod = structuredClone(document) as Pod;
   const container = componentContainer(pod);
@@ -54,7 +55,7 @@ function withPortName(document: JsonObject, ...models: (Pod | undefined)[]): Jso
   return toJson(pod);
 }
 
-/** The version that a pod runs is no edit, even where the stored configuration is ahead of it or behind. */
+/** A pod's version is not a manual edit, even if the stored configuration has a newer or older one. */
 function atOwnVersion<Settings extends NodeSettings>(settings: Settings, name: StaticPodName, pod?: Pod): Settings {
   const tag = imageTagIn(pod);
   if (!tag || !isReleaseTag(tag)) return settings;
@@ -71,8 +72,8 @@ function flagValues(document: unknown): Map<string, string[]> {
   return values;
 }
 
-/** A new value that an edit elsewhere would overrule, as a flag in `args` does one in `command`. */
-function overruledFlags(base: unknown, next: JsonObject, result: JsonObject): Difference[] {
+/** New flag values that a manual edit would override, as a flag in `args` overrides one in `command`. */
+function overriddenFlags(base: unknown, next: JsonObject, result: JsonObject): Difference[] {
   const [was, wanted, merged] = [flagValues(base), flagValues(next), flagValues(result)];
   return [...wanted].flatMap(([name, values]) =>
     sameMeaning(values, was.get(name)) || merged.get(name)?.at(-1) === values.at(-1)
@@ -81,18 +82,8 @@ function overruledFlags(base: unknown, next: JsonObject, result: JsonObject): Di
   );
 }
 
-/** The pod that the settings make on this host, as it is to be compared with `current`. */
-async function generatedPod(
-  host: Host,
-  settings: ControlPlaneSettings,
-  name: StaticPodName,
-  current: Pod | undefined,
-): Promise<Pod> {
-  return withoutOwnFlag(await staticPod({ host, settings }, name), settings, current);
-}
-
-/** The flag that speeds up a first start is not added to a pod that runs without it, as kubeadm's do. */
-function withoutOwnFlag<Document>(pod: Document, { cluster }: NodeSettings, current: Pod | undefined): Document {
+/** nodeboot's `--kube-api-burst` only speeds up the first start, so it is not added to a pod that runs without it. */
+function withoutBurstFlag<Document>(pod: Document, { cluster }: NodeSettings, current: Pod | undefined): Document {
   const isWanted =
     !current ||
     flagValues(current).has('kube-api-burst') ||
@@ -103,7 +94,24 @@ function withoutOwnFlag<Document>(pod: Document, { cluster }: NodeSettings, curr
   return copy;
 }
 
-/** `to` is the aim's, but for an etcd that is to keep its version. */
+function containersOf(document: unknown): Container[] {
+  return ((document as DaemonSet).spec?.template ?? (document as Pod)).spec?.containers ?? [];
+}
+
+/**
+ * `base` with the `*_proxy` variables of `current`. kubeadm and nodeboot 0.1.0 copied all of them, passwords included.
+ */
+export function withProxyOf(current: unknown, base: unknown): JsonObject {
+  const copy = toJson(base ?? {});
+  const isProxy = ({ name }: { name: string }): boolean => /_proxy$/i.test(name);
+  for (const container of containersOf(copy)) {
+    const found = containersOf(current).find(({ name }) => name === container.name)?.env ?? [];
+    container.env = [...(container.env ?? []).filter((one) => !isProxy(one)), ...found.filter(isProxy)];
+  }
+  return copy;
+}
+
+/** `to` is `target.to`, except for an etcd that keeps its version. */
 export async function planManifest(
   host: Host,
   target: Target,
@@ -117,32 +125,28 @@ export async function planManifest(
   delete found?.metadata?.annotations?.[INTERIM_ANNOTATION];
   if (sameMeaning(found?.metadata?.annotations, {})) delete found?.metadata?.annotations;
 
+  const generate = async (settings: ControlPlaneSettings): Promise<Pod> =>
+    withoutBurstFlag(await staticPod({ host, settings }, name), settings, found);
   const make = (settings: NodeSettings): Promise<Pod> => {
     const { localAPIEndpoint = to.localAPIEndpoint } = settings;
-    return generatedPod(host, { ...atOwnVersion(settings, name, found), localAPIEndpoint }, name, found);
+    return generate({ ...atOwnVersion(settings, name, found), localAPIEndpoint });
   };
-  const next =
-    (replacementOf(target, path) as Pod | undefined) ??
-    (await (target.isUpgrade || name === 'etcd' ? generatedPod(host, to, name, found) : make(to)));
+  const replacement = replacementOf(target, path) as Pod | undefined;
+  const next = replacement ?? (await (target.isUpgrade || name === 'etcd' ? generate(to) : make(to)));
   const earlier = target.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
   const { base = toJson(next), otherBases = [] } = await basesOf({ ...target, earlier }, path, make);
   if (target.replacesProxy && found) otherBases.push(withProxyOf(found, base));
   const outcome = mergeDocument(target, path, {
-    base: withPortNumbers(withoutOwnFlag(base, earlier[0] ?? to, found)),
+    base: withPortNumbers(withoutBurstFlag(base, earlier[0] ?? to, found)),
     otherBases: otherBases.map(withPortNumbers),
     current: found && withPortNumbers(found),
     next: withPortNumbers(next),
   });
 
-  const overruled = outcome.conflicts.length > 0 ? [] : overruledFlags(base, outcome.generated, outcome.result);
+  const overridden = outcome.conflicts.length > 0 ? [] : overriddenFlags(base, outcome.generated, outcome.result);
   const result = withPortName(outcome.result, next, found);
-  const file = asYamlFile({ ...outcome, result, conflicts: [...outcome.conflicts, ...overruled] }, text);
+  const file = asYamlFile({ ...outcome, result, conflicts: [...outcome.conflicts, ...overridden] }, text);
   const content = isInterim && text ? (file.content ?? editYaml(text, result)) : file.content;
-  return {
-    ...file,
-    content,
-    generated: toJson(next),
-    current: found,
-    result: content || !found ? (result as Pod) : found,
-  };
+  const pod = content || !found ? (result as Pod) : found;
+  return { ...file, content, generated: toJson(next), current: found, result: pod };
 }

@@ -1,13 +1,11 @@
-// What a change would do to a node's files. It is made whole before anything is asked or written.
-import type { Pod } from 'kubernetes-types/core/v1';
+// What a change will do to a node's files. The whole plan is computed before any prompt or write.
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
-import type { NodeContext } from '../../node/context.ts';
 import { withoutDerivedFlags } from '../../state/current-settings.ts';
 import type { Generated } from '../../state/journal.ts';
 import { argumentsIn, planKubeletFiles, type KubeletPlan } from './kubelet-files.ts';
 import { planManifest, type PlannedManifest } from './manifests.ts';
-import type { Target, PlannedFile } from './target.ts';
+import type { PlanContext, PlannedFile, Target } from './target.ts';
 
 export interface Plan {
   target: Target;
@@ -15,22 +13,22 @@ export interface Plan {
   manifests: Partial<Record<StaticPodName, PlannedManifest>>;
   /** Absent where the kubelet's files are left as they are. */
   kubelet?: KubeletPlan;
-  /** What the old settings make of the files that are left, where the journal does not have it yet. */
-  left?: Generated;
+  /** What the old settings generate for the files that the plan skips, if the journal does not have it yet. */
+  skipped?: Generated;
 }
 
 export interface Scope {
   pods?: readonly StaticPodName[];
   kubelet?: boolean;
-  /** The settings for etcd's pod, where it is to keep its version. */
+  /** The settings for etcd's pod, if it keeps its version. */
   forEtcd?: NodeSettings;
   droppedKubeletFlags?: string[];
 }
 
 export async function makePlan(
-  context: Pick<NodeContext, 'host' | 'init' | 'origins'>,
+  context: PlanContext,
   target: Target,
-  { pods = STATIC_PODS, kubelet = true, forEtcd = target.to, droppedKubeletFlags }: Scope = {},
+  { pods = STATIC_PODS, kubelet = true, forEtcd = target.to, droppedKubeletFlags = [] }: Scope = {},
 ): Promise<Plan> {
   const manifests: Plan['manifests'] = {};
   for (const name of pods) {
@@ -39,11 +37,8 @@ export async function makePlan(
       manifests[name] = await planManifest(context.host, target, name, to);
     }
   }
-  return {
-    target,
-    manifests,
-    kubelet: kubelet ? await planKubeletFiles(context, target, droppedKubeletFlags) : undefined,
-  };
+  const kubeletPlan = kubelet ? await planKubeletFiles(context, target, droppedKubeletFlags) : undefined;
+  return { target, manifests, kubelet: kubeletPlan };
 }
 
 export function kubeletFilesOf({ kubelet }: Plan): PlannedFile[] {
@@ -58,11 +53,11 @@ export function podsToReplace({ manifests }: Plan): StaticPodName[] {
   return STATIC_PODS.filter((name) => manifests[name]?.content !== undefined);
 }
 
-export function podsOf({ manifests }: Plan, names: readonly StaticPodName[] = STATIC_PODS): Pod[] {
-  return names.flatMap((name) => manifests[name]?.result ?? []);
+export function changesKubeletFiles(plan: Plan): boolean {
+  return kubeletFilesOf(plan).some(({ content }) => content !== undefined);
 }
 
-/** The new settings with the flags that the kubelet will really have, since those decide where its files are. */
+/** The new settings with the kubelet's actual flags, including manual edits, since they determine its file paths. */
 export function effectiveSettings({ target: { to }, kubelet }: Plan): NodeSettings {
   if (!kubelet) return to;
   return { ...to, node: { ...to.node, kubeletExtraArgs: withoutDerivedFlags(argumentsIn(kubelet.flags.result)) } };

@@ -1,31 +1,34 @@
-// What a change sets out from and what it aims at, and the three-way merge of one document between the two.
+// The old and new settings of a change, and the three-way merge of one document between them.
 import { changes, type IsUnset } from '../../merge/changes.ts';
 import { mergeThreeWay, type Versions } from '../../merge/three-way.ts';
 import type { NodeSettings } from '../../model/config.ts';
 import { isObject, toJson, type Difference, type JsonObject } from '../../model/json.ts';
 import { attemptRead } from '../../model/read.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
+import type { NodeContext } from '../../node/context.ts';
 import type { Generated } from '../../state/journal.ts';
 import { replaceAddress } from '../moved.ts';
 
+export type PlanContext = Pick<NodeContext, 'host' | 'init' | 'origins'>;
+
 export interface Target {
   to: NodeSettings;
-  /** What the settings made when each document was last written. */
+  /** What was generated for each document when it was last written. */
   recorded: Generated;
   /** The same for an attempt that has not finished. */
   pending: Generated;
-  /** The settings from which the documents may have been made. Where there is no record, the first stands in for it. */
+  /** The settings from which the documents may have been generated. Without a record, the first is the merge base. */
   earlier: NodeSettings[];
-  /** Stands in for the first where that may be newer than the documents, and holds only what is sure to be as old. */
-  certain?: NodeSettings;
-  /** Whether images move to another version. Otherwise each keeps the one that it has. */
+  /** Replaces `earlier[0]` as the base if that may be newer than the documents. It omits what may have been added. */
+  safeBase?: NodeSettings;
+  /** Whether image versions change. Otherwise each image keeps its tag. */
   isUpgrade: boolean;
   /** The node's old and new address, if it moves. */
   move?: [from: string, to: string];
   discardEdits: boolean;
-  /** Whether the proxy variables that the pods have give way, whoever wrote them. */
+  /** Whether the pods' proxy variables are replaced, even if they were set by hand. */
   replacesProxy?: boolean;
-  /** For a restore: by path, the texts that take the place of what the settings make. */
+  /** For a restore: file contents by path, used instead of what the settings generate. */
   replacements?: Map<string, string>;
 }
 
@@ -34,13 +37,13 @@ export interface MergeResult<Document> {
   name: string;
   /** Absent where there is none, or it cannot be parsed. */
   current?: Document;
-  /** What the new settings make. */
+  /** What the new settings generate. */
   generated: JsonObject;
-  /** That, with the edits that stay. */
+  /** `generated` with the manual edits that are kept. */
   result: Document;
   /** From `current` to `result`. */
   changes: Difference[];
-  /** From `generated` to what the operator made of it. */
+  /** The manual edits, as differences from `generated`. */
   edits: Difference[];
   conflicts: Difference[];
 }
@@ -48,28 +51,29 @@ export interface MergeResult<Document> {
 export interface PlannedFile<Document = JsonObject> extends MergeResult<Document> {
   /** The text that was found. */
   text?: string;
-  /** The text to write. Absent where the meaning stays. */
+  /** The text to write. Absent if the content is equivalent. */
   content?: string;
 }
 
 type Bases = Pick<Versions, 'base' | 'otherBases'>;
+type Documents = Omit<Versions, 'current' | 'next'> & { current?: JsonObject; next: JsonObject };
 
 export function replacementOf({ replacements }: Target, path: string): JsonObject | undefined {
   const document = tryFromYaml(replacements?.get(path));
   return isObject(document) ? document : undefined;
 }
 
-/** What `make` gave for this document before. */
+/** The merge bases of a document: what `make` generated for it earlier. */
 export async function basesOf(
-  { recorded, pending, earlier: known, certain }: Target,
+  { recorded, pending, earlier: known, safeBase }: Target,
   name: string,
   make: (settings: NodeSettings) => Promise<object>,
 ): Promise<Bases> {
-  const earlier = certain && !recorded[name] && known.length > 0 ? [certain, ...known] : known;
+  const earlier = safeBase && !recorded[name] && known.length > 0 ? [safeBase, ...known] : known;
   const unpatched = (settings: NodeSettings): Promise<object> => make({ ...settings, patchesDirectory: undefined });
-  // The old patches may be gone, and then all that they added counts as an edit, and stays.
+  // The old patches may be gone. Everything they added then counts as a manual edit and is kept.
   const made = earlier.map(async (settings) => (await attemptRead(() => make(settings))).value ?? unpatched(settings));
-  // Without a record, nothing tells whether a patch was there when the document was written.
+  // Without a record, it is unknown whether the patches existed when the document was written.
   const others = (await Promise.all([...made, ...(recorded[name] ? [] : earlier.map(unpatched))])).map(toJson);
   return { base: recorded[name] ?? others[0], otherBases: [...others, ...(pending[name] ? [pending[name]] : [])] };
 }
@@ -81,13 +85,13 @@ export function atNewAddress<Value>(value: Value, move: Target['move']): Value {
 export function mergeDocument(
   { move, discardEdits }: Pick<Target, 'move' | 'discardEdits'>,
   name: string,
-  { base, otherBases = [], current, next }: Bases & { current?: JsonObject; next: JsonObject },
+  { base, otherBases = [], current, next }: Documents,
   isUnset?: IsUnset,
 ): MergeResult<JsonObject> {
   const versions = {
     base: atNewAddress(base, move),
     otherBases: atNewAddress(otherBases, move),
-    // An edit that names the node's address follows it.
+    // A manual edit that contains the node's address gets the new address.
     current: atNewAddress(current, move) ?? next,
     next,
   };
@@ -102,4 +106,12 @@ export function mergeDocument(
     edits: changes(next, value, isUnset),
     conflicts: discardEdits ? [] : conflicts,
   };
+}
+
+/** Merges an object in the cluster. Its manual edits are not reported, and only those in conflict can be discarded. */
+export function mergeObject(name: string, versions: Documents, isUnset: IsUnset): MergeResult<JsonObject> {
+  const { current, next } = versions;
+  const { value, conflicts } = mergeThreeWay({ ...versions, current: current ?? next }, isUnset);
+  const result = value as JsonObject;
+  return { name, current, generated: next, result, changes: changes(current, result, isUnset), edits: [], conflicts };
 }

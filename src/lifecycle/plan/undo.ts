@@ -1,4 +1,4 @@
-// A merged file as a rollback leaves it: as it was before the change, with the edits that were made since.
+// The content to which a rollback restores a merged file: the previous content, plus manual edits made since.
 import { INTERIM_ANNOTATION } from '../../diagnosis/components/manifest.ts';
 import { changes } from '../../merge/changes.ts';
 import { editYaml } from '../../merge/edit-yaml.ts';
@@ -22,8 +22,8 @@ function parse(path: string, text: string): JsonObject | undefined {
   return isObject(document) ? document : undefined;
 }
 
-/** Undefined where the file is to be absent. */
-export async function undoneText(
+/** Undefined if the file should not exist. */
+export async function rolledBackText(
   { host, input: { change, plan } }: NodeContext<ChangeInput>,
   path: string,
 ): Promise<string | undefined> {

@@ -1,14 +1,14 @@
-// Values that mean no more than a missing field: the zeros that kubeadm writes out, and the API's defaults.
+// Values equivalent to a missing field: the zero values that kubeadm writes out, and the API server's defaults.
 import { isUnsetInObject, type IsUnset } from '../../merge/changes.ts';
 import { isObject, type Json, type JsonObject } from '../../model/json.ts';
 
-/** The kubelet's numbers and switches are left out when unset, but for those of its logging. */
+/** The kubelet's numbers and booleans are omitted when unset, except under `logging`. */
 export const isUnsetInKubelet: IsUnset = (value, [section]) => {
   if (section === 'logging') return value === 0 || value === '0' || value === '' || value === '0s';
   return value === '0s' || (value === '' && section !== 'resolvConf');
 };
 
-/** kube-proxy's fields that are null when left out, so that a zero there was meant. */
+/** kube-proxy's pointer fields. They are null when unset, so a zero is deliberate. */
 const PROXY_POINTERS = /^(maxPerCore|min|tcp\w+Timeout|oomScoreAdj|masqueradeBit|localhostNodePorts)$/;
 const PROXY_ZEROS: unknown[] = ['', '0', '0s', 0, false];
 

@@ -6,23 +6,23 @@ import { fromYaml, toYaml } from '../../model/yaml.ts';
 import type { Target, MergeResult, PlannedFile } from './target.ts';
 
 export function unparsable(path: string, why: string): Failure {
-  return refused('file-unparsable', `${path} cannot be parsed, so its edits could not be kept: ${why}`, {
-    remedies: [advice('Correct the file. Or add --discard-edits, which makes it anew from the configuration.')],
+  return refused('file-unparsable', `${path} cannot be parsed, so its manual edits cannot be kept: ${why}`, {
+    remedies: [advice('Correct the file, or add --discard-edits to generate it again from the configuration.')],
   });
 }
 
-/** Undefined where there is no file, or one in ruins that is to be discarded or restored anyway. */
+/** Undefined if there is no file, or if it is unparsable and will be discarded or restored anyway. */
 export function parseFile(
   { discardEdits, replacements }: Pick<Target, 'discardEdits' | 'replacements'>,
   path: string,
   text: string | undefined,
-  isWhole: (document: JsonObject) => boolean = () => true,
+  isExpectedKind: (document: JsonObject) => boolean = () => true,
 ): JsonObject | undefined {
   if (text === undefined) return undefined;
-  let why = 'it is not the kind of document that belongs there.';
+  let why = 'it does not contain the expected kind of document.';
   try {
     const document = fromYaml(text);
-    if (isObject(document) && isWhole(document)) return document;
+    if (isObject(document) && isExpectedKind(document)) return document;
   } catch (error) {
     why = messageOf(error).split(/:?\n/)[0] ?? '';
   }

@@ -18,7 +18,7 @@ import { KUBECONFIGS, LEAVES, type KubeconfigEntry } from '../../pki/inventory.t
 import type { ChangeInput } from '../input.ts';
 import { replaceAddress } from '../moved.ts';
 
-/** The certificates that gain or lose a name with the new settings, or that cannot be read. */
+/** The certificates that gain or lose a SAN with the new settings, or that cannot be read. */
 export async function renewalsForNewNames(files: Files, from: NodeSettings, to: NodeSettings): Promise<Renewal[]> {
   if (!isControlPlane(to)) return [];
   return (await readCredentials(files, to.cluster)).flatMap(({ name, certificate, external }) => {
@@ -32,8 +32,12 @@ export async function renewalsForNewNames(files: Files, from: NodeSettings, to: 
   });
 }
 
-/** A server or a cluster name that the operator put in stays, but for the address in it. */
-function revision(entry: KubeconfigEntry, from: ControlPlaneSettings, to: ControlPlaneSettings): KubeconfigEdit {
+/** A server URL or cluster name that the user set is kept, but the node's address in it is updated. */
+function kubeconfigUpdate(
+  entry: KubeconfigEntry,
+  from: ControlPlaneSettings,
+  to: ControlPlaneSettings,
+): KubeconfigEdit {
   const [oldName, newName] = [from.cluster.clusterName, to.cluster.clusterName];
   const [oldAddress, newAddress] = [from.localAPIEndpoint.advertiseAddress, to.localAPIEndpoint.advertiseAddress];
   return ({ document, server = '', clusterName }, cluster) => {
@@ -52,31 +56,33 @@ function revision(entry: KubeconfigEntry, from: ControlPlaneSettings, to: Contro
   };
 }
 
-/** The components that have to restart for it. */
-export async function readersOfRevisedKubeconfigs(
+/** The components that must restart because their kubeconfig changes. */
+export async function componentsWithNewKubeconfig(
   files: Files,
   from: ControlPlaneSettings,
   to: ControlPlaneSettings,
 ): Promise<string[]> {
   const readers = KUBECONFIGS.map(async (entry) => {
     const path = kubeconfigPath(entry.name);
-    const isRevised = !(await files.exists(path)) || (await editedKubeconfig(files, path, revision(entry, from, to)));
-    return isRevised ? [entry.name === 'kubelet' ? entry.name : `kube-${entry.name}`] : [];
+    const isUpdated =
+      !(await files.exists(path)) || (await editedKubeconfig(files, path, kubeconfigUpdate(entry, from, to)));
+    return isUpdated ? [entry.name === 'kubelet' ? entry.name : `kube-${entry.name}`] : [];
   });
   return (await Promise.all(readers)).flat();
 }
 
-/** A kubeconfig is the operator's, unless it is missing or the change is to what it says. */
-export async function reviseKubeconfig(
+/** Generates a missing kubeconfig. In an existing one, it updates only the server URL and the cluster name. */
+export async function updateKubeconfig(
   context: ControlPlaneContext<ChangeInput>,
   entry: KubeconfigEntry,
 ): Promise<Outcome> {
   const { host, settings } = context;
   const { change } = context.input;
   const path = kubeconfigPath(entry.name);
-  if (entry.name === 'super-admin' && !(await host.files.exists(path))) return skipped('it is kept elsewhere');
+  if (entry.name === 'super-admin' && !(await host.files.exists(path)))
+    return skipped('super-admin.conf is not on this node');
   const from = isControlPlane(change.from) ? change.from : settings;
-  const isRevised = await editKubeconfig(host.files, path, revision(entry, from, settings));
+  const isUpdated = await editKubeconfig(host.files, path, kubeconfigUpdate(entry, from, settings));
   const outcome = await convergeKubeconfig(context, entry);
-  return isRevised ? changedIf(true) : outcome;
+  return isUpdated ? changedIf(true) : outcome;
 }

@@ -1,4 +1,4 @@
-// The settings that a file and flags ask of a node.
+// Computes the settings that a configuration file and flags request for a node.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
 import type { Context } from '../../host/context.ts';
 import { podArguments } from '../../kube/manifest.ts';
@@ -13,13 +13,13 @@ import { isUnsetInKubelet, isUnsetInProxy, withoutUnset } from '../plan/unset.ts
 import { withFlagValues } from './flag-values.ts';
 import type { LoadedReconfigure } from './input.ts';
 
-/** These are about one run of `init`, and not about what the node is. */
-const OF_INIT_ALONE = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
+/** These fields affect only `init` or `join` itself, not the running node. */
+const SETUP_ONLY_FIELDS = /^(bootstrapTokens|certificateKey|skipPhases|nodeRegistration\.taints)/;
 
 function withClusterOf(input: LoadedReconfigure, current: NodeSettings): NodeSettings['cluster'] {
   if (!input.kinds.includes('ClusterConfiguration')) return current.cluster;
   const { cluster } = input;
-  // A file may leave these to the installed kubelet and to --skip-phases.
+  // If the file omits these, `init` took them from the installed kubelet and from --skip-phases.
   const given = (field: string): boolean => isGiven({ field }, input.origins);
   return {
     ...cluster,
@@ -29,93 +29,89 @@ function withClusterOf(input: LoadedReconfigure, current: NodeSettings): NodeSet
   };
 }
 
-function withNodeOf<Settings extends NodeSettings>(
-  { report }: Context,
-  current: Settings,
-  input: LoadedReconfigure,
-): Settings {
+function pick<Value>({ origins }: LoadedReconfigure, field: string, wanted: Value, current: Value): Value {
+  return isGiven({ field }, origins) ? wanted : current;
+}
+
+function withNodeOf<T extends NodeSettings>({ report }: Context, current: T, input: LoadedReconfigure): T {
   const { init, origins, isJoin } = input;
-  const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
-    isGiven({ field }, origins) ? wanted : present;
-  const idle = new Set(origins.flatMap(({ field }) => OF_INIT_ALONE.exec(field)?.[0] ?? []));
-  if (idle.size > 0) {
-    report(infoFinding('config-no-effect', `Only ${isJoin ? 'join' : 'init'} acts on ${[...idle].join(', ')}.`));
+  const ignored = new Set(origins.flatMap(({ field }) => SETUP_ONLY_FIELDS.exec(field)?.[0] ?? []));
+  if (ignored.size > 0) {
+    report(infoFinding('config-no-effect', `Only ${isJoin ? 'join' : 'init'} uses ${[...ignored].join(', ')}.`));
   }
   const own = init.nodeRegistration;
-  const isWhole = input.kinds.includes('InitConfiguration');
+  const hasDocument = input.kinds.includes('InitConfiguration');
   return {
     ...current,
     node: {
       ...own,
-      name: pick('nodeRegistration.name', own.name, current.node.name),
-      criSocket: pick('nodeRegistration.criSocket', own.criSocket, current.node.criSocket),
+      name: pick(input, 'nodeRegistration.name', own.name, current.node.name),
+      criSocket: pick(input, 'nodeRegistration.criSocket', own.criSocket, current.node.criSocket),
       taints: current.node.taints,
-      kubeletExtraArgs: isWhole ? own.kubeletExtraArgs : current.node.kubeletExtraArgs,
+      kubeletExtraArgs: hasDocument ? own.kubeletExtraArgs : current.node.kubeletExtraArgs,
     },
-    patchesDirectory: init.patches?.directory ?? (isWhole ? undefined : current.patchesDirectory),
-    timeouts: pick('timeouts', init.timeouts, current.timeouts),
+    patchesDirectory: init.patches?.directory ?? (hasDocument ? undefined : current.patchesDirectory),
+    timeouts: pick(input, 'timeouts', init.timeouts, current.timeouts),
   };
 }
 
-/** For a worker, whose file has a say in the node's own part alone. */
+/** On a worker, the file sets only the node's own settings. */
 export function desiredNode(context: Context, current: NodeSettings, input: LoadedReconfigure): NodeSettings {
   return withFlagValues(context, current, withNodeOf(context, current, input), input);
 }
 
-/** A document that the file has replaces the node's whole, and one that it lacks stays. Host defaults never replace. */
+/** Each document in the file replaces the current one, and the others are kept. Detected defaults replace nothing. */
 export function desiredSettings(
   context: Context,
   current: ControlPlaneSettings,
   input: LoadedReconfigure,
 ): ControlPlaneSettings {
   const { host } = context;
-  const { init, origins, kinds } = input;
-  const pick = <Value>(field: string, wanted: Value, present: Value): Value =>
-    isGiven({ field }, origins) ? wanted : present;
-  const ofFile = {
+  const { init, kinds } = input;
+  const fromFile = {
     ...withNodeOf(context, current, input),
     cluster: withClusterOf(input, current),
     kubelet: kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
     proxy: kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
   };
-  const settings = withFlagValues(context, current, ofFile, input);
+  const settings = withFlagValues(context, current, fromFile, input);
 
   const present = current.localAPIEndpoint;
-  // With external etcd the address need not be the host's own, so only a missing one that etcd binds is a move.
+  // With external etcd the address need not be local, so a missing address means a move only with local etcd.
   const isLost = current.cluster.etcd.local !== undefined && !isOnHost(host, present.advertiseAddress);
   const { advertiseAddress, bindPort } = init.localAPIEndpoint;
   const endpoint = {
     advertiseAddress: isLost
       ? advertiseAddress
-      : pick('localAPIEndpoint.advertiseAddress', advertiseAddress, present.advertiseAddress),
-    bindPort: pick('localAPIEndpoint.bindPort', bindPort, present.bindPort),
+      : pick(input, 'localAPIEndpoint.advertiseAddress', advertiseAddress, present.advertiseAddress),
+    bindPort: pick(input, 'localAPIEndpoint.bindPort', bindPort, present.bindPort),
   };
   return sameMeaning(endpoint, present) ? settings : movedTo(settings, present, endpoint);
 }
 
-/** With no API and no journal, the file stands for the old settings too, but for what the manifests tell. */
+/** Without the API server or a journal, the old settings are the file's, corrected by what the manifests show. */
 export function settingsFromManifests(
   node: InstalledNode,
   wanted: ControlPlaneSettings,
-  sketch: ControlPlaneSettings,
+  inferred: ControlPlaneSettings,
 ): ControlPlaneSettings {
   const [apiServer, controllers] = [node.manifests['kube-apiserver'], node.manifests['kube-controller-manager']].map(
     podArguments,
   );
-  const { cluster } = movedTo(wanted, wanted.localAPIEndpoint, sketch.localAPIEndpoint);
+  const { cluster } = movedTo(wanted, wanted.localAPIEndpoint, inferred.localAPIEndpoint);
   const { networking, etcd } = cluster;
   const domain = /^https:\/\/kubernetes\.default\.svc\.(.+)$/.exec(
     argumentValue(apiServer, 'service-account-issuer') ?? '',
   )?.[1];
   const dataDir = node.etcdDataDir;
   return {
-    ...sketch,
+    ...inferred,
     kubelet: wanted.kubelet,
     proxy: wanted.proxy,
     patchesDirectory: wanted.patchesDirectory,
     cluster: {
       ...cluster,
-      kubernetesVersion: sketch.cluster.kubernetesVersion,
+      kubernetesVersion: inferred.cluster.kubernetesVersion,
       certificatesDir: node.certificatesDir,
       networking: {
         serviceSubnet: argumentValue(apiServer, 'service-cluster-ip-range') ?? networking.serviceSubnet,

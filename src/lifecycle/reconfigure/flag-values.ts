@@ -6,7 +6,7 @@ import { dig, sameMeaning, type JsonObject } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import type { LoadedReconfigure } from './input.ts';
 
-/** Where a field of the documents stands in the settings, and the argument that it picks from that list. */
+/** The path of a configuration field in the settings, and the argument's name if it is an `extraArgs` entry. */
 function placeOf(field: string): { path: string[]; argument?: string } {
   if (field === 'patches.directory') return { path: ['patchesDirectory'] };
   const [list = '', argument] = field.split(/(?<=xtraArgs)\./);
@@ -14,24 +14,20 @@ function placeOf(field: string): { path: string[]; argument?: string } {
   return { path: first === 'nodeRegistration' ? ['node', ...rest] : ['cluster', first, ...rest], argument };
 }
 
-/** Copies the field from `current`, and tells whether that made a difference. */
+/** Copies the field from `current`, and returns whether that changed anything. */
 function carryOver(current: NodeSettings, settings: NodeSettings, field: string): boolean {
   const { path, argument } = placeOf(field);
   const [had, has] = [dig(current, ...path), dig(settings, ...path)];
   const named = (list: unknown, isIt: boolean): Argument[] =>
     ((list ?? []) as Argument[]).filter(({ name }) => (name === argument) === isIt);
-  if (
-    argument === undefined
-      ? had === undefined || sameMeaning(had, has)
-      : sameMeaning(named(had, true), named(has, true))
-  )
-    return false;
+  if (argument === undefined && (had === undefined || sameMeaning(had, has))) return false;
+  if (argument !== undefined && sameMeaning(named(had, true), named(has, true))) return false;
   const value = argument === undefined ? had : [...named(has, false), ...named(had, true)];
   Object.assign(dig(settings, ...path.slice(0, -1)) as JsonObject, { [path.at(-1) ?? '']: value });
   return true;
 }
 
-/** The settings, with what flags once gave wherever the file is silent. Without a record, any flag may have. */
+/** Keeps the values that flags once set, unless the file sets them. Without a record, any flag may have been used. */
 export function withFlagValues<Settings extends NodeSettings>(
   { report }: Observer,
   current: NodeSettings,
@@ -43,8 +39,8 @@ export function withFlagValues<Settings extends NodeSettings>(
   const unnamed = known.filter((field) => !input.names(field));
   const kept = unnamed.filter((field) => carryOver(current, settings, field));
   if (kept.length > 0) {
-    const cause = `The file does not name ${kept.join(', ')}, which a flag may have set, so the present value stays.`;
-    const remedies = [advice('To remove one, name it in the file with an empty value, such as `certSANs: []`.')];
+    const cause = `The file does not set ${kept.join(', ')}, which may have come from a flag, so the current value is kept.`;
+    const remedies = [advice('To remove a value, set its field to empty in the file, such as `certSANs: []`.')];
     report(infoFinding('setting-kept', cause, { remedies }));
   }
   return { ...settings, fieldsFromFlags: [...new Set([...unnamed, ...fieldsFromFlags(input.origins)])] };

@@ -1,5 +1,6 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
+import { NODES } from '../../kube/resources.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts';
 import type { Difference } from '../../model/json.ts';
@@ -9,13 +10,13 @@ import { CONTROL_PLANE_LABEL } from '../checks.ts';
 import type { ChangeInput } from '../input.ts';
 import { meaningfulDifferences } from './desired.ts';
 
-/** A command that other nodes have still to run. */
+/** A command that must still be run on other nodes. */
 export interface FollowUpCommand {
   nodes: string[];
   command: string;
 }
 
-const OF_ONE_NODE =
+const NO_FOLLOW_UP_FIELDS =
   /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|dns|proxy|certificateValidityPeriod)\b/;
 
 export async function followUpCommands(
@@ -23,39 +24,32 @@ export async function followUpCommands(
   from: ControlPlaneSettings,
   to: ControlPlaneSettings,
 ): Promise<FollowUpCommand[]> {
-  const fields = meaningfulDifferences(from, to).flatMap(({ field }) => (OF_ONE_NODE.test(field) ? [] : field));
+  const fields = meaningfulDifferences(from, to).flatMap(({ field }) => (NO_FOLLOW_UP_FIELDS.test(field) ? [] : field));
   const server = clusterApiUrl(to);
   const hasMoved = server !== clusterApiUrl(from);
   const [controlPlanes, workers] = [[], []] as [string[], string[]];
-  for await (const { metadata: { name = '', labels = {} } = {} } of api.each<Node>({
-    apiVersion: 'v1',
-    kind: 'Node',
-  })) {
+  for await (const { metadata: { name = '', labels = {} } = {} } of api.each<Node>(NODES)) {
     if (name !== to.node.name) (CONTROL_PLANE_LABEL in labels ? controlPlanes : workers).push(name);
   }
   const { patchesDirectory: directory } = to;
   const patches = directory && directory !== from.patchesDirectory ? ['--patches', directory] : [];
   const isForWorkers = hasMoved || fields.some((field) => field.startsWith('KubeletConfiguration.'));
+  const forControlPlanes = commandLine(['nodeboot', 'reconfigure', ...patches]);
+  const forWorkers = `nodeboot reconfigure${hasMoved ? ` --api-server ${new URL(server).host}` : ''}`;
   return [
-    {
-      nodes: fields.length + patches.length > 0 ? controlPlanes : [],
-      command: commandLine(['nodeboot', 'reconfigure', ...patches]),
-    },
-    {
-      nodes: isForWorkers ? workers : [],
-      command: `nodeboot reconfigure${hasMoved ? ` --api-server ${new URL(server).host}` : ''}`,
-    },
+    { nodes: fields.length + patches.length > 0 ? controlPlanes : [], command: forControlPlanes },
+    { nodes: isForWorkers ? workers : [], command: forWorkers },
   ].filter(({ nodes }) => nodes.length > 0);
 }
 
 export function followUpText(followUps: FollowUpCommand[]): string[] {
   return followUps.map(({ nodes, command }) => {
     const names = nodes.slice(0, 10).join(', ') + (nodes.length > 10 ? ` and ${nodes.length - 10} more` : '');
-    return `Left to run on ${names}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
+    return `Next, run this on ${names}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
   });
 }
 
-/** What a reconfigure leaves to other nodes. One that only followed the cluster leaves nothing. */
+/** The commands to run on other nodes. There are none if this run only applied the stored configuration. */
 export async function followUpsOf(
   { api, input: { change } }: NodeContext<ChangeInput>,
   found: Difference[],

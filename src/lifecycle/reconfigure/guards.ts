@@ -15,18 +15,18 @@ import { meaningfulDifferences } from './desired.ts';
 
 const CONNECT_TIMEOUT_MS = 3000;
 
-/** `isAlways` is false for what may be set once, but not changed afterwards. */
-const FIXED_IN_USE: [field: string, isAlways: boolean, why: string][] = [
-  ['kubernetesVersion', true, 'that is an upgrade, which `nodeboot upgrade apply` does'],
-  ['networking.dnsDomain', true, "it is the issuer of every pod's token, and in every pod's resolv.conf"],
-  ['networking.podSubnet', false, 'Nodes hold shares of the old range'],
-  ['controlPlaneEndpoint', false, "every kubelet and every user's kubeconfig names the old one"],
+/** `isAlways` is false for a field that may be set if it was unset. */
+const IMMUTABLE_FIELDS: [field: string, isAlways: boolean, why: string][] = [
+  ['kubernetesVersion', true, 'use `nodeboot upgrade apply` to change the version'],
+  ['networking.dnsDomain', true, "it is in the issuer of every pod's token and in every pod's resolv.conf"],
+  ['networking.podSubnet', false, 'Nodes have pod CIDRs from the old range'],
+  ['controlPlaneEndpoint', false, "every kubelet and every user's kubeconfig uses the old endpoint"],
   ['nodeRegistration.criSocket', true, "the node's pods are in the old runtime"],
 ];
 
 function whyUnsafe(difference: Difference): string | undefined {
   const { field, before } = difference;
-  const fixed = FIXED_IN_USE.find(([name, isAlways]) => name === field && (isAlways || before !== undefined));
+  const fixed = IMMUTABLE_FIELDS.find(([name, isAlways]) => name === field && (isAlways || before !== undefined));
   return fixed?.[2] ?? whyImmutable(difference);
 }
 
@@ -36,23 +36,19 @@ export function refuseUnsafe(node: InstalledNode, from: NodeSettings, to: NodeSe
   const found = meaningfulDifferences(isMoving ? movedTo(from, from.localAPIEndpoint, to.localAPIEndpoint) : from, to);
   const unsafe = found.flatMap((difference) => {
     const isOlderEtcd = difference.field === 'etcd.local.imageTag' && isEtcdDowngrade(node, to);
-    const why = isOlderEtcd ? 'an older etcd cannot be trusted with the data' : whyUnsafe(difference);
-    return why ? [{ difference, why }] : [];
+    const why = isOlderEtcd ? 'downgrading etcd may corrupt its data' : whyUnsafe(difference);
+    return why ? { ...difference, cause: `${difference.field} cannot change: ${why}.` } : [];
   });
   if (unsafe.length === 0) return;
-  throw refused(
-    'change-unsafe',
-    unsafe.map(({ difference, why }) => `${difference.field} cannot change: ${why}.`).join(' '),
-    {
-      evidence: differenceEvidence(unsafe.map(({ difference }) => difference)),
-      remedies: [advice('Put the present value in the file. Nothing was changed.')],
-    },
-  );
+  throw refused('change-unsafe', unsafe.map(({ cause }) => cause).join(' '), {
+    evidence: differenceEvidence(unsafe),
+    remedies: [advice('Set the current value in the file. Nothing was changed.')],
+  });
 }
 
 /**
- * A stopped member's database may list peers that have left since, so there only those that answer count. If none
- * does, there is no quorum that a move could cost.
+ * A stopped member's database may list peers that were removed since, so only those that answer count. If none answers,
+ * there is no quorum to lose.
  */
 async function otherPeers(context: Context): Promise<string[]> {
   const { host } = context;
@@ -81,27 +77,18 @@ export async function refuseBadMove(
 ): Promise<void> {
   const { advertiseAddress } = to.localAPIEndpoint;
   if (to.cluster.etcd.local && !isOnHost(context.host, advertiseAddress)) {
-    throw refused(
-      'address-not-local',
-      `No interface of this host has the address ${advertiseAddress}, which etcd must bind.`,
-      {
-        remedies: [
-          advice('Give the right one in localAPIEndpoint.advertiseAddress, or with --apiserver-advertise-address.'),
-        ],
-      },
-    );
+    const cause = `No interface of this host has the address ${advertiseAddress}, which etcd must bind.`;
+    const fix = 'Set a local address in localAPIEndpoint.advertiseAddress, or with --apiserver-advertise-address.';
+    throw refused('address-not-local', cause, { remedies: [advice(fix)] });
   }
   const peers = advertiseAddress === from.localAPIEndpoint.advertiseAddress ? [] : await otherPeers(context);
   if (peers.length === 0) return;
-  throw refused(
-    'change-unsafe',
-    'Only a lone control plane can move to another address, and this etcd has other members.',
-    {
-      evidence: [{ source: "etcd's other members", lines: peers }],
-      remedies: [
-        command('On another control plane:', 'nodeboot', 'etcd', 'remove', from.node.name, '--delete-node'),
-        advice('Then reset this host, and join it again at its new address.'),
-      ],
-    },
-  );
+  const cause = "A control-plane node can change its address only if it is etcd's only member.";
+  throw refused('change-unsafe', cause, {
+    evidence: [{ source: "etcd's other members", lines: peers }],
+    remedies: [
+      command('On another control-plane node:', 'nodeboot', 'etcd', 'remove', from.node.name, '--delete-node'),
+      advice('Then reset this host, and join it again at its new address.'),
+    ],
+  });
 }

@@ -1,4 +1,4 @@
-// A reconfigure takes the file that made the node, whether that was for `init` or for `join`.
+// `reconfigure` accepts the file that the node was set up with, whether by `init` or by `join`.
 import { conform } from '../../config/conform.ts';
 import type { Documents } from '../../config/documents.ts';
 import type { FlagValues } from '../../config/flags.ts';
@@ -10,9 +10,9 @@ import { readInstalledNode } from '../../state/installed-node.ts';
 import { openJournal } from '../../state/journal.ts';
 
 export interface LoadedReconfigure extends LoadedInit {
-  /** Whether the node's part came from a JoinConfiguration. */
+  /** Whether the node's own settings came from a JoinConfiguration. */
   isJoin: boolean;
-  /** Whether the file has this field, or the empty list or mapping in which it would stand. */
+  /** Whether the file sets this field, or sets its parent list or mapping to empty. */
   names(this: void, field: string): boolean;
 }
 
@@ -30,7 +30,7 @@ async function hasJoined(host: Host): Promise<boolean> {
   return node?.role === 'worker' || journal.data.run?.command === 'join';
 }
 
-/** What the two documents have in common keeps its lines, so that findings point at the user's own. */
+/** The shared fields keep their line numbers, so that findings point at the user's file. */
 function readJoinAsInit(documents: Documents): void {
   const [join, init] = [documents.open('JoinConfiguration'), documents.open('InitConfiguration')];
   conform(join);

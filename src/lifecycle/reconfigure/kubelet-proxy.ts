@@ -6,24 +6,18 @@ import { KUBELET } from '../../node/kubelet/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { ChangeRecord } from '../../state/journal.ts';
 import { KUBELET_ENVIRONMENT } from '../../state/proxy-on-disk.ts';
-import type { ChangeInput } from '../input.ts';
 
 export function hasNewProxy({ from, to }: Pick<ChangeRecord, 'from' | 'to'>): boolean {
   return from.proxyEnvironment !== undefined && !sameMeaning(from.proxyEnvironment, to.proxyEnvironment);
 }
 
-/** Gives the kubelet's service the new proxy variables. The rest of the service, and of that file, stays. */
-export async function updateKubeletProxy({
-  host,
-  init,
-  settings,
-  installed,
-  report,
-}: NodeContext<ChangeInput>): Promise<void> {
+/** Updates the proxy variables in the kubelet's environment file, and nothing else in its service. */
+export async function updateKubeletProxy(context: NodeContext): Promise<void> {
+  const { host, init, settings, installed, report } = context;
   const variables = settings.proxyEnvironment ?? {};
   const present = await host.files.read(KUBELET_ENVIRONMENT);
   if (present === undefined) {
-    const cause = "nodeboot did not install the kubelet's service, so its proxy variables were left as they are.";
+    const cause = "nodeboot did not install the kubelet's service, so its proxy variables were not changed.";
     const remedies = [{ kind: 'set-service-environment', service: KUBELET, variables } as const];
     return report(warningFinding('kubelet-proxy-unchanged', cause, { remedies }));
   }

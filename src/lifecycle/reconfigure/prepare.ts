@@ -4,7 +4,6 @@ import { isControlPlane } from '../../model/config.ts';
 import { differences, type Difference } from '../../model/json.ts';
 import { checkPatches } from '../../node/check-patches.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { changeableFiles } from '../../node/copies.ts';
 import { differenceEvidence } from '../../node/set-up/compare.ts';
 import type { Session } from '../../state/session.ts';
 import { planAddons } from '../addons.ts';
@@ -13,12 +12,13 @@ import { planProxyConfig, PROXY_CONFIG } from '../cluster-address.ts';
 import { isEtcdDowngrade, withRunningEtcd } from '../etcd-version.ts';
 import { changeContext, type PlanInput } from '../input.ts';
 import { liveClient, openNode, type OpenNode } from '../open-node.ts';
-import { targetFor } from '../plan/earlier-settings.ts';
+import { planContext, targetFor } from '../plan/earlier-settings.ts';
 import { effectiveSettings, filesOf, makePlan, type Plan } from '../plan/plan.ts';
-import * as report from '../plan/report.ts';
-import { restartsOf } from '../plan/restarts.ts';
-import { describeChange } from '../transaction.ts';
-import { readersOfRevisedKubeconfigs, renewalsForNewNames } from './certificates.ts';
+
+import { reportDiscarded, showPlan, type Merged } from '../plan/report.ts';
+import type { Target } from '../plan/target.ts';
+import { describePlan } from '../transaction.ts';
+import { componentsWithNewKubeconfig, renewalsForNewNames } from './certificates.ts';
 import { meaningfulDifferences } from './desired.ts';
 import type { LoadedReconfigure } from './input.ts';
 import { hasNewProxy } from './kubelet-proxy.ts';
@@ -27,54 +27,42 @@ import { planTransition, type Transition } from './transition.ts';
 export interface ReconfigureOptions {
   apiServer?: string;
   discardEdits?: boolean;
-  /** Take the proxy variables of the calling shell. */
+  /** Use the proxy variables of the calling shell. */
   updateProxy?: boolean;
 }
 
 export interface ReconfigureInput extends PlanInput {
-  /** Where a worker's kubelet is to find the API. */
+  differences: Difference[];
+  /** The API server's new URL, for a worker's kubelet. */
   server?: string;
 }
 
-async function planFiles(
-  session: Session,
+function reconfigureTarget(
   node: OpenNode,
-  { from, to, earlier, certain }: Transition,
-  { origins }: LoadedReconfigure,
-  { discardEdits = false, updateProxy: replacesProxy }: ReconfigureOptions,
-): Promise<Plan> {
-  const { journal, installed } = node;
+  { from, to, earlier, safeBase }: Transition,
+  options: ReconfigureOptions,
+): Target {
+  const { discardEdits = false, updateProxy: replacesProxy } = options;
   const [old, next] = [from, to].map((settings) => settings.localAPIEndpoint?.advertiseAddress);
-  const move = old && next && old !== next ? ([old, next] as [string, string]) : undefined;
-  const keepsEtcd =
-    imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(installed, to);
-  return makePlan(
-    { host: session.host, init: await session.initSystem(journal.data.initSystem), origins },
-    targetFor(node, earlier, { to, certain, move, discardEdits, replacesProxy, isUpgrade: false }),
-    { forEtcd: keepsEtcd ? withRunningEtcd(installed, to) : to },
-  );
+  const move: Target['move'] = old && next && old !== next ? [old, next] : undefined;
+  return targetFor(node, earlier, { to, safeBase, move, discardEdits, replacesProxy, isUpgrade: false });
 }
 
-/** While the API is down they cannot be merged ahead, and their own phases do it. */
+/** The cluster objects cannot be planned while the API server is down. Their phases merge them later. */
 async function planObjects(
   session: Session,
   node: OpenNode,
-  { from, given }: Transition,
-  plan: Plan,
-): Promise<report.Merged[]> {
-  if (node.source !== 'cluster' || !isControlPlane(plan.target.to)) return [];
+  transition: Transition,
+  target: Target,
+): Promise<Merged[]> {
+  if (node.source !== 'cluster' || !isControlPlane(target.to)) return [];
   const api = await liveClient(session, node);
-  const proxyConfig = given.proxy ? await planProxyConfig(api, from, plan.target) : undefined;
-  return [...(proxyConfig ? [proxyConfig] : []), ...(await planAddons(session.host, api, plan.target))];
+  const proxyConfig = transition.given.proxy ? await planProxyConfig(api, transition.from, target) : undefined;
+  return [...(proxyConfig ? [proxyConfig] : []), ...(await planAddons(session.host, api, target))];
 }
 
-/** Without those that the node has already, by an edit or in a document whose earlier version is not known. */
-function newSettings(
-  node: OpenNode,
-  { from, to, server }: Transition,
-  plan: Plan,
-  objects: report.Merged[],
-): Difference[] {
+/** Omits settings that the node already has, through a manual edit or in a document with no known earlier version. */
+function newSettings(node: OpenNode, { from, to, server }: Transition, plan: Plan, objects: Merged[]): Difference[] {
   const proxyConfig = objects.find(({ name }) => name === PROXY_CONFIG)?.changes ?? [];
   const hasNewFlags = plan.kubelet?.flags.content !== undefined;
   return [
@@ -88,58 +76,53 @@ function newSettings(
 }
 
 async function otherRestarts({ host }: Session, node: OpenNode, { from, to, server }: Transition): Promise<string[]> {
-  const ofKubelet = hasNewProxy({ from, to }) || (server ?? node.installed.server) !== node.installed.server;
-  if (!isControlPlane(from) || !isControlPlane(to)) return ofKubelet ? ['kubelet'] : [];
+  const hasNewServer = server !== undefined && server !== node.installed.server;
+  const kubelet = hasNewProxy({ from, to }) || hasNewServer ? ['kubelet'] : [];
+  if (!isControlPlane(from) || !isControlPlane(to)) return kubelet;
   return [
-    ...(ofKubelet ? ['kubelet'] : []),
-    ...(await readersOfRevisedKubeconfigs(host.files, from, to)),
+    ...kubelet,
+    ...(await componentsWithNewKubeconfig(host.files, from, to)),
     ...(clusterApiUrl(from) === clusterApiUrl(to) ? [] : ['kube-proxy']),
     ...(from.localAPIEndpoint.advertiseAddress === to.localAPIEndpoint.advertiseAddress ? [] : ['coredns']),
   ];
 }
 
-/** Plans the change, shows it, and asks. It takes the lock, and changes nothing. */
+/** Takes the lock, plans the change, shows it, and asks for confirmation. It changes nothing. */
 export async function prepareReconfigure(
   session: Session,
   loaded: LoadedReconfigure,
   options: ReconfigureOptions,
-): Promise<{ context: NodeContext<ReconfigureInput>; summary: report.PlanSummary; differences: Difference[] }> {
-  const { apiServer, updateProxy } = options;
+): Promise<NodeContext<ReconfigureInput>> {
   const node = await openNode(session, { command: 'reconfigure' });
-  const transition = await planTransition(session, node, loaded, apiServer);
-  if (updateProxy) transition.to = { ...transition.to, proxyEnvironment: loaded.proxyEnvironment };
+  const transition = await planTransition(session, node, loaded, options.apiServer);
+  if (options.updateProxy) transition.to = { ...transition.to, proxyEnvironment: loaded.proxyEnvironment };
   const { from, to, given, server } = transition;
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 
-  const plan = await planFiles(session, node, transition, loaded, options);
-  const objects = await planObjects(session, node, transition, plan);
+  const target = reconfigureTarget(node, transition, options);
+  const keepsEtcd =
+    imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(node.installed, to);
+  const forEtcd = keepsEtcd ? withRunningEtcd(node.installed, to) : to;
+  const plan = await makePlan(await planContext(session, node, loaded.origins), target, { forEtcd });
+  const objects = await planObjects(session, node, transition, target);
   await refuseBadPlan(session, plan, objects);
-  const settings = effectiveSettings(plan);
-  const change = await describeChange(session, node.journal, {
-    command: 'reconfigure',
-    from,
-    to,
-    given,
-    discardEdits: plan.target.discardEdits,
-    files: changeableFiles(settings),
-    canRollBack: node.source === 'cluster',
-  });
+  const canRollBack = node.source === 'cluster';
+  const change = await describePlan(session, node, plan, { command: 'reconfigure', from, given, canRollBack });
 
   const found = newSettings(node, transition, plan, objects);
-  const restarts = restartsOf(plan, objects, await otherRestarts(session, node, transition));
-  const summary = report.summaryOf([...filesOf(plan), ...objects], restarts, plan.target);
   const lines = differenceEvidence(found).flatMap((evidence) => evidence.lines);
-  if (lines.length > 0) session.say(['New settings:', ...lines.map((line) => `  ${line}`)].join('\n'));
-  report.showSummary(session, summary);
-  if (plan.target.discardEdits) report.reportDiscarded(session, filesOf(plan));
-  if (lines.length + Object.keys(summary.changes).length + restarts.length > 0) await session.confirm('Apply this?');
+  if (lines.length > 0) session.say(['New settings:', ...lines].join('\n  '));
+  const summary = showPlan(session, plan, objects, await otherRestarts(session, node, transition));
+  if (target.discardEdits) reportDiscarded(session, filesOf(plan));
+  if (lines.length + Object.keys(summary.changes).length + summary.restarts.length > 0)
+    await session.confirm('Apply these changes?');
 
-  const context = await changeContext(session, node.journal, {
+  const settings = effectiveSettings(plan);
+  return changeContext(session, node.journal, {
     settings,
     origins: loaded.origins,
     overwrite: false,
     renewals: await renewalsForNewNames(session.host.files, change.from, settings),
-    input: { change, plan, node, restarts, server },
+    input: { change, plan, node, summary, differences: found, server },
   });
-  return { context, summary, differences: found };
 }

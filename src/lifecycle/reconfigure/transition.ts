@@ -1,4 +1,4 @@
-// From what a node has and what the user asks for, the two ends of a reconfigure.
+// Determines the old and new settings of a reconfigure, from the node's state and the user's input.
 import { askProbe, readPodManifest } from '../../diagnosis/components/manifest.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { Failure, invalid, refused } from '../../model/failure.ts';
@@ -20,7 +20,7 @@ export interface Transition extends Earlier {
   from: NodeSettings;
   to: NodeSettings;
   given: GivenDocuments;
-  /** Where a worker's kubelet is to find the API. */
+  /** The API server's new URL, for a worker's kubelet. */
   server?: string;
 }
 
@@ -32,62 +32,53 @@ async function workerTransition(
   input: LoadedReconfigure,
   apiServer?: string,
 ): Promise<Transition> {
-  const ofCluster = input.kinds.filter((kind) => kind !== 'InitConfiguration');
+  const clusterKinds = input.kinds.filter((kind) => kind !== 'InitConfiguration');
   if ((input.kinds.length > 0 && !input.isJoin) || isGiven({ field: 'localAPIEndpoint' }, input.origins)) {
-    throw refused(
-      'node-has-other-role',
-      "This node is a worker, which takes the cluster's settings from the cluster.",
-      {
-        remedies: [
-          advice('Give the file to `nodeboot reconfigure` on a control plane, and then run it here without one.'),
-          advice("For this node's own settings, give a JoinConfiguration."),
-        ],
-      },
-    );
+    throw refused('node-has-other-role', 'This node is a worker, so it cannot change cluster-wide settings.', {
+      remedies: [
+        advice('Run `nodeboot reconfigure` with this file on a control-plane node, then run it here without --config.'),
+        advice("To change this node's own settings, pass a JoinConfiguration."),
+      ],
+    });
   }
-  if (ofCluster.length > 0) {
-    session.report(infoFinding('config-no-effect', `A worker does not read ${ofCluster.join(', ')}.`));
+  if (clusterKinds.length > 0) {
+    session.report(infoFinding('config-no-effect', `A worker does not read ${clusterKinds.join(', ')}.`));
   }
   const server = apiServer === undefined ? undefined : serverUrl(apiServer);
   const { api, stored } = await storedForWorker(session, server);
   const { change } = node.journal.data;
   const present = { ...declaredSettings(node), ...stored };
   const to = desiredNode(session, { ...(change?.to ?? present), ...stored }, input);
-  const { earlier, certain } = await earlierSettings(
-    session,
-    { ...node, settings: { ...node.settings, ...stored } },
-    api,
-  );
-  // Of the ClusterConfiguration, nothing that may change bears on a worker.
+  const withStored = { ...node, settings: { ...node.settings, ...stored } };
+  const { earlier, safeBase } = await earlierSettings(session, withStored, api);
+  // No field of the ClusterConfiguration that may change affects a worker.
   const from = change?.from ?? { ...present, kubelet: earlier[0]?.kubelet ?? present.kubelet };
   refuseUnsafe(node.installed, { ...from, cluster: to.cluster }, to);
-  return { from, to, earlier, certain, server, given: NONE_GIVEN };
+  return { from, to, earlier, safeBase, server, given: NONE_GIVEN };
 }
 
-/** A dead API server may be repaired from a file or the journal. One that is alive has to tell what it stores. */
-async function refuseUnknownSettings(
-  { host, report }: Session,
-  node: OpenNode,
-  input: LoadedReconfigure,
-): Promise<void> {
+/**
+ * An API server that is down can be repaired from a file or the journal. If it is up, its settings must be readable.
+ */
+async function refuseUnknownSettings(session: Session, node: OpenNode, input: LoadedReconfigure): Promise<void> {
+  const { host, report } = session;
   const { source, unreadable, journal } = node;
   if (source === 'cluster' || journal.data.change) return;
   const url = (await readPodManifest(host, 'kube-apiserver'))?.probeUrl?.replace(/\/livez$/, '/readyz');
   if (unreadable && url && (await askProbe(host, url)).ok) throw new Failure('refused', unreadable.findings);
   if (input.kinds.includes('ClusterConfiguration')) return;
   if (source === 'journal') {
-    const cause =
-      "The API does not answer, so this run goes by the node's journal, and not by what the cluster stores.";
-    const remedies = [advice('Once the API is back, run `nodeboot reconfigure` again.')];
+    const cause = 'The API server is unreachable, so this run uses the settings last applied to this node.';
+    const remedies = [advice('Once the API server is back, run `nodeboot reconfigure` again.')];
     return unreadable && report(warningFinding('settings-unknown', cause, { remedies }));
   }
-  const why = unreadable ? 'The API does not answer' : 'The cluster stores no configuration';
+  const why = unreadable ? 'The API server is unreachable' : 'The cluster has no stored configuration';
   throw refused('cluster-config-missing', `${why}, and nodeboot has no record of this node's settings.`, {
-    remedies: [advice('Give the file that the cluster was made from with --config.')],
+    remedies: [advice("Pass the cluster's configuration file with --config.")],
   });
 }
 
-/** An unfinished reconfigure goes on to where it was going, but for what this run says otherwise. */
+/** A resumed reconfigure keeps its earlier target, except for what this run's input overrides. */
 function resumedSettings(
   session: Session,
   from: ControlPlaneSettings,
@@ -95,7 +86,7 @@ function resumedSettings(
   input: LoadedReconfigure,
 ): ControlPlaneSettings {
   const [start, { localAPIEndpoint: goal = from.localAPIEndpoint }] = [from.localAPIEndpoint, intended];
-  // The file may still name the old address, which then has to follow again.
+  // The file may still contain the old address, which must then be replaced again.
   const to = desiredSettings(session, movedTo({ ...intended, localAPIEndpoint: goal }, goal, start), input);
   const isChosen = isGiven({ field: 'localAPIEndpoint' }, input.origins);
   if (isChosen || sameMeaning(to.localAPIEndpoint, goal) || !isOnHost(session.host, goal.advertiseAddress)) return to;
@@ -124,7 +115,7 @@ async function controlPlaneTransition(
   await refuseUnknownSettings(session, node, input);
   const given = givenDocuments(node, input);
   if (change) {
-    // Half way through, the manifests may name either address, and the old one is what still has to be followed.
+    // Halfway through a move the manifests may have either address, and the old one still has to be replaced.
     const from = { localAPIEndpoint: declared.localAPIEndpoint, ...change.from };
     const to = resumedSettings(session, from, change.to, input);
     refuseUnsafe(installed, from, to);
@@ -132,17 +123,17 @@ async function controlPlaneTransition(
     return { from, to, given, ...(await earlierSettings(session, node)) };
   }
 
-  // With nothing to go by, all in the files that is no default counts as an edit.
-  const sketch = settingsFromManifests(installed, { ...declared, kubelet: {} }, declared);
-  const present = source === 'files' ? { ...sketch, fieldsFromFlags: [] } : declared;
+  // With no known settings, every non-default value in the files counts as a manual edit.
+  const inferred = settingsFromManifests(installed, { ...declared, kubelet: {} }, declared);
+  const present = source === 'files' ? { ...inferred, fieldsFromFlags: [] } : declared;
   const to = desiredSettings(session, present, input);
-  const { earlier, certain }: Earlier =
+  const { earlier, safeBase }: Earlier =
     source === 'files' ? { earlier: [present] } : await earlierSettings(session, node);
   const known = source === 'files' ? settingsFromManifests(installed, to, present) : present;
   refuseUnsafe(installed, known, to);
   await refuseBadMove(session, known, to);
-  // Without a file the node follows the cluster, from the settings that it last had.
-  return { from: given.cluster ? known : { ...known, ...earlier[0] }, to, earlier, certain, given };
+  // Without a file, the node goes from its last settings to those stored in the cluster.
+  return { from: given.cluster ? known : { ...known, ...earlier[0] }, to, earlier, safeBase, given };
 }
 
 export function planTransition(
@@ -154,5 +145,8 @@ export function planTransition(
   const declared = declaredSettings(node);
   if (!isControlPlane(declared)) return workerTransition(session, node, input, apiServer);
   if (apiServer === undefined) return controlPlaneTransition(session, node, declared, input);
-  throw invalid('usage', '--api-server is for a worker. A control plane takes --apiserver-advertise-address.');
+  throw invalid(
+    'usage',
+    '--api-server is only for workers. On a control-plane node, use --apiserver-advertise-address.',
+  );
 }

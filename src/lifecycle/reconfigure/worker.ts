@@ -11,15 +11,16 @@ import { advice } from '../../model/remedy.ts';
 import { editKubeconfig } from '../../node/certificates/edit-kubeconfig.ts';
 import { RETRY_MS } from '../../state/current-settings.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
+import { MISSING_CONFIG } from '../open-node.ts';
 
 export function serverUrl(address: string): string {
   const { host, port = DEFAULT_BIND_PORT } = splitHostPort(address.replace(/^https:\/\/|\/$/g, ''));
   const url = `https://${joinHostPort(host, port)}`;
-  if (!host || !URL.canParse(url)) throw invalid('usage', `--api-server takes HOST[:PORT], and not "${address}".`);
+  if (!host || !URL.canParse(url)) throw invalid('usage', `--api-server must be HOST[:PORT], not "${address}".`);
   return url;
 }
 
-/** What the cluster stores, read with the kubelet's own credentials, which proves that it is the same cluster. */
+/** Reads the stored settings with the kubelet's credentials, which also proves that `server` is the same cluster. */
 export async function storedForWorker(
   context: Context,
   server?: string,
@@ -27,14 +28,11 @@ export async function storedForWorker(
   const api = await connect(context, kubeconfigPath('kubelet'), { server, timeoutMs: RETRY_MS, mustAnswer: true });
   const stored = await readStoredSettings(api).catch((error: unknown) => {
     if (!(error instanceof Failure)) throw error;
-    const moved = server ? [] : [advice('If the API has moved, give its new address with --api-server.')];
-    throw new Failure(
-      'refused',
-      error.findings.map((finding) => ({ ...finding, remedies: [...finding.remedies, ...moved] })),
-    );
+    const moved = server ? [] : [advice('If the API server has moved, pass its new address with --api-server.')];
+    const findings = error.findings.map((finding) => ({ ...finding, remedies: [...finding.remedies, ...moved] }));
+    throw new Failure('refused', findings);
   });
-  if (!stored)
-    throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to follow.');
+  if (!stored) throw refused('cluster-config-missing', MISSING_CONFIG);
   return { api, stored };
 }
 

@@ -1,4 +1,4 @@
-// Which of a node's certificates a renewal is for, and what state they are in.
+// Selects the certificates to renew, and checks their state.
 import type { Host } from '../../host/host.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
@@ -12,25 +12,21 @@ import type { Session } from '../../state/session.ts';
 export const KUBELET_CLIENT = 'kubelet.conf';
 export const KUBELET_SERVING = 'kubelet-serving';
 
-export function isKubelets({ name }: Credential): boolean {
+export function isKubeletCredential({ name }: Credential): boolean {
   return name === KUBELET_CLIENT || name === KUBELET_SERVING;
 }
 
-export async function credentialsOf(
-  host: Host,
-  settings: NodeSettings,
-  kubeletCertPath?: string,
-): Promise<Credential[]> {
+export async function credentialsOf(host: Host, settings: NodeSettings, servingPath?: string): Promise<Credential[]> {
   const all = (await readCredentials(host.files, settings.cluster)).filter(({ kind }) => kind !== 'authority');
-  // A worker has no CA key, and the cluster signs for it.
+  // A worker has no CA key, but the cluster signs its certificate.
   const own = isControlPlane(settings)
     ? all
     : all.flatMap((one) => (one.name === KUBELET_CLIENT ? { ...one, external: false } : []));
-  if (!kubeletCertPath) return own;
-  const certificate = readCertificate(await host.files.read(kubeletCertPath));
+  if (!servingPath) return own;
+  const certificate = readCertificate(await host.files.read(servingPath));
   return [
     ...own,
-    { kind: 'leaf', name: KUBELET_SERVING, path: kubeletCertPath, authority: 'ca', external: false, certificate },
+    { kind: 'leaf', name: KUBELET_SERVING, path: servingPath, authority: 'ca', external: false, certificate },
   ];
 }
 
@@ -40,20 +36,17 @@ export function chooseDue(
   { name, withinMs = Infinity }: { name: string; withinMs?: number },
 ): Credential[] {
   const named = credentials.filter((one) => name === 'all' || one.name === name);
-  const present = named.filter((one) => one.certificate ?? isKubelets(one));
+  const present = named.filter((one) => one.certificate ?? isKubeletCredential(one));
   if (present.length === 0)
-    throw refused(
-      'missing-input',
-      name === 'all' ? 'There are no certificates to renew.' : `This node has no ${name} that it could renew.`,
-    );
+    throw refused('missing-input', `Found no ${name === 'all' ? 'certificates' : `${name} certificate`} to renew.`);
   for (const { path } of named.filter((one) => !present.includes(one) && one.name !== 'super-admin.conf')) {
-    report(warningFinding('missing-input', `${path} is missing, and so is not renewed.`));
+    report(warningFinding('missing-input', `${path} is missing and will not be renewed.`));
   }
 
   const due = present.filter(({ certificate }) => (certificate?.notAfter ?? 0) - host.clock.now() < withinMs);
   const external = due.filter((one) => one.external).map((one) => one.name);
-  const cause = `The key of the CA is not on this host, so ${external.join(', ')} cannot be renewed here.`;
-  const remedies = [advice('Have the CA sign them. `nodeboot certs generate-csr` makes the requests.')];
+  const cause = `The CA key is not on this host, so ${external.join(', ')} cannot be renewed here.`;
+  const remedies = [advice('Create signing requests with `nodeboot certs generate-csr`, and have the CA sign them.')];
   if (external.length > 0 && external.length === due.length)
     throw refused('external-ca-incomplete', cause, { remedies });
   if (external.length > 0) report(warningFinding('external-ca-incomplete', cause, { remedies }));
@@ -64,26 +57,26 @@ export function hasExpired(host: Host, due: Credential[]): boolean {
   return due.some(({ certificate }) => certificate && validityAt(certificate, host.clock.now()) === 'expired');
 }
 
-/** The CAs that did not sign what is due. Renewing only some of what one signed would leave the rest cut off. */
+/** The CAs that were replaced since they signed the due certificates. Refuses to renew only some of such a CA's. */
 export async function findReplacedAuthorities(
   { files }: Host,
   { cluster }: NodeSettings,
   all: Credential[],
   due: Credential[],
 ): Promise<AuthorityName[]> {
-  const orphans: Credential[] = [];
+  const unverified: Credential[] = [];
   for (const credential of all) {
     const { name, authority, certificate, external } = credential;
     const { certPath } = pairPaths(cluster.certificatesDir, AUTHORITIES[authority]);
     const bundle = readCertificates(await files.read(certPath));
     if (name === KUBELET_SERVING || external || !certificate || bundle.length === 0) continue;
-    if (!chainsTo([certificate], bundle)) orphans.push(credential);
+    if (!chainsTo([certificate], bundle)) unverified.push(credential);
   }
-  const replaced = [...new Set(orphans.filter((one) => due.includes(one)).map(({ authority }) => authority))];
-  const left = orphans.filter((one) => !due.includes(one) && replaced.includes(one.authority));
+  const replaced = [...new Set(unverified.filter((one) => due.includes(one)).map(({ authority }) => authority))];
+  const left = unverified.filter((one) => !due.includes(one) && replaced.includes(one.authority));
   if (left.length === 0) return replaced;
   const cause = `The CA has been replaced, so ${left.map(({ name }) => name).join(', ')} must be renewed too.`;
   throw refused('credential-misfit', cause, {
-    remedies: [command('Renew them all:', 'nodeboot', 'certs', 'renew', 'all')],
+    remedies: [command('Renew all certificates:', 'nodeboot', 'certs', 'renew', 'all')],
   });
 }

@@ -15,34 +15,28 @@ import { validityAt, type Certificate } from '../../pki/certificate.ts';
 import { kubeletIdentity } from '../../pki/inventory.ts';
 import * as store from '../../pki/kubelet-credentials.ts';
 
-/** A control plane signs it; a worker asks the cluster, for which the old one has to be valid still. */
+/** A control-plane node signs the certificate itself. A worker submits a CSR, which needs a valid old certificate. */
 export async function renewKubeletClient(context: NodeContext, present: Certificate | undefined): Promise<void> {
   const { host, settings } = context;
   const { node } = settings;
   const directory = store.kubeletPkiDir(node);
   const signer = isControlPlane(settings) ? await signerOf({ ...context, settings }, 'ca') : undefined;
   if (signer && isControlPlane(settings)) {
-    const { certPem, keyPem } = await issuePair(
-      { ...context, settings },
-      { name: 'kubelet', identity: () => kubeletIdentity(node.name) },
-      signer,
-    );
+    const entry = { name: 'kubelet', identity: () => kubeletIdentity(node.name) };
+    const { certPem, keyPem } = await issuePair({ ...context, settings }, entry, signer);
     await store.storeKubeletCertificate(host.files, certPem, keyPem, directory);
   } else if (present && validityAt(present, host.clock.now()) === 'valid') {
     await requestCertificate(context, await context.api());
   } else {
     const state = present ? `expired on ${timestamp(present.notAfter)}` : 'is missing';
-    throw failed('certificate-expired', `The kubelet's certificate ${state}, so this worker cannot ask for another.`, {
-      remedies: [
-        command(
-          'Run on this host what a control plane prints for:',
-          'nodeboot',
-          'token',
-          'create',
-          '--print-join-command',
-        ),
-      ],
-    });
+    const fix = 'Run this on a control-plane node, then run the command that it prints on this host:';
+    throw failed(
+      'certificate-expired',
+      `The kubelet's certificate ${state}, so this worker cannot request a new one.`,
+      {
+        remedies: [command(fix, 'nodeboot', 'token', 'create', '--print-join-command')],
+      },
+    );
   }
 
   const pem = store.kubeletClientPem(directory);
@@ -54,7 +48,7 @@ export async function renewKubeletClient(context: NodeContext, present: Certific
   });
 }
 
-/** The certificate that a kubelet signs for itself when it finds none. Undefined where it serves another. */
+/** The path of the kubelet's self-signed serving certificate. Undefined if it is configured to use another. */
 export function selfSignedPath({ node }: NodeSettings, config: JsonObject): string | undefined {
   const flag = (name: string): string | undefined => argumentValue(node.kubeletExtraArgs, name);
   const isGiven = flag('tls-cert-file') ?? config['tlsCertFile'];

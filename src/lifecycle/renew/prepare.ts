@@ -27,7 +27,7 @@ import {
   credentialsOf,
   findReplacedAuthorities,
   hasExpired,
-  isKubelets,
+  isKubeletCredential,
   KUBELET_CLIENT,
   KUBELET_SERVING,
 } from './due.ts';
@@ -42,9 +42,9 @@ export const RENEWABLE_NAMES = [
 export interface RenewRequest {
   /** One of `RENEWABLE_NAMES`, or `all`. */
   name: string;
-  /** Only those that expire this soon. */
+  /** Renew only the certificates that expire within this time. */
   withinMs?: number;
-  /** From `--config`, in place of the cluster's own. */
+  /** From `--config`. It replaces the stored configuration. */
   cluster?: ClusterConfiguration;
   certificatesDir?: string;
   kubeconfig?: string;
@@ -56,23 +56,21 @@ export interface RenewRequest {
 export interface RenewInput extends ChangeInput {
   node: OpenNode;
   due: Credential[];
-  /** The kubelet's serving certificate, where it signs that itself. */
+  /** The kubelet's serving certificate, if it is self-signed. */
   kubeletCertPath?: string;
-  /** The CAs that the operator has replaced since they signed what is due. */
+  /** The CAs that the user has replaced since they signed the due certificates. */
   replacedAuthorities: AuthorityName[];
 }
 
 export interface Renewed {
   name: string;
-  /** Absent in a preview for those that the kubelet or the cluster would make. */
+  /** Absent in a dry run for certificates that the kubelet or the cluster would issue. */
   expires?: string;
 }
 
 export async function renewedCertificates(
-  host: Host,
-  settings: NodeSettings,
-  due: Credential[],
-  kubeletCertPath?: string,
+  { host, settings }: FilesContext<NodeSettings>,
+  { due, kubeletCertPath }: Pick<RenewInput, 'due' | 'kubeletCertPath'>,
 ): Promise<Renewed[]> {
   const now = await credentialsOf(host, settings, kubeletCertPath);
   return due.map(({ name }) => {
@@ -81,17 +79,17 @@ export async function renewedCertificates(
   });
 }
 
-/** `knowsNames` is whether the settings are known well enough to add the names that a certificate lacks. */
+/** With `knowsNames`, the settings are reliable enough to add the SANs that a certificate lacks. */
 function renewalsOf(due: Credential[], settings: NodeSettings, knowsNames: boolean): Renewal[] {
   return due
-    .filter((credential) => !isKubelets(credential))
+    .filter((credential) => !isKubeletCredential(credential))
     .map(({ name }) => {
       const leaf = LEAVES.find((entry) => entry.name === name);
       return { name, add: knowsNames && isControlPlane(settings) ? leaf?.identity(settings).altNames : [] };
     });
 }
 
-/** For a directory of certificates that no node on this host uses. Undefined where the request is for this node. */
+/** For a certificates directory that no node on this host uses. Undefined if the request is for this node. */
 export async function prepareRenewInDirectory(
   session: Session,
   request: RenewRequest,
@@ -114,17 +112,19 @@ export async function prepareRenewInDirectory(
   return { context: createFilesContext(session, { settings, renewals }), due };
 }
 
-/** How long certificates last is a setting. Only where they are what keeps the API down does the default stand in. */
+/**
+ * The validity period is a setting. The default is used only if the certificates themselves keep the API server down.
+ */
 function refuseUnknownLifetime({ report }: Session, node: OpenNode, isLockedOut: boolean): void {
   if (node.source !== 'files' || !isControlPlane(node.settings)) return;
   const cause = "The cluster's stored configuration cannot be read, so its certificateValidityPeriod is not known.";
-  const remedies = [advice('Give the file that the cluster was made from with --config.')];
+  const remedies = [advice("Pass the cluster's configuration file with --config.")];
   if (!isLockedOut)
     throw refused('settings-unknown', cause, { remedies, evidence: node.unreadable?.findings[0]?.evidence ?? [] });
-  report(warningFinding('settings-unknown', `${cause} The new certificates last a year.`, { remedies }));
+  report(warningFinding('settings-unknown', `${cause} The new certificates will be valid for one year.`, { remedies }));
 }
 
-/** Beside the usual ones, the certificates that kubeconfigs only name, and the pair that the kubelet makes. */
+/** The usual files, plus the certificates that kubeconfigs refer to by path and the kubelet's serving key pair. */
 async function filesToKeep({ files }: Host, settings: NodeSettings, due: Credential[]): Promise<string[]> {
   const others = due.map(async ({ kind, path }) =>
     kind === 'kubeconfig'
@@ -134,7 +134,7 @@ async function filesToKeep({ files }: Host, settings: NodeSettings, due: Credent
   return [...new Set([...changeableFiles(settings), ...(await Promise.all(others)).flat()])];
 }
 
-/** It takes the lock, and changes nothing. Undefined where there is nothing to do. */
+/** Takes the lock, and changes nothing. Undefined if there is nothing to do. */
 export async function prepareRenew(
   session: Session,
   request: RenewRequest,
@@ -154,7 +154,7 @@ export async function prepareRenew(
   const due = chooseDue(session, all, request);
   const replacedAuthorities = await findReplacedAuthorities(host, settings, all, due);
   const isLockedOut = hasExpired(host, due) || replacedAuthorities.length > 0;
-  // No other change can finish with such certificates, so it does not stand in their way.
+  // No other change can finish with such certificates, so an unfinished one must not block the renewal.
   if (!isLockedOut) refuseUnfinishedChange(node, 'certs renew');
   const { change: earlier, loaded, kubeletRestartDue } = journal.data;
   if (due.length === 0 && !earlier && !loaded && !kubeletRestartDue) return undefined;

@@ -1,4 +1,5 @@
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
+import type { NodeSettings } from '../../model/config.ts';
 import { KUBELET_CONFIG, manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { releaseOf } from '../../model/releases.ts';
 import { checkPatches } from '../../node/check-patches.ts';
@@ -6,14 +7,16 @@ import type { Session } from '../../state/session.ts';
 import { isEtcdDowngrade, withRunningEtcd } from '../etcd-version.ts';
 import { runningKubeletVersion } from '../kubelet.ts';
 import { liveClient, type OpenNode } from '../open-node.ts';
-import { targetFor, declaredSettings, earlierSettings } from '../plan/earlier-settings.ts';
-import { filesOf, kubeletFilesOf, makePlan, type Plan } from '../plan/plan.ts';
+import { declaredSettings, earlierSettings, planContext, targetFor } from '../plan/earlier-settings.ts';
+import { changesKubeletFiles, filesOf, makePlan, type Plan } from '../plan/plan.ts';
 import { upgradedSettings, type LoadedUpgrade } from './settings.ts';
 
-interface UpgradeRequest {
+export interface UpgradeRequest {
   version: string;
+  /** The version stored in the cluster. */
+  stored: string;
   discardEdits: boolean;
-  /** Whether this run has the phase. What no phase of it writes is not planned. */
+  /** Whether this run includes the phase. Only the files that its phases write are planned. */
   runs(this: void, path: string): boolean;
 }
 
@@ -25,17 +28,14 @@ export async function planUpgradedFiles(
 ): Promise<Plan> {
   const { journal, installed, source, settings: present } = node;
   const { change } = journal.data;
-  // A run that was killed may have left the API down, and may have been given patches.
+  // A killed run may have left the API server down, and may have been given patches.
   const declared = change && source !== 'cluster' ? change.to : declaredSettings(node);
   const patchesDirectory = change?.to.patchesDirectory ?? declared.patchesDirectory;
   const withEdits = { ...declared, patchesDirectory, node: present.node };
   const upgraded = await upgradedSettings(session, withEdits, version, input);
-  const isKept = ({ name }: { name: string }): boolean =>
-    upgraded.node.kubeletExtraArgs.some((one) => one.name === name);
-  const droppedKubeletFlags = [
-    ...releaseOf(version).removedKubeletFlags,
-    ...present.node.kubeletExtraArgs.filter((one) => !isKept(one)).map(({ name }) => name),
-  ];
+  const namesOf = ({ node: own }: NodeSettings): string[] => own.kubeletExtraArgs.map(({ name }) => name);
+  const rejected = namesOf(present).filter((name) => !namesOf(upgraded).includes(name));
+  const droppedKubeletFlags = [...releaseOf(version).removedKubeletFlags, ...rejected];
   const kubeletExtraArgs = declared.node.kubeletExtraArgs.filter(({ name }) => !droppedKubeletFlags.includes(name));
   const to = { ...upgraded, node: { ...upgraded.node, kubeletExtraArgs } };
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
@@ -44,27 +44,23 @@ export async function planUpgradedFiles(
   const pods = STATIC_PODS.filter(
     (name) => runs(`control-plane/${name.replace('kube-', '')}`) && (name !== 'etcd' || movesEtcd),
   );
-  const context = {
-    host: session.host,
-    init: await session.initSystem(journal.data.initSystem),
-    origins: input.origins,
-  };
-  const { earlier, certain } = await earlierSettings(session, node);
-  const target = targetFor(node, earlier, { to, certain, discardEdits, isUpgrade: true });
+  const context = await planContext(session, node, input.origins);
+  const { earlier, safeBase } = await earlierSettings(session, node);
+  const target = targetFor(node, earlier, { to, safeBase, discardEdits, isUpgrade: true });
   const plan = await makePlan(context, target, { pods, kubelet: runs('kubelet-config'), droppedKubeletFlags });
 
-  // The journal is about to hold the new settings, which say nothing of the files that this run leaves.
+  // The journal is about to record the new settings, which do not describe the files that this run skips.
   const lacksRecord = (name: StaticPodName): boolean => !pods.includes(name) && !target.recorded[manifestPath(name)];
-  const old = { ...target, to: certain ?? earlier[0] ?? present, isUpgrade: false, discardEdits: true };
-  const left = await makePlan({ ...context, origins: [] }, old, {
+  const old = { ...target, to: safeBase ?? earlier[0] ?? present, isUpgrade: false, discardEdits: true };
+  const skipped = await makePlan({ ...context, origins: [] }, old, {
     pods: STATIC_PODS.filter(lacksRecord),
     kubelet: !plan.kubelet && !target.recorded[KUBELET_CONFIG],
     forEtcd: withRunningEtcd(installed, old.to),
   });
-  return { ...plan, left: Object.fromEntries(filesOf(left).map(({ name, generated }) => [name, generated])) };
+  return { ...plan, skipped: Object.fromEntries(filesOf(skipped).map(({ name, generated }) => [name, generated])) };
 }
 
-/** A package may have restarted the new kubelet already, with the old settings. */
+/** The package manager may already have restarted the new kubelet, with the old settings. */
 export function isKubeletRestartDue(
   { installed, running, target }: Record<'installed' | 'running' | 'target', string | undefined>,
   hasNewFiles: boolean,
@@ -79,6 +75,5 @@ export async function willRestartKubelet(session: Session, node: OpenNode, plan:
     running: await runningKubeletVersion(await liveClient(session, node), node.settings.node.name),
     target: plan.target.to.cluster.kubernetesVersion,
   };
-  const hasNewFiles = kubeletFilesOf(plan).some(({ content }) => content !== undefined);
-  return isKubeletRestartDue(versions, hasNewFiles);
+  return isKubeletRestartDue(versions, changesKubeletFiles(plan));
 }

@@ -6,11 +6,13 @@ import { isSupported } from '../../config/kubernetes-version.ts';
 import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
-import { SYSTEM_PODS, systemRef } from '../../kube/resources.ts';
+import { SYSTEM_PODS } from '../../kube/resources.ts';
 import { STATIC_PODS } from '../../model/paths.ts';
 import { TESTED_VERSIONS } from '../../model/releases.ts';
 import { table } from '../../model/table.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
+import { isDisabled, type Addon } from '../../node/addons.ts';
+import { referenceOf } from '../addons.ts';
 import type { Plan } from '../plan/plan.ts';
 import { kubeletVersions } from './versions.ts';
 
@@ -22,7 +24,7 @@ export interface ComponentPlan {
   nodeName?: string;
 }
 
-/** Without the network: the installed kubelet's version if that is a step ahead, or else the next that is tested. */
+/** Needs no network: the installed kubelet's version if it is one step ahead, or else the next tested version. */
 export async function nextVersion(host: Host, present: string): Promise<string | undefined> {
   const installed = await installedKubeletVersion(host);
   return [...(installed && isSupported(installed) ? [installed] : []), ...TESTED_VERSIONS.toReversed()].find(
@@ -39,43 +41,28 @@ export async function planComponents(api: KubeClient, { target, manifests }: Pla
       .filter(({ metadata }) => metadata?.labels?.['component'] === name)
       .map((pod) => {
         const currentVersion = imageTagIn(pod) ?? '';
-        return {
-          name,
-          currentVersion,
-          newVersion: imageTagIn(manifests[name]?.result) ?? currentVersion,
-          nodeName: pod.spec?.nodeName,
-        };
+        const newVersion = imageTagIn(manifests[name]?.result) ?? currentVersion;
+        return { name, currentVersion, newVersion, nodeName: pod.spec?.nodeName };
       }),
   );
-  const addon = async (
-    name: string,
-    kind: string,
-    component: 'coredns' | 'kube-proxy',
-    disabled?: boolean,
-  ): Promise<ComponentPlan[]> => {
-    const currentVersion = imageTagIn(
-      (await api.get<DaemonSet>(systemRef(kind, component, 'apps/v1')))?.spec?.template,
-    );
-    return currentVersion && !disabled ? [{ name, currentVersion, newVersion: imageTagOf(cluster, component) }] : [];
+  const addon = async (name: string, component: Addon): Promise<ComponentPlan[]> => {
+    const currentVersion = imageTagIn((await api.get<DaemonSet>(referenceOf(component)))?.spec?.template);
+    if (!currentVersion || isDisabled(target.to, component)) return [];
+    return [{ name, currentVersion, newVersion: imageTagOf(cluster, component) }];
   };
   const kubelets = [...(await kubeletVersions(api))].flatMap(([currentVersion, names]) =>
     names.map((nodeName) => ({ name: 'kubelet', currentVersion, newVersion: cluster.kubernetesVersion, nodeName })),
   );
   return [
     ...staticPods,
-    ...(await addon('kube-proxy', 'DaemonSet', 'kube-proxy', cluster.proxy.disabled)),
-    ...(await addon('CoreDNS', 'Deployment', 'coredns', cluster.dns.disabled)),
+    ...(await addon('kube-proxy', 'kube-proxy')),
+    ...(await addon('CoreDNS', 'coredns')),
     ...kubelets,
   ];
 }
 
 export function planText(components: ComponentPlan[], version: string): string {
-  const rows = components.map(({ name, nodeName = '', currentVersion, newVersion }) => [
-    name,
-    nodeName,
-    currentVersion,
-    newVersion,
-  ]);
+  const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
     `To upgrade the control plane:\n\n  nodeboot upgrade apply ${version}`,

@@ -11,26 +11,23 @@ import { maskSecrets } from '../../model/secrets.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ADDONS } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { changeableFiles } from '../../node/copies.ts';
-import type { Workflow } from '../../pipeline/phase.ts';
-import { select, stepsToRun, type Selection } from '../../pipeline/plan.ts';
 import type { Session } from '../../state/session.ts';
 import { planAddons, type PlannedAddon } from '../addons.ts';
 import { checkControlPlanesReady, refuseBadPlan } from '../checks.ts';
 import { changeContext, type PlanInput } from '../input.ts';
 import { liveClient, openNode, requireControlPlane, type OpenNode } from '../open-node.ts';
 import { effectiveSettings, filesOf, podsToReplace, type Plan } from '../plan/plan.ts';
-import * as report from '../plan/report.ts';
-import { restartsOf } from '../plan/restarts.ts';
-import { describeChange } from '../transaction.ts';
-import { planUpgradedFiles, willRestartKubelet } from './files.ts';
+
+import { reportDiscarded, showPlan, showSummary, summaryOf } from '../plan/report.ts';
+import { describePlan } from '../transaction.ts';
+import { planUpgradedFiles, willRestartKubelet, type UpgradeRequest } from './files.ts';
 import { nextVersion, planComponents, type ComponentPlan } from './plan.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
 import { controlPlanesBehind, isLower, refuseSkew, refuseUnfinishedApply, storedVersion } from './versions.ts';
 
 export interface UpgradeOptions {
-  /** The path of a phase that is asked for by name. */
+  /** The path of the single phase to run. */
   phase?: string;
   kubeconfig?: string;
   discardEdits?: boolean;
@@ -39,22 +36,15 @@ export interface UpgradeOptions {
 export interface UpgradeInput extends PlanInput {
   upgrade: UpgradeConfiguration;
   addons: PlannedAddon[];
-}
-
-interface UpgradeRequest {
-  version: string;
-  /** The version that the cluster stores. */
-  stored: string;
-  discardEdits: boolean;
-  /** Whether this run has the phase. */
-  runs(this: void, path: string): boolean;
+  /** The version of the installed kubelet. */
+  kubeletVersion?: string;
 }
 
 function printConfig(session: Session, { upgrade }: LoadedUpgrade, { cluster }: NodeSettings): void {
   if (upgrade.printConfig) session.say(toYaml(maskSecrets(clusterDocument(cluster))));
 }
 
-/** All that is decided before anything is asked or changed. It refuses what the cluster or the node cannot go to. */
+/** Plans the node's files and the addons, and refuses an upgrade that is unsafe for the cluster or the node. */
 async function planWithAddons(
   session: Session,
   node: OpenNode,
@@ -72,7 +62,7 @@ async function planWithAddons(
   return { plan, addons };
 }
 
-/** Undefined where the cluster cannot be asked. */
+/** Undefined if the cluster cannot be queried. */
 export async function controlPlanesLeft(
   session: Session,
   node: OpenNode,
@@ -83,81 +73,60 @@ export async function controlPlanesLeft(
     controlPlanesBehind(await liveClient(session, node), node.settings.node.name, version),
   );
   if (left.status !== 'unreadable') return left.value;
-  const cause = `Which other control planes are still to be upgraded is not known. ${left.failure.message}`;
+  const cause = `Cannot determine which other control-plane nodes still need the upgrade. ${left.failure.message}`;
   session.report(warningFinding(left.failure.findings[0]?.id ?? 'api-refused', cause));
   return undefined;
 }
 
-/** Plans `upgrade apply` or `upgrade node`, or one phase of either, shows it, and asks. It changes nothing. */
+/** Plans `upgrade apply`, `upgrade node` or one of their phases, shows the plan, and asks. It changes nothing. */
 export async function prepareUpgrade(
   session: Session,
-  workflow: Workflow<NodeContext<UpgradeInput>>,
   loaded: LoadedUpgrade,
-  { phase, kubeconfig, discardEdits = false }: UpgradeOptions,
-): Promise<{
-  context: NodeContext<UpgradeInput>;
-  selection: Selection;
-  summary: report.PlanSummary;
-  kubeletVersion?: string;
-}> {
+  options: UpgradeOptions & Pick<UpgradeRequest, 'runs'> & { step: 'apply' | 'node' },
+): Promise<NodeContext<UpgradeInput>> {
   const { upgrade, origins } = loaded;
-  const step = workflow.command === 'upgrade apply' ? 'apply' : 'node';
-  const selection = select(workflow, phase, upgrade.skipPhases, origins);
-  if (step === 'apply' && phase === undefined && !upgrade.kubernetesVersion) {
+  const { step, runs, phase, kubeconfig, discardEdits = false } = options;
+  const isFullApply = step === 'apply' && phase === undefined;
+  if (isFullApply && !upgrade.kubernetesVersion) {
     const cause = '`nodeboot upgrade apply` needs a full version, as an argument or in apply.kubernetesVersion.';
     throw invalid('usage', cause, { remedies: [advice('`nodeboot upgrade plan` suggests one.')] });
   }
-  const selected = stepsToRun(workflow, selection).map(({ path }) => path);
 
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
   const { journal, settings: present } = node;
   if (step === 'apply')
-    requireControlPlane(node, 'upgrade apply', 'Run `nodeboot upgrade node` here, after the control planes.');
+    requireControlPlane(
+      node,
+      'upgrade apply',
+      'Run `nodeboot upgrade node` here after you upgrade the control-plane nodes.',
+    );
   const stored = storedVersion(node);
   const from = journal.data.change?.from ?? present;
   const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present.cluster.kubernetesVersion);
   const kubeletVersion = await installedKubeletVersion(session.host);
   if (step === 'node') refuseUnfinishedApply(node, stored);
   if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
-  const runs = (path: string): boolean => selected.includes(path);
+
   const { plan, addons } = await planWithAddons(session, node, loaded, { version, stored, discardEdits, runs });
 
-  const settings = effectiveSettings(plan);
-  const change = await describeChange(session, journal, {
-    command: 'upgrade',
-    from,
-    to: plan.target.to,
-    discardEdits: plan.target.discardEdits,
-    files: changeableFiles(settings),
-    canRollBack: true,
-  });
+  const change = await describePlan(session, node, plan, { command: 'upgrade', from, canRollBack: true });
   const behind =
     addons.length > 0 ? await controlPlanesBehind(await liveClient(session, node), present.node.name, version) : [];
-  const due = behind.length > 0 ? [] : addons;
   const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
-  const restarts = restartsOf(plan, due, restartsKubelet ? ['kubelet'] : []);
-  const summary = report.summaryOf([...filesOf(plan), ...due], restarts, plan.target);
-  report.showSummary(session, summary);
-  const losesEdits = plan.target.discardEdits && report.reportDiscarded(session, filesOf(plan));
-  const changesVersion = version !== stored || podsToReplace(plan).length > 0;
-  const isDowngrade = podsToReplace(plan).length > 0 && isLower(version, present.cluster.kubernetesVersion);
-  if (
-    (losesEdits || isDowngrade || (step === 'apply' && phase === undefined && changesVersion)) &&
-    !upgrade.forceUpgrade
-  ) {
+  const summary = showPlan(session, plan, behind.length > 0 ? [] : addons, restartsKubelet ? ['kubelet'] : []);
+  const losesEdits = plan.target.discardEdits && reportDiscarded(session, filesOf(plan));
+  const replacesPods = podsToReplace(plan).length > 0;
+  const isDowngrade = replacesPods && isLower(version, present.cluster.kubernetesVersion);
+  if (!upgrade.forceUpgrade && (losesEdits || isDowngrade || (isFullApply && (version !== stored || replacesPods)))) {
     const what = `this node from ${from.cluster.kubernetesVersion} to ${version}`;
-    await session.confirm(`Upgrade ${what}${losesEdits ? ', and undo those edits' : ''}?`);
+    await session.confirm(`Upgrade ${what}${losesEdits ? ', and discard those edits' : ''}?`);
   }
 
-  const context = await changeContext(session, journal, {
-    settings,
-    origins,
-    input: { change, plan, addons, upgrade, restarts, node, kubeconfig },
-  });
-  return { context, selection, summary, kubeletVersion };
+  const input = { change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion };
+  return changeContext(session, journal, { settings: effectiveSettings(plan), origins, input });
 }
 
-/** It changes nothing. The version is absent where none was given and none is known to follow. */
+/** For `upgrade plan`. The version is absent if none was given and no newer one is known. */
 export async function planUpgrade(
   session: Session,
   loaded: LoadedUpgrade,
@@ -171,14 +140,10 @@ export async function planUpgrade(
     printConfig(session, loaded, node.settings);
     return { current, components: [] };
   }
-  const { plan } = await planWithAddons(session, node, loaded, {
-    version,
-    stored: current,
-    discardEdits: false,
-    runs: () => true,
-  });
-  const { keptEdits } = report.summaryOf(filesOf(plan), [], plan.target);
-  report.showSummary(session, { changes: {}, keptEdits, restarts: [] });
+  const request = { version, stored: current, discardEdits: false, runs: () => true };
+  const { plan } = await planWithAddons(session, node, loaded, request);
+  const { keptEdits } = summaryOf(filesOf(plan), [], plan.target);
+  showSummary(session, { changes: {}, keptEdits, restarts: [] });
   const api = await liveClient(session, node);
   enforceChecks(session, plan.target.to, await checkControlPlanesReady(api));
   return { current, version, components: await planComponents(api, plan) };

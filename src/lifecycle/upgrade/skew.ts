@@ -9,15 +9,15 @@ import { minorOf, parseVersion, versionOf } from '../../model/version.ts';
 const KUBELET_MINORS_BEHIND = 3;
 
 export interface ClusterVersions {
-  /** Those of the stored configuration and of each API server. */
+  /** The versions of the stored configuration and of each API server. */
   controlPlanes: string[];
   /** The names of the nodes that run each version. */
   kubelets: Map<string, string[]>;
 }
 
-type Consent = Pick<UpgradeConfiguration, 'allowExperimentalUpgrades' | 'allowRCUpgrades' | 'forceUpgrade'>;
+type SkewOverrides = Pick<UpgradeConfiguration, 'allowExperimentalUpgrades' | 'allowRCUpgrades' | 'forceUpgrade'>;
 
-function forceable({ forceUpgrade }: Consent, cause: string, fix: string): Finding {
+function forceable({ forceUpgrade }: SkewOverrides, cause: string, fix: string): Finding {
   return (forceUpgrade ? warningFinding : errorFinding)('upgrade-skew', cause, {
     remedies: [advice(`${fix} Or add --force.`)],
   });
@@ -28,63 +28,50 @@ function checkStep(target: string, present: string): Finding[] {
   if (Math.abs(step) <= 1) return [];
   const between = `v1.${minorOf(present) + Math.sign(step)}`;
   const next = releaseOf(`${between}.0`).tested;
-  return [
-    errorFinding(
-      'upgrade-skew',
-      `A control plane is at ${present}, and moves one minor version at a time: ${target} is too far.`,
-      {
-        remedies: [next ? command('First:', 'nodeboot', 'upgrade', 'apply', next) : advice(`Go to ${between} first.`)],
-      },
-    ),
-  ];
+  const cause = `Cannot go from ${present} to ${target}: a control-plane node can change by only one minor version at a time.`;
+  const fix = next ? command('First:', 'nodeboot', 'upgrade', 'apply', next) : advice(`Go to ${between} first.`);
+  return [errorFinding('upgrade-skew', cause, { remedies: [fix] })];
 }
 
-function checkPrerelease(target: string, consent: Consent): Finding[] {
+function checkPrerelease(target: string, overrides: SkewOverrides): Finding[] {
   const prerelease = versionOf(target).prerelease.join('.');
-  // A distribution's suffix, such as -eks-1, makes no pre-release of it.
-  if (!/^(alpha|beta|rc)\b/.test(prerelease) || consent.allowExperimentalUpgrades) return [];
+  // A distribution's suffix, such as -eks-1, does not mark a pre-release.
+  if (!/^(alpha|beta|rc)\b/.test(prerelease) || overrides.allowExperimentalUpgrades) return [];
   const isCandidate = prerelease.startsWith('rc');
-  if (isCandidate && consent.allowRCUpgrades) return [];
+  if (isCandidate && overrides.allowRCUpgrades) return [];
   const flag = isCandidate ? '--allow-release-candidate-upgrades' : '--allow-experimental-upgrades';
-  return [forceable(consent, `${target} is not a stable release.`, `Add ${flag}.`)];
+  return [forceable(overrides, `${target} is not a stable release.`, `Add ${flag}.`)];
 }
 
-function checkKubelets(target: string, version: string, nodes: string[], consent: Consent): Finding[] {
+function checkKubelets(target: string, version: string, nodes: string[], overrides: SkewOverrides): Finding[] {
   const behind = minorOf(target) - minorOf(version);
   if (behind >= 0 && behind <= KUBELET_MINORS_BEHIND) return [];
   const names = nodes.slice(0, 5).join(', ') + (nodes.length > 5 ? ` and ${nodes.length - 5} more` : '');
   const why = behind < 0 ? 'newer than' : `more than ${KUBELET_MINORS_BEHIND} minor versions behind`;
-  return [
-    forceable(
-      consent,
-      `The kubelet of ${names} is at ${version}, which is ${why} ${target}.`,
-      'Change those kubelets first.',
-    ),
-  ];
+  const cause = `The kubelet of ${names} is at ${version}, which is ${why} ${target}.`;
+  return [forceable(overrides, cause, 'Install a supported kubelet version on those nodes first.')];
 }
 
-export function checkSkew(target: string, { controlPlanes, kubelets }: ClusterVersions, consent: Consent): Finding[] {
+export function checkSkew(
+  target: string,
+  { controlPlanes, kubelets }: ClusterVersions,
+  overrides: SkewOverrides,
+): Finding[] {
   const isUntested = minorOf(target) > minorOf(NEWEST_TESTED);
+  const untested = `nodeboot has been tested up to ${NEWEST_TESTED}, but not with ${target}.`;
   return [
     ...[...new Set(controlPlanes)].filter(parseVersion).flatMap((present) => checkStep(target, present)),
-    ...checkPrerelease(target, consent),
+    ...checkPrerelease(target, overrides),
     ...[...kubelets].flatMap(([version, nodes]) =>
-      parseVersion(version) ? checkKubelets(target, version, nodes, consent) : [],
+      parseVersion(version) ? checkKubelets(target, version, nodes, overrides) : [],
     ),
-    ...(isUntested
-      ? [
-          warningFinding(
-            'kubernetes-newer-than-known',
-            `nodeboot has been tested up to ${NEWEST_TESTED}, and not with ${target}.`,
-          ),
-        ]
-      : []),
+    ...(isUntested ? [warningFinding('kubernetes-newer-than-known', untested)] : []),
   ];
 }
 
 export function refuseNewerKubelet(installed: string | undefined, cluster: string): void {
   if (!installed || minorOf(installed) <= minorOf(cluster)) return;
   throw refused('upgrade-skew', `The installed kubelet, ${installed}, is newer than the cluster's ${cluster}.`, {
-    remedies: [advice('Run `nodeboot upgrade apply` on a control plane first.')],
+    remedies: [advice('Run `nodeboot upgrade apply` on a control-plane node first.')],
   });
 }

@@ -2,7 +2,7 @@ import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
-import { SYSTEM_PODS } from '../../kube/resources.ts';
+import { NODES, SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane } from '../../model/config.ts';
 import { Failure, refused } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
@@ -10,10 +10,10 @@ import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
 import { compareVersions, versionOf } from '../../model/version.ts';
 import type { Session } from '../../state/session.ts';
-import { liveClient, type OpenNode } from '../open-node.ts';
+import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
 import { checkSkew, type ClusterVersions } from './skew.ts';
 
-/** The version of each control plane's API server, by its node. */
+/** The version of each API server, by node name. */
 async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
   const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
   return new Map(pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? '']));
@@ -21,39 +21,35 @@ async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> 
 
 export async function kubeletVersions(api: KubeClient): Promise<ClusterVersions['kubelets']> {
   const versions = new Map<string, string[]>();
-  for await (const { metadata, status } of api.each<Node>({ apiVersion: 'v1', kind: 'Node' })) {
+  for await (const { metadata, status } of api.each<Node>(NODES)) {
     const version = status?.nodeInfo?.kubeletVersion;
     if (version) versions.set(version, [...(versions.get(version) ?? []), metadata?.name ?? '']);
   }
   return versions;
 }
 
-/** The version that the cluster stores. Only an upgrade that has begun can go on without the API. */
+/** The version stored in the cluster. Only a resumed upgrade can continue without the API server. */
 export function storedVersion({ journal, storedVersion: stored, unreadable }: OpenNode): string {
   const version = stored ?? journal.data.change?.to.cluster.kubernetesVersion;
   if (version) return version;
   if (unreadable) throw new Failure('refused', unreadable.findings);
-  throw refused('cluster-config-missing', 'The cluster holds no kubeadm-config and kubelet-config to upgrade from.');
+  throw refused('cluster-config-missing', MISSING_CONFIG);
 }
 
 export function isLower(version: string, than: string): boolean {
   return compareVersions(versionOf(version), versionOf(than)) < 0;
 }
 
-/** `upgrade node` follows the cluster, which has yet to hear of this node's new version. */
+/** `upgrade node` uses the stored version, which an unfinished `upgrade apply` has not updated yet. */
 export function refuseUnfinishedApply({ journal }: OpenNode, stored: string): void {
   const version = journal.data.change?.to.cluster.kubernetesVersion;
   if (!version || !isLower(stored, version)) return;
-  throw refused(
-    'change-unfinished',
-    `The upgrade to ${version} has not finished, and the cluster still stores ${stored}.`,
-    {
-      remedies: [command('Finish it first:', 'nodeboot', 'upgrade', 'apply', version)],
-    },
-  );
+  const cause = `The upgrade to ${version} has not finished, and the cluster's stored version is still ${stored}.`;
+  const remedies = [command('Finish it first:', 'nodeboot', 'upgrade', 'apply', version)];
+  throw refused('change-unfinished', cause, { remedies });
 }
 
-/** An upgrade that has begun passed this already, so it alone may go on where the other nodes cannot be seen. */
+/** A resumed upgrade has already passed this check, so it may continue when the other nodes cannot be listed. */
 export async function refuseSkew(
   session: Session,
   node: OpenNode,
@@ -66,21 +62,20 @@ export async function refuseSkew(
     const api = await liveClient(session, node);
     return Promise.all([apiServerVersions(api), kubeletVersions(api)]);
   });
-  const hasPassed =
-    change?.to.cluster.kubernetesVersion === version || change?.from.cluster.kubernetesVersion === version;
+  const hasPassed = [change?.to, change?.from].some((one) => one?.cluster.kubernetesVersion === version);
   if (read.status === 'unreadable' && !hasPassed) throw new Failure('refused', read.failure.findings);
   const [apiServers = new Map<string, string>(), kubelets = new Map<string, string[]>()] = read.value ?? [];
   const controlPlanes = [stored, (change?.from ?? node.settings).cluster.kubernetesVersion, ...apiServers.values()];
-  // What the cluster stores has passed these checks already, or was forced past them.
-  const consent = { ...upgrade, forceUpgrade: upgrade.forceUpgrade || version === stored };
-  const findings = checkSkew(version, { controlPlanes, kubelets }, consent);
+  // The stored version has already passed these checks, or was forced.
+  const overrides = { ...upgrade, forceUpgrade: upgrade.forceUpgrade || version === stored };
+  const findings = checkSkew(version, { controlPlanes, kubelets }, overrides);
   if (findings.some(isError)) throw new Failure('refused', findings);
   findings.forEach(session.report);
 }
 
-/** The other control planes that are not at this version. This node's own pod shows in the API only after a while. */
+/** The other control-plane nodes that are not at this version. This node is excluded, since its mirror pod lags. */
 export async function controlPlanesBehind(api: KubeClient, ownName: string, version: string): Promise<string[]> {
-  // An image that an operator built may have a suffix.
+  // A custom image's tag may have a suffix.
   const release = (tag: string): string => tag.replace(/[-+].*/, '');
   return [...(await apiServerVersions(api))].flatMap(([name, tag]) =>
     name === ownName || release(tag) === release(version) ? [] : name,

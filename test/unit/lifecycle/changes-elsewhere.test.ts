@@ -1,4 +1,4 @@
-// What others do before, during and between the runs of a change.
+// Changes that users and other nodes make before, during and between the runs of a command.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
 import * as edits from '../support/simulation/edits.ts';
@@ -31,7 +31,7 @@ test('a reconfigure leaves the pause image that an upgrade by kubeadm left', asy
   expect(node.read(KUBELET_FLAGS_ENV)).toMatch(/pause:3\.10[ "]/);
 });
 
-test('a CoreDNS that was raised past the release is not lowered', async () => {
+test('a CoreDNS newer than the release default is not downgraded', async () => {
   const node = await byKubeadm();
   const image = 'registry.k8s.io/coredns/coredns:v1.13.1';
   edits.editObject(node, COREDNS, ({ spec }) => (spec.template.spec.containers[0].image = image));
@@ -64,7 +64,7 @@ describe('on a node that kubeadm made', () => {
     expect((await edited.run(APPLY)).ids).toEqual(['edit-conflict']);
   });
 
-  test('the pause image of its first release is no edit', async () => {
+  test('the pause image from its first release is not a manual edit', async () => {
     const node = await byKubeadm();
     await node.edit(KUBELET_FLAGS_ENV, (text) => text.replace('pause:3.10', 'pause:3.6'));
     expect((await node.run('reconfigure')).result.restarts).toEqual([]);
@@ -72,7 +72,7 @@ describe('on a node that kubeadm made', () => {
     expect(node.read(KUBELET_FLAGS_ENV)).toContain('pause:3.10.1');
   });
 
-  test('a setting that a partial run left out arrives with the next', async () => {
+  test('a setting that a partial run skipped is applied by the next run', async () => {
     const [first, node] = [new RunningNode(made), await byKubeadm()];
     await reconfigure(first, schedulerArgs('v', '2'));
     for (const [path, object] of first.api.objects) node.api.objects.set(path, object);
@@ -81,7 +81,7 @@ describe('on a node that kubeadm made', () => {
     expect(flagsOf(node, SCHEDULER)).toContain('--v=2');
   });
 
-  test('an export leaves out what names this machine, and secrets', async () => {
+  test('an export omits node-specific values and secrets', async () => {
     const node = await byKubeadm();
     await node.edit(KUBELET_CONFIG, (text) => `${text}providerID: aws:///i-1\nmaxPods: 9\n`);
     await addFlag(node, API_SERVER, '--etcd-servers-overrides=/events#https://u:hunter2@e.example:2379');
@@ -119,7 +119,7 @@ test('an export restarts nothing when it is applied, and keeps the order of a re
   expect((await node.run('reconfigure', { config })).result).toMatchObject({ changes: {}, restarts: [] });
 });
 
-test('edits between two attempts outlast the rollback', async () => {
+test('edits between two attempts survive the rollback', async () => {
   const first = new RunningNode(made);
   await first.edit(KUBELET_CONFIG, (text) => `${text}maxPods: 200\n`);
   const bad = schedulerArgs(BAD_FLAG.slice(2), 'x');
@@ -146,7 +146,7 @@ test.each([KUBELET_CONFIG, SCHEDULER])('an edit of %s during an upgrade stops it
   expect(node.document(path).note).toBe('edited');
 });
 
-test('upgrade node does not take back an unfinished upgrade apply, nor a finished one unasked', async () => {
+test('upgrade node does not undo an unfinished upgrade apply, and asks before it undoes a finished one', async () => {
   const first = new RunningNode(made);
   const node = await killedAt(first, /update .*kubeadm-config/, () => first.run(APPLY));
   expect((await node.run('upgrade node')).failure?.message).toContain(`to ${NEW} has not finished`);
@@ -154,7 +154,7 @@ test('upgrade node does not take back an unfinished upgrade apply, nor a finishe
   expect((await node.run('upgrade node')).asked).toEqual([`Upgrade this node from ${NEW} to ${OLD}?`]);
 });
 
-test('an upgrade says that a node which is down holds up kube-proxy', async () => {
+test('an upgrade says that a node which is down blocks the kube-proxy rollout', async () => {
   const node = new RunningNode(made);
   const status = { conditions: [{ type: 'Ready', status: 'Unknown' }] };
   node.api.objects.set('/api/v1/nodes/w1', { apiVersion: 'v1', kind: 'Node', metadata: { name: 'w1' }, status });
@@ -171,5 +171,7 @@ test('an upgrade that cannot see the other control planes afterwards does not sa
     what.endsWith('/pods') && node.read(JOURNAL_FILE)!.includes(NEW) && !node.read(JOURNAL_FILE)!.includes('"change"');
   const { result, findings } = await node.run(APPLY);
   expect(result.controlPlanesLeft).toBeUndefined();
-  expect(findings).toMatchObject([{ severity: 'warning', cause: expect.stringContaining('is not known') }]);
+  expect(findings).toMatchObject([
+    { severity: 'warning', cause: expect.stringContaining('Cannot determine which other control-plane nodes') },
+  ]);
 });

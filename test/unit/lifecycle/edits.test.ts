@@ -1,4 +1,4 @@
-// What upgrade, reconfigure and renew make of a node that was edited by hand.
+// How upgrade, reconfigure and renew treat a node that was edited by hand.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV, manifestPath } from '../../../src/model/paths.ts';
 import { fromYaml, toYaml } from '../../../src/model/yaml.ts';
@@ -90,7 +90,7 @@ describe.each(['nodeboot', '0.1.0', 'kubeadm'] as const)('a node that %s made', 
     expectEdits(node);
     expect(node.stale()).toEqual([]);
 
-    // What settings brought, settings take away.
+    // A value that came from the settings is removed when the settings drop it.
     await reconfigure(node, configOf('', `${kubelet('')}---\n${own('Init', '')}`, NEW));
     expect(flagsOf(node, SCHEDULER)).not.toContain('--v=2');
     expect(node.read(KUBELET_CONFIG)! + node.read(KUBELET_FLAGS_ENV)!).not.toMatch(/podPidsLimit|node-labels/);
@@ -106,8 +106,8 @@ describe.each(['nodeboot', '0.1.0', 'kubeadm'] as const)('a node that %s made', 
     const { failure } = await reconfigure(node, config);
     expect(failure!.kind).toBe('refused');
     expect(failure!.findings.map(({ id, evidence }) => [id, ...evidence[0]!.lines])).toEqual([
-      ['edit-conflict', '--v: edited to "5", and the new settings make it "2"'],
-      ['edit-conflict', 'maxPods: edited to 200, and the new settings make it 50'],
+      ['edit-conflict', '--v: manually edited to "5", but the new settings set it to "2"'],
+      ['edit-conflict', 'maxPods: manually edited to 200, but the new settings set it to 50'],
     ]);
     expect(nodeFiles(node)).toEqual(before);
 
@@ -216,7 +216,7 @@ test('a pinned CoreDNS stops an upgrade before any change, unless its phase is s
   expect(node.object(COREDNS).spec.template.spec.containers[0].image).toMatch(/v1.12.05$/);
 });
 
-test('an addon whose new pod does not work gets its image back, and the upgrade fails until it does', async () => {
+test('an addon whose new pod does not work is rolled back, and the upgrade fails until it does', async () => {
   const node = new RunningNode(made);
   const { template } = node.object(COREDNS).spec;
   node.isBroken = (image) => image.endsWith('v1.12.1');
@@ -252,7 +252,7 @@ test("an edit of kube-proxy's ConfigMap survives the file that made the cluster"
   expect((await reconfigure(node, configOf('', proxy('mode: nftables')))).ids).toEqual(['edit-conflict']);
 });
 
-test('a changed patch is applied, and what it no longer says is taken away', async () => {
+test('a changed patch is applied, and the fields that it no longer sets are removed', async () => {
   const path = '/root/patches/kube-scheduler.yaml';
   const patch = (name: string) => `metadata: {labels: {${name}: "1"}}\n`;
   const node = new RunningNode(
@@ -263,7 +263,7 @@ test('a changed patch is applied, and what it no longer says is taken away', asy
   expect(Object.keys(node.document(SCHEDULER).metadata.labels)).toEqual(['component', 'tier', 'two']);
 });
 
-test('what flags gave stays until the file names it', async () => {
+test('a value from a flag is kept until the file sets its field', async () => {
   const files = { '/root/patches/kube-scheduler.yaml': 'metadata: {labels: {mine: "1"}}\n' };
   const flags = { patches: '/root/patches', 'node-ip': '192.0.2.10', 'apiserver-cert-extra-sans': ['flag.example'] };
   const node = new RunningNode(await madeNode(configOf('', own('Init', '')), { files, flags }));
@@ -321,7 +321,7 @@ describe('the proxy', () => {
     expect(node.stale()).toEqual([]);
   });
 
-  test('loses on request the password that 0.1.0 gave to pods', async () => {
+  test('password that 0.1.0 put in pods is removed on request', async () => {
     const node = await edits.asMadeBy('0.1.0', new RunningNode(made));
     const variable = { name: 'HTTPS_PROXY', value: 'http://me:hunter2@p.example' };
     for (const path of [API_SERVER, SCHEDULER])
@@ -341,7 +341,7 @@ describe('the proxy', () => {
   });
 });
 
-test('a field that means none when it is empty is written so', async () => {
+test('an empty field that disables a default is written out', async () => {
   const node = new RunningNode(made);
   await reconfigure(node, configOf('', kubelet('evictionHard: {}\nenforceNodeAllocatable: []')));
   expect(node.document(KUBELET_CONFIG)).toMatchObject({ evictionHard: {}, enforceNodeAllocatable: [] });
@@ -349,7 +349,7 @@ test('a field that means none when it is empty is written so', async () => {
   expect(node.read(KUBELET_CONFIG)).not.toMatch(/evictionHard|enforceNode/);
 });
 
-test('a file that cannot be parsed is not replaced unasked', async () => {
+test('a file that cannot be parsed is replaced only with --discard-edits', async () => {
   const node = new RunningNode(made);
   await node.edit(KUBELET_CONFIG, (text) => `${text}\tmaxPods: [200\n`);
   expect((await node.run(APPLY)).ids).toEqual(['file-unparsable']);
@@ -357,7 +357,7 @@ test('a file that cannot be parsed is not replaced unasked', async () => {
   expect(node.document(KUBELET_CONFIG).kind).toBe('KubeletConfiguration');
 });
 
-test('a rollback puts the edited files back, and leaves the record as it was', async () => {
+test('a rollback restores the edited files, and leaves the record as it was', async () => {
   const node = new RunningNode(made);
   await edits.addEncryption(node);
   const [before, journal] = [nodeFiles(node), node.read(JOURNAL_FILE)];

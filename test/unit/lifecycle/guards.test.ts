@@ -76,7 +76,7 @@ test('a pod that lacks its file, or would lose its log, is refused', async () =>
   await expectRefusal(node, () => reconfigure(node, config), 'written-path-not-kept');
 });
 
-test('a key that is in use cannot go, nor one that a stored object needs', async () => {
+test('a key cannot be removed while it encrypts writes or a stored object needs it', async () => {
   const widgets = 'widgets.example.com';
   const files = {
     '/etc/kubernetes/pki/on.yaml': encryptionConfig(widgets, 'one', 'identity'),
@@ -111,7 +111,7 @@ test.each([
   expect((await reconfigure(node, encrypting('on.yaml'))).failure).toBeUndefined();
 });
 
-test('--discard-edits does not take away a key that was edited in', async () => {
+test('--discard-edits does not remove a key that was added by hand', async () => {
   const node = new RunningNode(made);
   await edits.addEncryption(node);
   await expectRefusal(node, () => node.run(APPLY, { 'discard-edits': true }), 'change-unsafe', 'secrets');
@@ -161,7 +161,7 @@ test('a renewal does not guess how long certificates last, unless they have expi
   expect(await expired.run('renew')).toMatchObject({ failure: undefined, ids: ['settings-unknown'] });
 });
 
-test.each([APPLY, 'renew', 'reconfigure'])('%s signs nothing by a clock that is behind', async (command) => {
+test.each([APPLY, 'renew', 'reconfigure'])('%s signs nothing while the clock is behind', async (command) => {
   const node = new RunningNode({ ...made, now: made.now - 30 * 86_400_000 });
   await expectRefusal(node, () => node.run(command), 'clock-skew');
 });

@@ -16,7 +16,7 @@ async function change(before: string, after?: string, flags = {}) {
   return { from, to, fields: meaningfulDifferences(from, to).map(({ field }) => field) };
 }
 
-test("what a file does not speak of stays, and is not taken from the host's defaults", async () => {
+test("a setting that the file omits is kept, and is not taken from the host's defaults", async () => {
   const before =
     cluster('kubernetesVersion: v1.33.4') +
     KUBELET +
@@ -32,7 +32,7 @@ test('a document that is in the file replaces the old one whole', async () => {
   expect([to.cluster.apiServer.certSANs, to.kubelet['maxPods']]).toEqual([undefined, 50]);
 });
 
-test('when its address is gone, all that named it follows to the new one', async () => {
+test('when its address is gone, every setting that had it gets the new one', async () => {
   const before =
     cluster(
       'controlPlaneEndpoint: 192.0.2.1:6443\napiServer: { extraArgs: [{ name: bind-address, value: 192.0.2.1 }] }',
@@ -48,7 +48,7 @@ test('when its address is gone, all that named it follows to the new one', async
 test.each([
   ['10.0.0.1 10.0.0.11 110.0.0.1 https://10.0.0.1:2379', '10.0.0.1', 'NEW 10.0.0.11 110.0.0.1 https://NEW:2379'],
   ['[fd00::1]:6443 fd00::11 fd00::1:5 fd00::1', 'fd00::1', '[NEW]:6443 fd00::11 fd00::1:5 NEW'],
-])('an address is replaced only where it stands whole: %s', (text, address, expected) => {
+])('only a whole address is replaced: %s', (text, address, expected) => {
   expect(replaceAddress(text, address, 'NEW')).toBe(expected);
 });
 

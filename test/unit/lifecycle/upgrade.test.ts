@@ -27,7 +27,7 @@ describe('version skew', () => {
     expect(checkSkew(target, versions, { ...none, ...consent }).map(({ severity }) => severity)).toEqual(severities);
   });
 
-  test('a control plane that the last upgrade left behind holds up the next', () => {
+  test('a control plane that the last upgrade skipped blocks the next', () => {
     const [finding] = checkSkew('v1.34.3', { controlPlanes: ['v1.33.4', 'v1.32.3'], kubelets: new Map() }, none);
     expect(finding!.cause).toContain('v1.32.3');
   });
@@ -47,7 +47,7 @@ test('flags and gates that the new version refuses are dropped, even while the o
   expect(context.findings.map(({ id }) => id)).toEqual(['upgrade-drops-setting', 'upgrade-drops-setting']);
 });
 
-test('flags that only the new kubelet knows to be gone are dropped too', async () => {
+test('flags that the installed kubelet rejects are dropped too', async () => {
   const kubeletExtraArgs = ['gone', 'v', 'gone-too'].map((name) => ({ name, value: '2' }));
   const current = await settingsOf(init(`nodeRegistration: ${JSON.stringify({ kubeletExtraArgs })}`));
   const kubelet = (args: string[]) => {
