@@ -15,6 +15,7 @@ export const KUBELET_CLIENT_PEM = `${KUBELET_PKI_DIR}/kubelet-client-current.pem
 export const STATE_DIR = '/var/lib/nodeboot';
 export const JOURNAL_FILE = `${STATE_DIR}/state.json`;
 export const REPLACED_FILES_DIR = `${STATE_DIR}/replaced`;
+export const EDITED_FILES_DIR = `${STATE_DIR}/edited`;
 export const PREVIOUS_FILES_DIR = `${STATE_DIR}/previous`;
 export const BACKUPS_DIR = `${STATE_DIR}/backups`;
 export const LOCK_FILE = '/run/nodeboot.lock';

@@ -34,6 +34,8 @@ export interface InstalledFile {
   mode?: number;
   /** The target of the symbolic link that it replaced. */
   link?: string;
+  /** Of what nodeboot last wrote. Release 0.1.0 did not record it. */
+  sha256?: string;
 }
 
 /** What a reset must remember, since it deletes the files that this comes from. */

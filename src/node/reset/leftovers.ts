@@ -34,6 +34,7 @@ export async function listLeftovers({ host, journal, target, options }: ResetCon
   const contents = await Promise.all([...listed].map(contentsOf));
   const directories = [
     [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
+    [paths.EDITED_FILES_DIR, "copies of nodeboot's service files that were edited by hand"],
     [paths.POD_LOGS_DIR, "pods' logs"],
     [paths.KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
     [`${machine.environment.HOME ?? '/root'}/.kube`, 'your own kubeconfig'],
@@ -49,7 +50,7 @@ export async function listLeftovers({ host, journal, target, options }: ResetCon
     ...contents.flat(),
     ...present.flat(),
     ...journal.data.files.map(
-      ({ path, copy }) => `${path}: a setting of --fix${copy ? `; the original is ${copy}` : ''}`,
+      ({ path, copy }) => `${path}: written by nodeboot${copy ? `; the original is ${copy}` : ''}`,
     ),
     'container images',
   ];

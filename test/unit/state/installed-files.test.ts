@@ -24,3 +24,18 @@ test('what was replaced comes back in a later run, as it first was', async () =>
   expect([await files.readLink('/etc/link'), await files.exists('/etc/new')]).toEqual(['/lib/unit', false]);
   expect(await (await reopen()).uninstall('/lib/unit')).toBe(false);
 });
+
+test('an installed file that was edited is copied before it is overwritten or removed', async () => {
+  const { files } = fakeHost();
+  const installed = installedFiles(files, await openJournal(files));
+  const copy = '/var/lib/nodeboot/edited/etc/unit';
+  for (const content of ['first', 'second']) await installed.install('/etc/unit', content, 0o644);
+  expect(await files.exists(copy)).toBe(false);
+
+  await files.write('/etc/unit', 'one edit', 0o644);
+  expect(await installed.install('/etc/unit', 'third', 0o644)).toEqual({ changed: true, copy });
+  await files.write('/etc/unit', 'another', 0o644);
+  await installed.uninstall('/etc/unit');
+  const left = await Promise.all(['/etc/unit', copy, `${copy}.1`].map((path) => files.read(path)));
+  expect(left).toEqual([undefined, 'one edit', 'another']);
+});
