@@ -23,6 +23,11 @@ export function sysctlPath(key: string): string {
   return `/proc/sys/${key.includes('/') ? key : key.replaceAll('.', '/')}`;
 }
 
+/** Only `net.*` is a container's own. */
+export async function isOuterHostSysctl({ inContainer }: CheckContext, key: string): Promise<boolean> {
+  return !sysctlPath(key).startsWith('/proc/sys/net/') && inContainer();
+}
+
 async function readSysctl({ host }: CheckContext, key: string): Promise<string | undefined> {
   return (await host.files.read(sysctlPath(key)))?.trim();
 }
@@ -33,7 +38,7 @@ async function isReadOnly({ host }: CheckContext, key: string): Promise<boolean>
 
 /** Only `net.*` belongs to a container; the rest is its host's, even when writable. */
 async function setting(context: CheckContext, key: string, value: string): Promise<Remedy> {
-  const belongsToHost = !sysctlPath(key).startsWith('/proc/sys/net/') && (await context.inContainer());
+  const belongsToHost = await isOuterHostSysctl(context, key);
   if (!belongsToHost && !(await isReadOnly(context, key))) return { kind: 'persist-sysctl', key, value };
   return advice(`Set ${key}=${value} on this container's host.`);
 }

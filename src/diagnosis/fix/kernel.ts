@@ -1,5 +1,5 @@
 import type { HostSetting } from '../../model/service.ts';
-import { sysctlPath } from '../checks/kernel-settings.ts';
+import { isOuterHostSysctl, sysctlPath } from '../checks/kernel-settings.ts';
 import { activeSwap, describeBytes, readMeminfo } from '../checks/resources.ts';
 import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
@@ -22,6 +22,7 @@ export async function loadModule(context: FixContext, setting: Setting<'load-mod
 }
 
 export async function setSysctl(context: FixContext, setting: Setting<'persist-sysctl'>): Promise<void> {
+  if (await isOuterHostSysctl(context, setting.key)) throw new Declined("it belongs to this container's host");
   await context.init.persist(setting, context.installed);
   await context.host.files.setKernelValue(sysctlPath(setting.key), setting.value);
   listChange(context, `set ${setting.key} to ${setting.value}, now and at every boot`);
