@@ -3,6 +3,11 @@ import { FLAGS_ENV, PROXY, service, SET_UP, soon, type Adapter } from './adapter
 
 const listFiles = 'find /etc -xdev \\( -name "*kubelet*" -o -name "*nodeboot*" \\) | sort';
 
+async function expectOnlyChildAlive(init: Adapter, { pid, child }: { pid: number; child: number }) {
+  expect(await init.isAlive(pid), "the service's process is gone").toBe(false);
+  expect(await init.isAlive(child), 'its child survives').toBe(true);
+}
+
 /** A service's life from install to removal. `boot` is what has to follow a power cut where no init starts it. */
 export async function expectLifeCycle(init: Adapter, boot = 'true') {
   const { host } = init;
@@ -45,6 +50,10 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
   expect(await host.exists('/root/ran')).toBe(false);
   expect(await host.must('find /etc -type f | xargs grep -l proxy.invalid | xargs stat -c %a')).toBe('600');
 
+  const definitions = 'grep -rlE "kubelet-(launch|respawn|prepare)" /etc';
+  const unmarked = await host.sh(`${definitions} | xargs -r grep -LF '# Written by nodeboot.'`);
+  expect(unmarked.stdout, 'each definition says that nodeboot wrote it').toBe('');
+
   // Each respawn reads the flags and prepares the host anew.
   await host.write(FLAGS_ENV, 'KUBELET_KUBEADM_ARGS="--new"\n');
   await host.must(`rm -r /etc/kubernetes/manifests; mount --make-rprivate /; kill -KILL ${first.pid}`);
@@ -66,15 +75,14 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
     expect(log.lines.at(-1)).toBe('last word');
     expect(log.lines).not.toContain(`started as ${second.pid}`);
   });
+  // More exits than systemd's or dinit's default limit allows.
+  await soon(async () => {
+    const { lines } = await init.call('readLog', 'kubelet', { since: mark, maxLines: 99 });
+    expect(lines.filter((line) => line === 'last word').length, 'restarts have no limit').toBeGreaterThan(6);
+  });
   await host.must('rm /root/fail');
-  expect(
-    (
-      await init.calls([
-        ['restart', 'kubelet'],
-        ['state', 'kubelet'],
-      ])
-    )[1].status,
-  ).toBe('running');
+  await init.call('restart', 'kubelet');
+  expect(await init.call('state', 'kubelet')).toMatchObject({ status: 'running' });
 
   const third = await init.process(second.pid);
   expect(await init.follow({ kind: 'read-log', service: 'kubelet' })).toContain(`started as ${third.pid}`);
@@ -84,7 +92,7 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
     { status: 'stopped', enabled: true },
     false,
   ]);
-  expect([await init.isAlive(third.pid), await init.isAlive(third.child)]).toEqual([false, true]);
+  await expectOnlyChildAlive(init, third);
 
   await host.powerCut();
   await host.must(boot);
@@ -96,7 +104,7 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
     false,
     { status: 'absent', enabled: false },
   ]);
-  expect([await init.isAlive(last.pid), await init.isAlive(last.child)]).toEqual([false, true]);
+  await expectOnlyChildAlive(init, last);
   await host.must('rm /etc/default/kubelet');
   expect(await host.must(listFiles)).toBe(before);
 }
