@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { initWorkflow } from '../../../phases/init/workflow.ts';
+import { flatten } from '../../../src/pipeline/plan.ts';
 import { main } from '../../../commands/support/main.ts';
 import { TOPICS } from '../../../commands/support/topics.ts';
 import { indexCommands } from '../../../scripts/command-index.ts';
@@ -41,7 +43,9 @@ test('every page lists each of its subcommands once, and has no Markdown', async
 });
 
 test('a workflow lists its phases in order, as --skip-phases takes them', async () => {
-  expect(listed(await printed('init', '--help'), 'PHASES').slice(0, 3)).toEqual(['preflight', 'certs', 'certs/ca']);
+  const phases = listed(await printed('init', '--help'), 'PHASES');
+  expect(phases).toEqual(flatten(initWorkflow.phases).map(({ path }) => path));
+  expect(phases).toEqual(expect.arrayContaining(['preflight', 'certs', 'certs/ca']));
 });
 
 test.for([

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { preflight, type Difference } from './preflight-node.ts';
 
 /** The one finding, as `severity id check`, that a difference gives; and what its cause or remedies must say. */
-export function trips(name: string, difference: Difference, summary: string, ...words: (string | RegExp)[]) {
+export function reports(name: string, difference: Difference, summary: string, ...words: (string | RegExp)[]) {
   test(`${name}: ${summary}`, async () => {
     const result = await preflight(difference);
     expect(result.summary).toEqual([summary]);

@@ -1,4 +1,4 @@
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 import { WORKER } from '../../support/preflight-node.ts';
 
 /** Valid for a year from 2026-12-25. */
@@ -21,15 +21,15 @@ const apiSays = (ms: number) => ({
   network: { request: async () => ({ status: 403, headers: { date: new Date(ms).toUTCString() }, body: '' }) },
 });
 
-trips('a clock that was never set', { now: 0 }, 'error clock-skew Clock', '1970');
-trips('the same on a worker, which signs nothing', { now: 0, subject: WORKER }, 'warning clock-skew Clock', '1970');
+reports('a clock that was never set', { now: 0 }, 'error clock-skew Clock', '1970');
+reports('the same on a worker, which signs nothing', { now: 0, subject: WORKER }, 'warning clock-skew Clock', '1970');
 passes('a valid CA', { ...onDisk, now });
-trips('an expired CA', { ...onDisk, now: Date.parse('2028-02-01') }, 'error ca-out-of-date Clock', '2027-12-25');
-trips(
+reports('an expired CA', { ...onDisk, now: Date.parse('2028-02-01') }, 'error ca-out-of-date Clock', '2027-12-25');
+reports(
   'a CA from the future',
   { now: Date.parse('2026-12-24'), subject: { ...WORKER, clusterCa: ca } },
   'error clock-skew Clock',
 );
-trips('behind the API server', apiSays(now + 600_000), 'warning clock-skew Clock', /10.* behind/);
+reports('behind the API server', apiSays(now + 600_000), 'warning clock-skew Clock', /10.* behind/);
 passes('within seconds of it', apiSays(now - 5000));
 passes('an API server out of reach', { ...apiSays(now), network: {} });

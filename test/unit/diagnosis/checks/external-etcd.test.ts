@@ -1,5 +1,5 @@
 import { ConnectionError } from '../../../../src/host/network.ts';
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 
 /** A member of each version; one without a version is down. */
 function members(versions: (string | undefined)[], files = {}) {
@@ -13,15 +13,15 @@ function members(versions: (string | undefined)[], files = {}) {
 }
 
 passes('recent members', members(['3.5.24', '3.6.5']));
-trips(
+reports(
   'an old member',
   members(['3.6.5', '3.5.16']),
   'error external-etcd-version ExternalEtcdVersion',
   'etcd1.example',
 );
-trips('one member down', members(['3.6.5', undefined]), 'warning connection-refused ExternalEtcdVersion');
-trips('all down', members([undefined]), 'error connection-refused ExternalEtcdVersion');
-trips(
+reports('one member down', members(['3.6.5', undefined]), 'warning connection-refused ExternalEtcdVersion');
+reports('all down', members([undefined]), 'error connection-refused ExternalEtcdVersion');
+reports(
   'no CA file',
   members(['3.6.5'], { caFile: '/etc/etcd/ca.crt' }),
   'error external-etcd-files ExternalEtcdClientCertificates',

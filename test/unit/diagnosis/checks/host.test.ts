@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newCa } from '../../pki/support.ts';
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 import {
   chosen,
   CONTAINER,
@@ -20,19 +20,19 @@ passes('a healthy control plane', {});
 passes('a healthy worker', { subject: WORKER });
 
 describe('the user and the size', () => {
-  trips('not root', { machine: { uid: 1000 } }, 'error not-root IsPrivilegedUser');
-  trips('one CPU', { machine: { cpus: 1 } }, 'error host-too-small NumCPU');
-  trips('1 GiB', { files: { '/proc/meminfo': 'MemTotal: 1048576 kB' } }, 'error host-too-small Mem', '1024 MiB');
-  trips("a container's limit", { files: { '/sys/fs/cgroup/memory.max': `${GIB}\n` } }, 'error host-too-small Mem');
+  reports('not root', { machine: { uid: 1000 } }, 'error not-root IsPrivilegedUser');
+  reports('one CPU', { machine: { cpus: 1 } }, 'error host-too-small NumCPU');
+  reports('1 GiB', { files: { '/proc/meminfo': 'MemTotal: 1048576 kB' } }, 'error host-too-small Mem', '1024 MiB');
+  reports("a container's limit", { files: { '/sys/fs/cgroup/memory.max': `${GIB}\n` } }, 'error host-too-small Mem');
   passes('no limit', { files: { '/sys/fs/cgroup/memory.max': 'max\n' } });
   passes('unknown memory', { files: { '/proc/meminfo': undefined } });
   passes('a small worker', { machine: { cpus: 1 }, subject: WORKER });
 });
 
 describe('disks', () => {
-  trips('no room for etcd', { space: { freeBytes: 1 << 20 } }, 'error disk-space-low DiskSpace', '/var/lib/etcd');
-  trips('12% free', { space: { freeBytes: 12 * GIB } }, 'warning disk-space-low DiskSpace', '/var/lib/containerd');
-  trips('few inodes', { space: { freeInodes: 10 } }, 'warning disk-space-low DiskSpace', 'inodes');
+  reports('no room for etcd', { space: { freeBytes: 1 << 20 } }, 'error disk-space-low DiskSpace', '/var/lib/etcd');
+  reports('12% free', { space: { freeBytes: 12 * GIB } }, 'warning disk-space-low DiskSpace', '/var/lib/containerd');
+  reports('few inodes', { space: { freeInodes: 10 } }, 'warning disk-space-low DiskSpace', 'inodes');
   passes('thresholds of its own', { space: { freeBytes: 12 * GIB }, kubelet: { evictionHard: {} } });
   passes('a file system that counts no inodes', { space: { totalInodes: 0, freeInodes: 0 } });
 });
@@ -45,32 +45,32 @@ describe('the kernel', () => {
       name === lacking ? `# CONFIG_${name} is not set\n` : `CONFIG_${name}=m\n`,
     );
   const release = (name: string) => ({ files: { '/proc/sys/kernel/osrelease': name } });
-  trips('4.15', release('4.15.0-20-generic'), 'warning kernel-old SystemVerification');
+  reports('4.15', release('4.15.0-20-generic'), 'warning kernel-old SystemVerification');
   passes('Enterprise Linux 8', release('4.18.0-553.el8_10.x86_64'));
-  trips(
+  reports(
     'no NET_NS',
     { files: { '/proc/config.gz': gzipSync(without('NET_NS')) } },
     'error kernel-option-missing SystemVerification',
     'CONFIG_NET_NS',
   );
-  trips(
+  reports(
     'no VETH',
     { files: { '/boot/config-6.12.0': without('VETH') } },
     'warning kernel-option-missing SystemVerification',
   );
   passes('all options', { files: { '/proc/config.gz': gzipSync(without('')) } });
   passes('a damaged configuration', { files: { '/proc/config.gz': 'not gzip' } });
-  trips(
+  reports(
     'a space in a mount',
     { files: { '/proc/mounts': 'C: /Docker/host 9p rw,path=C:\\Program Files 0 0\n' } },
     'error mount-table-malformed MountTable',
   );
-  trips(
+  reports(
     'private mounts',
     { files: { '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') } },
     'warning mounts-not-shared MountPropagation',
   );
-  trips('no machine id', { files: { '/etc/machine-id': '' } }, 'warning machine-id-missing MachineID');
+  reports('no machine id', { files: { '/etc/machine-id': '' } }, 'warning machine-id-missing MachineID');
 });
 
 describe('cgroups', () => {
@@ -82,28 +82,28 @@ describe('cgroups', () => {
   });
   const noMemory = { '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu pids' };
   const newer = { programs: kubelet('v1.35.0'), cluster: { kubernetesVersion: 'v1.35.0' } };
-  trips(
+  reports(
     'none mounted',
     { files: { '/sys/fs/cgroup/cgroup.controllers': undefined } },
     'warning cgroups-not-mounted SystemVerification',
   );
-  trips(
+  reports(
     'a Raspberry Pi',
     { files: { ...noMemory, '/boot/cmdline.txt': '', '/boot/firmware/cmdline.txt': '' } },
     'error cgroup-controller-missing SystemVerification',
     'cgroup_enable=memory',
     '/boot/firmware/cmdline.txt',
   );
-  trips(
+  reports(
     'v1 without pids',
     { files: v1('cpu,cpuacct cpuset devices freezer memory') },
     'error cgroup-controller-missing SystemVerification',
     'pids',
   );
-  trips('read-only', { files: v1(undefined, 'ro') }, 'error cgroups-read-only SystemVerification');
+  reports('read-only', { files: v1(undefined, 'ro') }, 'error cgroups-read-only SystemVerification');
   passes('v1 with 1.34', { files: v1() });
-  trips('v1 with 1.35', { files: v1(), ...newer }, 'error cgroup-v1-refused SystemVerification');
-  trips(
+  reports('v1 with 1.35', { files: v1(), ...newer }, 'error cgroup-v1-refused SystemVerification');
+  reports(
     'v1 refused by choice',
     { files: v1(), kubelet: { failCgroupV1: true } },
     'error cgroup-v1-refused SystemVerification',
@@ -114,11 +114,11 @@ describe('cgroups', () => {
 
 describe('swap', () => {
   const extra = (text: string) => ({ files: { ...SWAP, '/etc/default/kubelet': text } });
-  trips('on', { files: SWAP }, 'error swap-enabled Swap', '/swapfile', 'disable-swap');
+  reports('on', { files: SWAP }, 'error swap-enabled Swap', '/swapfile', 'disable-swap');
   passes('allowed by the configuration', { files: SWAP, kubelet: { failSwapOn: false } });
   passes('allowed by an argument', { files: SWAP, node: kubeletArguments({ 'fail-swap-on': 'false' }) });
   passes("allowed by the service's file", extra('KUBELET_EXTRA_ARGS="--v=2 --fail-swap-on=false"\n'));
-  trips('allowed in a comment', extra('# KUBELET_EXTRA_ARGS=--fail-swap-on=false\n'), 'error swap-enabled Swap');
+  reports('allowed in a comment', extra('# KUBELET_EXTRA_ARGS=--fail-swap-on=false\n'), 'error swap-enabled Swap');
   passes('allowed by a patch', {
     files: { ...SWAP, '/patches/kubeletconfiguration.yaml': 'failSwapOn: false' },
     subject: { patchesDirectory: '/patches' },
@@ -138,49 +138,49 @@ describe('sysctls and modules', () => {
     '/proc/sys/net/bridge/bridge-nf-call-ip6tables': '1',
   };
   const dualStack = { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16,fd44::/56' } };
-  trips(
+  reports(
     'no forwarding',
     { files: { '/proc/sys/net/ipv4/ip_forward': '0\n' } },
     'error forwarding-off FileContent--proc-sys-net-ipv4-ip_forward',
   );
-  trips(
+  reports(
     'none for IPv6',
     { files: noIpv6Forwarding, cluster: dualStack },
     'error forwarding-off FileContent--proc-sys-net-ipv6-conf-default-forwarding',
     'net.ipv6.conf.all.forwarding',
   );
   passes('none for a family that is not used', { files: noIpv6Forwarding });
-  trips(
+  reports(
     'no br_netfilter',
     { files: { [bridge]: undefined } },
     'warning bridge-netfilter-off BridgeNetfilter',
     'load-module',
   );
-  trips(
+  reports(
     'its sysctl off',
     { files: { [bridge]: '0' } },
     'warning bridge-netfilter-off BridgeNetfilter',
     'persist-sysctl',
   );
-  trips(
+  reports(
     'read-only',
     { files: CONTAINER, readOnly: [overcommit] },
     'error kubelet-sysctls KubeletSysctls',
     "vm.overcommit_memory=1 on this container's host",
   );
-  trips('protected', chosen('protectKernelDefaults', true), 'error kubelet-sysctls KubeletSysctls', 'persist-sysctl');
+  reports('protected', chosen('protectKernelDefaults', true), 'error kubelet-sysctls KubeletSysctls', 'persist-sysctl');
   passes('read-only and right', { files: { [overcommit]: '1\n' }, readOnly: [overcommit] });
   passes('read-only in a user namespace', {
     readOnly: [overcommit],
     kubelet: { featureGates: { KubeletInUserNamespace: true } },
   });
   const lowLimit = { files: { [conntrack]: '65536' }, readOnly: [conntrack] };
-  trips('a fixed conntrack limit', lowLimit, 'warning conntrack-limit-read-only ConntrackLimit');
+  reports('a fixed conntrack limit', lowLimit, 'warning conntrack-limit-read-only ConntrackLimit');
   passes('which kube-proxy leaves alone', { ...lowLimit, proxy: { conntrack: { maxPerCore: 0 } } });
 });
 
 describe('/dev/kmsg', () => {
-  trips('absent', { files: { '/dev/kmsg': undefined } }, 'error kmsg-unavailable Kmsg', 'mknod');
+  reports('absent', { files: { '/dev/kmsg': undefined } }, 'error kmsg-unavailable Kmsg', 'mknod');
   passes('absent in a user namespace', {
     files: { '/dev/kmsg': undefined },
     node: kubeletArguments({ 'feature-gates': 'A=false,KubeletInUserNamespace=true' }),
@@ -193,13 +193,13 @@ describe('/dev/kmsg', () => {
 });
 
 describe('programs', () => {
-  trips('no mount', { programs: { mount: undefined } }, 'error program-missing FileExisting-mount');
-  trips('no losetup', { programs: { losetup: undefined } }, 'warning program-missing FileExisting-losetup');
-  trips('no iptables', { programs: { iptables: undefined } }, 'warning program-missing FileExisting-iptables');
+  reports('no mount', { programs: { mount: undefined } }, 'error program-missing FileExisting-mount');
+  reports('no losetup', { programs: { losetup: undefined } }, 'warning program-missing FileExisting-losetup');
+  reports('no iptables', { programs: { iptables: undefined } }, 'warning program-missing FileExisting-iptables');
   passes('nft alone', { programs: { iptables: undefined, nft: () => {} } });
-  trips('no conntrack for 1.31', { programs: kubelet('v1.31.4') }, 'warning program-missing FileExisting-conntrack');
-  trips('no kubelet', { programs: { kubelet: undefined } }, 'error program-missing KubeletVersion');
-  trips(
+  reports('no conntrack for 1.31', { programs: kubelet('v1.31.4') }, 'warning program-missing FileExisting-conntrack');
+  reports('no kubelet', { programs: { kubelet: undefined } }, 'error program-missing KubeletVersion');
+  reports(
     'a broken kubelet',
     { programs: { kubelet: () => ({ status: 126, stderr: 'Exec format error' }) } },
     'error kubelet-broken KubeletVersion',
@@ -220,16 +220,16 @@ describe('programs', () => {
 
 describe('versions', () => {
   const newer = { programs: kubelet('v1.35.1') };
-  trips('a newer kubelet', newer, 'error kubelet-version-skew KubeletVersion');
-  trips('a newer kubelet joining', { ...newer, subject: WORKER }, 'warning kubelet-version-skew KubeletVersion');
+  reports('a newer kubelet', newer, 'error kubelet-version-skew KubeletVersion');
+  reports('a newer kubelet joining', { ...newer, subject: WORKER }, 'warning kubelet-version-skew KubeletVersion');
   passes('a newer patch release', { programs: kubelet('v1.34.9') });
   passes('three minors behind', { cluster: { kubernetesVersion: 'v1.37.0' } });
-  trips(
+  reports(
     'four behind',
     { programs: kubelet('v1.33.0'), cluster: { kubernetesVersion: 'v1.37.0' } },
     'error kubelet-version-skew KubeletVersion',
   );
-  trips(
+  reports(
     'an unknown release',
     { programs: kubelet('v1.99.0'), cluster: { kubernetesVersion: 'v1.99.0' } },
     'warning kubernetes-newer-than-known KubernetesVersion',
@@ -241,20 +241,20 @@ describe('leftovers', async () => {
   const manifest = { '/etc/kubernetes/manifests/etcd.yaml': '' };
   const data = { '/var/lib/etcd/member/': '' };
   const joining = { ...WORKER, clusterCa: ours };
-  trips('a manifest', { files: manifest }, 'error leftover-file FileAvailable--etc-kubernetes-manifests-etcd.yaml');
-  trips(
+  reports('a manifest', { files: manifest }, 'error leftover-file FileAvailable--etc-kubernetes-manifests-etcd.yaml');
+  reports(
     'a kubeconfig',
     { files: { '/etc/kubernetes/kubelet.conf': '' }, subject: WORKER },
     'error leftover-file FileAvailable--etc-kubernetes-kubelet.conf',
   );
-  trips(
+  reports(
     "another cluster's CA",
     { files: { '/etc/kubernetes/pki/ca.crt': theirs }, subject: joining },
     'error leftover-file FileAvailable--etc-kubernetes-pki-ca.crt',
   );
   passes("this cluster's CA", { files: { '/etc/kubernetes/pki/ca.crt': ours }, subject: joining });
   passes('a bundle with it', { files: { '/etc/kubernetes/pki/ca.crt': theirs + ours }, subject: joining });
-  trips("etcd's data", { files: data }, 'error etcd-directory-not-empty DirAvailable--var-lib-etcd');
+  reports("etcd's data", { files: data }, 'error etcd-directory-not-empty DirAvailable--var-lib-etcd');
   passes('a fresh volume', { files: { '/var/lib/etcd/lost+found/': '' } });
   passes('its own, when resuming', { files: { ...manifest, ...data }, subject: { resuming: true } });
 });

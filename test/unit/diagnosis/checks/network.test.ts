@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ConnectionError } from '../../../../src/host/network.ts';
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 import { DEFAULT_ROUTES } from '../../support/fake-host.ts';
 import { processFiles } from '../../support/fake-runtime.ts';
 import { chosen, kubeletArguments, preflight, WORKER } from '../../support/preflight-node.ts';
@@ -26,10 +26,10 @@ describe('ports', () => {
     links: { '/proc/70/fd/3': 'socket:[777]' },
   });
   const resuming = { subject: { resuming: true } };
-  trips('6443 taken', listening('00000000:192B', 'haproxy'), 'error port-in-use Port-6443', 'haproxy (process 70)');
-  trips('on IPv6', listening(`${'0'.repeat(32)}:280A`, 'k3s', 'tcp6'), 'error port-in-use Port-10250');
-  trips("a distribution's etcd", listening('0100007F:094B', 'etcd'), 'error port-in-use Port-2379');
-  trips(
+  reports('6443 taken', listening('00000000:192B', 'haproxy'), 'error port-in-use Port-6443', 'haproxy (process 70)');
+  reports('on IPv6', listening(`${'0'.repeat(32)}:280A`, 'k3s', 'tcp6'), 'error port-in-use Port-10250');
+  reports("a distribution's etcd", listening('0100007F:094B', 'etcd'), 'error port-in-use Port-2379');
+  reports(
     'by a hidden process',
     { ...listening('00000000:192B', 'x'), links: {} },
     'error port-in-use Port-6443',
@@ -42,7 +42,7 @@ describe('ports', () => {
     cluster: { apiServer: { extraArgs: [{ name: 'bind-address', value: '192.0.2.10' }] } },
   });
   passes('its own, when resuming', { ...listening('0100007F:2811', 'kube-controller-manager'), ...resuming });
-  trips(
+  reports(
     "another's, when resuming",
     { ...listening('00000000:192B', 'haproxy'), ...resuming },
     'error port-in-use Port-6443',
@@ -51,8 +51,8 @@ describe('ports', () => {
     ...listening('00000000:280A', 'kubelet'),
     init: { state: async () => ({ status: 'running', enabled: true, pid: 70 }) },
   });
-  trips('a stray kubelet', listening('00000000:280A', 'kubelet'), 'error port-in-use Port-10250');
-  trips(
+  reports('a stray kubelet', listening('00000000:280A', 'kubelet'), 'error port-in-use Port-10250');
+  reports(
     'firewalld',
     { files: processFiles(80, 'firewalld') },
     'warning firewalld-active Firewalld',
@@ -62,13 +62,13 @@ describe('ports', () => {
 
 describe('addresses', () => {
   const twoCards = { network: having({ eth1: '198.51.100.7/24' }) };
-  trips(
+  reports(
     'a placeholder',
     { subject: advertising('1.2.3.4') },
     'error address-not-local AdvertiseAddress',
     '192.0.2.10 (eth0)',
   );
-  trips(
+  reports(
     'NAT, with no etcd here',
     { subject: { ...advertising('1.2.3.4'), command: 'join' }, cluster: { etcd: {} } },
     'warning address-not-local AdvertiseAddress',
@@ -77,16 +77,16 @@ describe('addresses', () => {
     subject: advertising('198.51.100.7'),
     network: { listenError: async () => undefined },
   });
-  trips('link-local', { node: kubeletArguments({ 'node-ip': '169.254.0.2' }) }, 'error address-link-local NodeIP');
-  trips(
+  reports('link-local', { node: kubeletArguments({ 'node-ip': '169.254.0.2' }) }, 'error address-link-local NodeIP');
+  reports(
     'a foreign node-ip',
     { node: kubeletArguments({ 'node-ip': '192.0.2.10,fd00::5' }) },
     'error address-not-local NodeIP',
     'fd00::5',
   );
   passes('a node-ip that only names a family', { node: kubeletArguments({ 'node-ip': '::' }) });
-  trips('two cards', twoCards, 'warning address-ambiguous NodeIP', '198.51.100.7 (eth1)');
-  trips(
+  reports('two cards', twoCards, 'warning address-ambiguous NodeIP', '198.51.100.7 (eth1)');
+  reports(
     'two cards, the other advertised',
     { ...twoCards, subject: advertising('198.51.100.7') },
     'warning address-ambiguous NodeIP',
@@ -99,23 +99,27 @@ describe('addresses', () => {
     subject: WORKER,
   });
   passes("Docker's and CNI's bridges", { network: having({ docker0: '172.17.0.1/16', cni0: '10.244.0.1/24' }) });
-  trips("an old cluster's bridge", { network: having({ cni0: '10.42.0.1/24' }) }, 'warning leftover-bridge CNIBridge');
+  reports(
+    "an old cluster's bridge",
+    { network: having({ cni0: '10.42.0.1/24' }) },
+    'warning leftover-bridge CNIBridge',
+  );
 });
 
 describe('routes and ranges', () => {
   const noDefault = DEFAULT_ROUTES.split('\n').toSpliced(1, 1).join('\n');
   const pods = (podSubnet: string) => ({ cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet } } });
-  trips('no default route', { files: { '/proc/net/route': noDefault } }, 'warning no-default-route DefaultRoute');
+  reports('no default route', { files: { '/proc/net/route': noDefault } }, 'warning no-default-route DefaultRoute');
   passes('a route to the Services', {
     files: { '/proc/net/route': `${noDefault}\neth0 0000600A 00000000 0001 0 0 0 0000F0FF` },
   });
-  trips(
+  reports(
     'pods over the LAN',
     pods('192.0.0.0/16'),
     'warning range-overlaps-network NetworkRanges',
     '192.0.2.10/24 on eth0',
   );
-  trips(
+  reports(
     'Services over DNS',
     { files: { '/etc/resolv.conf': 'nameserver 10.100.0.2' } },
     'warning range-overlaps-network NetworkRanges',
@@ -126,18 +130,18 @@ describe('routes and ranges', () => {
 describe('names', () => {
   const stub = { '/etc/resolv.conf': 'nameserver 127.0.0.53\n' };
   const silence = new ConnectionError('timeout', { stage: 'dns', code: 'ETIMEDOUT', target: 'node2' });
-  trips('an unknown name', { node: { name: 'node2' } }, 'warning hostname-unresolved Hostname');
+  reports('an unknown name', { node: { name: 'node2' } }, 'warning hostname-unresolved Hostname');
   passes('a name in DNS', { node: { name: 'node2' }, network: { lookup: async () => ['192.0.2.10'] } });
   passes('a silent DNS server', { node: { name: 'node2' }, network: { lookup: () => Promise.reject(silence) } });
-  trips('a local resolver', { files: stub }, 'warning resolv-conf-loop ResolvConf');
+  reports('a local resolver', { files: stub }, 'warning resolv-conf-loop ResolvConf');
   passes('systemd-resolved', { files: { ...stub, '/run/systemd/resolve/resolv.conf': 'nameserver 192.0.2.1' } });
-  trips(
+  reports(
     'dnsmasq beside it',
     { files: { '/etc/resolv.conf': 'nameserver 127.0.0.1', '/run/systemd/resolve/resolv.conf': '' } },
     'warning resolv-conf-loop ResolvConf',
   );
-  trips('no resolv.conf', { files: { '/etc/resolv.conf': undefined } }, 'error resolv-conf-missing ResolvConf');
-  trips(
+  reports('no resolv.conf', { files: { '/etc/resolv.conf': undefined } }, 'error resolv-conf-missing ResolvConf');
+  reports(
     'a chosen one that is absent',
     chosen('resolvConf', '/etc/nope'),
     'error resolv-conf-missing ResolvConf',
@@ -161,26 +165,26 @@ describe('proxies', () => {
   });
   passes('all covered', proxied(enough, enough));
   passes('HTTP_PROXY alone', { machine: { environment: { HTTP_PROXY: HTTPS_PROXY } } });
-  trips(
+  reports(
     'a wildcard, which Go ignores',
     proxied('192.0.2.*,10.0.0.0/8', enough),
     'warning proxy-captures-cluster HTTPProxy',
     '192.0.2.10',
   );
-  trips(
+  reports(
     'the endpoint',
     { ...proxied(enough, enough), cluster: { controlPlaneEndpoint: 'api.example:443' } },
     'warning proxy-captures-cluster HTTPProxy',
     'api.example',
   );
-  trips(
+  reports(
     'one address of a range',
     proxied('192.0.2.10,10.96.0.1,10.244.0.0/16', enough),
     'warning proxy-captures-cluster HTTPProxyCIDR',
     '10.96.0.0/12',
   );
-  trips('none for the runtime', proxied(enough), 'warning runtime-proxy RuntimeProxy', 'set-service-environment');
-  trips(
+  reports('none for the runtime', proxied(enough), 'warning runtime-proxy RuntimeProxy', 'set-service-environment');
+  reports(
     "the runtime's NO_PROXY",
     proxied(undefined, 'localhost'),
     'warning runtime-proxy RuntimeProxy',

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { nodeCgroupDriver } from '../../../../src/diagnosis/checks/cgroup-driver.ts';
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 import { processFiles, SANDBOX_IMAGE } from '../../support/fake-runtime.ts';
 import {
   chosen,
@@ -18,30 +18,30 @@ const stopped: Difference = { runtime: { state: 'down' }, files: { '/proc/50/sta
 const service = (status: string, enabled = false) => ({ state: async () => ({ status, enabled }) });
 
 describe('the runtime', () => {
-  trips('stopped', stopped, 'error runtime-not-running CRI', 'enable-service');
-  trips(
+  reports('stopped', stopped, 'error runtime-not-running CRI', 'enable-service');
+  reports(
     'stopped, with no service',
     { ...stopped, init: service('absent') },
     'error runtime-not-running CRI',
     'OpenRC has no service',
   );
-  trips(
+  reports(
     'not installed',
     { ...stopped, init: service('absent'), programs: { containerd: undefined } },
     'error runtime-missing CRI',
     '"install","containerd"',
   );
-  trips('at another socket', { runtime: { state: 'down' } }, 'error runtime-not-running CRI', '--cri-socket');
-  trips('not ready', { runtime: { state: 'not-ready' } }, 'error runtime-not-ready CRI', 'as it says');
-  trips('not enabled', { init: service('running') }, 'warning runtime-not-enabled Service-containerd');
+  reports('at another socket', { runtime: { state: 'down' } }, 'error runtime-not-running CRI', '--cri-socket');
+  reports('not ready', { runtime: { state: 'not-ready' } }, 'error runtime-not-ready CRI', 'as it says');
+  reports('not enabled', { init: service('running') }, 'warning runtime-not-enabled Service-containerd');
   passes('run by something else', { init: service('absent') });
-  trips(
+  reports(
     'CRI disabled',
     { runtime: { state: 'cri-off' }, files: { [CONFIG]: 'disabled_plugins = [\n"cri"]' } },
     'error cri-plugin-disabled CRI',
     'enable-cri-plugin',
   );
-  trips(
+  reports(
     'CRI disabled in a file of its own',
     {
       runtime: { state: 'cri-off' },
@@ -53,7 +53,7 @@ describe('the runtime', () => {
     'error cri-plugin-disabled CRI',
     'disabled in /opt/c.toml',
   );
-  trips(
+  reports(
     'CRI failed to load',
     {
       runtime: { state: 'cri-off' },
@@ -76,7 +76,7 @@ describe('the runtime', () => {
 describe('what the runtime needs', () => {
   const overlay = { '/proc/self/mountinfo': ROOT_MOUNT.replace('ext4', 'overlay') };
   const flannel = { '/etc/cni/net.d/10-a.conflist': '{"plugins":[{"type":"bridge","ipam":{"type":"host-local"}}]}' };
-  trips('no runc', { files: { '/usr/bin/runc': undefined } }, 'error program-missing FileExisting-runc');
+  reports('no runc', { files: { '/usr/bin/runc': undefined } }, 'error program-missing FileExisting-runc');
   passes('runc on its own PATH', {
     files: {
       '/usr/bin/runc': undefined,
@@ -84,20 +84,20 @@ describe('what the runtime needs', () => {
       ...processFiles(50, 'containerd', { environment: { PATH: '/nix/bin' } }),
     },
   });
-  trips(
+  reports(
     'CNI plugins elsewhere',
     { files: { '/opt/cni/bin/loopback': undefined, '/usr/lib/cni/loopback': '' } },
     'warning cni-plugin-missing CNIPlugins',
     '/usr/lib/cni',
   );
-  trips(
+  reports(
     'a configured plugin',
     { files: { ...flannel, '/opt/cni/bin/bridge': '' } },
     'warning cni-plugin-missing CNIPlugins',
     'lacks host-local.',
     'containernetworking-plugins',
   );
-  trips('its root on overlayfs', { files: overlay }, 'error runtime-on-overlayfs RuntimeRoot');
+  reports('its root on overlayfs', { files: overlay }, 'error runtime-on-overlayfs RuntimeRoot');
   passes('a volume for its root', {
     files: {
       '/proc/self/mountinfo': `${overlay['/proc/self/mountinfo']}2 1 8:1 /v /var/lib/containerd rw - ext4 /dev/sda1 rw`,
@@ -117,8 +117,8 @@ describe('a socket from outside', () => {
     '/proc/self/mountinfo': `${ROOT_MOUNT}2 1 0:2 /x ${point} rw shared:2 - tmpfs tmpfs rw`,
   });
   const network = { connect: async () => {} };
-  trips('the socket', { files: { ...CONTAINER, ...mounted(socket) } }, 'error runtime-outside-host OuterRuntime');
-  trips(
+  reports('the socket', { files: { ...CONTAINER, ...mounted(socket) } }, 'error runtime-outside-host OuterRuntime');
+  reports(
     'all of /run',
     { files: { ...CONTAINER, ...mounted('/run') }, network },
     'error runtime-outside-host OuterRuntime',
@@ -136,26 +136,26 @@ describe('the cgroup driver', () => {
   passes('systemd throughout', { init: SYSTEMD, runtime: systemdRuntime, ...chosen('cgroupDriver', 'systemd') });
   passes("the cluster's, on another init", { kubelet: { cgroupDriver: 'systemd' }, subject: WORKER });
   passes('cgroupfs under systemd, by choice', { init: SYSTEMD, ...chosen('cgroupDriver', 'cgroupfs') });
-  trips('cgroupfs under systemd', { init: SYSTEMD }, 'warning cgroup-driver-unsuited CgroupDriver');
-  trips(
+  reports('cgroupfs under systemd', { init: SYSTEMD }, 'warning cgroup-driver-unsuited CgroupDriver');
+  reports(
     "the runtime's needs systemd",
     { runtime: systemdRuntime },
     'error cgroup-driver-needs-systemd CgroupDriver',
     '"driver":"cgroupfs"',
   );
-  trips(
+  reports(
     "the kubelet's needs systemd",
     chosen('cgroupDriver', 'systemd'),
     'error cgroup-driver-needs-systemd CgroupDriver',
     'line 9',
   );
-  trips(
+  reports(
     'they disagree',
     { init: SYSTEMD, ...chosen('cgroupDriver', 'systemd') },
     'error cgroup-driver-mismatch CgroupDriver',
     '"driver":"systemd"',
   );
-  trips(
+  reports(
     'the runtime overrules',
     { init: SYSTEMD, runtime: { ...systemdRuntime, announcesDriver: true }, ...chosen('cgroupDriver', 'cgroupfs') },
     'warning cgroup-driver-mismatch CgroupDriver',
@@ -188,33 +188,33 @@ describe('the cgroup driver', () => {
 describe('images and pods', () => {
   const offline = (lacks: (image: string) => boolean) => ({ lacks, pull: async () => 'connect: connection refused' });
   const noKubeProxy = offline((image) => image.includes('kube-proxy'));
-  trips(
+  reports(
     'no sandbox image',
     { runtime: offline((image) => image === SANDBOX_IMAGE) },
     'error sandbox-image-unavailable SandboxImage',
     SANDBOX_IMAGE,
   );
   passes("only the runtime's pause image", { runtime: offline((image) => image.endsWith('pause:3.10.1')) });
-  trips('no kube-proxy', { runtime: noKubeProxy }, 'error registry-unreachable ImagePull');
-  trips(
+  reports('no kube-proxy', { runtime: noKubeProxy }, 'error registry-unreachable ImagePull');
+  reports(
     'no kube-proxy for a worker',
     { runtime: noKubeProxy, subject: WORKER },
     'warning registry-unreachable ImagePull',
   );
   passes('no etcd for a worker', { runtime: offline((image) => image.includes('etcd')), subject: WORKER });
-  trips(
+  reports(
     'no pulling allowed',
     { runtime: noKubeProxy, node: { imagePullPolicy: 'Never' } },
     'warning image-absent ImagePull',
   );
-  trips(
+  reports(
     'no pod starts',
     { runtime: { sandboxError: 'runc: exit 1' }, subject: WORKER },
     'error sandbox-cannot-start Sandbox',
     'runc: exit 1',
   );
 
-  trips(
+  reports(
     'a sandbox image that it does not name',
     { runtime: { config: { sandboxImage: '' }, sandboxError: 'failed to get sandbox image "x"' } },
     'error sandbox-image-unavailable SandboxImage',

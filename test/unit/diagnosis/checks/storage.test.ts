@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { passes, trips } from '../../support/check-table.ts';
+import { passes, reports } from '../../support/check-table.ts';
 import { CONTAINER, preflight, ROOT_MOUNT, WORKER } from '../../support/preflight-node.ts';
 
 const mount = (point: string, type: string, options = 'rw') =>
@@ -9,14 +9,14 @@ const live = mounts(mount('/', 'overlay', 'rw,upperdir=/run/live/rw'), mount('/r
 const REFUSED = 'error data-in-memory DataInMemory';
 const WARNED = 'warning data-in-memory DataInMemory';
 
-trips(
+reports(
   'etcd on tmpfs',
   { files: mounts(ROOT_MOUNT, mount('/var/lib/etcd', 'tmpfs')) },
   REFUSED,
   '/var/lib/etcd (tmpfs)',
 );
-trips('etcd on ramfs', { files: mounts(ROOT_MOUNT, mount('/var/lib/etcd', 'ramfs')) }, REFUSED);
-trips(
+reports('etcd on ramfs', { files: mounts(ROOT_MOUNT, mount('/var/lib/etcd', 'ramfs')) }, REFUSED);
+reports(
   'a directory yet to be made, behind a link',
   {
     files: mounts(ROOT_MOUNT, mount('/run', 'tmpfs')),
@@ -25,8 +25,8 @@ trips(
   },
   REFUSED,
 );
-trips('a diskless worker', { files: mounts(mount('/', 'tmpfs')), subject: WORKER }, WARNED, '/etc/kubernetes/pki');
-trips(
+reports('a diskless worker', { files: mounts(mount('/', 'tmpfs')), subject: WORKER }, WARNED, '/etc/kubernetes/pki');
+reports(
   'a diskless host with a disk for etcd',
   { files: mounts(mount('/', 'tmpfs'), mount('/var/lib/etcd', 'ext4')) },
   WARNED,
