@@ -1,5 +1,6 @@
 export type { Host } from './host/host.ts';
 export type {
+  ArgumentSource,
   Definition,
   InitAdapter,
   InitSystem,
@@ -8,6 +9,7 @@ export type {
   Objection,
   Observation,
   ServiceFile,
+  SettingsFile,
   Supervisor,
   Toolkit,
   Vocabulary,

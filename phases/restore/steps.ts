@@ -11,7 +11,13 @@ import { KUBELET_CONFIG, KUBELET_FLAGS_ENV, STATIC_PODS } from '../../src/model/
 import { tryFromYaml } from '../../src/model/yaml.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import { convergeKubeletFiles } from '../../src/node/kubelet/files.ts';
-import { installKubeletService, isKubeletActive, KUBELET, restartKubelet } from '../../src/node/kubelet/service.ts';
+import {
+  enableRuntime,
+  installKubeletService,
+  isKubeletActive,
+  KUBELET,
+  restartKubelet,
+} from '../../src/node/kubelet/service.ts';
 import { runningContainers } from '../../src/node/loaded-inputs.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 
@@ -90,6 +96,7 @@ export const startKubeletStep: Step<ControlPlaneContext<RestoreInput>> = {
       await convergeKubeletFiles({ ...context, overwrite: false, report: () => {} });
     }
     await installKubeletService(context);
+    await enableRuntime(context);
     await restartKubelet(context, { enable: true, wasActive: await isKubeletActive(context) });
     context.input.attempt.stage = 'started';
     return changedIf(true, context.init.title);

@@ -3,6 +3,7 @@ import { changedIf } from '../../src/model/outcome.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { convergeKubeletFiles } from '../../src/node/kubelet/files.ts';
 import {
+  enableRuntime,
   installKubeletService,
   isKubeletActive,
   KUBELET,
@@ -24,6 +25,7 @@ export function kubeletStartStep<Input>(
       await getCredentials(context);
       const [wasActive] = await Promise.all([isKubeletActive(context), convergeKubeletFiles(context)]);
       await installKubeletService(context);
+      await enableRuntime(context);
       await restartKubelet(context, { enable: true, wasActive });
       return changedIf(true, context.init.title);
     },

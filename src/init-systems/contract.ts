@@ -14,6 +14,19 @@ export interface Installation {
   findings: Finding[];
 }
 
+/** Some of a service's arguments, and the file that they come from. */
+export interface ArgumentSource {
+  path: string;
+  words: string[];
+}
+
+/** A shell file of the user's that is read at each start. */
+export interface SettingsFile {
+  path: string;
+  /** The variable whose words are passed to the launcher. */
+  variable: string;
+}
+
 /** Everything about one init. Each change is idempotent, and a boolean result says whether anything changed. */
 export interface InitSystem {
   /** As `--init-system` takes it. */
@@ -21,6 +34,8 @@ export interface InitSystem {
   /** As people write it: `OpenRC`. */
   title: string;
   cgroupDriver: CgroupDriver;
+  /** Set by nodeboot on `none`, if that was taken only because no init was recognised. */
+  isFallback?: boolean;
 
   /** Defines a service that is always restarted, with a log of bounded size. Does not start it. */
   install(service: ServiceSpec, files: InstalledFiles): Promise<Installation>;
@@ -36,6 +51,12 @@ export interface InitSystem {
 
   /** Reapplies a setting at each boot, before the kubelet starts. Applying it now is up to the caller. */
   persist(setting: HostSetting, files: InstalledFiles): Promise<boolean>;
+
+  /**
+   * The arguments that its files give it, in the order of its command line: as they are `now`, or once `install` has
+   * run. Without this member, nodeboot assumes that it gets those of `argumentVariables`.
+   */
+  arguments?(service: ServiceSpec, when: 'now' | 'installed'): Promise<ArgumentSource[]>;
 
   state(name: string): Promise<ServiceState>;
   /** The current end of its log. */
@@ -107,6 +128,8 @@ export interface Supervisor {
   down(name: string): Promise<void>;
   /** Cleans up the init's own leftovers, after the definition is removed. */
   tidy?(name: string): Promise<void>;
+  /** Where users give the service arguments in this init's own way. */
+  settings?(name: string): Promise<SettingsFile>;
   words: Vocabulary;
 }
 

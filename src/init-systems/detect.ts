@@ -18,7 +18,11 @@ export async function openInitSystem(host: Host, nameOrFile?: string): Promise<I
     fromSupervisor: (supervisor) => fromSupervisor(host, supervisor),
     respawner: respawner(host),
   };
-  if (nameOrFile === undefined) return (await detect(host)).open(host, toolkit);
+  if (nameOrFile === undefined) {
+    const adapter = await detect(host);
+    const init = await adapter.open(host, toolkit);
+    return adapter === none ? { ...init, isFallback: true } : init;
+  }
   if (/\/|\.[cm]?js$/.test(nameOrFile)) return (await import('./external.ts')).openExternal(host, nameOrFile, toolkit);
   return named(nameOrFile).open(host, toolkit);
 }

@@ -14,6 +14,7 @@ const SUPERVISOR = z.object({
   name: text,
   title: text,
   ...methods('define', 'paths', 'observe', 'enable', 'disable', 'up', 'down'),
+  settings: method.optional(),
   words: z.object(methods('status', 'restart', 'enable')),
 });
 const INIT_SYSTEM = z.object({
@@ -22,7 +23,8 @@ const INIT_SYSTEM = z.object({
   cgroupDriver: text,
   ...methods('install', 'enable', 'start', 'restart', 'stop', 'remove'),
   ...methods('persist', 'state', 'markLog', 'readLog', 'word'),
-} satisfies Record<keyof InitSystem, z.ZodType>);
+  arguments: method.optional(),
+} satisfies Record<Exclude<keyof InitSystem, 'isFallback'>, z.ZodType>);
 
 function methods<Name extends string>(...names: Name[]): Record<Name, z.ZodType> {
   return Object.fromEntries(names.map((name) => [name, method])) as Record<Name, typeof method>;

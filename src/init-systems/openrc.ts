@@ -4,6 +4,7 @@ import type { Host } from '../host/host.ts';
 import type { ServiceSpec } from '../model/service.ts';
 import { commandLine } from '../model/shell.ts';
 import type { Definition, InitAdapter, Observation, Supervisor } from './contract.ts';
+import { readAll } from './shared/boot-scripts.ts';
 import { foreignContent, objectionTo, removeIfEmpty, withoutComments } from './shared/definitions.ts';
 import { hostProcessesNamed, livePidIn, until } from './shared/processes.ts';
 
@@ -53,6 +54,14 @@ async function runlevelLinks(host: Host, name: string): Promise<string[]> {
   return links.filter((_link, index) => present[index]);
 }
 
+/** A service also starts at boot if one in a runlevel needs it, as Alpine's kubelet does its runtime. */
+async function startsAtBoot(host: Host, name: string): Promise<boolean> {
+  if ((await runlevelLinks(host, name)).length > 0) return true;
+  const levels = (await host.files.list(RUNLEVELS)).map((level) => `${RUNLEVELS}/${level}`);
+  const needs = (await readAll(host.files, [], levels)).match(/^[ \t]*(need|want)[ \t].*/gm) ?? [];
+  return needs.some((line) => line.split(/\s/).includes(name));
+}
+
 async function isMarked(host: Host, name: string, mark: 'started' | 'starting' | 'stopping'): Promise<boolean> {
   return (await host.files.lstat(`${STATE}/${mark}/${name}`)) !== undefined;
 }
@@ -60,7 +69,8 @@ async function isMarked(host: Host, name: string, mark: 'started' | 'starting' |
 /** From OpenRC's own state files: `rc-service status` starts a shell and several programs, too much to poll. */
 async function observe(host: Host, name: string): Promise<Observation> {
   const { files } = host;
-  const known = { defined: await files.exists(scriptOf(name)), enabled: (await runlevelLinks(host, name)).length > 0 };
+  const defined = await files.exists(scriptOf(name));
+  const known = { defined, enabled: defined && (await startsAtBoot(host, name)) };
   if (!(await isMarked(host, name, 'started'))) return { ...known, up: false };
   const supervisorPidfile = (await files.tryRead(`${STATE}/options/${name}/pidfile`)) ?? `/run/supervise-${name}.pid`;
   const childPidfile = `${STATE}/options/${name}/child_pid`;
@@ -106,6 +116,7 @@ function supervisor(host: Host): Supervisor {
       else await host.processes.change(['supervise-daemon', name, '--stop'], { environment: { RC_SVCNAME: name } });
     },
     tidy: () => removeIfEmpty(host, HOOKS),
+    settings: async (name) => ({ path: `/etc/conf.d/${name}`, variable: 'command_args' }),
     words: {
       status: (name) => [commandLine(['rc-service', name, 'status'])],
       restart: (name) => [commandLine(['rc-service', name, 'restart'])],

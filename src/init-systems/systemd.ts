@@ -14,7 +14,7 @@ import {
   type ProcessIdentity,
 } from './shared/processes.ts';
 import { appendCommand, appendVariables, wording, type FullVocabulary } from './shared/wording.ts';
-import { install, installedPaths, unitPaths } from './systemd/definition.ts';
+import { install, installedPaths, unitArguments, unitPaths } from './systemd/definition.ts';
 import { journalLogs } from './systemd/journal.ts';
 import { readUnit } from './systemd/unit-files.ts';
 
@@ -26,6 +26,9 @@ const PROPERTIES = [
   'MainPID',
   'NRestarts',
   'NeedDaemonReload',
+  'WantedBy',
+  'RequiredBy',
+  'TriggeredBy',
 ] as const;
 type Properties = Partial<Record<(typeof PROPERTIES)[number], string>>;
 
@@ -45,9 +48,12 @@ async function isDefined(host: Host, name: string, unit: Properties): Promise<bo
 
 async function isEnabled(host: Host, name: string, unit: Properties): Promise<boolean> {
   if (await host.files.lstat(unitPaths(name).bootLink)) return true;
-  if (!['enabled', 'static', 'alias', 'generated'].includes(unit.UnitFileState ?? '')) return false;
-  // systemd remembers the state that it saw when it loaded the unit.
-  return (await host.processes.query(['systemctl', '-q', 'is-enabled', `${name}.service`])).status === 0;
+  // systemd remembers the state that it saw when it loaded the unit, so it is asked again.
+  const own = ['enabled', 'static', 'alias', 'generated'].includes(unit.UnitFileState ?? '') ? [`${name}.service`] : [];
+  // A runtime is often started by Docker's service, or by its socket. No other unit is relied on for the kubelet.
+  const others = name === 'kubelet' ? '' : [unit.WantedBy, unit.RequiredBy, unit.TriggeredBy].join(' ');
+  const units = [...own, ...(others.match(/\S+\.(service|socket)\b/g) ?? [])];
+  return units.length > 0 && (await host.processes.query(['systemctl', '-q', 'is-enabled', ...units])).status === 0;
 }
 
 async function state(host: Host, name: string): Promise<ServiceState> {
@@ -158,6 +164,7 @@ async function open(host: Host): Promise<InitSystem> {
       return installed;
     },
     persist,
+    arguments: (service, when) => unitArguments(host, service, when),
     state: cheapState(host),
     ...logs,
     word: wording({ ...COMMANDS, showLog }),

@@ -8,7 +8,7 @@ import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
 import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
-import { isKubeletActive, KUBELET, restartKubelet } from '../node/kubelet/service.ts';
+import { convergeKubeletService, isKubeletActive, KUBELET, restartKubelet } from '../node/kubelet/service.ts';
 import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
 import type { ChangeInput } from './input.ts';
 
@@ -33,6 +33,7 @@ export async function restartKubeletIfChanged(
 ): Promise<boolean> {
   if (!hasNewVersion && (await changedInputs(context, 'kubelet')).length === 0) return false;
   await restarting(context, 'kubelet', async () => {
+    await convergeKubeletService(context);
     await restartKubelet(context);
     context.input.change.kubeletRestartedAt = new Date(context.host.clock.now()).toISOString();
     const watch = await context.watch();

@@ -16,6 +16,8 @@ export interface ServiceSpec {
   environment: Record<string, string>;
   /** Created before each start. */
   directories: string[];
+  /** Applied before each start, in this order. */
+  hostSettings?: HostSetting[];
   /** Services that start first, if the init system has them. */
   after: string[];
 }
@@ -28,6 +30,8 @@ export interface ServiceState {
   status: 'absent' | 'stopped' | 'running' | 'exiting' | 'unknown';
   /** Whether it starts at boot. True if that depends on something that nodeboot cannot see, such as an entrypoint. */
   enabled: boolean;
+  /** It runs, but neither a service nor a known boot script starts it. */
+  unmanaged?: boolean;
   /** The program's own process, and not its supervisor's. */
   pid?: number;
 }

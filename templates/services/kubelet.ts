@@ -7,10 +7,10 @@ import {
 } from '../../src/model/paths.ts';
 import type { ServiceSpec } from '../../src/model/service.ts';
 
-type Options = Pick<ServiceSpec, 'program' | 'environment'> & { runtimeService?: string };
+type Options = Pick<ServiceSpec, 'program' | 'environment' | 'hostSettings'> & { runtimeService?: string };
 
 /** Reads the same files as the upstream packages' service, so that kubeadm can manage it too. */
-export function kubeletService({ program, environment, runtimeService }: Options): ServiceSpec {
+export function kubeletService({ program, environment, hostSettings, runtimeService }: Options): ServiceSpec {
   return {
     name: 'kubelet',
     description: 'Kubernetes node agent',
@@ -25,6 +25,7 @@ export function kubeletService({ program, environment, runtimeService }: Options
     requiredFiles: [KUBELET_FLAGS_ENV, KUBELET_CONFIG, kubeconfigPath('kubelet'), kubeconfigPath('bootstrap-kubelet')],
     environment,
     directories: [KUBELET_DIR, MANIFESTS_DIR],
+    hostSettings,
     after: runtimeService === undefined ? [] : [runtimeService],
   };
 }

@@ -1,9 +1,22 @@
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../src/model/paths.ts';
 import type { HostSetting, ServiceSpec } from '../../src/model/service.ts';
 import { commandLine, quote } from '../../src/model/shell.ts';
 import { HOST_SETTINGS_DIR, SIGNATURE } from './paths.ts';
 
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 export const SHARE_MOUNTS = 'mount --make-rshared /';
+/** The recursive form also changes mounts that are private on purpose, so it runs only where it is needed. */
+const SHARE_ROOT = `grep -E '^([^ ]+ ){4}/ ' /proc/self/mountinfo | tail -n 1 | grep -q ' shared:' || ${SHARE_MOUNTS}`;
+const SHARE_NEEDED = `! grep -E '^([^ ]+ ){4}/(sys|run|var|var/lib|var/lib/kubelet)? ' /proc/self/mountinfo | grep -qv ' shared:' || ${SHARE_MOUNTS}`;
+const SWAP_OFF = 'swapoff -a';
+/** What must still be free once the swap's contents are back in memory. */
+export const SWAP_SPARE_BYTES = 128 << 20;
+/** Swap stays on if the kubelet's settings have come to allow it, or if its contents do not fit in memory. */
+const SWAP_OFF_IF_SAFE = [
+  `grep -Eqs '^failSwapOn: *false|^[^#]*--fail-swap-on=false' ${KUBELET_CONFIG} ${KUBELET_FLAGS_ENV} /etc/default/kubelet /etc/sysconfig/kubelet /etc/conf.d/kubelet`,
+  `awk '/^\\// { used += $4 } /^MemAvailable:/ { free = $2 } END { exit !(used && used + ${SWAP_SPARE_BYTES >> 10} > free) }' /proc/swaps /proc/meminfo`,
+  SWAP_OFF,
+].join(' || ');
 const MOUNT_CGROUPS = "grep -q ' /sys/fs/cgroup[ /]' /proc/self/mounts || mount -t cgroup2 cgroup2 /sys/fs/cgroup";
 
 /** Runs before each start, and restores what a reboot loses. */
@@ -14,7 +27,8 @@ PATH=${SYSTEM_PATH}
 ${[
   ...service.directories.map((directory) => commandLine(['mkdir', '-p', directory])),
   MOUNT_CGROUPS,
-  ...(sharedMounts ? [SHARE_MOUNTS] : []),
+  ...(sharedMounts ? [SHARE_ROOT] : []),
+  ...(service.hostSettings ?? []).map((setting) => settingFiles(setting).script.line),
 ].join('\n')}
 for setting in ${HOST_SETTINGS_DIR}/*.sh; do
   [ ! -e "$setting" ] || /bin/sh "$setting"
@@ -29,7 +43,9 @@ export interface SettingFile {
 }
 
 interface SettingFiles {
-  /** Run before each start of the kubelet. Its line is the command that applies the setting. */
+  /** Applies the setting now, where the script's line does so only on a condition. */
+  command?: string;
+  /** Run before each start of the kubelet. */
   script: SettingFile;
   /** Where most distributions look, earlier in the boot. */
   conventional?: SettingFile;
@@ -48,16 +64,16 @@ export function settingFiles(setting: HostSetting): SettingFiles {
       const line = `${setting.key}=${setting.value}`;
       return {
         script: script(`20-${fileName(setting.key)}`, `sysctl -q -w ${quote(line)}`),
-        // After 99-sysctl.conf, which is /etc/sysctl.conf.
+        // systemd applies this after /etc/sysctl.conf. Other inits do not, and there the script has the last word.
         conventional: { path: `/etc/sysctl.d/99-zz-nodeboot-${fileName(setting.key)}.conf`, line },
       };
     }
     case 'mount-cgroups':
       return { script: script('30-cgroups', MOUNT_CGROUPS) };
     case 'share-mounts':
-      return { script: script('30-shared-mounts', SHARE_MOUNTS) };
+      return { command: SHARE_MOUNTS, script: script('30-shared-mounts', SHARE_NEEDED) };
     case 'disable-swap':
-      return { script: script('40-swap', 'swapoff -a') };
+      return { command: SWAP_OFF, script: script('40-swap', SWAP_OFF_IF_SAFE) };
   }
 }
 

@@ -31,8 +31,8 @@ mv -f "$_starts.new" "$_starts"
 
 /bin/sh @PREPARE@
 
-load @ENVIRONMENT@ defaults
 @LOAD_ENVIRONMENT_FILES@
+load @ENVIRONMENT@ defaults
 
 # shellcheck disable=SC2043 # The placeholder becomes several words.
 for _rest in @ARGUMENT_VALUES@; do

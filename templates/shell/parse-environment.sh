@@ -34,10 +34,11 @@ take() {
   done
 }
 
-# Exports a file's variables. With "defaults", those that are set already stay.
+# Exports a file's variables. With "defaults", those that are set already stay, in upper or lower case:
+# HTTPS_PROXY would hide a user's https_proxy.
 load() {
   [ -r "$1" ] || return 0
-  _rest=$(cat "$1")$_newline
+  _rest=$(cat "$1")$_newline _before=$(env)
   while skip_blanks && [ -n "$_rest" ]; do
     _rest=${_rest#export }
     _name=${_rest%%[="$_newline"]*}
@@ -47,6 +48,6 @@ load() {
     _rest=${_rest#*=}
     take value
     # shellcheck disable=SC2015 # The last command is for either test failing.
-    [ "$2" = defaults ] && printenv "$_name" >/dev/null || export "$_name=$_taken"
+    [ "$2" = defaults ] && printf '%s\n' "$_before" | grep -qi "^$_name=" || export "$_name=$_taken"
   done
 }

@@ -21,7 +21,12 @@ describe.concurrent('every adapter', () => {
   test.for(initNames)('%s sees and restarts a runtime that it did not install', async (name, { lab }) => {
     const init = await Adapter.on(lab, name, { init: name });
     const pid = Number(await init.host.must('pidof containerd'));
-    expect(await init.call('state', 'containerd')).toEqual({ status: 'running', enabled: true, pid });
+    expect(await init.call('state', 'containerd')).toEqual({
+      status: 'running',
+      enabled: true,
+      pid,
+      unmanaged: name === 'none' || undefined,
+    });
     expect(
       await init.calls([
         ['enable', 'containerd'],

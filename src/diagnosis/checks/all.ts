@@ -22,6 +22,7 @@ import { checkPodsHaveInputs } from './pod-inputs.ts';
 import { checkFirewalld, checkPorts } from './ports.ts';
 import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVersionSkew } from './programs.ts';
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
+import { checkKubeletAtBoot, checkSettingsAtBoot, withContradictions } from './reboot.ts';
 import { checkDiskSpace, checkSize, checkSwap, checkUser } from './resources.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkPodsKeepData } from './written-paths.ts';
@@ -53,6 +54,7 @@ const CHECKS: Check[] = [
   { run: checkOuterRuntime, stage: 'host', name: 'OuterRuntime' },
   { run: checkRuntime, stage: 'host', name: 'CRI' },
   { run: checkRuntimeRoot, stage: 'host', name: 'RuntimeRoot' },
+  { run: checkKubeletAtBoot, stage: 'host', name: 'InitSystem' },
   { run: checkOciRuntime, stage: 'host' },
   { run: checkCniPlugins, stage: 'host', name: 'CNIPlugins' },
   { run: checkNodeIp, stage: 'host', name: 'NodeIP' },
@@ -69,6 +71,7 @@ const CHECKS: Check[] = [
   { run: checkConntrackLimit, stage: 'cluster', name: 'ConntrackLimit', setupOnly: true },
   { run: checkForwarding, stage: 'cluster' },
   { run: checkBridgeNetfilter, stage: 'cluster', name: 'BridgeNetfilter' },
+  { run: checkSettingsAtBoot, stage: 'cluster' },
   { run: checkDiskSpace, stage: 'cluster', name: 'DiskSpace' },
   { run: checkPorts, stage: 'cluster' },
   { run: checkFirewalld, stage: 'cluster', name: 'Firewalld', setupOnly: true },
@@ -103,7 +106,8 @@ async function runCheck(context: CheckContext, check: Check): Promise<Finding[]>
   try {
     const findings =
       check.stage === 'host' ? await check.run(context) : knowsCluster(context) ? await check.run(context) : [];
-    return findings.map((finding) => ({ ...finding, check: finding.check ?? check.name }));
+    const named = findings.map((finding) => ({ ...finding, check: finding.check ?? check.name }));
+    return await Promise.all(named.map((finding) => withContradictions(context.host, finding)));
   } catch (error) {
     // What cannot be read or reached is unknown, not wrong. Any other error is a bug.
     if (codeOf(error) !== undefined || error instanceof Failure) return [];

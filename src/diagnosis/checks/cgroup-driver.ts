@@ -18,7 +18,7 @@ export async function nodeCgroupDriver(
 ): Promise<CgroupDriver> {
   const { host, init, settings, origins } = context;
   const { node, patchesDirectory } = settings;
-  const chosen = await chosenDriver({ host, node, cluster: settings, origins, patchesDirectory });
+  const chosen = await chosenDriver({ host, init, node, cluster: settings, origins, patchesDirectory });
   return chosen?.driver ?? (await runtimeCgroupDriver(new CriClient(host, node.criSocket))) ?? init.cgroupDriver;
 }
 

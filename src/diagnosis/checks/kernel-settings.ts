@@ -9,7 +9,7 @@ import type { CheckContext, ClusterCheckContext } from './context.ts';
 import { kubeletGate, kubeletSwitch } from './kubelet-settings.ts';
 
 /** The kubelet sets these as it starts, and exits if it cannot. */
-const KUBELET_SYSCTLS = {
+export const KUBELET_SYSCTLS = {
   'vm.overcommit_memory': '1',
   'vm.panic_on_oom': '0',
   'kernel.panic': '10',
@@ -43,7 +43,10 @@ async function setting(context: CheckContext, key: string, value: string): Promi
   return advice(`Set ${key}=${value} on this container's host.`);
 }
 
-function familiesInUse({ cluster, localAPIEndpoint }: ClusterCheckContext): Family[] {
+export function familiesInUse({
+  cluster,
+  localAPIEndpoint,
+}: Pick<ClusterCheckContext, 'cluster' | 'localAPIEndpoint'>): Family[] {
   const { podSubnet, serviceSubnet } = cluster.cluster.networking;
   const subnets = [...splitSubnets(podSubnet), ...splitSubnets(serviceSubnet)];
   const used = [familyOf(localAPIEndpoint?.advertiseAddress ?? ''), ...subnets.map((each) => parseCidr(each)?.family)];

@@ -1,14 +1,12 @@
 import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
-import type { Host } from '../../host/host.ts';
-import { argumentValue } from '../../model/arguments.ts';
+import { kubeletService } from '../../../templates/services/kubelet.ts';
+import { launcherArguments } from '../../init-systems/shared/arguments.ts';
 import { dig } from '../../model/json.ts';
-import { KUBELET_CONFIG } from '../../model/paths.ts';
+import { KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import { applyPatches } from '../../patches/apply.ts';
-import { KUBELET_OPERATOR_FILES } from '../components/context.ts';
 import type { ClusterCheckContext } from './context.ts';
 
-const DROP_INS = '/etc/systemd/system/kubelet.service.d';
 const UNTOUCHED = '\0';
 
 interface KubeletSetting {
@@ -17,10 +15,9 @@ interface KubeletSetting {
   chosenIn?: string;
 }
 
-export type KubeletSources = Pick<
-  ClusterCheckContext,
-  'host' | 'node' | 'cluster' | 'origins' | 'patchesDirectory' | 'finished'
->;
+type FlagValue = KubeletSetting & { value: string };
+type FlagSources = Pick<ClusterCheckContext, 'host' | 'init' | 'node' | 'origins' | 'finished'>;
+export type KubeletSources = FlagSources & Pick<ClusterCheckContext, 'cluster' | 'patchesDirectory'>;
 
 /** The value that this node's kubelet will have, or undefined where its default holds. A flag's value is text. */
 export async function kubeletSetting(context: KubeletSources, field: string, flag?: string): Promise<KubeletSetting> {
@@ -49,30 +46,38 @@ export async function kubeletSwitch(
 }
 
 export async function kubeletGate(context: KubeletSources, gate: string): Promise<boolean> {
-  const flag = await kubeletArgument(context, 'feature-gates');
-  if (flag?.value.split(',').includes(`${gate}=true`)) return true;
-  return (await kubeletSwitch(context, `featureGates.${gate}`)) === true;
+  // Unlike other flags, each `--feature-gates` adds to those before it.
+  const gates = (await flagValues(context, 'feature-gates')).flatMap(({ value }) => value.split(','));
+  const byFlag = gates.findLast((one) => one.startsWith(`${gate}=`));
+  return byFlag ? byFlag === `${gate}=true` : (await kubeletSwitch(context, `featureGates.${gate}`)) === true;
 }
 
-/** The service's own files come last on the kubelet's command line, and so win. */
-export async function kubeletArgument(
-  { host, node, origins }: Pick<KubeletSources, 'host' | 'node' | 'origins'>,
-  flag: string,
-): Promise<(KubeletSetting & { value: string }) | undefined> {
-  const pattern = new RegExp(`^[^#\\n]*--${flag}(?:[= ]([^-\\s"'][^\\s"']*)|(?![\\w=-]))`, 'm');
-  for (const [file, text] of await argumentFiles(host)) {
-    const match = pattern.exec(text);
-    if (match) return { value: match[1] ?? 'true', chosenIn: file };
-  }
-  const value = argumentValue(node.kubeletExtraArgs, flag);
+/** The last value of a flag on the kubelet's command line, which is the one that counts. */
+export async function kubeletArgument(context: FlagSources, flag: string): Promise<FlagValue | undefined> {
+  return (await flagValues(context, flag)).at(-1);
+}
+
+async function flagValues({ host, init, node, origins, finished }: FlagSources, flag: string): Promise<FlagValue[]> {
+  const program = (await host.processes.find('kubelet')) ?? '/usr/bin/kubelet';
+  const service = kubeletService({ program, environment: {} });
+  const sources = await (init.arguments?.(service, finished ? 'now' : 'installed') ??
+    launcherArguments(host.files, service));
   const origin = origins.find(({ field }) => field.endsWith(`kubeletExtraArgs.${flag}`));
-  return value === undefined ? undefined : { value, chosenIn: origin?.where ?? 'nodeRegistration.kubeletExtraArgs' };
+  const chosenIn = origin?.where ?? 'nodeRegistration.kubeletExtraArgs';
+  return sources.flatMap(({ path, words }) =>
+    // That file is written from the settings.
+    path === KUBELET_FLAGS_ENV
+      ? node.kubeletExtraArgs.filter(({ name }) => name === flag).map(({ value }) => ({ value, chosenIn }))
+      : valuesIn(words, flag).map((value) => ({ value, chosenIn: path })),
+  );
 }
 
-async function argumentFiles({ files }: Host): Promise<[path: string, text: string][]> {
-  const dropIns = (await files.list(DROP_INS).catch(() => [])).filter((name) => name.endsWith('.conf'));
-  const paths = [...KUBELET_OPERATOR_FILES, ...dropIns.toReversed().map((name) => `${DROP_INS}/${name}`)];
-  return Promise.all(paths.map(async (path) => [path, (await files.tryRead(path)) ?? '']));
+function valuesIn(words: string[], flag: string): string[] {
+  return words.flatMap((word, index) => {
+    if (word.startsWith(`--${flag}=`)) return word.slice(flag.length + 3);
+    const next = words[index + 1];
+    return word === `--${flag}` ? (next === undefined || next.startsWith('-') ? 'true' : next) : [];
+  });
 }
 
 /** A patch that repeats the cluster's value is a choice too, so the field starts from a sentinel value. */

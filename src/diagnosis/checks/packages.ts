@@ -39,7 +39,7 @@ const DISTRIBUTIONS: Distribution[] = [
   { ids: ['suse', 'opensuse'], install: ['zypper', 'install'], packages: { kubelet: 'kubernetes-kubelet' } },
   { ids: ['alpine'], install: ['apk', 'add'], packages: {} },
   { ids: ['arch', 'artix'], install: ['pacman', '-S'], packages: {} },
-  { ids: ['void'], install: ['xbps-install'], packages: {} },
+  { ids: ['void'], install: ['xbps-install'], packages: { kubelet: 'kubernetes' } },
   { ids: ['gentoo'], install: ['emerge'], packages: {} },
 ];
 

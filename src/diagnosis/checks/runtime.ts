@@ -1,10 +1,11 @@
 import { UNIMPLEMENTED, type CriError } from '../../cri/error.ts';
 import { containerdConfigFile, runtimeName, runtimeProgram, type RuntimeFacts } from '../../cri/process.ts';
 import { mountHolding } from '../../host/mounts.ts';
-import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
 import type { CheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
+import { checkRuntimeAtBoot } from './reboot.ts';
 
 const CRI_DISABLED =
   /^[ \t]*disabled_plugins\s*=\s*\[[^\]]*["'](?:io\.containerd\.(?:grpc\.v1\.cri|cri\.v1\.\w+)|cri)["'][^\]]*\]/m;
@@ -29,12 +30,7 @@ export async function checkRuntime(context: CheckContext): Promise<Finding[]> {
       errorFinding('runtime-not-ready', `${service} reports that it is not ready.`, { evidence, remedies: logHint }),
     );
   }
-  if (state?.status === 'running' && !state.enabled) {
-    const cause = `${service} is running, but will not start at the next boot.`;
-    const remedies: Remedy[] = [{ kind: 'enable-service', service }];
-    findings.push(warningFinding('runtime-not-enabled', cause, { remedies, check: `Service-${service}` }));
-  }
-  return findings;
+  return [...findings, ...(await checkRuntimeAtBoot(context, state))];
 }
 
 async function explainNoResponse(

@@ -1,11 +1,10 @@
+import { SWAP_SPARE_BYTES } from '../../../templates/services/prepare.ts';
 import type { HostSetting } from '../../model/service.ts';
 import { isOuterHostSysctl, sysctlPath } from '../checks/kernel-settings.ts';
 import { activeSwap, describeBytes, readMeminfo } from '../checks/resources.ts';
 import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const FSTAB = '/etc/fstab';
-/** What must still be free once the swap's contents are back in memory. */
-const SPARE_BYTES = 128 << 20;
 
 type Setting<Kind> = Extract<HostSetting, { kind: Kind }>;
 
@@ -39,7 +38,7 @@ export async function disableSwap(context: FixContext): Promise<void> {
   const areas = await activeSwap(host);
   const used = areas.reduce((sum, { usedBytes }) => sum + usedBytes, 0);
   const available = (await readMeminfo(host, 'MemAvailable')) ?? 0;
-  if (used !== 0 && !(used + SPARE_BYTES <= available)) {
+  if (used !== 0 && !(used + SWAP_SPARE_BYTES <= available)) {
     throw new Declined(`${describeBytes(used)} is in use, and only ${describeBytes(available)} of memory is free`);
   }
   const fstab = await host.files.read(FSTAB);

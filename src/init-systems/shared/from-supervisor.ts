@@ -5,6 +5,7 @@ import type { ServiceSpec, ServiceState } from '../../model/service.ts';
 import { commandLine, quote } from '../../model/shell.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { InitSystem, Installation, Supervisor } from '../contract.ts';
+import { launcherArguments } from './arguments.ts';
 import { anyInstalled, commonFiles, installDefinition, persist, removeIfEmpty, uninstall } from './definitions.ts';
 import { fileLogs } from './file-log.ts';
 import {
@@ -134,7 +135,10 @@ export async function fromSupervisor(host: Host, supervisor: Supervisor): Promis
 
   const word = wording(vocabulary(supervisor, pathOf));
   const identity = { name: supervisor.name, title: supervisor.title, cgroupDriver: 'cgroupfs' } as const;
-  return { ...identity, install, enable, start, restart, stop, remove, persist, state, ...logs, word };
+  const changes = { install, enable, start, restart, stop, remove, persist };
+  const argumentsOf: InitSystem['arguments'] = async (service) =>
+    launcherArguments(host.files, service, await supervisor.settings?.(service.name));
+  return { ...identity, ...changes, arguments: argumentsOf, state, ...logs, word };
 }
 
 function vocabulary({ words }: Supervisor, logPathOf: (name: string) => string): FullVocabulary {

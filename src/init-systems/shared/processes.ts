@@ -4,6 +4,7 @@ import { waitFor } from '../../host/wait.ts';
 import { failed, type Failure } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ServiceState } from '../../model/service.ts';
+import { bootScripts } from './boot-scripts.ts';
 
 const TICKS_PER_SECOND = 100;
 /** A process that follows an exit counts as running once it has lasted this long. */
@@ -83,7 +84,9 @@ export function untilExited(host: Host, name: string, process: ProcessIdentity):
 /** A program that the init has no definition of may still be running: an entrypoint often starts the runtime. */
 export async function unmanagedState(host: Host, name: string): Promise<ServiceState> {
   const [pid] = await hostProcessesNamed(host, name);
-  return pid === undefined ? { status: 'absent', enabled: false } : { status: 'running', enabled: true, pid };
+  if (pid === undefined) return { status: 'absent', enabled: false };
+  const isInBootScript = (await bootScripts(host.files)).includes(name);
+  return { status: 'running', enabled: true, pid, ...(!isInBootScript && { unmanaged: true }) };
 }
 
 export function unmanaged(name: string, action: string): Failure {

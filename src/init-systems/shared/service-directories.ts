@@ -99,6 +99,7 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       if ((await files.list(directory)).every((entry) => entry === 'down')) await files.remove(directory);
       await scanner.rescan();
     },
+    settings: async (name) => ({ path: `${await realDirectoryOf(name)}/conf`, variable: 'OPTS' }),
     words: {
       status: (name) => [commandLine(scanner.command('status', liveOf(name)))],
       restart: (name) => [commandLine(scanner.command('restart', liveOf(name)))],

@@ -99,7 +99,9 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
 
 /** The manual equivalent of `persist`. */
 function persistently(action: string, setting: HostSetting): Words {
-  const { script, conventional } = settingFiles(setting);
-  const { path, line } = conventional ?? script;
-  return { text: `${action}, now and after every boot.`, commands: [script.line, appendCommand(path, [line])] };
+  const { command, script, conventional } = settingFiles(setting);
+  const writes = (conventional ? [conventional, script] : [script]).map(({ path, line }) =>
+    appendCommand(path, [line]),
+  );
+  return { text: `${action}, now and after every boot.`, commands: [command ?? script.line, ...writes] };
 }

@@ -5,7 +5,8 @@ import { failed } from '../../model/failure.ts';
 import { command } from '../../model/remedy.ts';
 import type { ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { Installation, Objection } from '../contract.ts';
+import type { ArgumentSource, Installation, Objection } from '../contract.ts';
+import { argumentsIn, loadEnvironmentFiles, splitWords, type Variables } from '../shared/arguments.ts';
 import {
   commonFiles,
   installDefinition,
@@ -14,7 +15,7 @@ import {
   replacedFinding,
   uninstall,
 } from '../shared/definitions.ts';
-import { errorOutputOf, readUnit, settingsOf, type UnitFile } from './unit-files.ts';
+import { errorOutputOf, readUnit, settingsOf, type Unit, type UnitFile } from './unit-files.ts';
 
 export function unitPaths(name: string): Record<'unit' | 'dropIns' | 'dropIn' | 'override' | 'bootLink', string> {
   const unit = `/etc/systemd/system/${name}.service`;
@@ -52,32 +53,79 @@ async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec
   return output?.value === 'null' ? { path: output.path, reason: 'discards the log' } : undefined;
 }
 
-/** A file's variables would override those that a user set with `Environment=`, or in a file that is read earlier. */
+async function variablesOf(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<Variables> {
+  const variables: Variables = new Map();
+  for (const { path, value } of settingsOf(unitFiles, 'Environment')) {
+    for (const word of splitWords(value)) {
+      variables.set(word.replace(/=.*/s, ''), { path, value: word.replace(/^[^=]*=/, '') });
+    }
+  }
+  const paths = settingsOf(unitFiles, 'EnvironmentFile').map(({ value }) => value.replace(/^-/, ''));
+  await loadEnvironmentFiles(host.files, service, variables, { paths, reader: 'systemd' });
+  return variables;
+}
+
+/** nodeboot's variables would override the user's. So would HTTPS_PROXY their https_proxy, since Go reads it first. */
 async function withoutUserVariables(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<ServiceSpec> {
-  const texts = await Promise.all(service.environmentFiles.map((path) => host.files.tryRead(path)));
-  const existing = [...settingsOf(unitFiles, 'Environment').map(({ value }) => value), ...texts].join('\n');
-  const isSetByUser = (name: string): boolean => new RegExp(`^(?!\\s*#)(.*[\\s"'])?${name}=`, 'm').test(existing);
-  const rest = Object.entries(service.environment).filter(([name]) => !isSetByUser(name));
+  const taken = [...(await variablesOf(host, service, unitFiles)).keys()].map((name) => name.toUpperCase());
+  const rest = Object.entries(service.environment).filter(([name]) => !taken.includes(name.toUpperCase()));
   return { ...service, environment: Object.fromEntries(rest) };
 }
 
+interface UnitPlan {
+  /** Set unless the existing unit is kept. */
+  newUnit?: UnitFile;
+  unusable?: Objection;
+  /** What still has to be overridden. */
+  remaining?: Objection;
+  /** The files that will apply, apart from nodeboot's general drop-in. */
+  unitFiles: UnitFile[];
+}
+
 /** Keeps a usable unit, replaces an unusable one, and overrides a drop-in that conflicts. */
-export async function install(host: Host, service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
+async function planUnit(host: Host, service: ServiceSpec, { main, dropIns: all }: Unit): Promise<UnitPlan> {
   const paths = unitPaths(service.name);
-  const { main, masked, dropIns: allDropIns } = await readUnit(host, service.name);
-  if (masked) {
-    throw failed('service-masked', `The ${service.name} service is masked, so systemd will not start it.`, {
-      remedies: [command('Unmask it.', 'systemctl', 'unmask', service.name)],
-    });
-  }
-  const dropIns = allDropIns.filter(({ content }) => !isOurs(content));
+  const dropIns = all.filter(({ content }) => !isOurs(content));
   const existing = main && !isOurs(main.content) ? main : undefined;
   const unusable = existing && (await objection(host, [existing, ...dropIns], service));
   const keep = existing && unusable?.path !== existing.path;
   const unit = keep ? existing : { path: paths.unit, content: systemdUnit(service) };
   const remaining = await objection(host, [unit, ...dropIns], service);
+  const override = remaining ? [{ path: paths.override, content: systemdOverride(service) }] : [];
+  return { newUnit: keep ? undefined : unit, unusable, remaining, unitFiles: [unit, ...dropIns, ...override] };
+}
 
-  const common = await commonFiles(host, await withoutUserVariables(host, service, [unit, ...dropIns]));
+export async function unitArguments(
+  host: Host,
+  service: ServiceSpec,
+  when: 'now' | 'installed',
+): Promise<ArgumentSource[]> {
+  const unit = await readUnit(host, service.name);
+  const unitFiles =
+    when === 'now' && unit.main ? [unit.main, ...unit.dropIns] : (await planUnit(host, service, unit)).unitFiles;
+  const variables = await variablesOf(host, service, unitFiles);
+  const { path = '', value = '' } = settingsOf(unitFiles, 'ExecStart').at(-1) ?? {};
+  const expand = (word: string): string =>
+    word.replace(/\$\{(\w+)\}/g, (_all, name: string) => variables.get(name)?.value ?? '');
+  const sources: ArgumentSource[] = [];
+  for (const word of splitWords(value).slice(1)) {
+    if (/^\$\w+$/.test(word)) sources.push(...argumentsIn(variables, word.slice(1)));
+    else if (sources.at(-1)?.path === path) sources.at(-1)?.words.push(expand(word));
+    else sources.push({ path, words: [expand(word)] });
+  }
+  return sources;
+}
+
+export async function install(host: Host, service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
+  const paths = unitPaths(service.name);
+  const present = await readUnit(host, service.name);
+  if (present.masked) {
+    throw failed('service-masked', `The ${service.name} service is masked, so systemd will not start it.`, {
+      remedies: [command('Unmask it.', 'systemctl', 'unmask', service.name)],
+    });
+  }
+  const { newUnit, unusable, remaining, unitFiles } = await planUnit(host, service, present);
+  const common = await commonFiles(host, await withoutUserVariables(host, service, unitFiles));
   const dropIn = { path: paths.dropIn, content: systemdDropIn(service), mode: 0o644 };
   const installation = await installDefinition({ files: [...common, dropIn] }, files);
   const write = async (path: string, content: string, why: Objection | undefined): Promise<void> => {
@@ -85,7 +133,7 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
     installation.changed ||= changed;
     if (changed && why) installation.findings.push(replacedFinding(why, copy));
   };
-  if (!keep) await write(unit.path, unit.content, unusable);
+  if (newUnit) await write(newUnit.path, newUnit.content, unusable);
   if (remaining) await write(paths.override, systemdOverride(service), remaining);
   else if (await uninstall(host, [paths.override], files)) installation.changed = true;
   return installation;

@@ -8,7 +8,7 @@ export interface UnitFile {
   content: string;
 }
 
-interface Unit {
+export interface Unit {
   main?: UnitFile;
   masked: boolean;
   /** In the order in which they apply. */

@@ -276,7 +276,7 @@ export const hostFindings = {
     symptoms: ['[ERROR ExternalEtcdVersion]'],
   },
   'host-fixed': {
-    title: '`--fix` changed the host',
+    title: 'nodeboot changed the host',
     explanation:
       'Each change is listed, and each edited file is backed up first. With `--dry-run`, changes are only shown.',
     fix: 'No action is needed.',

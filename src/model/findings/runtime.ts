@@ -22,7 +22,7 @@ export const runtimeFindings = {
   'runtime-not-enabled': {
     title: 'The container runtime does not start at boot',
     explanation: 'It is running now, but the node would stay down after a reboot.',
-    fix: 'Enable its service (`--fix` does this).',
+    fix: 'Enable its service, as `init` and `join` do. If it has none, define one.',
   },
   'runtime-call-failed': {
     title: 'A call to the container runtime failed',

@@ -41,4 +41,9 @@ export const serviceFindings = {
     fix: "Enable the service, or add the line that nodeboot printed to the container's entrypoint or a boot script.",
     symptoms: ['kubelet service is not enabled'],
   },
+  'setting-not-at-boot': {
+    title: 'A kernel setting that the node needs lasts only until the next boot',
+    explanation: 'Forwarding or br_netfilter was turned on, or swap off, with a command alone.',
+    fix: 'Run the commands that `doctor` prints, which make the setting permanent.',
+  },
 } satisfies FindingDefinitions;

@@ -1,4 +1,12 @@
+import { hash } from 'node:crypto';
 import { kubeletService, runtimeServiceOf } from '../../../templates/services/kubelet.ts';
+import { servicePaths, SERVICES_DIR, SIGNATURE } from '../../../templates/services/paths.ts';
+import { settingFiles } from '../../../templates/services/prepare.ts';
+import { kubeletSwitch } from '../../diagnosis/checks/kubelet-settings.ts';
+import { settingsToKeep } from '../../diagnosis/checks/settings-to-keep.ts';
+import { isOurs } from '../../init-systems/shared/definitions.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { NodeContext } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
@@ -24,17 +32,67 @@ async function isServiceComplete({ host, init, journal }: NodeContext): Promise<
   return !present.includes(false) && (await init.state(KUBELET)).status !== 'absent';
 }
 
+function kubeletSources({ host, init, settings, origins }: NodeContext): Parameters<typeof settingsToKeep>[0] {
+  const { node, localAPIEndpoint, patchesDirectory } = settings;
+  // The kubelet's files are written before its service, and may have been edited.
+  return { host, init, origins, node, localAPIEndpoint, patchesDirectory, cluster: settings, finished: true };
+}
+
 /** Installs the service, and returns whether a running kubelet must restart to pick it up. */
 export async function installKubeletService(context: NodeContext, files = context.installed): Promise<boolean> {
   const { host, init, settings } = context;
   const service = kubeletService({
     program: (await host.processes.find(KUBELET)) ?? '/usr/bin/kubelet',
     environment: settings.proxyEnvironment ?? {},
+    hostSettings: await settingsToKeep(kubeletSources(context)),
     runtimeService: runtimeServiceOf(settings.node.criSocket),
   });
   const { changed, findings } = await init.install(service, files);
   findings.forEach(context.report);
+  if ((await kubeletSwitch(kubeletSources(context), 'failSwapOn', 'fail-swap-on')) === false) {
+    await files.uninstall(settingFiles({ kind: 'disable-swap' }).script.path);
+  }
+  await updateHostScripts(context);
   return changed;
+}
+
+/** Enabling works under every init. A dependency would also start a runtime that the operator has stopped. */
+export async function enableRuntime({ init, settings, report }: NodeContext): Promise<void> {
+  const service = runtimeServiceOf(settings.node.criSocket);
+  const state = service === undefined ? undefined : await init.state(service);
+  if (!service || state?.status !== 'running' || state.enabled) return;
+  if (await init.enable(service)) report(infoFinding('host-fixed', `${service} now starts at boot.`));
+}
+
+/** The scripts that `--fix` or a printed fix of release 0.1.0 left have no conditions. An edited one is left alone. */
+async function updateHostScripts({ host, init, installed }: NodeContext): Promise<void> {
+  for (const setting of [{ kind: 'disable-swap' }, { kind: 'share-mounts' }] as const) {
+    const { command, script } = settingFiles(setting);
+    const text = await host.files.tryRead(script.path);
+    if (text?.replace(SIGNATURE, '').trim() === command) await init.persist(setting, installed);
+  }
+}
+
+/** A package may replace the definition with its own, as Void's does. Files that were edited by hand stay as they are. */
+export async function convergeKubeletService(context: NodeContext): Promise<void> {
+  const { host, installed, journal } = context;
+  const { environment, prepare } = servicePaths(KUBELET);
+  // A service from kubeadm's packages belongs to them.
+  if (!installed.owns(prepare)) return;
+  await installKubeletService(context, {
+    owns: (path) => installed.owns(path),
+    uninstall: async () => false,
+    async install(path, content, mode) {
+      const present = await host.files.read(path);
+      const recorded = journal.data.files.find((file) => file.path === path)?.sha256;
+      const isReplaceable = (text: string): boolean =>
+        isOurs(text)
+          ? hash('sha256', text) === recorded
+          : !text.includes(KUBELET_FLAGS_ENV) && !text.includes(SERVICES_DIR);
+      const isKept = present !== undefined && (path === environment || !isReplaceable(present));
+      return isKept ? { changed: false } : installed.install(path, content, mode);
+    },
+  });
 }
 
 export async function repairKubeletService(context: NodeContext): Promise<boolean> {

@@ -105,7 +105,10 @@ async function findKubelet(
     recordedSettings(journal)?.node.kubeletExtraArgs,
   ];
   const directories = async (flag: string, standard: string): Promise<string[]> => {
-    const inServiceFiles = await kubeletArgument({ host, node: withoutArguments, origins: [] }, flag);
+    const inServiceFiles = await kubeletArgument(
+      { host, init, node: withoutArguments, origins: [], finished: true },
+      flag,
+    );
     const values = [standard, inServiceFiles?.value, ...lists.map((list) => argumentValue(list, flag))];
     return [...new Set(values.flatMap((value) => (value?.startsWith('/') ? value.replace(/(.)\/+$/, '$1') : [])))];
   };

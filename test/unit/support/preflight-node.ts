@@ -18,6 +18,7 @@ export const HEALTHY_FILES = {
   '/etc/machine-id': 'f00d\n',
   '/etc/os-release': 'ID=ubuntu\nID_LIKE=debian\n',
   '/etc/resolv.conf': 'nameserver 192.0.2.1\n',
+  '/etc/sysctl.d/k8s.conf': 'net.ipv4.ip_forward = 1\n',
   '/opt/cni/bin/loopback': '',
   '/proc/meminfo': 'MemTotal: 4000000 kB\nMemAvailable: 3000000 kB\n',
   '/proc/mounts': '/dev/sda1 / ext4 rw 0 0\n',

@@ -33,7 +33,6 @@ describe('the runtime', () => {
   );
   reports('at another socket', { runtime: { state: 'down' } }, 'error runtime-not-running CRI', '--cri-socket');
   reports('not ready', { runtime: { state: 'not-ready' } }, 'error runtime-not-ready CRI', 'as it says');
-  reports('not enabled', { init: service('running') }, 'warning runtime-not-enabled Service-containerd');
   passes('run by something else', { init: service('absent') });
   reports(
     'CRI disabled',

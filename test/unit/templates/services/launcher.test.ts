@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { argumentsIn, assign, type Variables } from '../../../../src/init-systems/shared/arguments.ts';
 import { isOurs } from '../../../../src/init-systems/shared/definitions.ts';
 import { kubeletService } from '../../../../templates/services/kubelet.ts';
 import { environmentFile } from '../../../../templates/services/prepare.ts';
@@ -52,10 +53,21 @@ describe.for(shells)('under %s', ([program, ...rest]) => {
     ['', []],
   ])('%j gives the arguments %j', ([file, words]) => {
     expect(afterLoading(file, split).split('\0').slice(0, -1)).toEqual(words);
+    // Preflight reads the same.
+    const variables: Variables = new Map();
+    assign(variables, 'env', file, 'launcher');
+    expect(argumentsIn(variables, 'A')[0]?.words ?? []).toEqual(words);
   });
 
   test("the user's own variable beats a default", () => {
     expect(afterLoading('A=default\nB=default', 'echo "$A $B"', { A: 'mine' })).toBe('mine default\n');
+  });
+
+  test("the user's proxy beats a default in the other case", () => {
+    const file = 'HTTPS_PROXY=default\nNO_PROXY=default\nno_proxy=default';
+    expect(afterLoading(file, 'echo "$HTTPS_PROXY,$NO_PROXY,$no_proxy"', { https_proxy: 'mine' })).toBe(
+      ',default,default\n',
+    );
   });
 
   test('the scripts parse, whatever the path of the program', () => {
