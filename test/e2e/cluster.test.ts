@@ -17,9 +17,12 @@ const nodeNames = async (cp: Host) =>
 const cgroupDriver = async (host: Host) =>
   /^cgroupDriver: (\w+)/m.exec(await host.read('/var/lib/kubelet/config.yaml'))?.[1];
 
-describe('init on systemd, and join on OpenRC', () => {
+describe('init on systemd, and join on OpenRC, with containerd 2', () => {
   const shared = sharedLab(async (lab) => {
-    const [cp, worker] = await Promise.all([lab.host('cp'), lab.host('worker', { init: 'openrc' })]);
+    const [cp, worker] = await Promise.all([
+      lab.host('cp', { containerd: 2 }),
+      lab.host('worker', { init: 'openrc', containerd: 2 }),
+    ]);
     const { stdout } = await initCluster(cp);
     const afterInit = await nodeNames(cp);
     await worker.must(['nodeboot', 'join', ...printedJoinArguments(stdout)]);
@@ -28,6 +31,13 @@ describe('init on systemd, and join on OpenRC', () => {
 
   test('each Node is registered by the time its command returns', () => {
     expect(shared()).toMatchObject({ afterInit: ['cp'], afterJoin: ['cp', 'worker'] });
+  });
+
+  test('each Node reports containerd 2', async () => {
+    const versions = 'jsonpath={.items[*].status.nodeInfo.containerRuntimeVersion}';
+    expect(await shared().cp.kubectl('get', 'nodes', 'cp', 'worker', '-o', versions)).toMatch(
+      /^containerd:\/\/2\.\S+ containerd:\/\/2\.\S+$/,
+    );
   });
 
   test('each node has the cgroup driver that suits it', async () => {

@@ -9,7 +9,8 @@ import { initNames } from './disks.ts';
 import { allLabs, isKept, Lab } from './lab.ts';
 
 const usage = `usage: npm run lab -- COMMAND
-  up [--kubernetes VERSION] NAME[:INIT]...   start a lab and leave it up; INIT is one of ${initNames.join(', ')}
+  up [OPTION]... NAME[:INIT]...              start a lab and leave it up; INIT is one of ${initNames.join(', ')}
+                                             the options are --kubernetes VERSION and --containerd 2
   exec LAB HOST [COMMAND...]                 run a command, or a shell, on a host
   down LAB                                   remove a lab
   list                                       show the labs that were left up`;
@@ -17,7 +18,7 @@ const usage = `usage: npm run lab -- COMMAND
 async function up(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({
     args,
-    options: { kubernetes: { type: 'string' } },
+    options: { kubernetes: { type: 'string' }, containerd: { type: 'string', default: '1' } },
     allowPositionals: true,
   });
   const wanted = positionals.map((word) => {
@@ -25,11 +26,12 @@ async function up(args: string[]): Promise<void> {
     return { name, init: initNames.find((known) => known === initName) ?? quit(`Unknown init "${initName}".`) };
   });
   if (wanted.length === 0) quit(usage);
+  const containerd = ([1, 2] as const).find((major) => `${major}` === values.containerd) ?? quit(usage);
 
   await buildIfStale();
   const lab = await Lab.create();
   for (const { name, init } of wanted) {
-    const host = await lab.host(name, { init, kubernetes: values.kubernetes });
+    const host = await lab.host(name, { init, containerd, kubernetes: values.kubernetes });
     await writeClusterConfig(host);
     console.error(`${name}: ${init}, ${host.address}, with ${configPath}`);
   }

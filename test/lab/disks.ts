@@ -68,6 +68,11 @@ export function initLayer(init: Init): Promise<string> {
   return layer(`init-${init}`, inits[init].packages, `init=${init}\n${labText('recipes/prepare-init.sh')}`);
 }
 
+export async function containerd2Layer(): Promise<string> {
+  const [recipe, base] = ['recipes/containerd-2.sh', await baseSystem()];
+  return cached('containerd-2', [labText(recipe), base], (out) => execa`bash ${labFile(recipe)} ${out} ${base}`);
+}
+
 export async function release(version = defaultKubernetes): Promise<Release> {
   const [base, programs] = await Promise.all([baseSystem(), kubernetesPrograms(version)]);
   const build = (name: string, recipe: string, inputs: string[]): Promise<string> =>

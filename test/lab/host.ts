@@ -4,7 +4,16 @@ import { basename, join } from 'node:path';
 import { execa } from 'execa';
 import { bundle, checkoutBind, nodeBind, storeBind } from './build.ts';
 import { Container } from './container.ts';
-import { baseSystem, cloneContainerdRoot, containerdRootWith, initLayer, inits, release, type Init } from './disks.ts';
+import {
+  baseSystem,
+  cloneContainerdRoot,
+  containerd2Layer,
+  containerdRootWith,
+  initLayer,
+  inits,
+  release,
+  type Init,
+} from './disks.ts';
 import { eventually } from './eventually.ts';
 import type { Gateway } from './gateway.ts';
 import { cniConfig, containerdConfig, plainHttpRegistry } from './host-files.ts';
@@ -20,6 +29,8 @@ export interface HostOptions {
   init?: Init;
   /** A version such as 1.33.4. */
   kubernetes?: string;
+  /** containerd's major version: 1 (the default) or 2. */
+  containerd?: 1 | 2;
   /** Which images containerd starts with: all (the default), none, or names such as `pause`. */
   images?: boolean | string[];
   /** Folders of image archives that containerd starts with too, such as another version's. Not with `images`. */
@@ -143,7 +154,8 @@ export class Host extends Container {
   async create(): Promise<void> {
     const { images = true, moreImages, layers = [], files = {} } = this.options;
     const [layer, kubernetes] = await Promise.all([initLayer(this.init), release(this.kubernetes)]);
-    await this.mountDisk([...layers, layer, await baseSystem()]);
+    const runtime = this.options.containerd === 2 ? [await containerd2Layer()] : [];
+    await this.mountDisk([...layers, ...runtime, layer, await baseSystem()]);
 
     // These two cannot be on an overlay: containerd mounts its own there, and the kubelet measures the device.
     for (const name of ['containerd', 'kubelet']) await mkdir(join(this.folder, name));
