@@ -27,6 +27,7 @@ export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): strin
   const flags = Object.entries({
     'container-runtime-endpoint': usesInstanceConfig(cluster) ? undefined : node.criSocket,
     'hostname-override': node.name === facts.hostname.trim().toLowerCase() ? undefined : node.name,
+    'node-ip': settings.detected?.nodeIp,
     'pod-infra-container-image': imageOf(cluster, 'pause'),
     'register-with-taints': taints.map(taintText).join(',') || undefined,
   }).filter(([name]) => !removedKubeletFlags.includes(name));

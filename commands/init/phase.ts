@@ -3,6 +3,7 @@ import { initWorkflow } from '../../phases/init/workflow.ts';
 import { loadInit } from '../../src/config/load-init.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import { addonObjects, type Addon } from '../../src/node/addons.ts';
+import { withCompleteNoProxy } from '../../src/node/set-up/host-defaults.ts';
 import { requestedSettings } from '../../src/node/set-up/init.ts';
 import { joinText } from '../../src/output/init-text.ts';
 import type { Traits } from '../../src/pipeline/phase.ts';
@@ -28,7 +29,11 @@ const phaseFlags = {
 async function printManifest(session: TerminalSession, flags: InitFlags, addon: Addon): Promise<CommandResult> {
   const input = await loadInit(session.host, flags);
   input.findings.forEach(session.report);
-  const objects = await addonObjects(session.host, requestedSettings(input), addon);
+  const objects = await addonObjects(
+    session.host,
+    await withCompleteNoProxy(session.host, requestedSettings(input)),
+    addon,
+  );
   return { text: objects.map((object) => `---\n${toYaml(object)}`).join(''), fields: { objects } };
 }
 

@@ -76,6 +76,16 @@ export class CriClient {
     return reply?.linux ? (['systemd', 'cgroupfs'] as const)[reply.linux.cgroupDriver] : undefined;
   }
 
+  /** The tagged names of all images on this host. */
+  async imageNames(): Promise<string[]> {
+    const { images } = await this.#read<{ images: { tags: string[] }[] }>('ListImages', {
+      service: 'ImageService',
+      request: ['ImageRequest', {}],
+      reply: 'Images',
+    });
+    return images.flatMap(({ tags }) => tags);
+  }
+
   /** Undefined for an image that is not on this host. */
   async imageStatus(image: string): Promise<{ id: string; size: number } | undefined> {
     const reply = await this.#read<{ image: { id: string; size: number } | null }>('ImageStatus', {

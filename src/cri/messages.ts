@@ -19,7 +19,8 @@ const MESSAGES = {
   ImageRequest: { image: [1, 'ImageSpec'] },
   ImageSpec: { image: [1, 'string'] },
   ImageReply: { image: [1, 'Image'] },
-  Image: { id: [1, 'string'], size: [4, 'uint64'] },
+  Images: { images: [1, 'Image[]'] },
+  Image: { id: [1, 'string'], tags: [2, 'string[]'], size: [4, 'uint64'] },
 
   ListSandboxes: { filter: [1, 'SandboxFilter'] },
   SandboxFilter: { labels: [3, 'labels'] },

@@ -1,7 +1,10 @@
 import type { Host } from '../host/host.ts';
 import { argumentsOf, environmentOf, listProcesses } from '../host/process-table.ts';
+import { tryParseToml } from '../model/toml.ts';
 import { queryRuntime, type CriClient, type RuntimeAnswer } from './client.ts';
 import { UNIMPLEMENTED } from './error.ts';
+import { withDumpedSettings } from './settings.ts';
+import type { RuntimeSettings } from './types.ts';
 
 interface RuntimeProcess {
   pid: number;
@@ -38,12 +41,28 @@ export interface RuntimeFacts extends RuntimeAnswer {
   process?: RuntimeProcess;
 }
 
+/** containerd 2 leaves its image settings out of its status, so its program is asked for them. */
+export async function completeSettings(
+  host: Host,
+  settings: RuntimeSettings,
+  process?: RuntimeProcess,
+): Promise<RuntimeSettings> {
+  if (!process || settings.root === undefined || settings.sandboxImage !== undefined) return settings;
+  const file = containerdConfigFile({ process });
+  // It refuses a file that is named and absent.
+  const config = (await host.files.exists(file)) ? ['--config', file] : [];
+  const program = process.argv[0]?.startsWith('/') ? process.argv[0] : 'containerd';
+  const { status, stdout } = await host.processes.query([program, ...config, 'config', 'dump']);
+  return status === 0 ? withDumpedSettings(settings, tryParseToml(stdout)) : settings;
+}
+
 export async function askRuntime(host: Host, cri: CriClient): Promise<RuntimeFacts> {
   const deadline = host.clock.elapsed() + STARTUP_GRACE_MS;
   for (;;) {
     const [answer, process] = await Promise.all([queryRuntime(cri), findRuntimeProcess(host, cri.socket)]);
     const { error } = answer;
     const mayBeStarting = process && error && error.status !== UNIMPLEMENTED && error.unreachable !== 'EACCES';
+    if (answer.status) answer.status.settings = await completeSettings(host, answer.status.settings, process);
     if (!mayBeStarting || host.clock.elapsed() >= deadline) return { ...answer, process };
     await host.clock.sleep(100);
   }

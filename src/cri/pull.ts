@@ -8,7 +8,7 @@ import { isError, warningFinding, type Finding } from '../model/finding.ts';
 import { advice } from '../model/remedy.ts';
 import type { CriClient } from './client.ts';
 import { CriError } from './error.ts';
-import { findRuntimeProcess } from './process.ts';
+import { completeSettings, findRuntimeProcess } from './process.ts';
 import { explainPullFailures, isRetryable, registryOf, type PullFailure } from './pull-failure.ts';
 import type { RuntimeSettings } from './types.ts';
 
@@ -147,13 +147,15 @@ function probeRegistry(
   stillPulling: () => boolean,
 ): Promise<PullError> {
   const probe = async (): Promise<void> => {
-    if (!settings.registryDirs || registry === 'docker.io') return;
+    if (settings.root === undefined || registry === 'docker.io') return;
     await host.clock.sleep(HEAD_START_MS);
     if (!stillPulling()) return;
-    const environment = (await findRuntimeProcess(host, cri.socket))?.environment;
-    if (!environment || Object.keys(environment).some((name) => /^https?_proxy$/i.test(name))) return;
+    const process = await findRuntimeProcess(host, cri.socket);
+    const { registryDirs } = await completeSettings(host, settings, process);
+    const environment = process?.environment;
+    if (!registryDirs || !environment || Object.keys(environment).some((name) => /^https?_proxy$/i.test(name))) return;
     const { host: name, port = 443 } = splitHostPort(registry);
-    const configured = await Promise.all(settings.registryDirs.map((directory) => host.files.list(directory)));
+    const configured = await Promise.all(registryDirs.map((directory) => host.files.list(directory)));
     if (configured.flat().some((folder) => folder === '_default' || folder.startsWith(name))) return;
     await host.network.connect({ host: name, port }, CONNECT_TIMEOUT_MS);
   };

@@ -1,6 +1,8 @@
 import { dig, digString, isObject, tryParseJson } from '../model/json.ts';
 import type { Labels, RuntimeSettings } from './types.ts';
 
+const DEFAULT_REGISTRY_DIRS = '/etc/containerd/certs.d:/etc/docker/certs.d';
+
 function text(value: unknown, ...keys: string[]): string | undefined {
   return digString(value, ...keys) || undefined;
 }
@@ -29,5 +31,24 @@ export function parseSettings(info: Labels): RuntimeSettings {
     handler,
     runtimeBinary: isRunc ? (text(runtime, 'options', 'BinaryName') ?? 'runc') : undefined,
     registryDirs: mayHaveMirrors ? undefined : strings(text(registry, 'configPath')?.split(':')),
+    selinux: dig(config, 'enableSelinux') === true || undefined,
+  };
+}
+
+/** Adds the image settings from `containerd config dump`, unless that describes another instance. */
+export function withDumpedSettings(settings: RuntimeSettings, dump: unknown): RuntimeSettings {
+  const images = dig(dump, 'plugins', 'io.containerd.cri.v1.images');
+  if (!images || text(dump, 'root') !== settings.root) return settings;
+  const hasMirrors = Object.keys(dig(images, 'registry', 'mirrors') ?? {}).length > 0;
+  const registryDirs = [
+    text(images, 'registry', 'config_path') ?? DEFAULT_REGISTRY_DIRS,
+    text(dump, 'plugins', 'io.containerd.transfer.v1.local', 'config_path'),
+  ].flatMap((list) => strings(list?.split(':')));
+  return {
+    ...settings,
+    sandboxImage: text(images, 'pinned_images', 'sandbox'),
+    snapshotter: settings.snapshotter ?? text(images, 'snapshotter'),
+    registryDirs: hasMirrors ? undefined : registryDirs,
+    isFromFiles: true,
   };
 }

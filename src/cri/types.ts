@@ -34,6 +34,10 @@ export interface RuntimeSettings {
   runtimeBinary?: string;
   /** Where mirrors would be set up, in a folder for each registry. Unknown if there may be mirrors elsewhere. */
   registryDirs?: string[];
+  /** Whether it confines containers with SELinux. */
+  selinux?: boolean;
+  /** The image settings are those of its files, which it may not have read yet. */
+  isFromFiles?: boolean;
 }
 
 export interface RuntimeStatus {

@@ -29,18 +29,45 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
   let triedBefore: number;
   // One fix can uncover the next problem: a runtime that was just started may have its CRI plugin disabled.
   do {
-    context = { ...checkContext(caller, options), installed: options.installed };
+    context = {
+      ...checkContext(caller, options),
+      installed: options.installed,
+      actor: options.fix ? '--fix' : 'Preflight',
+    };
     findings = [...(await runChecks(context, options.stage)), ...(options.found ?? [])];
     triedBefore = tried.size;
     if (options.fix) fixed.push(...(await applyFixes(context, findingsToFix(context, findings), tried)));
   } while (tried.size > triedBefore);
   // A preview has changed nothing, so its checks still find what it would have fixed.
   const remains = ({ id, check }: Finding): boolean => !fixed.some((one) => one.id === id && one.check === check);
-  enforceChecks(context, options, context.host.isPreview ? findings.filter(remains) : findings);
+  const open = context.host.isPreview ? findings.filter(remains) : findings;
+  const routine = options.fix || options.finished ? [] : findingsToFix(context, open).filter(isRoutine);
+  enforceChecks(
+    context,
+    options,
+    open.filter((finding) => !routine.includes(finding)),
+  );
 
-  const pulls = await prepareRuntime(context, options.stage, findings);
+  let pulls = await prepareRuntime(context, options.stage, findings);
+  const { pulled } = pulls;
+  if (options.fix && (await applyFixes(context, findingsToFix(context, pulls.findings), tried)).length > 0) {
+    pulls = await prepareRuntime(checkContext(caller, options), options.stage, findings);
+  }
   enforceChecks(context, options, pulls.findings);
-  return changedIf([...tried.values(), pulls.pulled]);
+
+  // Last, so that a refusal leaves the host as it was.
+  const done = await applyFixes(context, routine, tried);
+  enforceChecks(
+    context,
+    { node: options.node },
+    routine.filter((finding) => !done.includes(finding)),
+  );
+  return changedIf([...tried.values(), pulled, pulls.pulled]);
+}
+
+/** What most clusters need and the kubelet does not check, which is therefore fixed without --fix. */
+function isRoutine({ id }: Finding): boolean {
+  return id === 'bridge-netfilter-off' || id === 'mounts-not-shared';
 }
 
 /** Nothing can be fixed without root. A check that is ignored by name is not fixed either. */

@@ -18,7 +18,7 @@ export function replaceAddress(text: string, from: string, to: string): string {
 
 /** Replaces the old address in arguments such as `node-ip`, and in a control-plane endpoint that was this node. */
 export function movedTo(settings: ControlPlaneSettings, from: ApiEndpoint, to: ApiEndpoint): ControlPlaneSettings {
-  const { cluster, node } = settings;
+  const { cluster, node, detected } = settings;
   const follow = <Holder extends object>(holder: Holder): Holder =>
     JSON.parse(JSON.stringify(holder), (key, value: unknown) =>
       key === 'value' && typeof value === 'string'
@@ -35,6 +35,7 @@ export function movedTo(settings: ControlPlaneSettings, from: ApiEndpoint, to: A
       controlPlaneEndpoint: isThisNode ? joinHostPort(to.advertiseAddress, port) : cluster.controlPlaneEndpoint,
     },
     node: follow(node),
+    ...(detected?.nodeIp === from.advertiseAddress && { detected: { ...detected, nodeIp: to.advertiseAddress } }),
     localAPIEndpoint: to,
   };
 }

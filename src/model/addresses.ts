@@ -75,6 +75,11 @@ export function cidrsOverlap(one: Cidr, other: Cidr): boolean {
   return one.family === other.family && one.first <= other.last && other.first <= one.last;
 }
 
+/** The range of an interface's address: 192.0.2.0/24 for 192.0.2.10/24. */
+export function networkOf(cidr: string): string {
+  return `${addressAt(cidr, 0)}/${parseCidr(cidr)?.prefix}`;
+}
+
 /** The address at an index in the first of these validated subnets: 1 is the API server's Service, 10 is DNS. */
 export function addressAt(subnets: string, index: number): string {
   const [cidr] = parseSubnets(subnets);

@@ -154,8 +154,10 @@ export interface NodeSettings extends ClusterSettings {
   /** Only a control plane has one. */
   localAPIEndpoint?: ApiEndpoint;
   patchesDirectory?: string;
-  /** The proxy variables of the shell that set the node up. Later commands use their own only on request. */
+  /** The proxy variables of the shell that set the node up, with a complete NO_PROXY. They change only on request. */
   proxyEnvironment?: Record<string, string>;
+  /** Defaults that were chosen for this host when it was set up. They are recorded so that they never change later. */
+  detected?: { nodeIp?: string; resolvConf?: string };
   /** The fields that were set by flags, and are kept when a file omits them. Absent if unknown. */
   fieldsFromFlags?: string[];
   timeouts: Timeouts;

@@ -1,5 +1,5 @@
 // Go's rules for the proxy variables, which every Kubernetes program and containerd follow.
-import { canonicalAddress, cidrContains, familyOf, parseCidr, scopeOf, splitHostPort } from './addresses.ts';
+import { canonicalAddress, cidrContains, familyOf, parseCidr, scopeOf, splitHostPort, type Cidr } from './addresses.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -32,6 +32,8 @@ function matches(entry: string, host: string, port: number): boolean {
   const range = parseCidr(entry);
   if (range) return cidrContains(range, host);
   const pattern = splitHostPort(entry);
+  // Go strips brackets only before a port, and otherwise takes the entry for a name.
+  if (entry.startsWith('[') && pattern.port === undefined) return false;
   if (pattern.port !== undefined && pattern.port !== port) return false;
   if (familyOf(pattern.host)) return !!familyOf(host) && canonicalAddress(host) === canonicalAddress(pattern.host);
   if (familyOf(host)) return false;
@@ -42,6 +44,14 @@ function matches(entry: string, host: string, port: number): boolean {
 export function bypassesProxy(environment: Environment, host: string, port: number): boolean {
   if (host === 'localhost' || (familyOf(host) && scopeOf(host) === 'loopback')) return true;
   return noProxyEntries(environment).some((entry) => matches(entry, host.toLowerCase(), port));
+}
+
+/** Whether one entry covers the whole range. */
+export function rangeBypassesProxy(environment: Environment, { family, first, last }: Cidr): boolean {
+  return noProxyEntries(environment).some((entry) => {
+    const range = parseCidr(entry);
+    return entry === '*' || (range?.family === family && range.first <= first && last <= range.last);
+  });
 }
 
 export function targetOf(url: URL): { host: string; port: number } {

@@ -13,9 +13,11 @@ export type Remedy =
   | { kind: 'persist-sysctl'; key: string; value: string }
   | { kind: 'load-module'; module: string }
   | { kind: 'share-mounts' }
-  | { kind: 'mount-cgroups' }
+  /** With `over`, on top of a mount that has no controllers. */
+  | { kind: 'mount-cgroups'; over?: boolean }
   | { kind: 'disable-swap' }
   | { kind: 'enable-cri-plugin'; configFile: string }
+  | { kind: 'set-sandbox-image'; configFile: string; image: string }
   | { kind: 'set-cgroup-driver'; configFile: string; driver: CgroupDriver };
 
 export type CgroupDriver = 'systemd' | 'cgroupfs';

@@ -3,6 +3,7 @@ import { ConnectionError } from '../host/network.ts';
 import type { Pending } from '../host/wait.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
 import { warningFinding } from '../model/finding.ts';
+import { proxyFor, proxyVariable } from '../model/proxy.ts';
 import type { ControlPlaneContext } from './context.ts';
 
 /** Probes the API at the address that other nodes, kube-proxy and kubectl use. */
@@ -11,7 +12,10 @@ export async function endpointProbe(
   timeoutMs?: number,
 ): Promise<() => Promise<true | Pending>> {
   const server = clusterApiUrl(context.settings);
-  const api = await context.api({ as: 'admin', server });
+  // The node's NO_PROXY may be longer than this shell's.
+  const { proxyEnvironment = {} } = context.settings;
+  const direct = !!proxyVariable(proxyEnvironment, 'HTTPS') && !proxyFor(proxyEnvironment, server);
+  const api = await context.api({ as: 'admin', server, direct });
   return async () => {
     try {
       const { status, body } = await api.raw('/readyz', { timeoutMs });

@@ -1,10 +1,11 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { apiServerPod } from '../../templates/static-pods/apiserver.ts';
-import { controllerManagerPod, schedulerPod } from '../../templates/static-pods/controllers.ts';
+import { controllerManagerPod, FLEX_VOLUME_DIR, schedulerPod } from '../../templates/static-pods/controllers.ts';
 import { etcdPod } from '../../templates/static-pods/etcd.ts';
 import { TRUST_STORE_DIRS } from '../../templates/static-pods/mounts.ts';
 import type { PodFacts } from '../../templates/static-pods/pod.ts';
 import type { Host } from '../host/host.ts';
+import { mountHolding, readMounts } from '../host/mounts.ts';
 import { argumentValue, parseArguments } from '../model/arguments.ts';
 import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { dig, sameMeaning } from '../model/json.ts';
@@ -18,10 +19,15 @@ import { noteGenerated } from './generated.ts';
 
 export const MANIFEST_MODE = 0o600;
 
+async function isAbsentAndReadOnly({ files }: Host, path: string): Promise<boolean> {
+  return !(await files.exists(path)) && mountHolding(await readMounts(files), path)?.options.includes('ro') === true;
+}
+
 async function podFacts({ host, settings }: Pick<FilesContext, 'host' | 'settings'>): Promise<PodFacts> {
   return {
     trustStoreDirs: await host.files.existing(TRUST_STORE_DIRS),
     externalCa: await isExternalCa(host.files, settings.cluster.certificatesDir),
+    lacksFlexVolumeDir: await isAbsentAndReadOnly(host, FLEX_VOLUME_DIR),
   };
 }
 

@@ -18,6 +18,8 @@ const SWAP_OFF_IF_SAFE = [
   SWAP_OFF,
 ].join(' || ');
 const MOUNT_CGROUPS = "grep -q ' /sys/fs/cgroup[ /]' /proc/self/mounts || mount -t cgroup2 cgroup2 /sys/fs/cgroup";
+const MOUNT_CGROUPS_OVER =
+  '[ -e /sys/fs/cgroup/cgroup.controllers ] || [ -d /sys/fs/cgroup/memory ] || mount -t cgroup2 cgroup2 /sys/fs/cgroup';
 
 /** Runs before each start, and restores what a reboot loses. */
 export function prepareScript(service: ServiceSpec, { sharedMounts }: { sharedMounts: boolean }): string {
@@ -69,7 +71,7 @@ export function settingFiles(setting: HostSetting): SettingFiles {
       };
     }
     case 'mount-cgroups':
-      return { script: script('30-cgroups', MOUNT_CGROUPS) };
+      return { script: script('30-cgroups', setting.over ? MOUNT_CGROUPS_OVER : MOUNT_CGROUPS) };
     case 'share-mounts':
       return { command: SHARE_MOUNTS, script: script('30-shared-mounts', SHARE_NEEDED) };
     case 'disable-swap':

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Pod } from 'kubernetes-types/core/v1';
 import { argumentValue } from '../../src/model/arguments.ts';
-import type { Component, ControlPlaneSettings } from '../../src/model/config.ts';
+import type { Component, ControlPlaneSettings, ExtraVolume } from '../../src/model/config.ts';
 import { kubeconfigPath, type KubeconfigName } from '../../src/model/paths.ts';
 import { releaseOf } from '../../src/model/releases.ts';
 import { commandFlags, mergeByName, proxyEnv, type Flags } from '../command-line.ts';
@@ -10,7 +10,7 @@ import { certificateMounts, kubeconfigMount } from './mounts.ts';
 import { componentPod, directoryMount, type PodFacts, type Probes } from './pod.ts';
 
 const BIND_ADDRESS = '127.0.0.1';
-const FLEX_VOLUME_DIR = '/usr/libexec/kubernetes/kubelet-plugins/volume/exec';
+export const FLEX_VOLUME_DIR = '/usr/libexec/kubernetes/kubelet-plugins/volume/exec';
 
 /** With the default burst of 30, the controller manager spends seconds of its first start in its own rate limit. */
 export const API_BURST_FLAG = '--kube-api-burst=300';
@@ -29,6 +29,11 @@ function listener({ extraArgs }: Component, defaultPort: number): Pick<Probes, '
   const port = Number(argumentValue(extraArgs, 'secure-port')) || defaultPort;
   const address = argumentValue(extraArgs, 'bind-address') ?? BIND_ADDRESS;
   return { host: ['0.0.0.0', '::'].includes(address) ? undefined : address, port, scheme: 'HTTPS' };
+}
+
+function flexVolumeMount(path: string, { lacksFlexVolumeDir }: PodFacts): ExtraVolume {
+  const hostPath = lacksFlexVolumeDir && path === FLEX_VOLUME_DIR ? path.replace('/usr/', '/opt/') : path;
+  return { ...directoryMount('flexvolume-dir', path, { readOnly: false }), hostPath };
 }
 
 export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodFacts): Pod {
@@ -63,7 +68,7 @@ export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodF
     requests: { cpu: '200m' },
     mounts: mergeByName(
       certificateMounts(cluster, facts),
-      [kubeconfigMount('controller-manager'), directoryMount('flexvolume-dir', flexVolumeDir, { readOnly: false })],
+      [kubeconfigMount('controller-manager'), flexVolumeMount(flexVolumeDir, facts)],
       extraVolumes,
     ),
     probes: { ...listener(cluster.controllerManager, 10257), liveness: '/healthz', startup: '/healthz' },

@@ -12,6 +12,8 @@ export interface PodFacts {
   /** Those of `TRUST_STORE_DIRS` that exist. */
   trustStoreDirs: string[];
   externalCa: boolean;
+  /** The default one is absent and cannot be created, as on Flatcar and Fedora CoreOS. */
+  lacksFlexVolumeDir?: boolean;
 }
 
 export interface Probes {

@@ -5,24 +5,24 @@ import {
   addressAt,
   canonicalAddress,
   cidrContains,
-  cidrsOverlap,
   familyOf,
   parseCidr,
   scopeOf,
   splitSubnets,
+  type Family,
 } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletArgument } from './kubelet-settings.ts';
-import { addressesInHostsFile, nameservers, podResolvConf } from './names.ts';
+import { addressesInHostsFile } from './names.ts';
 
 /** Interfaces of container networks and hypervisors, which do not reach other nodes. */
-const VIRTUAL =
+export const VIRTUAL =
   /^(lo$|cni|flannel|cali|tunl|vxlan|cilium|lxc|lxd|kube-|nodelocal|weave|antrea|ovn|wireguard\.cali|veth|docker|br-[0-9a-f]{12}|podman|virbr)/;
 
-function outwardAddresses({ network }: Host): InterfaceAddress[] {
+export function outwardAddresses({ network }: Host): InterfaceAddress[] {
   return network.addresses().filter((each) => scopeOf(each.address) === 'global' && !VIRTUAL.test(each.interface));
 }
 
@@ -82,24 +82,34 @@ export async function checkNodeIp(context: CheckContext): Promise<Finding[]> {
 }
 
 /** Without `node-ip` the kubelet takes the address of the node's name, or else that of the default route. */
-async function checkAddressChoice(context: CheckContext): Promise<Finding[]> {
-  const { host, node, localAPIEndpoint, command, origins } = context;
-  if (command === 'doctor') return [];
+export async function kubeletsChoice(
+  host: Host,
+  name: string,
+  family?: Family,
+): Promise<{ taken?: string; isNamed: boolean; candidates: InterfaceAddress[] }> {
   const outward = outwardAddresses(host);
-  const named = (await addressesInHostsFile(host, node.name)).find((address) =>
+  const named = (await addressesInHostsFile(host, name)).find((address) =>
     outward.some((each) => each.address === address),
   );
-  const advertised = localAPIEndpoint?.advertiseAddress;
-  const taken = named ?? (await defaultAddress(host, familyOf(advertised ?? '')));
-  const candidates = outward.filter(({ family }) => family === familyOf(taken ?? ''));
-  if (taken === undefined || new Set(candidates.map((each) => each.interface)).size < 2) return [];
-  const decided =
-    advertised === undefined ? named : (named ?? origins.find(({ field }) => field.endsWith('advertiseAddress')));
-  if (decided && (advertised ?? taken) === taken) return [];
+  const taken = named ?? (await defaultAddress(host, family));
+  const candidates = outward.filter((each) => each.family === familyOf(taken ?? ''));
+  return { taken, isNamed: named !== undefined, candidates };
+}
 
-  const apart =
-    advertised === undefined || advertised === taken ? '' : `, while the API server advertises ${advertised}`;
-  const cause = `This host has several addresses: ${describeAddresses(candidates)}. The kubelet will probably use ${taken}${apart}.`;
+/** The kubelet follows the advertise address or the route to the API, so only a default advertise address is a guess. */
+async function checkAddressChoice({
+  host,
+  node,
+  localAPIEndpoint,
+  command,
+  origins,
+}: CheckContext): Promise<Finding[]> {
+  const isChosen = origins.some(({ field }) => field.endsWith('advertiseAddress'));
+  if (command === 'doctor' || !localAPIEndpoint || isChosen) return [];
+  const advertised = localAPIEndpoint.advertiseAddress;
+  const { taken, isNamed, candidates } = await kubeletsChoice(host, node.name, familyOf(advertised));
+  if (new Set(candidates.map((each) => each.interface)).size < 2 || (isNamed && taken === advertised)) return [];
+  const cause = `This host has several addresses: ${describeAddresses(candidates)}. The node will use ${advertised}.`;
   const remedies = [advice('Use --node-ip to select the one that the other nodes can reach.')];
   return [warningFinding('address-ambiguous', cause, { remedies })];
 }
@@ -114,42 +124,4 @@ export async function checkRoutes({ host, cluster }: ClusterCheckContext): Promi
     const remedies = [advice(`Add a default route, or a route to ${subnet} through any interface.`)];
     return warningFinding('no-default-route', cause, { remedies });
   });
-}
-
-export async function checkRanges(context: ClusterCheckContext): Promise<Finding[]> {
-  const { host } = context;
-  const { podSubnet, serviceSubnet } = context.cluster.cluster.networking;
-  const servers = nameservers((await host.files.tryRead((await podResolvConf(context)).path)) ?? '');
-  const ranges = [
-    ...splitSubnets(podSubnet).map((subnet) => ({ subnet, kind: 'pod' })),
-    ...splitSubnets(serviceSubnet).map((subnet) => ({ subnet, kind: 'Service' })),
-  ];
-  return ranges.flatMap(({ subnet, kind }) => {
-    const range = parseCidr(subnet);
-    if (!range) return [];
-    const lan = outwardAddresses(host).find(({ cidr }) => {
-      const network = parseCidr(cidr);
-      return network && cidrsOverlap(range, network);
-    });
-    const server = servers.find((address) => cidrContains(range, address));
-    if (!lan && !server) return [];
-    const overlapped = lan
-      ? `this host's network, ${lan.cidr} on ${lan.interface}`
-      : `this host's DNS server, ${server}`;
-    const cause = `The ${kind} range ${subnet} overlaps ${overlapped}, which may become unreachable.`;
-    const remedies = [advice(`Choose an unused ${kind} range. It cannot be changed after init.`)];
-    return warningFinding('range-overlaps-network', cause, { remedies });
-  });
-}
-
-export async function checkOldBridge({ host, cluster, resuming }: ClusterCheckContext): Promise<Finding[]> {
-  const ranges = splitSubnets(cluster.cluster.networking.podSubnet).flatMap((subnet) => parseCidr(subnet) ?? []);
-  const stale = host.network
-    .addresses()
-    .filter((each) => /^(cni0|flannel\.1)$/.test(each.interface) && scopeOf(each.address) === 'global')
-    .find(({ address }) => !ranges.some((range) => cidrContains(range, address)));
-  if (resuming || ranges.length === 0 || !stale) return [];
-  const cause = `${stale.interface} has ${stale.cidr} from an earlier cluster, outside the pod range, so pod networking may fail.`;
-  const fix = `Remove it with "ip link delete ${stale.interface}", and that cluster's files in /etc/cni/net.d.`;
-  return [warningFinding('leftover-bridge', cause, { remedies: [advice(fix)] })];
 }

@@ -1,12 +1,14 @@
 import { codeOf, Failure } from '../../model/failure.ts';
 import type { Finding } from '../../model/finding.ts';
-import { checkAdvertiseAddress, checkNodeIp, checkOldBridge, checkRanges, checkRoutes } from './addresses.ts';
+import { checkAdvertiseAddress, checkNodeIp, checkRoutes } from './addresses.ts';
+import { checkOldBridge } from './bridge.ts';
 import { checkCgroupDriver } from './cgroup-driver.ts';
 import { checkCgroups, checkCgroupVersion } from './cgroups.ts';
 import { checkClockAgainstApi, checkClockAgainstCa, checkClockIsSet } from './clock.ts';
 import { checkKernelLog, checkOuterRuntime } from './container.ts';
 import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
 import { checkExternalEtcd } from './external-etcd.ts';
+import { checkFirewalld, checkUfw } from './firewall.ts';
 import {
   checkBridgeNetfilter,
   checkConntrackLimit,
@@ -19,12 +21,14 @@ import { checkEtcdDirectory, checkLeftoverCa, checkLeftoverFiles } from './lefto
 import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
 import { checkPodsHaveInputs } from './pod-inputs.ts';
-import { checkFirewalld, checkPorts } from './ports.ts';
+import { checkPorts } from './ports.ts';
 import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVersionSkew } from './programs.ts';
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
+import { checkRanges } from './ranges.ts';
 import { checkKubeletAtBoot, checkSettingsAtBoot, withContradictions } from './reboot.ts';
 import { checkDiskSpace, checkSize, checkSwap, checkUser } from './resources.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
+import { checkSelinux } from './selinux.ts';
 import { checkPodsKeepData } from './written-paths.ts';
 
 /** A join runs the `host` checks before discovery, and the `cluster` checks once it has the cluster's settings. */
@@ -48,7 +52,7 @@ const CHECKS: Check[] = [
   { run: checkKernel, stage: 'host', name: 'SystemVerification' },
   { run: checkCgroups, stage: 'host', name: 'SystemVerification' },
   { run: checkMountTable, stage: 'host', name: 'MountTable' },
-  { run: checkMountPropagation, stage: 'host', name: 'MountPropagation' },
+  { run: checkMountPropagation, stage: 'cluster', name: 'MountPropagation' },
   { run: checkKubelet, stage: 'host', name: 'KubeletVersion' },
   { run: checkPrograms, stage: 'host' },
   { run: checkOuterRuntime, stage: 'host', name: 'OuterRuntime' },
@@ -74,19 +78,21 @@ const CHECKS: Check[] = [
   { run: checkSettingsAtBoot, stage: 'cluster' },
   { run: checkDiskSpace, stage: 'cluster', name: 'DiskSpace' },
   { run: checkPorts, stage: 'cluster' },
-  { run: checkFirewalld, stage: 'cluster', name: 'Firewalld', setupOnly: true },
+  { run: checkFirewalld, stage: 'cluster', name: 'Firewalld' },
+  { run: checkUfw, stage: 'cluster', name: 'Ufw' },
   { run: checkAdvertiseAddress, stage: 'cluster', name: 'AdvertiseAddress' },
   { run: checkRoutes, stage: 'cluster', name: 'DefaultRoute' },
   { run: checkRanges, stage: 'cluster', name: 'NetworkRanges' },
   { run: checkOldBridge, stage: 'cluster', name: 'CNIBridge' },
   { run: checkResolvConf, stage: 'cluster', name: 'ResolvConf' },
-  { run: checkProxy, stage: 'cluster', setupOnly: true },
+  { run: checkProxy, stage: 'cluster' },
   { run: checkRuntimeProxy, stage: 'cluster', name: 'RuntimeProxy' },
   { run: checkClockAgainstCa, stage: 'cluster', name: 'Clock' },
   { run: checkClockAgainstApi, stage: 'cluster', name: 'Clock' },
   { run: checkLeftoverCa, stage: 'cluster' },
   { run: checkEtcdDirectory, stage: 'cluster' },
   { run: checkDataIsOnDisk, stage: 'cluster', name: 'DataInMemory' },
+  { run: checkSelinux, stage: 'cluster', name: 'SELinux' },
   { run: checkPodsKeepData, stage: 'cluster', name: 'WrittenPaths' },
   { run: checkPodsHaveInputs, stage: 'cluster' },
   { run: checkExternalEtcd, stage: 'cluster', name: 'ExternalEtcdVersion', setupOnly: true },

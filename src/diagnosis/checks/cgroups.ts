@@ -1,6 +1,8 @@
+import { runtimeName } from '../../cri/process.ts';
 import type { Host } from '../../host/host.ts';
-import type { Mount } from '../../host/mounts.ts';
+import { MOUNTINFO, type Mount } from '../../host/mounts.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { isWithin } from '../../model/pod-mounts.ts';
 import { releaseOf } from '../../model/releases.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
 import type { ClusterCheckContext, CheckContext } from './context.ts';
@@ -28,7 +30,9 @@ export async function checkCgroups(context: CheckContext): Promise<Finding[]> {
   const cgroups = await readCgroups(context.host, mounts);
   if (!cgroups) {
     if (mounts.length === 0) return [];
-    // Only a warning, because the kubelet's service tries to mount them.
+    const occupant = mounts.findLast(({ point }) => isWithin(point, ROOT));
+    if (occupant) return [occupied(context, occupant)];
+    // Only a warning, because the kubelet's service mounts them where nothing is mounted.
     const cause = `No cgroup controller is mounted at ${ROOT}.`;
     return [warningFinding('cgroups-not-mounted', cause, { remedies: [{ kind: 'mount-cgroups' }] })];
   }
@@ -40,6 +44,19 @@ export async function checkCgroups(context: CheckContext): Promise<Finding[]> {
   if (missing.length === 0) return [];
   const cause = `The kubelet needs cgroup controllers that this host (cgroup v${cgroups.version}) lacks: ${missing.join(', ')}.`;
   return [errorFinding('cgroup-controller-missing', cause, { remedies: [await howToEnable(context, missing)] })];
+}
+
+/** elogind, for one, mounts a hierarchy of its own that has no controller. */
+function occupied({ cri }: CheckContext, { point, type, superOptions }: Mount): Finding {
+  const cause = `No cgroup controller is mounted at ${ROOT}, and the kubelet's service will not mount over ${point}.`;
+  return errorFinding('cgroups-not-mounted', cause, {
+    evidence: [{ source: MOUNTINFO, lines: [`${point} ${type} ${superOptions.join(',')}`] }],
+    // The runtime reads the cgroup version only once.
+    remedies: [
+      { kind: 'mount-cgroups', over: true },
+      { kind: 'restart-service', service: runtimeName(cri.socket) },
+    ],
+  });
 }
 
 async function howToEnable({ host, inContainer }: CheckContext, missing: string[]): Promise<Remedy> {

@@ -5,10 +5,12 @@ import { askRuntime, type RuntimeFacts } from '../../cri/process.ts';
 import type { Context } from '../../host/context.ts';
 import { readMounts, type Mount } from '../../host/mounts.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
-import type { ApiEndpoint, ClusterSettings, NodeRegistration, Origin } from '../../model/config.ts';
+import type { ApiEndpoint, ClusterSettings, NodeRegistration, NodeSettings, Origin } from '../../model/config.ts';
 import { once } from '../../model/once.ts';
 import { parseVersion, type Version } from '../../model/version.ts';
 import { isContainer } from './container.ts';
+
+type CheckedSettings = ClusterSettings & Pick<NodeSettings, 'proxyEnvironment' | 'detected'>;
 
 /** The node to check. */
 export interface CheckOptions {
@@ -19,7 +21,7 @@ export interface CheckOptions {
   /** Where a joining node finds the cluster, as `host:port`. */
   apiServerEndpoint?: string;
   /** A joining node knows it only after discovery. */
-  cluster?: ClusterSettings;
+  cluster?: CheckedSettings;
   /** PEM. Defaults to the CA on disk. */
   clusterCa?: string;
   patchesDirectory?: string;
@@ -42,7 +44,7 @@ export interface CheckContext extends Context, CheckOptions {
   kubeletVersion(this: void): Promise<Version | undefined>;
 }
 
-export type ClusterCheckContext = CheckContext & { cluster: ClusterSettings };
+export type ClusterCheckContext = CheckContext & { cluster: CheckedSettings };
 
 export function checkContext({ host, progress, report, waiting }: Context, options: CheckOptions): CheckContext {
   const cri = new CriClient(host, options.node.criSocket);

@@ -5,7 +5,10 @@ import { NO_PULLS, tryPullImages, type Pulls } from '../../cri/pull.ts';
 import { removeJobs } from '../../cri/run-once.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
-import { advice } from '../../model/remedy.ts';
+import { dig } from '../../model/json.ts';
+import { tryParseToml } from '../../model/toml.ts';
+import { registryOf } from '../../cri/pull-failure.ts';
+import { advice, type Remedy } from '../../model/remedy.ts';
 import type { Stage } from './all.ts';
 import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
 
@@ -28,8 +31,9 @@ async function prepareSandbox(context: CheckContext): Promise<Pulls> {
   const pulls = await pullSandboxImage(context);
   const findings = [...pulls.findings];
   // A worker would look healthy without ever running a pod. A control plane's static pods test the runtime anyway, so
-  // there the probe only serves to pull a sandbox image that the runtime does not name.
-  const imageIsUnknown = (await context.runtime()).status?.settings.sandboxImage === undefined;
+  // there the probe only serves to pull a sandbox image that the running runtime does not name.
+  const { sandboxImage, isFromFiles } = (await context.runtime()).status?.settings ?? {};
+  const imageIsUnknown = sandboxImage === undefined || isFromFiles;
   if ((!context.localAPIEndpoint || imageIsUnknown) && !findings.some(isError)) {
     await context.host.settle(async () => void findings.push(...(await probeSandbox(context))));
   }
@@ -44,16 +48,38 @@ async function pullSandboxImage(context: CheckContext): Promise<Pulls> {
   if (image === undefined) return NO_PULLS;
   const policy = node.imagePullPolicy === 'Never' ? 'Never' : 'IfNotPresent';
   const { pulled, findings } = await tryPullImages(context, cri, [image], { policy, serial: false });
+  if (!findings.some(isError)) return { pulled, findings };
+  const configFile = containerdConfigFile(facts);
+  const isVersion3 = Number(dig(tryParseToml((await context.host.files.tryRead(configFile)) ?? ''), 'version')) >= 3;
   const isContainerd = facts.status?.settings.root;
-  const where = isContainerd ? `sandbox_image in ${containerdConfigFile(facts)}` : "the runtime's pause image";
+  const where = isContainerd
+    ? `${isVersion3 ? 'pinned_images.sandbox' : 'sandbox_image'} in ${configFile}`
+    : "the runtime's pause image";
+  const other = isContainerd && (await availablePauseImage(context, image));
+  const remedies: Remedy[] = [
+    advice(`Import it, or set ${where} to an available image and restart the runtime.`),
+    ...(other ? [{ kind: 'set-sandbox-image', configFile, image: other } as const] : []),
+  ];
   const asSandboxImage = (finding: Finding): Finding => ({
     ...finding,
     id: 'sandbox-image-unavailable',
     cause: `No pod can start: the runtime's sandbox image is not on this host. ${finding.cause}`,
-    remedies: [advice(`Import it, or set ${where} to an available image and restart the runtime.`)],
+    remedies,
     check: 'SandboxImage',
   });
   return { pulled, findings: findings.map((finding) => (isError(finding) ? asSandboxImage(finding) : finding)) };
+}
+
+/** The cluster's pause image if it is here or in another registry, or else the newest one that is here. */
+async function availablePauseImage(context: CheckContext, unavailable: string): Promise<string | undefined> {
+  const { cri, cluster } = context;
+  const ofCluster = cluster && imageOf(cluster.cluster, 'pause');
+  if (ofCluster && registryOf(ofCluster) !== registryOf(unavailable)) {
+    await tryPullImages(context, cri, [ofCluster], { policy: 'IfNotPresent', serial: false });
+  }
+  const present = (await cri.imageNames()).filter((name) => /\/pause:[\d.]+$/.test(name));
+  const [newest] = present.toSorted((one, other) => other.localeCompare(one, 'en', { numeric: true }));
+  return present.find((name) => name === ofCluster) ?? newest;
 }
 
 async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
@@ -64,9 +90,7 @@ async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
     localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
   );
   const options = { policy: node.imagePullPolicy, serial: node.imagePullSerial };
-  const { pulled, findings } = await tryPullImages(context, cri, images, options);
-  // A worker joins without kube-proxy, and the cluster may not run it at all.
-  return { pulled, findings: localAPIEndpoint ? findings : findings.map((each) => ({ ...each, severity: 'warning' })) };
+  return tryPullImages(context, cri, images, options);
 }
 
 /** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */

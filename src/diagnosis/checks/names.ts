@@ -1,7 +1,7 @@
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
-import { hostResolvConf, RESOLV_CONF } from '../../host/resolv-conf.ts';
-import { familyOf, scopeOf } from '../../model/addresses.ts';
+import { hostResolvConf, RESOLV_CONF, resolvConfFault } from '../../host/resolv-conf.ts';
+import { familyOf } from '../../model/addresses.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
@@ -40,12 +40,10 @@ export async function podResolvConf(context: ClusterCheckContext): Promise<{ pat
   const { value, chosenIn } = await kubeletSetting(context, 'resolvConf', 'resolv-conf');
   // A node that is already set up has chosen, even if it chose the kubelet's default.
   const setting = { value: value ?? (context.finished ? RESOLV_CONF : undefined), isChosen: !!chosenIn };
-  const path = (await hostResolvConf(context.host.files, setting)) ?? RESOLV_CONF;
+  const path =
+    (await hostResolvConf(context.host.files, { ...setting, detected: context.cluster.detected?.resolvConf })) ??
+    RESOLV_CONF;
   return { path, chosenIn: path === value ? chosenIn : undefined };
-}
-
-export function nameservers(resolvConf: string): string[] {
-  return [...resolvConf.matchAll(/^\s*nameserver\s+(\S+)/gm)].map(([, server = '']) => server).filter(familyOf);
 }
 
 export async function checkResolvConf(context: ClusterCheckContext): Promise<Finding[]> {
@@ -57,13 +55,20 @@ export async function checkResolvConf(context: ClusterCheckContext): Promise<Fin
     const remedies = [advice(chosenIn ? `Create it, or correct resolvConf (${chosenIn}).` : 'Create it.')];
     return [errorFinding('resolv-conf-missing', cause, { remedies })];
   }
-  const local = nameservers(text).filter((server) => scopeOf(server) === 'loopback');
-  if (local.length === 0 || context.cluster.cluster.dns.disabled) return [];
-  const cause = `${path} names the DNS server ${local[0]}. In a pod that is the pod itself, so CoreDNS will detect a loop and exit.`;
+  const fault = resolvConfFault(text);
+  if (!fault || context.cluster.cluster.dns.disabled) return [];
+  // In a running cluster, the Corefile may name servers of its own.
+  const finding = context.finished ? warningFinding : errorFinding;
+  const other = `in another file, and set the kubelet's resolvConf to it${chosenIn ? ` (${chosenIn})` : ''}`;
+  if (fault === 'empty') {
+    const remedies = [advice(`Add a nameserver line to it, or list a DNS server ${other}.`)];
+    return [finding('resolv-conf-empty', `${path} names no DNS server, so CoreDNS will exit.`, { remedies })];
+  }
+  const cause = `${path} names a loopback DNS server. In a pod that is the pod itself, so CoreDNS will detect a loop and exit.`;
   return [
-    warningFinding('resolv-conf-loop', cause, {
-      evidence: [{ source: path, lines: local.map((server) => `nameserver ${server}`) }],
-      remedies: [advice("List the upstream DNS servers in another file, and set the kubelet's resolvConf to it.")],
+    finding('resolv-conf-loop', cause, {
+      evidence: [{ source: path, lines: text.split('\n').filter((line) => resolvConfFault(line) === 'loop') }],
+      remedies: [advice(`List the upstream DNS servers ${other}.`)],
     }),
   ];
 }

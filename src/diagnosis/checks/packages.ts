@@ -7,6 +7,8 @@ interface Distribution {
   install: string[];
   /** Where the package is not named after the program. Null is a program that the distribution does not package. */
   packages: Record<string, string | null>;
+  /** For a program that needs another repository first. */
+  scripts?: Record<string, string>;
 }
 
 const EVERYWHERE: Distribution['packages'] = {
@@ -31,8 +33,18 @@ const DISTRIBUTIONS: Distribution[] = [
       'cni-plugins': 'containernetworking-plugins',
     },
   },
+  // Before Fedora, which these name in ID_LIKE.
   {
-    ids: ['fedora', 'rhel', 'centos'],
+    ids: ['rhel', 'centos', 'ol'],
+    install: ['dnf', 'install'],
+    packages: { 'cni-plugins': 'containernetworking-plugins' },
+    scripts: {
+      containerd:
+        'dnf install dnf-plugins-core && dnf config-manager --add-repo https://download.docker.com/linux/rhel/docker-ce.repo && dnf install containerd.io',
+    },
+  },
+  {
+    ids: ['fedora'],
     install: ['dnf', 'install'],
     packages: { 'cni-plugins': 'containernetworking-plugins' },
   },
@@ -48,6 +60,8 @@ export async function installRemedy({ files }: Host, program: string): Promise<R
   const release = (await files.tryRead('/etc/os-release')) ?? (await files.tryRead('/usr/lib/os-release')) ?? '';
   const ids = [...release.matchAll(/^ID(?:_LIKE)?=["']?([^"'\n]*)/gm)].flatMap(([, words = '']) => words.split(' '));
   const distribution = DISTRIBUTIONS.find((each) => each.ids.some((id) => ids.includes(id)));
+  const script = distribution?.scripts?.[program];
+  if (script) return command(`Install ${program}, from its own repository.`, 'sh', '-c', script);
   const name = { [program]: program, ...EVERYWHERE, ...distribution?.packages }[program];
   if (!distribution || !name) return advice(`Install ${program}.`);
   const note = program === 'kubelet' ? ", from Kubernetes' own repository if the distribution has none" : '';

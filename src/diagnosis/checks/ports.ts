@@ -1,8 +1,8 @@
-import { argumentsOf, listProcesses } from '../../host/process-table.ts';
+import { argumentsOf } from '../../host/process-table.ts';
 import { canonicalAddress, familyOf, scopeOf } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import type { Argument, Component } from '../../model/config.ts';
-import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
 import { targetOf } from '../../model/proxy.ts';
 import { advice, command } from '../../model/remedy.ts';
 import type { ClusterCheckContext } from './context.ts';
@@ -95,12 +95,10 @@ export async function checkPorts(context: ClusterCheckContext): Promise<Finding[
   return (await Promise.all(findings)).flat();
 }
 
-export async function checkFirewalld(context: ClusterCheckContext): Promise<Finding[]> {
-  if (!(await listProcesses(context.host.files)).some(({ name }) => name === 'firewalld')) return [];
-  const outward = (await neededPorts(context)).filter(({ address }) => address !== LOOPBACK);
-  const ports = [...new Set(outward.map(({ port }) => port))];
-  const open = ['firewall-cmd', '--permanent', ...ports.map((port) => `--add-port=${port}/tcp`)];
-  const cause = `firewalld is running, and other nodes must be able to reach port ${ports.join(', ')} here.`;
-  const remedies = [command('Open them if needed, and reload firewalld.', ...open)];
-  return [warningFinding('firewalld-active', cause, { remedies })];
+/** The ports that other nodes connect to. */
+export async function outwardPorts(context: ClusterCheckContext): Promise<number[]> {
+  const outward = (await neededPorts(context)).filter(
+    ({ address }) => !familyOf(address) || scopeOf(address) !== 'loopback',
+  );
+  return [...new Set(outward.filter(({ address }) => address !== 'localhost').map(({ port }) => port))];
 }

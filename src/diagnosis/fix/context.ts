@@ -1,17 +1,18 @@
-import type { Context } from '../../host/context.ts';
 import { infoFinding } from '../../model/finding.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { CheckContext } from '../checks/context.ts';
 
 export interface FixContext extends CheckContext {
   installed: InstalledFiles;
+  /** Who makes the changes, for messages. */
+  actor: '--fix' | 'Preflight';
 }
 
 /** Thrown by a fix that is unsafe to apply. The message follows "--fix did not ...:". */
 export class Declined extends Error {}
 
-export function listChange({ report }: Context, change: string): void {
-  report(infoFinding('host-fixed', `--fix: ${change}.`));
+export function listChange({ report, actor }: FixContext, change: string): void {
+  report(infoFinding('host-fixed', `${actor}: ${change}.`));
 }
 
 /** Keeps a copy, and the file's mode. */

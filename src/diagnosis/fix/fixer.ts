@@ -1,7 +1,7 @@
 import { codeOf, Failure, messageOf } from '../../model/failure.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import type { Remedy } from '../../model/remedy.ts';
-import { withCgroupDriver, withCriPlugin } from './containerd-config.ts';
+import { withCgroupDriver, withCriPlugin, withSandboxImage } from './containerd-config.ts';
 import { Declined, type FixContext } from './context.ts';
 import { disableSwap, loadModule, setSysctl, shareMounts } from './kernel.ts';
 import { enableRuntime, reconfigureContainerd } from './runtime.ts';
@@ -42,8 +42,20 @@ function fixFor(remedy: Remedy): Fix | undefined {
         touchesRuntime: true,
         async run(context) {
           const handler = (await context.runtime()).status?.settings.handler;
+          const { version } = await context.cri.version();
           await reconfigureContainerd(context, remedy.configFile, (text) =>
-            withCgroupDriver(text, remedy.driver, handler),
+            withCgroupDriver(text, remedy.driver, handler, version),
+          );
+        },
+      };
+    case 'set-sandbox-image':
+      return {
+        action: `set containerd's sandbox image to ${remedy.image}`,
+        touchesRuntime: true,
+        async run(context) {
+          const { version } = await context.cri.version();
+          await reconfigureContainerd(context, remedy.configFile, (text) =>
+            withSandboxImage(text, remedy.image, version),
           );
         },
       };
@@ -85,7 +97,7 @@ export async function applyFixes(
 
 /** If a fix fails, its finding remains and is handled like any other. */
 async function attempt(context: FixContext, fix: Fix): Promise<boolean> {
-  context.progress(`--fix: ${fix.action}`);
+  context.progress(`${context.actor}: ${fix.action}`);
   try {
     await fix.run(context);
     return true;
@@ -93,7 +105,7 @@ async function attempt(context: FixContext, fix: Fix): Promise<boolean> {
     context.host.signal.throwIfAborted();
     if (!(error instanceof Declined || error instanceof Failure || codeOf(error))) throw error;
     const evidence = error instanceof Failure ? error.findings.flatMap((finding) => finding.evidence) : [];
-    const cause = `--fix did not ${fix.action}: ${messageOf(error).replace(/\.$/, '')}.`;
+    const cause = `${context.actor} did not ${fix.action}: ${messageOf(error).replace(/\.$/, '')}.`;
     context.report(warningFinding('fix-declined', cause, { evidence }));
     return false;
   }

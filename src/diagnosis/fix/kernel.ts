@@ -13,7 +13,8 @@ type Setting<Kind> = Extract<HostSetting, { kind: Kind }>;
 
 export async function loadModule(context: FixContext, setting: Setting<'load-module'>): Promise<void> {
   const { processes } = context.host;
-  const { status, stderr } = await processes.query(['modprobe', '-n', setting.module]);
+  // Unlike a dry run, showing the dependencies works with BusyBox too.
+  const { status, stderr } = await processes.query(['modprobe', '-D', setting.module]);
   if (status !== 0) throw new Declined(status === 127 ? 'this host has no modprobe' : stderr.trim());
   await context.init.persist(setting, context.installed);
   await processes.change(['modprobe', setting.module]);

@@ -1,21 +1,8 @@
 // Edits TOML as text, so that comments and layout survive. TOML can spell one setting in many ways, so each edit tries
 // the likely changes and takes the first that parses to exactly the document that is wanted.
 import { isDeepStrictEqual } from 'node:util';
-import { parse } from 'smol-toml';
 import { dig, isObject } from '../../model/json.ts';
-
-export function tryParseToml(text: string): unknown {
-  try {
-    // Through JSON, so that documents compare by their values alone.
-    return JSON.parse(JSON.stringify(parse(text, { integersAsBigInt: 'asNeeded' }), withoutBigInts));
-  } catch {
-    return undefined;
-  }
-}
-
-function withoutBigInts(_key: string, value: unknown): unknown {
-  return typeof value === 'bigint' ? String(value) : value;
-}
+import { tryParseToml } from '../../model/toml.ts';
 
 function withValue(document: unknown, [key, ...rest]: string[], value: unknown): unknown {
   if (key === undefined) return value;
@@ -76,4 +63,20 @@ export function removeFromTomlList(text: string, key: string, unwanted: RegExp):
   const withoutOneItem = replacingEach(text, /["'][\w.-]+["'](\s*,[ \t]*)?/g, () => '');
   const edited = firstMeaning(wanted, withoutOneItem);
   return edited === undefined ? undefined : removeFromTomlList(edited, key, unwanted);
+}
+
+/** Renames the items of a list at the top level. */
+export function mapTomlList(text: string, key: string, rename: (item: string) => string): string | undefined {
+  const document = tryParseToml(text);
+  const list = dig(document, key);
+  if (!Array.isArray(list)) return text;
+  const wanted = withValue(
+    document,
+    [key],
+    list.map((item) => rename(String(item))),
+  );
+  const renamed = replacingEach(text, new RegExp(`${key}["']?\\s*=\\s*\\[[^\\]]*\\]`, 'g'), ([assignment]) =>
+    assignment.replace(/(?<=["'])[\w.-]+(?=["'])/g, (item) => (list.includes(item) ? rename(item) : item)),
+  );
+  return firstMeaning(wanted, renamed);
 }

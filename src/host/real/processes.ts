@@ -11,7 +11,7 @@ import type { Processes, ProgramOptions, ProgramResult } from '../processes.ts';
 const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
 function searchPath(): string {
-  return [process.env.PATH, SYSTEM_PATH].filter(Boolean).join(':');
+  return [process.env.PATH, SYSTEM_PATH, '/opt/bin'].filter(Boolean).join(':');
 }
 
 function isProgram(path: string): boolean {

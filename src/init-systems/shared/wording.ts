@@ -84,10 +84,15 @@ function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
       return persistently('Turn swap off', remedy);
     case 'mount-cgroups': {
       const general = persistently('Mount the cgroups', remedy);
-      return { ...general, commands: words.mountCgroups ?? general.commands };
+      return remedy.over ? general : { ...general, commands: words.mountCgroups ?? general.commands };
     }
     case 'enable-cri-plugin':
       return thenRestart('containerd', `Remove "cri" from disabled_plugins in ${remedy.configFile}.`);
+    case 'set-sandbox-image':
+      return thenRestart(
+        'containerd',
+        `This host has ${remedy.image}. Make it the sandbox image in ${remedy.configFile}.`,
+      );
     case 'set-cgroup-driver': {
       const [runtime, setting] = remedy.configFile.includes('crio')
         ? ['crio', `cgroup_manager = "${remedy.driver}"`]

@@ -5,6 +5,7 @@ import { differences, type Difference } from '../../model/json.ts';
 import { checkPatches } from '../../node/check-patches.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { differenceEvidence } from '../../node/set-up/compare.ts';
+import { withCompleteNoProxy } from '../../node/set-up/host-defaults.ts';
 import type { Session } from '../../state/session.ts';
 import { planAddons } from '../addons.ts';
 import { refuseBadPlan } from '../checks.ts';
@@ -95,7 +96,13 @@ export async function prepareReconfigure(
 ): Promise<NodeContext<ReconfigureInput>> {
   const node = await openNode(session, { command: 'reconfigure' });
   const transition = await planTransition(session, node, loaded, options.apiServer);
-  if (options.updateProxy) transition.to = { ...transition.to, proxyEnvironment: loaded.proxyEnvironment };
+  if (options.updateProxy) {
+    transition.to = await withCompleteNoProxy(
+      session.host,
+      { ...transition.to, proxyEnvironment: loaded.proxyEnvironment },
+      { keepsApiRoute: !isControlPlane(transition.to) },
+    );
+  }
   const { from, to, given, server } = transition;
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 

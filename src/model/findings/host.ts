@@ -93,7 +93,7 @@ export const hostFindings = {
     title: 'Bridged traffic bypasses netfilter',
     explanation:
       "With a CNI add-on that uses a bridge, replies between pods on one node skip kube-proxy's rules, so Services and DNS fail there.",
-    fix: 'Load `br_netfilter` and set its sysctl, now and at boot (`--fix` does this).',
+    fix: 'Load `br_netfilter` and set its sysctl, now and at boot. `init` and `join` do this where they can.',
     symptoms: ['Failed to check br_netfilter'],
   },
   'kubelet-sysctls': {
@@ -171,11 +171,23 @@ export const hostFindings = {
     ],
   },
   'firewalld-active': {
-    title: 'firewalld is running',
-    explanation:
-      'By default it blocks the ports that nodes use to reach each other. nodeboot does not check its rules.',
+    title: 'firewalld blocks ports that nodes need',
+    explanation: "The zone of the node's network does not open the ports that nodes use to reach each other.",
     fix: 'Open the ports that the finding names, and those of the CNI add-on.',
     symptoms: ['firewalld is active'],
+  },
+  'ufw-active': {
+    title: "ufw blocks ports that nodes need, or pods' traffic",
+    explanation: 'By default it drops incoming and routed traffic.',
+    fix: 'Open the ports that the finding names and those of the CNI add-on, and allow routing for the pod range.',
+    symptoms: ['[UFW BLOCK]'],
+  },
+  'selinux-labels': {
+    title: 'SELinux may deny the control plane its host directories',
+    explanation:
+      'With `enable_selinux`, containerd confines etcd and the API server, which then need directories that are labelled for containers.',
+    fix: 'Label the directories `container_file_t`. To survive a relabelling, also record that with `semanage fcontext`.',
+    symptoms: ['avc:  denied'],
   },
   'address-link-local': {
     title: "The node's address is link-local",
@@ -192,8 +204,7 @@ export const hostFindings = {
   },
   'address-ambiguous': {
     title: 'The host has several addresses, and none was selected',
-    explanation:
-      "The default route decides, which is wrong under Vagrant or with a separate cluster network. The advertise address does not set the kubelet's address.",
+    explanation: 'The default route decides, which is wrong under Vagrant or with a separate cluster network.',
     fix: 'Set both with `--node-ip`.',
     symptoms: ['dial tcp 10.0.2.15'],
   },
@@ -211,8 +222,8 @@ export const hostFindings = {
   'proxy-captures-cluster': {
     title: 'Cluster traffic would go through a proxy',
     explanation:
-      "The kubelet and the control plane inherit this shell's proxy variables, and `NO_PROXY` does not cover the cluster.",
-    fix: 'Export the `NO_PROXY` value in the finding, and run the command again.',
+      "The node's `NO_PROXY` does not cover the cluster. `init` and `join` complete the list, but a join keeps the proxy for an API endpoint that it reached through it.",
+    fix: 'Export the `NO_PROXY` in the finding before you join. On a node that is set up, run `reconfigure --update-proxy`.',
     symptoms: ['[WARNING HTTPProxy]', '[WARNING HTTPProxyCIDR]'],
   },
   'hostname-unresolved': {
@@ -232,6 +243,12 @@ export const hostFindings = {
     explanation: 'CoreDNS would forward queries to itself, detect the loop and exit.',
     fix: 'Point `resolvConf` at a file that lists the upstream servers.',
     symptoms: ['[FATAL] plugin/loop', 'CrashLoopBackOff'],
+  },
+  'resolv-conf-empty': {
+    title: 'Pods would inherit no DNS server',
+    explanation: 'CoreDNS forwards queries to the servers in this file, and exits if there is none.',
+    fix: 'Add a `nameserver` line, or point `resolvConf` at a file that has one.',
+    symptoms: ['plugin/forward: no nameservers found'],
   },
   'clock-skew': {
     title: 'The clock is wrong',
@@ -253,8 +270,8 @@ export const hostFindings = {
   },
   'leftover-bridge': {
     title: 'A network interface is left over from an earlier cluster',
-    explanation: 'Its address is outside the pod range, and the CNI plugin will not change it.',
-    fix: "Delete the interface and that cluster's CNI configuration.",
+    explanation: "Its address is outside the range of this node's pods, and the CNI plugin will not change it.",
+    fix: 'Delete the interface.',
     symptoms: ['"cni0" already has an IP address different from'],
   },
   'etcd-directory-not-empty': {
@@ -282,7 +299,7 @@ export const hostFindings = {
     fix: 'No action is needed.',
   },
   'fix-declined': {
-    title: '`--fix` did not make a change',
+    title: 'Preflight did not make a change',
     explanation:
       'The change failed or was unsafe, such as restarting a runtime with running containers, or turning off swap that does not fit in memory.',
     fix: 'Resolve the problem that the finding names, or make the change manually.',

@@ -22,7 +22,11 @@ export async function nodeKubeletConfig(
 ): Promise<JsonObject> {
   const { host, settings, origins } = context;
   const isChosen = origins.some(({ kind, field }) => kind === 'KubeletConfiguration' && field === 'resolvConf');
-  const resolvConf = await hostResolvConf(host.files, { value: dig(settings.kubelet, 'resolvConf'), isChosen });
+  const resolvConf = await hostResolvConf(host.files, {
+    value: dig(settings.kubelet, 'resolvConf'),
+    isChosen,
+    detected: settings.detected?.resolvConf,
+  });
   const { resolvConf: _shared, ...shared } = clusterKubeletConfig(settings);
   const own = { ...shared, cgroupDriver, ...(resolvConf !== undefined && { resolvConf }) };
   const patched = await applyPatches<JsonObject>(host, settings.patchesDirectory, 'kubeletconfiguration', own);

@@ -16,6 +16,7 @@ import type { Session } from '../../state/session.ts';
 import { checkPatches } from '../check-patches.ts';
 import type { ControlPlaneContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
+import { withHostDefaults } from './host-defaults.ts';
 import { settingsUnknown } from './known-settings.ts';
 import { chooseSetupMode } from './mode.ts';
 import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
@@ -94,7 +95,7 @@ async function settingsForPhase(
   state: NodeState,
   { kubeconfig, needsNoSettings }: { kubeconfig?: string; needsNoSettings: boolean },
 ): Promise<NodeSettings> {
-  const requested = requestedSettings(loaded);
+  const requested = await withHostDefaults(session, requestedSettings(loaded), state);
   const { node, journal } = state;
   // An unfinished run accepts a corrected configuration, including this shell's proxy variables.
   if (node?.role !== 'control-plane' || (state.status === 'unfinished' && isGiven(loaded))) return requested;
@@ -133,7 +134,7 @@ export async function prepareInit(
   const request = { ...options, command: 'init', settings: requested, origins, skipPhases } as const;
   const mode = await chooseSetupMode(session, request, state);
   const isRepair = mode.kind === 'repair';
-  let chosen: NodeSettings = isRepair ? mode.settings : requested;
+  let chosen: NodeSettings = isRepair ? mode.settings : await withHostDefaults(session, requested, state);
   if (options.phase !== undefined) {
     const needsNoSettings = stepsToRun(workflow, selection).every(({ step }) => step.needsNoSettings);
     chosen = await settingsForPhase(session, loaded, state, { ...options, needsNoSettings });

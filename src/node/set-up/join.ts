@@ -17,6 +17,7 @@ import { checkPatches } from '../check-patches.ts';
 import type { NodeContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
 import { findCluster, hasDiscovery, knownCluster, ownCluster, type FoundCluster } from './find-cluster.ts';
+import { withHostDefaults } from './host-defaults.ts';
 import { knownSettings } from './known-settings.ts';
 import { refuseOtherCluster } from './membership.ts';
 import { chooseSetupMode } from './mode.ts';
@@ -70,6 +71,7 @@ type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'>;
 
 /** A node that is already set up knows its cluster, and so needs no valid token. */
 async function clusterOf(
+  session: Session,
   context: Context,
   join: JoinConfiguration,
   { request, state, mode }: JoinSetup,
@@ -77,7 +79,8 @@ async function clusterOf(
   const own = await ownCluster(context, state);
   if (own && mode.kind === 'repair') return knownCluster(context, join, mode.settings, own);
   if (own && !hasDiscovery(join)) return knownCluster(context, join, await knownSettings(context, state, 'join'), own);
-  return findCluster(context, join, request.settings, own);
+  const found = await findCluster(context, join, request.settings, own);
+  return { ...found, settings: await withHostDefaults(session, found.settings, state, found.server) };
 }
 
 async function joiningNode(
@@ -143,7 +146,7 @@ export async function prepareJoin(
   const setup = { request, state, mode: await chooseSetupMode(session, request, state) };
 
   const discover = once(async (observer: Observer) =>
-    joiningNode(session, join, setup, await clusterOf({ ...observer, host }, join, setup)),
+    joiningNode(session, join, setup, await clusterOf(session, { ...observer, host }, join, setup)),
   );
   const intent = async (observer: Observer): Promise<SetupIntent> => {
     const { settings, input } = await discover(observer);

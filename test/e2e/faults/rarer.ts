@@ -1,4 +1,4 @@
-// More faults, each of which preflight is told to let pass, so that the watch alone has to find it.
+// More faults. Preflight is told to let all but one pass, so that the watch alone has to find them.
 import { availableParallelism } from 'node:os';
 import { extraArgs, USERS_LINE } from './common.ts';
 import type { Fault } from './fault.ts';
@@ -89,4 +89,15 @@ const faults: Fault[] = [
   },
 ];
 
-export const rarerFaults = faults.map((fault) => ({ ...fault, pastPreflight: true }));
+/** Nothing fails during the join, so only preflight can find it. */
+const oldBridge: Fault = {
+  name: 'join-bridge-keeps-old-range',
+  what: 'cni0 still has an address from the pod range that the host had before',
+  join: {},
+  script: 'ip link add cni0 type bridge; ip addr add 10.244.200.1/24 dev cni0; ip link set cni0 up',
+  undo: 'ip link delete cni0',
+  cause: /cni0 .*10\.244\.200\.0\/24, left from/,
+  remedy: /ip link delete cni0/,
+};
+
+export const rarerFaults = [...faults.map((fault) => ({ ...fault, pastPreflight: true })), oldBridge];

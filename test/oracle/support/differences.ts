@@ -64,6 +64,15 @@ export const fileDifferences: Allowances = {
       for (const { env } of file.content?.spec?.containers ?? []) env?.sort(byName);
   },
 
+  'Complete `NO_PROXY`'(theirs) {
+    const services = flagOf(containerOf(theirs, 'kube-apiserver'), 'service-cluster-ip-range');
+    const pods = flagOf(containerOf(theirs, 'kube-controller-manager'), 'cluster-cidr') ?? [];
+    for (const name of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler']) {
+      const list = containerOf(theirs, name).env?.find((variable) => variable.name === 'no_proxy');
+      if (list) list.value = [list.value, services, pods, '.cluster.local', 'cp'].flat().join();
+    }
+  },
+
   'No zero values'(theirs, ours) {
     dropZeroValues(theirs[KUBELET_CONFIG].content, ours[KUBELET_CONFIG]?.content);
   },

@@ -21,6 +21,8 @@ const remedies: Remedy[] = [
   { kind: 'load-module', module: 'br_netfilter' },
   { kind: 'share-mounts' },
   { kind: 'mount-cgroups' },
+  { kind: 'mount-cgroups', over: true },
+  { kind: 'set-sandbox-image', configFile: '/etc/containerd/config.toml', image: 'a/pause:1' },
   { kind: 'disable-swap' },
   { kind: 'enable-cri-plugin', configFile: '/etc/containerd/config.toml' },
   { kind: 'set-cgroup-driver', configFile: '/etc/crio/crio.conf', driver: 'cgroupfs' },

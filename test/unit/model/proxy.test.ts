@@ -18,6 +18,8 @@ test.each([
   ['10.*', 'https://10.1.2.3', true],
   ['.3', 'https://10.1.2.3', true],
   ['[fd00:0::1]:6443', 'https://[fd00::1]:6443', false],
+  ['[fd00::1]', 'https://[fd00::1]', true],
+  ['fd00::1', 'https://[fd00::1]', false],
   ['fd00::/8', 'https://[fd00::1]', false],
 ])('with NO_PROXY=%s, %s is proxied: %s', (NO_PROXY, url, proxied) => {
   expect(proxyFor({ HTTPS_PROXY: 'proxy.test:3128', NO_PROXY }, url)?.href).toBe(

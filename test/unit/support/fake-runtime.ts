@@ -25,6 +25,8 @@ export class FakeRuntime {
   sandboxes: Sandbox[] = [];
   containers: object[] = [];
   pulled: string[] = [];
+  /** What it lists, besides those that it pulled. */
+  images: string[] = [];
   effects: string[] = [];
 
   grpc = async ({ socket, method, message, effect }: GrpcCall) => {
@@ -55,6 +57,8 @@ export class FakeRuntime {
         return this.lacks(image()) && !this.pulled.includes(image())
           ? done
           : encode('ImageReply', { image: { id: 'x' } });
+      case 'ListImages':
+        return encode('Images', { images: [{ tags: [...this.images, ...this.pulled] }] });
       case 'PullImage':
         return (await this.pull(image())) ?? (this.pulled.push(image()), done);
       case 'ListContainers':

@@ -56,6 +56,8 @@ export interface Difference extends Omit<FakeHostOptions, 'files' | 'programs'> 
   cluster?: object;
   kubelet?: object;
   proxy?: object;
+  /** More of the node's settings. */
+  settings?: object;
 }
 
 const defined = (record: object) =>
@@ -131,6 +133,7 @@ export function preflightNode(difference: Difference = {}) {
       },
       kubelet: difference.kubelet ?? {},
       proxy: difference.proxy ?? {},
+      ...difference.settings,
     },
     ...difference.subject,
   };

@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newCa } from '../../pki/support.ts';
+import { installRemedy } from '../../../../src/diagnosis/checks/packages.ts';
 import { passes, reports } from '../../support/check-table.ts';
 import {
   chosen,
@@ -67,7 +68,7 @@ describe('the kernel', () => {
   );
   reports(
     'private mounts',
-    { files: { '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') } },
+    { files: { '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') }, node: { ignorePreflightErrors: ['MountPropagation'] } },
     'warning mounts-not-shared MountPropagation',
   );
   reports('no machine id', { files: { '/etc/machine-id': '' } }, 'warning machine-id-missing MachineID');
@@ -87,6 +88,7 @@ describe('cgroups', () => {
     { files: { '/sys/fs/cgroup/cgroup.controllers': undefined } },
     'warning cgroups-not-mounted SystemVerification',
   );
+  reports("only elogind's hierarchy", { files: v1('name=elogind') }, 'error cgroups-not-mounted SystemVerification', '"over":true');
   reports(
     'a Raspberry Pi',
     { files: { ...noMemory, '/boot/cmdline.txt': '', '/boot/firmware/cmdline.txt': '' } },
@@ -152,13 +154,13 @@ describe('sysctls and modules', () => {
   passes('none for a family that is not used', { files: noIpv6Forwarding });
   reports(
     'no br_netfilter',
-    { files: { [bridge]: undefined } },
+    { files: { [bridge]: undefined }, node: { ignorePreflightErrors: ['BridgeNetfilter'] } },
     'warning bridge-netfilter-off BridgeNetfilter',
     'load-module',
   );
   reports(
     'its sysctl off',
-    { files: { [bridge]: '0' } },
+    { files: { [bridge]: '0' }, node: { ignorePreflightErrors: ['BridgeNetfilter'] } },
     'warning bridge-netfilter-off BridgeNetfilter',
     'persist-sysctl',
   );
@@ -257,4 +259,21 @@ describe('leftovers', async () => {
   reports("etcd's data", { files: data }, 'error etcd-directory-not-empty DirAvailable--var-lib-etcd');
   passes('a fresh volume', { files: { '/var/lib/etcd/lost+found/': '' } });
   passes('its own, when resuming', { files: { ...manifest, ...data }, subject: { resuming: true } });
+});
+
+describe('SELinux', () => {
+  const enforcing = { files: { '/sys/fs/selinux/enforce': '1' }, runtime: { config: { enableSelinux: true } } };
+  reports('host and runtime enforce', enforcing, 'warning selinux-labels SELinux', '"container_file_t","/etc/kubernetes","/var/lib/etcd"');
+  passes('the host alone', { files: enforcing.files });
+  passes('the runtime alone', { ...enforcing, files: { '/sys/fs/selinux/enforce': '0' } });
+  passes('a worker', { ...enforcing, subject: WORKER });
+  passes('labelled', { ...enforcing, programs: { stat: () => ({ stdout: 'system_u:object_r:container_file_t:s0\n' }) } });
+});
+
+test.each([
+  ['ID="rocky"\nID_LIKE="rhel centos fedora"', 'docker-ce.repo && dnf install containerd.io'],
+  ['ID=fedora', '"dnf","install","containerd"'],
+])('containerd is installed on %j', async (release, expected) => {
+  const { host } = preflightNode({ files: { '/etc/os-release': release } });
+  expect(JSON.stringify(await installRemedy(host, 'containerd'))).toContain(expected);
 });

@@ -52,12 +52,6 @@ describe('ports', () => {
     init: { state: async () => ({ status: 'running', enabled: true, pid: 70 }) },
   });
   reports('a stray kubelet', listening('00000000:280A', 'kubelet'), 'error port-in-use Port-10250');
-  reports(
-    'firewalld',
-    { files: processFiles(80, 'firewalld') },
-    'warning firewalld-active Firewalld',
-    'port 6443, 2379, 2380, 10250 here',
-  );
 });
 
 describe('addresses', () => {
@@ -86,12 +80,10 @@ describe('addresses', () => {
   );
   passes('a node-ip that only names a family', { node: kubeletArguments({ 'node-ip': '::' }) });
   reports('two cards', twoCards, 'warning address-ambiguous NodeIP', '198.51.100.7 (eth1)');
-  reports(
-    'two cards, the other advertised',
-    { ...twoCards, subject: advertising('198.51.100.7') },
-    'warning address-ambiguous NodeIP',
-    'advertises 198.51.100.7',
-  );
+  passes('two cards, one chosen to advertise', {
+    ...twoCards,
+    subject: { ...advertising('198.51.100.7'), origins: [{ field: 'localAPIEndpoint.advertiseAddress' }] },
+  });
   passes('two cards and node-ip', { ...twoCards, node: kubeletArguments({ 'node-ip': '192.0.2.10' }) });
   passes('two cards and a hosts entry', {
     ...twoCards,
@@ -104,6 +96,14 @@ describe('addresses', () => {
     { network: having({ cni0: '10.42.0.1/24' }) },
     'warning leftover-bridge CNIBridge',
   );
+  const cni = (plugin: object) => ({ '/etc/cni/net.d/10.conflist': JSON.stringify({ plugins: [plugin] }), '/opt/cni/bin/bridge': '', '/opt/cni/bin/flannel': '' });
+  const bridge = { type: 'bridge', isGateway: true, ipam: { ranges: [[{ subnet: '10.244.12.0/24' }]] } };
+  const former = having({ cni0: '10.244.200.1/24' });
+  reports("a bridge with another node's range", { files: cni(bridge), network: former }, 'error leftover-bridge CNIBridge', '10.244.200.0/24', '"ip","link","delete","cni0"');
+  reports('the same, with no carrier', { files: { ...cni(bridge), '/proc/net/route': `${DEFAULT_ROUTES}\ncni0 00C8F40A 00000000 0001 0 0 0 00FFFFFF` } }, 'error leftover-bridge CNIBridge');
+  passes('a bridge with its own range', { files: cni(bridge), network: having({ cni0: '10.244.12.1/24' }) });
+  passes('a plugin that replaces the address', { files: cni({ ...bridge, forceAddress: true }), network: former });
+  reports("an old cluster's bridge under flannel", { files: cni({ type: 'flannel' }), network: having({ cni0: '10.42.0.1/24' }) }, 'error leftover-bridge CNIBridge');
 });
 
 describe('routes and ranges', () => {
@@ -113,18 +113,21 @@ describe('routes and ranges', () => {
   passes('a route to the Services', {
     files: { '/proc/net/route': `${noDefault}\neth0 0000600A 00000000 0001 0 0 0 0000F0FF` },
   });
-  reports(
-    'pods over the LAN',
-    pods('192.0.0.0/16'),
-    'warning range-overlaps-network NetworkRanges',
-    '192.0.2.10/24 on eth0',
-  );
-  reports(
-    'Services over DNS',
-    { files: { '/etc/resolv.conf': 'nameserver 10.100.0.2' } },
-    'warning range-overlaps-network NetworkRanges',
-    '10.100.0.2',
-  );
+  const [error, warning] = ['error', 'warning'].map((severity) => `${severity} range-overlaps-network NetworkRanges`);
+  const dns = (server: string) => ({ files: { '/etc/resolv.conf': `nameserver ${server}` } });
+  const vpn = (destination: string, mask: string) => ({
+    files: { '/proc/net/route': `${DEFAULT_ROUTES}\ntun0 ${destination} 00000000 0001 0 0 0 ${mask}` },
+  });
+  reports('pods over the node', pods('192.0.0.0/16'), error, "node's address, 192.0.2.10", '--pod-network-cidr');
+  reports('pods over the gateway', { ...pods('192.0.2.0/29'), ...dns('198.51.100.1') }, error, 'gateway, 192.0.2.1');
+  reports('pods over Services', pods('10.0.0.0/8'), error, 'the Service range 10.96.0.0/12');
+  reports('pods over a part of the LAN', pods('192.0.2.128/25'), warning, '192.0.2.10/24 on eth0');
+  reports('Services over DNS', dns('10.100.0.2'), error, '10.100.0.2');
+  reports('the same at join', { ...dns('10.100.0.2'), subject: WORKER }, warning);
+  reports('the same at restore', { ...dns('10.100.0.2'), subject: { clusterCa: '' } }, warning);
+  passes("the cluster's own DNS", dns('10.96.0.10'));
+  reports("Services over a VPN's route", vpn('0000640A', '0000FFFF'), warning, '10.100.0.0/16 on tun0');
+  passes('a VPN that takes all traffic', vpn('00000000', '00000080'));
 });
 
 describe('names', () => {
@@ -133,12 +136,15 @@ describe('names', () => {
   reports('an unknown name', { node: { name: 'node2' } }, 'warning hostname-unresolved Hostname');
   passes('a name in DNS', { node: { name: 'node2' }, network: { lookup: async () => ['192.0.2.10'] } });
   passes('a silent DNS server', { node: { name: 'node2' }, network: { lookup: () => Promise.reject(silence) } });
-  reports('a local resolver', { files: stub }, 'warning resolv-conf-loop ResolvConf');
+  reports('a local resolver', { files: stub }, 'error resolv-conf-loop ResolvConf', 'nameserver 127.0.0.53');
+  passes('the same without CoreDNS', { files: stub, cluster: { dns: { disabled: true } } });
+  reports('no server', { files: { '/etc/resolv.conf': '# nameserver 192.0.2.1\n' } }, 'error resolv-conf-empty ResolvConf');
+  passes('a link-local server', { files: { '/etc/resolv.conf': 'nameserver fe80::1%eth0\n' } });
   passes('systemd-resolved', { files: { ...stub, '/run/systemd/resolve/resolv.conf': 'nameserver 192.0.2.1' } });
   reports(
     'dnsmasq beside it',
     { files: { '/etc/resolv.conf': 'nameserver 127.0.0.1', '/run/systemd/resolve/resolv.conf': '' } },
-    'warning resolv-conf-loop ResolvConf',
+    'error resolv-conf-loop ResolvConf',
   );
   reports('no resolv.conf', { files: { '/etc/resolv.conf': undefined } }, 'error resolv-conf-missing ResolvConf');
   reports(
@@ -154,47 +160,3 @@ describe('names', () => {
   passes('none, by choice', { ...chosen('resolvConf', ''), files: stub });
 });
 
-describe('proxies', () => {
-  const HTTPS_PROXY = 'http://proxy.example:3128';
-  const enough = '192.0.2.0/24,10.0.0.0/8';
-  const proxied = (shell?: string, runtime?: string) => ({
-    machine: { environment: shell === undefined ? {} : { https_proxy: HTTPS_PROXY, no_proxy: shell } },
-    files: processFiles(50, 'containerd', {
-      environment: runtime === undefined ? {} : { HTTPS_PROXY, NO_PROXY: runtime },
-    }),
-  });
-  passes('all covered', proxied(enough, enough));
-  passes('HTTP_PROXY alone', { machine: { environment: { HTTP_PROXY: HTTPS_PROXY } } });
-  reports(
-    'a wildcard, which Go ignores',
-    proxied('192.0.2.*,10.0.0.0/8', enough),
-    'warning proxy-captures-cluster HTTPProxy',
-    '192.0.2.10',
-  );
-  reports(
-    'the endpoint',
-    { ...proxied(enough, enough), cluster: { controlPlaneEndpoint: 'api.example:443' } },
-    'warning proxy-captures-cluster HTTPProxy',
-    'api.example',
-  );
-  reports(
-    'one address of a range',
-    proxied('192.0.2.10,10.96.0.1,10.244.0.0/16', enough),
-    'warning proxy-captures-cluster HTTPProxyCIDR',
-    '10.96.0.0/12',
-  );
-  reports('none for the runtime', proxied(enough), 'warning runtime-proxy RuntimeProxy', 'set-service-environment');
-  reports(
-    "the runtime's NO_PROXY",
-    proxied(undefined, 'localhost'),
-    'warning runtime-proxy RuntimeProxy',
-    'localhost,192.0.2.10,10.96.0.0/12',
-  );
-
-  test("the NO_PROXY that it prints keeps the user's entries and is enough", async () => {
-    const { findings } = await preflight(proxied('.corp.example', enough));
-    const value = findings[0].remedies[0]['argv'][1].replace('NO_PROXY=', '');
-    expect(value).toBe('.corp.example,192.0.2.10,10.96.0.0/12,10.244.0.0/16,.svc,.cluster.local,node1');
-    expect((await preflight(proxied(value, value))).findings).toEqual([]);
-  });
-});

@@ -198,8 +198,9 @@ describe('images and pods', () => {
   reports(
     'no kube-proxy for a worker',
     { runtime: noKubeProxy, subject: WORKER },
-    'warning registry-unreachable ImagePull',
+    'error registry-unreachable ImagePull',
   );
+  passes('the same in a cluster without it', { runtime: noKubeProxy, subject: WORKER, cluster: { proxy: { disabled: true } } });
   passes('no etcd for a worker', { runtime: offline((image) => image.includes('etcd')), subject: WORKER });
   reports(
     'no pulling allowed',

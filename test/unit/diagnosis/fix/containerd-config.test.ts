@@ -1,6 +1,6 @@
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
-import { withCgroupDriver, withCriPlugin } from '../../../../src/diagnosis/fix/containerd-config.ts';
+import { withCgroupDriver, withCriPlugin, withSandboxImage } from '../../../../src/diagnosis/fix/containerd-config.ts';
 import { dig } from '../../../../src/model/json.ts';
 
 const V2 = 'io.containerd.grpc.v1.cri';
@@ -38,7 +38,8 @@ version = 2
 test.each([
   ['no file', '', V2],
   ['comments alone', '# nothing yet', V2],
-  ['version 1', 'disabled_plugins = []\n', 'cri'],
+  ['version 1 without tables', 'disabled_plugins = []\n', V2],
+  ['version 1 with tables', '[plugins.cri]\n', 'cri'],
   [
     "Debian's",
     `version = 2\n[plugins]\n  [plugins."${V2}"]\n    [plugins."${V2}".cni]\n      bin_dir = "/usr/lib/cni"\n`,
@@ -58,4 +59,29 @@ test.each([
   });
   expect(document).toMatchObject(parse(before, { integersAsBigInt: 'asNeeded' }));
   expect(after).toContain(/#.*/.exec(before)?.[0] ?? '');
+});
+
+test('a file without a version gets one, and full plugin names', () => {
+  const after = withCgroupDriver('# "zfs" hangs\ndisabled_plugins = ["zfs", "restart"]\n', 'systemd', 'runc', 'v2.1.4')!;
+  expect(parse(after)).toMatchObject({ version: 2, disabled_plugins: ['io.containerd.snapshotter.v1.zfs', 'io.containerd.internal.v1.restart'] });
+  expect(after).toContain('# "zfs" hangs');
+});
+
+test.each([
+  ['1.7.24', true],
+  ['v2.0.0', false],
+  ['2.2.7+unknown', false],
+  ['v2.3.0', true],
+])("version 1's tables are edited for containerd %s: %s", (release, isEdited) => {
+  for (const before of ['[plugins.cri]\n', 'disabled_plugins = ["unheard-of"]\n']) {
+    expect(withCgroupDriver(before, 'systemd', 'runc', release) !== undefined).toBe(isEdited);
+    expect(withSandboxImage(before, 'a/pause:1', release) !== undefined).toBe(isEdited);
+  }
+});
+
+test.each([
+  ['version = 2', [V2, 'sandbox_image']],
+  ['version = 3', ['io.containerd.cri.v1.images', 'pinned_images', 'sandbox']],
+])('the sandbox image is set under %s', (before, path) => {
+  expect(dig(parse(withSandboxImage(before, 'a/pause:1')!), 'plugins', ...path)).toBe('a/pause:1');
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { processFiles } from '../../support/fake-runtime.ts';
-import { CONTAINER, preflightNode, SWAP, SYSTEMD, type Difference } from '../../support/preflight-node.ts';
+import { CONTAINER, preflightNode, ROOT_MOUNT, SWAP, SYSTEMD, type Difference } from '../../support/preflight-node.ts';
 
 const CONFIG = '/etc/containerd/config.toml';
 const BRIDGE = '/proc/sys/net/bridge/bridge-nf-call-iptables';
@@ -36,6 +36,28 @@ test('a module is loaded before its sysctl is set, and each is made to last firs
     `set ${BRIDGE} to 1`,
   ]);
   expect(await node.run()).toMatchObject({ status: 'unchanged', findings: [] });
+});
+
+describe('without --fix', () => {
+  const files = { [BRIDGE]: undefined, '/proc/sys/net/bridge/': '', '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') };
+
+  test("the mounts are shared and the module is loaded, also with BusyBox's modprobe", async () => {
+    const modprobe = (argv: string[]) => (argv.includes('-n') ? { status: 1, stderr: 'Usage' } : {});
+    const node = preflightNode({ files, programs: { modprobe } });
+    afterRunning(node, 'modprobe', BRIDGE, '0');
+    expect(await node.run()).toMatchObject({ status: 'changed', summary: Array(3).fill('info host-fixed') });
+    expect(node.host.effects).toEqual(expect.arrayContaining(['run mount --make-rshared /', 'run modprobe br_netfilter', `set ${BRIDGE} to 1`]));
+  });
+
+  test.each<[string, Difference]>([
+    ['a check refuses', { machine: { cpus: 1 } }],
+    ['a pull fails', { runtime: { lacks: () => true, pull: async () => 'not found' } }],
+    ['the node is set up', { subject: { finished: true, resuming: true } }],
+  ])('but not when %s', async (_name, difference) => {
+    const { host, run } = preflightNode({ files, ...difference });
+    expect((await run()).findings).not.toEqual([]);
+    expect(host.effects).toEqual([]);
+  });
 });
 
 test('a module that does not exist is not persisted', async () => {
@@ -127,6 +149,22 @@ describe('the runtime', () => {
   test('is not reported again by a preview, which edits its file but cannot restart it', async () => {
     const { run } = fixing({ runtime: { state: 'cri-off' }, files: disabled, isPreview: true });
     expect((await run()).summary).toEqual(['info host-fixed', 'info host-fixed']);
+  });
+
+  test.each([
+    ['init', {}, 'registry.example/pause:3.10.1'],
+    ['join', { command: 'join', stage: 'host', cluster: undefined }, 'registry.example/pause:3.11'],
+  ])('is pointed at a pause image that is here, at %s', async (_name, subject, expected) => {
+    const images = ['3.9', '3.11', '3.10.1'].map((tag) => `registry.example/pause:${tag}`);
+    const lacks = (image: string) => image.endsWith(':3.8');
+    const config = { sandboxImage: 'registry.k8s.io/pause:3.8' };
+    const { host, runtime, init, run } = fixing({ subject, runtime: { images, lacks, config, pull: async () => 'not found' } });
+    init.restart = async () => {
+      runtime.config = { sandboxImage: /sandbox_image = "(.*)"/.exec((await host.files.read(CONFIG))!)![1] };
+      return true;
+    };
+    expect(await run()).toMatchObject({ status: 'changed', summary: ['info host-fixed', 'info host-fixed'] });
+    expect(runtime.config).toEqual({ sandboxImage: expected });
   });
 
   test('gets its file back if it does not start with the change', async () => {

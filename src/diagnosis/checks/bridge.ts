@@ -1,0 +1,54 @@
+import type { Host } from '../../host/host.ts';
+import { readRoutes } from '../../host/routes.ts';
+import { cidrContains, addressAt, networkOf, parseCidr, parseSubnets } from '../../model/addresses.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { dig, digString, tryParseJson } from '../../model/json.ts';
+import { command } from '../../model/remedy.ts';
+import type { ClusterCheckContext } from './context.ts';
+import { cniConfigFile } from './programs.ts';
+
+/** IPv4 only, since the bridge plugin accepts other IPv6 ranges. A bridge with no carrier shows only in the routes. */
+async function networksOn({ network, files }: Host, name: string): Promise<string[]> {
+  const isOn = (each: { interface: string; family: number }): boolean => each.interface === name && each.family === 4;
+  const addresses = network.addresses().filter(isOn);
+  const routes = (await readRoutes(files)).filter((route) => isOn(route) && !route.gateway);
+  return [...addresses.map(({ cidr }) => cidr), ...routes.map(({ destination }) => destination)].map(networkOf);
+}
+
+/** The bridge that the CNI configuration gives an address, and the ranges that it may be from. */
+function configuredBridge(config: unknown): { name: string; networks: string[] } | undefined {
+  const plugin = [dig(config, 'plugins') ?? config].flat().find((each) => dig(each, 'type') === 'bridge');
+  const isGateway = dig(plugin, 'isGateway') === true || dig(plugin, 'isDefaultGateway') === true;
+  const subnets = [dig(plugin, 'ipam'), dig(plugin, 'ipam', 'ranges')].flat(3).map((each) => digString(each, 'subnet'));
+  const networks = subnets.flatMap((subnet) => (subnet && parseCidr(subnet)?.family === 4 ? networkOf(subnet) : []));
+  if (!isGateway || dig(plugin, 'forceAddress') === true || networks.length === 0) return undefined;
+  return { name: digString(plugin, 'bridge') ?? 'cni0', networks };
+}
+
+function removal(name: string): Pick<Finding, 'remedies'> {
+  return { remedies: [command('Delete it. The pod network creates it again.', 'ip', 'link', 'delete', name)] };
+}
+
+/** The bridge plugin gives no pod a network while its bridge has an address from another range. */
+export async function checkOldBridge({ host, cluster, resuming, runtime }: ClusterCheckContext): Promise<Finding[]> {
+  if (resuming) return [];
+  const file = await cniConfigFile(host, (await runtime()).status?.settings.cniConfDir ?? '/etc/cni/net.d');
+  const text = (file && (await host.files.tryRead(file))) ?? '';
+  const bridge = configuredBridge(tryParseJson(text));
+  if (bridge) {
+    const stale = (await networksOn(host, bridge.name)).find((network) => !bridge.networks.includes(network));
+    const cause = `${bridge.name} has an address in ${stale}, left from an earlier pod range, but ${file} gives pods ${bridge.networks.join(', ')}. No pod would get a network.`;
+    return stale ? [errorFinding('leftover-bridge', cause, removal(bridge.name))] : [];
+  }
+  const ranges = parseSubnets(cluster.cluster.networking.podSubnet);
+  const findings = ['cni0', 'flannel.1'].map(async (name) => {
+    const isOutside = (network: string): boolean => !ranges.some((range) => cidrContains(range, addressAt(network, 0)));
+    const stale = (await networksOn(host, name)).find(isOutside);
+    if (!stale || ranges.length === 0) return [];
+    // Another add-on may not use the interface at all.
+    const isUsed = name === 'cni0' && /"type"\s*:\s*"flannel"/.test(text);
+    const cause = `${name} has an address in ${stale}, left from an earlier cluster and outside the pod range, so pod networking ${isUsed ? 'would' : 'may'} fail.`;
+    return (isUsed ? errorFinding : warningFinding)('leftover-bridge', cause, removal(name));
+  });
+  return (await Promise.all(findings)).flat();
+}
