@@ -1,5 +1,5 @@
 import type { ClusterConfiguration, ImageOverride } from '../src/model/config.ts';
-import { releaseOf } from '../src/model/releases.ts';
+import { etcdTagOf, releaseOf } from '../src/model/releases.ts';
 
 export const DEFAULT_IMAGE_REPOSITORY = 'registry.k8s.io';
 
@@ -17,7 +17,7 @@ type ImageComponent = (typeof COMPONENTS)[number];
 
 export function imageTagOf(cluster: ClusterConfiguration, component: ImageComponent): string {
   const release = releaseOf(cluster.kubernetesVersion);
-  if (component === 'etcd') return cluster.etcd.local?.imageTag || release.etcd;
+  if (component === 'etcd') return cluster.etcd.local?.imageTag || etcdTagOf(cluster.kubernetesVersion);
   if (component === 'coredns') return cluster.dns.imageTag || release.coreDns;
   // A tag cannot hold the + of a version's build suffix.
   return component === 'pause' ? release.pause : cluster.kubernetesVersion.replaceAll('+', '_');

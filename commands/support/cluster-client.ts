@@ -4,7 +4,9 @@ import type { Context } from '../../src/host/context.ts';
 import type { Host } from '../../src/host/host.ts';
 import { KubeClient } from '../../src/kube/client.ts';
 import { connect } from '../../src/kube/connect.ts';
+import type { Finding } from '../../src/model/finding.ts';
 import { kubeconfigPath } from '../../src/model/paths.ts';
+import { advice } from '../../src/model/remedy.ts';
 
 export const anyKubeconfigFlag = {
   kubeconfig: Flags.string({
@@ -25,5 +27,14 @@ async function defaultKubeconfig({ files, machine }: Host): Promise<string> {
 export async function clusterClient(context: Context, kubeconfig: string | undefined): Promise<KubeClient> {
   const { host } = context;
   const path = resolve(host.machine.workingDirectory, kubeconfig ?? (await defaultKubeconfig(host)));
-  return connect(context, path);
+  const admin = kubeconfigPath('admin');
+  const hasOther = path !== admin && (await host.files.exists(admin).catch(() => false));
+  const remedies = hasOther ? [advice(`For this node's own cluster, add --kubeconfig ${admin}.`)] : [];
+  // The file is often picked by default, so the user may not know that it was read.
+  const explainAccess = (finding: Finding): Finding => ({
+    ...finding,
+    cause: `${finding.cause.replace(/\.$/, '')}. The address and the credential are from ${path}${hasOther ? ', which may be for another cluster' : ''}.`,
+    remedies: [...remedies, ...finding.remedies],
+  });
+  return connect(context, path, { explainAccess });
 }

@@ -8,7 +8,7 @@ import type { Session } from '../../src/state/session.ts';
 import { certsPhase } from '../shared/certs.ts';
 import { controlPlanePhase, etcdPhase } from '../shared/control-plane.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
-import { kubeletStartStep } from '../shared/kubelet-start.ts';
+import { kubeletStartStep, withForeignPods } from '../shared/kubelet-start.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
@@ -66,7 +66,8 @@ export interface InitResult extends Pick<InitInput, 'joinCommands' | 'certificat
 
 export async function runInit(session: Session, loaded: LoadedInit, options: InitOptions): Promise<InitResult> {
   const setup = await prepareInit(session, initWorkflow, loaded, options);
-  await runSetup(session, initWorkflow, setup);
+  const admins = ['kubeconfig/admin', 'kubeconfig/super-admin'];
+  await runSetup(session, await withForeignPods(session.host.files, initWorkflow, admins), setup);
   if (options.phase === undefined) await notePodNetwork(setup.context);
   const { joinCommands, certificateKey, tokens } = setup.context.input;
   const wasSetUp = setup.mode.kind === 'repair';

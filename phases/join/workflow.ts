@@ -7,6 +7,7 @@ import type { SetupOptions } from '../../src/node/set-up/options.ts';
 import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
+import { withForeignPods } from '../shared/kubelet-start.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { repairedIfChanged, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
@@ -58,7 +59,8 @@ export interface JoinResult {
 
 export async function runJoin(session: Session, loaded: LoadedJoin, options: SetupOptions): Promise<JoinResult> {
   const setup = await prepareJoin(session, joinWorkflow, loaded, options);
-  await runSetup(session, joinWorkflow, setup).catch(async (error: unknown) => {
+  const workflow = await withForeignPods(session.host.files, joinWorkflow, [`${PREPARE}/kubeconfig/admin`]);
+  await runSetup(session, workflow, setup).catch(async (error: unknown) => {
     if (!session.host.isPreview) await warnOfEtcdMember(session, setup.state.journal);
     throw error;
   });

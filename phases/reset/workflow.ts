@@ -9,6 +9,7 @@ import type { ResetContext, ResetOptions } from '../../src/node/reset/context.ts
 import { copyMemberFiles, removeNodeFiles } from '../../src/node/reset/files.ts';
 import { checkPrivileges, refuseOuterRuntime } from '../../src/node/reset/guards.ts';
 import { kubeletRootDirs, volumeDirectories } from '../../src/node/reset/inventory.ts';
+import { findNetworkLeft } from '../../src/node/reset/network-tools.ts';
 import { removePacketRules } from '../../src/node/reset/packet-rules.ts';
 import { removePods } from '../../src/node/reset/pods.ts';
 import { finishReset, prepareReset } from '../../src/node/reset/prepare.ts';
@@ -90,12 +91,15 @@ const cleanupNetwork: Step<ResetContext> = {
   name: 'cleanup-network',
   summary: "Remove Kubernetes' packet rules, and the pod network's links and state",
   after: ['cleanup-node'],
-  async run({ host, target, options }) {
+  async run({ host, target, options, networkLeft }) {
     if (!options.cleanupNetwork) return skipped('--cleanup-network was not given');
     const rulesRemoved = await removePacketRules(host);
     // Only the runtime knows which network is the pods', so this fails if it does not answer.
     const { settings } = await new CriClient(host, target.criSocket).status();
-    return changedIf([rulesRemoved, await removePodNetwork(host, settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR)]);
+    const directory = settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR;
+    const linksRemoved = await removePodNetwork(host, directory);
+    networkLeft.push(...(await findNetworkLeft(host, directory)));
+    return changedIf([rulesRemoved, linksRemoved]);
   },
 };
 
@@ -119,5 +123,5 @@ export async function runReset(
 
   if (runs.includes('cleanup-node')) return finishReset(context);
   if (target.leftEtcd) await journal.record((data) => (data.etcdMemberRemoved = true));
-  return [];
+  return context.networkLeft;
 }

@@ -1,5 +1,8 @@
+import { basename } from 'node:path';
+import type { Files } from '../../src/host/files.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf } from '../../src/model/outcome.ts';
+import { manifestPath, MANIFESTS_DIR, STATIC_PODS } from '../../src/model/paths.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { convergeKubeletFiles } from '../../src/node/kubelet/files.ts';
 import {
@@ -10,7 +13,7 @@ import {
   repairKubeletService,
   restartKubelet,
 } from '../../src/node/kubelet/service.ts';
-import type { Step } from '../../src/pipeline/phase.ts';
+import { extend, type Step, type Workflow } from '../../src/pipeline/phase.ts';
 
 /** `getCredentials` returns whether it wrote credentials that a running kubelet has not loaded. */
 export function kubeletStartStep<Input>(
@@ -25,8 +28,8 @@ export function kubeletStartStep<Input>(
       await getCredentials(context);
       const [wasActive] = await Promise.all([isKubeletActive(context), convergeKubeletFiles(context)]);
       await installKubeletService(context);
-      await enableRuntime(context);
       await restartKubelet(context, { enable: true, wasActive });
+      await enableRuntime(context);
       return changedIf(true, context.init.title);
     },
     async repair(context) {
@@ -46,4 +49,16 @@ export function kubeletStartStep<Input>(
       return changedIf(changes, context.init.title);
     },
   };
+}
+
+/**
+ * A static pod of the operator's, such as kube-vip, may mount admin.conf, and the runtime makes a directory of a mount
+ * source that is missing. Without such a pod the kubelet need not wait for those keys.
+ */
+export async function withForeignPods<C>(files: Files, workflow: Workflow<C>, after: string[]): Promise<Workflow<C>> {
+  const own = STATIC_PODS.map((name) => basename(manifestPath(name)));
+  const names = await files.list(MANIFESTS_DIR).catch(() => []);
+  if (names.every((name) => name.startsWith('.') || own.includes(name))) return workflow;
+  const phases = workflow.phases.map((phase) => (phase.name === 'kubelet-start' ? extend(phase, { after }) : phase));
+  return { ...workflow, phases };
 }

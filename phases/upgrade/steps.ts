@@ -18,6 +18,7 @@ import { podsToReplace } from '../../src/lifecycle/plan/plan.ts';
 import { refreshStaticPod } from '../../src/lifecycle/roll.ts';
 import { renewalsForUpgrade } from '../../src/lifecycle/upgrade/certificates.ts';
 import { isKubeletRestartDue } from '../../src/lifecycle/upgrade/files.ts';
+import { checkHostForUpgrade } from '../../src/lifecycle/upgrade/host.ts';
 import type { UpgradeInput } from '../../src/lifecycle/upgrade/prepare.ts';
 import { controlPlanesBehind } from '../../src/lifecycle/upgrade/versions.ts';
 import { isControlPlane } from '../../src/model/config.ts';
@@ -51,6 +52,7 @@ export const preflightStep: NodeStep = {
     if (replacesPods) await requireKubelet(context);
     await checkPlan(context, async () => [
       ...(isControlPlane(settings) && !resuming ? await checkControlPlanesReady(await liveClient(context, node)) : []),
+      ...(resuming ? [] : await checkHostForUpgrade(context, context.init, plan)),
       ...(replacesPods && upgrade.certificateRenewal ? await checkClockForSigning(host, settings) : []),
     ]);
 

@@ -17,7 +17,7 @@ const MESSAGES = {
   LinuxRuntimeConfig: { cgroupDriver: [1, 'int32'] },
 
   ImageRequest: { image: [1, 'ImageSpec'] },
-  ImageSpec: { image: [1, 'string'] },
+  ImageSpec: { image: [1, 'string'], userSpecifiedImage: [18, 'string'] },
   ImageReply: { image: [1, 'Image'] },
   Images: { images: [1, 'Image[]'] },
   Image: { id: [1, 'string'], tags: [2, 'string[]'], size: [4, 'uint64'] },

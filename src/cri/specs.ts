@@ -28,7 +28,8 @@ export function sandboxConfig({ labels, cgroupDriver, logDirectory, ...metadata 
 export function containerConfig({ name, image, command, directories }: ContainerSpec): object {
   return {
     metadata: { name },
-    image: { image },
+    // CRI-O checks signatures by the name that the user gave, and refuses a container without one.
+    image: { image, userSpecifiedImage: image },
     command,
     mounts: directories.map((path) => ({ containerPath: path, hostPath: path })),
     logPath: `${name}.log`,

@@ -1,11 +1,14 @@
 import { resolve } from 'node:path';
+import { SIGNATURE } from '../../templates/services/paths.ts';
 import type { Host } from '../host/host.ts';
 import { argumentsOf } from '../host/process-table.ts';
 import { invalid } from '../model/failure.ts';
-import type { InitAdapter } from './contract.ts';
+import type { InitAdapter, Supervisor } from './contract.ts';
 import { hostProcessesNamed } from './shared/processes.ts';
 import { serviceDirectories, type Scanner } from './shared/service-directories.ts';
 
+const XBPS_SETTINGS = '/etc/xbps.d';
+const preserveFile = (name: string): string => `${XBPS_SETTINGS}/nodeboot-${name}.conf`;
 const SIGALRM_BIT = 1n << 13n;
 
 async function findRunsvdir(host: Host): Promise<{ pid: number; directory: string } | undefined> {
@@ -49,6 +52,17 @@ export const runit: InitAdapter = {
       status: (directory) => status(host, directory),
       command: (verb, directory) => ['sv', verb, directory],
     });
-    return fromSupervisor({ name: 'runit', title: 'runit', ...directories });
+    const define: Supervisor['define'] = async (service, launcher) => {
+      const definition = await directories.define(service, launcher);
+      if (!(await host.files.exists(XBPS_SETTINGS))) return definition;
+      // Void's package has a run script of its own, and each update would put that back.
+      const content = [SIGNATURE, ...definition.files.map(({ path }) => `preserve=${path}`), ''].join('\n');
+      return {
+        ...definition,
+        files: [...definition.files, { path: preserveFile(service.name), content, mode: 0o644 }],
+      };
+    };
+    const paths: Supervisor['paths'] = async (name) => [...(await directories.paths(name)), preserveFile(name)];
+    return fromSupervisor({ name: 'runit', title: 'runit', ...directories, define, paths });
   },
 };

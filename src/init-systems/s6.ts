@@ -30,11 +30,11 @@ async function findScanDirectory(host: Host): Promise<string | undefined> {
 }
 
 /** A directory whose services start at boot. The scan directory is usually in memory, and filled from elsewhere. */
-async function findBootDefinitions(host: Host, scanDirectory: string): Promise<string | undefined> {
-  const { files } = host;
-  const mounts = await readMounts(files);
-  const isPersistent = (path: string): boolean =>
-    !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
+async function findBootDefinitions(
+  { files }: Host,
+  scanDirectory: string,
+  isPersistent: (path: string) => boolean,
+): Promise<string | undefined> {
   if (isPersistent(scanDirectory)) return OWN_DEFINITIONS;
   for (const image of BOOT_IMAGES) if (await files.exists(image)) return image;
   for (const name of await files.list(scanDirectory)) {
@@ -66,11 +66,15 @@ export const s6: InitAdapter = {
     const scanDirectory = await findScanDirectory(host);
     if (!scanDirectory)
       throw invalid('init-system-not-running', 'The init system is set to s6, but no s6-svscan is running.');
-    const bootDefinitions = await findBootDefinitions(host, scanDirectory).catch(() => undefined);
+    const mounts = await readMounts(host.files).catch(() => []);
+    const isPersistent = (path: string): boolean =>
+      !path.startsWith('/run/') && mountHolding(mounts, path)?.type !== 'tmpfs';
+    const bootDefinitions = await findBootDefinitions(host, scanDirectory, isPersistent).catch(() => undefined);
     const rescanCommand = ['s6-svscanctl', '-a', scanDirectory];
     const directories = serviceDirectories(host, {
       scanDirectory,
       definitions: bootDefinitions ?? OWN_DEFINITIONS,
+      isPersistent,
       rescanCommand,
       rescan: () => host.processes.change(rescanCommand),
       status: (directory) => status(host, directory),
@@ -84,10 +88,12 @@ export const s6: InitAdapter = {
         await directories.tidy?.(name);
         await removeIfEmpty(host, OWN_DEFINITIONS);
       },
-      define: async (service, launcher) => ({
-        ...(await directories.define(service, launcher)),
-        findings: bootDefinitions === undefined ? [notAtBoot(service.name, scanDirectory)] : [],
-      }),
+      async define(service, launcher) {
+        const definition = await directories.define(service, launcher);
+        // A service that s6-rc compiled is in memory alone.
+        const lasts = bootDefinitions !== undefined && definition.files.some(({ path }) => isPersistent(path));
+        return { ...definition, findings: lasts ? [] : [notAtBoot(service.name, scanDirectory)] };
+      },
     });
   },
 };

@@ -2,10 +2,11 @@ import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError, type HttpPurpose, type HttpRequest, type HttpResponse } from '../host/network.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
-import { failed, Failure } from '../model/failure.ts';
-import { errorFinding, infoFinding, warningFinding } from '../model/finding.ts';
+import { failed } from '../model/failure.ts';
+import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
 import { digString, holds, tryParseJson } from '../model/json.ts';
 import type { Access } from './access.ts';
+import { ApiError, hasStatus, refusalOf, unlessStatus } from './api-error.ts';
 import {
   collectionPath,
   describeReference,
@@ -16,6 +17,8 @@ import {
   type Reference,
 } from './resources.ts';
 
+export { hasStatus, unlessStatus };
+
 export interface ClientOptions {
   /** How long to retry transient errors. 0 is one attempt; the default is a minute. */
   timeoutMs?: number;
@@ -25,6 +28,8 @@ export interface ClientOptions {
   mustAnswer?: boolean;
   /** Looks for the cause while a call is being retried. */
   watch?: Watch;
+  /** Adds to the finding for a server that cannot be reached, or that rejects the credential. */
+  explainAccess?: (finding: Finding) => Finding;
 }
 
 interface ListOptions {
@@ -41,30 +46,6 @@ const PAGE_SIZE = 500;
 const MAX_PAGE_BYTES = 256 << 20;
 /** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is final. */
 const REFUSAL_RETRY_MS = 10_000;
-
-/** The API server answered with an error status. */
-class ApiError extends Failure {
-  readonly status: number;
-
-  constructor(action: string, source: string, { status, body }: HttpResponse) {
-    const message = digString(tryParseJson(body), 'message') ?? body.trim().slice(0, 500);
-    const cause = `The API server refused to ${action}: ${message || `status ${status}`}`;
-    super('failed', [errorFinding('api-refused', cause, { evidence: [{ source, lines: [`HTTP ${status}`] }] })]);
-    this.status = status;
-  }
-}
-
-export function hasStatus(error: unknown, status: number): boolean {
-  return error instanceof ApiError && error.status === status;
-}
-
-/** Undefined if the API server answers with this status. */
-export function unlessStatus<T>(status: number, call: Promise<T>): Promise<T | undefined> {
-  return call.catch((error: unknown) => {
-    if (hasStatus(error, status)) return undefined;
-    throw error;
-  });
-}
 
 export class KubeClient {
   readonly access: Access;
@@ -101,17 +82,28 @@ export class KubeClient {
   /** A page at a time, so that memory stays bounded in a large cluster. */
   async *each<T>(collection: Collection, { limit = Infinity, ...selectors }: ListOptions = {}): AsyncGenerator<T> {
     type Page = { items: T[] | null; metadata?: { continue?: string } };
-    let next = '';
-    let left = limit;
-    do {
+    const seen = new Set<string | undefined>();
+    let [next, left, hasRestarted] = ['', limit, false];
+    for (;;) {
       const fields = Object.entries({ ...selectors, limit: String(Math.min(left, PAGE_SIZE)), continue: next });
       const query = new URLSearchParams(fields.filter(([, value]) => value)).toString();
       const path = `${collectionPath(collection)}?${query}`;
-      const page = await this.#call<Page>(`list ${collection.kind} objects`, path, { maxBytes: MAX_PAGE_BYTES });
-      yield* page?.items ?? [];
-      left -= page?.items?.length ?? 0;
+      const call = this.#call<Page>(`list ${collection.kind} objects`, path, { maxBytes: MAX_PAGE_BYTES });
+      const mayRestart: boolean = next !== '' && !hasRestarted;
+      const page: Page | undefined = await (mayRestart ? unlessStatus(410, call) : call);
+      // The token for the next page has expired.
+      if (!page && mayRestart) {
+        [next, hasRestarted] = ['', true];
+        continue;
+      }
+      const uidOf = (item: T): string | undefined => digString(item, 'metadata', 'uid');
+      const items = (page?.items ?? []).filter((item) => !hasRestarted || !seen.has(uidOf(item))).slice(0, left);
+      for (const item of items) seen.add(uidOf(item));
+      yield* items;
+      left -= items.length;
       next = page?.metadata?.continue ?? '';
-    } while (next && left > 0);
+      if (!next || left <= 0) return;
+    }
   }
 
   async list<T>(collection: Collection, options?: ListOptions): Promise<T[]> {
@@ -173,27 +165,35 @@ export class KubeClient {
 
   async #call<T>(action: string, path: string, { allowNotFound, ...request }: CallOptions): Promise<T | undefined> {
     const { clock } = this.#context.host;
-    const { timeoutMs = 60_000, watch, mustAnswer } = this.#options;
+    const { timeoutMs = 60_000, watch, mustAnswer, explainAccess = (finding) => finding } = this.#options;
+    const deadline = clock.elapsed() + timeoutMs;
+    let notBefore = 0;
     let refusedSince: number | undefined;
     let answer: { value: T | undefined } | undefined;
 
     const attempt = async (): Promise<true | Pending> => {
+      const pauseMs = Math.min(notBefore, deadline) - clock.elapsed();
+      if (pauseMs > 0) await clock.sleep(pauseMs);
       const response = await this.raw(path, request).catch((error: unknown) => {
         if (error instanceof ConnectionError) return error;
         throw error;
       });
-      if (response instanceof ConnectionError) return { reason: explainConnection(response, 'the API server') };
+      if (response instanceof ConnectionError)
+        return { reason: explainAccess(explainConnection(response, 'the API server')) };
       const { status, body } = response;
       if (status < 300 || (status === 404 && allowNotFound)) {
         answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };
         return true;
       }
-      const error = new ApiError(action, this.access.server + path, response);
+      const refusal = refusalOf(action, this.access.server + path, response);
+      const error = new ApiError(status === 401 || status === 403 ? explainAccess(refusal) : refusal, status);
       // A 404 for a creation is a namespace that the starting server has not created yet.
       const refused = status === 401 || status === 403 || (status === 404 && request.method === 'POST');
       if (refused) refusedSince ??= clock.elapsed();
       const mayRetry = clock.elapsed() - (refusedSince ?? 0) < Math.min(timeoutMs, REFUSAL_RETRY_MS);
       if (refused ? !mayRetry : status < 500 && status !== 429) throw error;
+      // A busy server says how many seconds to stay away.
+      notBefore = clock.elapsed() + (Number(response.headers['retry-after']) || 0) * 1000;
       return { reason: warningFinding('api-refused', error.message) };
     };
 

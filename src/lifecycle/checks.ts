@@ -19,6 +19,7 @@ import { advice, command } from '../model/remedy.ts';
 import { minorOf } from '../model/version.ts';
 import type { NodeContext } from '../node/context.ts';
 import { readyCondition } from '../node/readiness.ts';
+import { checkEtcdVersions } from './etcd-members.ts';
 import { guardEtcdRestart } from './health.ts';
 import type { PlanInput } from './input.ts';
 import { runningKubeletVersion } from './kubelet.ts';
@@ -109,6 +110,8 @@ export async function checkPlan(context: NodeContext<PlanInput>, found: () => Pr
   if (podsToReplace(plan).includes('etcd')) await guardEtcdRestart(context);
   enforceChecks(context, context.settings, [
     ...(await checkNewPods(context.host, plan)),
+    // An unfinished change has passed this, and its etcd may be down.
+    ...(context.resuming ? [] : await checkEtcdVersions(context, plan)),
     ...(await found()),
     ...(await checkKubeletRestart(context)),
   ]);

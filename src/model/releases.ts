@@ -1,6 +1,6 @@
 // The differences between the supported Kubernetes releases. A new minor is one more row.
 import type { ClusterConfiguration, KeyAlgorithm } from './config.ts';
-import { minorOf } from './version.ts';
+import { minorOf, versionOf } from './version.ts';
 
 /** `off` and `on` are defaults; a `locked` gate is on, and may not be turned off. */
 type GateState = 'off' | 'on' | 'locked';
@@ -19,6 +19,8 @@ export interface Release {
   tested?: string;
   /** Image tags. */
   etcd: string;
+  /** From this patch of Kubernetes on, kubeadm has a newer etcd. */
+  laterEtcd?: { patch: number; tag: string };
   coreDns: string;
   pause: string;
   /** kubeadm's own gates. One that is absent is unknown to that release. */
@@ -41,6 +43,7 @@ const OLDEST: Release = {
   minor: 31,
   tested: 'v1.31.4',
   etcd: '3.5.15-0',
+  laterEtcd: { patch: 14, tag: '3.5.24-0' },
   coreDns: 'v1.11.3',
   pause: '3.10',
   featureGates: {
@@ -63,6 +66,7 @@ const LATER: Changes[] = [
     minor: 32,
     tested: 'v1.32.3',
     etcd: '3.5.16-0',
+    laterEtcd: { patch: 10, tag: '3.5.24-0' },
     featureGates: { EtcdLearnerMode: 'locked', NodeLocalCRISocket: 'off' },
     schedulerHasLivez: true,
     dnsCachesCluster: false,
@@ -71,6 +75,7 @@ const LATER: Changes[] = [
     minor: 33,
     tested: 'v1.33.4',
     etcd: '3.5.21-0',
+    laterEtcd: { patch: 6, tag: '3.5.24-0' },
     coreDns: 'v1.12.0',
     featureGates: {
       ControlPlaneKubeletLocalMode: 'on',
@@ -115,7 +120,7 @@ function follow(previous: Release, changes: Changes): Release {
   const gates = Object.entries({ ...previous.featureGates, ...changes.featureGates });
   const featureGates = Object.fromEntries(gates.filter(([, state]) => state !== undefined));
   const removedKubeletFlags = [...previous.removedKubeletFlags, ...(changes.removedKubeletFlags ?? [])];
-  return { ...previous, tested: undefined, ...changes, featureGates, removedKubeletFlags };
+  return { ...previous, tested: undefined, laterEtcd: undefined, ...changes, featureGates, removedKubeletFlags };
 }
 
 /** Oldest first. */
@@ -133,6 +138,11 @@ export const NEWEST_TESTED = TESTED_VERSIONS.reduce((_older, newer) => newer);
 /** The row of a validated version, or the nearest row for one outside the table. */
 export function releaseOf(version: string): Release {
   return RELEASES.findLast(({ minor }) => minor <= minorOf(version)) ?? OLDEST;
+}
+
+export function etcdTagOf(version: string): string {
+  const { etcd, laterEtcd } = releaseOf(version);
+  return laterEtcd && versionOf(version).patch >= laterEtcd.patch ? laterEtcd.tag : etcd;
 }
 
 type Gated = Pick<ClusterConfiguration, 'kubernetesVersion' | 'featureGates'>;

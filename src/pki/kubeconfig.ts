@@ -86,7 +86,7 @@ export interface StoredKubeconfig extends ParsedKubeconfig {
 
 /** Undefined only if there is no file. For an invalid file, the fields that cannot be read are absent. */
 export async function inspectKubeconfig(files: Files, path: string): Promise<StoredKubeconfig | undefined> {
-  const text = await files.read(path);
+  const text = (await files.stat(path))?.type === 'directory' ? undefined : await files.read(path);
   if (text === undefined) return undefined;
   const parsed = parseKubeconfig(text);
   const { content: caPem } = await readDataOrFile(files, path, parsed.cluster, 'certificate-authority');

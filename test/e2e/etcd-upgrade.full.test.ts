@@ -13,8 +13,10 @@ import * as life from './support/lifecycle.ts';
 import { startWriting } from './support/writes.ts';
 
 const [OLD, NEW] = ['1.33.4', '1.34.3'];
-const APPLY = ['upgrade', 'apply', `v${NEW}`, '--yes'];
-const NODE = ['upgrade', 'node'];
+/** The members report 3.4 and the new tag says 3.6, although the image behind it is 3.5. */
+const TRUE_STEP = '--ignore-preflight-errors=EtcdVersion';
+const APPLY = ['upgrade', 'apply', `v${NEW}`, '--yes', TRUE_STEP];
+const NODE = ['upgrade', 'node', TRUE_STEP];
 const PATCHES = '/root/patches';
 const ETCD_MANIFEST = '/etc/kubernetes/manifests/etcd.yaml';
 const timeout = 30 * 60_000;
@@ -92,6 +94,7 @@ test('an upgrade takes three members of etcd to its next minor, and loses no wri
   const { hosts, writes } = await threeControlPlanes(lab);
   const [cp1, cp2, cp3] = hosts;
 
+  expect((await life.outcomeOf(cp1, APPLY.slice(0, -1), 2)).ids).toContain('etcd-version-step');
   expect(await life.outcomeOf(cp1, APPLY)).toMatchObject({ controlPlanesLeft: ['cp2', 'cp3'] });
   await expectEtcd(hosts, [newerEtcd, olderEtcd, olderEtcd]);
   await writes.expectProgress();

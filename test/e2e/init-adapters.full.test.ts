@@ -114,6 +114,19 @@ describe.concurrent('every adapter', () => {
     expect([await propagation(), await init.host.must('sysctl -n net.ipv4.ip_default_ttl')]).toEqual(['shared', '77']);
   });
 
+  test('s6 removes a service of which the boot made a copy', async ({ lab }) => {
+    const init = await Adapter.on(lab, 's6', { init: 's6' });
+    await init.calls(SET_UP);
+    await init.call('stop', 'kubelet');
+    await init.host.must(`cd /run/service; rm kubelet; s6-svscanctl -an .; mkdir .new
+      cp /etc/s6/services/kubelet/run .new; mv .new kubelet; s6-svscanctl -a .`);
+    await init.call('start', 'kubelet');
+    const { pid } = await init.process();
+    await init.call('remove', 'kubelet');
+    expect(await init.isAlive(pid)).toBe(false);
+    expect(await init.host.must('ls /run/service/ /etc/s6/services')).not.toContain('kubelet');
+  });
+
   test.for(withoutSystemd)('%s bounds the log, and copes with a killed supervisor', async (name, { lab }) => {
     const init = await Adapter.on(lab, name, { init: name });
     await init.calls(SET_UP);

@@ -27,6 +27,7 @@ import { checkProxy, checkRuntimeProxy } from './proxy.ts';
 import { checkRanges } from './ranges.ts';
 import { checkKubeletAtBoot, checkSettingsAtBoot, withContradictions } from './reboot.ts';
 import { checkDiskSpace, checkSize, checkSwap, checkUser } from './resources.ts';
+import { checkRuntimeVersion } from './runtime-version.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkSelinux } from './selinux.ts';
 import { checkPodsKeepData } from './written-paths.ts';
@@ -58,6 +59,7 @@ const CHECKS: Check[] = [
   { run: checkOuterRuntime, stage: 'host', name: 'OuterRuntime' },
   { run: checkRuntime, stage: 'host', name: 'CRI' },
   { run: checkRuntimeRoot, stage: 'host', name: 'RuntimeRoot' },
+  { run: checkRuntimeVersion, stage: 'host' },
   { run: checkKubeletAtBoot, stage: 'host', name: 'InitSystem' },
   { run: checkOciRuntime, stage: 'host' },
   { run: checkCniPlugins, stage: 'host', name: 'CNIPlugins' },

@@ -12,6 +12,8 @@ export interface Scanner {
   scanDirectory: string;
   /** Where services are defined. */
   definitions: string;
+  /** Whether a path outlasts a reboot. By default, all do. */
+  isPersistent?(path: string): boolean;
   /** Triggers a scan now, where that is possible. */
   rescan(): Promise<unknown>;
   /** `unsupervised` until the scanner has found the directory. */
@@ -31,6 +33,12 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
     (await files.exists(liveOf(name))) ? liveOf(name) : definitionOf(name);
   const realDirectoryOf = async (name: string): Promise<string> =>
     (await files.realPath(liveOf(name))) ?? definitionOf(name);
+  /** Some hosts fill the scan directory with copies at boot. Then the definition comes first, and its copy second. */
+  const directoriesOf = async (name: string): Promise<[string, ...string[]]> => {
+    const [live, definition] = [await realDirectoryOf(name), await files.realPath(definitionOf(name))];
+    const isCopy = definition !== undefined && definition !== live && scanner.isPersistent?.(live) === false;
+    return isCopy ? [definition, live] : [live];
+  };
 
   const link = async (name: string): Promise<void> => {
     if (!(await files.exists(liveOf(name)))) await files.symlink(definitionOf(name), liveOf(name));
@@ -51,19 +59,20 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
 
   return {
     async define(service) {
-      const path = `${await realDirectoryOf(service.name)}/run`;
+      const directories = await directoriesOf(service.name);
+      const path = `${directories[0]}/run`;
       const existing = await foreignContent(host, path);
       const reason = existing && (objectionTo(existing, service) ?? 'does not prepare the host before each start');
-      const script = { path, content: runScript(service), mode: 0o755 };
-      return { files: [script], replaces: reason ? { path, reason } : undefined };
+      const scripts = directories.map((one) => ({ path: `${one}/run`, content: runScript(service), mode: 0o755 }));
+      return { files: scripts, replaces: reason ? { path, reason } : undefined };
     },
-    paths: async (name) => [`${await realDirectoryOf(name)}/run`],
+    paths: async (name) => (await directoriesOf(name)).map((directory) => `${directory}/run`),
     async observe(name) {
       const directory = await directoryOf(name);
       const [defined, linked, held] = await Promise.all([
         files.exists(`${directory}/run`),
         isLinked(name),
-        files.exists(`${directory}/down`),
+        directoriesOf(name).then(([definition]) => files.exists(`${definition}/down`)),
       ]);
       const enabled = defined && linked && !held;
       const status = linked ? await scanner.status(directory) : 'unsupervised';
@@ -71,14 +80,14 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       return { defined, enabled, ...(status === 'unsupervised' ? { up: false, starting: enabled } : status) };
     },
     async enable(name) {
-      await files.remove(`${await directoryOf(name)}/down`);
+      for (const directory of await directoriesOf(name)) await files.remove(`${directory}/down`);
       await link(name);
     },
     async disable(name) {
-      const directory = await directoryOf(name);
-      if (!(await files.exists(directory))) return;
       // Some hosts link every definition at boot.
-      await files.ensure(`${directory}/down`, '', 0o644);
+      for (const directory of await files.existing(await directoriesOf(name))) {
+        await files.ensure(`${directory}/down`, '', 0o644);
+      }
     },
     async up(name) {
       if (!(await isLinked(name))) await files.ensure(`${definitionOf(name)}/down`, '', 0o644);
@@ -87,16 +96,21 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
     },
     down: (name) => control('down', name),
     async tidy(name) {
-      const directory = await realDirectoryOf(name);
+      const [definition, copy] = await directoriesOf(name);
+      const directory = copy ?? definition;
       // A definition that was restored stays, disabled.
-      if (await files.exists(`${directory}/run`)) return;
+      if (await files.exists(`${definition}/run`)) {
+        if (copy) await files.copy(`${definition}/run`, `${copy}/run`);
+        return;
+      }
       if (await files.readLink(liveOf(name))) await files.remove(liveOf(name));
       await processes.change(scanner.command('exit', directory), { mayFail: true });
       const hasExited = async (): Promise<boolean> => (await scanner.status(directory)) === 'unsupervised';
       await until(host, `the supervisor of ${name} to exit`, hasExited);
-      for (const leftover of ['supervise', 'event']) await files.remove(`${directory}/${leftover}`);
+      if (copy) await files.remove(copy);
+      for (const leftover of ['supervise', 'event']) await files.remove(`${definition}/${leftover}`);
       // The user's conf stays, and the directory with it.
-      if ((await files.list(directory)).every((entry) => entry === 'down')) await files.remove(directory);
+      if ((await files.list(definition)).every((entry) => entry === 'down')) await files.remove(definition);
       await scanner.rescan();
     },
     settings: async (name) => ({ path: `${await realDirectoryOf(name)}/conf`, variable: 'OPTS' }),

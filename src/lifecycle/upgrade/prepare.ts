@@ -14,6 +14,7 @@ import type { NodeContext } from '../../node/context.ts';
 import type { Session } from '../../state/session.ts';
 import { planAddons, type PlannedAddon } from '../addons.ts';
 import { checkControlPlanesReady, refuseBadPlan } from '../checks.ts';
+import { checkEtcdVersions } from '../etcd-members.ts';
 import { changeContext, type PlanInput } from '../input.ts';
 import { liveClient, openNode, requireControlPlane, type OpenNode } from '../open-node.ts';
 import { effectiveSettings, filesOf, podsToReplace, type Plan } from '../plan/plan.ts';
@@ -21,6 +22,7 @@ import { effectiveSettings, filesOf, podsToReplace, type Plan } from '../plan/pl
 import { reportDiscarded, showPlan, showSummary, summaryOf } from '../plan/report.ts';
 import { describePlan } from '../transaction.ts';
 import { planUpgradedFiles, willRestartKubelet, type UpgradeRequest } from './files.ts';
+import { checkHostForUpgrade } from './host.ts';
 import { nextVersion, planComponents, type ComponentPlan } from './plan.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
@@ -145,6 +147,10 @@ export async function planUpgrade(
   const { keptEdits } = summaryOf(filesOf(plan), [], plan.target);
   showSummary(session, { changes: {}, keptEdits, restarts: [] });
   const api = await liveClient(session, node);
-  enforceChecks(session, plan.target.to, await checkControlPlanesReady(api));
+  enforceChecks(session, plan.target.to, [
+    ...(await checkControlPlanesReady(api)),
+    ...(await checkEtcdVersions(session, plan)),
+    ...(await checkHostForUpgrade(session, await session.initSystem(node.journal.data.initSystem), plan)),
+  ]);
   return { current, version, components: await planComponents(api, plan) };
 }

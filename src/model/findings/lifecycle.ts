@@ -11,6 +11,11 @@ export const lifecycleFindings = {
     explanation: 'Objects, certificates or data that depend on the old value would stop working.',
     fix: 'Restore the old value. To change the version, use `nodeboot upgrade`.',
   },
+  'etcd-version-step': {
+    title: "etcd's members are not ready for the new version",
+    explanation: 'etcd moves one minor version at a time, and asks for a recent patch on every member before it does.',
+    fix: 'Set `etcd.local.imageTag` to the version in between, and run `nodeboot reconfigure` on each control-plane node.',
+  },
   'edit-conflict': {
     title: 'A manual edit conflicts with the new settings',
     explanation: 'nodeboot keeps manual edits, but here both change the same field.',

@@ -24,6 +24,12 @@ export const runtimeFindings = {
     explanation: 'It is running now, but the node would stay down after a reboot.',
     fix: 'Enable its service, as `init` and `join` do. If it has none, define one.',
   },
+  'runtime-too-old': {
+    title: 'The container runtime is too old for this kubelet',
+    explanation:
+      'From 1.38 the kubelet must ask the runtime for its cgroup driver, which containerd 1.x cannot answer.',
+    fix: 'Upgrade the runtime before the kubelet.',
+  },
   'runtime-call-failed': {
     title: 'A call to the container runtime failed',
     explanation: "The evidence shows the runtime's error.",

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { removeIfEmpty } from '../../init-systems/shared/definitions.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
 import { kubeconfigPath, KUBERNETES_DIR } from '../../model/paths.ts';
@@ -31,6 +32,8 @@ export async function convergeKubeconfig(context: FilesContext, entry: Kubeconfi
   const [identity, server] = [entry.identity(settings), entry.server(settings)];
   const isKubelet = entry.name === 'kubelet';
 
+  // A runtime makes an empty directory where a pod mounts a file that is not there yet.
+  await removeIfEmpty(host, path);
   const stored = await inspectKubeconfig(host.files, path);
   // `kubeadm certs generate-csr` points the kubelet at the cluster's endpoint, which also works.
   const usesEndpoint = isKubelet && !canSign(authority) && stored?.server === clusterApiUrl(settings);

@@ -4,7 +4,7 @@ import { servicePaths, SERVICES_DIR, SIGNATURE } from '../../../templates/servic
 import { settingFiles } from '../../../templates/services/prepare.ts';
 import { kubeletSwitch } from '../../diagnosis/checks/kubelet-settings.ts';
 import { settingsToKeep } from '../../diagnosis/checks/settings-to-keep.ts';
-import { isOurs } from '../../init-systems/shared/definitions.ts';
+import { isOurs, uninstall } from '../../init-systems/shared/definitions.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
@@ -38,8 +38,15 @@ function kubeletSources({ host, init, settings, origins }: NodeContext): Paramet
   return { host, init, origins, node, localAPIEndpoint, patchesDirectory, cluster: settings, finished: true };
 }
 
-/** Installs the service, and returns whether a running kubelet must restart to pick it up. */
-export async function installKubeletService(context: NodeContext, files = context.installed): Promise<boolean> {
+export async function installKubeletService(context: NodeContext): Promise<void> {
+  await defineService(context, context.installed);
+  // `--fix` may have turned swap off for an earlier cluster.
+  if ((await kubeletSwitch(kubeletSources(context), 'failSwapOn', 'fail-swap-on')) !== false) return;
+  await uninstall(context.host, [settingFiles({ kind: 'disable-swap' }).script.path], context.installed);
+}
+
+/** Returns whether a running kubelet must restart to pick it up. */
+async function defineService(context: NodeContext, files: InstalledFiles): Promise<boolean> {
   const { host, init, settings } = context;
   const service = kubeletService({
     program: (await host.processes.find(KUBELET)) ?? '/usr/bin/kubelet',
@@ -49,9 +56,6 @@ export async function installKubeletService(context: NodeContext, files = contex
   });
   const { changed, findings } = await init.install(service, files);
   findings.forEach(context.report);
-  if ((await kubeletSwitch(kubeletSources(context), 'failSwapOn', 'fail-swap-on')) === false) {
-    await files.uninstall(settingFiles({ kind: 'disable-swap' }).script.path);
-  }
   await updateHostScripts(context);
   return changed;
 }
@@ -79,7 +83,7 @@ export async function convergeKubeletService(context: NodeContext): Promise<void
   const { environment, prepare } = servicePaths(KUBELET);
   // A service from kubeadm's packages belongs to them.
   if (!installed.owns(prepare)) return;
-  await installKubeletService(context, {
+  await defineService(context, {
     owns: (path) => installed.owns(path),
     uninstall: async () => false,
     async install(path, content, mode) {
@@ -96,7 +100,7 @@ export async function convergeKubeletService(context: NodeContext): Promise<void
 }
 
 export async function repairKubeletService(context: NodeContext): Promise<boolean> {
-  return !(await isServiceComplete(context)) && installKubeletService(context, withoutReplacing(context));
+  return !(await isServiceComplete(context)) && defineService(context, withoutReplacing(context));
 }
 
 export async function isKubeletActive({ init }: NodeContext): Promise<boolean> {

@@ -3,6 +3,7 @@ import type { Host } from '../../host/host.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
 
 export const DEFAULT_CNI_CONF_DIR = '/etc/cni/net.d';
+export const IPVS_LINK = 'kube-ipvs0';
 const STATE_DIR = '/var/lib/cni';
 
 /** Other container tools keep their networks in the same directory. */
@@ -36,6 +37,10 @@ function linksOf(plugin: unknown): string[] {
   return type === 'bridge' ? [digString(plugin, 'bridge') ?? 'cni0'] : (LINKS_BY_PLUGIN[type] ?? []);
 }
 
+export async function podLinks(host: Host, configDirectory: string): Promise<string[]> {
+  return [IPVS_LINK, ...((await podNetwork(host, configDirectory))?.plugins.flatMap(linksOf) ?? [])];
+}
+
 /** A bridge that still has a port after the pods are gone carries other traffic, such as the host's uplink. */
 async function isOnlyForPods({ processes }: Host, link: string): Promise<boolean> {
   const { stdout } = await processes.query(['ip', '-o', 'link', 'show']);
@@ -48,7 +53,9 @@ async function isOnlyForPods({ processes }: Host, link: string): Promise<boolean
 export async function removePodNetwork(host: Host, configDirectory: string): Promise<boolean> {
   const network = await podNetwork(host, configDirectory);
   let changed = false;
-  for (const link of ['kube-ipvs0', ...(network?.plugins.flatMap(linksOf) ?? [])]) {
+  for (const link of await podLinks(host, configDirectory)) {
+    // Its addresses are how a later run finds the virtual servers.
+    if (link === IPVS_LINK && !(await host.processes.find('ipvsadm'))) continue;
     if (!(await isOnlyForPods(host, link))) continue;
     await host.processes.change(['ip', 'link', 'delete', link]);
     changed = true;

@@ -11,6 +11,8 @@ export interface ResetContext extends Context {
   configuration: ResetConfiguration;
   options: ResetOptions;
   node?: InstalledNode;
+  /** What `cleanup-network` could not remove. */
+  networkLeft: string[];
   target: ResetRecord;
 }
 

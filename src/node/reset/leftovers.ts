@@ -8,7 +8,7 @@ import { MEMBER_COPY } from './quorum.ts';
 const MAX_NAMES = 10;
 
 /** One line for each thing that a reset left on the host or in the cluster. */
-export async function listLeftovers({ host, journal, target, options }: ResetContext): Promise<string[]> {
+export async function listLeftovers({ host, journal, target, options, networkLeft }: ResetContext): Promise<string[]> {
   const { files, machine } = host;
   const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR } = target;
   const { kept } = await automaticBackups(files, target);
@@ -44,7 +44,9 @@ export async function listLeftovers({ host, journal, target, options }: ResetCon
   );
   return [
     ...(nodeName ? [`the Node object; on a control plane, run: kubectl delete node ${nodeName}`] : []),
-    ...(options.cleanupNetwork ? [] : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
+    ...(options.cleanupNetwork
+      ? networkLeft
+      : ["Kubernetes' packet rules and CNI links; --cleanup-network removes them"]),
     ...(kept ? [`${kept}: the newest automatic backup, with the cluster's keys and Secrets`] : []),
     ...memberCopies.map((path) => `${path}: the files of an etcd member that was not removed, with its cluster's keys`),
     ...contents.flat(),

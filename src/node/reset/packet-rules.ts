@@ -1,8 +1,9 @@
 import type { Host } from '../../host/host.ts';
 
-/** kube-proxy's and the kubelet's. kube-router's chains also begin with KUBE-, and are not Kubernetes' own. */
+/** kube-proxy's and the kubelet's. kube-router's chains and sets also begin with KUBE-, and are not Kubernetes' own. */
 const OWN_CHAIN = /^KUBE-(?!ROUTER-|POD-FW-|NWPLCY-)/;
-const IPTABLES = ['iptables', 'ip6tables'].flatMap((name) => [name, `${name}-legacy`, `${name}-nft`]);
+const OWN_SET = /^KUBE-(?!SRC-|DST-)\S+$/gm;
+export const IPTABLES = ['iptables', 'ip6tables'].flatMap((name) => [name, `${name}-legacy`, `${name}-nft`]);
 
 /** The input for `iptables-restore --noflush` that takes Kubernetes' chains, and the jumps to them, out of a dump. */
 export function removalScript(dump: string): string {
@@ -52,12 +53,12 @@ async function removeVirtualServers({ processes }: Host): Promise<boolean> {
   return own.length > 0;
 }
 
-/** Covers all of kube-proxy's modes. A program that is not installed is treated as listing nothing. */
+/** Covers all of kube-proxy's modes. A program that is not installed lists nothing; see `findNetworkLeft`. */
 export async function removePacketRules(host: Host): Promise<boolean> {
   const changes = [
     await removeIptablesChains(host),
     await removeEach(host, ['nft', 'list', 'tables'], /(?<=^table )ip6? kube-proxy$/gm, ['nft', 'delete', 'table']),
-    await removeEach(host, ['ipset', 'list', '-n'], /^KUBE-\S+$/gm, ['ipset', 'destroy']),
+    await removeEach(host, ['ipset', 'list', '-n'], OWN_SET, ['ipset', 'destroy']),
     await removeVirtualServers(host),
   ];
   return changes.includes(true);

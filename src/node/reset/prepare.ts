@@ -58,7 +58,7 @@ export async function prepareReset(
 
   const { journal, node, status } = await lockAndReadState(session);
   const init = await session.initSystem(journal.data.initSystem);
-  const found = { host, progress, report, waiting, init, journal, node, configuration, options };
+  const found = { host, progress, report, waiting, init, journal, node, configuration, options, networkLeft: [] };
   const context = { ...found, target: await findTarget(found) };
   // These two checks are outside the preflight phase, since that can be skipped.
   await refuseOuterRuntime(host, context.target.criSocket);

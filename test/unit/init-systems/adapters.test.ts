@@ -20,6 +20,14 @@ describe('systemd', () => {
     expect(host.effects.filter((effect) => effect.startsWith('run'))).toEqual(['run systemctl start kubelet.service']);
   });
 
+  test.for([
+    ['RequiredBy=docker.service', true],
+    ['WantedBy=multi-user.target', false],
+  ] as const)('a disabled runtime with %s starts at boot: %s', async ([property, enabled]) => {
+    const programs = showing(`LoadState=loaded NeedDaemonReload=no UnitFileState=disabled ${property}`);
+    expect(await (await machine('systemd', { programs })).init.state('containerd')).toMatchObject({ enabled });
+  });
+
   test('a masked unit is left masked', async () => {
     const { host, init, installed } = await machine('systemd', {
       links: { '/etc/systemd/system/kubelet.service': '/dev/null' },
@@ -89,6 +97,18 @@ describe('OpenRC', () => {
     expect(causes(await init.install(service, installed))).toEqual([expect.stringContaining(reason)]);
   });
 
+  test('a runtime that an enabled service wants starts at boot', async () => {
+    const { init } = await machine('openrc', {
+      files: {
+        '/etc/init.d/containerd': '',
+        '/etc/init.d/crio': '',
+        '/etc/init.d/a': 'depend() {\n\twant containerd\n}',
+      },
+      links: { '/etc/runlevels/default/a': '/etc/init.d/a' },
+    });
+    expect([(await init.state('containerd')).enabled, (await init.state('crio')).enabled]).toEqual([true, false]);
+  });
+
   test('its files are removed even after the journal was lost', async () => {
     const { host, init, installed } = await machine('openrc');
     await init.install(service, installed);
@@ -102,6 +122,12 @@ describe('OpenRC', () => {
 });
 
 describe('runit', () => {
+  test("on Void, a package's update is kept from replacing the script", async () => {
+    const { host, init, installed } = await machine('runit', { files: { '/etc/xbps.d/': '' } });
+    await init.install(service, installed);
+    expect(await host.files.read('/etc/xbps.d/nodeboot-kubelet.conf')).toContain('preserve=/etc/sv/kubelet/run\n');
+  });
+
   test.for([
     ['0', false],
     ['2000', true],
@@ -116,6 +142,24 @@ describe('runit', () => {
 });
 
 describe('s6', () => {
+  test.for([
+    ['a copy', '/etc/s6-linux-init/current/run-image/service', '/run/service/kubelet'],
+    ['a link to a copy', '/etc/services.d', '/run/s6/legacy-services/kubelet'],
+  ] as const)('where a boot leaves %s, both places are written and restored', async ([, image, live]) => {
+    const scripts = [`${image}/kubelet/run`, `${live}/run`];
+    const { host, init, installed } = await machine('s6', {
+      files: Object.fromEntries(scripts.map((path) => [path, 'exec kubelet'])),
+      programs: { 's6-svstat': () => ({ stdout: 'false -1' }) },
+      links: live.startsWith('/run/service') ? {} : { '/run/service/kubelet': live },
+    });
+    const contents = () => Promise.all(scripts.map((path) => host.files.read(path)));
+    await init.install(service, installed);
+    expect(await contents()).toEqual(scripts.map(() => expect.stringContaining('kubelet-launch.sh')));
+    await init.remove('kubelet', installed);
+    expect(await contents()).toEqual(['exec kubelet', 'exec kubelet']);
+    expect(await host.files.exists(`${image}/kubelet/down`)).toBe(true);
+  });
+
   test("defines the service in s6-linux-init's image", async () => {
     const image = '/etc/s6-linux-init/current/run-image/service';
     const { host, init, installed } = await machine('s6', { files: { [`${image}/`]: '' } });

@@ -48,6 +48,15 @@ test('a log is named where the distribution keeps it', async () => {
   });
 });
 
+test('a sysctl is also set before each start, since /etc/sysctl.conf may come last at boot', async () => {
+  const { commands } = (await machine('openrc')).init.word({ kind: 'persist-sysctl', key: 'a.b', value: '1' });
+  expect(commands.map((line) => line.split(' ').at(-1))).toEqual([
+    'a.b=1',
+    '/etc/sysctl.d/99-zz-nodeboot-a.b.conf',
+    '/etc/nodeboot/host.d/20-a.b.sh',
+  ]);
+});
+
 const PROXY = 'http://me:a "PLANTED" $b\\`c&\'@proxy:3128';
 
 test.for(Object.keys(MACHINES) as MachineName[])("%s prints neither a proxy's password nor a mask", async (name) => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { removePodNetwork } from '../../../src/node/reset/cni.ts';
-import { removalScript } from '../../../src/node/reset/packet-rules.ts';
+import { findNetworkLeft } from '../../../src/node/reset/network-tools.ts';
+import { removalScript, removePacketRules } from '../../../src/node/reset/packet-rules.ts';
 import { fakeHost } from '../support/fake-host.ts';
 
 test("only Kubernetes' own chains, and the jumps to them, are removed", () => {
@@ -41,4 +42,23 @@ test.each([
   });
   await removePodNetwork(host, '/etc/cni/net.d');
   expect(host.effects).toEqual(effects);
+});
+
+test("kube-router's IP sets, which its chains still use, are spared", async () => {
+  const host = fakeHost({
+    programs: { ipset: () => ({ stdout: 'KUBE-CLUSTER-IP\nKUBE-SRC-AB\nKUBE-DST-AB\nmine\n' }) },
+  });
+  await removePacketRules(host);
+  expect(host.effects).toEqual(['run ipset destroy KUBE-CLUSTER-IP']);
+});
+
+test.each([
+  [['nft'], ['iptables-save', 'ipset', 'ipvsadm', 'ip']],
+  [['nft', 'iptables-nft-save', 'ipset', 'ip'], ['ipvsadm']],
+  [['nft', 'iptables-save', 'ipset', 'ip', 'ipvsadm'], []],
+])('with only %j, what needs %j is listed as left', async (present, missing) => {
+  const programs = Object.fromEntries(present.map((name) => [name, () => ({ stdout: '5: kube-ipvs0: <UP>' })]));
+  const host = fakeHost({ files: { '/sys/class/net/kube-ipvs0/': '' }, programs });
+  expect((await findNetworkLeft(host, '/etc/cni/net.d')).map((line) => line.split(' ').at(-1))).toEqual(missing);
+  expect(await removePodNetwork(host, '/etc/cni/net.d')).toBe(missing.length === 0);
 });

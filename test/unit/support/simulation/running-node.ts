@@ -100,6 +100,7 @@ export class RunningNode {
   readonly started: string[] = [];
   stored: Record<string, string>;
   installedKubelet: string;
+  etcdVersion = '3.5.32';
   environment: Record<string, string> = {};
   /** Those of kube-system on other nodes. */
   otherPods: object[] = [];
@@ -332,7 +333,7 @@ export class RunningNode {
     const kvs = Object.entries(this.stored).map(([key, value]) => ({ key: btoa(key), value: btoa(value) }));
     return pathname === '/v3/kv/range'
       ? { kvs }
-      : { members: [member], header: { member_id: '1' }, leader: '1', health: 'true' };
+      : { members: [member], header: { member_id: '1' }, leader: '1', health: 'true', version: this.etcdVersion };
   }
 
   async #answer(request) {
