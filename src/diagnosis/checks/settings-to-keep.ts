@@ -11,7 +11,7 @@ type Sources = KubeletSources & Pick<ClusterCheckContext, 'localAPIEndpoint'>;
 /** Those of these values that the kernel has now. */
 async function present(files: Files, values: [key: string, value: string][]): Promise<HostSetting[]> {
   const found = values.map(async ([key, value]): Promise<HostSetting[]> =>
-    (await files.tryRead(sysctlPath(key)))?.trim() === value ? [{ kind: 'persist-sysctl', key, value }] : [],
+    (await files.read(sysctlPath(key)))?.trim() === value ? [{ kind: 'persist-sysctl', key, value }] : [],
   );
   return (await Promise.all(found)).flat();
 }
@@ -30,7 +30,7 @@ async function swapReturnsAtBoot({ host }: Sources): Promise<boolean> {
   const { files } = host;
   if ((await activeSwap(host)).length > 0) return false;
   if ((await files.readLink('/etc/systemd/system/swap.target')) === '/dev/null') return false;
-  const entries = ((await files.tryRead('/etc/fstab')) ?? '').matchAll(/^[ \t]*([^#\s]\S*)[ \t]+\S+[ \t]+swap\b(.*)/gm);
+  const entries = ((await files.read('/etc/fstab')) ?? '').matchAll(/^[ \t]*([^#\s]\S*)[ \t]+\S+[ \t]+swap\b(.*)/gm);
   for (const [, device = '', options = ''] of entries) {
     if (!options.includes('noauto') && (!device.startsWith('/') || (await files.exists(device)))) return true;
   }

@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { kubeletService, runtimeServiceOf } from '../../../templates/services/kubelet.ts';
 import { servicePaths, SERVICES_DIR, SIGNATURE } from '../../../templates/services/paths.ts';
 import { settingFiles } from '../../../templates/services/prepare.ts';
@@ -77,9 +76,9 @@ async function updateHostScripts({ host, init, installed }: NodeContext): Promis
   }
 }
 
-/** A package may replace the definition with its own, as Void's does. Files that were edited by hand stay as they are. */
+/** A package may replace the definition with its own, as Void's does. nodeboot's files stay as they are, edited or not. */
 export async function convergeKubeletService(context: NodeContext): Promise<void> {
-  const { host, installed, journal } = context;
+  const { host, installed } = context;
   const { environment, prepare } = servicePaths(KUBELET);
   // A service from kubeadm's packages belongs to them.
   if (!installed.owns(prepare)) return;
@@ -88,12 +87,9 @@ export async function convergeKubeletService(context: NodeContext): Promise<void
     uninstall: async () => false,
     async install(path, content, mode) {
       const present = await host.files.read(path);
-      const recorded = journal.data.files.find((file) => file.path === path)?.sha256;
-      const isReplaceable = (text: string): boolean =>
-        isOurs(text)
-          ? hash('sha256', text) === recorded
-          : !text.includes(KUBELET_FLAGS_ENV) && !text.includes(SERVICES_DIR);
-      const isKept = present !== undefined && (path === environment || !isReplaceable(present));
+      const isInUse = (text: string): boolean =>
+        isOurs(text) || [KUBELET_FLAGS_ENV, SERVICES_DIR].some((needed) => text.includes(needed));
+      const isKept = present !== undefined && (path === environment || isInUse(present));
       return isKept ? { changed: false } : installed.install(path, content, mode);
     },
   });
