@@ -124,7 +124,7 @@ describe.concurrent('every adapter', () => {
     const { pid } = await init.process();
     await init.call('remove', 'kubelet');
     expect(await init.isAlive(pid)).toBe(false);
-    expect(await init.host.must('ls /run/service/ /etc/s6/services')).not.toContain('kubelet');
+    expect(await init.host.must('ls -A /run/service/ /etc/s6/services')).not.toContain('kubelet');
   });
 
   test.for(withoutSystemd)('%s bounds the log, and copes with a killed supervisor', async (name, { lab }) => {

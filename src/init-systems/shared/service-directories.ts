@@ -97,17 +97,23 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
     down: (name) => control('down', name),
     async tidy(name) {
       const [definition, copy] = await directoriesOf(name);
-      const directory = copy ?? definition;
       // A definition that was restored stays, disabled.
       if (await files.exists(`${definition}/run`)) {
         if (copy) await files.copy(`${definition}/run`, `${copy}/run`);
         return;
       }
-      if (await files.readLink(liveOf(name))) await files.remove(liveOf(name));
+      const isLink = (await files.readLink(liveOf(name))) !== undefined;
+      // The scanner restarts a supervisor for as long as it sees the directory, and it skips names with a dot.
+      const directory = copy && !isLink ? `${scanner.scanDirectory}/.removed-${name}` : (copy ?? definition);
+      if (isLink) await files.remove(liveOf(name));
+      else if (copy) {
+        await files.remove(directory);
+        await files.move(copy, directory);
+      }
       await processes.change(scanner.command('exit', directory), { mayFail: true });
       const hasExited = async (): Promise<boolean> => (await scanner.status(directory)) === 'unsupervised';
       await until(host, `the supervisor of ${name} to exit`, hasExited);
-      if (copy) await files.remove(copy);
+      if (copy) await files.remove(directory);
       for (const leftover of ['supervise', 'event']) await files.remove(`${definition}/${leftover}`);
       // The user's conf stays, and the directory with it.
       if ((await files.list(definition)).every((entry) => entry === 'down')) await files.remove(definition);
