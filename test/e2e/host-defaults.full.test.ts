@@ -19,7 +19,9 @@ const addNatCard = (host: Host) =>
     ip addr add 10.0.2.15/24 dev nat; ip route replace default via 10.0.2.2
     echo '127.0.0.1 localhost ${host.name}' >/etc/hosts`);
 
-test('a cluster works with two cards, a local resolver, private mounts and a proxy without NO_PROXY', async ({ lab }) => {
+test('a cluster works with two cards, a local resolver, private mounts and a proxy without NO_PROXY', async ({
+  lab,
+}) => {
   const upstreams = '/run/NetworkManager/no-stub-resolv.conf';
   const files = { '/etc/lab-private-mounts': '', '/etc/resolv.conf': 'nameserver 127.0.0.1\n' };
   const hosts = await Promise.all(['cp', 'worker'].map((name) => lab.host(name, { init: 'runit', files })));
@@ -27,7 +29,8 @@ test('a cluster works with two cards, a local resolver, private mounts and a pro
   for (const host of hosts) await Promise.all([addNatCard(host), host.write(upstreams, 'nameserver 10.77.0.1\n')]);
   await writeClusterConfig(cp, { init: { localAPIEndpoint: { advertiseAddress: cp.address } } });
   // Nothing listens there.
-  const init = () => cp.must(['nodeboot', 'init', '--config', configPath, '--json'], { env: { HTTPS_PROXY: 'http://10.77.0.1:3128' } });
+  const init = () =>
+    cp.must(['nodeboot', 'init', '--config', configPath, '--json'], { env: { HTTPS_PROXY: 'http://10.77.0.1:3128' } });
   await init();
 
   const join = ['join', ...(await joinArguments(cp)), '--json'];
@@ -49,7 +52,10 @@ test('a cluster works with two cards, a local resolver, private mounts and a pro
 
 test("--fix points Debian's stock containerd at the pause image that is there", async ({ lab }) => {
   const host = await lab.host('node', { init: 'runit' });
-  await host.write(CONTAINERD_CONFIG, 'version = 2\n[plugins."io.containerd.grpc.v1.cri".cni]\nbin_dir = "/usr/lib/cni"\n');
+  await host.write(
+    CONTAINERD_CONFIG,
+    'version = 2\n[plugins."io.containerd.grpc.v1.cri".cni]\nbin_dir = "/usr/lib/cni"\n',
+  );
   await host.powerCut();
   expect(await preflight(host)).toMatchObject({ status: 2, problems: ['sandbox-image-unavailable'] });
   expect(await preflight(host, ['--fix'])).toMatchObject({ status: 0, problems: [] });

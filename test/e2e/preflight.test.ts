@@ -34,11 +34,13 @@ test('--fix is previewed, mends the host, and then has nothing to do', async ({ 
   const faults = { status: 2, problems: ['forwarding-off', 'runtime-not-running'] };
   expect(await preflight(host)).toMatchObject(faults);
 
-  expect(await preflight(host, ['--dry-run'])).toMatchObject({ ...faults, ok: false, preview: { files: [] } });
+  // Sharing the mounts is all that needs no --fix.
+  const files = ['', '/host.d', '/host.d/30-shared-mounts.sh'].map((path) => ({ path: `/etc/nodeboot${path}` }));
+  expect(await preflight(host, ['--dry-run'])).toMatchObject({ ...faults, ok: false, preview: { files } });
   const preview = await preflight(host, ['--fix', '--dry-run']);
   expect(preview).toMatchObject({ status: 0, problems: [], text: expect.stringContaining('net.ipv4.ip_forward') });
   expect(await preflight(host)).toMatchObject(faults);
-  expect(await host.must('findmnt -no PROPAGATION /')).toBe('private');
+  expect(await host.must('findmnt -no PROPAGATION /')).not.toContain('shared');
 
   const fixed = await preflight(host, ['--fix']);
   expect(fixed).toMatchObject({ status: 0, changed: true, problems: [] });

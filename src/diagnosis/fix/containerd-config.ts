@@ -25,7 +25,8 @@ function asVersion2(config: string): string | undefined {
   let text = setTomlValue(config, ['version'], 2);
   for (const key of ['disabled_plugins', 'required_plugins']) {
     text &&= mapTomlList(text, key, fullName);
-    if ([dig(tryParseToml(text ?? ''), key) ?? []].flat().some((name) => !String(name).includes('.'))) return undefined;
+    const names = [dig(tryParseToml(text ?? ''), key)].flat();
+    if (names.some((name) => typeof name === 'string' && !name.includes('.'))) return undefined;
   }
   return text;
 }

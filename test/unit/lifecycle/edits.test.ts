@@ -312,7 +312,11 @@ describe('the proxy', () => {
 
   test('gets a complete NO_PROXY at init and on request', async () => {
     const node = new RunningNode(await madeNode(configOf(), { environment: { HTTPS_PROXY: environment.HTTPS_PROXY } }));
-    const holders = () => [node.read(API_SERVER), JSON.stringify(node.object(KUBE_PROXY)), node.read('/etc/nodeboot/kubelet.env')];
+    const holders = () => [
+      node.read(API_SERVER),
+      JSON.stringify(node.object(KUBE_PROXY)),
+      node.read('/etc/nodeboot/kubelet.env'),
+    ];
     for (const text of holders()) expect(text).toContain('192.0.2.0/24,10.96.0.0/12,');
     node.environment = { HTTPS_PROXY: environment.HTTPS_PROXY, NO_PROXY: '.corp' };
     expect((await node.run('reconfigure', { 'update-proxy': true })).failure).toBeUndefined();
@@ -404,6 +408,7 @@ test('a resolver file that init found is no manual edit, and one that appears la
   const files = { '/etc/resolv.conf': 'nameserver 127.0.0.1\n', [upstreams]: 'nameserver 192.0.2.1\n' };
   const [found, later] = [new RunningNode(await madeNode(configOf(), { files })), new RunningNode(made)];
   for (const [path, text] of Object.entries(files)) await later.files.write(path, text, 0o644);
-  for (const node of [found, later]) expect(await node.run('reconfigure')).toMatchObject({ changed: [], result: { keptEdits: {} } });
+  for (const node of [found, later])
+    expect(await node.run('reconfigure')).toMatchObject({ changed: [], result: { keptEdits: {} } });
   expect([found, later].map((node) => node.document(KUBELET_CONFIG).resolvConf)).toEqual([upstreams, undefined]);
 });

@@ -13,7 +13,11 @@ root = '${root}'
   registry.config_path = ''
 ${more}`;
 const runc = { runtimeType: 'io.containerd.runc.v2', options: {} };
-const config = { sandboxImage: undefined, registry: undefined, containerd: { defaultRuntimeName: 'runc', runtimes: { runc } } };
+const config = {
+  sandboxImage: undefined,
+  registry: undefined,
+  containerd: { defaultRuntimeName: 'runc', runtimes: { runc } },
+};
 const containerd2 = { runtime: { config }, programs: { containerd: () => ({ stdout: dump() }) } };
 const onOverlay = { '/proc/self/mountinfo': ROOT_MOUNT.replace('ext4', 'overlay') };
 
@@ -21,12 +25,20 @@ passes('healthy', containerd2);
 reports('its root on overlayfs', { ...containerd2, files: onOverlay }, 'error runtime-on-overlayfs RuntimeRoot');
 reports(
   'no sandbox image',
-  { ...containerd2, files: { '/etc/containerd/config.toml': 'version = 3' }, runtime: { config, lacks: (image) => image.startsWith('other.'), pull: async () => 'not found' } },
+  {
+    ...containerd2,
+    files: { '/etc/containerd/config.toml': 'version = 3' },
+    runtime: { config, lacks: (image) => image.startsWith('other.'), pull: async () => 'not found' },
+  },
   'error sandbox-image-unavailable SandboxImage',
   'other.example/pause:3.10',
   'pinned_images.sandbox in',
 );
-reports('a file that it has not read yet', { ...containerd2, runtime: { config, sandboxError: 'failed to get sandbox image "x"' } }, 'error sandbox-image-unavailable SandboxImage');
+reports(
+  'a file that it has not read yet',
+  { ...containerd2, runtime: { config, sandboxError: 'failed to get sandbox image "x"' } },
+  'error sandbox-image-unavailable SandboxImage',
+);
 
 test("registries are probed unless it has mirrors, and another instance's settings are ignored", () => {
   const read = (text: string, own = root) => withDumpedSettings({ root: own }, tryParseToml(text));

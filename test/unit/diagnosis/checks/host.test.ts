@@ -68,7 +68,10 @@ describe('the kernel', () => {
   );
   reports(
     'private mounts',
-    { files: { '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') }, node: { ignorePreflightErrors: ['MountPropagation'] } },
+    {
+      files: { '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') },
+      node: { ignorePreflightErrors: ['MountPropagation'] },
+    },
     'warning mounts-not-shared MountPropagation',
   );
   reports('no machine id', { files: { '/etc/machine-id': '' } }, 'warning machine-id-missing MachineID');
@@ -88,7 +91,12 @@ describe('cgroups', () => {
     { files: { '/sys/fs/cgroup/cgroup.controllers': undefined } },
     'warning cgroups-not-mounted SystemVerification',
   );
-  reports("only elogind's hierarchy", { files: v1('name=elogind') }, 'error cgroups-not-mounted SystemVerification', '"over":true');
+  reports(
+    "only elogind's hierarchy",
+    { files: v1('name=elogind') },
+    'error cgroups-not-mounted SystemVerification',
+    '"over":true',
+  );
   reports(
     'a Raspberry Pi',
     { files: { ...noMemory, '/boot/cmdline.txt': '', '/boot/firmware/cmdline.txt': '' } },
@@ -263,11 +271,19 @@ describe('leftovers', async () => {
 
 describe('SELinux', () => {
   const enforcing = { files: { '/sys/fs/selinux/enforce': '1' }, runtime: { config: { enableSelinux: true } } };
-  reports('host and runtime enforce', enforcing, 'warning selinux-labels SELinux', '"container_file_t","/etc/kubernetes","/var/lib/etcd"');
+  reports(
+    'host and runtime enforce',
+    enforcing,
+    'warning selinux-labels SELinux',
+    '"container_file_t","/etc/kubernetes","/var/lib/etcd"',
+  );
   passes('the host alone', { files: enforcing.files });
   passes('the runtime alone', { ...enforcing, files: { '/sys/fs/selinux/enforce': '0' } });
   passes('a worker', { ...enforcing, subject: WORKER });
-  passes('labelled', { ...enforcing, programs: { stat: () => ({ stdout: 'system_u:object_r:container_file_t:s0\n' }) } });
+  passes('labelled', {
+    ...enforcing,
+    programs: { stat: () => ({ stdout: 'system_u:object_r:container_file_t:s0\n' }) },
+  });
 });
 
 test.each([

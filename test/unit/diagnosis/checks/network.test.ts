@@ -1,9 +1,9 @@
-import { describe, expect, test } from 'vitest';
+import { describe } from 'vitest';
 import { ConnectionError } from '../../../../src/host/network.ts';
 import { passes, reports } from '../../support/check-table.ts';
 import { DEFAULT_ROUTES } from '../../support/fake-host.ts';
 import { processFiles } from '../../support/fake-runtime.ts';
-import { chosen, kubeletArguments, preflight, WORKER } from '../../support/preflight-node.ts';
+import { chosen, kubeletArguments, WORKER } from '../../support/preflight-node.ts';
 
 const advertising = (advertiseAddress: string) => ({ localAPIEndpoint: { advertiseAddress, bindPort: 6443 } });
 const having = (cidrs: Record<string, string>) => ({
@@ -96,14 +96,32 @@ describe('addresses', () => {
     { network: having({ cni0: '10.42.0.1/24' }) },
     'warning leftover-bridge CNIBridge',
   );
-  const cni = (plugin: object) => ({ '/etc/cni/net.d/10.conflist': JSON.stringify({ plugins: [plugin] }), '/opt/cni/bin/bridge': '', '/opt/cni/bin/flannel': '' });
+  const cni = (plugin: object) => ({
+    '/etc/cni/net.d/10.conflist': JSON.stringify({ plugins: [plugin] }),
+    '/opt/cni/bin/bridge': '',
+    '/opt/cni/bin/flannel': '',
+  });
   const bridge = { type: 'bridge', isGateway: true, ipam: { ranges: [[{ subnet: '10.244.12.0/24' }]] } };
   const former = having({ cni0: '10.244.200.1/24' });
-  reports("a bridge with another node's range", { files: cni(bridge), network: former }, 'error leftover-bridge CNIBridge', '10.244.200.0/24', '"ip","link","delete","cni0"');
-  reports('the same, with no carrier', { files: { ...cni(bridge), '/proc/net/route': `${DEFAULT_ROUTES}\ncni0 00C8F40A 00000000 0001 0 0 0 00FFFFFF` } }, 'error leftover-bridge CNIBridge');
+  reports(
+    "a bridge with another node's range",
+    { files: cni(bridge), network: former },
+    'error leftover-bridge CNIBridge',
+    '10.244.200.0/24',
+    '"ip","link","delete","cni0"',
+  );
+  reports(
+    'the same, with no carrier',
+    { files: { ...cni(bridge), '/proc/net/route': `${DEFAULT_ROUTES}\ncni0 00C8F40A 00000000 0001 0 0 0 00FFFFFF` } },
+    'error leftover-bridge CNIBridge',
+  );
   passes('a bridge with its own range', { files: cni(bridge), network: having({ cni0: '10.244.12.1/24' }) });
   passes('a plugin that replaces the address', { files: cni({ ...bridge, forceAddress: true }), network: former });
-  reports("an old cluster's bridge under flannel", { files: cni({ type: 'flannel' }), network: having({ cni0: '10.42.0.1/24' }) }, 'error leftover-bridge CNIBridge');
+  reports(
+    "an old cluster's bridge under flannel",
+    { files: cni({ type: 'flannel' }), network: having({ cni0: '10.42.0.1/24' }) },
+    'error leftover-bridge CNIBridge',
+  );
 });
 
 describe('routes and ranges', () => {
@@ -138,7 +156,11 @@ describe('names', () => {
   passes('a silent DNS server', { node: { name: 'node2' }, network: { lookup: () => Promise.reject(silence) } });
   reports('a local resolver', { files: stub }, 'error resolv-conf-loop ResolvConf', 'nameserver 127.0.0.53');
   passes('the same without CoreDNS', { files: stub, cluster: { dns: { disabled: true } } });
-  reports('no server', { files: { '/etc/resolv.conf': '# nameserver 192.0.2.1\n' } }, 'error resolv-conf-empty ResolvConf');
+  reports(
+    'no server',
+    { files: { '/etc/resolv.conf': '# nameserver 192.0.2.1\n' } },
+    'error resolv-conf-empty ResolvConf',
+  );
   passes('a link-local server', { files: { '/etc/resolv.conf': 'nameserver fe80::1%eth0\n' } });
   passes('systemd-resolved', { files: { ...stub, '/run/systemd/resolve/resolv.conf': 'nameserver 192.0.2.1' } });
   reports(
@@ -159,4 +181,3 @@ describe('names', () => {
   });
   passes('none, by choice', { ...chosen('resolvConf', ''), files: stub });
 });
-

@@ -200,7 +200,11 @@ describe('images and pods', () => {
     { runtime: noKubeProxy, subject: WORKER },
     'error registry-unreachable ImagePull',
   );
-  passes('the same in a cluster without it', { runtime: noKubeProxy, subject: WORKER, cluster: { proxy: { disabled: true } } });
+  passes('the same in a cluster without it', {
+    runtime: noKubeProxy,
+    subject: WORKER,
+    cluster: { proxy: { disabled: true } },
+  });
   passes('no etcd for a worker', { runtime: offline((image) => image.includes('etcd')), subject: WORKER });
   reports(
     'no pulling allowed',

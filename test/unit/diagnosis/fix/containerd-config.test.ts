@@ -62,8 +62,16 @@ test.each([
 });
 
 test('a file without a version gets one, and full plugin names', () => {
-  const after = withCgroupDriver('# "zfs" hangs\ndisabled_plugins = ["zfs", "restart"]\n', 'systemd', 'runc', 'v2.1.4')!;
-  expect(parse(after)).toMatchObject({ version: 2, disabled_plugins: ['io.containerd.snapshotter.v1.zfs', 'io.containerd.internal.v1.restart'] });
+  const after = withCgroupDriver(
+    '# "zfs" hangs\ndisabled_plugins = ["zfs", "restart"]\n',
+    'systemd',
+    'runc',
+    'v2.1.4',
+  )!;
+  expect(parse(after)).toMatchObject({
+    version: 2,
+    disabled_plugins: ['io.containerd.snapshotter.v1.zfs', 'io.containerd.internal.v1.restart'],
+  });
   expect(after).toContain('# "zfs" hangs');
 });
 

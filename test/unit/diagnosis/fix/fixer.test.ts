@@ -39,14 +39,20 @@ test('a module is loaded before its sysctl is set, and each is made to last firs
 });
 
 describe('without --fix', () => {
-  const files = { [BRIDGE]: undefined, '/proc/sys/net/bridge/': '', '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', '') };
+  const files = {
+    [BRIDGE]: undefined,
+    '/proc/sys/net/bridge/': '',
+    '/proc/self/mountinfo': ROOT_MOUNT.replace(' shared:1', ''),
+  };
 
   test("the mounts are shared and the module is loaded, also with BusyBox's modprobe", async () => {
     const modprobe = (argv: string[]) => (argv.includes('-n') ? { status: 1, stderr: 'Usage' } : {});
     const node = preflightNode({ files, programs: { modprobe } });
     afterRunning(node, 'modprobe', BRIDGE, '0');
     expect(await node.run()).toMatchObject({ status: 'changed', summary: Array(3).fill('info host-fixed') });
-    expect(node.host.effects).toEqual(expect.arrayContaining(['run mount --make-rshared /', 'run modprobe br_netfilter', `set ${BRIDGE} to 1`]));
+    expect(node.host.effects).toEqual(
+      expect.arrayContaining(['run mount --make-rshared /', 'run modprobe br_netfilter', `set ${BRIDGE} to 1`]),
+    );
   });
 
   test.each<[string, Difference]>([
@@ -158,7 +164,10 @@ describe('the runtime', () => {
     const images = ['3.9', '3.11', '3.10.1'].map((tag) => `registry.example/pause:${tag}`);
     const lacks = (image: string) => image.endsWith(':3.8');
     const config = { sandboxImage: 'registry.k8s.io/pause:3.8' };
-    const { host, runtime, init, run } = fixing({ subject, runtime: { images, lacks, config, pull: async () => 'not found' } });
+    const { host, runtime, init, run } = fixing({
+      subject,
+      runtime: { images, lacks, config, pull: async () => 'not found' },
+    });
     init.restart = async () => {
       runtime.config = { sandboxImage: /sandbox_image = "(.*)"/.exec((await host.files.read(CONFIG))!)![1] };
       return true;
