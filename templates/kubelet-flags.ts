@@ -31,7 +31,7 @@ export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): strin
     'pod-infra-container-image': imageOf(cluster, 'pause'),
     'register-with-taints': taints.map(taintText).join(',') || undefined,
   }).filter(([name]) => !removedKubeletFlags.includes(name));
-  return commandFlags(Object.fromEntries(flags), node.kubeletExtraArgs);
+  return commandFlags(Object.fromEntries(flags), node.kubeletExtraArgs, cluster.kubernetesVersion);
 }
 
 /** kubeadm-flags.env. It is one line and has no comment, since `kubeadm upgrade` reads nothing else. */

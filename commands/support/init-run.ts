@@ -24,7 +24,8 @@ export type InitFlags = FlagValues & {
 
 export async function initWithFlags(session: TerminalSession, flags: InitFlags, phase?: string): Promise<InitResult> {
   const usesTokens = phase === undefined || ['bootstrap-token', 'show-join-command'].includes(phase);
-  const input = await loadInit(session.host, flags, { usesTokens });
+  const stores = phase === undefined || phase.startsWith('upload-config');
+  const input = await loadInit(session.host, flags, { usesTokens, stores });
   input.findings.forEach(session.report);
   if (input.init.dryRun) await session.startPreview();
   const { fix, adopt, kubeconfig } = flags;

@@ -2,8 +2,11 @@ import { writeUploadedCerts } from '../../src/kube/uploaded-certs.ts';
 import { changedIf, skipped } from '../../src/model/outcome.ts';
 import type { ControlPlaneContext, FilesContext } from '../../src/node/context.ts';
 import type { JoinInput } from '../../src/node/set-up/join.ts';
+import { administratorClient } from '../../src/node/set-up/peer-access.ts';
 import { extend, nested, wrapped, type Step } from '../../src/pipeline/phase.ts';
 import { isExternalCa } from '../../src/pki/authority.ts';
+import { KUBELET_CLIENT_LEAF } from '../../src/pki/inventory.ts';
+import { kubeletClientBinding } from '../../templates/stored-config.ts';
 import { leafCertsPhase } from '../shared/certs.ts';
 import { controlPlanePhase } from '../shared/control-plane.ts';
 import { kubeconfigPhase, kubeconfigSteps } from '../shared/kubeconfig.ts';
@@ -24,6 +27,18 @@ const kubeletKubeconfig = kubeconfigSteps(['kubelet']).map((step) =>
   ),
 );
 
+/** A cluster that an older kubeadm made lacks the binding, without which the new certificate would get nowhere. */
+const leafSteps = leafCertsPhase.phases.map((step) =>
+  step.name !== KUBELET_CLIENT_LEAF
+    ? step
+    : wrapped<ControlPlaneContext<JoinInput>>(step, async (context, run) => {
+        if (!context.bindsKubeletClient) return run(context);
+        const api = await administratorClient({ ...context, cluster: context.input.cluster, uploaded: [] });
+        await api.ensure(kubeletClientBinding());
+        return run(context);
+      }),
+);
+
 const after = ['download-certs'];
 
 export const controlPlanePreparePhase = nested<ControlPlaneContext<JoinInput>>({
@@ -32,7 +47,7 @@ export const controlPlanePreparePhase = nested<ControlPlaneContext<JoinInput>>({
   writesFiles: true,
   phases: [
     downloadCertsStep,
-    extend(leafCertsPhase, { after }),
+    { ...leafCertsPhase, after, phases: leafSteps },
     {
       ...kubeconfigPhase,
       after,

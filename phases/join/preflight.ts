@@ -33,7 +33,7 @@ export const joinPreflightStep: Step<JoinContext> = {
     const { cluster, sharedCerts, peerFindings } = input;
 
     if (!preflight.finished) {
-      await checkPatches(host, settings.patchesDirectory, settings);
+      (await checkPatches(host, settings.patchesDirectory, settings)).forEach(context.report);
       await refuseTakenName(host, await cluster.bootstrap(context), settings.node, cluster.ca);
       if (isControlPlane(settings)) await sharedCerts(context);
     }

@@ -10,10 +10,12 @@ import { waitUntilServed } from '../../src/lifecycle/served.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { manifestPath, STATIC_PODS, type StaticPodName } from '../../src/model/paths.ts';
+import { bindBeforeRenewal } from '../../src/node/certificates/kubelet-client.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import { markUnknown, runningContainers } from '../../src/node/loaded-inputs.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { checkClockForSigning } from '../../src/pki/clock.ts';
+import { renewCertsStep } from '../shared/certs.ts';
 
 /** The API server creates its loopback certificate at startup, and that may be valid for only a year. */
 const API_SERVER_MAX_AGE_MS = 30 * 86_400_000;
@@ -32,6 +34,11 @@ export const preflightStep: Step<NodeContext<RenewInput>> = {
     ]);
     return unchanged();
   },
+};
+
+export const signStep: Step<ControlPlaneContext<RenewInput>> = {
+  ...renewCertsStep,
+  run: async (context) => renewCertsStep.run(await bindBeforeRenewal(context)),
 };
 
 export const kubeletStep: Step<NodeContext<RenewInput>> = {

@@ -11,13 +11,13 @@ import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { renewCertsStep } from '../shared/certs.ts';
-import { kubeletStep, preflightStep, restartPhase, verifyStep } from './steps.ts';
+import { kubeletStep, preflightStep, restartPhase, signStep, verifyStep } from './steps.ts';
 
 export const renewWorkflow: Workflow<NodeContext<RenewInput>> = {
   command: 'certs renew',
   phases: [
     preflightStep,
-    reversible(onControlPlane(renewCertsStep)),
+    reversible(onControlPlane(signStep)),
     reversible(kubeletStep),
     reversible(onControlPlane(restartPhase)),
     reversible(verifyStep),

@@ -3,7 +3,8 @@ import { changedIf } from '../../src/model/outcome.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { annotateCriSocket } from '../../src/node/node-object.ts';
 import type { Group } from '../../src/pipeline/phase.ts';
-import { kubeadmConfigObjects, kubeletClientBinding, kubeletConfigObjects } from '../../templates/stored-config.ts';
+import { objectsToStore } from '../../src/state/stored-settings.ts';
+import { kubeletClientBinding, kubeletConfigObjects } from '../../templates/stored-config.ts';
 
 export const uploadConfigPhase: Group<NodeContext> = {
   name: 'upload-config',
@@ -13,9 +14,10 @@ export const uploadConfigPhase: Group<NodeContext> = {
     {
       name: 'kubeadm',
       summary: 'Store the ClusterConfiguration',
-      async run({ api, settings }) {
-        const objects = [...kubeadmConfigObjects(clusterDocument(settings.cluster)), kubeletClientBinding()];
-        return changedIf(await (await api()).ensureAll(objects));
+      async run(context) {
+        const api = await context.api();
+        const objects = await objectsToStore(api, clusterDocument(context.settings.cluster));
+        return changedIf(await api.ensureAll([...objects, kubeletClientBinding()]));
       },
     },
     {

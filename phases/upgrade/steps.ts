@@ -27,6 +27,7 @@ import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../../src/model/releases.ts';
 import { isDisabled, type Addon } from '../../src/node/addons.ts';
+import { bindBeforeRenewal } from '../../src/node/certificates/kubelet-client.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import { stampOf } from '../../src/node/copies.ts';
 import { changedInputs } from '../../src/node/loaded-inputs.ts';
@@ -92,7 +93,7 @@ export const certsStep: ControlPlaneStep = {
     const renewals = await renewalsForUpgrade(context);
     if (!renewals) return skipped('no static pod changes');
     const isExternal = (await readCredentials(host.files, settings.cluster)).some(({ external }) => external);
-    const outcome = await renewCertsStep.run({ ...context, renewals });
+    const outcome = await renewCertsStep.run(await bindBeforeRenewal({ ...context, renewals }));
     return { ...outcome, note: isExternal ? 'except certificates signed by an external CA' : undefined };
   },
 };

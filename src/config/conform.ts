@@ -1,16 +1,15 @@
 // Validates a document against its schema. zod checks each value; the walk is ours, so that it can correct mistakes,
 // continue after an error, and keep every value's line.
 import * as z from 'zod';
+import { componentKey, type Subject } from './component-keys.ts';
 import { argumentsFromMapping, correctionOf } from './corrections.ts';
 import { itemField, type Document } from './document.ts';
 import { isNull, textOf, type Mapping, type Tree } from './reader/tree.ts';
-import { quote, withoutSecret } from './report.ts';
-import { fieldsOf, KINDS, required } from './schema/kinds.ts';
+import { fieldName, quote, withoutSecret } from './report.ts';
+import { rightForm } from './right-form.ts';
+import { fieldsOf, isComponentKind, KINDS, required } from './schema/kinds.ts';
 import { durationOf } from './schema/values.ts';
 import { closestWord, placeOf, simplify } from './suggest.ts';
-
-/** kubeadm's fields that nodeboot does not support, and why. */
-const UNSUPPORTED = new Map([['etcd.external.httpEndpoints', 'nodeboot checks etcd through its endpoints']]);
 
 const TYPE_NAMES: Record<string, string> = {
   object: 'a mapping of keys to values',
@@ -24,7 +23,8 @@ const TYPE_NAMES: Record<string, string> = {
 function describeValue(tree: Tree, field: string): string {
   if (tree.type !== 'scalar') return `, not a ${tree.type}`;
   if (tree.value === null) return ', not empty';
-  return withoutSecret(field, '') ? '' : `, not ${quote(tree.text)}`;
+  if (withoutSecret(field, '')) return '';
+  return `, not ${typeof tree.value === 'string' ? quote(tree.text) : tree.value}`;
 }
 
 function reject(document: Document, tree: Tree, rule: string, fix?: string): Tree {
@@ -45,17 +45,13 @@ function conformValue(document: Document, tree: Tree, schema: z.ZodType): Tree {
     return reject(document, tree, `must be one of ${choices.join(', ')}`, meant && `Did you mean ${meant}?`);
   }
   const mistyped = issue.code === 'invalid_type' && issue.expected !== 'int';
-  return reject(document, tree, mistyped ? `must be ${TYPE_NAMES[schema.type]}` : issue.message);
+  const fix = isComponentKind(document.kind) ? rightForm(tree, schema) : undefined;
+  return reject(document, tree, mistyped ? `must be ${TYPE_NAMES[schema.type]}` : issue.message, fix);
 }
 
 /** Returns the key that was most likely meant, if it is one of this mapping's. */
 function refuseKey(document: Document, parent: string, key: string, tree: Tree, known: string[]): string | undefined {
-  const field = [parent, /^[\w./-]{1,80}$/.test(key) ? key : quote(key)].filter(Boolean).join('.');
-  const reason = UNSUPPORTED.get(field);
-  if (reason) {
-    document.report.error('config-unsupported', tree.where, `${field} is not supported: ${reason}.`, 'Remove it.');
-    return undefined;
-  }
+  const field = fieldName(parent, key);
   const near = closestWord(key, known);
   const place = near && simplify(near) === simplify(key) ? undefined : placeOf(key, document.kind, parent);
   const meant = place ? undefined : near;
@@ -72,7 +68,20 @@ function isZeroTimeout(document: Document, tree: Tree, field: string): boolean {
   return true;
 }
 
-function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): Mapping {
+/** Nothing is dropped, not even an empty value: to the kubelet, `resolvConf: ""` is not the default. */
+function conformComponentFields(subject: Subject, tree: Mapping, schema: z.ZodObject): Mapping {
+  const fields = fieldsOf(schema);
+  const entries = [...tree.entries].map(([written, child]): [string, Tree] => {
+    const key = componentKey(subject, tree, [written, child], fields);
+    const field = fields.get(key);
+    return [key, field ? conformTree(subject, child, required(field), fieldName(tree.field ?? '', key)) : child];
+  });
+  return { ...tree, entries: new Map(entries) };
+}
+
+function conformFields(subject: Subject, tree: Mapping, schema: z.ZodObject): Mapping {
+  const { document } = subject;
+  if (isComponentKind(document.kind)) return conformComponentFields(subject, tree, schema);
   const fields = fieldsOf(schema);
   // Without fields of its own, it passes through whole.
   if (fields.size === 0) return tree;
@@ -86,7 +95,7 @@ function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): 
     const unset = !child.rejected && (isNull(child) || (textOf(child) === '' && key !== 'value'));
     if (unset || isZeroTimeout(document, child, fieldOf(key))) continue;
     // The value of a misspelled key has no effect, but is checked so that its errors are reported in the same run.
-    const checked = conformTree(document, child, required(field), child.field ?? fieldOf(key));
+    const checked = conformTree(subject, child, required(field), child.field ?? fieldOf(key));
     entries.set(key, key === written ? checked : { ...checked, rejected: true });
   }
   const needed = [...fields].filter(([, field]) => !(field instanceof z.ZodOptional)).map(([key]) => key);
@@ -96,11 +105,16 @@ function conformFields(document: Document, tree: Mapping, schema: z.ZodObject): 
   return { ...tree, entries, rejected: needed.some((key) => !entries.has(key) || entries.get(key)?.rejected) };
 }
 
-function conformTree(document: Document, written: Tree, schema: z.ZodType, field: string): Tree {
+function conformTree(subject: Subject, written: Tree, schema: z.ZodType, field: string): Tree {
+  const { document } = subject;
   if (written.rejected) return written;
+  // A component's values are passed on as they are written, or refused.
+  if (isComponentKind(document.kind)) {
+    return isNull(written) ? written : conformNode(subject, { ...written, field }, schema);
+  }
   const converted = (document.isOld && argumentsFromMapping(written, field)) || written;
   const correction = correctionOf(converted, schema, field);
-  const tree = conformNode(document, { ...(correction?.meant ?? converted), field }, schema);
+  const tree = conformNode(subject, { ...(correction?.meant ?? converted), field }, schema);
   if (correction && !tree.rejected) {
     const name = field.replace(/(?<=extraArgs\..*)\.value$/i, '');
     document.report.warn('config-slip', tree.where, `${name} ${correction.problem}.`, correction.fix);
@@ -108,20 +122,23 @@ function conformTree(document: Document, written: Tree, schema: z.ZodType, field
   return tree;
 }
 
-function conformNode(document: Document, tree: Tree, schema: z.ZodType): Tree {
+function conformNode(subject: Subject, tree: Tree, schema: z.ZodType): Tree {
+  const { document } = subject;
   const field = tree.field ?? '';
-  if (schema instanceof z.ZodObject && tree.type === 'mapping') return conformFields(document, tree, schema);
+  if (schema instanceof z.ZodObject && tree.type === 'mapping') return conformFields(subject, tree, schema);
   if (schema instanceof z.ZodRecord && tree.type === 'mapping') {
     const values = required(schema.valueType);
     for (const [key, item] of tree.entries)
-      tree.entries.set(key, conformTree(document, item, values, `${field}.${key}`));
+      tree.entries.set(key, conformTree(subject, item, values, `${field}.${key}`));
     return tree;
   }
   if (schema instanceof z.ZodArray && tree.type === 'list') {
     const element = required(schema.element);
     // Templates leave empty items behind.
+    const isLeftOver = (item: Tree): boolean =>
+      !isComponentKind(document.kind) && (isNull(item) || textOf(item) === '');
     const items = tree.items.flatMap((item, index) =>
-      isNull(item) || textOf(item) === '' ? [] : conformTree(document, item, element, itemField(field, item, index)),
+      isLeftOver(item) ? [] : conformTree(subject, item, element, itemField(field, item, index)),
     );
     return { ...tree, items };
   }
@@ -129,6 +146,6 @@ function conformNode(document: Document, tree: Tree, schema: z.ZodType): Tree {
 }
 
 /** Afterwards the document's contents have the type of its kind, and every invalid value has been reported. */
-export function conform(document: Document): void {
-  document.tree.entries = conformFields(document, document.tree, KINDS[document.kind].schema).entries;
+export function conform(document: Document, version?: string): void {
+  document.tree.entries = conformFields({ document, version }, document.tree, KINDS[document.kind].schema).entries;
 }

@@ -23,6 +23,7 @@ const SPELLINGS: [RegExp, (text: string) => string, string][] = [
   [/(controlPlane|apiServer)Endpoint$/, (text) => text.replace(URL_OF_HOST, '$1'), 'is a URL, but must be host:port'],
   [/criSocket$/, (text) => text.replace(/^(unix:)?\/(?!\/)/, 'unix:///'), 'lacks the unix:// prefix'],
   [/\.(expires|timeAdded)$/, asRfc3339, 'is not in RFC 3339 format'],
+  [/Subnet$/, (text) => text.replaceAll(/\s*,\s*/g, ',').trim(), 'has a space beside a range'],
   [/imageRepository$/, (text) => text.replace(/\/+$/, ''), 'ends in a slash'],
   [/extraArgs\..*\.name$/i, (text) => text.replace(/^--?/, ''), 'starts with a dash'],
 ];

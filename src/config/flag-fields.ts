@@ -1,9 +1,10 @@
 // Which flag sets which field.
 import type { UpgradeStep } from '../model/config.ts';
+import { checkEmptyControlPlane, isEmpty, refuseWorker } from './checks/role.ts';
 import type { Overrides } from './flags.ts';
 import { find, isNull, mapping, put, type Path } from './reader/tree.ts';
 
-const CONTROL_PLANE_FLAGS = ['apiserver-advertise-address', 'apiserver-bind-port', 'certificate-key'];
+const CONTROL_PLANE_FLAGS = ['apiserver-advertise-address', 'apiserver-bind-port'];
 
 function overrideNode(set: Overrides): void {
   set.text('node-name', 'nodeRegistration.name');
@@ -85,18 +86,20 @@ export function overrideJoin(set: Overrides, endpoint: string | undefined): void
   overrideDiscovery(set, endpoint);
   const { document: join, flags } = set;
   const written = find(join.tree, 'controlPlane');
-  const inFile = written !== undefined && !isNull(written);
+  const inFile = written !== undefined && !isEmpty(written);
   if (flags['control-plane'] === true && !inFile) put(join.tree, 'controlPlane', mapping([], '--control-plane'));
-  if (flags['control-plane'] ?? inFile) {
+  const asked = flags['control-plane'];
+  if (asked === true || (asked === undefined && inFile)) {
     overrideControlPlane(set, 'controlPlane.');
     return;
   }
-  if (written && flags['control-plane'] === undefined) {
-    const fix = 'For a control plane, write controlPlane: {}';
-    join.warn('config-no-effect', 'controlPlane', 'is empty, so this node joins as a worker.', fix);
-  }
+  const reason = 'without --control-plane this node joins as a worker';
+  if (asked === false) warnOfUnused(set, ['certificate-key'], reason);
+  else if (set.given('certificate-key')) {
+    refuseWorker(join, '--certificate-key', `this is for a control plane, but ${reason}.`, 'Add --control-plane.');
+  } else checkEmptyControlPlane(join);
   set.remove('controlPlane');
-  warnOfUnused(set, CONTROL_PLANE_FLAGS, 'without --control-plane this node joins as a worker');
+  warnOfUnused(set, CONTROL_PLANE_FLAGS, reason);
 }
 
 export function overrideReset(set: Overrides): void {

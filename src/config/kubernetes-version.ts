@@ -1,5 +1,5 @@
 import type { Host } from '../host/host.ts';
-import { NEWEST_MINOR, NEWEST_TESTED, OLDEST_MINOR, RELEASES } from '../model/releases.ts';
+import { isNewerThanKnown, NEWEST_MINOR, NEWEST_TESTED, OLDEST_MINOR, RELEASES } from '../model/releases.ts';
 import { minorOf, parseVersion } from '../model/version.ts';
 import type { Document } from './document.ts';
 import { installedKubeletVersion } from './kubelet-version.ts';
@@ -8,7 +8,7 @@ import { quote } from './report.ts';
 
 /** kubeadm looks these up on the network. */
 const LABEL = /^(?:stable|latest)(?:-1(?:\.(\d+))?)?$/;
-const SUPPORTED = `nodeboot supports Kubernetes 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}`;
+const SUPPORTED = `nodeboot supports Kubernetes 1.${OLDEST_MINOR} and later 1.x releases`;
 
 export function withV(version: string): string {
   return version.replace(/^v?/, 'v');
@@ -16,7 +16,7 @@ export function withV(version: string): string {
 
 export function isSupported(text: string): boolean {
   const version = parseVersion(text);
-  return version?.major === 1 && version.minor >= OLDEST_MINOR && version.minor <= NEWEST_MINOR;
+  return version?.major === 1 && version.minor >= OLDEST_MINOR;
 }
 
 /** The version in a field. Undefined for none, for a label, and for one that has been reported. */
@@ -33,6 +33,13 @@ export function checkVersion(document: Document, path: Path): string | undefined
     document.error(path, `must be a full version such as ${NEWEST_TESTED}, not ${quote(given)}.`, fix);
   }
   return undefined;
+}
+
+/** nodeboot is not released with each minor version, so it must work with one that came after it. */
+export function warnIfNewer(cluster: Document, version: string | undefined): void {
+  if (!version || !isNewerThanKnown(version)) return;
+  const text = `is ${version}, which is newer than this nodeboot knows. It gets the flags, etcd, CoreDNS and pause image of 1.${NEWEST_MINOR}.`;
+  cluster.warn('kubernetes-newer-than-known', 'kubernetesVersion', text, 'Use a newer nodeboot, if there is one.');
 }
 
 /** Without the network: the version given, or else the installed kubelet's, or else the newest that is tested. */

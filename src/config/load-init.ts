@@ -3,10 +3,11 @@ import { joinHostPort, parseSubnets, scopeOf, splitHostPort } from '../model/add
 import type { ClusterConfiguration, ClusterSettings, InitConfiguration, Loaded } from '../model/config.ts';
 import { proxyVariables } from '../model/proxy.ts';
 import { checkCluster } from './checks/cluster.ts';
-import { checkSharedDocument } from './checks/components.ts';
-import { checkRangesAgainst } from './checks/networking.ts';
+import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
+import { checkNodeSpecific } from './checks/node-specific.ts';
 import { checkHostName, checkInit, checkLoopback, refuseExampleTokens } from './checks/node.ts';
 import { completeCluster } from './cluster-defaults.ts';
+import { conform } from './conform.ts';
 import { completeEndpoint, completeNode, completeToken } from './defaults.ts';
 import type { Documents } from './documents.ts';
 import { overrideCluster, overrideInit } from './flag-fields.ts';
@@ -39,20 +40,25 @@ export interface LoadedInit extends Loaded, ClusterSettings {
   proxyEnvironment: Record<string, string>;
 }
 
-/**
- * The file of `flags.config`, then the other flags, then the defaults of this host. Only a command that `usesTokens`
- * refuses the example token: the others may be given the file from which kubeadm created the cluster.
- */
-export async function loadInit(host: Host, typed: FlagValues, { usesTokens = false } = {}): Promise<LoadedInit> {
+/** A command refuses only what it would act on, since it may be given the file from which kubeadm made the cluster. */
+interface Purpose {
+  /** It creates the bootstrap tokens, or prints them. */
+  usesTokens?: boolean;
+  /** It stores the cluster-wide documents for all nodes. */
+  stores?: boolean;
+}
+
+/** The file of `flags.config`, then the other flags, then the defaults of this host. */
+export async function loadInit(host: Host, typed: FlagValues, purpose?: Purpose): Promise<LoadedInit> {
   const flags = await withSecretFiles(host, typed);
-  return readInitDocuments(host, await openConfiguration(host, flags['config'], INIT_KINDS), flags, usesTokens);
+  return readInitDocuments(host, await openConfiguration(host, flags['config'], INIT_KINDS), flags, purpose);
 }
 
 export async function readInitDocuments(
   host: Host,
   documents: Documents,
   flags: FlagValues,
-  usesTokens = false,
+  { usesTokens = false, stores = false }: Purpose = {},
 ): Promise<LoadedInit> {
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const cluster = await readCluster(host, documents, flags);
@@ -70,8 +76,12 @@ export async function readInitDocuments(
   checkHostName(host, document);
   checkLoopback(document, 'localAPIEndpoint', address);
   if (scopeOf(address) === 'global') checkRangesAgainst(documents.open('ClusterConfiguration'), address);
-  checkSharedDocument(kubelet);
-  checkSharedDocument(proxy);
+  for (const component of [kubelet, proxy]) conform(component, cluster.kubernetesVersion);
+  // Without these, the file may be for a cluster that has another service range.
+  if (kinds.includes('ClusterConfiguration') || flags['service-cidr'] || usesTokens) {
+    checkClusterDns(documents.open('ClusterConfiguration'), kubelet, given.skipPhases);
+  }
+  checkNodeSpecific(documents, stores);
 
   return {
     findings: documents.report.conclude(),

@@ -7,6 +7,7 @@ import { checkDiscovery, checkHostName, checkJoin, checkLoopback } from './check
 import { completeEndpoint, completeNode } from './defaults.ts';
 import { overrideJoin } from './flag-fields.ts';
 import { withFlags, type FlagValues } from './flags.ts';
+import { installedKubeletVersion } from './kubelet-version.ts';
 import { openConfiguration } from './open.ts';
 import { CLUSTER_WIDE_KINDS } from './schema/kinds.ts';
 import type { JoinDocument } from './schema/node.ts';
@@ -49,7 +50,11 @@ export async function loadJoin(
   const given = document.contents();
   const server = given.discovery?.bootstrapToken?.apiServerEndpoint;
   if (!discoveryOptional || server) checkDiscovery(document);
-  checkJoin(document);
+  // The kubelet is slow to tell its version, which only its arguments need.
+  checkJoin(
+    document,
+    document.has('nodeRegistration.kubeletExtraArgs') ? await installedKubeletVersion(host) : undefined,
+  );
   checkHostName(host, document);
 
   const family = familyOf(splitHostPort(server ?? '').host);

@@ -4,7 +4,8 @@ import type { FindingId } from '../model/findings/catalog.ts';
 import { advice } from '../model/remedy.ts';
 import { maskSecrets, redact } from '../model/secrets.ts';
 
-const SECRET_FIELD = /(token|certificateKey|secret|password|credentials?)(\.value)?$|extraEnvs.*\.value$/i;
+const SECRET_FIELD =
+  /(token|certificateKey|secret|password|credentials?)(\.value)?$|extraEnvs.*\.value$|^staticPodURLHeader/i;
 const MAX_QUOTED = 80;
 /** Of errors, and of warnings. A file with more is most likely the wrong file. */
 const MAX_FINDINGS = 100;
@@ -29,6 +30,11 @@ export function quote(value: string): string {
     (character) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}>`,
   );
   return `"${shown.length > MAX_QUOTED ? `${shown.slice(0, MAX_QUOTED)}...` : shown}"`;
+}
+
+/** A key's field for a message. The key may be any text. */
+export function fieldName(parent: string, key: string): string {
+  return [parent, /^[\w./-]{1,80}$/.test(key) ? key : quote(key)].filter(Boolean).join('.');
 }
 
 /** Collects problems, so that all are reported at once. */

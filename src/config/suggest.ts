@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import * as z from 'zod';
-import { fieldsOf, KIND_NAMES, KINDS, required, type Kind } from './schema/kinds.ts';
+import { fieldsOf, isComponentKind, KIND_NAMES, KINDS, required, type Kind } from './schema/kinds.ts';
 
 /** Keys that people carry over from flags, older versions and other documents, and the fields that they mean. */
 const MEANT_FOR: Record<string, string> = {
@@ -56,6 +56,8 @@ export function placeOf(key: string, kind: Kind, parent: string): string | undef
   const best = (near.length > 0 ? near : paths).slice(0, 3);
   if (best.length > 0)
     return best.map((path) => (path.includes('.') ? path : `${path}, at the top level`)).join(' or ');
-  const other = KIND_NAMES.find((name) => pathsOfKey(name, key).length > 0);
+  // The components have many short keys, such as port, that are more likely a misspelling when found further down.
+  const kinds = KIND_NAMES.filter((name) => parent === '' || !isComponentKind(name));
+  const other = kinds.find((name) => pathsOfKey(name, key).length > 0);
   return other && `${pathsOfKey(other, key)[0]} in ${other}`;
 }

@@ -3,14 +3,15 @@ import { scopeOf } from '../model/addresses.ts';
 import { invalid } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
-import { checkSharedDocument } from './checks/components.ts';
-import { checkRangesAgainst } from './checks/networking.ts';
+import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
+import { checkNodeSpecific } from './checks/node-specific.ts';
+import { checkEmptyControlPlane } from './checks/role.ts';
 import { checkDiscovery, checkInit, checkJoin, checkUpgrade, refuseExampleTokens } from './checks/node.ts';
 import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
 import { checkVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
-import { COMPONENT_KINDS, KIND_NAMES } from './schema/kinds.ts';
+import { COMPONENT_KINDS, isComponentKind, KIND_NAMES } from './schema/kinds.ts';
 
 function check(documents: Documents): void {
   const cluster = documents.find('ClusterConfiguration');
@@ -28,14 +29,18 @@ function check(documents: Documents): void {
   if (join) checkDiscovery(join);
 
   documents.all(['UpgradeConfiguration']).forEach(checkUpgrade);
-  documents.all(COMPONENT_KINDS).forEach(checkSharedDocument);
+  for (const component of documents.all(COMPONENT_KINDS)) conform(component, version);
+  const kubelet = documents.find('KubeletConfiguration');
+  if (cluster && kubelet) checkClusterDns(cluster, kubelet, init?.contents().skipPhases);
+  checkNodeSpecific(documents, true);
 }
 
 /** Checks every document of a file, but not against this host: the file may be meant for another. */
 export async function validateFile(host: Host, path: string): Promise<{ documents: Documents; findings: Finding[] }> {
   if (path === '') throw invalid('config-unreadable', 'The name of the configuration file is empty.');
   const documents = await openConfiguration(host, path, KIND_NAMES);
-  documents.all(KIND_NAMES).forEach(conform);
+  documents.all(['JoinConfiguration']).forEach(checkEmptyControlPlane);
+  for (const document of documents.all(KIND_NAMES.filter((kind) => !isComponentKind(kind)))) conform(document);
   check(documents);
   return { documents, findings: documents.report.conclude() };
 }

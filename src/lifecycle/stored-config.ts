@@ -1,4 +1,4 @@
-import { kubeadmConfigObjects, kubeletConfigObjects } from '../../templates/stored-config.ts';
+import { kubeletConfigObjects } from '../../templates/stored-config.ts';
 import { clusterDocument } from '../config/stored.ts';
 import { isControlPlane } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
@@ -6,7 +6,7 @@ import { failed } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
 import type { ControlPlaneContext } from '../node/context.ts';
 import type { GivenDocuments } from '../state/journal.ts';
-import { readStoredSettings } from '../state/stored-settings.ts';
+import { objectsToStore, readStoredSettings } from '../state/stored-settings.ts';
 import { keepInHistory } from './config-history.ts';
 import type { ChangeInput } from './input.ts';
 import { movedTo } from './moved.ts';
@@ -34,7 +34,7 @@ export async function updateStoredConfig(context: ControlPlaneContext<ChangeInpu
   const isKubeletNew =
     given.kubelet && meaningfulDifferences(present, { ...present, kubelet: settings.kubelet }).length > 0;
   const objects = [
-    ...(stored && sameMeaning(cluster, clusterDocument(stored.cluster)) ? [] : kubeadmConfigObjects(cluster)),
+    ...(stored && sameMeaning(cluster, clusterDocument(stored.cluster)) ? [] : await objectsToStore(api, cluster)),
     ...(stored && !isKubeletNew ? [] : kubeletConfigObjects(settings)),
   ];
   if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(context.host.clock.now()));

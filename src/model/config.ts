@@ -40,9 +40,16 @@ interface LocalEtcd extends ImageOverride {
 
 export interface ExternalEtcd {
   endpoints: string[];
+  /** Where etcd serves HTTP, if it keeps that apart from gRPC. */
+  httpEndpoints?: string[];
   caFile?: string;
   certFile?: string;
   keyFile?: string;
+}
+
+/** nodeboot talks to etcd in HTTP, and the API server in gRPC. */
+export function httpEndpointsOf({ endpoints, httpEndpoints }: ExternalEtcd): string[] {
+  return httpEndpoints?.length ? httpEndpoints : endpoints;
 }
 
 export type KeyAlgorithm = 'RSA-2048' | 'RSA-3072' | 'RSA-4096' | 'ECDSA-P256' | 'ECDSA-P384';

@@ -35,6 +35,8 @@ export interface Release {
   dnsCachesCluster: boolean;
   /** Whether probes refer to a container port by its name. */
   namedProbePorts: boolean;
+  /** Whether the controller manager mounts the directory of FlexVolume plug-ins. */
+  mountsFlexVolumes: boolean;
 }
 
 type Changes = Pick<Release, 'minor' | 'etcd'> & Partial<Release>;
@@ -58,6 +60,7 @@ const OLDEST: Release = {
   schedulerHasLivez: false,
   dnsCachesCluster: true,
   namedProbePorts: false,
+  mountsFlexVolumes: true,
 };
 
 /** Each row says what changed since the one before. A gate that becomes undefined was removed. */
@@ -107,12 +110,28 @@ const LATER: Changes[] = [
     coreDns: 'v1.14.2',
     pause: '3.10.2',
     featureGates: { ControlPlaneKubeletLocalMode: undefined, NodeLocalCRISocket: 'locked' },
+    mountsFlexVolumes: false,
   },
   {
     minor: 37,
     etcd: '3.7.0-0',
     coreDns: 'v1.14.6',
     featureGates: { NodeLocalCRISocket: undefined, PublicKeysECDSA: undefined },
+    // cAdvisor's flags, except housekeeping-interval.
+    removedKubeletFlags: [
+      'application-metrics-count-limit',
+      'boot-id-file',
+      'container-hints',
+      'containerd',
+      'containerd-namespace',
+      'enable-load-reader',
+      'event-storage-age-limit',
+      'event-storage-event-limit',
+      'global-housekeeping-interval',
+      'log-cadvisor-usage',
+      'machine-id-file',
+      ...['buffer-duration', 'db', 'host', 'password', 'secure', 'table', 'user'].map((end) => `storage-driver-${end}`),
+    ],
   },
 ];
 
@@ -143,6 +162,28 @@ export function releaseOf(version: string): Release {
 export function etcdTagOf(version: string): string {
   const { etcd, laterEtcd } = releaseOf(version);
   return laterEtcd && versionOf(version).patch >= laterEtcd.patch ? laterEtcd.tag : etcd;
+}
+
+/** Such a version is treated like the newest row. */
+export function isNewerThanKnown(version: string): boolean {
+  return minorOf(version) > NEWEST_MINOR;
+}
+
+/** Whether a version has a change that came in these patch releases, by minor. Later minors have it from the start. */
+function hasChange(version: string, firstPatches: Record<number, number>): boolean {
+  const { minor, patch } = versionOf(version);
+  const first = firstPatches[minor];
+  return first === undefined ? Object.keys(firstPatches).every((older) => Number(older) < minor) : patch >= first;
+}
+
+/** Whether this version's kubeadm puts the user's flags after its own. Before, it sorted them all together. */
+export function putsExtraFlagsLast(version: string): boolean {
+  return hasChange(version, { 32: 12, 33: 8, 34: 4, 35: 1 });
+}
+
+/** Whether any kubeadm that sets up this version binds the API server's user to the kubelets' API. */
+export function kubeadmBindsKubeletClient(version: string): boolean {
+  return hasChange(version, { 36: 1 });
 }
 
 type Gated = Pick<ClusterConfiguration, 'kubernetesVersion' | 'featureGates'>;

@@ -1,6 +1,7 @@
 import { coreDnsDeployment } from '../../templates/coredns.ts';
 import { kubeProxyDaemonSet } from '../../templates/kube-proxy.ts';
 import { clusterKubeletConfig } from '../../templates/kubelet-config.ts';
+import { Report } from '../config/report.ts';
 import type { Host } from '../host/host.ts';
 import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
@@ -9,8 +10,9 @@ import { applyPatches } from '../patches/apply.ts';
 import { readPatches } from '../patches/read.ts';
 import { plannedPods } from './static-pod.ts';
 
-async function tryPatches(host: Host, directory: string, settings: NodeSettings): Promise<void> {
-  await applyPatches(host, directory, 'kubeletconfiguration', clusterKubeletConfig(settings));
+async function tryPatches(host: Host, directory: string, settings: NodeSettings, report: Report): Promise<void> {
+  const check = { report, version: settings.cluster.kubernetesVersion };
+  await applyPatches(host, directory, 'kubeletconfiguration', clusterKubeletConfig(settings), check);
   if (!isControlPlane(settings)) return;
   await plannedPods(host, { ...settings, patchesDirectory: directory });
   await applyPatches(host, directory, 'corednsdeployment', coreDnsDeployment(settings.cluster));
@@ -19,7 +21,7 @@ async function tryPatches(host: Host, directory: string, settings: NodeSettings)
 
 /**
  * Fails as `invalid` if the patches cannot be read or, given `settings`, do not apply. It writes nothing, and returns a
- * warning for each file that is not a patch.
+ * warning for each file that is not a patch, and for each doubtful key that a patch gives the kubelet.
  */
 export async function checkPatches(
   host: Host,
@@ -29,8 +31,9 @@ export async function checkPatches(
   if (directory === undefined) return [];
   try {
     const { ignored } = await readPatches(host.files, directory);
-    if (settings) await tryPatches(host, directory, settings);
-    return ignored;
+    const report = new Report();
+    if (settings) await tryPatches(host, directory, settings, report);
+    return [...ignored, ...report.conclude()];
   } catch (error) {
     throw error instanceof Failure ? new Failure('invalid', error.findings) : error;
   }

@@ -22,6 +22,8 @@ export interface FilesContext<Settings extends NodeSettings = ControlPlaneSettin
   overwrite: boolean;
   /** The certificates to renew, even if they are still valid. */
   renewals: Renewal[];
+  /** Whether this run sees to the binding that lets the API server reach kubelets. */
+  bindsKubeletClient?: boolean;
 }
 
 /** The context of every phase that works on a node. `input` is whatever its command adds. */

@@ -1,6 +1,7 @@
+import { changes } from '../merge/changes.ts';
 import type { NodeSettings } from '../model/config.ts';
 import { infoFinding } from '../model/finding.ts';
-import { sameMeaning } from '../model/json.ts';
+import { sameMeaning, toJson } from '../model/json.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import type { FilesContext } from './context.ts';
 
@@ -12,6 +13,11 @@ export function mayReplace(
 ): boolean {
   if (!overwrite) report(finding);
   return overwrite;
+}
+
+/** A file as older releases wrote it is replaced only if that is allowed and makes a difference to its component. */
+export function keepsEarlierForm({ overwrite }: FilesContext<NodeSettings>, earlier: object, wanted: object): boolean {
+  return !overwrite || changes(toJson(earlier), toJson(wanted)).length === 0;
 }
 
 export async function convergeFile(

@@ -22,10 +22,23 @@ export function createFilesContext<Settings extends NodeSettings>(
     kubeconfigDir = KUBERNETES_DIR,
     overwrite = true,
     renewals = [],
+    bindsKubeletClient,
   }: FilesOptions<Settings>,
 ): FilesContext<Settings> {
   keys ??= createKeyMaker(host.machine.cpus);
-  return { host, progress, report, waiting, settings, origins, keys, kubeconfigDir, overwrite, renewals };
+  return {
+    host,
+    progress,
+    report,
+    waiting,
+    settings,
+    origins,
+    keys,
+    kubeconfigDir,
+    overwrite,
+    renewals,
+    bindsKubeletClient,
+  };
 }
 
 interface NodeOptions<Input> extends Omit<ClientSettings, 'watch'> {

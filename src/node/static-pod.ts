@@ -1,4 +1,5 @@
 import type { Pod } from 'kubernetes-types/core/v1';
+import { inEarlierOrder } from '../../templates/command-line.ts';
 import { apiServerPod } from '../../templates/static-pods/apiserver.ts';
 import { controllerManagerPod, FLEX_VOLUME_DIR, schedulerPod } from '../../templates/static-pods/controllers.ts';
 import { etcdPod } from '../../templates/static-pods/etcd.ts';
@@ -10,11 +11,12 @@ import { argumentValue, parseArguments } from '../model/arguments.ts';
 import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { dig, sameMeaning } from '../model/json.ts';
 import { manifestPath, MANIFESTS_DIR, STATIC_PODS, type StaticPodName } from '../model/paths.ts';
+import { attemptRead } from '../model/read.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
 import { applyPatches } from '../patches/apply.ts';
 import { isExternalCa } from '../pki/authority.ts';
 import type { ControlPlaneContext, FilesContext } from './context.ts';
-import { convergeFile } from './converge-file.ts';
+import { convergeFile, keepsEarlierForm } from './converge-file.ts';
 import { noteGenerated } from './generated.ts';
 
 export const MANIFEST_MODE = 0o600;
@@ -48,6 +50,18 @@ const CONTROL_PLANE_PODS = {
   'kube-scheduler': schedulerPod,
 };
 
+async function unpatchedPod(
+  context: Pick<FilesContext, 'host' | 'settings'>,
+  name: StaticPodName,
+  initialCluster: string | undefined,
+  isEarlierForm = false,
+): Promise<Pod> {
+  const { host, settings } = context;
+  return name === 'etcd'
+    ? etcdPod(settings, initialCluster ?? (await joinedCluster(host)))
+    : CONTROL_PLANE_PODS[name](settings, { ...(await podFacts(context)), isEarlierForm });
+}
+
 /**
  * The Pod for these settings on this host, with the user's patches applied. Nothing is written. `initialCluster` is
  * etcd's `name=url,name=url` for a joining member; by default, a joined node's manifest keeps its value.
@@ -58,11 +72,26 @@ export async function staticPod(
   initialCluster?: string,
 ): Promise<Pod> {
   const { host, settings } = context;
-  const pod =
-    name === 'etcd'
-      ? etcdPod(settings, initialCluster ?? (await joinedCluster(host)))
-      : CONTROL_PLANE_PODS[name](settings, await podFacts(context));
-  return applyPatches(host, settings.patchesDirectory, name, pod);
+  return applyPatches(host, settings.patchesDirectory, name, await unpatchedPod(context, name, initialCluster));
+}
+
+/** The same Pod as older releases wrote it. Undefined if the patches do not apply to that. */
+export async function earlierStaticPod(
+  context: Pick<FilesContext, 'host' | 'settings'>,
+  name: StaticPodName,
+  initialCluster?: string,
+): Promise<Pod | undefined> {
+  const { host, settings } = context;
+  const pod = await unpatchedPod(context, name, initialCluster, true);
+  for (const container of pod.spec?.containers ?? []) {
+    const [program = '', ...flags] = container.command ?? [];
+    const isOurs =
+      name === 'kube-controller-manager' &&
+      !argumentValue(settings.cluster.controllerManager.extraArgs, 'kube-api-burst');
+    const last = isOurs ? flags.splice(-1) : [];
+    container.command = [program, ...inEarlierOrder(flags), ...last];
+  }
+  return (await attemptRead(() => applyPatches(host, settings.patchesDirectory, name, pod))).value;
 }
 
 /** Compares the parsed documents, ignoring the `creationTimestamp: null` that kubeadm wrote before 1.34. */
@@ -75,14 +104,18 @@ export async function convergeStaticPod(
   name: StaticPodName,
   initialCluster?: string,
 ): Promise<boolean> {
-  const pod = await staticPod(context, name, initialCluster);
+  const present = await context.host.files.read(manifestPath(name));
+  const wanted = await staticPod(context, name, initialCluster);
+  const earlier = present === undefined ? undefined : await earlierStaticPod(context, name, initialCluster);
+  const pod =
+    earlier && manifestHolds(present, earlier) && keepsEarlierForm(context, earlier, wanted) ? earlier : wanted;
   const dataDir = name === 'etcd' ? context.settings.cluster.etcd.local?.dataDir : undefined;
   // If the kubelet created the directory, every user could read it.
   const createdDataDir = dataDir !== undefined && (await context.host.files.makeDirectory(dataDir, 0o700));
   await context.host.files.makeDirectory(MANIFESTS_DIR, 0o700);
   const manifest = { path: manifestPath(name), content: toYaml(pod), mode: MANIFEST_MODE };
   noteGenerated(context, manifest.path, pod);
-  return (await convergeFile(context, manifest, (present) => manifestHolds(present, pod))) || createdDataDir;
+  return (await convergeFile(context, manifest, (text) => manifestHolds(text, pod))) || createdDataDir;
 }
 
 /** The static pods that `init` or `join` would write, patches included. */

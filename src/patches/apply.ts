@@ -2,6 +2,7 @@ import { applyPatch, type Operation } from 'rfc6902';
 import type { Host } from '../host/host.ts';
 import { messageOf } from '../model/failure.ts';
 import { dig, digString, toJson, type Json } from '../model/json.ts';
+import { conformKubeletPatch, type KubeletCheck } from './kubelet.ts';
 import { mergePatch, strategicPatch } from './merge.ts';
 import { podSpecProblem } from './pod-shape.ts';
 import { badPatch, readPatches, type Patch, type PatchTarget } from './read.ts';
@@ -40,15 +41,21 @@ export async function applyPatches<Document extends object>(
   directory: string | undefined,
   target: PatchTarget,
   document: Document,
+  check?: KubeletCheck,
 ): Promise<Document> {
   if (directory === undefined) return document;
   const patches = (await readPatches(host.files, directory)).patches.filter((patch) => patch.target === target);
   // Through JSON, so that a field that is undefined is absent for a patch too.
   let patched: Json = toJson(document);
   for (const patch of patches) {
-    patched = applyOne(patched, patch);
+    const before = patched;
+    patched = applyOne(before, patch);
+    if (target === 'kubeletconfiguration') {
+      patched = conformKubeletPatch(patch, before, patched, check);
+      continue;
+    }
     const spec = dig(patched, 'spec', 'template', 'spec') ?? dig(patched, 'spec');
-    const problem = target === 'kubeletconfiguration' ? undefined : podSpecProblem(spec);
+    const problem = podSpecProblem(spec);
     if (problem) throw badPatch(patch.path, `makes ${target} invalid: ${problem}`);
   }
   return patched as Document;

@@ -18,6 +18,9 @@ export interface Patch {
   target: PatchTarget;
   type: (typeof TYPES)[number];
   body: Json;
+  /** The body as it is written, and how many lines of its file come before it. */
+  text: string;
+  linesBefore: number;
 }
 
 export function badPatch(path: string, problem: string, ...remedies: Remedy[]): Failure {
@@ -42,21 +45,24 @@ function typeOf(path: string): Patch['type'] {
   return type;
 }
 
-function bodiesOf(path: string, text: string, type: Patch['type']): Json[] {
+function bodiesOf(path: string, text: string, type: Patch['type']): Pick<Patch, 'body' | 'text' | 'linesBefore'>[] {
   const documents = text.replace(/^\uFEFF/, '').split(/^(?=---(?:\s|$))/m);
-  return documents.flatMap((document, index) => {
+  let nextLine = 0;
+  return documents.flatMap((document) => {
+    const linesBefore = nextLine;
+    nextLine += document.split('\n').length - 1;
     if (/^---\s*$/.test(document)) return [];
     let body: unknown;
     try {
       body = fromYaml(document);
     } catch (error) {
-      const linesBefore = documents.slice(0, index).join('').split('\n').length - 1;
       const [problem = ''] = messageOf(error).split(/:?\n/);
       const placed = problem.replace(/(?<=at line )\d+/, (line) => String(linesBefore + Number(line)));
       throw badPatch(path, `is not valid YAML or JSON: ${placed}`);
     }
     if (body === null || body === undefined) return [];
-    if (type === 'json' ? Array.isArray(body) : isObject(body)) return [body as Json];
+    if (type === 'json' ? Array.isArray(body) : isObject(body))
+      return [{ body: body as Json, text: document, linesBefore }];
     if (type === 'json') throw badPatch(path, 'has +json in its name, but is not a list of operations');
     throw badPatch(path, 'is not a mapping. A list of operations needs +json in the name of its file');
   });
@@ -102,7 +108,7 @@ export async function readPatches(files: Files, directory: string): Promise<{ pa
     if (target && isPatch(path)) {
       const type = typeOf(path);
       const bodies = bodiesOf(path, (await files.read(path)) ?? '', type);
-      patches.push(...bodies.map((body) => ({ path, target, type, body })));
+      patches.push(...bodies.map((body) => ({ path, target, type, ...body })));
       continue;
     }
     const why = target ? 'does not end in .yaml or .json' : `does not begin with one of ${TARGETS.join(', ')}`;

@@ -44,6 +44,8 @@ export interface KubeconfigEntry extends Entry {
   server(settings: ControlPlaneSettings): string;
 }
 
+export const KUBELET_CLIENT_LEAF = 'apiserver-kubelet-client';
+export const KUBELET_CLIENT_USER = 'kube-apiserver-kubelet-client';
 export const ADMINS_GROUP = 'kubeadm:cluster-admins';
 
 export function clientIdentity(commonName: string, ...organizations: string[]): Identity {
@@ -108,12 +110,12 @@ export const LEAVES: readonly LeafEntry[] = [
     identity: apiServerIdentity,
   },
   {
-    name: 'apiserver-kubelet-client',
+    name: KUBELET_CLIENT_LEAF,
     neededBy: 'kube-apiserver',
     file: 'apiserver-kubelet-client',
     authority: 'ca',
     purpose: "the API server's certificate for reaching kubelets",
-    identity: () => clientIdentity('kube-apiserver-kubelet-client', ADMINS_GROUP),
+    identity: () => clientIdentity(KUBELET_CLIENT_USER),
   },
   {
     name: 'front-proxy-client',

@@ -58,7 +58,7 @@ export function apiServerPod(settings: ControlPlaneSettings, facts: PodFacts): P
   const certificates = certificateMounts(cluster, facts);
   return componentPod(settings, {
     name: 'kube-apiserver',
-    flags: commandFlags(flags, extraArgs),
+    flags: commandFlags(flags, extraArgs, cluster.kubernetesVersion),
     env: mergeByName(proxyEnv(settings), extraEnvs),
     requests: { cpu: '250m' },
     mounts: mergeByName(certificates, externalEtcdMounts(cluster, certificates), extraVolumes),

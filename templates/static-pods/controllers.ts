@@ -10,6 +10,7 @@ import { certificateMounts, kubeconfigMount } from './mounts.ts';
 import { componentPod, directoryMount, type PodFacts, type Probes } from './pod.ts';
 
 const BIND_ADDRESS = '127.0.0.1';
+export const FLEX_VOLUME = 'flexvolume-dir';
 export const FLEX_VOLUME_DIR = '/usr/libexec/kubernetes/kubelet-plugins/volume/exec';
 
 /** With the default burst of 30, the controller manager spends seconds of its first start in its own rate limit. */
@@ -33,7 +34,7 @@ function listener({ extraArgs }: Component, defaultPort: number): Pick<Probes, '
 
 function flexVolumeMount(path: string, { lacksFlexVolumeDir }: PodFacts): ExtraVolume {
   const hostPath = lacksFlexVolumeDir && path === FLEX_VOLUME_DIR ? path.replace('/usr/', '/opt/') : path;
-  return { ...directoryMount('flexvolume-dir', path, { readOnly: false }), hostPath };
+  return { ...directoryMount(FLEX_VOLUME, path, { readOnly: false }), hostPath };
 }
 
 export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodFacts): Pod {
@@ -60,15 +61,17 @@ export function controllerManagerPod(settings: ControlPlaneSettings, facts: PodF
   };
   // Last, so that every other flag has the index that a JSON patch written for kubeadm expects.
   const burst = argumentValue(extraArgs, 'kube-api-burst') === undefined ? [API_BURST_FLAG] : [];
+  const mountsFlexVolumes = facts.isEarlierForm || releaseOf(cluster.kubernetesVersion).mountsFlexVolumes;
   const flexVolumeDir = argumentValue(extraArgs, 'flex-volume-plugin-dir') ?? FLEX_VOLUME_DIR;
   return componentPod(settings, {
     name: 'kube-controller-manager',
-    flags: [...commandFlags(flags, extraArgs), ...burst],
+    flags: [...commandFlags(flags, extraArgs, cluster.kubernetesVersion), ...burst],
     env: mergeByName(proxyEnv(settings), extraEnvs),
     requests: { cpu: '200m' },
     mounts: mergeByName(
       certificateMounts(cluster, facts),
-      [kubeconfigMount('controller-manager'), flexVolumeMount(flexVolumeDir, facts)],
+      [kubeconfigMount('controller-manager')],
+      mountsFlexVolumes ? [flexVolumeMount(flexVolumeDir, facts)] : [],
       extraVolumes,
     ),
     probes: { ...listener(cluster.controllerManager, 10257), liveness: '/healthz', startup: '/healthz' },
@@ -82,7 +85,7 @@ export function schedulerPod(settings: ControlPlaneSettings): Pod {
     : { liveness: '/healthz', startup: '/healthz' };
   return componentPod(settings, {
     name: 'kube-scheduler',
-    flags: commandFlags(commonFlags('scheduler'), scheduler.extraArgs),
+    flags: commandFlags(commonFlags('scheduler'), scheduler.extraArgs, kubernetesVersion),
     env: mergeByName(proxyEnv(settings), scheduler.extraEnvs),
     requests: { cpu: '100m' },
     mounts: mergeByName([kubeconfigMount('scheduler')], scheduler.extraVolumes),

@@ -70,7 +70,7 @@ export function etcdPod(settings: ControlPlaneSettings, initialCluster?: string)
   };
   return componentPod(settings, {
     name: 'etcd',
-    flags: commandFlags(flags, local.extraArgs),
+    flags: commandFlags(flags, local.extraArgs, cluster.kubernetesVersion),
     env: mergeByName(local.extraEnvs),
     requests: { cpu: '100m', memory: '100Mi' },
     mounts: [

@@ -9,6 +9,8 @@ import { imageOf } from '../images.ts';
 
 /** What the manifests take from the host and not from the settings. */
 export interface PodFacts {
+  /** Asks for the pod as nodeboot 0.1.0 wrote it, to recognise its files. */
+  isEarlierForm?: boolean;
   /** Those of `TRUST_STORE_DIRS` that exist. */
   trustStoreDirs: string[];
   externalCa: boolean;

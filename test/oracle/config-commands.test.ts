@@ -2,7 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
+import * as z from 'zod';
+import { ADDED_IN } from '../../src/config/schema/components.ts';
+import { COMPONENT_KINDS, fieldsOf, KINDS, required, withHeader, type Kind } from '../../src/config/schema/kinds.ts';
 import { clusterDocument, readStoredCluster } from '../../src/config/stored.ts';
+import { minorOf } from '../../src/model/version.ts';
 import { toYaml } from '../../src/model/yaml.ts';
 import { sharedLab } from '../lab/fixture.ts';
 
@@ -69,3 +73,47 @@ test.each(['unquoted-bool-and-number', 'v1beta2-join-node-ip', 'v1beta4-extraarg
     expect(await config('kubeadm', 'validate', '--config', '/root/new.yaml')).toBe('ok');
   },
 );
+
+/** A value with every field that the lab's Kubernetes has. */
+function sampleOf(schema: z.ZodType, minor: number): unknown {
+  if (schema instanceof z.ZodArray) return [sampleOf(required(schema.element), minor)];
+  if (schema instanceof z.ZodRecord) return { name: sampleOf(required(schema.valueType), minor) };
+  if (!(schema instanceof z.ZodObject)) {
+    return ['a', true, 1.5, 1, '1s', '2030-01-01T00:00:00Z'].find((value) => schema.safeParse(value).success);
+  }
+  const known = [...fieldsOf(schema)].filter(([, field]) => (ADDED_IN.get(required(field)) ?? 0) <= minor);
+  return Object.fromEntries(known.map(([key, field]) => [key, sampleOf(required(field), minor)]));
+}
+
+async function verdicts(kind: Kind, fields: unknown) {
+  const { host } = shared();
+  const cluster = withHeader('ClusterConfiguration', { kubernetesVersion: `v${host.kubernetes}` });
+  await host.write('/root/c.yaml', [cluster, withHeader(kind, fields as object)].map(toYaml).join('---\n'));
+  const [theirs, ours] = await Promise.all(
+    ['kubeadm', 'nodeboot'].map((tool) => host.run([tool, 'config', 'validate', '--config', '/root/c.yaml'])),
+  );
+  return { theirs: theirs!, ours: ours! };
+}
+
+test.each(COMPONENT_KINDS)('kubeadm takes every field of our %s, with its type', async (kind) => {
+  const sample = sampleOf(KINDS[kind].schema, minorOf(shared().host.kubernetes)) as object;
+  const { theirs, ours } = await verdicts(kind, {
+    ...sample,
+    ...(kind === 'KubeletConfiguration' && { providerID: '' }),
+  });
+  expect(theirs.status, theirs.stderr).toBe(0);
+  expect(ours.status, ours.stderr).toBe(0);
+});
+
+test.each([
+  ['KubeletConfiguration', { maxpods: 200 }, 0],
+  ['KubeletConfiguration', { tlsCurvePreferences: [29] }, 0],
+  ['KubeletConfiguration', { authentication: { anonymous: { enable: true } } }, 3],
+  ['KubeletConfiguration', { kubeReserved: { cpu: 1 } }, 3],
+  ['KubeletConfiguration', { shutdownGracePeriod: 30 }, 3],
+  ['KubeProxyConfiguration', { nodePortAddresses: '192.0.2.0/24' }, 3],
+] as const)('kubeadm refuses a %s with %j, and nodeboot names its line and exits %i', async (kind, fields, status) => {
+  const { theirs, ours } = await verdicts(kind, fields);
+  expect(theirs.status).not.toBe(0);
+  expect(ours).toMatchObject({ status, stderr: expect.stringMatching(/c\.yaml, line \d/) });
+});

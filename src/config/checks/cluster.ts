@@ -2,6 +2,7 @@ import { milliseconds } from '../../model/duration.ts';
 import { keyAlgorithmOf, releaseOf, RELEASES, type FeatureGate } from '../../model/releases.ts';
 import { completeCluster } from '../cluster-defaults.ts';
 import type { Document } from '../document.ts';
+import { warnIfNewer } from '../kubernetes-version.ts';
 import { closestWord } from '../suggest.ts';
 import { checkComponents } from './components.ts';
 import { checkNetworking } from './networking.ts';
@@ -47,9 +48,11 @@ function checkEtcd(cluster: Cluster): void {
   } else if (certificate && !ca) {
     cluster.error('etcd.external.caFile', 'is missing: a client certificate needs it.');
   }
-  for (const [index, endpoint] of external.endpoints.entries()) {
-    if (!certificate || !endpoint.startsWith('http:')) continue;
-    cluster.error(`etcd.external.endpoints.${index}`, 'must start with https://, since certificates are given.');
+  for (const list of ['endpoints', 'httpEndpoints'] as const) {
+    for (const [index, endpoint] of (external[list] ?? []).entries()) {
+      if (!certificate || !endpoint.startsWith('http:')) continue;
+      cluster.error(`etcd.external.${list}.${index}`, 'must start with https://, since certificates are given.');
+    }
   }
 }
 
@@ -69,9 +72,10 @@ function checkCertificates(cluster: Cluster): void {
 
 /** Without a version, a gate of any supported release passes. */
 export function checkCluster(cluster: Cluster, version: string | undefined): void {
+  warnIfNewer(cluster, version);
   checkFeatureGates(cluster, version);
   checkEtcd(cluster);
   checkCertificates(cluster);
   checkNetworking(cluster);
-  checkComponents(cluster);
+  checkComponents(cluster, version);
 }

@@ -1,13 +1,10 @@
-// Settings of the control plane and of every kubelet that are valid, but known to cause problems.
-import { familyOf, scopeOf } from '../../model/addresses.ts';
-import { digString } from '../../model/json.ts';
+// Settings of the control plane that are valid, but known to cause problems.
 import { DEFAULT_CERTIFICATES_DIR, DEFAULT_ETCD_DATA_DIR, kubeconfigPath } from '../../model/paths.ts';
+import { releaseOf } from '../../model/releases.ts';
 import type { Document, PlacedArgument } from '../document.ts';
 
 type Cluster = Document<'ClusterConfiguration'>;
 
-/** Flags that say where this one instance listens, or what it is called. */
-const OWN_ADDRESS = /^((advertise|bind)-address|listen-.*-urls|(initial-)?advertise-.*-urls)$/;
 const FILE_FLAG = /-(file|path|config|dir|keyfile|certfile|cafile)$|^(config|kubeconfig)$|-kubeconfig$/;
 const SYSTEM_CERTIFICATES = [
   '/etc/ssl/certs',
@@ -17,20 +14,6 @@ const SYSTEM_CERTIFICATES = [
   '/usr/share/ca-certificates',
   '/usr/local/share/ca-certificates',
 ];
-const USE_A_PATCH = 'Use 0.0.0.0 to listen everywhere, or set it for each node with a patch.';
-
-function nodeAddressIn(value: string): string | undefined {
-  const words = value.split(/[,/[\]]/).map((word) => (familyOf(word) ? word : word.replace(/:\d+$/, '')));
-  return words.find((word) => familyOf(word) && scopeOf(word) === 'global');
-}
-
-function checkOwnAddress(cluster: Cluster, { name, value, path }: PlacedArgument): void {
-  const address = OWN_ADDRESS.test(name) && nodeAddressIn(value);
-  if (!address) return;
-  const fix = name.includes('advertise') ? 'Use localAPIEndpoint.advertiseAddress instead.' : USE_A_PATCH;
-  const text = `contains the address of one node, ${address}, but every control plane gets this setting.`;
-  cluster.warn('config-node-specific', path, text, fix);
-}
 
 function checkMounted(cluster: Cluster, { name, value, path }: PlacedArgument, mounts: string[], fix: string): void {
   if (!FILE_FLAG.test(name) || !value.startsWith('/') || /^\/(dev|tmp)\//.test(value)) return;
@@ -48,7 +31,8 @@ function checkVolumes(cluster: Cluster, component: 'apiServer' | 'controllerMana
   return volumes.map(({ mountPath }) => mountPath);
 }
 
-export function checkComponents(cluster: Cluster): void {
+export function checkComponents(cluster: Cluster, version: string | undefined): void {
+  const mountsFlexVolumes = !version || releaseOf(version).mountsFlexVolumes;
   const { certificatesDir = DEFAULT_CERTIFICATES_DIR, etcd } = cluster.contents();
   const externalEtcd = [etcd?.external?.caFile, etcd?.external?.certFile, etcd?.external?.keyFile];
   const mountedAlready = {
@@ -63,14 +47,12 @@ export function checkComponents(cluster: Cluster): void {
   for (const component of ['apiServer', 'controllerManager', 'scheduler'] as const) {
     const mounts = [...mountedAlready[component], ...checkVolumes(cluster, component)];
     for (const argument of cluster.argumentsAt(`${component}.extraArgs`)) {
-      checkOwnAddress(cluster, argument);
-      if (argument.name === 'flex-volume-plugin-dir') continue;
+      if (argument.name === 'flex-volume-plugin-dir' && mountsFlexVolumes) continue;
       checkMounted(cluster, argument, mounts, `Add its directory to ${component}.extraVolumes.`);
     }
   }
   const etcdMounts = [`${certificatesDir}/etcd`, etcd?.local?.dataDir ?? DEFAULT_ETCD_DATA_DIR];
   for (const argument of cluster.argumentsAt('etcd.local.extraArgs')) {
-    checkOwnAddress(cluster, argument);
     checkMounted(cluster, argument, etcdMounts, 'Add a volume with a patch, or use etcd.local.dataDir for the data.');
   }
 
@@ -79,26 +61,5 @@ export function checkComponents(cluster: Cluster): void {
     const text = "is false, so the kubelet's probes of the API server fail and nodes cannot join with a token.";
     const fix = 'Use authentication-config to allow anonymous requests to /livez, /readyz and cluster-info only.';
     cluster.warn('config-harmful', anonymous.path, text, fix);
-  }
-}
-
-const NODE_FIELDS = {
-  KubeletConfiguration: { addresses: ['address', 'healthzBindAddress'], names: ['providerID', 'podCIDR'] },
-  KubeProxyConfiguration: {
-    addresses: ['bindAddress', 'healthzBindAddress', 'metricsBindAddress'],
-    names: ['hostnameOverride'],
-  },
-};
-
-export function checkSharedDocument(document: Document<keyof typeof NODE_FIELDS>): void {
-  const { addresses, names } = NODE_FIELDS[document.kind];
-  const valueOf = (field: string): string => digString(document.contents(), field) ?? '';
-  const fix =
-    document.kind === 'KubeletConfiguration'
-      ? 'Set it in nodeRegistration.kubeletExtraArgs or a patch.'
-      : 'Leave it out.';
-  for (const field of [...addresses.filter((one) => nodeAddressIn(valueOf(one))), ...names.filter(valueOf)]) {
-    const text = `is ${valueOf(field)}, which is specific to one node, but every node gets this ${document.kind}.`;
-    document.warn('config-node-specific', field, text, fix);
   }
 }

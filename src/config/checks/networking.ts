@@ -1,14 +1,17 @@
 import {
+  addressAt,
   bitsOf,
   cidrContains,
   cidrsOverlap,
   familyOf,
+  parseCidr,
   parseSubnets,
   scopeOf,
   splitHostPort,
   type Cidr,
 } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
+import { digList } from '../../model/json.ts';
 import { DEFAULT_SERVICE_SUBNET } from '../cluster-defaults.ts';
 import type { Document } from '../document.ts';
 
@@ -93,4 +96,19 @@ export function checkRangesAgainst(cluster: Cluster, address: string): void {
     const fix = "Choose a range that does not overlap the nodes' network.";
     if (range) cluster.warn('config-subnets', path, `${range.text} contains this node's own address, ${address}.`, fix);
   }
+}
+
+/** A link-local address is that of a DNS cache on each node. */
+export function checkClusterDns(cluster: Cluster, kubelet: Document, skipPhases: string[] = []): void {
+  const [range] = serviceRanges(cluster);
+  const given = digList(kubelet.contents(), 'clusterDNS').map(String);
+  const hasCoreDns = !cluster.contents().dns?.disabled && !skipPhases.some((name) => /^addon(\/coredns)?$/.test(name));
+  if (!range || !hasCoreDns || given.length === 0 || bitsOf(range.family) - range.prefix < MIN_SERVICE_BITS) return;
+  const address = addressAt(range.text, 10);
+  const own = { ...range, ...parseCidr(`${address}/${bitsOf(range.family)}`) };
+  const reachesCoreDns = (one: string): boolean =>
+    familyOf(one) !== undefined && (cidrContains(own, one) || scopeOf(one) === 'link-local');
+  if (given.some(reachesCoreDns)) return;
+  const text = `does not have ${address}, the address that CoreDNS will have in the service range ${range.text}.`;
+  kubelet.warn('config-harmful', 'clusterDNS', text, `Leave it out, or write ["${address}"].`);
 }

@@ -98,10 +98,10 @@ export function checkDiscovery(join: Join): void {
   }
 }
 
-export function checkJoin(join: Join): void {
+export function checkJoin(join: Join, kubeletVersion?: string): void {
   const { discovery } = join.contents();
   checkAdvertised(join, 'controlPlane.localAPIEndpoint.advertiseAddress');
-  checkRegistration(join, undefined);
+  checkRegistration(join, kubeletVersion);
   const tokens = {
     'bootstrapToken.token': discovery?.bootstrapToken?.token,
     tlsBootstrapToken: discovery?.tlsBootstrapToken,

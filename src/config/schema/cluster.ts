@@ -70,6 +70,7 @@ export const clusterSchema = fields({
     external: z
       .strictObject({
         endpoints: z.array(value.url),
+        httpEndpoints: z.array(value.url).describe('Where etcd serves HTTP, if not at its endpoints.').optional(),
         caFile: value.absolutePath.optional(),
         certFile: value.absolutePath.optional(),
         keyFile: value.absolutePath.optional(),

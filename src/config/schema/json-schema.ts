@@ -8,7 +8,8 @@ function allowUnset(schema: z.core.JSONSchema.BaseSchema): void {
     if (typeof field !== 'object' || schema.required?.includes(key)) continue;
     if (field.pattern) field.pattern = `^$|${field.pattern}`;
     if (field.enum) field.enum = [...field.enum, '', null];
-    Object.assign(field, { type: [field.type, 'null'].flat() });
+    if (field.anyOf) field.anyOf = [...field.anyOf, { type: 'null' }];
+    else Object.assign(field, { type: [field.type, 'null'].flat() });
   }
 }
 

@@ -1,13 +1,11 @@
 import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { clusterSchema } from './cluster.ts';
+import { kubeletSchema, kubeProxySchema } from './components.ts';
 import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
 const OLD_API_VERSIONS = ['kubeadm.k8s.io/v1beta3', 'kubeadm.k8s.io/v1beta2'];
-
-/** A component validates its own configuration. */
-const unchecked = z.looseObject({});
 
 /** The `older` versions are converted as they are read. */
 export const KINDS = {
@@ -16,8 +14,8 @@ export const KINDS = {
   JoinConfiguration: { apiVersion: API_VERSION, older: OLD_API_VERSIONS, schema: joinSchema },
   ResetConfiguration: { apiVersion: API_VERSION, older: [], schema: resetSchema },
   UpgradeConfiguration: { apiVersion: API_VERSION, older: [], schema: upgradeSchema },
-  KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: unchecked },
-  KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: unchecked },
+  KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: kubeletSchema },
+  KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: kubeProxySchema },
 };
 
 export type Kind = keyof typeof KINDS;
@@ -29,6 +27,10 @@ export const KIND_NAMES = Object.keys(KINDS) as Kind[];
 export const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'] as const;
 /** Those that the cluster stores for all its nodes. */
 export const CLUSTER_WIDE_KINDS = ['ClusterConfiguration', ...COMPONENT_KINDS] as const;
+
+export function isComponentKind(kind: Kind): boolean {
+  return COMPONENT_KINDS.some((one) => one === kind);
+}
 
 export function withHeader(kind: Kind, contents: object): JsonObject {
   return { apiVersion: KINDS[kind].apiVersion, kind, ...contents };

@@ -1,6 +1,7 @@
 import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
 import { explainConnection } from '../../host/connection.ts';
 import { ConnectionError } from '../../host/network.ts';
+import { httpEndpointsOf } from '../../model/config.ts';
 import { errorFinding, isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
@@ -21,8 +22,9 @@ export async function checkExternalEtcd({ host, cluster, command }: ClusterCheck
     return [errorFinding('external-etcd-files', cause, { remedies, check: 'ExternalEtcdClientCertificates' })];
   }
 
-  const etcd = new EtcdClient(host, { endpoints: external.endpoints, tls: { ca, cert, key } });
-  const results = await Promise.all(external.endpoints.map((endpoint) => askVersion(etcd.at(endpoint), endpoint)));
+  const endpoints = httpEndpointsOf(external);
+  const etcd = new EtcdClient(host, { endpoints, tls: { ca, cert, key } });
+  const results = await Promise.all(endpoints.map((endpoint) => askVersion(etcd.at(endpoint), endpoint)));
   const findings = results.flatMap((result) => result ?? []);
   // One reachable member is enough for the API server.
   const noneAnswers = findings.filter((finding) => !isError(finding)).length === results.length;

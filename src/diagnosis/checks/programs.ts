@@ -94,7 +94,8 @@ export async function checkVersionSkew({ cluster, command, kubeletVersion }: Clu
   const version = cluster.cluster.kubernetesVersion;
   const minor = minorOf(version);
   const findings: Finding[] = [];
-  if (minor > NEWEST_MINOR) {
+  // `init` has warned already, as it read its configuration.
+  if (minor > NEWEST_MINOR && command !== 'init') {
     const cause = `Kubernetes ${version} is newer than 1.${NEWEST_MINOR}, the newest that this nodeboot knows.`;
     const remedies = [advice('Use a newer nodeboot.')];
     findings.push(warningFinding('kubernetes-newer-than-known', cause, { remedies, check: 'KubernetesVersion' }));

@@ -2,6 +2,7 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer, podFlag } from '../../diagnosis/checks/pod-command.ts';
 import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
+import { EtcdClient } from '../../etcd/client.ts';
 import { rethrowExplained } from '../../etcd/errors.ts';
 import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
@@ -72,9 +73,14 @@ export async function encryptsWithNewKey(host: Host, before: Pod, after: Pod): P
 async function findStored(
   context: Context,
   pod: Pod,
+  httpEndpoints: string[] | undefined,
   matches: (key: string, value: Buffer) => boolean,
 ): Promise<{ key: string; value: Buffer } | undefined> {
-  const etcd = await reachEtcd(context, await etcdOfThisNode(context.host.files), { timeoutMs: RETRY_MS });
+  const access = await etcdOfThisNode(context.host.files);
+  // The members' own list has only their gRPC addresses.
+  const etcd = httpEndpoints?.length
+    ? new EtcdClient(context.host, { ...access, endpoints: httpEndpoints })
+    : await reachEtcd(context, access, { timeoutMs: RETRY_MS });
   const prefix = `/${(podFlag(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
   context.progress('searching etcd for objects that would become unreadable');
   for await (const entry of etcd.entries(prefix)) if (matches(entry.key, entry.value)) return entry;
@@ -94,7 +100,12 @@ function unsafe(why: string, evidence: Evidence[] = []): Failure {
 }
 
 /** Refuses an API server that could not read every stored object. */
-export async function guardEncryption(context: Context, before: Pod, after: Pod): Promise<void> {
+export async function guardEncryption(
+  context: Context,
+  before: Pod,
+  after: Pod,
+  httpEndpoints?: string[],
+): Promise<void> {
   if (fileOf(before) === fileOf(after)) return;
   const [old, rules = []] = [await rulesOf(context.host, before), await rulesOf(context.host, after)];
   const kept = keysIn(rules);
@@ -113,7 +124,7 @@ export async function guardEncryption(context: Context, before: Pod, after: Pod)
   };
   const isLost = (key: string, value: Buffer): boolean =>
     needsLostKey(key, value) || (refusesPlainText(rules, key, value) && !refusesPlainText(old ?? [], key, value));
-  const found = await attemptRead(() => findStored(context, before, isLost).catch(rethrowExplained));
+  const found = await attemptRead(() => findStored(context, before, httpEndpoints, isLost).catch(rethrowExplained));
   if (found.status === 'unreadable') {
     throw unsafe(`etcd cannot be searched for objects that would become unreadable. ${found.failure.message}`);
   }

@@ -224,5 +224,5 @@ export async function refuseUnsafePlan(context: Context, { target, manifests, ku
       remedies: [advice('Remove that change from the configuration or the patch. Nothing was changed.')],
     });
   }
-  if (before && after) await guardEncryption(context, before, after);
+  if (before && after) await guardEncryption(context, before, after, target.to.cluster.etcd.external?.httpEndpoints);
 }

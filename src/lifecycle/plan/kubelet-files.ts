@@ -1,3 +1,4 @@
+import { inEarlierOrder } from '../../../templates/command-line.ts';
 import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { nodeCgroupDriver } from '../../diagnosis/checks/cgroup-driver.ts';
@@ -9,6 +10,7 @@ import { RELEASES, usesInstanceConfig } from '../../model/releases.ts';
 import { minorOf } from '../../model/version.ts';
 import { flagsDocument, instanceConfig, nodeKubeletConfig } from '../../node/kubelet/files.ts';
 import { argumentsOfWords, flagWords, withFlagWords } from '../../state/kubelet-flags-file.ts';
+import { allowingEarlierForm } from './earlier-form.ts';
 import { basesOf, mergeDocument, replacementOf, type PlanContext, type PlannedFile, type Target } from './target.ts';
 import { isUnsetInKubelet } from './unset.ts';
 import { asYamlFile, parseFile, unparsable } from './yaml-file.ts';
@@ -86,8 +88,12 @@ async function planFlags({ host }: PlanContext, target: Target, dropped: string[
   if (target.isUpgrade && (isSameRepository || UPSTREAM.includes(repository))) {
     otherBases.push({ args: [...wordsIn(base).filter((word) => !PAUSE_FLAG.test(word)), pause] });
   }
-  const versions = { base, otherBases, current: kept && { args: kept } };
-  const outcome = mergeDocument(target, KUBELET_FLAGS_ENV, { ...versions, next: flagsDocument(fresh) });
+  const versions = { base, otherBases, current: kept && { args: kept }, next: flagsDocument(fresh) };
+  // Without a record the old arguments are unknown, and may be the new ones.
+  const [old] = target.recorded[KUBELET_FLAGS_ENV] ? target.earlier : [];
+  const present = old ? await make(old) : versions.next;
+  const forms = { present, earlier: { args: inEarlierOrder(wordsIn(present)) } };
+  const outcome = mergeDocument(target, KUBELET_FLAGS_ENV, allowingEarlierForm(versions, forms));
   if (text === undefined || !words) return { ...outcome, text, content: fresh };
 
   const current = { args: words };

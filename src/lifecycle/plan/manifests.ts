@@ -1,6 +1,6 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import type { Container, Pod } from 'kubernetes-types/core/v1';
-import { API_BURST_FLAG } from '../../../templates/static-pods/controllers.ts';
+import { API_BURST_FLAG, FLEX_VOLUME } from '../../../templates/static-pods/controllers.ts';
 import { PROBE_PORT } from '../../../templates/static-pods/pod.ts';
 import { componentContainer, effectiveFlags } from '../../diagnosis/checks/pod-command.ts';
 import { INTERIM_ANNOTATION } from '../../diagnosis/components/manifest.ts';
@@ -11,10 +11,11 @@ import { argumentValue } from '../../model/arguments.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
 import { dig, isObject, sameMeaning, toJson, type Difference, type JsonObject } from '../../model/json.ts';
 import { manifestPath, type StaticPodName } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
 import { isReleaseTag } from '../../model/version.ts';
-import { staticPod } from '../../node/static-pod.ts';
+import { earlierStaticPod, staticPod } from '../../node/static-pod.ts';
 import { withRunningEtcd } from '../etcd-version.ts';
-
+import { allowingEarlierForm, type Forms } from './earlier-form.ts';
 import { basesOf, mergeDocument, replacementOf, type Target, type PlannedFile } from './target.ts';
 import { asYamlFile, parseFile } from './yaml-file.ts';
 
@@ -94,6 +95,10 @@ function withoutBurstFlag<Document>(pod: Document, { cluster }: NodeSettings, cu
   return copy;
 }
 
+function hasFlexVolumes(pod: Pod | undefined): boolean {
+  return pod?.spec?.volumes?.some(({ name }) => name === FLEX_VOLUME) ?? false;
+}
+
 function containersOf(document: unknown): Container[] {
   return ((document as DaemonSet).spec?.template ?? (document as Pod)).spec?.containers ?? [];
 }
@@ -127,26 +132,42 @@ export async function planManifest(
 
   const generate = async (settings: ControlPlaneSettings): Promise<Pod> =>
     withoutBurstFlag(await staticPod({ host, settings }, name), settings, found);
-  const make = (settings: NodeSettings): Promise<Pod> => {
-    const { localAPIEndpoint = to.localAPIEndpoint } = settings;
-    return generate({ ...atOwnVersion(settings, name, found), localAPIEndpoint });
+  const asWritten = (settings: NodeSettings): ControlPlaneSettings => ({
+    ...atOwnVersion(settings, name, found),
+    localAPIEndpoint: settings.localAPIEndpoint ?? to.localAPIEndpoint,
+  });
+  const make = (settings: NodeSettings): Promise<Pod> => generate(asWritten(settings));
+  const formsOf = async (settings: NodeSettings): Promise<Forms | undefined> => {
+    const pod = await earlierStaticPod({ host, settings: asWritten(settings) }, name);
+    const present = pod && (await attemptRead(() => make(settings))).value;
+    return (
+      present && { present: withPortNumbers(present), earlier: withPortNumbers(withoutBurstFlag(pod, settings, found)) }
+    );
   };
   const replacement = replacementOf(target, path) as Pod | undefined;
   const next = replacement ?? (await (target.isUpgrade || name === 'etcd' ? generate(to) : make(to)));
   const earlier = target.earlier.filter(({ cluster }) => name !== 'etcd' || cluster.etcd.local);
   const { base = toJson(next), otherBases = [] } = await basesOf({ ...target, earlier }, path, make);
   if (target.replacesProxy && found) otherBases.push(withProxyOf(found, base));
-  const outcome = mergeDocument(target, path, {
+  const documents = {
     base: withPortNumbers(withoutBurstFlag(base, earlier[0] ?? to, found)),
     otherBases: otherBases.map(withPortNumbers),
     current: found && withPortNumbers(found),
     next: withPortNumbers(next),
-  });
+  };
+  // Once the record has no FlexVolume mount, one in the file was added by hand.
+  const recorded = target.recorded[path] as Pod | undefined;
+  const isPastEarlierForm = recorded !== undefined && hasFlexVolumes(found) && !hasFlexVolumes(recorded);
+  const forms = earlier[0] && !replacement && !isPastEarlierForm ? await formsOf(earlier[0]) : undefined;
+  const merged = allowingEarlierForm(documents, forms);
+  const outcome = mergeDocument(target, path, merged);
 
-  const overridden = outcome.conflicts.length > 0 ? [] : overriddenFlags(base, outcome.generated, outcome.result);
+  const overridden =
+    outcome.conflicts.length > 0 ? [] : overriddenFlags(merged.base, outcome.generated, outcome.result);
   const result = withPortName(outcome.result, next, found);
   const file = asYamlFile({ ...outcome, result, conflicts: [...outcome.conflicts, ...overridden] }, text);
   const content = isInterim && text ? (file.content ?? editYaml(text, result)) : file.content;
   const pod = content || !found ? (result as Pod) : found;
-  return { ...file, content, generated: toJson(next), current: found, result: pod };
+  const generated = merged.next === documents.next ? toJson(next) : merged.next;
+  return { ...file, content, generated, current: found, result: pod };
 }

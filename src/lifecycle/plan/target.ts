@@ -56,7 +56,7 @@ export interface PlannedFile<Document = JsonObject> extends MergeResult<Document
 }
 
 type Bases = Pick<Versions, 'base' | 'otherBases'>;
-type Documents = Omit<Versions, 'current' | 'next'> & { current?: JsonObject; next: JsonObject };
+export type Documents = Omit<Versions, 'current' | 'next'> & { current?: JsonObject; next: JsonObject };
 
 export function replacementOf({ replacements }: Target, path: string): JsonObject | undefined {
   const document = tryFromYaml(replacements?.get(path));

@@ -57,7 +57,7 @@ export async function loadReconfigure(host: Host, flags: FlagValues): Promise<Lo
   const isJoin = has('JoinConfiguration') && (!has('InitConfiguration') || (await hasJoined(host)));
   if (isJoin) readJoinAsInit(documents);
   return {
-    ...(await readInitDocuments(host, documents, flags)),
+    ...(await readInitDocuments(host, documents, flags, { stores: true })),
     isJoin,
     names: (field) => namesField(documents, field),
   };

@@ -2,7 +2,7 @@
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { refused } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
-import { NEWEST_TESTED, releaseOf } from '../../model/releases.ts';
+import { isNewerThanKnown, NEWEST_MINOR, NEWEST_TESTED, releaseOf } from '../../model/releases.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { minorOf, parseVersion, versionOf } from '../../model/version.ts';
 
@@ -52,20 +52,25 @@ function checkKubelets(target: string, version: string, nodes: string[], overrid
   return [forceable(overrides, cause, 'Install a supported kubelet version on those nodes first.')];
 }
 
+export function checkKnown(target: string): Finding[] {
+  if (minorOf(target) <= minorOf(NEWEST_TESTED)) return [];
+  const untested = `nodeboot has been tested up to ${NEWEST_TESTED}, but not with ${target}.`;
+  const unknown = ` It gets the flags, etcd, CoreDNS and pause image of 1.${NEWEST_MINOR}, the newest that nodeboot knows.`;
+  return [warningFinding('kubernetes-newer-than-known', untested + (isNewerThanKnown(target) ? unknown : ''))];
+}
+
 export function checkSkew(
   target: string,
   { controlPlanes, kubelets }: ClusterVersions,
   overrides: SkewOverrides,
 ): Finding[] {
-  const isUntested = minorOf(target) > minorOf(NEWEST_TESTED);
-  const untested = `nodeboot has been tested up to ${NEWEST_TESTED}, but not with ${target}.`;
   return [
     ...[...new Set(controlPlanes)].filter(parseVersion).flatMap((present) => checkStep(target, present)),
     ...checkPrerelease(target, overrides),
     ...[...kubelets].flatMap(([version, nodes]) =>
       parseVersion(version) ? checkKubelets(target, version, nodes, overrides) : [],
     ),
-    ...(isUntested ? [warningFinding('kubernetes-newer-than-known', untested)] : []),
+    ...checkKnown(target),
   ];
 }
 

@@ -11,7 +11,7 @@ import { command } from '../../model/remedy.ts';
 import { compareVersions, versionOf } from '../../model/version.ts';
 import type { Session } from '../../state/session.ts';
 import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
-import { checkSkew, type ClusterVersions } from './skew.ts';
+import { checkKnown, checkSkew, type ClusterVersions } from './skew.ts';
 
 /** The version of each API server, by node name. */
 async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
@@ -56,7 +56,7 @@ export async function refuseSkew(
   upgrade: UpgradeConfiguration,
   { version, stored }: { version: string; stored: string },
 ): Promise<void> {
-  if (!isControlPlane(node.settings)) return;
+  if (!isControlPlane(node.settings)) return checkKnown(version).forEach(session.report);
   const { change } = node.journal.data;
   const read = await attemptRead(async () => {
     const api = await liveClient(session, node);

@@ -20,7 +20,8 @@ export const configFindings = {
   },
   'config-unknown-field': {
     title: 'The configuration has an unknown field',
-    explanation: 'A misspelled or misplaced field would have no effect, so nodeboot rejects it.',
+    explanation:
+      "A misspelled or misplaced field would have no effect, so nodeboot rejects it. In the kubelet's and kube-proxy's documents, one that resembles no known field is passed on with a warning.",
     fix: 'Rename or move the field as the finding suggests. `nodeboot config schema` lists every field.',
     symptoms: ['unknown field'],
   },
@@ -53,7 +54,8 @@ export const configFindings = {
   },
   'config-no-effect': {
     title: 'A setting has no effect on this command',
-    explanation: 'It applies to another command or kind of node, or another setting overrides it.',
+    explanation:
+      'It applies to another command or kind of node, or another setting overrides it. It is an error if a node meant as a control plane would join as a worker.',
     fix: 'Remove it, or move it as the finding suggests.',
   },
   'config-placeholder': {
@@ -70,7 +72,7 @@ export const configFindings = {
   'config-node-specific': {
     title: 'A cluster-wide setting has a node-specific value',
     explanation:
-      'ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration are stored in the cluster, and apply to every node that joins.',
+      'ClusterConfiguration, KubeletConfiguration and KubeProxyConfiguration are stored in the cluster, and apply to every node that joins. A value that would break those nodes is refused.',
     fix: 'Use `localAPIEndpoint`, `nodeRegistration.kubeletExtraArgs` or a patch, which apply to one node.',
   },
   'config-harmful': {

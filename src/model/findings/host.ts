@@ -154,7 +154,7 @@ export const hostFindings = {
     symptoms: ['the kubelet version is higher than the control plane version'],
   },
   'kubernetes-newer-than-known': {
-    title: 'This Kubernetes version is newer than nodeboot supports',
+    title: 'This Kubernetes version is newer than nodeboot knows',
     explanation: 'nodeboot treats it like the newest release that it knows, so images and flags may be wrong.',
     fix: 'Use a newer nodeboot.',
     symptoms: ['Kubernetes version is greater than kubeadm version'],

@@ -1,17 +1,28 @@
 import { changedIf, unchanged, type Outcome } from '../../model/outcome.ts';
 import { loadAuthority } from '../../pki/authority.ts';
-import { CERTIFICATE_MODE, pairPaths, SECRET_MODE, type LeafEntry } from '../../pki/inventory.ts';
+import { readCertificate } from '../../pki/certificate.ts';
+import {
+  ADMINS_GROUP,
+  CERTIFICATE_MODE,
+  KUBELET_CLIENT_LEAF,
+  pairPaths,
+  SECRET_MODE,
+  type LeafEntry,
+} from '../../pki/inventory.ts';
 import { pairMismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
+import { asAdministrator } from './kubelet-client.ts';
 import { expectationFor, issuePair, signerIfNeeded } from './reissue.ts';
 
 export async function convergeLeaf(context: FilesContext, entry: LeafEntry): Promise<Outcome> {
   const { host, settings } = context;
   const { certPath, keyPath } = pairPaths(settings.cluster.certificatesDir, entry);
   const authority = await loadAuthority(host, settings.cluster.certificatesDir, entry.authority);
-  const identity = entry.identity(settings);
   const [certPem, keyPem] = await Promise.all([host.files.read(certPath), host.files.read(keyPath)]);
 
+  const own = entry.identity(settings);
+  const hasGroup = entry.name === KUBELET_CLIENT_LEAF && readCertificate(certPem)?.organizations.includes(ADMINS_GROUP);
+  const identity = hasGroup ? asAdministrator(own) : own;
   const isComplete = certPem !== undefined && keyPem !== undefined;
   const mismatch = isComplete
     ? pairMismatch({ certPem, keyPem }, expectationFor(context, authority, identity))

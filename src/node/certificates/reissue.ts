@@ -13,6 +13,7 @@ import { algorithmOf, privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import type { Expectation, Mismatch } from '../../pki/mismatch.ts';
 import type { FilesContext } from '../context.ts';
 import { mayReplace } from '../converge-file.ts';
+import { identityFor } from './kubelet-client.ts';
 
 export const HAVE_CA_SIGN = advice(
   'Have the CA sign it. `nodeboot certs generate-csr` generates the keys and the requests.',
@@ -71,6 +72,6 @@ export async function issuePair(
   const [present, algorithm] = [readPrivateKey(presentKeyPem), keyAlgorithmOf(settings.cluster)];
   const key = present && algorithmOf(present) === algorithm ? present : await keys.take(algorithm, entry.name);
   const lifetime = lifetimeFromNow(host, settings, milliseconds(settings.cluster.certificateValidityPeriod));
-  const certPem = issueCertificate(entry.identity(settings), key, signer, { ...lifetime, notBefore });
+  const certPem = issueCertificate(identityFor(context, entry), key, signer, { ...lifetime, notBefore });
   return { certPem, keyPem: privateKeyPem(key) };
 }

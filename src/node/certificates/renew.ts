@@ -9,7 +9,13 @@ import { canSign, loadAuthority } from '../../pki/authority.ts';
 import { isIssuedBy, matchesKey, publicKeyPin, readCertificates, type Certificate } from '../../pki/certificate.ts';
 import { lifetimeFromNow } from '../../pki/clock.ts';
 import { readCredentials, type Credential } from '../../pki/credentials.ts';
-import { CERTIFICATE_MODE, LEAVES, type AuthorityName } from '../../pki/inventory.ts';
+import {
+  ADMINS_GROUP,
+  CERTIFICATE_MODE,
+  KUBELET_CLIENT_USER,
+  LEAVES,
+  type AuthorityName,
+} from '../../pki/inventory.ts';
 import { issueCertificate, type Signer } from '../../pki/issue.ts';
 import { readPrivateKey } from '../../pki/keys.ts';
 import { inspectKubeconfig } from '../../pki/kubeconfig.ts';
@@ -53,7 +59,9 @@ async function reissue(context: FilesContext, credential: Credential, altNames: 
   }
   const lifetime = lifetimeFromNow(host, settings, milliseconds(settings.cluster.certificateValidityPeriod));
   const signer = await signerOf(context, credential.authority);
-  const pem = issueCertificate({ ...certificate, altNames }, key, signer, lifetime);
+  const isBound = context.bindsKubeletClient && certificate.commonName === KUBELET_CLIENT_USER;
+  const organizations = certificate.organizations.filter((group) => !isBound || group !== ADMINS_GROUP);
+  const pem = issueCertificate({ ...certificate, organizations, altNames }, key, signer, lifetime);
   const file = kubeconfig ? kubeconfig.certPath : path;
   if (file) await files.write(file, pem, (await files.stat(file))?.mode ?? CERTIFICATE_MODE);
   if (!kubeconfig) return;

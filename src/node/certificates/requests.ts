@@ -17,6 +17,7 @@ import { certificateRequest, sameRequest } from '../../pki/issue.ts';
 import { privateKeyPem, readPrivateKey } from '../../pki/keys.ts';
 import { embedded, inspectKubeconfig, writeKubeconfig } from '../../pki/kubeconfig.ts';
 import type { FilesContext } from '../context.ts';
+import { identityFor } from './kubelet-client.ts';
 
 export interface Request {
   name: string;
@@ -44,14 +45,15 @@ function presentKey(path: string, pem: string | undefined): KeyObject {
   return key;
 }
 
-async function leafSubject({ host, settings }: FilesContext, entry: LeafEntry): Promise<Subject> {
+async function leafSubject(context: FilesContext, entry: LeafEntry): Promise<Subject> {
+  const { host, settings } = context;
   const { keyPath } = pairPaths(settings.cluster.certificatesDir, entry);
   const keyPem = await host.files.read(keyPath);
   return {
     name: entry.name,
     authority: entry.authority,
     path: keyPath.replace(/key$/, 'csr'),
-    identity: entry.identity(settings),
+    identity: identityFor(context, entry),
     key: keyPem === undefined ? undefined : presentKey(keyPath, keyPem),
     storeKey: (key) => host.files.write(keyPath, privateKeyPem(key), SECRET_MODE),
   };

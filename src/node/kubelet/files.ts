@@ -1,3 +1,4 @@
+import { inEarlierOrder } from '../../../templates/command-line.ts';
 import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
 import { kubeletFlagsFile } from '../../../templates/kubelet-flags.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
@@ -8,9 +9,9 @@ import { dig, type JsonObject } from '../../model/json.ts';
 import * as paths from '../../model/paths.ts';
 import { usesInstanceConfig } from '../../model/releases.ts';
 import { applyPatches } from '../../patches/apply.ts';
-import { flagWords } from '../../state/kubelet-flags-file.ts';
+import { flagWords, withFlagWords } from '../../state/kubelet-flags-file.ts';
 import type { NodeContext } from '../context.ts';
-import { convergeFile, convergeYaml } from '../converge-file.ts';
+import { convergeFile, convergeYaml, keepsEarlierForm } from '../converge-file.ts';
 import { noteGenerated } from '../generated.ts';
 
 export const KUBELET_FILE_MODE = 0o644;
@@ -44,12 +45,21 @@ export function flagsDocument(text: string): JsonObject {
   return { args: flagWords(text) ?? [] };
 }
 
+/** kubeadm-flags.env as older releases wrote it. */
+function earlierFlagsFile(text: string): string {
+  return withFlagWords(text, inEarlierOrder(flagWords(text) ?? []));
+}
+
 /** Returns whether any of the kubelet's files changed. */
 export async function convergeKubeletFiles(context: NodeContext): Promise<boolean> {
   const { host, settings } = context;
   const [driver, kubeletVersion] = await Promise.all([nodeCgroupDriver(context), installedKubeletVersion(host)]);
   const config = await nodeKubeletConfig(context, driver);
-  const flags = kubeletFlagsFile(settings, { hostname: host.machine.hostname, kubeletVersion });
+  const wanted = kubeletFlagsFile(settings, { hostname: host.machine.hostname, kubeletVersion });
+  const earlier = earlierFlagsFile(wanted);
+  const isEarlier = (await host.files.read(paths.KUBELET_FLAGS_ENV)) === earlier;
+  const flags =
+    isEarlier && keepsEarlierForm(context, flagsDocument(earlier), flagsDocument(wanted)) ? earlier : wanted;
   await host.files.makeDirectory(paths.KUBELET_DIR, 0o700);
   // Without the directory the kubelet has nothing to watch, and finds a manifest only at its next scan.
   await host.files.makeDirectory(paths.MANIFESTS_DIR, 0o700);

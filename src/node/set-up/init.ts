@@ -154,6 +154,8 @@ export async function prepareInit(
     overwrite: !isRepair,
     resuming: mode.kind === 'resume',
     createsCluster: !isRepair,
+    bindsKubeletClient:
+      !isRepair && stepsToRun(workflow, selection).some(({ path }) => path === 'upload-config/kubeadm'),
     startsApiServer: true,
   });
   // Keys are generated during preflight, and stay in memory until it has passed.

@@ -110,6 +110,7 @@ async function joiningNode(
     input: { join, cluster, sharedCerts, peerFindings },
     overwrite: mode.kind !== 'repair',
     resuming: mode.kind === 'resume',
+    bindsKubeletClient: !isSetUp,
     startsApiServer: true,
   });
   if (mode.kind === 'start' && join.controlPlane) {

@@ -5,7 +5,7 @@ import type { Context } from '../../host/context.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import type { UploadedCerts } from '../../kube/uploaded-certs.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
+import { httpEndpointsOf, type ControlPlaneSettings } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { readCertificate, type Identity } from '../../pki/certificate.ts';
@@ -64,6 +64,6 @@ export async function etcdClient(joining: JoiningNode, api: KubeClient): Promise
     [files.caFile, files.certFile, files.keyFile].map((path) => readShared(joining, path)),
   );
   const issued = etcd.local && (await credentialFrom(joining, 'etcd-ca', clientIdentity('kube-apiserver-etcd-client')));
-  const endpoints = etcd.external?.endpoints ?? (await etcdEndpoints(api));
+  const endpoints = etcd.external ? httpEndpointsOf(etcd.external) : await etcdEndpoints(api);
   return new EtcdClient(joining.host, { endpoints, tls: { ca, cert, key, ...issued } });
 }

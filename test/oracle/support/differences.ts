@@ -30,6 +30,17 @@ export const fileDifferences: Allowances = {
     if (!flagOf(container, 'kube-api-burst')) container.command.push('--kube-api-burst=300');
   },
 
+  'Repeated flags'(theirs, _ours, { cluster }) {
+    const given: { name: string; value: string }[] = cluster?.['apiServer']?.extraArgs ?? [];
+    const container = containerOf(theirs, 'kube-apiserver');
+    const repeats = given
+      .filter(({ name }) => given.filter((other) => other.name === name).length > 1)
+      .toSorted(byName);
+    const words = repeats.map(({ name, value }) => `--${name}=${value}`);
+    const left = [...words];
+    container.command = container.command.map((word) => (words.includes(word) ? left.shift() : word));
+  },
+
   'Probes follow `secure-port`'(theirs) {
     for (const container of ['kube-controller-manager', 'kube-scheduler'].map((name) => containerOf(theirs, name))) {
       const port = Number(flagOf(container, 'secure-port'));

@@ -8,6 +8,7 @@ import { fixture, hostWith, initFrom, joinFrom, validationOf } from './support.t
 const OLD = /^warning config-old-version c.yaml, line 1: .*config migrate/;
 
 const OUTCOMES = {
+  'cluster-dns-outside-service-range': [/^warning config-harmful .*line 9: clusterDNS .*10.200.0.10, .*CoreDNS/],
   'generated-v1beta2-link-local': [
     OLD,
     /^error .*line 17: localAPIEndpoint.advertiseAddress is 169.254.7.2, a link-local address. .*no pod could reach/,
@@ -19,11 +20,17 @@ const OUTCOMES = {
     OLD,
     /^error .*line 10: .*node-labels .*node-role.kubernetes.io\/worker.*kubelet would exit/,
   ],
+  'kube-proxy-wrong-type': [/^error .*line 7: nodePortAddresses must be a list.*Write \["192.0.2.0\/24"\]/],
+  'kubelet-misspelt-keys': [
+    /^warning config-slip .*line 7: maxpods .*Write maxPods/,
+    /^warning config-slip .*line 8: serverTlsBootstrap .*Write serverTLSBootstrap/,
+  ],
   'placeholder-address': [
     /^error token-public .*line 4: .*token is the public example.*Leave it out/,
     /^warning config-placeholder .*line 7: .*1.2.3.4/,
   ],
   'pod-service-overlap': [/^warning config-subnets .*line 5: networking.podSubnet 10.0.0.0\/8 overlaps/],
+  'ranges-with-space': [/^warning config-slip .*line 5: networking.podSubnet .*"10.244.0.0\/16,fd00:10:244::\/56"/],
   'unquoted-bool-and-number': [
     OLD,
     /^warning config-slip .*line 6: apiServer.extraArgs.allow-privileged is/,
@@ -56,6 +63,11 @@ test('a null takes the default, and a zero stays', async () => {
     { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' },
   ]);
   expect(proxy.conntrack).toEqual({ maxPerCore: 0 });
+});
+
+test('the stored ranges have no space', async () => {
+  const { cluster } = await initFrom(fixture('ranges-with-space'));
+  expect(cluster.networking.podSubnet).toBe('10.244.0.0/16,fd00:10:244::/56');
 });
 
 test('unquoted values keep their text', async () => {

@@ -18,3 +18,15 @@ test('it takes the printed defaults, and refuses unknown keys and wrong values',
   expect(accepts({ ...cluster, podSubnet: '10.244.0.0/16' })).toBe(false);
   expect(accepts({ ...init, certificateKey: 'short' })).toBe(false);
 });
+
+test.each([
+  [
+    'kubelet.config.k8s.io/v1beta1',
+    'KubeletConfiguration',
+    { maxPods: 9, logging: { flushFrequency: 0 } },
+    { maxpods: 9 },
+  ],
+  ['kubeproxy.config.k8s.io/v1alpha1', 'KubeProxyConfiguration', { ipvs: null }, { nodePortAddresses: 'primary' }],
+])('it has the fields of %s', (apiVersion, kind, right, wrong) => {
+  expect([right, wrong].map((fields) => accepts({ apiVersion, kind, ...fields }))).toEqual([true, false]);
+});

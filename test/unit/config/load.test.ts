@@ -169,9 +169,29 @@ describe('join', () => {
     expect(join.nodeRegistration.taints).toHaveLength(1);
   });
 
-  test("a control plane's flag on a worker is pointed out", async () => {
-    const lines = await linesOf(joinFrom(undefined, { ...printed, 'certificate-key': KEY }, 'cp:6443'));
-    expect(lines).toEqual([expect.stringMatching(/^warning config-no-effect --certificate-key: .*--control-plane/)]);
+  test("a control plane's address on a worker is pointed out", async () => {
+    const lines = await linesOf(joinFrom(undefined, { ...printed, 'apiserver-bind-port': 1 }, 'cp:6443'));
+    expect(lines).toEqual([
+      expect.stringMatching(/^warning config-no-effect --apiserver-bind-port: .*--control-plane/),
+    ]);
+  });
+
+  test.each([
+    [undefined, { 'certificate-key': KEY }, '--certificate-key: .*Add --control-plane'],
+    [doc('Join', 'controlPlane:'), {}, 'c.yaml, line 3: controlPlane is empty'],
+    [doc('Join', 'controlPlane: ""'), {}, 'c.yaml, line 3: controlPlane is empty'],
+  ])('what was meant as a control plane does not join as a worker: %#', async (text, flags, cause) => {
+    const lines = (more = {}) => linesOf(joinFrom(text, { ...printed, ...flags, ...more }, 'cp:6443'));
+    expect(await lines()).toEqual([expect.stringMatching(`^error config-no-effect ${cause}.*=NodeRole`)]);
+    expect(await lines({ 'ignore-preflight-errors': ['NodeRole'] })).toEqual([expect.stringMatching(/^warning/)]);
+    expect(await lines({ 'control-plane': true })).toEqual([]);
+  });
+
+  test('a flag that the installed kubelet no longer has is pointed out', async () => {
+    const text = doc('Join', 'nodeRegistration: {kubeletExtraArgs: [{name: containerd, value: /a}]}');
+    const host = hostWith(text, { programs: { kubelet: () => ({ stdout: 'Kubernetes v1.37.0' }) } });
+    const lines = await linesOf(loadJoin(host, { config: 'c.yaml', ...printed }, 'cp:6443'));
+    expect(lines).toEqual([expect.stringContaining('no longer has')]);
   });
 
   test.each([
@@ -222,4 +242,13 @@ test("upgrade takes its own step's part", async () => {
   });
   expect((await loadUpgrade(host, 'apply', flags, '1.34.3')).upgrade.kubernetesVersion).toBe('v1.34.3');
   expect((await loadUpgrade(host, 'node', flags)).upgrade).toMatchObject({ etcdUpgrade: true, patches: undefined });
+});
+
+test('an installed kubelet of a newer minor version is used, with a warning', async () => {
+  const { cluster, findings } = await initFrom(
+    undefined,
+    {},
+    { programs: { kubelet: () => ({ stdout: 'Kubernetes v1.38.1' }) } },
+  );
+  expect([cluster.kubernetesVersion, findings]).toMatchObject(['v1.38.1', [{ id: 'kubernetes-newer-than-known' }]]);
 });

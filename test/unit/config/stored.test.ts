@@ -29,3 +29,10 @@ test.each([
 ])('a damaged one fails with its cause', (text, cause) => {
   expect(() => readStoredCluster(text)).toThrow(cause);
 });
+
+test("external etcd's HTTP endpoints are stored", async () => {
+  const { cluster } = await initFrom(
+    doc('Cluster', 'etcd: {external: {endpoints: ["http://e:1"], httpEndpoints: ["http://e:2"]}}'),
+  );
+  expect(readStoredCluster(toYaml(clusterDocument(cluster))).etcd.external?.httpEndpoints).toEqual(['http://e:2']);
+});

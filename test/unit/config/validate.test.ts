@@ -36,7 +36,7 @@ describe('one error', () => {
     [cluster('proxy: {colour: red}'), 'The fields here are disabled.'],
     [cluster('constructor: 1'), 'constructor is not a field'],
     [cluster('kubernetesVersion: 1.30'), 'must be a full version such as v1.34.3, not "1.30"'],
-    [cluster('kubernetesVersion: v1.30.9'), 'supports Kubernetes 1.31 to 1.37'],
+    [cluster('kubernetesVersion: v1.30.9'), 'supports Kubernetes 1.31 and later'],
     [cluster('kubernetesVersion: ci/latest'), 'CI build'],
     [cluster('certificatesDir: pki'), 'must be an absolute path'],
     [cluster('imageRepository: https://mirror.example.test'), 'must be a registry'],
@@ -62,7 +62,7 @@ describe('one error', () => {
     [cluster('etcd: {external: {endpoints: ["e:2379"]}}'), 'endpoints[0] must be a URL'],
     [cluster('etcd: {external: {endpoints: ["https://e"], certFile: /c}}'), 'keyFile is missing'],
     [cluster('etcd: {external: {endpoints: ["http://e"], caFile: /a, certFile: /c, keyFile: /k}}'), 'https://'],
-    [cluster('etcd: {external: {endpoints: ["https://e"], httpEndpoints: []}}'), 'config-unsupported'],
+    [cluster('etcd: {external: {endpoints: ["https://e"], httpEndpoints: [e]}}'), 'httpEndpoints[0] must be a URL'],
     [cluster('scheduler: {extraVolumes: [{name: a, hostPath: /a}]}'), 'extraVolumes[0].mountPath is missing'],
     [cluster('scheduler: {extraArgs: [{name: v, value: [1]}]}'), 'must be a string, not a list'],
     [init('localAPIEndpoint: {advertiseAddress: cp.example.test}'), 'must be an IP address'],
@@ -81,6 +81,7 @@ describe('one error', () => {
     [join(`bootstrapToken: {token: ${TOKEN}, apiServerEndpoint: cp, caCertHashes: ["${PIN}"]}`), 'must be host:port'],
     [join(`bootstrapToken: {token: ${TOKEN}, apiServerEndpoint: "cp:1", caCertHashes: [ab]}`), 'must be sha256:'],
     [join('file: {kubeConfigPath: "http://cp/config"}'), 'a path or an https URL'],
+    [doc('Join', 'controlPlane:\ndiscovery: {file: {kubeConfigPath: /a}}'), 'write controlPlane: {}'],
     [doc('Reset', 'unmountFlags: [MNT_LAZY]'), 'must be one of MNT_FORCE'],
     [doc('Upgrade', 'node: {forceUpgrade: true}'), 'It belongs at apply.forceUpgrade.'],
   ])('%#: $1', async (text, expected) => {
@@ -102,6 +103,9 @@ describe('one warning', () => {
     [cluster('featureGates: {PublicKeysECDSA: true}\nencryptionAlgorithm: RSA-4096'), 'overridden'],
     [init('timeouts: {discovery: 0s}'), 'so the default is used'],
     [init('bootstrapTokens: [{expires: 2040-01-02 03:04:05+0530}]'), 'Write "2040-01-02T03:04:05.05:30"'],
+    [`${kubeletArgument('containerd', '/a')}---\n${cluster('kubernetesVersion: v1.37.0')}`, 'no longer has'],
+    [`${argument('controllerManager', 'flex-volume-plugin-dir', '/opt/f')}kubernetesVersion: v1.36.0`, 'no volume'],
+    [cluster('kubernetesVersion: v1.38.0'), 'kubernetes-newer-than-known'],
     [kubeletArgument('network-plugin', 'cni'), 'no longer has'],
     [`${init('localAPIEndpoint: {advertiseAddress: "fd00::1"}')}---\n${cluster('')}`, 'Put an IPv6 range first'],
     [`${init('localAPIEndpoint: {advertiseAddress: 10.100.0.5}')}---\n${cluster('')}`, "this node's own address"],
@@ -114,6 +118,8 @@ describe('one warning', () => {
 
 test.each([
   argument('controllerManager', 'bind-address', '0.0.0.0'),
+  `${argument('controllerManager', 'flex-volume-plugin-dir', '/opt/f')}kubernetesVersion: v1.35.0`,
+  `${kubeletArgument('housekeeping-interval', '1m')}---\n${cluster('kubernetesVersion: v1.37.0')}`,
   argument('apiServer', 'audit-log-path', '-'),
   argument('apiServer', 'oidc-ca-file', '/etc/kubernetes/pki/oidc.crt'),
   argument(
@@ -141,7 +147,7 @@ test.each([
   ['dns: {disabled: "true"}', 'dns: {disabled: true}'],
   ['controlPlaneEndpoint: https://lb:443/', 'controlPlaneEndpoint: lb:443'],
   ['imageRepository: mirror.example.test/', 'imageRepository: mirror.example.test'],
-  ['networking: {podSubnet: [10.244.0.0/16, "fd00::/56"]}', 'networking: {podSubnet: "10.244.0.0/16, fd00::/56"}'],
+  ['networking: {podSubnet: [10.244.0.0/16, "fd00::/56"]}', 'networking: {podSubnet: "10.244.0.0/16,fd00::/56"}'],
 ])('%s is corrected to %s', async (written, meant) => {
   const [corrected, right] = await Promise.all([initFrom(cluster(written)), initFrom(cluster(meant))]);
   expect(corrected.cluster).toEqual(right.cluster);

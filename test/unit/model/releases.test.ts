@@ -4,7 +4,7 @@ import { gateEnabled, releaseOf, RELEASES, usesInstanceConfig } from '../../../s
 test('a row keeps what it does not change, but is not tested because the one before was', () => {
   expect(RELEASES.map(({ minor }) => minor)).toEqual([31, 32, 33, 34, 35, 36, 37]);
   expect(releaseOf('v1.35.2')).toMatchObject({ pause: '3.10.1', namedProbePorts: true, tested: undefined });
-  expect(releaseOf('v1.37.0').removedKubeletFlags).toEqual([
+  expect(releaseOf('v1.36.0').removedKubeletFlags).toEqual([
     'cloud-config',
     'register-schedulable',
     'pod-infra-container-image',

@@ -8,6 +8,15 @@ const SCHEDULER = '/etc/kubernetes/manifests/kube-scheduler.yaml';
 const STORED = '/api/v1/namespaces/kube-system/configmaps/kubeadm-config';
 
 let finished: State;
+
+/** The finished node, but for the group that `certs` gives one certificate when it cannot count on the binding. */
+function withCertsRunAlone() {
+  const meaning = meaningOf(finished);
+  const file = meaning.files['/etc/kubernetes/pki/apiserver-kubelet-client.crt'];
+  file[1] = file[1].replace(',[],', ',["kubeadm:cluster-admins"],');
+  return meaning;
+}
+
 beforeAll(async () => {
   const world = new World(cleanHost());
   await world.run('init');
@@ -129,7 +138,7 @@ describe('the journal', () => {
     await world.files.remove(JOURNAL);
     expect((await expectRefusal(world, 'node-not-ours', 'init')).cause).toMatch(/partly set-up/);
     await world.run('init', { adopt: true });
-    expect(meaningOf(world.state())).toEqual(meaningOf(finished));
+    expect(meaningOf(world.state())).toEqual(withCertsRunAlone());
   });
 
   test('of a newer format is refused', async () => {
@@ -182,7 +191,7 @@ describe('an unfinished init', () => {
       'preflight certs kubeconfig etcd control-plane kubelet-start wait-control-plane upload-config mark-control-plane bootstrap-token addon';
     for (const phase of phases.split(' ')) expect((await world.run('init', { phase })).failure).toBeUndefined();
     // The node is finished before its addons, whose base is then worked out from the settings.
-    const expected = meaningOf(finished);
+    const expected = withCertsRunAlone();
     const { generated } = expected.files['/var/lib/nodeboot/state.json'][1];
     for (const name of ['DaemonSet/kube-proxy', 'Deployment/coredns']) delete generated[name];
     expect(meaningOf(world.state())).toEqual(expected);

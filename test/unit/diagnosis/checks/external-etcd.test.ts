@@ -19,6 +19,10 @@ reports(
   'error external-etcd-version ExternalEtcdVersion',
   'etcd1.example',
 );
+passes(
+  'members that serve HTTP on another port',
+  members(['3.6.5'], { endpoints: ['https://etcd0.example:2378'], httpEndpoints: ['https://etcd0.example:2379'] }),
+);
 reports('one member down', members(['3.6.5', undefined]), 'warning connection-refused ExternalEtcdVersion');
 reports('all down', members([undefined]), 'error connection-refused ExternalEtcdVersion');
 reports(

@@ -241,7 +241,7 @@ describe('versions', () => {
   );
   reports(
     'an unknown release',
-    { programs: kubelet('v1.99.0'), cluster: { kubernetesVersion: 'v1.99.0' } },
+    { programs: kubelet('v1.99.0'), cluster: { kubernetesVersion: 'v1.99.0' }, subject: { command: 'join' } },
     'warning kubernetes-newer-than-known KubernetesVersion',
   );
 });
