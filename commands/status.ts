@@ -8,7 +8,8 @@ import { BaseCommand } from './support/command.ts';
 import { initSystemFlag } from './support/flags.ts';
 
 export default class Status extends BaseCommand {
-  static override summary = "Show this node's role and state, the progress of init or join, and the next phases.";
+  static override summary = "Show this node's role, state and health, and the progress of init or join.";
+  static override description = 'Exits with 1 if the node is broken, or a command did not finish. doctor checks more.';
   static override flags = initSystemFlag;
 
   protected async execute(session: Session): Promise<CommandResult> {

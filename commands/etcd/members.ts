@@ -1,7 +1,9 @@
 import { localMemberHealth } from '../../src/etcd/access.ts';
 import { whyNoNewMember } from '../../src/etcd/errors.ts';
-import { hasQuorum, isLeader, type MemberHealth } from '../../src/etcd/health.ts';
+import { alarmsOf, hasQuorum, isLeader, type MemberHealth } from '../../src/etcd/health.ts';
 import { hexId, votersOf } from '../../src/etcd/member.ts';
+import { errorFinding } from '../../src/model/finding.ts';
+import { command } from '../../src/model/remedy.ts';
 import { table } from '../../src/model/table.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
@@ -12,13 +14,18 @@ function roleOf(member: MemberHealth): string {
 }
 
 export default class EtcdMembers extends BaseCommand {
-  static override summary = "List etcd's members and their health. Exits with 1 if there is no quorum.";
+  static override summary = "List etcd's members and their health. Exits with 1 if there is no quorum, or an alarm.";
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { members: found } = await localMemberHealth(session);
     const quorum = hasQuorum(found);
     const problem = whyNoNewMember(votersOf(found));
     if (problem) session.report({ ...problem, severity: quorum ? 'warning' : 'error' });
+    const alarms = alarmsOf(found);
+    if (alarms.length > 0) {
+      const cause = `etcd has raised the alarm ${alarms.join(' and ')}, and accepts no writes.`;
+      session.report(errorFinding('etcd-alarm', cause, { remedies: [command('For the fix:', 'nodeboot', 'doctor')] }));
+    }
 
     const members = found
       .toSorted((one, other) => one.name.localeCompare(other.name))
@@ -36,7 +43,7 @@ export default class EtcdMembers extends BaseCommand {
     );
     return {
       text: table([['NAME', 'ID', 'ROLE', 'STATE', 'VERSION', 'PEER URL'], ...rows]),
-      fields: { quorum, members },
+      fields: { quorum, members, alarms },
     };
   }
 }

@@ -6,6 +6,7 @@ import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { certsPhase } from '../shared/certs.ts';
+import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { controlPlanePhase, etcdPhase } from '../shared/control-plane.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { kubeletStartStep, withForeignPods } from '../shared/kubelet-start.ts';
@@ -13,13 +14,13 @@ import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
+import { waitKubeProxyStep } from '../shared/wait-kube-proxy.ts';
 import { addonPhase } from './addon.ts';
 import { bootstrapTokenStep } from './bootstrap-token.ts';
 import { kubeletFinalizePhase } from './kubelet-finalize.ts';
 import { preflightStep } from './preflight.ts';
 import { showJoinCommandStep } from './show-join-command.ts';
 import { uploadCertsStep } from './upload-certs.ts';
-import { waitKubeProxyStep } from './wait-kube-proxy.ts';
 
 const API = 'wait-control-plane/apiserver';
 /** A kubeadm script that skips `wait-control-plane` expects no waiting at all, so nodeboot's extra waits go too. */
@@ -43,17 +44,19 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(bootstrapTokenStep, { after: [API], flags: ['kubeconfig'] }),
     extend(kubeletFinalizePhase, { after: ['wait-control-plane'] }),
     extend(addonPhase, { after: [API], flags: ['kubeconfig'] }),
-    extend(waitKubeProxyStep, { after: ['addon/kube-proxy', 'wait-control-plane'], skippedWith }),
+    extend(checkKubeletStep, { after: ['upload-config', 'kubelet-finalize'], skippedWith }),
+    extend(waitKubeProxyStep(15_000), { after: ['addon/kube-proxy', 'kubelet-finalize'], skippedWith }),
     extend(waitEndpointStep, {
       after: ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
       skippedWith,
     }),
-    extend(showJoinCommandStep, { after: ['wait-endpoint'] }),
+    extend(showJoinCommandStep, { after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy'] }),
   ],
   heldBack: {
     // Started earlier, these two compete with the API server for CPU, and then have to wait out their back-offs.
     'control-plane/controller-manager': ['wait-control-plane/apiserver-start'],
     'control-plane/scheduler': ['wait-control-plane/apiserver-start'],
+    // If CoreDNS connects to the API's Service before kube-proxy has written its rule, it hangs for 30 s.
     'addon/coredns': ['wait-kube-proxy'],
   },
 };

@@ -6,10 +6,12 @@ import { kubeconfigPath, KUBELET_CONFIG } from '../../src/model/paths.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { mayReplace } from '../../src/node/converge-file.ts';
 import { convergeKubeletCredentials } from '../../src/node/kubelet/certificate.ts';
+import { isKubeletActive } from '../../src/node/kubelet/service.ts';
 import { annotateCriSocket } from '../../src/node/node-object.ts';
 import { nodeIsRegistered } from '../../src/node/readiness.ts';
 import { requireInput } from '../../src/node/require-input.ts';
 import type { JoinInput } from '../../src/node/set-up/join.ts';
+import { claimName } from '../../src/node/set-up/membership.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 import { pinsOf, publicKeyPin, readCertificates } from '../../src/pki/certificate.ts';
 import { CERTIFICATE_MODE } from '../../src/pki/inventory.ts';
@@ -38,6 +40,10 @@ async function getCredentials(context: NodeContext<JoinInput>): Promise<boolean>
   const isSignedHere = isControlPlane(settings) && (await host.files.exists(kubeconfigPath('kubelet')));
   const access = { server: cluster.server, caPem: cluster.ca, api: () => cluster.bootstrap(context) };
   if (!isSignedHere) changes.push(await convergeKubeletCredentials(context, access));
+  // A control plane's name is also its etcd member's, which etcd admits one at a time.
+  if (context.overwrite && !isControlPlane(settings) && !(await isKubeletActive(context))) {
+    await host.settle(async () => claimName(host, await context.api(), settings.node.name));
+  }
   return changes.includes(true);
 }
 

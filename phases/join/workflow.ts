@@ -8,8 +8,10 @@ import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { withForeignPods } from '../shared/kubelet-start.ts';
+import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { repairedIfChanged, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
+import { waitKubeProxyStep } from '../shared/wait-kube-proxy.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd.ts';
 import { afterDiscovery, unlessPeersDiffer } from './guards.ts';
@@ -37,6 +39,9 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   extend(repairedIfChanged(kubeletWaitBootstrapStep), { after: ['kubelet-start', API] }),
   extend(onControlPlane(controlPlaneJoinPhase), { after: ['etcd-join', 'kubelet-wait-bootstrap'] }),
   extend(onControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`)), { after: ['etcd-join'] }),
+  ...[checkKubeletStep, waitKubeProxyStep(2000)].map((step) =>
+    extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' }),
+  ),
 ];
 
 export const joinWorkflow: Workflow<JoinContext> = {

@@ -9,10 +9,12 @@ import { hostFindings } from '../../src/model/findings/host.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
 import { nodeFindings } from '../../src/model/findings/node.ts';
 import { pkiFindings } from '../../src/model/findings/pki.ts';
+import { requestFindings } from '../../src/model/findings/requests.ts';
 import { runFindings } from '../../src/model/findings/run.ts';
 import { runtimeFindings } from '../../src/model/findings/runtime.ts';
 import { symptomIndex } from '../../src/model/findings/search.ts';
 import { serviceFindings } from '../../src/model/findings/services.ts';
+import { workloadFindings } from '../../src/model/findings/workloads.ts';
 import { prose } from './markdown.ts';
 
 const GROUPS: Record<string, FindingDefinitions> = {
@@ -23,9 +25,11 @@ const GROUPS: Record<string, FindingDefinitions> = {
   'Certificates, kubeconfigs and patches': pkiFindings,
   'The kubelet and the control plane': componentFindings,
   Connections: connectionFindings,
+  'Requests within the cluster': requestFindings,
   'Tokens and joining': clusterFindings,
   etcd: etcdFindings,
   'A running node and its workloads': healthFindings,
+  'Workloads, DNS and storage': workloadFindings,
   'Setting up and resetting a node': nodeFindings,
   'Running nodeboot': runFindings,
   'Upgrades, backups and changes': lifecycleFindings,

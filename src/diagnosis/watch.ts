@@ -14,7 +14,7 @@ import { watchKubelet } from './watching/kubelet.ts';
 import { watchStaticPod } from './watching/static-pod.ts';
 
 interface WatchOptions extends Pick<DiagnosisContext, 'host' | 'init' | 'origins'> {
-  settings: Pick<NodeSettings, 'node' | 'patchesDirectory'>;
+  settings: Pick<NodeSettings, 'node' | 'patchesDirectory' | 'cluster'>;
 }
 
 export interface NodeWatch {
@@ -142,6 +142,7 @@ function diagnosisContext({ host, init, settings, origins }: WatchOptions): Diag
     host,
     init,
     origins,
+    caPath: `${settings.cluster.certificatesDir}/ca.crt`,
     cri: new CriClient(host, node.criSocket),
     nodeName: (argumentValue(node.kubeletExtraArgs, 'hostname-override') ?? node.name).toLowerCase(),
     async settingsFiles(component) {

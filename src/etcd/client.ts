@@ -21,6 +21,7 @@ export interface MemberStatus {
   version: string;
   /** Absent while the member knows of no leader. */
   leader?: string;
+  revision?: string;
   /** Such as the alarm of a full database. */
   errors: string[];
 }
@@ -115,6 +116,7 @@ export class EtcdClient {
       id: digString(reply, 'header', 'member_id') ?? '',
       version: digString(reply, 'version') ?? '',
       leader: digString(reply, 'leader'),
+      revision: digString(reply, 'header', 'revision'),
       errors: digList(reply, 'errors').map(String),
     };
   }

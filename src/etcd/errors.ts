@@ -47,7 +47,11 @@ export function lostQuorum(members: MemberHealth[]): Finding {
       : 'they have not elected a leader';
   return warningFinding('etcd-no-quorum', `etcd has no quorum among its ${voters.length} voting members: ${why}.`, {
     evidence: evidenceOf(voters.filter((member) => !isHealthy(member))),
-    remedies: [advice('Start the missing control planes. If they are permanently lost, restore from a backup.')],
+    remedies: [
+      advice('Start the missing control planes.'),
+      command('If they are lost for good, take a backup, which works without a quorum:', 'nodeboot', 'backup', 'FILE'),
+      command('Then restore it, as a cluster of one member:', 'nodeboot', 'restore', 'FILE'),
+    ],
   });
 }
 

@@ -46,3 +46,9 @@ export function throughHealthy(etcd: EtcdClient, members: MemberHealth[]): EtcdC
 export function isLeader({ id, status }: MemberHealth): boolean {
   return status?.leader === id;
 }
+
+/** Such as `NOSPACE`. While one is raised, etcd answers reads and rejects writes. */
+export function alarmsOf(members: MemberHealth[]): string[] {
+  const errors = members.flatMap(({ status }) => status?.errors ?? []);
+  return [...new Set(errors.flatMap((error) => /alarm:(\w+)/i.exec(error)?.[1] ?? []))];
+}

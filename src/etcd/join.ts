@@ -1,6 +1,6 @@
-import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError } from '../host/network.ts';
+import { probeConnection } from '../host/probe-connection.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
 import { manifestPath } from '../model/paths.ts';
@@ -60,7 +60,7 @@ async function unreachablePeer({ host }: Context, members: Member[]): Promise<Pe
     return undefined;
   } catch (error) {
     if (!(error instanceof ConnectionError)) throw error;
-    return { reason: explainConnection(error, "etcd's peer port") };
+    return { reason: await probeConnection(host, error, "etcd's peer port") };
   }
 }
 

@@ -14,3 +14,8 @@ export interface Observer {
 export interface Context extends Observer {
   host: Host;
 }
+
+/** For single requests, which report nothing themselves. */
+export function silentContext(host: Host): Context {
+  return { host, progress() {}, report() {}, waiting() {} };
+}

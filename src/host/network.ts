@@ -8,8 +8,9 @@ export interface TlsOptions {
   insecure?: boolean;
 }
 
-/** A preview sends these. Any method but GET has to say that it only reads, as etcd's POSTs do. */
-export type HttpRead = { method?: 'GET'; effect?: undefined } | { method: 'POST'; readOnly: true; effect?: undefined };
+/** A preview sends these. Any method but GET has to say that it only reads, as etcd's POSTs and dry runs do. */
+export type HttpRead =
+  { method?: 'GET'; effect?: undefined } | { method: 'POST' | 'PUT'; readOnly: true; effect?: undefined };
 
 interface HttpChange {
   method: 'POST' | 'PUT' | 'PATCH' | 'DELETE';

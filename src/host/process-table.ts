@@ -16,6 +16,13 @@ export async function readProcess(files: Files, pid: number): Promise<ProcessInf
   return { pid, name, startTicks: Number(fields[19]) };
 }
 
+/** Linux reports 100 ticks a second to programs, whatever its own rate. */
+export async function startTimeOf(files: Files, pid: number): Promise<number | undefined> {
+  const [process, stat] = await Promise.all([readProcess(files, pid), files.tryRead('/proc/stat')]);
+  const bootSeconds = /^btime (\d+)/m.exec(stat ?? '')?.[1];
+  return process && bootSeconds ? Number(bootSeconds) * 1000 + process.startTicks * 10 : undefined;
+}
+
 export async function listProcesses(files: Files): Promise<ProcessInfo[]> {
   const names = await files.list('/proc').catch(() => []);
   const pids = names.filter((name) => /^\d+$/.test(name)).map(Number);

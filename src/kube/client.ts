@@ -1,6 +1,6 @@
-import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError, type HttpPurpose, type HttpRequest, type HttpResponse } from '../host/network.ts';
+import { probeConnection } from '../host/probe-connection.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
@@ -179,7 +179,7 @@ export class KubeClient {
         throw error;
       });
       if (response instanceof ConnectionError)
-        return { reason: explainAccess(explainConnection(response, 'the API server')) };
+        return { reason: explainAccess(await probeConnection(this.#context.host, response, 'the API server')) };
       const { status, body } = response;
       if (status < 300 || (status === 404 && allowNotFound)) {
         answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };

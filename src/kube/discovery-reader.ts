@@ -1,6 +1,6 @@
-import { explainConnection } from '../host/connection.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
+import { probeConnection } from '../host/probe-connection.ts';
 import { describeDuration } from '../model/duration.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { dig, digString, isObject, tryParseJson } from '../model/json.ts';
@@ -76,11 +76,13 @@ export class ClusterInfoReader {
   async #fetch(access: Access): Promise<HttpResponse> {
     const timeoutMs = ATTEMPT_MS[this.#timeouts] ?? LONG_ATTEMPT_MS;
     const api = new KubeClient(this.#context, access);
-    const response = await api.raw(objectPath(CLUSTER_INFO), { timeoutMs }).catch((error: unknown) => {
+    const response = await api.raw(objectPath(CLUSTER_INFO), { timeoutMs }).catch(async (error: unknown) => {
       if (!(error instanceof ConnectionError)) throw error;
       if (error.code === 'ETIMEDOUT') this.#timeouts++;
       const isValidityError = error.code === 'CERT_NOT_YET_VALID' || error.code === 'CERT_HAS_EXPIRED';
-      throw new RetryableError((isValidityError && this.#skew) || explainConnection(error, 'the API server'));
+      throw new RetryableError(
+        (isValidityError && this.#skew) || (await probeConnection(this.#context.host, error, 'the API server')),
+      );
     });
     const skewMs = this.#context.host.clock.now() - Date.parse(response.headers['date'] ?? '');
     this.#skew = Math.abs(skewMs) > WARNING_SKEW_MS ? clockSkew(skewMs, access.server, response) : undefined;

@@ -1,5 +1,6 @@
 import type { DaemonSet, Deployment } from 'kubernetes-types/apps/v1';
 import type { Node, Pod } from 'kubernetes-types/core/v1';
+import { readyCondition } from '../diagnosis/cluster/nodes.ts';
 import type { Context } from '../host/context.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -8,7 +9,6 @@ import { milliseconds } from '../model/duration.ts';
 import { failed, type Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import type { NodeContext } from '../node/context.ts';
-import { readyCondition } from '../node/readiness.ts';
 
 /** kube-proxy has no probe, so it is Ready as soon as it starts, even if it then exits on a bad setting. */
 const STEADY_MS = 3000;

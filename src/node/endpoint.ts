@@ -1,5 +1,5 @@
-import { explainConnection } from '../host/connection.ts';
 import { ConnectionError } from '../host/network.ts';
+import { probeConnection } from '../host/probe-connection.ts';
 import type { Pending } from '../host/wait.ts';
 import { clusterApiUrl } from '../model/addresses.ts';
 import { warningFinding } from '../model/finding.ts';
@@ -27,7 +27,7 @@ export async function endpointProbe(
       };
     } catch (error) {
       if (!(error instanceof ConnectionError)) throw error;
-      return { reason: explainConnection(error, 'the control-plane endpoint') };
+      return { reason: await probeConnection(context.host, error, 'the control-plane endpoint') };
     }
   };
 }

@@ -1,6 +1,7 @@
 // Readiness checks. Each probes once, and the caller polls it.
 import type { Lease } from 'kubernetes-types/coordination/v1';
-import type { Node, NodeCondition } from 'kubernetes-types/core/v1';
+import type { Node } from 'kubernetes-types/core/v1';
+import { readyCondition } from '../diagnosis/cluster/nodes.ts';
 import type { Clock, Host } from '../host/host.ts';
 import { ConnectionError, type HttpResponse } from '../host/network.ts';
 import { LONG_WAIT_MS, type Pending } from '../host/wait.ts';
@@ -115,10 +116,6 @@ export async function controllerManagerIsReady(host: Host, api: KubeClient): Rea
 export async function schedulerIsReady(host: Host, api: KubeClient): Readiness {
   if ((await probeComponent(host, 'kube-scheduler', '/readyz'))?.status !== 200) return {};
   return (await leadership(host, api, 'kube-scheduler')) !== 'nobody' || { progress: 'it is not yet the leader' };
-}
-
-export function readyCondition(node: Node | undefined): Partial<NodeCondition> {
-  return node?.status?.conditions?.find(({ type }) => type === 'Ready') ?? {};
 }
 
 /** A Node object left from an earlier join of this host does not count until the kubelet has updated its status. */

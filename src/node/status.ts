@@ -1,13 +1,13 @@
-import { argumentsOf } from '../host/process-table.ts';
+import { nodeErrors } from '../diagnosis/doctor/doctor.ts';
 import { isControlPlane } from '../model/config.ts';
 import { refused } from '../model/failure.ts';
-import { LOCK_FILE } from '../model/paths.ts';
 import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import type { Workflow } from '../pipeline/phase.ts';
 import { plan } from '../pipeline/plan.ts';
 import type { ChangeRecord, RunRecord, SetupCommand } from '../state/journal.ts';
 import { readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
+import { runningPid } from '../state/running-command.ts';
 import type { Session } from '../state/session.ts';
 import { KUBELET } from './kubelet/service.ts';
 import { warnOfEtcdMember } from './set-up/left-member.ts';
@@ -27,6 +27,8 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
   kubelet: ServiceState;
   journal: 'absent' | 'whole' | 'damaged';
   runningPid?: number;
+  /** Absent for a host that is no node, and while another command is running. */
+  healthy?: boolean;
   lastFailure?: RunRecord['failure'];
   unfinishedChange?: Pick<ChangeRecord, 'command' | 'startedAt'>;
   phases: Pick<PhaseResult, 'name' | 'status' | 'ms'>[];
@@ -45,13 +47,6 @@ function phasesOf(run: RunRecord, workflows: Workflows): Pick<NodeStatus, 'phase
   return { phases, next: next.map(({ path }) => path) };
 }
 
-/** Reads the lock file without taking the lock, which would block a run that starts at that moment. */
-async function runningPid({ host }: Session): Promise<number | undefined> {
-  const pid = Number(await host.files.tryRead(LOCK_FILE));
-  const words = pid && pid !== host.machine.pid ? await argumentsOf(host.files, pid) : [];
-  return words.some((word) => word.includes('nodeboot')) ? pid : undefined;
-}
-
 function roleOf({ journal, node }: NodeState): NodeStatus['role'] {
   const { settings } = journal.data;
   if (!settings) return node?.role ?? null;
@@ -65,8 +60,10 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
   const { run, settings, change } = journal.data;
   const init = await session.initSystem(journal.data.initSystem);
   const unmanaged = status === 'foreign' && node ? await describeUnmanaged(session, node, 0) : undefined;
-  const pid = await runningPid(session);
+  const pid = await runningPid(session.host);
   if (!pid) await warnOfEtcdMember(session, journal);
+  const errors = pid || status === 'clean' ? undefined : await nodeErrors(session, init, node);
+  errors?.forEach(session.report);
   return {
     state: status,
     description: unmanaged?.description,
@@ -78,6 +75,7 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
     kubelet: await init.state(KUBELET),
     journal: journal.condition,
     runningPid: pid,
+    healthy: errors && errors.length === 0,
     command: run?.command,
     startedAt: run?.startedAt,
     finishedAt: run?.finishedAt,

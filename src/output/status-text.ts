@@ -2,15 +2,11 @@ import { describeDuration } from '../model/duration.ts';
 import { table } from '../model/table.ts';
 import type { NodeStatus } from '../node/status.ts';
 
-function isKubeletDown({ kubelet }: NodeStatus): boolean {
-  return ['stopped', 'exiting'].includes(kubelet.status);
-}
-
 /** Every day-two command works on a node that kubeadm made, so a healthy one need not be adopted. */
 function nextForUnmanaged(status: NodeStatus): string {
   const { condition } = status;
   if (condition === 'debris') return 'init or join with --adopt, or nodeboot reset';
-  return condition === 'working' && !isKubeletDown(status) ? 'none' : 'nodeboot doctor';
+  return condition === 'working' && status.healthy !== false ? 'none' : 'nodeboot doctor';
 }
 
 function stateAndNext(status: NodeStatus): [string, string] {
@@ -27,7 +23,7 @@ function stateAndNext(status: NodeStatus): [string, string] {
         `run the same ${command} again${next.length > 0 ? `; it resumes with ${next.join(', ')}` : ''}`,
       ];
     case 'finished':
-      return [`set up by ${command} at ${finishedAt}`, isKubeletDown(status) ? 'nodeboot doctor' : 'none'];
+      return [`set up by ${command} at ${finishedAt}`, status.healthy === false ? 'nodeboot doctor' : 'none'];
     case 'foreign':
       return [description ?? '', nextForUnmanaged(status)];
     case 'resetting':
@@ -41,6 +37,7 @@ export function statusText(status: NodeStatus, shownAsDone: string[] = []): stri
   const [state, next] = stateAndNext(status);
   const facts = [
     ['State', state],
+    ['Health', status.healthy === undefined ? '' : status.healthy ? 'ok' : 'not ok'],
     ['Role', role ?? ''],
     ['Node', [nodeName, kubernetesVersion].filter(Boolean).join(', ')],
     ['Init system', initSystem],
@@ -50,8 +47,8 @@ export function statusText(status: NodeStatus, shownAsDone: string[] = []): stri
     ['Last failure', failure ? `${failure.phase ?? 'the run'} at ${failure.at}: ${failure.cause} [${failure.id}]` : ''],
     ['Next step', next],
   ];
-  // The recorded phases are those of the init or join, not of the unfinished change.
-  const rows = (status.unfinishedChange ? [] : phases).map(({ name, status: result, ms }) => [
+  // The recorded phases are those of the init or join, which matter only until that has finished.
+  const rows = (status.state === 'unfinished' ? phases : []).map(({ name, status: result, ms }) => [
     name,
     result === 'unchanged' && shownAsDone.includes(name) ? 'done' : result,
     ms > 0 ? describeDuration(ms) : '',

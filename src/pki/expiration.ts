@@ -44,6 +44,11 @@ export function expirationInfo(credentials: Credential[], now: number): Expirati
   };
 }
 
+export function kubeletExpiration(credentials: Credential[], now: number): Expiration | undefined {
+  const kubelet = credentials.find(({ name }) => name === 'kubelet.conf');
+  return kubelet && expirationOf({ ...kubelet, external: false }, now);
+}
+
 const UNITS = Object.entries({ y: 365 * 86400, d: 86400, h: 3600, m: 60 });
 
 function residualText(seconds: number): string {
@@ -59,10 +64,13 @@ function rowOf({ name, expirationDate, residualTime, caName, externallyManaged }
   return [name, expires, residualText(residualTime), ...(caName ? [caName] : []), externallyManaged ? 'yes' : 'no'];
 }
 
-export function expirationText({ certificates, certificateAuthorities }: ExpirationInfo): string {
+export function expirationText({ certificates, certificateAuthorities }: ExpirationInfo, kubelet?: Expiration): string {
   const [dates, authority, external] = [['EXPIRES', 'RESIDUAL TIME'], 'CERTIFICATE AUTHORITY', 'EXTERNALLY MANAGED'];
   return [
-    table([['CERTIFICATE', ...dates, authority, external], ...certificates.map(rowOf)]),
+    ...(certificates.length > 0
+      ? [table([['CERTIFICATE', ...dates, authority, external], ...certificates.map(rowOf)])]
+      : []),
     table([[authority, ...dates, external], ...certificateAuthorities.map(rowOf)]),
+    ...(kubelet ? [table([['RENEWED BY THE KUBELET', ...dates, authority, external], rowOf(kubelet)])] : []),
   ].join('\n\n');
 }

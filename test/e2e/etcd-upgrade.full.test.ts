@@ -114,7 +114,7 @@ test('an upgrade that fails on each control plane is finished, and loses no writ
 
   // The first is killed while its etcd is being replaced.
   await killOnceWritten(cp1, ['nodeboot', ...APPLY], ETCD_MANIFEST, newerEtcd.tag);
-  expect((await life.outcomeOf(cp1, ['status'])).unfinishedChange.command).toBe('upgrade');
+  expect((await life.outcomeOf(cp1, ['status'], 1)).unfinishedChange.command).toBe('upgrade');
   expect((await life.outcomeOf(cp1, APPLY)).stderr).toContain('Resuming the upgrade');
   await expectEtcd(hosts, [newerEtcd, olderEtcd, olderEtcd]);
   await writes.expectProgress();

@@ -45,7 +45,7 @@ test.for(initNames.filter((init) => init !== 'systemd'))(
     expect(failed.stderr).toContain('unknown flag: --no-such-flag');
     expect(failed.stderr).toContain('/var/log/kubelet/kubelet.log');
     const others = [await host.nodeboot('doctor'), await host.nodeboot('status')];
-    expect(others.map(({ status }) => status)).toEqual([1, 0]);
+    expect(others.map(({ status }) => status)).toEqual([1, 1]);
 
     await host.must('rm /etc/default/kubelet');
     [failed, ...others, await initCluster(host)].forEach(expectNoSystemdWords);

@@ -72,7 +72,7 @@ test('a join that fails after etcd gave it a vote says so, and so does status', 
   const join = [...(await controlPlaneJoin(cp1)), '--patches', '/root/patches'];
   expect(await cp2.run(join)).toMatchObject({ status: 1, stderr: announced });
   expect(await membersOf(cp1)).toEqual(['cp1', 'cp2']);
-  expect(await cp2.nodeboot('status')).toMatchObject({ status: 0, stderr: announced });
+  expect(await cp2.nodeboot('status')).toMatchObject({ status: 1, stderr: announced });
 
   await cp2.must('nodeboot reset --force');
   expect(await membersOf(cp1)).toEqual(['cp1']);
@@ -89,4 +89,18 @@ test("kubeadm's nodes have nothing to do next, and its worker is adopted without
   await worker.must('nodeboot join --adopt --init-system systemd');
   expect(await jsonOf(worker.nodeboot('status', '--json'))).toMatchObject({ state: 'finished', command: 'join' });
   expect(JSON.parse(await worker.read('/var/lib/nodeboot/state.json'))).toHaveProperty('initSystem', 'systemd');
+});
+
+test('a joining control plane whose firewall drops the peer port is told so, and finishes once it is open', async ({
+  lab,
+}) => {
+  const [cp1, cp2] = await Promise.all([lab.host('cp1'), lab.host('cp2')]);
+  await initFirst(cp1);
+  await cp2.must(`nft 'table inet site { chain in { type filter hook input priority 0; tcp dport 2380 drop; }; }'`);
+  const join = cp2.start(await controlPlaneJoin(cp1));
+  await join.waitForLine(/etcd-peer-blocked/);
+  await join.waitForLine(/dport 2380 drop/);
+  await cp2.must('nft delete table inet site');
+  expect(await join.result).toMatchObject({ status: 0 });
+  expect(await membersOf(cp1)).toEqual(['cp1', 'cp2']);
 });

@@ -133,7 +133,7 @@ test('an init that the release began is finished, with the same CA and token', a
   await writeClusterConfig(cp, config);
   await killOnceWritten(cp, [releasedNodeboot, ...INIT], API_SERVER, 'kube-apiserver');
   const [ca, journal] = [await cp.read('/etc/kubernetes/pki/ca.crt'), await cp.read('/var/lib/nodeboot/state.json')];
-  expect(await life.outcomeOf(cp, ['status'])).toMatchObject({ state: 'unfinished', command: 'init' });
+  expect(await life.outcomeOf(cp, ['status'], 1)).toMatchObject({ state: 'unfinished', command: 'init' });
 
   const { joinCommand } = await life.outcomeOf(cp, INIT);
   const [, , token] = printedJoinArguments(joinCommand);
@@ -152,7 +152,7 @@ test('a reconfigure that the release began is finished', async ({ lab }) => {
   const expectWitnesses = await life.plantWitnesses(cp, 'cp');
   await writeClusterConfig(cp, changedConfig);
   await killOnceWritten(cp, [releasedNodeboot, ...RECONFIGURE], API_SERVER, '--max-requests-inflight');
-  expect((await life.outcomeOf(cp, ['status'])).unfinishedChange.command).toBe('reconfigure');
+  expect((await life.outcomeOf(cp, ['status'], 1)).unfinishedChange.command).toBe('reconfigure');
 
   expect((await life.outcomeOf(cp, RECONFIGURE)).stderr).toContain('Resuming the reconfigure');
   expect(await commandOf(cp, 'kube-apiserver')).toContain('--max-requests-inflight=321');
@@ -173,7 +173,7 @@ test('an upgrade that the release began is finished', async ({ lab }) => {
   await Promise.all([editScheduler(cp), editKubelet(cp)]);
   const expectWitnesses = await life.plantWitnesses(cp, 'cp');
   await killOnceWritten(cp, [releasedNodeboot, ...apply], API_SERVER, to);
-  expect((await life.outcomeOf(cp, ['status'])).unfinishedChange.command).toBe('upgrade');
+  expect((await life.outcomeOf(cp, ['status'], 1)).unfinishedChange.command).toBe('upgrade');
 
   const { stderr, backup } = await life.outcomeOf(cp, apply);
   expect(stderr).toContain('Resuming the upgrade');

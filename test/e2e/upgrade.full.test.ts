@@ -52,7 +52,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect(await serverVersion(cp)).toBe(`v${OLD}`);
 
   await life.killAt(cp, APPLY, /stop the container/);
-  expect((await life.outcomeOf(cp, ['status'])).unfinishedChange.command).toBe('upgrade');
+  expect((await life.outcomeOf(cp, ['status'], 1)).unfinishedChange.command).toBe('upgrade');
   expect((await life.outcomeOf(cp, ['reconfigure', '--yes'], 2)).ids).toEqual(['change-unfinished']);
   const { backup, stderr } = await life.outcomeOf(cp, APPLY);
   expect(stderr).toContain('Resuming the upgrade');

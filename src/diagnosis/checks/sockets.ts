@@ -9,15 +9,21 @@ export interface Listener {
 }
 
 const LISTEN = '0A';
+export const ESTABLISHED = '01';
 
-export async function tcpListeners(files: Files): Promise<Listener[]> {
+export function tcpListeners(files: Files): Promise<Listener[]> {
+  return tcpSockets(files, LISTEN);
+}
+
+/** The local end of each socket in that state. */
+export async function tcpSockets(files: Files, wanted: string): Promise<Listener[]> {
   const tables = await Promise.all(['/proc/net/tcp', '/proc/net/tcp6'].map((path) => files.tryRead(path)));
   return tables
     .join('\n')
     .split('\n')
     .flatMap((line) => {
       const [, local = '', , state, , , , , , inode = ''] = line.trim().split(/\s+/);
-      if (state !== LISTEN) return [];
+      if (state !== wanted) return [];
       const [address = '', port = ''] = local.split(':');
       const bytes = Buffer.from(address, 'hex').swap32();
       return {

@@ -13,6 +13,8 @@ export interface DiagnosisContext {
   cri: CriClient;
   /** As the kubelet knows it. */
   nodeName: string;
+  /** The cluster's `ca.crt`. */
+  caPath: string;
   /** Where the user gave each value. */
   origins: Origin[];
   /** The other files in which a user would correct a setting of this component. */

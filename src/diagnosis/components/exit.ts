@@ -45,7 +45,12 @@ export async function readExit({ host, cri }: DiagnosisContext, id: string): Pro
     return { status, kind: 'stopped', evidence: tail };
   }
   if (!last) return { status, kind: 'unknown', evidence: tail };
-  return { status, kind: last.kind, errorText: last.text, evidence: { source: logPath, lines: last.lines } };
+  // The panics of etcd's storage library vary with the damage, and only their stack says where they come from.
+  const stack = lines.slice(lines.lastIndexOf(last.lines[0] ?? ''));
+  const errorText = stack.some((line) => line.startsWith('go.etcd.io/bbolt'))
+    ? `${last.text}, while reading its database, which is damaged`
+    : last.text;
+  return { status, kind: last.kind, errorText, evidence: { source: logPath, lines: last.lines } };
 }
 
 export function explainExit(

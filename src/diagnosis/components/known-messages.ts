@@ -91,7 +91,21 @@ const RULES: Rule[] = [
     pattern: /x509: certificate has expired or is not yet valid/,
     fix: 'Check the clock. If it is right, run nodeboot certs renew all.',
   },
-  { pattern: /no space left on device|database space exceeded/, fix: 'Free up disk space.' },
+  {
+    about: 'component-exits',
+    pattern:
+      /reading its database|crc mismatch|snap: snapshot file doesn't exist|failed to (find database snapshot|recover v3 backend|open database)|invalid database|wal: (file not found|max entry size)/,
+    id: 'etcd-data-damaged',
+    fix: () => [
+      advice("etcd's data on this node is damaged. If other members are healthy, reset this node and join it again."),
+      command('If it is the only member, restore a backup:', 'nodeboot', 'restore', 'FILE'),
+    ],
+  },
+  {
+    pattern: /database space exceeded/,
+    fix: [command("etcd's database has reached its quota. For the fix:", 'nodeboot', 'doctor')],
+  },
+  { pattern: /no space left on device/, fix: 'Free up disk space.' },
   { pattern: /\bOOMKilled\b/, fix: 'Raise its memory limit, or give the host more memory.' },
   { pattern: /exec format error/, fix: 'The program was built for another CPU architecture.' },
 ];

@@ -7,6 +7,7 @@ import { parseLog, textOf } from '../logs/entries.ts';
 import { lastError } from '../logs/exit-message.ts';
 import { componentFinding } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
+import { explainNoPeers } from './etcd-peers.ts';
 import type { KubeletLog } from './kubelet-log.ts';
 import type { ProbeAnswer } from './manifest.ts';
 
@@ -42,6 +43,8 @@ export async function explainProbe(
       logPath,
     });
   }
+  const noPeers = component === 'etcd' ? await explainNoPeers(context.host) : undefined;
+  if (noPeers) return noPeers;
   const lastLogged = lastError(parseLog(await readContainerLog(context.host, logPath, 64 << 10)).slice(-50));
   return componentFinding(context, {
     component,

@@ -2,9 +2,11 @@ import { readKubeconfig } from '../../kube/access.ts';
 import { describeDuration, timestamp } from '../../model/duration.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { kubeconfigPath, KUBELET_PKI_DIR } from '../../model/paths.ts';
+import { attemptRead } from '../../model/read.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 import { chainsTo, readCertificates, validityAt, type Certificate } from '../../pki/certificate.ts';
 import { readCredentials } from '../../pki/credentials.ts';
+import { replaceCredential } from '../cluster/request.ts';
 import type { DoctorContext } from './context.ts';
 
 interface NodeCertificate {
@@ -24,11 +26,13 @@ const REMEDIES: Record<NodeCertificate['kind'], (context: DoctorContext) => Reme
   ],
   'control-plane': () => [command('Renew them:', 'nodeboot', 'certs', 'renew', 'all')],
   external: () => [advice("The CA's key is not on this node, so have the external CA sign new ones.")],
-  'kubelet-client': ({ node }) => [
-    advice(
-      `The kubelet renews it while it is running and can reach the API server. Once it has expired, run nodeboot ${node.role === 'worker' ? 'join again with a new token' : 'init or join again, whichever set up this node'}.`,
-    ),
-  ],
+  'kubelet-client': ({ node }) =>
+    node.role === 'worker'
+      ? replaceCredential(kubeconfigPath('kubelet'))
+      : [
+          command('Issue a new one:', 'nodeboot', 'init', 'phase', 'kubeconfig', 'kubelet'),
+          { kind: 'restart-service', service: 'kubelet' },
+        ],
   'kubelet-serving': () => [
     advice('Remove that file and its key. The kubelet generates new ones at startup.'),
     { kind: 'restart-service', service: 'kubelet' },
@@ -42,7 +46,18 @@ export async function examineCertificates(context: DoctorContext): Promise<Findi
   const dates = Object.entries(REMEDIES).flatMap(([kind, remedies]) =>
     checkDates(ofKind(kind), now, remedies(context)),
   );
-  return [...dates, ...(await findForeignCredentials(context))];
+  const missing = ofKind('kubelet-client').length > 0 ? [] : await explainNoKubeletCertificate(context);
+  return [...dates, ...missing, ...(await findForeignCredentials(context))];
+}
+
+async function explainNoKubeletCertificate(context: DoctorContext): Promise<Finding[]> {
+  const { files } = context.host;
+  const read = await attemptRead(() => readKubeconfig(files, kubeconfigPath('kubelet')));
+  // With a bootstrap token it gets one by itself.
+  if (read.value?.token || (await files.exists(kubeconfigPath('bootstrap-kubelet')))) return [];
+  const why = read.status === 'unreadable' ? read.failure.message : read.value?.whyNoCredential;
+  const cause = `The kubelet has no client certificate, so it will not start again. ${why ?? ''}`.trim();
+  return [errorFinding('kubelet-credential-missing', cause, { remedies: REMEDIES['kubelet-client'](context) })];
 }
 
 async function readNodeCertificates({ host: { files }, node }: DoctorContext): Promise<NodeCertificate[]> {

@@ -27,6 +27,7 @@ export async function doctorContext(
     node,
     log: await readKubeletLog(init),
     nodeName: node.name,
+    caPath: `${node.certificatesDir}/ca.crt`,
     cri: new CriClient(host, node.criSocket),
     origins: [],
     settingsFiles: async (component) =>
@@ -35,3 +36,5 @@ export async function doctorContext(
         : [manifestPath(component)],
   };
 }
+
+export const NEEDS_ADMIN = 'needs --kubeconfig with admin credentials';

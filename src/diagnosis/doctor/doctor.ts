@@ -1,14 +1,17 @@
+import type { Context } from '../../host/context.ts';
 import { checkOutputFile } from '../../host/output-file.ts';
+import type { InitSystem } from '../../init-systems/contract.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { invalid, messageOf } from '../../model/failure.ts';
-import { isError, warningFinding } from '../../model/finding.ts';
+import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
 import { table } from '../../model/table.ts';
-import { readInstalledNode } from '../../state/installed-node.ts';
+import { readInstalledNode, type InstalledNode } from '../../state/installed-node.ts';
 import { openJournal } from '../../state/journal.ts';
 import type { Session } from '../../state/session.ts';
 import { doctorContext } from './context.ts';
 import { examineNode, type Examination } from './examine.ts';
+import { examineRun } from './run.ts';
 
 interface DoctorOptions {
   bundle?: string;
@@ -34,8 +37,8 @@ export async function runDoctor(session: Session, options: DoctorOptions): Promi
   const init = await session.initSystem(journal?.data.initSystem);
   const node = await readInstalledNode(host);
   const examinations = node
-    ? await examineNode(await doctorContext(session, init, node), options.kubeconfig)
-    : [noNode()];
+    ? await examineNode(await doctorContext(session, init, node), options)
+    : [await withoutNode(session)];
   const findings = examinations.flatMap((examination) => examination.findings);
   for (const finding of findings) session.report(finding);
 
@@ -47,6 +50,20 @@ export async function runDoctor(session: Session, options: DoctorOptions): Promi
     await writeBundle({ host, init, node, report }, options.bundle);
   }
   return results;
+}
+
+/** The errors of this node itself, for `status`. */
+export async function nodeErrors(
+  context: Context,
+  init: InitSystem,
+  node: InstalledNode | undefined,
+): Promise<Finding[]> {
+  const examinations = node
+    ? await examineNode(await doctorContext(context, init, node), { forStatus: true })
+    : [await withoutNode(context)];
+  return examinations
+    .flatMap(({ findings }) => findings)
+    .filter((finding) => isError(finding) || finding.id === 'doctor-incomplete');
 }
 
 export function describeExaminations(results: ExaminationResult[]): string {
@@ -63,7 +80,9 @@ async function checkOptions({ host: { files } }: Session, { bundle, force, kubec
   if (bundle) await checkOutputFile(files, bundle, (await import('./bundle.ts')).BUNDLE, force);
 }
 
-function noNode(): Examination {
+async function withoutNode(context: Context): Promise<Examination> {
+  const findings = await examineRun(context);
+  if (findings.length > 0) return { name: 'run', findings };
   const cause = 'This host is not a Kubernetes node: it has no static pods and no kubelet credentials.';
   const remedies = [advice('Run nodeboot init phase preflight to check whether it can become one.')];
   return { name: 'node', findings: [warningFinding('not-a-node', cause, { remedies })] };

@@ -1,10 +1,14 @@
 import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
-import { hasQuorum, isHealthy, memberHealth, type MemberHealth } from '../../etcd/health.ts';
+import { lostQuorum } from '../../etcd/errors.ts';
+import { alarmsOf, hasQuorum, isHealthy, memberHealth, type MemberHealth } from '../../etcd/health.ts';
 import { labelOf, quorumOf, votersOf } from '../../etcd/member.ts';
 import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
+import type { Argument } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, command } from '../../model/remedy.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
+import { adminKubectl } from '../cluster/kubectl.ts';
 import type { DoctorContext } from './context.ts';
 
 /** Asks etcd as this node's API server does, whether it is stacked or external. Undefined if no member answers. */
@@ -20,17 +24,12 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
   });
   if (!members) return undefined;
 
-  const alarms = new Set(members.flatMap(({ status }) => status?.errors ?? []).filter((error) => /alarm/i.test(error)));
   const evidence = [{ source: 'etcd', lines: members.map(describeMember) }];
-  const findings = [...alarms].map((alarm) =>
-    errorFinding('etcd-alarm', `etcd has raised an alarm and accepts no writes: ${alarm.trim()}.`, {
-      remedies: [advice('For NOSPACE, compact and defragment each member, then run etcdctl alarm disarm.')],
-    }),
-  );
+  const findings = alarmsOf(members).map((alarm) => explainAlarm(alarm, members, etcdctl(node, flags)));
   if (!hasQuorum(members)) {
     const voters = votersOf(members).length;
     const cause = `etcd has lost quorum: it needs ${quorumOf(voters)} of its ${voters} members, and accepts no writes.`;
-    const remedies = [advice('Start the missing members, or restore from a backup.')];
+    const remedies = lostQuorum(members).remedies;
     return [...findings, errorFinding('etcd-no-quorum', cause, { evidence, remedies })];
   }
   for (const member of members.filter((each) => !isHealthy(each) || each.learner)) {
@@ -43,6 +42,41 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
     );
   }
   return findings;
+}
+
+/** The etcd image has etcdctl, and `kubectl exec` needs no write. */
+function etcdctl({ name, certificatesDir, manifests }: InstalledNode, apiServer: Argument[]): string[] {
+  if (!manifests.etcd) {
+    const flags = { endpoints: 'etcd-servers', cacert: 'etcd-cafile', cert: 'etcd-certfile', key: 'etcd-keyfile' };
+    return ['etcdctl', ...Object.entries(flags).map(([flag, from]) => `--${flag}=${argumentValue(apiServer, from)}`)];
+  }
+  const tls = Object.entries({ cacert: 'ca.crt', cert: 'peer.crt', key: 'peer.key' }).map(
+    ([flag, file]) => `--${flag}=${certificatesDir}/etcd/${file}`,
+  );
+  return [...adminKubectl('-n', 'kube-system', 'exec', `etcd-${name}`), '--', 'etcdctl', ...tls];
+}
+
+function explainAlarm(alarm: string, members: MemberHealth[], program: string[]): Finding {
+  const revision = members.find(({ status }) => status?.revision)?.status?.revision ?? '';
+  const disarm = command('Then allow writes again:', ...program, 'alarm', 'disarm');
+  const forSpace = [
+    command('Discard old revisions:', ...program, 'compact', revision),
+    command(
+      'Free their space. If that is too little, raise quota-backend-bytes:',
+      ...program,
+      'defrag',
+      '--cluster',
+      '--command-timeout=5m',
+    ),
+  ];
+  const why = alarm === 'NOSPACE' ? ': its database has reached its quota' : '';
+  return errorFinding('etcd-alarm', `etcd has raised the alarm ${alarm}, and accepts no writes${why}.`, {
+    evidence: [{ source: 'etcd', lines: [...new Set(members.flatMap(({ status }) => status?.errors ?? []))] }],
+    remedies: [
+      ...(alarm === 'NOSPACE' ? forSpace : [advice('Reset the node of the member that it names, and join it again.')]),
+      disarm,
+    ],
+  });
 }
 
 function describeMember(member: MemberHealth): string {

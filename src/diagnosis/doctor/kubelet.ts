@@ -1,20 +1,15 @@
 import type { Node } from 'kubernetes-types/core/v1';
+import { ConnectionError } from '../../host/network.ts';
+import { probeConnection } from '../../host/probe-connection.ts';
 import { nodeRef } from '../../kube/resources.ts';
+import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
+import { explainNoCertificate, KUBELET_PORT } from '../cluster/kubelet-api.ts';
 import { READ_KUBELET_LOG } from '../components/component-finding.ts';
-import {
-  explainKubeletExit,
-  explainRefusal,
-  kubeletExits,
-  kubeletStopped,
-  refusalsIn,
-} from '../components/kubelet-log.ts';
+import { explainKubeletExit, kubeletExits, kubeletStopped } from '../components/kubelet-log.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
-import type { DoctorContext } from './context.ts';
-
-// The pod network has its own finding, and a kubelet that has just started reports the others for a moment.
-const EXPECTED_NOT_READY = /NetworkPluginNotReady|may not have completed yet|yet to be successful|CSINode is not yet/;
+import { NEEDS_ADMIN, type DoctorContext } from './context.ts';
 
 export async function examineKubelet(context: DoctorContext): Promise<Finding[]> {
   const { init, log } = context;
@@ -33,27 +28,22 @@ export async function examineKubelet(context: DoctorContext): Promise<Finding[]>
   ];
 }
 
-/** Checks this node's Node object. */
-export async function examineNodeObject(context: DoctorContext, { api }: ClusterView): Promise<Finding[]> {
-  const { nodeName, log } = context;
-  const node = await api.get<Node>(nodeRef(nodeName));
-  const refusal = refusalsIn(log).at(-1);
-  if (!node) {
-    if (refusal) return [await explainRefusal(context, log, refusal)];
-    const cause = `The cluster has no Node ${nodeName}. The kubelet registers its Node only at startup.`;
-    return [
-      errorFinding('kubelet-not-registered', cause, {
-        remedies: [{ kind: 'restart-service', service: 'kubelet' }, READ_KUBELET_LOG],
-      }),
-    ];
-  }
-  return (node.status?.conditions ?? []).flatMap(({ type, status, message = '' }) => {
-    if (type.endsWith('Pressure') && status === 'True') {
-      const remedies = [advice('Free up that resource. Until then, the kubelet evicts pods and admits no new ones.')];
-      return errorFinding('node-pressure', `The node reports ${type}: ${message}.`, { remedies });
-    }
-    if (type !== 'Ready' || status === 'True' || EXPECTED_NOT_READY.test(message)) return [];
-    const cause = `The Node ${nodeName} is not Ready: ${message.replace(/\.$/, '')}.`;
-    return errorFinding('node-not-ready', cause, { remedies: [READ_KUBELET_LOG] });
-  });
+/** `kubectl logs` and `exec`. Only an admin can ask through the API server; others try the kubelet's port from here. */
+export async function examineKubeletApi(view: ClusterView, asked: Finding | undefined): Promise<Finding[] | string> {
+  if (view.scope === 'cluster') return asked ? [asked] : [];
+  const { host, api, nodeName } = view;
+  const { addresses = [], daemonEndpoints } = (await api.get<Node>(nodeRef(nodeName)))?.status ?? {};
+  const address = addresses.find(({ type }) => type === 'InternalIP')?.address;
+  const port = daemonEndpoints?.kubeletEndpoint?.Port ?? KUBELET_PORT;
+  const served = address && (await host.network.servedCertificate(address, port).catch(caught(ConnectionError)));
+  if (!(served instanceof ConnectionError)) return NEEDS_ADMIN;
+  const pending = served.stage === 'tls' ? await explainNoCertificate(view, nodeName) : undefined;
+  const { cause, evidence } = await probeConnection(host, served, 'the kubelet');
+  const remedies = [
+    advice("Check the kubelet's address and port settings, and this host's firewall."),
+    READ_KUBELET_LOG,
+  ];
+  return [
+    pending ?? errorFinding('kubelet-unreachable', `${cause} So kubectl logs and exec fail.`, { evidence, remedies }),
+  ];
 }

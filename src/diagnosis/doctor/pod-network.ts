@@ -1,33 +1,65 @@
+import type { Pod } from 'kubernetes-types/core/v1';
+import { runtimeName } from '../../cri/process.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { digList, digString, tryParseJson } from '../../model/json.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { cniConfigFile } from '../checks/programs.ts';
 import { componentFinding } from '../components/component-finding.ts';
+import { entriesSince } from '../logs/entries.ts';
+import { nameOf, type ClusterView } from '../workloads/cluster-view.ts';
 import type { DoctorContext } from './context.ts';
 
 const DEFAULT_CONF_DIR = '/etc/cni/net.d';
+/** The kubelet tries a sandbox again every 15 s at the longest. */
+const RECENT_MS = 60_000;
 const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network sandbox)/;
 
-export async function examinePodNetwork(context: DoctorContext): Promise<Finding[]> {
-  const { networkReady, settings } = await context.cri.status();
+export async function examinePodNetwork(context: DoctorContext, view: ClusterView | undefined): Promise<Finding[]> {
+  const { host, cri } = context;
+  const { networkReady, settings } = await cri.status();
   if (networkReady?.status !== false) return failingPlugin(context);
 
   const directory = settings.cniConfDir ?? DEFAULT_CONF_DIR;
-  const file = await cniConfigFile(context.host, directory);
-  const evidence = [{ source: context.cri.socket, lines: [networkReady.message] }];
+  const file = await cniConfigFile(host, directory);
+  const evidence = [{ source: cri.socket, lines: [networkReady.message] }];
   if (!file) {
+    const pod = view && (await podWithNetwork(view));
+    const fix =
+      "Check why the CNI add-on's pod is not running on this node. Deleting that pod has it write the file again.";
+    const lost = `The pod network is gone: ${directory} has no CNI configuration any more, so the node is NotReady and no new pod can start.`;
+    const before = { source: `Pod ${pod && nameOf(pod)}`, lines: [`has the address ${pod?.status?.podIP}`] };
+    if (pod)
+      return [errorFinding('cni-not-installed', lost, { evidence: [...evidence, before], remedies: [advice(fix)] })];
     const cause = `No pod network is installed: ${directory} has no CNI configuration. Until it does, the node is NotReady and CoreDNS is Pending.`;
-    const fix = 'Install a CNI add-on. If the cluster has one, check why its pod is not running on this node.';
-    return [warningFinding('cni-not-installed', cause, { evidence, remedies: [advice(fix)] })];
+    const install = 'Install a CNI add-on. If the cluster has one, check why its pod is not running on this node.';
+    return [warningFinding('cni-not-installed', cause, { evidence, remedies: [advice(install)] })];
   }
-  const cause = `The runtime cannot use the pod network's configuration, ${file}.`;
-  return [errorFinding('cni-not-working', cause, { evidence, remedies: [advice('Correct or remove that file.')] })];
+  const config = tryParseJson((await host.files.read(file)) ?? '');
+  if (!digString(digList(config, 'plugins')[0] ?? config, 'type')) {
+    const cause = `The pod network's configuration, ${file}, is not JSON that names a plugin.`;
+    return [errorFinding('cni-not-working', cause, { evidence, remedies: [advice('Correct or remove that file.')] })];
+  }
+  const cause = `The runtime has not loaded the pod network's configuration, ${file}. It does not notice every change there, such as a file that was moved in.`;
+  return [
+    errorFinding('cni-not-working', cause, {
+      evidence,
+      remedies: [{ kind: 'restart-service', service: runtimeName(cri.socket) }],
+    }),
+  ];
+}
+
+/** A pod on this node that once got an address from the pod network. */
+async function podWithNetwork({ api, nodeName }: ClusterView): Promise<Pod | undefined> {
+  const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod' }, { fieldSelector: `spec.nodeName=${nodeName}` });
+  return pods.find(({ spec, status }) => !spec?.hostNetwork && status?.podIP);
 }
 
 /** A broken plugin shows only when a pod needs its network. */
 async function failingPlugin(context: DoctorContext): Promise<Finding[]> {
   const { log } = context;
-  const entry = log.entries.findLast(
+  const now = context.host.clock.now();
+  const entry = entriesSince(log.entries, now - RECENT_MS, now).findLast(
     ({ fields }) => fields.pod && fields.podUID && NETWORK_FAILURE.test(fields.err ?? ''),
   );
   if (!entry) return [];

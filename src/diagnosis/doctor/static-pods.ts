@@ -2,7 +2,7 @@ import type { Container } from '../../cri/types.ts';
 import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
-import { manifestPath, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
+import { manifestPath, MANIFESTS_DIR, STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { asWarning } from '../components/component-finding.ts';
 import { DEPENDENCIES, TITLES } from '../components/context.ts';
@@ -11,6 +11,7 @@ import { askProbe, readPodManifest, type Manifest } from '../components/manifest
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
 import { explainAbsence, explainOtherDirectory, explainProbe, isRefusal } from '../components/unhealthy.ts';
+import { entriesSince } from '../logs/entries.ts';
 import type { DoctorContext } from './context.ts';
 
 interface PodProblem {
@@ -21,15 +22,17 @@ interface PodProblem {
 
 /** A container this young may still be starting, or be about to repeat its predecessor's exit. */
 const YOUNG_MS = 60_000;
+/** The kubelet's longest wait between two attempts, and a little more. */
+const BACK_OFF_MS = 6 * 60_000;
 
 /** Reports each unhealthy static pod, unless an unhealthy dependency explains it. */
-export async function examineStaticPods(context: DoctorContext, kubeletRuns: boolean): Promise<Finding[]> {
+export async function examineStaticPods(context: DoctorContext, canStartPods: boolean): Promise<Finding[]> {
   const pods = await listSystemPods(context.cri);
   const problems = await Promise.all(STATIC_PODS.map((name) => problemOf(context, name, pods)));
   const down = STATIC_PODS.filter((_name, index) => problems[index]?.finding.severity === 'error');
   return STATIC_PODS.flatMap((name, index) => {
     const problem = problems[index];
-    const isExplained = !kubeletRuns || DEPENDENCIES[name].some((other) => down.includes(other));
+    const isExplained = !canStartPods || DEPENDENCIES[name].some((other) => down.includes(other));
     return problem && (problem.isRootCause || !isExplained) ? problem.finding : [];
   });
 }
@@ -44,7 +47,11 @@ async function problemOf(
   if (!manifest) return isExpected(context, name) ? { finding: manifestMissing(name), isRootCause: true } : undefined;
 
   const { current, former } = containersOf(pods, name, manifest);
-  const startError = startErrorsOf(log.entries, name, context.nodeName).at(-1);
+  // A file that was moved into place keeps its own time, but changes its directory's.
+  const changedMs = Math.max(manifest.modifiedMs, (await host.files.stat(MANIFESTS_DIR))?.modifiedMs ?? 0);
+  const now = host.clock.now();
+  const recent = entriesSince(log.entries, Math.max(changedMs, now - BACK_OFF_MS), now);
+  const startError = startErrorsOf(recent, name, context.nodeName).at(-1);
   // A manifest that was copied or touched keeps its pod, which then merely looks older than it.
   const isRefused = startError?.id === 'pod-manifest-refused' && !context.node.manifests[name];
   // Skip containers that were created but never started, as happens if the kubelet stops at that moment.

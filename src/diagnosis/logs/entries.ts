@@ -64,6 +64,19 @@ export function recentTimeOf(entry: LogEntry, now: number): number | undefined {
   return latest - ((((latest - entry.timeOfDayMs) % QUARTER_HOUR_MS) + QUARTER_HOUR_MS) % QUARTER_HOUR_MS);
 }
 
+/** The entries at the end of a log that were written since then. An older line is no evidence of the present. */
+export function entriesSince(entries: LogEntry[], sinceMs: number, now: number): LogEntry[] {
+  let later = Infinity;
+  const lastOld = entries.findLastIndex((entry) => {
+    const time = recentTimeOf(entry, now) ?? Math.min(later, now);
+    // Going back, a time that jumps forward belongs to an earlier quarter of an hour.
+    const isOld = time < sinceMs || time > later + 1000;
+    later = time;
+    return isOld;
+  });
+  return entries.slice(lastOld + 1);
+}
+
 function parseKlog(line: string): LogEntry | undefined {
   const match = KLOG.exec(line.slice(0, 256));
   if (!match) return undefined;

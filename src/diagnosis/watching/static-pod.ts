@@ -1,8 +1,10 @@
 import type { Container } from '../../cri/types.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { StaticPodName } from '../../model/paths.ts';
+import { checkLease } from '../cluster/leases.ts';
 import { asWarning } from '../components/component-finding.ts';
 import type { DiagnosisContext } from '../components/context.ts';
+import { explainNoPeers } from '../components/etcd-peers.ts';
 import { explainExit, readExit, type Exit } from '../components/exit.ts';
 import { askProbe, readPodManifest, type Manifest, type ProbeAnswer } from '../components/manifest.ts';
 import { containersOf, type StaticPodContainers, type SystemPods } from '../components/pods.ts';
@@ -20,6 +22,7 @@ const REFUSAL_LIMIT = 3;
 /** A pod usually has a container by then, so a healthy start never reads the kubelet's log. */
 const START_GRACE_MS = 2000;
 const FIRST_PROBE_MS = 1000;
+const LEADER_GRACE_MS = 6000;
 const SLOW_MS = 30_000;
 
 type Poll = (pods: SystemPods, dependenciesAreHealthy: boolean) => Promise<Health | undefined>;
@@ -30,6 +33,7 @@ export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, k
   const sinceMs = host.clock.now();
   /** By container, since the kubelet soon removes all but the last one and its log. */
   const exits = new Map<string, Exit & { ignored: boolean }>();
+  let lease: { finding?: Finding; checkedMs: number } | undefined;
   let lastManifest: Manifest | undefined;
   let probe: { containerId: string; answer: ProbeAnswer; refusals: number } | undefined;
 
@@ -78,9 +82,10 @@ export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, k
 
   async function whileRunning(container: Container, { probeUrl: url }: Manifest): Promise<Health> {
     const known = probe?.containerId === container.id ? probe : undefined;
-    if (url === undefined || known?.answer.ok) return { healthy: true, progress: `${name} is up` };
-    const starting = { healthy: false, progress: `${name} is starting` };
     const ageMs = host.clock.now() - container.createdMs;
+    if (url === undefined || known?.answer.ok)
+      return { healthy: true, progress: `${name} is up`, reason: await whyNoLeader(ageMs) };
+    const starting = { healthy: false, progress: `${name} is starting` };
     if (ageMs >= 0 && ageMs < FIRST_PROBE_MS) return starting;
 
     const answer = await askProbe(host, url);
@@ -89,8 +94,20 @@ export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, k
     if (answer.ok) return { healthy: true, progress: `${name} is up` };
     const explain = (): Promise<Finding> => explainProbe(context, name, container, answer);
     if (refusals >= REFUSAL_LIMIT) return { ...starting, failure: await explain() };
+    const blocked = name === 'etcd' && ageMs >= LEADER_GRACE_MS ? await explainNoPeers(host) : undefined;
+    if (blocked) return { ...starting, reason: asWarning(blocked) };
     const isSlow = ageMs >= SLOW_MS && exits.size === 0;
     return isSlow ? { ...starting, reason: asWarning(await explain()) } : { ...starting, onTimeout: explain };
+  }
+
+  /** A controller passes its probe whether or not it can get its Lease, and without that it does nothing. */
+  async function whyNoLeader(ageMs: number): Promise<Finding | undefined> {
+    if (name === 'etcd' || name === 'kube-apiserver' || ageMs < LEADER_GRACE_MS) return undefined;
+    if (!lease || host.clock.elapsed() - lease.checkedMs >= LEADER_GRACE_MS) {
+      const finding = await checkLease(context, name);
+      lease = { finding: finding && asWarning(finding), checkedMs: host.clock.elapsed() };
+    }
+    return lease.finding;
   }
 
   async function whileDown(containers: StaticPodContainers, manifest: Manifest, oldPodRuns: boolean): Promise<Health> {

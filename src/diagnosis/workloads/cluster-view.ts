@@ -5,10 +5,12 @@ import { ConnectionError } from '../../host/network.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { objectPath, type Reference } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
-import type { Evidence, Finding } from '../../model/finding.ts';
+import type { Evidence, Finding, Severity } from '../../model/finding.ts';
 import { POD_LOGS_DIR } from '../../model/paths.ts';
 import { inspect } from '../../model/remedy.ts';
 import { redactLines } from '../../model/secrets.ts';
+import { entriesSince, parseLog, textOf } from '../logs/entries.ts';
+import { lastError } from '../logs/exit-message.ts';
 
 export interface ClusterView {
   host: Host;
@@ -16,6 +18,10 @@ export interface ClusterView {
   nodeName: string;
   /** A kubelet's credential shows only its own node. */
   scope: 'cluster' | 'node';
+  /** What this node's kubelet has lately logged about a pod that it cannot start. */
+  kubeletError?(uid: string): Evidence | undefined;
+  /** Set once cluster DNS is known not to answer. */
+  dnsIsDown?: boolean;
 }
 
 /** A container in trouble. Pods with the same controller share one finding. */
@@ -28,30 +34,26 @@ export interface Suspect {
 }
 
 const PODS = { apiVersion: 'v1', kind: 'Pod' };
-const EVENTS = { apiVersion: 'v1', kind: 'Event' };
 // In a cluster where more than this is wrong, a few examples are enough.
 const MAX_LISTED = 1000;
 const MAX_FETCHED = 30;
 const MAX_GROUPS = 10;
 const LOG_LINES = 6;
+const RECENT_MS = 120_000;
 
 /**
  * The pods that may be in trouble. No selector finds a crash loop, so those come by way of their events, and the
  * healthy pods of other nodes are never fetched.
  */
-export async function suspectPods({ api, nodeName, scope }: ClusterView): Promise<Pod[]> {
+export async function suspectPods({ api, nodeName, scope }: ClusterView, events: Event[]): Promise<Pod[]> {
   const list = (fieldSelector: string): Promise<Pod[]> => api.list<Pod>(PODS, { fieldSelector, limit: MAX_LISTED });
   if (scope === 'node') return list(`spec.nodeName=${nodeName}`);
-  const [local, pending, backOffs] = await Promise.all([
-    list(`spec.nodeName=${nodeName}`),
-    list('status.phase=Pending'),
-    api.list<Event>(EVENTS, { fieldSelector: 'reason=BackOff,involvedObject.kind=Pod', limit: MAX_LISTED }),
-  ]);
+  const [local, pending] = await Promise.all([list(`spec.nodeName=${nodeName}`), list('status.phase=Pending')]);
   const listed = new Map([...local, ...pending].map((pod) => [nameOf(pod), pod]));
-  const latestFirst = backOffs.toSorted((one, other) =>
-    (other.lastTimestamp ?? '').localeCompare(one.lastTimestamp ?? ''),
-  );
-  const unlisted = latestFirst
+  const unlisted = events
+    .filter(
+      ({ reason, involvedObject }) => involvedObject.kind === 'Pod' && ['BackOff', 'Unhealthy'].includes(reason ?? ''),
+    )
     .map(({ involvedObject }) => ({ metadata: involvedObject }))
     .filter((pod) => !listed.has(nameOf(pod)));
   const distinct = [...new Map(unlisted.map((pod) => [nameOf(pod), pod])).values()].slice(0, MAX_FETCHED);
@@ -70,6 +72,33 @@ function referenceOf({ metadata }: Pick<Pod, 'metadata'>): Reference {
 /** The pod's controller, or else the pod itself. */
 export function ownerOf(pod: Pod): string {
   return pod.metadata?.ownerReferences?.find(({ controller }) => controller)?.uid ?? nameOf(pod);
+}
+
+/** A workload's problem is its own, unless the cluster needs that pod: kube-proxy, the pod network, the last CoreDNS. */
+export function severityFor({ dnsIsDown }: ClusterView, { metadata, spec }: Pod): Severity {
+  const isNeeded = spec?.priorityClassName === 'system-node-critical' || (dnsIsDown && isDnsPod({ metadata }));
+  return isNeeded ? 'error' : 'warning';
+}
+
+function isDnsPod({ metadata }: Pod): boolean {
+  return metadata?.namespace === 'kube-system' && metadata.labels?.['k8s-app'] === 'kube-dns';
+}
+
+/** The last error that a running pod on this node has logged, if that is recent. */
+export async function lastLoggedError(
+  view: ClusterView,
+  pod: Pod,
+): Promise<{ text: string; evidence: Evidence } | undefined> {
+  const [source = ''] = await containerLogs(view.host, logDirectory(pod, pod.spec?.containers[0]?.name));
+  const now = view.host.clock.now();
+  const entry = lastError(
+    entriesSince(parseLog(await readContainerLog(view.host, source, 32 << 10)), now - RECENT_MS, now),
+  );
+  return entry && { text: textOf(entry).slice(0, 400), evidence: { source, lines: brief(entry.lines) } };
+}
+
+function logDirectory({ metadata }: Pod, container: string | undefined): string {
+  return `${POD_LOGS_DIR}/${metadata?.namespace}_${metadata?.name}_${metadata?.uid}/${container}`;
 }
 
 /** Items without a key are left out. */
@@ -100,7 +129,7 @@ export function explainPods(
       const log = await lastLines(view, pod, container);
       const finding = explain({ pod, container, title, log });
       const remedies = [...finding.remedies, inspect(...kubectl(pod, ['logs'], '-c', container.name))];
-      return { ...finding, evidence: log.lines.length > 0 ? [log] : [], remedies };
+      return { ...finding, severity: severityFor(view, pod), evidence: log.lines.length > 0 ? [log] : [], remedies };
     }),
   );
 }
@@ -111,9 +140,7 @@ export function kubectl(pod: Pod, verb: string[], ...rest: string[]): string[] {
 
 /** What a container last wrote: from this node's disk if it is here, and otherwise through the API. */
 async function lastLines(view: ClusterView, pod: Pod, container: ContainerStatus): Promise<Evidence> {
-  const { namespace, name, uid } = pod.metadata ?? {};
-  const directory = `${POD_LOGS_DIR}/${namespace}_${name}_${uid}/${container.name}`;
-  const attempts = await containerLogs(view.host, directory);
+  const attempts = await containerLogs(view.host, logDirectory(pod, container.name));
   // The latest attempt may not have logged anything yet.
   for (const path of attempts.slice(0, 2)) {
     const lines = await readContainerLog(view.host, path, 32 << 10);

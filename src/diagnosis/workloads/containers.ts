@@ -2,7 +2,9 @@ import type { ContainerStatus, Pod } from 'kubernetes-types/core/v1';
 import { describeDuration } from '../../model/duration.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
-import { explainPods, kubectl, type ClusterView, type Suspect } from './cluster-view.ts';
+import { parseLog } from '../logs/entries.ts';
+import { exitMessage } from '../logs/exit-message.ts';
+import { explainPods, kubectl, severityFor, type ClusterView, type Suspect } from './cluster-view.ts';
 import type { DnsState } from './dns.ts';
 
 /** What systemd, s6-overlay, BusyBox's init, runit and OpenRC print when they are not PID 1. */
@@ -10,6 +12,7 @@ const NOT_PID_1 =
   /alternative telinit implementation|^(tel)?init: required argument missing|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
 /** A container that has lasted this long since its last crash has recovered. */
 const RECOVERED_MS = 60_000;
+const READY_AFTER_MS = 45_000;
 const STUCK_AFTER_MS = 10_000;
 const DNS_TIMEOUT =
   /no servers could be reached|connection timed out|bad address|temporary failure in name resolution|lookup .{0,200}i\/o timeout|could not resolve/i;
@@ -24,7 +27,30 @@ export function explainCrashLoops(view: ClusterView, pods: Pod[]): Promise<Findi
   return explainPods(view, candidates, (pod) => crashingContainer(pod, now), explainCrash);
 }
 
-function crashingContainer({ spec, status }: Pod, now: number): ContainerStatus | undefined {
+/** CoreDNS, kube-proxy or the pod network's pods that run, but have long failed their readiness probe. */
+export function explainNeverReady(view: ClusterView, pods: Pod[]): Promise<Finding[]> {
+  const unready = (pod: Pod): ContainerStatus | undefined =>
+    pod.status?.containerStatuses?.find(
+      ({ ready, state }) =>
+        !ready && view.host.clock.now() - Date.parse(state?.running?.startedAt ?? '') > READY_AFTER_MS,
+    );
+  const needed = pods.filter(
+    (pod) =>
+      severityFor(view, pod) === 'error' &&
+      pod.metadata?.labels?.tier !== 'control-plane' &&
+      !pod.metadata?.deletionTimestamp,
+  );
+  return explainPods(view, needed, unready, ({ container, title, log }) => {
+    const said =
+      log.lines.findLast((line) => /error|fail|timeout|unauthorized|forbidden/i.test(line)) ?? log.lines.at(-1);
+    const cause = `The container ${container.name} of the pod ${title} runs, but does not become ready${said ? `: ${said}` : ''}.`;
+    const fix =
+      'If it cannot reach the API server, check the firewall for forwarded packets. If it is refused, check its ServiceAccount and roles.';
+    return warningFinding('workload-not-ready', cause, { remedies: [advice(fix)] });
+  });
+}
+
+export function crashingContainer({ spec, status }: Pod, now: number): ContainerStatus | undefined {
   return status?.containerStatuses?.find(({ state, lastState, restartCount }) => {
     if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
     // One that is never restarted is of interest only where it may have been an init without its PID 1.
@@ -44,9 +70,11 @@ function explainCrash({ pod, container, title, log }: Suspect): Finding {
   }
 
   const ended = container.state?.terminated ?? container.lastState?.terminated;
-  const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason})`;
+  const said = ended?.reason === 'StartError' ? ended.message : exitMessage(parseLog(log.lines))?.text;
+  const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason})${said ? `: ${said.replace(/\.$/, '')}` : ''}`;
   const finished = (pod.spec?.initContainers ?? []).map(({ name }) => name).filter((name) => !isSidecar(pod, name));
-  if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`);
+  const fix = advice(ended?.reason === 'OOMKilled' ? 'Raise its memory limit.' : 'Correct the error in its log.');
+  if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`, { remedies: [fix] });
   const cause = `${how}. Its init containers (${finished.join(', ')}) have finished, and do not run again when a container restarts.`;
   const move = advice("Move steps that must run before every start into the container's own command.");
   return warningFinding('workload-crash-after-init', cause, { remedies: [runInitAgain(pod), move] });

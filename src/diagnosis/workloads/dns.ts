@@ -1,10 +1,11 @@
 import type { Endpoints, Service } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
+import { blockingRules } from '../../host/packet-filter.ts';
 import { readRoutes } from '../../host/routes.ts';
 import { systemRef } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
-import { warningFinding, type Evidence, type Finding, type FindingDetails } from '../../model/finding.ts';
+import { errorFinding, warningFinding, type Finding, type FindingDetails } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, inspect, type Remedy } from '../../model/remedy.ts';
 import { routesTo } from '../checks/addresses.ts';
@@ -15,6 +16,7 @@ export interface DnsState {
   /** A sentence. */
   summary: string;
   finding?: Finding;
+  clusterIp?: string;
 }
 
 const TIMEOUT_MS = 1500;
@@ -32,11 +34,25 @@ export async function examineDns({ host, api }: ClusterView, dnsDomain: string):
   // Cluster DNS is optional, so this is reported only for a pod that is stuck.
   if (!clusterIp) return { works: false, summary: 'There is no cluster DNS: the Service kube-dns does not exist.' };
 
+  return { ...(await askDns(host, clusterIp, endpoints, dnsDomain)), clusterIp };
+}
+
+async function askDns(
+  host: Host,
+  clusterIp: string,
+  endpoints: Endpoints | undefined,
+  dnsDomain: string,
+): Promise<DnsState> {
   const addresses = (endpoints?.subsets ?? []).flatMap((subset) => subset.addresses ?? []).map(({ ip }) => ip);
   if (addresses.length === 0) {
-    return broken('dns-no-endpoints', 'Cluster DNS has no endpoints: no CoreDNS pod is ready.', {
-      remedies: [advice('CoreDNS needs a pod network, and then takes a few seconds to start.'), podsOf('kube-dns')],
-    });
+    return broken(
+      'dns-no-endpoints',
+      'Cluster DNS has no endpoints: no CoreDNS pod is ready.',
+      {
+        remedies: [advice('CoreDNS needs a pod network, and then takes a few seconds to start.'), podsOf('kube-dns')],
+      },
+      warningFinding,
+    );
   }
 
   const name = `kubernetes.default.svc.${dnsDomain}`;
@@ -47,15 +63,15 @@ export async function examineDns({ host, api }: ClusterView, dnsDomain: string):
   if (viaService) return { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
   const summary = `Cluster DNS answers at its pods, but not at its Service address ${clusterIp}.`;
   const fix = advice('Check that kube-proxy is running on this node, and that no firewall drops that address.');
-  const evidence = await firewallRules(host, clusterIp);
+  const evidence = await blockingRules(host, { port: 53, address: clusterIp });
   return broken('dns-service-unreachable', summary, { evidence, remedies: [fix, podsOf('kube-proxy')] });
 }
 
-function broken(id: FindingId, summary: string, details: FindingDetails): DnsState {
-  return { works: false, summary, finding: warningFinding(id, summary, details) };
+function broken(id: FindingId, summary: string, details: FindingDetails, finding = errorFinding): DnsState {
+  return { works: false, summary, finding: finding(id, summary, details) };
 }
 
-async function answers({ network }: Host, server: string, name: string): Promise<boolean> {
+export async function answers({ network }: Host, server: string, name: string): Promise<boolean> {
   const ask = async (): Promise<boolean> => {
     const answer = await network.resolveAt(server, name, TIMEOUT_MS).catch(caught(ConnectionError));
     // "No such name" is an answer too.
@@ -69,7 +85,7 @@ async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {
   const [error, routes, rules] = await Promise.all([
     host.network.connect({ host: address, port: 53 }, TIMEOUT_MS).then(() => undefined, caught(ConnectionError)),
     readRoutes(host.files),
-    firewallRules(host, address),
+    blockingRules(host, { port: 53, address }),
   ]);
   const isRouted = routesTo(routes, address).some(({ isDefault }) => !isDefault);
   const evidence = error ? [{ source: error.target, lines: [error.message] }] : [];
@@ -83,21 +99,14 @@ async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {
     });
   }
   const fix = "Allow UDP and TCP port 53 within the pod subnet, and the pod network's own traffic between nodes.";
-  return broken('dns-blocked', `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`, {
-    evidence: [...evidence, ...rules],
-    remedies: [advice(fix)],
-  });
-}
-
-/** This host's packet rules that stop DNS or that address by name. kube-proxy's rules do not count. */
-async function firewallRules({ processes }: Host, address: string): Promise<Evidence[]> {
-  for (const argv of [['nft', 'list', 'ruleset'], ['iptables-save']]) {
-    const { stdout } = await processes.query(argv, { timeoutMs: 5000 });
-    const lines = stdout
-      .split('\n')
-      .filter((line) => /\b(drop|reject)\b/i.test(line) && !/KUBE-|has no endpoints/.test(line))
-      .filter((line) => /dports? (\{[^}]*)?\b(53|domain)\b/.test(line) || line.split(/[\s/]/).includes(address));
-    if (lines.length > 0) return [{ source: argv.join(' '), lines: lines.slice(0, 5).map((line) => line.trim()) }];
-  }
-  return [];
+  return broken(
+    'dns-blocked',
+    `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`,
+    {
+      evidence: [...evidence, ...rules],
+      remedies: [advice(fix)],
+      // Without a rule on this host, it may be a NetworkPolicy that admits pods and not hosts.
+    },
+    rules.length > 0 ? errorFinding : warningFinding,
+  );
 }

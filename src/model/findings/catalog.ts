@@ -8,9 +8,11 @@ import { hostFindings } from './host.ts';
 import { lifecycleFindings } from './lifecycle.ts';
 import { nodeFindings } from './node.ts';
 import { pkiFindings } from './pki.ts';
+import { requestFindings } from './requests.ts';
 import { runFindings } from './run.ts';
 import { runtimeFindings } from './runtime.ts';
 import { serviceFindings } from './services.ts';
+import { workloadFindings } from './workloads.ts';
 
 /** Scripts match on these ids, so one that was released is never renamed or given another meaning. */
 export const FINDINGS = {
@@ -21,9 +23,11 @@ export const FINDINGS = {
   ...pkiFindings,
   ...componentFindings,
   ...connectionFindings,
+  ...requestFindings,
   ...clusterFindings,
   ...etcdFindings,
   ...healthFindings,
+  ...workloadFindings,
   ...nodeFindings,
   ...runFindings,
   ...lifecycleFindings,

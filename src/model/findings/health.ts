@@ -11,6 +11,46 @@ export const healthFindings = {
     explanation: 'A file could not be read, or a request failed. The other checks still ran.',
     fix: 'Run as root, or give `--kubeconfig` a credential with more permissions.',
   },
+  'run-unfinished': {
+    title: 'An init or join did not finish',
+    explanation: 'It failed or was interrupted, so the node may lack its addons, tokens or stored configuration.',
+    fix: 'Run the same command again.',
+  },
+  'run-in-progress': {
+    title: 'Another nodeboot command is running',
+    explanation: 'Components restart while it works, so other findings may be temporary.',
+    fix: 'Wait for it to finish.',
+  },
+  'node-name-changed': {
+    title: 'The host name no longer matches the Node',
+    explanation:
+      "The kubelet takes its Node's name from the host name at each start, and its certificate is for the old name. cloud-init and DHCP can change a host name at boot.",
+    fix: 'Restore the host name, or give the kubelet `--hostname-override` with the old one.',
+    symptoms: ['can only access node lease with the same name', 'is not allowed to modify node'],
+  },
+  'kubelet-credential-missing': {
+    title: "The kubelet's client certificate is missing",
+    explanation: 'A running kubelet has it in memory, but will not start again.',
+    fix: 'On a control plane, run `nodeboot init phase kubeconfig kubelet`. On a worker, run `join` again with a new token.',
+    symptoms: ['unable to read client-cert'],
+  },
+  'kubelet-config-stale': {
+    title: "The kubelet's configuration file is not in effect",
+    explanation: 'The kubelet reads that file only at startup, and it has changed since.',
+    fix: 'Restart the kubelet, after correcting the file if it is invalid.',
+  },
+  'kubelet-config-ignored': {
+    title: 'The kubelet ignores its configuration, or a field of it',
+    explanation: 'Its service does not pass `--config`, or the field is misspelled or from another version.',
+    fix: 'Correct the service or the field, and restart the kubelet.',
+    symptoms: ['strict decoding error: unknown field'],
+  },
+  'etcd-data-damaged': {
+    title: "etcd's data is damaged",
+    explanation: 'etcd exits while reading its database or log, usually after a power cut on a disk that lost writes.',
+    fix: 'With other healthy members, reset this node and join it again. Otherwise restore a backup.',
+    symptoms: ['walpb: crc mismatch', 'freepages: failed to get all reachable pages'],
+  },
   'address-changed': {
     title: "The node's IP address has changed",
     explanation:
@@ -84,75 +124,5 @@ export const healthFindings = {
       'Its configuration is invalid or its plugin fails, often because of a bridge or address range left over from an earlier cluster.',
     fix: "Fix the error that the plugin reports. `nodeboot reset --cleanup-network` removes an earlier cluster's leftovers.",
     symptoms: ['failed to setup network for sandbox', 'no IP addresses available in range set'],
-  },
-  'dns-no-endpoints': {
-    title: 'Cluster DNS has no endpoints',
-    explanation:
-      'No CoreDNS pod is ready, so pods cannot resolve names. This is normal for the first few seconds, and without a pod network.',
-    fix: "Install a pod network, or read CoreDNS's log.",
-  },
-  'dns-no-route': {
-    title: 'There is no route to cluster DNS',
-    explanation:
-      'CoreDNS is ready, but this host has no route to its pod. The pod network does not work between the two nodes.',
-    fix: "Check the CNI add-on's pods, and that its address range matches the cluster's `podSubnet`.",
-  },
-  'dns-blocked': {
-    title: 'A firewall blocks cluster DNS',
-    explanation:
-      'CoreDNS is ready and routable, but queries time out. The finding quotes any matching local firewall rule.',
-    fix: "Allow port 53 within the pod subnet, and the pod network's own traffic (such as VXLAN or BGP) between nodes.",
-  },
-  'dns-service-unreachable': {
-    title: 'Cluster DNS does not respond at its Service address',
-    explanation: "Its pods respond, so this node's Service rules are missing or overridden.",
-    fix: 'Check that kube-proxy, or its replacement, is running on this node.',
-  },
-  'workload-stuck-in-init': {
-    title: 'A pod is stuck in Init',
-    explanation:
-      'An init container fails or does not finish. Many wait for a DNS name, so the finding also says whether cluster DNS works.',
-    fix: 'Fix DNS if it is down. Otherwise provide what the container waits for.',
-    symptoms: ['PodInitializing'],
-  },
-  'workload-crash-loop': {
-    title: 'A container keeps exiting',
-    explanation:
-      'The finding quotes the end of its log. The kubelet waits longer before each restart, up to five minutes.',
-    fix: 'Fix the error in its log.',
-    symptoms: ['CrashLoopBackOff', 'Back-off restarting failed container'],
-  },
-  'workload-crash-after-init': {
-    title: 'A container keeps exiting after its init containers have finished',
-    explanation: 'Init containers run once per pod, and do not run again when a container restarts.',
-    fix: 'Delete the pod, or run `kubectl rollout restart`. Move steps that must run before every start into the container itself.',
-    symptoms: ['CrashLoopBackOff'],
-  },
-  'workload-init-not-pid-1': {
-    title: "An image's init system is not running as PID 1",
-    explanation:
-      "systemd, s6-overlay and similar programs work only as PID 1. With `shareProcessNamespace`, PID 1 is the pause process; with `hostPID`, it is the host's init.",
-    fix: "Remove that field, or set the container's `command` to the application itself.",
-  },
-  'claim-no-default-class': {
-    title: 'A PersistentVolumeClaim is Pending because there is no default StorageClass',
-    explanation: 'A new cluster has no storage provisioner, and most Helm charts expect one.',
-    fix: 'Install a provisioner and make its class the default, or create a PersistentVolume manually.',
-    symptoms: [
-      'no persistent volumes available for this claim and no storage class is set',
-      'pod has unbound immediate PersistentVolumeClaims',
-    ],
-  },
-  'claim-no-volume': {
-    title: 'A PersistentVolumeClaim is Pending because no volume matches',
-    explanation:
-      'No available PersistentVolume matches its class, size and access modes, and none is being provisioned.',
-    fix: 'Create a matching volume, or fix the class or its provisioner.',
-    symptoms: ['pod has unbound immediate PersistentVolumeClaims'],
-  },
-  'volume-path-shared': {
-    title: 'Several hostPath volumes use the same path',
-    explanation: "Kubernetes treats them as separate volumes, so their pods overwrite each other's files.",
-    fix: 'Give each volume its own directory.',
   },
 } satisfies FindingDefinitions;

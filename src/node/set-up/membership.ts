@@ -1,16 +1,19 @@
 // Whether a host may join, or has joined, the cluster that a join command is for.
+import type { Lease } from 'kubernetes-types/coordination/v1';
 import type { Node } from 'kubernetes-types/core/v1';
+import { hasAddress } from '../../diagnosis/checks/addresses.ts';
+import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import type { Host } from '../../host/host.ts';
+import { defaultAddress } from '../../host/routes.ts';
 import { readKubeconfig } from '../../kube/access.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { nodeRef } from '../../kube/resources.ts';
+import { unlessStatus, type KubeClient } from '../../kube/client.ts';
+import { nodeRef, referenceTo } from '../../kube/resources.ts';
 import type { JoinConfiguration, NodeRegistration } from '../../model/config.ts';
-import { refused, type Failure } from '../../model/failure.ts';
+import { failed, refused, type Failure } from '../../model/failure.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { pinsOf } from '../../pki/certificate.ts';
 import { hasValidKubeletCertificate } from '../../pki/kubelet-credentials.ts';
-import { readyCondition } from '../readiness.ts';
 
 export interface KnownCluster {
   server: string;
@@ -74,5 +77,34 @@ export async function refuseTakenName(
       advice('Give this host another name with --node-name.'),
       command('Or, if the other host no longer exists, on a control plane:', ...deleteNode),
     ],
+  });
+}
+
+const CLAIMED_BY = 'nodeboot/address';
+const LEASE_SECONDS = 40;
+
+/**
+ * Two hosts that join at once under one name both find it free. Only one can create the Node's Lease, which its kubelet
+ * then renews. `api` has the kubelet's credential.
+ */
+export async function claimName(host: Host, api: KubeClient, name: string): Promise<void> {
+  const now = host.clock.now();
+  const lease: Lease = {
+    apiVersion: 'coordination.k8s.io/v1',
+    kind: 'Lease',
+    metadata: { name, namespace: 'kube-node-lease', annotations: { [CLAIMED_BY]: (await defaultAddress(host)) ?? '' } },
+    spec: {
+      holderIdentity: name,
+      leaseDurationSeconds: LEASE_SECONDS,
+      renewTime: new Date(now).toISOString().replace('Z', '000Z'),
+    },
+  };
+  if (await unlessStatus(409, api.create(lease))) return;
+  const present = await api.get<Lease>(referenceTo(lease));
+  const address = present?.metadata?.annotations?.[CLAIMED_BY];
+  const isHeld = now - Date.parse(present?.spec?.renewTime ?? '') < LEASE_SECONDS * 1000;
+  if (!address || !isHeld || hasAddress(host, address)) return;
+  throw failed('node-name-taken', `Another host, at ${address}, has just joined the cluster under the name ${name}.`, {
+    remedies: [advice('Run nodeboot reset on this host, and join it with another --node-name.')],
   });
 }

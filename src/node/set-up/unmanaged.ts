@@ -1,4 +1,5 @@
 import type { Node } from 'kubernetes-types/core/v1';
+import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import type { Context } from '../../host/context.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { refused, type Failure } from '../../model/failure.ts';
@@ -10,7 +11,6 @@ import { ownClient, RETRY_MS } from '../../state/current-settings.ts';
 import { nodeFilesOn, type InstalledNode } from '../../state/installed-node.ts';
 import type { NodeJournal } from '../../state/journal.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
-import { readyCondition } from '../readiness.ts';
 
 export interface UnmanagedNode {
   /** `debris`: an incomplete set-up. `unknown`: its kubelet once worked, but its cluster is unreachable. */

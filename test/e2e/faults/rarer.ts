@@ -7,6 +7,13 @@ const OVERCOMMIT = '/proc/sys/vm/overcommit_memory';
 
 const faults: Fault[] = [
   {
+    name: 'kube-proxy-exits',
+    what: 'kube-proxy rejects a value, while the control plane works',
+    config: { proxy: { iptables: { masqueradeBit: 99 } } },
+    cause: /kube-proxy.*keeps exiting.*MasqueradeBit/i,
+    remedy: /logs/,
+  },
+  {
     name: 'anonymous-auth-off',
     what: "the API server works, but turns the kubelet's probes away",
     config: { cluster: { apiServer: extraArgs('anonymous-auth', 'false') } },

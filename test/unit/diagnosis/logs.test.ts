@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { readContainerLog } from '../../../src/cri/container-log.ts';
-import { parseLog, recentTimeOf } from '../../../src/diagnosis/logs/entries.ts';
+import { entriesSince, parseLog, recentTimeOf } from '../../../src/diagnosis/logs/entries.ts';
 import { exitMessage } from '../../../src/diagnosis/logs/exit-message.ts';
 import { Files } from '../../../src/host/files.ts';
 import { realDisk } from '../../../src/host/real/disk.ts';
@@ -132,4 +132,14 @@ test('the last words of a 1 GiB log cost one bounded read', async () => {
   const lines = await readContainerLog({ ...fakeHost(), files: new Files(disk) }, path);
   expect(exitMessage(parseLog(lines))?.text).toBe('the end');
   expect(reads).toEqual([256 << 10]);
+});
+
+test('a line from an earlier quarter of an hour is not recent, though its minute is', () => {
+  const now = Date.parse('2030-01-01T12:00:30Z');
+  const entries = parseLog(
+    ['11:45:25', '12:00:10', '12:00:20'].map((time) => `E0101 ${time}.000000 7 a.go:1] at ${time}`),
+  );
+  const since = (seconds: number) => entriesSince(entries, now - seconds * 1000, now).map(({ message }) => message);
+  expect(since(60)).toEqual(['at 12:00:10', 'at 12:00:20']);
+  expect(since(15)).toEqual(['at 12:00:20']);
 });

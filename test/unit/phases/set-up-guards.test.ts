@@ -7,7 +7,7 @@ import { statusText } from '../../../src/output/status-text.ts';
 import { newCa } from '../pki/support.ts';
 import { fakeHost } from '../support/fake-host.ts';
 import { fakeSession } from '../support/simulation/session.ts';
-import { cleanHost, CONFIG, hostToJoin, World, type State } from '../support/simulation/world.ts';
+import { cleanHost, CONFIG, hostToJoin, NOW, World, type State } from '../support/simulation/world.ts';
 
 const JOURNAL = '/var/lib/nodeboot/state.json';
 const CA = '/etc/kubernetes/pki/ca.crt';
@@ -136,22 +136,20 @@ describe('a CA under rotation', () => {
 
 describe('status', () => {
   async function statusOf(world: World) {
-    const host = { ...fakeHost(), files: world.files };
+    const host = { ...fakeHost({ now: NOW }), files: world.files };
     const { session, findings } = fakeSession(host, host.stop);
     return { status: await readStatus(session, { init: initWorkflow, join: joinWorkflow }), findings };
   }
 
   test.each([
-    ['working', 'running', 'none'],
-    ['working', 'stopped', 'nodeboot doctor'],
-    ['unknown', 'running', 'nodeboot doctor'],
-    ['debris', 'running', 'init or join with --adopt, or nodeboot reset'],
-  ])("of kubeadm's %s node with a %s kubelet: next is %s", async (condition, kubelet, next) => {
+    ['working', true, 'none'],
+    ['working', false, 'nodeboot doctor'],
+    ['unknown', true, 'nodeboot doctor'],
+    ['debris', true, 'init or join with --adopt, or nodeboot reset'],
+  ])("of kubeadm's %s node that is healthy: %s, next is %s", async (condition, healthy, next) => {
     const { status } = await statusOf(await withoutJournal(finished));
-    expect(status).toMatchObject({ state: 'foreign', condition: 'unknown', next: [] });
-    expect(statusText({ ...status, condition, kubelet: { status: kubelet } })).toMatch(
-      new RegExp(`Next step +${next}$`),
-    );
+    expect(status).toMatchObject({ state: 'foreign', condition: 'unknown', next: [], healthy: false });
+    expect(statusText({ ...status, condition, healthy })).toMatch(new RegExp(`Next step +${next}$`));
   });
 
   test.each([
@@ -163,7 +161,7 @@ describe('status', () => {
     const journal = JSON.parse(world.read(JOURNAL)!);
     const run = { ...journal.run, command: 'join', finishedAt: undefined, ...more.run };
     await world.files.write(JOURNAL, JSON.stringify({ ...journal, ...more, run }), 0o600);
-    expect((await statusOf(world)).findings).toMatchObject(
+    expect((await statusOf(world)).findings.filter(({ severity }) => severity === 'warning')).toMatchObject(
       words.map((text) => ({ id: 'join-left-etcd-member', cause: expect.stringContaining(text) })),
     );
   });

@@ -71,7 +71,10 @@ export function fakeNode() {
       return { source: `${service}.log`, lines: service === 'kubelet' ? node.kubeletLog.slice(Number(since)) : [] };
     },
   };
-  const settings = { node: { name: 'node1', criSocket: 'unix:///run/cri.sock', kubeletExtraArgs: [] } };
+  const settings = {
+    node: { name: 'node1', criSocket: 'unix:///run/cri.sock', kubeletExtraArgs: [] },
+    cluster: { certificatesDir: '/etc/kubernetes/pki' },
+  };
 
   async function writeManifest(name) {
     const livenessProbe = { httpGet: { host: '127.0.0.1', port: 1, path: `/${name}` } };

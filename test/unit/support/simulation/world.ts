@@ -46,7 +46,12 @@ export interface State {
 }
 
 export function cleanHost(files: Record<string, string> = {}): State {
-  const seed = { ...HEALTHY_FILES, ...processFiles(KUBELET_PID, 'kubelet'), '/root/cluster.yaml': CONFIG, ...files };
+  const seed = {
+    ...HEALTHY_FILES,
+    ...processFiles(KUBELET_PID, 'kubelet', { argv: ['kubelet', '--config=/var/lib/kubelet/config.yaml'] }),
+    '/root/cluster.yaml': CONFIG,
+    ...files,
+  };
   return { entries: fakeHost({ files: seed }).disk.entries, objects: new Map(), kubeletRuns: false, name: 'node1' };
 }
 
@@ -188,6 +193,9 @@ export class World {
       2379: this.#runs('etcd'),
       6443: this.origin.controlPlane !== undefined || (this.#runs('etcd') && this.#runs('kube-apiserver')),
       10248: this.#hasKubelet(),
+      10256: this.#hasKubelet(),
+      // The API server's Service, on the default port.
+      '': this.#hasKubelet(),
       10257: this.#runs('kube-controller-manager'),
       10259: this.#runs('kube-scheduler'),
     }[port];
@@ -204,6 +212,7 @@ export class World {
       };
       return this.api.reply(200, { members: [member], header: { member_id: '1' }, leader: '1', health: 'true' });
     }
+    if (port === '10256') return this.api.reply(200, { lastUpdated: '2030' });
     if (port !== '6443' || !pathname.startsWith('/api'))
       return { ...this.api.reply(200, {}), body: '[+]serviceaccount-controller ok\n' };
     if (pathname.endsWith('reviews') || pathname === '/api') return this.api.reply(201, {});

@@ -1,0 +1,72 @@
+// Whether Service addresses work on this node. The API server's own Service is the one that every cluster has.
+import type { Endpoints, Pod } from 'kubernetes-types/core/v1';
+import type { Host } from '../../host/host.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { blockingRules } from '../../host/packet-filter.ts';
+import { probeConnection } from '../../host/probe-connection.ts';
+import { SYSTEM_PODS } from '../../kube/resources.ts';
+import { joinHostPort } from '../../model/addresses.ts';
+import { caught } from '../../model/failure.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { advice, inspect } from '../../model/remedy.ts';
+import { lastLoggedError, type ClusterView } from '../workloads/cluster-view.ts';
+import { adminKubectl } from './kubectl.ts';
+
+export const API_SERVICE = { apiVersion: 'v1', kind: 'Service', namespace: 'default', name: 'kubernetes' };
+const TIMEOUT_MS = 2000;
+
+export async function kubeProxyPod({ api, nodeName }: ClusterView): Promise<Pod | undefined> {
+  const selectors = { fieldSelector: `spec.nodeName=${nodeName}`, labelSelector: 'k8s-app=kube-proxy' };
+  return (await api.list<Pod>(SYSTEM_PODS, selectors)).find(({ metadata }) => !metadata?.deletionTimestamp);
+}
+
+/** Undefined if an API server gives any response there. */
+export async function connectionErrorAt(host: Host, address: string, port = 443): Promise<ConnectionError | undefined> {
+  const url = `https://${joinHostPort(address, port)}/livez/ping`;
+  const request = { url, tls: { insecure: true }, direct: true, timeoutMs: TIMEOUT_MS };
+  const answer = await host.network.request(request).catch(caught(ConnectionError));
+  return answer instanceof ConnectionError ? answer : undefined;
+}
+
+/** Follows the path of a connection that failed: the Service's endpoints, this host's route and rules, kube-proxy. */
+export async function explainService(
+  view: ClusterView,
+  address: string,
+  error: ConnectionError,
+  pod: Pod | undefined,
+): Promise<Finding> {
+  const { host, api } = view;
+  const what = `Pods on this node cannot reach the API server at its Service address, ${address}`;
+  const [subset] = (await api.get<Endpoints>({ ...API_SERVICE, kind: 'Endpoints' }))?.subsets ?? [];
+  const errors = await Promise.all(
+    (subset?.addresses ?? []).map(({ ip }) => connectionErrorAt(host, ip, subset?.ports?.[0]?.port)),
+  );
+  const direct = errors.find((one) => one !== undefined);
+  if (direct) {
+    const { cause, evidence, remedies } = await probeConnection(host, direct, 'its endpoint');
+    const fix = advice("That endpoint is an API server's --advertise-address, which every node must be able to reach.");
+    return errorFinding('service-unreachable', `${what}. ${cause}`, { evidence, remedies: [fix, ...remedies] });
+  }
+  const evidence = [{ source: error.target, lines: [error.message] }];
+  if (error.code === 'ENETUNREACH') {
+    const remedies = [advice('Add a default route, or a route for the Service range through any interface.')];
+    return errorFinding('service-unreachable', `${what}: this host has no route to it.`, { evidence, remedies });
+  }
+  const rules = await blockingRules(host, { port: 443, address, hook: 'output' });
+  const logged = pod && (await lastLoggedError(view, pod));
+  const [why, fix] =
+    rules.length > 0
+      ? ["this host's firewall has a rule that matches it", 'Remove that rule, or allow the Service range before it.']
+      : !pod
+        ? ['kube-proxy has no pod on this node', "Check the DaemonSet's node selector, tolerations and events."]
+        : logged
+          ? [`kube-proxy reports: ${logged.text}`, 'Correct that error. For a setting, use nodeboot reconfigure.']
+          : [
+              "kube-proxy's rules are missing, or another program's come first",
+              "Check for a firewall that flushes the rules, and delete kube-proxy's pod to have them written again.",
+            ];
+  return errorFinding('service-unreachable', `${what}: ${why}.`, {
+    evidence: [...evidence, ...rules, ...(logged ? [logged.evidence] : [])],
+    remedies: [advice(fix), inspect(...adminKubectl('-n', 'kube-system', 'describe', 'daemonset', 'kube-proxy'))],
+  });
+}

@@ -1,0 +1,43 @@
+import { peerAddress } from '../../etcd/member.ts';
+import type { Host } from '../../host/host.ts';
+import { ConnectionError } from '../../host/network.ts';
+import { blockingRules } from '../../host/packet-filter.ts';
+import { probeConnection } from '../../host/probe-connection.ts';
+import { podArguments, readManifest } from '../../kube/manifest.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import { caught } from '../../model/failure.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import { ESTABLISHED, tcpSockets } from '../checks/sockets.ts';
+
+const TIMEOUT_MS = 1500;
+
+/** For a member that runs but is not healthy. Members connect to each other in both directions. */
+export async function explainNoPeers(host: Host): Promise<Finding | undefined> {
+  const flags = podArguments(await readManifest(host.files, 'etcd'));
+  const own = argumentValue(flags, 'initial-advertise-peer-urls') ?? '';
+  const urls = (argumentValue(flags, 'initial-cluster') ?? '')
+    .split(',')
+    .map((member) => member.replace(/^[^=]*=/, ''));
+  const others = urls.filter((url) => url !== own && URL.canParse(url));
+  if (others.length === 0 || !URL.canParse(own)) return undefined;
+  const errors = await Promise.all(
+    others.map((url) => host.network.connect(peerAddress(url), TIMEOUT_MS).catch(caught(ConnectionError))),
+  );
+  const [error] = errors;
+  if (error && !errors.includes(undefined))
+    return { ...(await probeConnection(host, error, "etcd's peer port")), severity: 'error' };
+
+  const { port } = peerAddress(own);
+  if ((await tcpSockets(host.files, ESTABLISHED)).some((socket) => socket.port === port)) return undefined;
+  const rules = await blockingRules(host, { port, hook: 'input' });
+  const why =
+    rules.length > 0
+      ? "This host's firewall has a rule that matches"
+      : 'A firewall drops them, or they have no route to that address';
+  const cause = `This node's etcd reaches the other members, but none of them has connected to it at ${own}. ${why}.`;
+  return errorFinding('etcd-peer-blocked', cause, {
+    evidence: [{ source: '/proc/net/tcp', lines: [`no connection to port ${port}`] }, ...rules],
+    remedies: [advice(`Allow incoming TCP port ${port} from the other control planes.`)],
+  });
+}
