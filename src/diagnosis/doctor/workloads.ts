@@ -44,7 +44,6 @@ export async function examineWorkloads(
   const canStart = (pod: Pod): boolean => hasPodNetwork || pod.spec?.hostNetwork === true;
   const found = await Promise.all([
     explainNotCreated(view, events),
-    explainNotRunning(view, pods.filter(canStart), events),
     explainNeverReady(view, pods),
     explainStuckInInit(view, pods, dns),
     explainCrashLoops(view, pods),
@@ -54,6 +53,7 @@ export async function examineWorkloads(
   return [
     ...ofDns,
     ...(await findWrongResolver(context, view, dns.clusterIp)),
+    ...explainNotRunning(view, pods.filter(canStart), events),
     ...found.flat(),
     ...examineHostPaths(view, pods),
   ];
