@@ -105,6 +105,7 @@ test('an upgrade to 1.36 drops the FlexVolume mount, and one that is put back by
 test('a minor version after the newest known can be upgraded to, with a warning', async () => {
   const node = new RunningNode({ ...(await madeNode(configOf('', '', 'v1.37.0'))), installedKubelet: 'v1.37.0' });
   node.startKubelet();
+  node.announcesDriver = true;
   const { failure, findings } = await node.run('upgrade apply v1.38.0');
   expect(failure).toBeUndefined();
   expect(findings).toMatchObject([{ id: 'kubernetes-newer-than-known', cause: expect.stringContaining('1.37') }]);

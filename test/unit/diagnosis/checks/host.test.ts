@@ -241,7 +241,12 @@ describe('versions', () => {
   );
   reports(
     'an unknown release',
-    { programs: kubelet('v1.99.0'), cluster: { kubernetesVersion: 'v1.99.0' }, subject: { command: 'join' } },
+    {
+      programs: kubelet('v1.99.0'),
+      cluster: { kubernetesVersion: 'v1.99.0' },
+      subject: { command: 'join' },
+      runtime: { announcesDriver: true },
+    },
     'warning kubernetes-newer-than-known KubernetesVersion',
   );
 });

@@ -102,6 +102,8 @@ export class RunningNode {
   installedKubelet: string;
   etcdVersion = '3.5.32';
   environment: Record<string, string> = {};
+  /** Whether the runtime has the CRI call RuntimeConfig. */
+  announcesDriver = false;
   /** Those of kube-system on other nodes. */
   otherPods: object[] = [];
   /** Images whose pods never become ready. */
@@ -447,7 +449,7 @@ export class RunningNode {
   }
 
   #host() {
-    const runtime = Object.assign(new FakeRuntime(), { systemdCgroup: true });
+    const runtime = Object.assign(new FakeRuntime(), { systemdCgroup: true, announcesDriver: this.announcesDriver });
     const served = { 2379: 'etcd/server', 2380: 'etcd/peer', 6443: 'apiserver' };
     const snapshot = [Buffer.from('data'), createHash('sha256').update('data').digest()];
     const base = fakeHost({
