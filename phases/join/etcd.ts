@@ -1,3 +1,4 @@
+import { explainNoPeers } from '../../src/diagnosis/components/etcd-peers.ts';
 import { reachEtcd, stackedEtcd } from '../../src/etcd/access.ts';
 import {
   addLocalLearner,
@@ -74,7 +75,7 @@ export const etcdJoinStep: Step<ControlPlaneContext> = {
       const hasStarted = (await hasData(host.files, dataDir)) && (await host.files.exists(manifestPath('etcd')));
       const initialCluster = hasStarted ? undefined : initialClusterOf(members, joining.local);
       const wrote = await convergeStaticPod(context, 'etcd', initialCluster);
-      await promoteLocalLearner(joining, member, (await context.watch()).over(['etcd']));
+      await promoteLocalLearner(joining, member, (await context.watch()).over(['etcd']), () => explainNoPeers(host));
       await journal.record((data) => delete data.etcdMember);
       return changedIf([added, wrote, member.learner]);
     } catch (error) {

@@ -3,6 +3,7 @@ import { ConnectionError } from '../host/network.ts';
 import { probeConnection } from '../host/probe-connection.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
+import type { Finding } from '../model/finding.ts';
 import { manifestPath } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import { EtcdError, ignoreEtcdError, type EtcdClient } from './client.ts';
@@ -137,8 +138,13 @@ export function initialClusterOf(members: Member[], { name, peerUrl }: LocalMemb
   return members.flatMap((member) => member.peerUrls.map((url) => `${nameOf(member)}=${url}`)).join(',');
 }
 
-/** Promotes only a learner that is running, since a voting member that is down counts against the quorum. */
-export async function promoteLocalLearner(context: AddMemberContext, member: Member, watch: Watch): Promise<void> {
+/** Promotes only a learner that is running and reachable, since a voting member that is down counts against the quorum. */
+export async function promoteLocalLearner(
+  context: AddMemberContext,
+  member: Member,
+  watch: Watch,
+  whyUnreachable: () => Promise<Finding | undefined>,
+): Promise<void> {
   const { etcd, local, timeoutMs } = context;
   const isRunning = async (): Promise<boolean> => {
     const status = await etcd.at(local.clientUrl).status().catch(ignoreEtcdError);
@@ -153,6 +159,8 @@ export async function promoteLocalLearner(context: AddMemberContext, member: Mem
     // Only in a preview is the member not there yet.
     if (own && !own.learner) return true;
     if (own && !isHealthy(own)) return { progress: 'it is not responding' };
+    const reason = own && (await whyUnreachable());
+    if (reason) return { reason: { ...reason, severity: 'warning' } };
     try {
       await throughHealthy(etcd, members).promote({ ...member, name: local.name });
       return true;

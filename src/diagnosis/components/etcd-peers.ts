@@ -12,15 +12,18 @@ import { ESTABLISHED, tcpSockets } from '../checks/sockets.ts';
 
 const TIMEOUT_MS = 1500;
 
-/** For a member that runs but is not healthy. Members connect to each other in both directions. */
-export async function explainNoPeers(host: Host): Promise<Finding | undefined> {
+/**
+ * Members connect to each other in both directions. One that only connects out works until it needs a snapshot, or a
+ * peer has the same fault. `peerUrls` are all members', by default those that this one first started with.
+ */
+export async function explainNoPeers(host: Host, peerUrls?: string[]): Promise<Finding | undefined> {
   const flags = podArguments(await readManifest(host.files, 'etcd'));
   const own = argumentValue(flags, 'initial-advertise-peer-urls') ?? '';
-  const urls = (argumentValue(flags, 'initial-cluster') ?? '')
-    .split(',')
-    .map((member) => member.replace(/^[^=]*=/, ''));
+  const urls =
+    peerUrls ??
+    (argumentValue(flags, 'initial-cluster') ?? '').split(',').map((member) => member.replace(/^[^=]*=/, ''));
   const others = urls.filter((url) => url !== own && URL.canParse(url));
-  if (others.length === 0 || !URL.canParse(own)) return undefined;
+  if (others.length === 0 || !URL.canParse(own) || !(await host.files.exists('/proc/net/tcp'))) return undefined;
   const errors = await Promise.all(
     others.map((url) => host.network.connect(peerAddress(url), TIMEOUT_MS).catch(caught(ConnectionError))),
   );
@@ -28,7 +31,11 @@ export async function explainNoPeers(host: Host): Promise<Finding | undefined> {
   if (error && !errors.includes(undefined))
     return { ...(await probeConnection(host, error, "etcd's peer port")), severity: 'error' };
 
-  const { port } = peerAddress(own);
+  const { port } = peerAddress(
+    argumentValue(flags, 'listen-peer-urls')
+      ?.split(',')
+      .find((url) => URL.canParse(url)) ?? own,
+  );
   if ((await tcpSockets(host.files, ESTABLISHED)).some((socket) => socket.port === port)) return undefined;
   const rules = await blockingRules(host, { port, hook: 'input' });
   const why =

@@ -9,6 +9,7 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import { advice, command } from '../../model/remedy.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
 import { adminKubectl } from '../cluster/kubectl.ts';
+import { explainNoPeers } from '../components/etcd-peers.ts';
 import type { DoctorContext } from './context.ts';
 
 /** Asks etcd as this node's API server does, whether it is stacked or external. Undefined if no member answers. */
@@ -32,6 +33,13 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
     const remedies = lostQuorum(members).remedies;
     return [...findings, errorFinding('etcd-no-quorum', cause, { evidence, remedies })];
   }
+  const blocked = await explainNoPeers(
+    host,
+    votersOf(members)
+      .filter(isHealthy)
+      .flatMap(({ peerUrls }) => peerUrls),
+  );
+  if (blocked) findings.push(blocked);
   for (const member of members.filter((each) => !isHealthy(each) || each.learner)) {
     const cause = `The etcd member ${describeMember(member)}.`;
     const remove = command('If it is permanently gone, remove it:', 'nodeboot', 'etcd', 'remove', labelOf(member));
