@@ -5,8 +5,9 @@ export type Version = SemVer;
 
 /** Accepts `v1.34.3`, `1.34.3-rc.1`, and image tags such as `3.5.16-0`, in which `_` stands for `+`. */
 export function parseVersion(text: string): Version | undefined {
-  // semver would ignore surrounding spaces, but the text goes into image names as it is.
-  return text === text.trim() ? (parse(text.replace('_', '+')) ?? undefined) : undefined;
+  // A private build's suffix, such as `-2025.01.07`, is not strict semver. Loose semver alone would take `=1.34.3`.
+  const isTag = /^v?\d+\.\d+\.\d+([-+_][\w.+-]+)?$/.test(text);
+  return isTag ? (parse(text.replace(/[_+].*/, ''), { loose: true }) ?? undefined) : undefined;
 }
 
 /** For a version that has been validated already. */
