@@ -1,5 +1,4 @@
 import type { ResetConfiguration } from '../../src/config/load-reset.ts';
-import { CriClient } from '../../src/cri/client.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { attemptRead } from '../../src/model/read.ts';
@@ -78,7 +77,7 @@ const cleanupNode: Step<ResetContext> = {
     return changedIf([
       await init.stop(KUBELET),
       await init.remove(KUBELET, installedFiles(host.files, journal)),
-      await removePods(context, new CriClient(host, target.criSocket), kubeletRootDirs(target)),
+      await removePods(context, context.cri, kubeletRootDirs(target)),
       await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
       await copyMemberFiles(context),
       await removeNodeFiles(context),
@@ -90,11 +89,11 @@ const cleanupNetwork: Step<ResetContext> = {
   name: 'cleanup-network',
   summary: "Remove Kubernetes' packet rules, and the pod network's links and state",
   after: ['cleanup-node'],
-  async run({ host, target, options }) {
+  async run({ host, cri, options }) {
     if (!options.cleanupNetwork) return skipped('--cleanup-network was not given');
     const rulesRemoved = await removePacketRules(host);
     // Only the runtime knows which network is the pods', so this fails if it does not answer.
-    const { settings } = await new CriClient(host, target.criSocket).status();
+    const { settings } = await cri.status();
     return changedIf([rulesRemoved, await removePodNetwork(host, settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR)]);
   },
 };

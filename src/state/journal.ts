@@ -161,6 +161,16 @@ export function forgetCluster(data: JournalData): void {
   for (const key of Object.keys(data)) if (key !== 'files') Reflect.deleteProperty(data, key);
 }
 
-export function hasPassed({ phases }: RunRecord, name: string): boolean {
-  return ['changed', 'unchanged'].includes(phases[name]?.status ?? '');
+/** What a run's recorded phases show. Released journals hold these names, so a renamed phase must stay listed. */
+export const RECORDED_PHASES = {
+  hostChecked: ['preflight'],
+  clusterRan: ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'],
+  apiServerReady: ['wait-control-plane/apiserver'],
+  podRangeAssigned: ['wait-control-plane/controller-manager'],
+  etcdStarted: ['etcd/local', 'etcd-join', 'kubelet-start'],
+};
+
+/** Whether any of these phases has succeeded. */
+export function hasPassed({ phases }: RunRecord, names: string[]): boolean {
+  return names.some((name) => ['changed', 'unchanged'].includes(phases[name]?.status ?? ''));
 }

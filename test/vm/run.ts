@@ -35,7 +35,7 @@ function furnish(root: string, kubernetes: Release): void {
   symlinkSync('/opt/nodeboot/bin/nodeboot.js', join(root, 'usr/local/bin/nodeboot'));
 }
 
-async function passes(context: string): Promise<boolean> {
+async function passes(directory: string): Promise<boolean> {
   const options = [
     ['-accel', 'tcg,thread=multi', '-cpu', 'max', '-smp', '2', '-m', '4096'],
     ['-nic', 'none', '-display', 'none', '-monitor', 'none', '-serial', 'stdio'],
@@ -46,7 +46,7 @@ async function passes(context: string): Promise<boolean> {
 
   let passed = false;
   for await (const line of execa({
-    cwd: context,
+    cwd: directory,
     stdin: 'ignore',
     timeout: 45 * 60_000,
   })`qemu-system-x86_64 ${options}`) {
@@ -67,10 +67,10 @@ const [system, kubernetes] = await Promise.all([
   layer('vm', packages, readFileSync(vmFile('prepare.sh'), 'utf8')),
   release(),
 ]);
-const context = join(lab.folder, 'vm');
-furnish(join(context, 'upper'), kubernetes);
-await execa`unshare --mount bash ${vmFile('disk.sh')} ${context} ${system}:${await baseSystem()} ${kubernetes.containerdRoot}`;
+const directory = join(lab.folder, 'vm');
+furnish(join(directory, 'upper'), kubernetes);
+await execa`unshare --mount bash ${vmFile('disk.sh')} ${directory} ${system}:${await baseSystem()} ${kubernetes.containerdRoot}`;
 
 console.log('Booting. Under emulation the whole run takes many minutes.');
-process.exitCode = (await passes(context)) ? 0 : 1;
+process.exitCode = (await passes(directory)) ? 0 : 1;
 await lab.destroy();

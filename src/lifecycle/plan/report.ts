@@ -81,7 +81,7 @@ export function summaryOf(documents: Merged[], restarts: string[], { discardEdit
   const byName = (pick: (document: Merged) => string[]): Record<string, string[]> =>
     Object.fromEntries(documents.map((one) => [one.name, pick(one)] as const).filter(([, { length }]) => length > 0));
   return {
-    changes: byName((one) => (one.current === undefined ? ['will be generated again'] : linesOf(one, one.changes))),
+    changes: byName((one) => (one.current === undefined ? ['regenerated'] : linesOf(one, one.changes))),
     keptEdits: discardEdits ? {} : byName((one) => linesOf(one, one.edits)),
     restarts,
   };

@@ -1,4 +1,5 @@
 import type { ResetConfiguration } from '../../config/load-reset.ts';
+import { CriClient } from '../../cri/client.ts';
 import type { Context } from '../../host/context.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
@@ -12,6 +13,7 @@ export interface ResetContext extends Context {
   options: ResetOptions;
   node?: InstalledNode;
   target: ResetRecord;
+  cri: CriClient;
 }
 
 export interface ResetOptions {

@@ -1,4 +1,5 @@
 import type { ResetConfiguration } from '../../config/load-reset.ts';
+import { CriClient } from '../../cri/client.ts';
 import { JOURNAL_FILE, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import { forgetCluster } from '../../state/journal.ts';
 import { lockAndReadState } from '../../state/node-state.ts';
@@ -59,9 +60,10 @@ export async function prepareReset(
   const { journal, node, status } = await lockAndReadState(session);
   const init = await session.initSystem(journal.data.initSystem);
   const found = { host, progress, report, waiting, init, journal, node, configuration, options };
-  const context = { ...found, target: await findTarget(found) };
+  const target = await findTarget(found);
+  const context = { ...found, target, cri: new CriClient(host, target.criSocket) };
   // These two checks are outside the preflight phase, since that can be skipped.
-  await refuseOuterRuntime(host, context.target.criSocket);
+  await refuseOuterRuntime(host, target.criSocket);
   if (cleansUp || removesMember) await guardEtcd(context, { removesMember });
 
   if (status === 'resetting') session.say('Resuming an unfinished reset.');

@@ -22,7 +22,7 @@ import {
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { nodeFilesOn } from '../../state/installed-node.ts';
-import { hasPassed, type ResetRecord } from '../../state/journal.ts';
+import { hasPassed, RECORDED_PHASES, type ResetRecord } from '../../state/journal.ts';
 import { stampOf } from '../copies.ts';
 import type { ResetContext } from './context.ts';
 import { kubeletRootDirs } from './inventory.ts';
@@ -52,7 +52,7 @@ async function hasNeverStarted({ host: { files }, journal, target }: ResetContex
   // A pod from an API server has a UUID, and a static pod a hash.
   const pods = await Promise.all(kubeletRootDirs(target).map((root) => files.list(`${root}/pods`)));
   if (pods.flat().some((uid) => uid.includes('-'))) return false;
-  if (run) return !hasPassed(run, 'wait-control-plane/apiserver');
+  if (run) return !hasPassed(run, RECORDED_PHASES.apiServerReady);
   // kubeadm embeds the kubelet's first certificate, and points at the rotating one once the control plane works.
   const kubeconfig = await files.read(kubeconfigPath('kubelet'));
   return kubeconfig?.includes('client-certificate-data') ?? !(await files.exists(KUBELET_CLIENT_PEM));

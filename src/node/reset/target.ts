@@ -27,7 +27,7 @@ import type { ResetContext } from './context.ts';
 import { refuseSystemDirectory } from './guards.ts';
 import { hasEtcdData, isEtcdRunning } from './quorum.ts';
 
-type BeforeReset = Omit<ResetContext, 'target'>;
+type BeforeReset = Omit<ResetContext, 'target' | 'cri'>;
 type EtcdTarget = Pick<ResetRecord, 'etcdDataDir' | 'etcdWalDir' | 'sparesEtcd'>;
 
 /** The common names that identify a Kubernetes certificate directory when no node refers to it. */

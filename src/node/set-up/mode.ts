@@ -2,7 +2,7 @@ import { isControlPlane, type NodeSettings, type Origin } from '../../model/conf
 import { timestamp } from '../../model/duration.ts';
 import { refused } from '../../model/failure.ts';
 import { currentSettings } from '../../state/current-settings.ts';
-import { forgetCluster, hasPassed, type RunRecord, type SetupCommand } from '../../state/journal.ts';
+import { forgetCluster, hasPassed, RECORDED_PHASES, type RunRecord, type SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import * as compare from './compare.ts';
@@ -43,9 +43,8 @@ function refuseOtherRole(request: SetupRequest, isNodeControlPlane: boolean, set
 
 function resume(session: Session, request: SetupRequest, run: RunRecord): SetupMode {
   const changes = compare.settingsDifferences(run.requested, request.settings, partOf(request));
-  const needRunningCluster = ['wait-control-plane/apiserver-start', 'etcd-join', 'kubelet-wait-bootstrap'];
-  if (needRunningCluster.some((name) => hasPassed(run, name))) {
-    compare.refuseLateChanges(changes, hasPassed(run, 'wait-control-plane/controller-manager'));
+  if (hasPassed(run, RECORDED_PHASES.clusterRan)) {
+    compare.refuseLateChanges(changes, hasPassed(run, RECORDED_PHASES.podRangeAssigned));
   }
   const where = run.failure?.phase ? `, which stopped in ${run.failure.phase}` : '';
   const what = changes.length > 0 ? `, with a new ${changes.map(({ field }) => field).join(', ')}` : '';

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import type { KeyMaker } from '../../pki/key-maker.ts';
+import { RECORDED_PHASES } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
 
 /** The flags of `init` and `join` that are not part of the configuration. */
@@ -27,7 +28,7 @@ export function preflightChoices(
   { fix = false, adopt = false }: SetupOptions,
 ): PreflightChoices {
   // Phases run by name also write a journal, but preflight has then not checked for another cluster's files.
-  const wasChecked = journal.data.run?.phases['preflight'] !== undefined;
+  const wasChecked = RECORDED_PHASES.hostChecked.some((name) => journal.data.run?.phases[name]);
   return {
     fix,
     resuming: status === 'foreign' ? adopt : node !== undefined || wasChecked,

@@ -6,6 +6,7 @@ import { refused } from '../../model/failure.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { forRepair, type Workflow } from '../../pipeline/phase.ts';
 import { covers, plan } from '../../pipeline/plan.ts';
+import { RECORDED_PHASES } from '../../state/journal.ts';
 import { caFingerprint, caOnDisk } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import { initSystemToRecord } from './options.ts';
@@ -21,9 +22,7 @@ async function refuseIfDataLost(host: Host, settings: NodeSettings, skipped: str
     const copy = advice('Copy it from another control plane; each kubeconfig contains it too.');
     throw refused('ca-lost', cause, { remedies: [copy, restore] });
   }
-  const startedEtcd = !skipped.some((name) =>
-    ['etcd/local', 'etcd-join', 'kubelet-start'].some((path) => covers(name, path)),
-  );
+  const startedEtcd = !skipped.some((name) => RECORDED_PHASES.etcdStarted.some((path) => covers(name, path)));
   if (etcd.local && startedEtcd && !(await hasData(host.files, etcd.local.dataDir))) {
     throw refused('etcd-data-lost', `etcd's data is missing from ${etcd.local.dataDir}.`, {
       remedies: [advice('If it is on a volume, mount that again.'), restore],
