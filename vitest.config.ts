@@ -6,7 +6,7 @@ const full = 'test/**/*.full.test.ts';
 const alone = ['test/e2e/healthy-inits.full.test.ts'];
 
 /** The first test that needs them also builds the hosts' images. */
-const onHosts = { testTimeout: 600_000, hookTimeout: 600_000, globalSetup: 'test/lab/global-setup.ts' };
+const onHosts = { testTimeout: 900_000, hookTimeout: 900_000, globalSetup: 'test/lab/global-setup.ts' };
 const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, sequence: { groupOrder } });
 
 export default defineConfig({
@@ -21,8 +21,8 @@ export default defineConfig({
           include: [full],
           exclude: alone,
           ...onHosts,
-          // Most of these files spend their time waiting for a cluster.
-          maxWorkers: Math.min(availableParallelism(), 4),
+          // These files spend much of their time waiting for a cluster.
+          maxWorkers: Math.min(availableParallelism() + 1, 4),
           sequence: { groupOrder: 3 },
         },
       },
