@@ -14,7 +14,6 @@ import { changeContext, type PlanInput } from '../input.ts';
 import { liveClient, openNode, type OpenNode } from '../open-node.ts';
 import { planContext, targetFor } from '../plan/earlier-settings.ts';
 import { effectiveSettings, filesOf, makePlan, type Plan } from '../plan/plan.ts';
-
 import { reportDiscarded, showPlan, type Merged } from '../plan/report.ts';
 import type { Target } from '../plan/target.ts';
 import { describePlan } from '../transaction.ts';
@@ -22,6 +21,7 @@ import { componentsWithNewKubeconfig, renewalsForNewNames } from './certificates
 import { meaningfulDifferences } from './desired.ts';
 import type { LoadedReconfigure } from './input.ts';
 import { hasNewProxy } from './kubelet-proxy.ts';
+import { findOverridden } from './overridden.ts';
 import { planTransition, type Transition } from './transition.ts';
 
 export interface ReconfigureOptions {
@@ -113,6 +113,7 @@ export async function prepareReconfigure(
   const lines = differenceEvidence(found).flatMap((evidence) => evidence.lines);
   if (lines.length > 0) session.say(['New settings:', ...lines].join('\n  '));
   const summary = showPlan(session, plan, objects, await otherRestarts(session, node, transition));
+  (await findOverridden(session.host, from, to)).forEach(session.report);
   if (target.discardEdits) reportDiscarded(session, filesOf(plan));
   if (lines.length + Object.keys(summary.changes).length + summary.restarts.length > 0)
     await session.confirm('Apply these changes?');

@@ -16,6 +16,12 @@ export const lifecycleFindings = {
     explanation: 'nodeboot keeps manual edits, but here both change the same field.',
     fix: 'Put your value in the configuration (`nodeboot config export` writes it), edit the file to the new value, or add `--discard-edits`.',
   },
+  'setting-overridden': {
+    title: 'A patch overrides a new setting',
+    explanation:
+      "Patches apply after the configuration, so this node keeps the patch's value. Other nodes get the new one.",
+    fix: 'Remove that field from the patch, unless this node should differ.',
+  },
   'file-unparsable': {
     title: 'A file that must be changed cannot be parsed',
     explanation: 'Any manual edits in it would be lost.',

@@ -389,3 +389,11 @@ test('only the newest automatic backups and copies are kept', async () => {
     'mine.tar.gz',
   ]);
 });
+
+test('a new setting that a patch overrides is named, and one that it does not is not', async () => {
+  const files = { '/root/patches/kubeletconfiguration.yaml': 'maxPods: 77\n' };
+  const node = new RunningNode(await madeNode(configOf(), { files, flags: { patches: '/root/patches' } }));
+  expect((await reconfigure(node, kubelet('podPidsLimit: 99'))).ids).toEqual([]);
+  expect((await reconfigure(node, kubelet('maxPods: 90'))).ids).toEqual(['setting-overridden']);
+  expect(node.document(KUBELET_CONFIG).maxPods).toBe(77);
+});
