@@ -93,7 +93,13 @@ export async function patchFiles(files: Files, directory: string): Promise<strin
 /** The patches in the order in which they apply, and a warning for each other file. */
 export async function readPatches(files: Files, directory: string): Promise<{ patches: Patch[]; ignored: Finding[] }> {
   if ((await files.stat(directory))?.type !== 'directory') {
-    throw failed('patch-invalid', `The patch directory ${directory} does not exist, or is not a directory.`);
+    throw failed('patch-invalid', `The patch directory ${directory} does not exist, or is not a directory.`, {
+      remedies: [
+        advice(
+          'Correct the path, or restore the directory. A node remembers its patches: to replace them, run nodeboot reconfigure --patches with another directory, which may be empty.',
+        ),
+      ],
+    });
   }
   const patches: Patch[] = [];
   const ignored: Finding[] = [];

@@ -42,6 +42,8 @@ interface OtherPods {
 type Contents = OtherPods & Pick<Collector, 'tree' | 'gaps'>;
 
 async function addPatches(collector: Collector, directory: string): Promise<void> {
+  if (!(await collector.files.exists(directory)))
+    return collector.addGap(directory, `This node's patch directory, ${directory}, is missing.`);
   await collector.addDirectory(directory);
   await collector.orGap(directory, async () => {
     for (const path of await patchFiles(collector.files, directory)) await collector.add(path);

@@ -105,6 +105,8 @@ describe('a backup holds', () => {
     const { host, installed, settings } = await controlPlane('', { files });
     const { tree, gaps } = await filesToBackUp(host.files, installed, { ...settings, patchesDirectory: folder });
     expect([Object.keys(tree.files).filter((path) => path.startsWith(folder)), gaps]).toEqual([patches, []]);
+    const moved = await filesToBackUp(host.files, installed, { ...settings, patchesDirectory: `${folder}/moved` });
+    expect(moved.gaps).toMatchObject([{ cause: expect.stringContaining(`${folder}/moved, is missing`) }]);
   });
 
   test("a folder below one of the system's that is mounted by itself, but not the system's own", async () => {
