@@ -14,7 +14,7 @@ function nextSteps({ role, config, patches, hostPaths }: Exported): string[] {
   const flag = patches ? ['--patches', patches] : [];
   return [
     here,
-    `Then, on every other control-plane node, ${toCopy.length > 0 ? `copy ${toCopy.join(', ')} from this node and ` : ''}run:\n\n  ${commandLine(['nodeboot', 'reconfigure', ...flag])}`,
+    `Then, on every other control-plane node, ${toCopy.length > 0 ? `provide ${toCopy.join(', ')} (copy what is read from there; a log directory can be empty) and ` : ''}run:\n\n  ${commandLine(['nodeboot', 'reconfigure', ...flag])}`,
     ...(patches ? [`Also pass ${commandLine(flag)} when you join a new control-plane node.`] : []),
   ];
 }
@@ -35,7 +35,7 @@ export default class ConfigExport extends BaseCommand {
     const { config, patches, exportedEdits, keptEdits } = exported;
     const hasEdits = Object.keys(exportedEdits).length > 0;
     const paragraphs = [
-      `Wrote ${config}${patches ? ` and ${patches}` : ''}.`,
+      `Wrote ${config}${patches ? ` and ${patches}. Once applied, the patches are read from there at every change, so keep them` : ''}.`,
       ...listByName('Exported manual edits:', exportedEdits),
       ...listByName('Manual edits that cannot be exported and remain on this node only:', keptEdits),
       ...(hasEdits ? nextSteps(exported) : ['There are no manual edits to export.']),

@@ -104,7 +104,7 @@ export class TerminalSession implements Session {
   async confirm(question: string): Promise<void> {
     if (this.choices.yes || this.host.isPreview) return;
     if (!process.stdin.isTTY) {
-      throw refused('confirmation-needed', `There is no terminal to ask for confirmation: ${question}`, {
+      throw refused('confirmation-needed', `${question}\nThere is no terminal to ask for confirmation.`, {
         remedies: [advice('Add --yes to confirm.')],
       });
     }

@@ -140,6 +140,7 @@ function ofTls({ code, target }: ConnectionError): Explanation {
       'tls-untrusted',
       'x509: certificate signed by unknown authority. Its certificate is not signed by the expected CA',
       advice('Check that the address points to this cluster, and that a load balancer in between passes TCP through.'),
+      advice('If the cluster was created again, it has a new CA: reset this node and join it again.'),
     ];
   }
   if (/ALERT_(\w*CERTIFICATE|UNKNOWN_CA)/.test(code)) {

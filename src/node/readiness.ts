@@ -105,7 +105,12 @@ export async function controllerManagerIsReady(host: Host, api: KubeClient): Rea
   if (controllers.length === 0) {
     const leader = await leadership(host, api, 'kube-controller-manager');
     if (leader === 'elsewhere') return true;
-    return { progress: leader === 'here' ? 'its controllers are starting' : 'it is not yet the leader' };
+    return {
+      progress:
+        leader === 'here'
+          ? 'it is acquiring its leader Lease, or starting its controllers'
+          : 'it is not yet the leader',
+    };
   }
   if (!controllers.includes('serviceaccount-controller')) return true;
   const account = await api.get({ apiVersion: 'v1', kind: 'ServiceAccount', namespace: 'default', name: 'default' });

@@ -90,7 +90,7 @@ export const componentFindings = {
   'pod-manifest-refused': {
     title: 'The kubelet rejects a static pod manifest',
     explanation: 'The file is not a valid Pod, usually because of a patch, an `extraVolumes` entry or a manual edit.',
-    fix: 'Correct the field that the kubelet names, and run the command again. No reset is needed.',
+    fix: 'Correct the file, or the setting or patch that it comes from. The kubelet reads it again by itself.',
     symptoms: ['Could not process manifest file'],
   },
   'pod-not-admitted': {

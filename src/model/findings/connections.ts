@@ -60,7 +60,7 @@ export const connectionFindings = {
   'tls-wrong-name': {
     title: 'A certificate is not valid for the requested name',
     explanation: "The name or address is not among the certificate's subject alternative names.",
-    fix: 'Use a name that the certificate has, or add this one to `apiServer.certSANs` and regenerate the certificate.',
+    fix: 'Use a name that the certificate has, or add this one to `apiServer.certSANs` and run `nodeboot reconfigure`.',
     symptoms: ['x509: certificate is valid for'],
   },
   'tls-expired': {

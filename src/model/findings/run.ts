@@ -37,8 +37,8 @@ export const runFindings = {
     title: 'A kubeconfig is missing or cannot be used',
     explanation:
       'nodeboot reads client certificates and tokens from a kubeconfig, but does not run credential plugins.',
-    fix: 'Run the command on a control-plane node, or give `--kubeconfig` a file that contains its credentials.',
-    symptoms: ['failed to load admin kubeconfig'],
+    fix: 'Run the command on a control-plane node, or give `--kubeconfig` a file that contains its credentials. kubectl without a kubeconfig tries localhost:8080: run `export KUBECONFIG=/etc/kubernetes/admin.conf`.',
+    symptoms: ['failed to load admin kubeconfig', 'The connection to the server localhost:8080 was refused'],
   },
   'api-refused': {
     title: 'The API server rejected a request',

@@ -52,7 +52,7 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
       const isApproved = conditions.some(({ type }) => type === 'Approved');
       const cause = isApproved
         ? `${request} is approved but not signed: the controller manager is down, or the CA is external.`
-        : `${request} has not been approved: the controller manager is down, or automatic approval is not allowed.`;
+        : `${request} is not approved yet: the controller manager is restarting or down, or automatic approval is not allowed.`;
       const argv = ['kubectl', 'certificate', 'approve', reference.name];
       const remedies = isApproved ? [] : [command('To approve it yourself, on a control plane:', ...argv)];
       return { reason: warningFinding('kubelet-certificate-pending', cause, { remedies }) };

@@ -29,6 +29,11 @@ test.each([
   expect(findBySymptom(message)).toContain(id);
 });
 
+test('kubectl without a kubeconfig is not taken for a server that is down', () => {
+  const message = 'The connection to the server localhost:8080 was refused - did you specify the right host or port?';
+  expect(findBySymptom(message)[0]).toBe('kubeconfig-unusable');
+});
+
 test.each(['', 'kubelet', 'all is well'])('"%s" is no symptom', (text) => {
   expect(findBySymptom(text)).toEqual([]);
 });
