@@ -11,6 +11,7 @@ import type { Condition, Container, ContainerStatus, Labels, RuntimeStatus, Runt
 
 const READ_TIMEOUT_MS = 10_000;
 const CHANGE_TIMEOUT_MS = 60_000;
+const STOP_RETRY_MS = 500;
 const PULL_TIMEOUT_MS = 3_600_000;
 const CONTAINER_STATES = ['created', 'running', 'exited'] as const;
 
@@ -128,16 +129,18 @@ export class CriClient {
 
   /** Sends SIGTERM, and SIGKILL after the grace period. */
   async stopContainer(id: string, graceSeconds = 0): Promise<void> {
-    await this.#call('StopContainer', {
-      request: ['StopContainer', { id, timeout: graceSeconds }],
-      effect: `stop the container ${shortId(id)}`,
-      timeoutMs: CHANGE_TIMEOUT_MS + graceSeconds * 1000,
-    }).catch(ignoring(NOT_FOUND));
+    await this.#stopping(() =>
+      this.#call('StopContainer', {
+        request: ['StopContainer', { id, timeout: graceSeconds }],
+        effect: `stop the container ${shortId(id)}`,
+        timeoutMs: CHANGE_TIMEOUT_MS + graceSeconds * 1000,
+      }).catch(ignoring(NOT_FOUND)),
+    );
   }
 
   /** Kills its containers too. */
   stopSandbox(id: string): Promise<void> {
-    return this.#change('StopPodSandbox', id, 'stop the pod sandbox');
+    return this.#stopping(() => this.#change('StopPodSandbox', id, 'stop the pod sandbox'));
   }
 
   removeSandbox(id: string): Promise<void> {
@@ -164,6 +167,15 @@ export class CriClient {
     });
     await this.#change('StartContainer', id, 'start the container');
     return id;
+  }
+
+  /** containerd fails a stop with "ttrpc: closed" if the process exits at that moment. Asked again, it succeeds. */
+  async #stopping(stop: () => Promise<unknown>): Promise<void> {
+    const error = await stop().catch(caught(CriError));
+    if (!(error instanceof CriError)) return;
+    if (error.unreachable) throw error;
+    await this.#host.clock.sleep(STOP_RETRY_MS);
+    await stop();
   }
 
   async #change(method: string, id: string, action: string): Promise<void> {
