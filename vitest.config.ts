@@ -21,8 +21,8 @@ export default defineConfig({
           include: [full],
           exclude: alone,
           ...onHosts,
-          // These files spend much of their time waiting for a cluster.
-          maxWorkers: Math.min(availableParallelism() + 1, 4),
+          // With more files than cores, the clusters starve each other.
+          maxWorkers: Math.min(availableParallelism(), 4),
           sequence: { groupOrder: 3 },
         },
       },

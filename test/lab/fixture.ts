@@ -6,7 +6,7 @@ export const test = base.extend<{ lab: Lab }>({
   lab: async ({ task }, use) => {
     const lab = await Lab.create();
     await use(lab);
-    if (task.result?.state === 'fail') await showFailure(lab);
+    if (task.result?.state === 'fail') await showFailure(lab, task.result.errors?.[0]);
     await finish(lab);
   },
 });
@@ -21,19 +21,20 @@ export function sharedLab<T>(setUp: (lab: Lab) => Promise<T>): () => T {
     try {
       shared = await setUp(lab);
     } catch (error) {
-      await showFailure(lab);
+      await showFailure(lab, error as Error);
       throw error;
     }
   });
   afterEach(async ({ task }) => {
-    if (lab && task.result?.state === 'fail') await showFailure(lab);
+    if (lab && task.result?.state === 'fail') await showFailure(lab, task.result.errors?.[0]);
   });
   afterAll(() => lab && finish(lab));
   return () => shared;
 }
 
-async function showFailure(lab: Lab): Promise<void> {
-  console.error(await lab.logs());
+/** vitest itself shows the error only when all files have run, which can be hours later. */
+async function showFailure(lab: Lab, error?: { message: string; stack?: string; diff?: string }): Promise<void> {
+  console.error(`FAILED: ${error?.stack ?? error?.message}\n${error?.diff ?? ''}\n${await lab.logs()}`);
   if (!process.env.NODEBOOT_LAB_KEEP) return;
   await lab.keep();
   console.error(`Kept for inspection: npm run lab -- exec ${lab.id} HOST; then npm run lab -- down ${lab.id}`);
