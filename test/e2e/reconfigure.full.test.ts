@@ -32,7 +32,7 @@ for (const tool of ['nodeboot', 'kubeadm'] as const) {
     const command = ['reconfigure', '--yes', ...(tool === 'kubeadm' ? ['--config', configPath] : [])];
     if (tool === 'kubeadm')
       expect((await life.outcomeOf(cp, ['reconfigure'], 2)).ids).toEqual(['cluster-config-missing']);
-    else await life.killAt(cp, command, /write .*etcd\.yaml/);
+    else await life.killAt(cp, command, /write \/etc\/kubernetes\/manifests\/etcd\.yaml/);
     const { elsewhere, ids } = await life.outcomeOf(cp, command);
     expect(ids).toEqual([]);
     await expectPodRuns(cp);
@@ -99,12 +99,12 @@ test('one control plane becomes two, and each node follows a change of the kubel
 test('a cluster whose certificates have all expired is revived in one command', async ({ lab }) => {
   const cp = await lab.host('cp', { init: 'none' });
   await initCluster(cp, {
-    config: { cluster: { certificateValidityPeriod: '50s' }, kubelet: { rotateCertificates: false } },
+    config: { cluster: { certificateValidityPeriod: '100s' }, kubelet: { rotateCertificates: false } },
   });
   const expectWitnesses = await life.plantWitnesses(cp, 'cp');
   await expect
     .poll(async () => (await cp.sh('kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes')).stderr, {
-      timeout: 90_000,
+      timeout: 150_000,
     })
     .toMatch(/expired/);
   // Connections outlive their certificates, and a restart ends those.
