@@ -5,6 +5,7 @@ import { connectionFindings } from '../../src/model/findings/connections.ts';
 import type { FindingDefinition, FindingDefinitions } from '../../src/model/findings/definition.ts';
 import { etcdFindings } from '../../src/model/findings/etcd.ts';
 import { healthFindings } from '../../src/model/findings/health.ts';
+import { hostNetworkFindings } from '../../src/model/findings/host-network.ts';
 import { hostFindings } from '../../src/model/findings/host.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
 import { nodeFindings } from '../../src/model/findings/node.ts';
@@ -20,6 +21,7 @@ import { prose } from './markdown.ts';
 const GROUPS: Record<string, FindingDefinitions> = {
   Configuration: configFindings,
   'The host': hostFindings,
+  "The host's network": hostNetworkFindings,
   'The container runtime and images': runtimeFindings,
   'Init systems': serviceFindings,
   'Certificates, kubeconfigs and patches': pkiFindings,

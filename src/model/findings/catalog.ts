@@ -4,6 +4,7 @@ import { configFindings } from './config.ts';
 import { connectionFindings } from './connections.ts';
 import { etcdFindings } from './etcd.ts';
 import { healthFindings } from './health.ts';
+import { hostNetworkFindings } from './host-network.ts';
 import { hostFindings } from './host.ts';
 import { lifecycleFindings } from './lifecycle.ts';
 import { nodeFindings } from './node.ts';
@@ -18,6 +19,7 @@ import { workloadFindings } from './workloads.ts';
 export const FINDINGS = {
   ...configFindings,
   ...hostFindings,
+  ...hostNetworkFindings,
   ...runtimeFindings,
   ...serviceFindings,
   ...pkiFindings,

@@ -1,5 +1,4 @@
 import type { FindingDefinitions } from './definition.ts';
-import { hostNetworkFindings } from './host-network.ts';
 
 export const hostFindings = {
   'not-root': {
@@ -166,7 +165,6 @@ export const hostFindings = {
     fix: 'Label the directories `container_file_t`. To survive a relabelling, also record that with `semanage fcontext`.',
     symptoms: ['avc:  denied'],
   },
-  ...hostNetworkFindings,
   'clock-skew': {
     title: 'The clock is wrong',
     explanation:

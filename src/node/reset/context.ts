@@ -1,4 +1,5 @@
 import type { ResetConfiguration } from '../../config/load-reset.ts';
+import { CriClient } from '../../cri/client.ts';
 import type { Context } from '../../host/context.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
@@ -14,6 +15,7 @@ export interface ResetContext extends Context {
   /** What `cleanup-network` could not remove. */
   networkLeft: string[];
   target: ResetRecord;
+  cri: CriClient;
 }
 
 export interface ResetOptions {

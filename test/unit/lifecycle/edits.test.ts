@@ -412,3 +412,11 @@ test('a resolver file that init found is no manual edit, and one that appears la
     expect(await node.run('reconfigure')).toMatchObject({ changed: [], result: { keptEdits: {} } });
   expect([found, later].map((node) => node.document(KUBELET_CONFIG).resolvConf)).toEqual([upstreams, undefined]);
 });
+
+test('a new setting that a patch overrides is named, and one that it does not is not', async () => {
+  const files = { '/root/patches/kubeletconfiguration.yaml': 'maxPods: 77\n' };
+  const node = new RunningNode(await madeNode(configOf(), { files, flags: { patches: '/root/patches' } }));
+  expect((await reconfigure(node, kubelet('podPidsLimit: 99'))).ids).toEqual([]);
+  expect((await reconfigure(node, kubelet('maxPods: 90'))).ids).toEqual(['setting-overridden']);
+  expect(node.document(KUBELET_CONFIG).maxPods).toBe(77);
+});
