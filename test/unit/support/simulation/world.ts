@@ -49,6 +49,7 @@ export function cleanHost(files: Record<string, string> = {}): State {
   const seed = {
     ...HEALTHY_FILES,
     ...processFiles(KUBELET_PID, 'kubelet', { argv: ['kubelet', '--config=/var/lib/kubelet/config.yaml'] }),
+    [BOOT_LINK.replace('kubelet', 'containerd')]: '',
     '/root/cluster.yaml': CONFIG,
     ...files,
   };
