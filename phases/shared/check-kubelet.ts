@@ -1,7 +1,11 @@
 import { askKubelet } from '../../src/diagnosis/cluster/kubelet-api.ts';
 import { checkKubeletConfig } from '../../src/diagnosis/cluster/kubelet-config.ts';
+import { awaitsCloudProvider } from '../../src/diagnosis/cluster/nodes.ts';
 import { asWarning } from '../../src/diagnosis/components/component-finding.ts';
+import type { ClusterView } from '../../src/diagnosis/workloads/cluster-view.ts';
 import { waitFor, type Pending } from '../../src/host/wait.ts';
+import { podArguments, readManifest } from '../../src/kube/manifest.ts';
+import { argumentValue } from '../../src/model/arguments.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { Failure } from '../../src/model/failure.ts';
@@ -12,9 +16,16 @@ import type { NodeContext } from '../../src/node/context.ts';
 import { KUBELET } from '../../src/node/kubelet/service.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
-async function reportedConfig(context: NodeContext): Promise<JsonObject | undefined> {
-  const { host, settings } = context;
-  const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
+/** Undefined if the API server should be able to reach this kubelet by now. */
+async function whyNotYet({ host, settings }: NodeContext, view: ClusterView): Promise<string | undefined> {
+  if (!isControlPlane(settings)) return 'only doctor on a control-plane node can';
+  const flags = podArguments(await readManifest(host.files, 'kube-apiserver'));
+  if (argumentValue(flags, 'egress-selector-config-file')) return 'its egress agents may not be installed yet';
+  return (await awaitsCloudProvider(view)) ? 'the cloud provider has not initialized the Node yet' : undefined;
+}
+
+async function reportedConfig(context: NodeContext, view: ClusterView): Promise<JsonObject | undefined> {
+  const { settings } = context;
   let config: JsonObject | undefined;
   async function until(): Promise<true | Pending> {
     const answer = await askKubelet(view, view.nodeName);
@@ -40,13 +51,13 @@ export const checkKubeletStep: Step<NodeContext> = {
   needsNoSettings: true,
   async run(context) {
     const { host, init, settings } = context;
-    const config = isControlPlane(settings) ? await reportedConfig(context) : undefined;
+    const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
+    const whyNot = await whyNotYet(context, view);
+    const config = whyNot ? undefined : await reportedConfig(context, view);
     const { pid } = await init.state(KUBELET);
     const findings = pid === undefined || host.isPreview ? [] : await checkKubeletConfig(host, pid, config);
     if (findings.some(isError)) throw new Failure('failed', findings);
     findings.forEach(context.report);
-    return unchanged(
-      isControlPlane(settings) ? undefined : 'only doctor on a control plane can check that the API server reaches it',
-    );
+    return unchanged(whyNot && `did not check that the API server reaches it: ${whyNot}`);
   },
 };

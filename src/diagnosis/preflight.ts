@@ -16,6 +16,8 @@ export interface PreflightOptions extends CheckOptions {
   stage: Stage;
   installed: InstalledFiles;
   fix: boolean;
+  /** Preflight runs alone, so only --fix may change the host. */
+  checksOnly?: boolean;
   /** The results of the caller's own checks, so that all errors are reported together. */
   found?: Finding[];
 }
@@ -41,7 +43,7 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
   // A preview has changed nothing, so its checks still find what it would have fixed.
   const remains = ({ id, check }: Finding): boolean => !fixed.some((one) => one.id === id && one.check === check);
   const open = context.host.isPreview ? findings.filter(remains) : findings;
-  const routine = options.fix || options.finished ? [] : findingsToFix(context, open).filter(isRoutine);
+  const routine = options.fix || options.finished || options.checksOnly ? [] : await routineOf(context, open);
   enforceChecks(
     context,
     options,
@@ -66,8 +68,14 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
 }
 
 /** What most clusters need and the kubelet does not check, which is therefore fixed without --fix. */
-function isRoutine({ id }: Finding): boolean {
-  return id === 'bridge-netfilter-off' || id === 'mounts-not-shared';
+async function routineOf(context: CheckContext, findings: Finding[]): Promise<Finding[]> {
+  const { files } = context.host;
+  const paths = ['/etc/sysctl.conf', ...(await files.list('/etc/sysctl.d')).map((name) => `/etc/sysctl.d/${name}`)];
+  const texts = await Promise.all(paths.map((path) => files.tryRead(path)));
+  // A host with bridged virtual machines may have turned it off on purpose.
+  const isTurnedOff = /^[ \t]*-?net[./]bridge[./]bridge-nf-call-ip6?tables\s*=\s*0/m.test(texts.join('\n'));
+  const ids = ['mounts-not-shared', ...(isTurnedOff ? [] : ['bridge-netfilter-off'])];
+  return findingsToFix(context, findings).filter(({ id }) => ids.includes(id));
 }
 
 /** Nothing can be fixed without root. A check that is ignored by name is not fixed either. */

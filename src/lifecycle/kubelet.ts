@@ -33,7 +33,7 @@ export async function restartKubeletIfChanged(
 ): Promise<boolean> {
   if (!hasNewVersion && (await changedInputs(context, 'kubelet')).length === 0) return false;
   await restarting(context, 'kubelet', async () => {
-    await convergeKubeletService(context);
+    if (hasNewVersion) await convergeKubeletService(context);
     await restartKubelet(context);
     context.input.change.kubeletRestartedAt = new Date(context.host.clock.now()).toISOString();
     const watch = await context.watch();

@@ -1,4 +1,5 @@
 import type { Pod } from 'kubernetes-types/core/v1';
+import { awaitsCloudProvider } from '../diagnosis/cluster/nodes.ts';
 import { connectionErrorAt, explainService, kubeProxyPod } from '../diagnosis/cluster/services.ts';
 import { asWarning } from '../diagnosis/components/component-finding.ts';
 import type { ClusterView } from '../diagnosis/workloads/cluster-view.ts';
@@ -28,22 +29,29 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
     if ((await probe()) !== true) return 'kube-proxy cannot reach the control-plane endpoint yet';
   }
   const view: ClusterView = { host, api: await context.api(), nodeName: settings.node.name, scope: 'node' };
+  if (await awaitsCloudProvider(view)) return 'the cloud provider has not initialized the Node yet';
   const address = addressAt(settings.cluster.networking.serviceSubnet, 1);
   const startedMs = clock.elapsed();
   let seen: { pod?: Pod; atMs: number } | undefined;
+  let hasHadPod = false;
   let whyNot: string | undefined;
 
   async function until(): Promise<boolean | Pending> {
-    if (!seen || clock.elapsed() - seen.atMs >= POD_INTERVAL_MS)
-      seen = { pod: await workingPod(context, view, !seen), atMs: clock.elapsed() };
+    if (!seen || clock.elapsed() - seen.atMs >= POD_INTERVAL_MS) {
+      const found = await kubeProxyPod(view);
+      hasHadPod ||= found !== undefined;
+      seen = { pod: await ifWorking(context, view, found, !seen), atMs: clock.elapsed() };
+    }
     const { pod } = seen;
     const upMs = clock.now() - Date.parse(pod?.status?.containerStatuses?.[0]?.state?.running?.startedAt ?? '');
     if (upMs >= STAYS_UP_MS || (await kubeProxyHasRules(context))) {
       const error = await connectionErrorAt(host, address);
-      return !error || { reason: asWarning(await explainService(view, address, error, pod)) };
+      // Preflight has warned of this. Pods' own packets are rewritten before they are routed, so they may still work.
+      if (error?.code === 'ENETUNREACH') whyNot = 'this host has no route to the Service range';
+      return !error || whyNot !== undefined || { reason: asWarning(await explainService(view, address, error, pod)) };
     }
     if (pod) return { progress: 'it is starting', reason: explainNotRunning(view, [pod]).map(asWarning)[0] };
-    if (clock.elapsed() - startedMs > podTimeoutMs) whyNot = 'this node has no kube-proxy pod';
+    if (!hasHadPod && clock.elapsed() - startedMs > podTimeoutMs) whyNot = 'this node has no kube-proxy pod';
     return whyNot !== undefined;
   }
   await waitFor(context, { what: 'kube-proxy', timeoutMs: milliseconds(settings.timeouts.kubeletHealthCheck), until });
@@ -51,12 +59,12 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
 }
 
 /** Throws if it keeps exiting. One that did so before this wait is replaced, since its settings may have been corrected. */
-async function workingPod(
+async function ifWorking(
   { host, resuming }: NodeContext,
   view: ClusterView,
+  pod: Pod | undefined,
   isFirst: boolean,
 ): Promise<Pod | undefined> {
-  const pod = await kubeProxyPod(view);
   if (!pod || !crashingContainer(pod, host.clock.now())) return pod;
   if (isFirst && resuming) {
     await view.api.delete(referenceTo({ ...pod, apiVersion: 'v1', kind: 'Pod' }));

@@ -64,8 +64,13 @@ export function settingFiles(setting: HostSetting): SettingFiles {
       };
     case 'persist-sysctl': {
       const line = `${setting.key}=${setting.value}`;
+      // Writing this one drops the routes from router advertisements, even if its value stays the same.
+      const unless =
+        setting.key === 'net.ipv6.conf.all.forwarding'
+          ? `[ "$(sysctl -n ${setting.key})" = ${quote(setting.value)} ] || `
+          : '';
       return {
-        script: script(`20-${fileName(setting.key)}`, `sysctl -q -w ${quote(line)}`),
+        script: script(`20-${fileName(setting.key)}`, `${unless}sysctl -q -w ${quote(line)}`),
         // systemd applies this after /etc/sysctl.conf. Other inits do not, and there the script has the last word.
         conventional: { path: `/etc/sysctl.d/99-zz-nodeboot-${fileName(setting.key)}.conf`, line },
       };

@@ -1,10 +1,10 @@
 // Asks firewalld and ufw what they let through.
 import { listProcesses } from '../../host/process-table.ts';
-import { defaultAddress } from '../../host/routes.ts';
 import { cidrContains, parseSubnets, splitSubnets } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 import type { ClusterCheckContext } from './context.ts';
+import { nodeAddress } from './no-proxy.ts';
 import { outwardPorts } from './ports.ts';
 
 const OTHER_PORTS = advice('Also open the ports of the CNI add-on, and 30000-32767 if you use NodePort Services.');
@@ -43,8 +43,8 @@ function valuesOf(text: string | undefined, name: string): string[] {
 
 /** The zone that other nodes' packets enter: by their network, or else by interface. Undefined is the default zone. */
 async function zoneOfPeers(context: ClusterCheckContext, zones: string[]): Promise<string | undefined> {
-  const { host, localAPIEndpoint, cluster } = context;
-  const own = localAPIEndpoint?.advertiseAddress ?? cluster.detected?.nodeIp ?? (await defaultAddress(host)) ?? '';
+  const { host } = context;
+  const own = (await nodeAddress(host, context)) ?? '';
   const link = host.network.addresses().find(({ address }) => address === own)?.interface ?? '';
   const zone =
     zones.find((text) => parseSubnets(valuesOf(text, 'sources').join()).some((range) => cidrContains(range, own))) ??

@@ -58,7 +58,7 @@ export async function checkResolvConf(context: ClusterCheckContext): Promise<Fin
   const fault = resolvConfFault(text);
   if (!fault || context.cluster.cluster.dns.disabled) return [];
   // In a running cluster, the Corefile may name servers of its own.
-  const finding = context.finished ? warningFinding : errorFinding;
+  const finding = context.command === 'init' && !context.finished ? errorFinding : warningFinding;
   const other = `in another file, and set the kubelet's resolvConf to it${chosenIn ? ` (${chosenIn})` : ''}`;
   if (fault === 'empty') {
     const remedies = [advice(`Add a nameserver line to it, or list a DNS server ${other}.`)];

@@ -1,7 +1,8 @@
 // What must not go through a proxy.
 import type { Host } from '../../host/host.ts';
 import { defaultAddress } from '../../host/routes.ts';
-import { networkOf, parseCidr, splitHostPort, splitSubnets } from '../../model/addresses.ts';
+import { familyOf, networkOf, parseCidr, scopeOf, splitHostPort, splitSubnets } from '../../model/addresses.ts';
+import { argumentValue } from '../../model/arguments.ts';
 import {
   bypassesProxy,
   noProxyEntries,
@@ -23,11 +24,22 @@ export interface Target {
   kind?: 'api' | 'optional';
 }
 
+/** The address at which other nodes reach this one. */
+export async function nodeAddress(
+  host: Host,
+  { cluster, node, localAPIEndpoint }: Subject,
+): Promise<string | undefined> {
+  const given = argumentValue(node.kubeletExtraArgs, 'node-ip')
+    ?.split(',')
+    .find((one) => familyOf(one) && scopeOf(one) === 'global');
+  return localAPIEndpoint?.advertiseAddress ?? given ?? cluster.detected?.nodeIp ?? defaultAddress(host);
+}
+
 export async function clusterTargets(host: Host, subject: Subject): Promise<Target[]> {
   const { cluster, node, localAPIEndpoint, apiServerEndpoint } = subject;
   const { controlPlaneEndpoint, networking, etcd } = cluster.cluster;
   const apiPort = localAPIEndpoint?.bindPort ?? 6443;
-  const own = localAPIEndpoint?.advertiseAddress ?? cluster.detected?.nodeIp ?? (await defaultAddress(host));
+  const own = await nodeAddress(host, subject);
   // The API server calls kubelets at their addresses, and the other nodes are most likely on this one's network.
   const lan = outwardAddresses(host).filter(({ address }) => address === own);
   const ranges = [

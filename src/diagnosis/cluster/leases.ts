@@ -1,7 +1,7 @@
 // A component that renews its Lease can reach the API server, is authorized, and can write.
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import { readContainerLog } from '../../cri/container-log.ts';
-import { CONTAINER_NAME_LABEL } from '../../cri/types.ts';
+import { CONTAINER_NAME_LABEL, type Container } from '../../cri/types.ts';
 import { silentContext } from '../../host/context.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { connect } from '../../kube/connect.ts';
@@ -24,8 +24,10 @@ import { repeatRequest, type Caller } from './request.ts';
 export type LeaseHolder = 'kubelet' | 'kube-controller-manager' | 'kube-scheduler';
 
 const LEASES = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
-/** Longer than a leader takes to renew, so that a Lease written by a host with another clock is seen to advance. */
-const RENEWAL_MS = 3000;
+/** Longer than each takes to renew, so that a Lease that is new, or written with another clock, is seen to advance. */
+const RENEWAL_MS = { kubelet: 12_000, leader: 3000 };
+/** A controller that has restarted first waits for its predecessor's Lease to expire. */
+const TAKEOVER_MS = 30_000;
 const RECENT_MS = 60_000;
 
 /** Undefined for a component that runs without a Lease. */
@@ -91,11 +93,17 @@ async function followLease(
     write,
   });
   if (written.problem || ageMs < durationMs) return written.problem;
-  await clock.sleep(RENEWAL_MS);
-  if ((await read()).lease?.spec?.renewTime !== lease?.spec?.renewTime) return undefined;
+  const [container] =
+    name === 'kubelet' ? [] : await context.cri.listContainers({ labels: { [CONTAINER_NAME_LABEL]: name } });
+  if (container?.state === 'running' && clock.now() - container.createdMs < TAKEOVER_MS) return undefined;
+  for (let waitedMs = 0; waitedMs < RENEWAL_MS[name === 'kubelet' ? name : 'leader']; waitedMs += 1000) {
+    await clock.sleep(1000);
+    if ((await read()).lease?.spec?.renewTime !== lease?.spec?.renewTime) return undefined;
+  }
 
-  const { source, entries } = await runningLog(context, name);
-  const error = lastError(entriesSince(entries, clock.now() - RECENT_MS, clock.now()));
+  const { source, entries } = name === 'kubelet' ? await readKubeletLog(context.init) : await logOf(context, container);
+  const recent = entriesSince(entries, clock.now() - RECENT_MS, clock.now());
+  const error = lastError(recent.filter(({ lines }) => /lease|lock|leader/i.test(lines[0] ?? '')));
   const since = lease ? `has not renewed its Lease for ${describeDuration(ageMs)}` : 'has no Lease';
   return componentFinding(context, {
     component: name,
@@ -113,12 +121,10 @@ async function followLease(
   });
 }
 
-async function runningLog(
-  { host, init, cri }: DiagnosisContext,
-  name: LeaseHolder,
+async function logOf(
+  { host, cri }: DiagnosisContext,
+  container: Container | undefined,
 ): Promise<{ source: string; entries: LogEntry[] }> {
-  if (name === 'kubelet') return readKubeletLog(init);
-  const [container] = await cri.listContainers({ labels: { [CONTAINER_NAME_LABEL]: name } });
   const source = (container && (await cri.containerStatus(container.id))?.logPath) ?? '';
   return { source, entries: parseLog(await readContainerLog(host, source, 64 << 10)) };
 }

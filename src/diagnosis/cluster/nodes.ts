@@ -58,3 +58,9 @@ function explainNotReady({ host }: ClusterView, node: Node | undefined, hasPodNe
     ],
   });
 }
+
+/** With an external cloud provider, a Node gets its addresses only once that provider's controller runs. */
+export async function awaitsCloudProvider({ api, nodeName }: ClusterView): Promise<boolean> {
+  const taints = (await api.get<Node>(nodeRef(nodeName)))?.spec?.taints ?? [];
+  return taints.some(({ key }) => key === 'node.cloudprovider.kubernetes.io/uninitialized');
+}

@@ -14,14 +14,17 @@ const TIMEOUT_MS = 1500;
 
 /**
  * Members connect to each other in both directions. One that only connects out works until it needs a snapshot, or a
- * peer has the same fault. `peerUrls` are all members', by default those that this one first started with.
+ * peer has the same fault. `peerUrls` are the other members', by default those that this one first started with.
  */
 export async function explainNoPeers(host: Host, peerUrls?: string[]): Promise<Finding | undefined> {
   const flags = podArguments(await readManifest(host.files, 'etcd'));
   const own = argumentValue(flags, 'initial-advertise-peer-urls') ?? '';
   const urls =
     peerUrls ??
-    (argumentValue(flags, 'initial-cluster') ?? '').split(',').map((member) => member.replace(/^[^=]*=/, ''));
+    (argumentValue(flags, 'initial-cluster') ?? '')
+      .split(',')
+      .filter((member) => !member.startsWith(`${argumentValue(flags, 'name')}=`))
+      .map((member) => member.replace(/^[^=]*=/, ''));
   const others = urls.filter((url) => url !== own && URL.canParse(url));
   if (others.length === 0 || !URL.canParse(own) || !(await host.files.exists('/proc/net/tcp'))) return undefined;
   const errors = await Promise.all(

@@ -33,12 +33,9 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
     const remedies = lostQuorum(members).remedies;
     return [...findings, errorFinding('etcd-no-quorum', cause, { evidence, remedies })];
   }
-  const blocked = await explainNoPeers(
-    host,
-    votersOf(members)
-      .filter(isHealthy)
-      .flatMap(({ peerUrls }) => peerUrls),
-  );
+  const ownName = argumentValue(podArguments(node.manifests.etcd), 'name');
+  const peers = votersOf(members).filter((member) => isHealthy(member) && member.name !== ownName);
+  const blocked = await explainNoPeers(host, members.length > 1 ? peers.flatMap(({ peerUrls }) => peerUrls) : []);
   if (blocked) findings.push(blocked);
   for (const member of members.filter((each) => !isHealthy(each) || each.learner)) {
     const cause = `The etcd member ${describeMember(member)}.`;

@@ -4,6 +4,7 @@ import { errorFinding, type Finding } from '../../model/finding.ts';
 import { digList, digString } from '../../model/json.ts';
 import { KUBELET_CONFIG } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
+import type { InstalledNode } from '../../state/installed-node.ts';
 import { API_SERVICE, connectionErrorAt, explainService, kubeProxyPod } from '../cluster/services.ts';
 import { suspectPods, type ClusterView } from '../workloads/cluster-view.ts';
 import { explainCrashLoops, explainNeverReady, explainStuckInInit } from '../workloads/containers.ts';
@@ -37,8 +38,7 @@ export async function examineWorkloads(
   base: ClusterView,
   hasPodNetwork: boolean,
 ): Promise<Finding[]> {
-  const domain = digString(context.node.kubeletConfig, 'clusterDomain') ?? 'cluster.local';
-  const [events, dns] = await Promise.all([warningEvents(base), examineDns(base, domain)]);
+  const [events, dns] = await Promise.all([warningEvents(base), examineDns(base, clusterDomain(context.node))]);
   const view = { ...base, dnsIsDown: hasPodNetwork && !dns.works };
   const pods = await suspectPods(view, events);
   const canStart = (pod: Pod): boolean => hasPodNetwork || pod.spec?.hostNetwork === true;
@@ -66,7 +66,13 @@ async function findWrongResolver(
   clusterIp: string | undefined,
 ): Promise<Finding[]> {
   const [server] = digList(node.kubeletConfig, 'clusterDNS').map(String);
-  if (!clusterIp || !server || server === clusterIp || (await answers(host, server, 'kubernetes.default'))) return [];
+  if (
+    !clusterIp ||
+    !server ||
+    server === clusterIp ||
+    (await answers(host, server, `kubernetes.default.svc.${clusterDomain(node)}`))
+  )
+    return [];
   const cause = `Pods on this node cannot resolve names: the kubelet's clusterDNS is ${server}, where nothing answers. Cluster DNS is at ${clusterIp}.`;
   return [
     errorFinding('dns-wrong-address', cause, {
@@ -77,4 +83,8 @@ async function findWrongResolver(
       ],
     }),
   ];
+}
+
+function clusterDomain({ kubeletConfig }: InstalledNode): string {
+  return digString(kubeletConfig, 'clusterDomain') ?? 'cluster.local';
 }

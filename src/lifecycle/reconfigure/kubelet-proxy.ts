@@ -25,11 +25,10 @@ export async function updateKubeletProxy(context: NodeContext): Promise<void> {
   const onlyEnvironment: InstalledFiles = {
     owns: (path) => installed.owns(path),
     uninstall: async () => false,
-    install: async (path, content, mode) => ({
-      changed:
-        path === KUBELET_ENVIRONMENT &&
-        (await host.files.ensure(path, content + others.map((line) => `${line}\n`).join(''), mode)),
-    }),
+    install: async (path, content, mode) =>
+      path === KUBELET_ENVIRONMENT
+        ? installed.install(path, content + others.map((line) => `${line}\n`).join(''), mode)
+        : { changed: false },
   };
   await init.install(kubeletService({ program: KUBELET, environment: variables }), onlyEnvironment);
 }

@@ -120,7 +120,12 @@ export async function planRestore(
   // A dry run cannot read the restored cluster, and would report its stored settings as missing.
   if (session.host.isPreview) journal.note((data) => (data.settings ??= settings));
   const { backup: toRestore, leftAlone } = await withoutKeptFiles(host.files, backup, { isResumed });
-  const preflight = { fix: options.fix ?? false, resuming: !!node || isResumed || hasOwnData, finished: false };
+  const preflight = {
+    fix: options.fix ?? false,
+    checksOnly: false,
+    resuming: !!node || isResumed || hasOwnData,
+    finished: false,
+  };
   const context = await changeContext<RestoreInput, ControlPlaneSettings>(session, journal, {
     settings,
     origins: loaded.origins,

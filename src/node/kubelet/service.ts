@@ -89,7 +89,8 @@ export async function convergeKubeletService(context: NodeContext): Promise<void
       const present = await host.files.read(path);
       const isInUse = (text: string): boolean =>
         isOurs(text) || [KUBELET_FLAGS_ENV, SERVICES_DIR].some((needed) => text.includes(needed));
-      const isKept = present !== undefined && (path === environment || isInUse(present));
+      // A file that is not there yet would override one of the operator's.
+      const isKept = !installed.owns(path) || (present !== undefined && (path === environment || isInUse(present)));
       return isKept ? { changed: false } : installed.install(path, content, mode);
     },
   });

@@ -81,6 +81,8 @@ export async function withHostDefaults<Settings extends NodeSettings>(
     ]);
     return nodeIp || resolvConf ? { nodeIp, resolvConf } : undefined;
   };
-  const detected = state.status === 'finished' ? state.journal.data.settings?.detected : await detect();
+  const detected = ['finished', 'foreign'].includes(state.status)
+    ? state.journal.data.settings?.detected
+    : await detect();
   return withCompleteNoProxy(host, { ...settings, ...(detected && { detected }) }, { keepsApiRoute: !!server });
 }

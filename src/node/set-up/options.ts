@@ -18,6 +18,7 @@ export interface SetupOptions {
 
 export interface PreflightChoices {
   fix: boolean;
+  checksOnly: boolean;
   /** The ports, manifests and data on the host belong to this node, so they are not conflicts. */
   resuming: boolean;
   finished: boolean;
@@ -25,12 +26,13 @@ export interface PreflightChoices {
 
 export function preflightChoices(
   { status, node, journal }: NodeState,
-  { fix = false, adopt = false }: SetupOptions,
+  { fix = false, adopt = false, phase }: SetupOptions,
 ): PreflightChoices {
   // Phases run by name also write a journal, but preflight has then not checked for another cluster's files.
   const wasChecked = RECORDED_PHASES.hostChecked.some((name) => journal.data.run?.phases[name]);
   return {
     fix,
+    checksOnly: phase !== undefined,
     resuming: status === 'foreign' ? adopt : node !== undefined || wasChecked,
     finished: status === 'finished',
   };

@@ -64,3 +64,17 @@ test("before the new kubelet starts, a definition from its package is replaced, 
   expect(node.read(unit)).toBe(original);
   expect(node.read(prepare)).toContain('# mine');
 });
+
+test("an operator's drop-in with its own command is not overridden by a change", async () => {
+  const node = new RunningNode(await madeNode(configOf(), { files: { '/usr/bin/kubelet': '' } }));
+  const directory = '/etc/systemd/system/kubelet.service.d';
+  await node.files.write(
+    `${directory}/override.conf`,
+    '[Service]\nExecStart=\nExecStart=/usr/local/bin/wrapper\n',
+    0o644,
+  );
+  await node.run(`upgrade apply ${NEW}`);
+  node.installedKubelet = NEW;
+  expect(await node.run('upgrade node')).toMatchObject({ failure: undefined });
+  expect(node.read(`${directory}/zz-nodeboot.conf`)).toBeUndefined();
+});

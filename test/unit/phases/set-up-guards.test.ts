@@ -166,3 +166,31 @@ describe('status', () => {
     );
   });
 });
+
+test.each([
+  ['init', {}, {}, '1'],
+  ['init phase preflight', { phase: 'preflight' }, {}, '0'],
+  [
+    'init on a host that has it off on purpose',
+    {},
+    { '/etc/sysctl.d/vms.conf': 'net.bridge.bridge-nf-call-iptables = 0' },
+    '0',
+  ],
+])("%s leaves the bridge's filter as it should", async (_what, flags, files, value) => {
+  const path = '/proc/sys/net/bridge/bridge-nf-call-iptables';
+  const world = new World(cleanHost({ [path]: '0\n', ...files }));
+  await world.run('init', flags);
+  expect(world.read(path)?.trim()).toBe(value);
+});
+
+test('init does not wait for what only a cloud provider, installed later, can make work', async () => {
+  const world = new World(cleanHost());
+  world.api.objects.set('/api/v1/nodes/node1', {
+    spec: { taints: [{ key: 'node.cloudprovider.kubernetes.io/uninitialized', effect: 'NoSchedule' }] },
+    status: { conditions: [{ type: 'Ready', status: 'True' }] },
+  });
+  const request = world.api.request;
+  world.api.request = async (sent) =>
+    sent.url.includes('/proxy/') ? world.api.refusal(400, 'address not allowed') : request(sent);
+  expect((await world.run('init')).failure).toBeUndefined();
+});
