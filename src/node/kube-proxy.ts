@@ -1,6 +1,6 @@
 import type { Pod } from 'kubernetes-types/core/v1';
 import { awaitsCloudProvider } from '../diagnosis/cluster/nodes.ts';
-import { connectionErrorAt, explainService, kubeProxyPod } from '../diagnosis/cluster/services.ts';
+import { connectionErrorAt, explainService, kubeProxyPod, lacksRoute } from '../diagnosis/cluster/services.ts';
 import { asWarning } from '../diagnosis/components/component-finding.ts';
 import type { ClusterView } from '../diagnosis/workloads/cluster-view.ts';
 import { crashingContainer, explainCrashLoops } from '../diagnosis/workloads/containers.ts';
@@ -31,45 +31,39 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
   const view: ClusterView = { host, api: await context.api(), nodeName: settings.node.name, scope: 'node' };
   if (await awaitsCloudProvider(view)) return 'the cloud provider has not initialized the Node yet';
   const address = addressAt(settings.cluster.networking.serviceSubnet, 1);
+  // Preflight has warned of this. Pods' own packets are rewritten before they are routed, so they may still work.
+  if (await lacksRoute(host, address)) return 'this host has no route to the Service range';
+  // kube-proxy reads its settings once, and this run may have corrected them.
+  const earlier = context.resuming ? await kubeProxyPod(view) : undefined;
+  if (earlier) await view.api.delete(referenceTo({ ...earlier, apiVersion: 'v1', kind: 'Pod' }));
   const startedMs = clock.elapsed();
   let seen: { pod?: Pod; atMs: number } | undefined;
-  let hasHadPod = false;
+  let hasHadPod = earlier !== undefined;
   let whyNot: string | undefined;
 
   async function until(): Promise<boolean | Pending> {
-    if (!seen || clock.elapsed() - seen.atMs >= POD_INTERVAL_MS) {
-      const found = await kubeProxyPod(view);
-      hasHadPod ||= found !== undefined;
-      seen = { pod: await ifWorking(context, view, found, !seen), atMs: clock.elapsed() };
-    }
+    if (!seen || clock.elapsed() - seen.atMs >= POD_INTERVAL_MS)
+      seen = { pod: await workingPod(view), atMs: clock.elapsed() };
     const { pod } = seen;
+    if (!pod && hasHadPod) return { progress: 'its pod is being replaced' };
+    hasHadPod = pod !== undefined;
     const upMs = clock.now() - Date.parse(pod?.status?.containerStatuses?.[0]?.state?.running?.startedAt ?? '');
     if (upMs >= STAYS_UP_MS || (await kubeProxyHasRules(context))) {
       const error = await connectionErrorAt(host, address);
-      // Preflight has warned of this. Pods' own packets are rewritten before they are routed, so they may still work.
-      if (error?.code === 'ENETUNREACH') whyNot = 'this host has no route to the Service range';
-      return !error || whyNot !== undefined || { reason: asWarning(await explainService(view, address, error, pod)) };
+      return !error || { reason: asWarning(await explainService(view, address, error, pod)) };
     }
     if (pod) return { progress: 'it is starting', reason: explainNotRunning(view, [pod]).map(asWarning)[0] };
-    if (!hasHadPod && clock.elapsed() - startedMs > podTimeoutMs) whyNot = 'this node has no kube-proxy pod';
+    if (clock.elapsed() - startedMs > podTimeoutMs) whyNot = 'this node has no kube-proxy pod';
     return whyNot !== undefined;
   }
   await waitFor(context, { what: 'kube-proxy', timeoutMs: milliseconds(settings.timeouts.kubeletHealthCheck), until });
   return whyNot;
 }
 
-/** Throws if it keeps exiting. One that did so before this wait is replaced, since its settings may have been corrected. */
-async function ifWorking(
-  { host, resuming }: NodeContext,
-  view: ClusterView,
-  pod: Pod | undefined,
-  isFirst: boolean,
-): Promise<Pod | undefined> {
-  if (!pod || !crashingContainer(pod, host.clock.now())) return pod;
-  if (isFirst && resuming) {
-    await view.api.delete(referenceTo({ ...pod, apiVersion: 'v1', kind: 'Pod' }));
-    return undefined;
-  }
+/** Throws if it keeps exiting. */
+async function workingPod(view: ClusterView): Promise<Pod | undefined> {
+  const pod = await kubeProxyPod(view);
+  if (!pod || !crashingContainer(pod, view.host.clock.now())) return pod;
   const findings = await explainCrashLoops(view, [pod]);
   throw new Failure(
     'failed',

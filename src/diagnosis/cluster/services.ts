@@ -4,11 +4,13 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
 import { probeConnection } from '../../host/probe-connection.ts';
+import { readRoutes } from '../../host/routes.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
 import { joinHostPort } from '../../model/addresses.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, inspect } from '../../model/remedy.ts';
+import { routesTo } from '../checks/addresses.ts';
 import { lastLoggedError, type ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
 
@@ -26,6 +28,12 @@ export async function connectionErrorAt(host: Host, address: string, port = 443)
   const request = { url, tls: { insecure: true }, direct: true, timeoutMs: TIMEOUT_MS };
   const answer = await host.network.request(request).catch(caught(ConnectionError));
   return answer instanceof ConnectionError ? answer : undefined;
+}
+
+/** "Network is unreachable" does not show this, since a router also answers so for an address that no rule rewrote. */
+export async function lacksRoute({ files }: Host, address: string): Promise<boolean> {
+  const routes = await readRoutes(files);
+  return routes.length > 0 && routesTo(routes, address).length === 0;
 }
 
 /** Follows the path of a connection that failed: the Service's endpoints, this host's route and rules, kube-proxy. */
@@ -48,7 +56,7 @@ export async function explainService(
     return errorFinding('service-unreachable', `${what}. ${cause}`, { evidence, remedies: [fix, ...remedies] });
   }
   const evidence = [{ source: error.target, lines: [error.message] }];
-  if (error.code === 'ENETUNREACH') {
+  if (await lacksRoute(host, address)) {
     const remedies = [advice('Add a default route, or a route for the Service range through any interface.')];
     return errorFinding('service-unreachable', `${what}: this host has no route to it.`, { evidence, remedies });
   }
