@@ -51,11 +51,12 @@ export const checkKubeletStep: Step<NodeContext> = {
   needsNoSettings: true,
   async run(context) {
     const { host, init, settings } = context;
+    if (host.isPreview) return unchanged();
     const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
     const whyNot = await whyNotYet(context, view);
     const config = whyNot ? undefined : await reportedConfig(context, view);
     const { pid } = await init.state(KUBELET);
-    const findings = pid === undefined || host.isPreview ? [] : await checkKubeletConfig(host, pid, config);
+    const findings = pid === undefined ? [] : await checkKubeletConfig(host, pid, config);
     if (findings.some(isError)) throw new Failure('failed', findings);
     findings.forEach(context.report);
     return unchanged(whyNot && `did not check that the API server reaches it: ${whyNot}`);

@@ -13,7 +13,8 @@ export function waitKubeProxyStep(podTimeoutMs: number): Step<NodeContext> {
     needsNoSettings: true,
     async run(context) {
       if (isDisabled(context.settings, 'kube-proxy')) return skipped('kube-proxy is disabled');
-      const whyNot = await waitForServices(context, podTimeoutMs);
+      let whyNot: string | undefined;
+      await context.host.settle(async () => void (whyNot = await waitForServices(context, podTimeoutMs)));
       return whyNot ? skipped(`Services were not checked: ${whyNot}`) : unchanged();
     },
   };

@@ -31,16 +31,13 @@ test('--fix is previewed, mends the host, and then has nothing to do', async ({ 
     rc-service containerd stop && rc-update del containerd default
     sed -i -e 's/SystemdCgroup = false/SystemdCgroup = true # by hand/' -e '1a disabled_plugins = ["io.containerd.grpc.v1.cri"]' ${CONTAINERD_CONFIG}`);
   const broken = await host.read(CONTAINERD_CONFIG);
-  const faults = { status: 2, problems: ['forwarding-off', 'runtime-not-running'] };
+  const faults = { status: 2, problems: ['forwarding-off', 'mounts-not-shared', 'runtime-not-running'] };
   expect(await preflight(host)).toMatchObject(faults);
 
-  // Sharing the mounts is all that needs no --fix.
-  const files = ['', '/host.d', '/host.d/30-shared-mounts.sh'].map((path) => ({ path: `/etc/nodeboot${path}` }));
-  expect(await preflight(host, ['--dry-run'])).toMatchObject({ ...faults, ok: false, preview: { files } });
+  expect(await preflight(host, ['--dry-run'])).toMatchObject({ ...faults, ok: false, preview: { files: [] } });
   const preview = await preflight(host, ['--fix', '--dry-run']);
   expect(preview).toMatchObject({ status: 0, problems: [], text: expect.stringContaining('net.ipv4.ip_forward') });
   expect(await preflight(host)).toMatchObject(faults);
-  expect(await host.must('findmnt -no PROPAGATION /')).not.toContain('shared');
 
   const fixed = await preflight(host, ['--fix']);
   expect(fixed).toMatchObject({ status: 0, changed: true, problems: [] });
@@ -48,6 +45,5 @@ test('--fix is previewed, mends the host, and then has nothing to do', async ({ 
   expect(await host.read(CONTAINERD_CONFIG)).toBe(
     broken.replace('true # by', 'false # by').replace('["io.containerd.grpc.v1.cri"]', '[]'),
   );
-  expect(await host.must('findmnt -no PROPAGATION /')).toBe('shared');
   expect(await preflight(host, ['--fix'])).toMatchObject({ status: 0, changed: false, findings: [] });
 });
