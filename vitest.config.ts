@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 const full = 'test/**/*.full.test.ts';
 /** This one keeps every core busy on purpose. */
-const alone = ['test/e2e/healthy-inits.full.test.ts'];
+const alone = ['test/e2e/healthy.full.test.ts'];
 
 /** The first test that needs them also builds the hosts' images. */
 const onHosts = { testTimeout: 900_000, hookTimeout: 900_000, globalSetup: 'test/lab/global-setup.ts' };

@@ -1,3 +1,4 @@
+import { checkBridgeAgainstNode } from '../../src/diagnosis/checks/bridge.ts';
 import { askKubelet } from '../../src/diagnosis/cluster/kubelet-api.ts';
 import { checkKubeletConfig } from '../../src/diagnosis/cluster/kubelet-config.ts';
 import { awaitsCloudProvider } from '../../src/diagnosis/cluster/nodes.ts';
@@ -44,21 +45,30 @@ async function reportedConfig(context: NodeContext, view: ClusterView): Promise<
   return config;
 }
 
+/** Returns what it could not check. */
+async function checkKubelet(context: NodeContext): Promise<string | undefined> {
+  const { host, init, settings, cri } = context;
+  const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
+  const whyNot = await whyNotYet(context, view);
+  const config = whyNot ? undefined : await reportedConfig(context, view);
+  const { pid } = await init.state(KUBELET);
+  const findings = [
+    ...(pid === undefined ? [] : await checkKubeletConfig(host, pid, config)),
+    ...(await checkBridgeAgainstNode(view, cri)),
+  ];
+  if (findings.some(isError)) throw new Failure('failed', findings);
+  findings.forEach(context.report);
+  return whyNot && `did not check that the API server reaches it: ${whyNot}`;
+}
+
 export const checkKubeletStep: Step<NodeContext> = {
   name: 'check-kubelet',
   summary: 'Check that the kubelet runs with its configuration, and that the API server reaches it',
   showsAsDone: true,
   needsNoSettings: true,
   async run(context) {
-    const { host, init, settings } = context;
-    if (host.isPreview) return unchanged();
-    const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
-    const whyNot = await whyNotYet(context, view);
-    const config = whyNot ? undefined : await reportedConfig(context, view);
-    const { pid } = await init.state(KUBELET);
-    const findings = pid === undefined ? [] : await checkKubeletConfig(host, pid, config);
-    if (findings.some(isError)) throw new Failure('failed', findings);
-    findings.forEach(context.report);
-    return unchanged(whyNot && `did not check that the API server reaches it: ${whyNot}`);
+    let note: string | undefined;
+    await context.host.settle(async () => void (note = await checkKubelet(context)));
+    return unchanged(note);
   },
 };

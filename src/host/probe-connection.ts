@@ -1,5 +1,5 @@
 // A timeout does not say who dropped the packets, so this asks again in ways that tell the causes apart.
-import { cidrContains, familyOf, parseCidr, splitHostPort } from '../model/addresses.ts';
+import { splitHostPort } from '../model/addresses.ts';
 import { caught } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { advice, command, inspect } from '../model/remedy.ts';
@@ -7,7 +7,7 @@ import { explainConnection } from './connection.ts';
 import type { Host } from './host.ts';
 import { ConnectionError } from './network.ts';
 import { blockingRules } from './packet-filter.ts';
-import { readRoutes } from './routes.ts';
+import { routeTowards } from './routes.ts';
 
 const PROBE_TIMEOUT_MS = 2000;
 /** Several packets. The API server's refusal quotes the path, so the response is as large as the request. */
@@ -19,15 +19,6 @@ async function gets(host: Host, url: string): Promise<boolean> {
   const request = { url, tls: { insecure: true }, direct: true, timeoutMs: PROBE_TIMEOUT_MS };
   const answer = await host.network.request(request).catch(caught(ConnectionError));
   return !(answer instanceof ConnectionError);
-}
-
-async function interfaceTo(host: Host, name: string): Promise<string | undefined> {
-  const [address = name] = familyOf(name) ? [] : await host.network.lookup(name, PROBE_TIMEOUT_MS).catch(() => []);
-  const routes = (await readRoutes(host.files)).flatMap((route) => {
-    const cidr = parseCidr(route.destination);
-    return cidr && cidrContains(cidr, address) ? { name: route.interface, prefix: cidr.prefix } : [];
-  });
-  return routes.toSorted((one, other) => other.prefix - one.prefix)[0]?.name;
 }
 
 async function explainLargePackets(
@@ -42,7 +33,7 @@ async function explainLargePackets(
   ]);
   if (!small || large) return undefined;
   const { host: name } = splitHostPort(target);
-  const device = await interfaceTo(host, name);
+  const device = (await routeTowards(host, name))?.interface;
   const mtu = (await host.files.tryRead(`/sys/class/net/${device}/mtu`))?.trim();
   const cause = `Cannot reach ${what} at ${target}: it answers a small request, but large packets are lost on the way. The path's MTU is lower than ${device ? `that of ${device}${mtu ? ` (${mtu})` : ''}` : "this host's"}.`;
   const lower =

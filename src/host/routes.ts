@@ -1,7 +1,9 @@
 import ipaddr from 'ipaddr.js';
-import { scopeOf, type Family } from '../model/addresses.ts';
+import { cidrContains, familyOf, parseCidr, scopeOf, type Family } from '../model/addresses.ts';
+import { caught } from '../model/failure.ts';
 import type { Files } from './files.ts';
 import type { Host } from './host.ts';
+import { ConnectionError } from './network.ts';
 
 export interface Route {
   family: Family;
@@ -13,6 +15,7 @@ export interface Route {
 }
 
 const REJECT_FLAG = 0x200;
+const LOOKUP_TIMEOUT_MS = 2000;
 
 function route(family: Family, name: string, destination: Buffer, prefix: number, gateway: Buffer): Route {
   const text = (bytes: Buffer): string => ipaddr.fromByteArray([...bytes]).toString();
@@ -44,6 +47,21 @@ export async function readRoutes(files: Files): Promise<Route[]> {
   const lines = async (path: string): Promise<string[]> => (await files.tryRead(path))?.split('\n') ?? [];
   const [ipv4, ipv6] = await Promise.all([lines('/proc/net/route'), lines('/proc/net/ipv6_route')]);
   return [...ipv4.flatMap(ipv4Route), ...ipv6.flatMap(ipv6Route)];
+}
+
+/** The most specific route that covers the address, which is the one that the kernel takes. */
+export function routeTo(routes: Route[], address: string): Route | undefined {
+  const covering = routes.flatMap((one) => {
+    const range = parseCidr(one.destination);
+    return range && cidrContains(range, address) ? { one, prefix: range.prefix } : [];
+  });
+  return covering.toSorted((first, second) => second.prefix - first.prefix)[0]?.one;
+}
+
+/** For a name or an address. Undefined too if the name does not resolve. */
+export async function routeTowards({ files, network }: Host, name: string): Promise<Route | undefined> {
+  const found = familyOf(name) ? [name] : await network.lookup(name, LOOKUP_TIMEOUT_MS).catch(caught(ConnectionError));
+  return found instanceof ConnectionError ? undefined : routeTo(await readRoutes(files), found[0] ?? '');
 }
 
 /** The address that kubeadm and the kubelet would pick: the first global one on a default route's interface. */

@@ -31,7 +31,7 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
   const view: ClusterView = { host, api: await context.api(), nodeName: settings.node.name, scope: 'node' };
   if (await awaitsCloudProvider(view)) return 'the cloud provider has not initialized the Node yet';
   const address = addressAt(settings.cluster.networking.serviceSubnet, 1);
-  // Preflight has warned of this. Pods' own packets are rewritten before they are routed, so they may still work.
+  // Preflight was told to ignore this. Pods' own packets are rewritten before they are routed, so they may still work.
   if (await lacksRoute(host, address)) return 'this host has no route to the Service range';
   // kube-proxy reads its settings once, and this run may have corrected them.
   const earlier = context.resuming ? await kubeProxyPod(view) : undefined;

@@ -1,19 +1,11 @@
 import type { Host } from '../../host/host.ts';
 import type { InterfaceAddress } from '../../host/network.ts';
-import { defaultAddress, readRoutes, type Route } from '../../host/routes.ts';
-import {
-  addressAt,
-  canonicalAddress,
-  cidrContains,
-  familyOf,
-  parseCidr,
-  scopeOf,
-  splitSubnets,
-  type Family,
-} from '../../model/addresses.ts';
+import { defaultAddress, readRoutes, routeTo } from '../../host/routes.ts';
+import { addressAt, canonicalAddress, familyOf, scopeOf, splitSubnets, type Family } from '../../model/addresses.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
-import { advice } from '../../model/remedy.ts';
+import { digString } from '../../model/json.ts';
+import { advice, command as runCommand } from '../../model/remedy.ts';
 import type { ClusterCheckContext, CheckContext } from './context.ts';
 import { kubeletArgument } from './kubelet-settings.ts';
 import { addressesInHostsFile } from './names.ts';
@@ -33,13 +25,6 @@ export function describeAddresses(addresses: InterfaceAddress[]): string {
 export function hasAddress({ network }: Host, address: string): boolean {
   const wanted = canonicalAddress(address);
   return network.addresses().some((each) => familyOf(each.address) && canonicalAddress(each.address) === wanted);
-}
-
-export function routesTo(routes: Route[], address: string): Route[] {
-  return routes.filter(({ destination }) => {
-    const range = parseCidr(destination);
-    return range && cidrContains(range, address);
-  });
 }
 
 async function checkAddress(
@@ -114,14 +99,22 @@ async function checkAddressChoice({
   return [warningFinding('address-ambiguous', cause, { remedies })];
 }
 
-export async function checkRoutes({ host, cluster }: ClusterCheckContext): Promise<Finding[]> {
+/** Pod network add-ons run on the host's network, and find the API server at its address in the first Service range. */
+export async function checkRoutes({ host, cluster, finished }: ClusterCheckContext): Promise<Finding[]> {
+  // IPVS puts the Service addresses on an interface, and what replaces kube-proxy has its own means.
+  if (cluster.cluster.proxy.disabled || digString(cluster.proxy, 'mode') === 'ipvs') return [];
   if ((await host.files.tryRead('/proc/net/route')) === undefined) return [];
   const routes = await readRoutes(host.files);
-  return splitSubnets(cluster.cluster.networking.serviceSubnet).flatMap((subnet) => {
+  return splitSubnets(cluster.cluster.networking.serviceSubnet).flatMap((subnet, index) => {
     const address = addressAt(subnet, 1);
-    if (routesTo(routes, address).length > 0) return [];
-    const cause = `This host has no IPv${familyOf(address)} default route and no route to the Service range ${subnet}, so the host and its pods cannot reach Services.`;
-    const remedies = [advice(`Add a default route, or a route to ${subnet} through any interface.`)];
-    return warningFinding('no-default-route', cause, { remedies });
+    if (routeTo(routes, address)) return [];
+    const family = familyOf(address);
+    const device = outwardAddresses(host).find((each) => each.family === family)?.interface;
+    const cause = `This host has no IPv${family} default route and no route to the Service range ${subnet}, so pods on the host's network, such as those of a CNI add-on, cannot reach Services.`;
+    const remedies = [
+      advice(`In the host's network settings, add a default route, or a route to ${subnet} through any interface.`),
+      ...(device ? [runCommand('To add one until the next boot:', 'ip', 'route', 'add', subnet, 'dev', device)] : []),
+    ];
+    return (index === 0 && !finished ? errorFinding : warningFinding)('no-default-route', cause, { remedies });
   });
 }

@@ -1,11 +1,22 @@
+import type { Node } from 'kubernetes-types/core/v1';
+import type { CriClient } from '../../cri/client.ts';
 import type { Host } from '../../host/host.ts';
 import { readRoutes } from '../../host/routes.ts';
+import { nodeRef } from '../../kube/resources.ts';
 import { cidrContains, addressAt, networkOf, parseCidr, parseSubnets } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
 import { command } from '../../model/remedy.ts';
+import type { ClusterView } from '../workloads/cluster-view.ts';
 import type { ClusterCheckContext } from './context.ts';
 import { cniConfigFile } from './programs.ts';
+
+const FLANNEL = /"type"\s*:\s*"flannel"/;
+
+async function readCniConfig(host: Host, directory = '/etc/cni/net.d'): Promise<{ file?: string; text: string }> {
+  const file = await cniConfigFile(host, directory);
+  return { file, text: (file && (await host.files.tryRead(file))) ?? '' };
+}
 
 /** IPv4 only, since the bridge plugin accepts other IPv6 ranges. A bridge with no carrier shows only in the routes. */
 async function networksOn({ network, files }: Host, name: string): Promise<string[]> {
@@ -32,8 +43,7 @@ function removal(name: string): Pick<Finding, 'remedies'> {
 /** The bridge plugin gives no pod a network while its bridge has an address from another range. */
 export async function checkOldBridge({ host, cluster, resuming, runtime }: ClusterCheckContext): Promise<Finding[]> {
   if (resuming) return [];
-  const file = await cniConfigFile(host, (await runtime()).status?.settings.cniConfDir ?? '/etc/cni/net.d');
-  const text = (file && (await host.files.tryRead(file))) ?? '';
+  const { file, text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
   const bridge = configuredBridge(tryParseJson(text));
   if (bridge) {
     const stale = (await networksOn(host, bridge.name)).find((network) => !bridge.networks.includes(network));
@@ -46,9 +56,22 @@ export async function checkOldBridge({ host, cluster, resuming, runtime }: Clust
     const stale = (await networksOn(host, name)).find(isOutside);
     if (!stale || ranges.length === 0) return [];
     // Another add-on may not use the interface at all.
-    const isUsed = name === 'cni0' && /"type"\s*:\s*"flannel"/.test(text);
+    const isUsed = name === 'cni0' && FLANNEL.test(text);
     const cause = `${name} has an address in ${stale}, left from an earlier cluster and outside the pod range, so pod networking ${isUsed ? 'would' : 'may'} fail.`;
     return (isUsed ? errorFinding : warningFinding)('leftover-bridge', cause, removal(name));
   });
   return (await Promise.all(findings)).flat();
+}
+
+/** Flannel gives cni0 the Node's own part of the pod range, which is known only once the Node has registered. */
+export async function checkBridgeAgainstNode({ host, api, nodeName }: ClusterView, cri: CriClient): Promise<Finding[]> {
+  const networks = await networksOn(host, 'cni0');
+  if (networks.length === 0) return [];
+  const { file, text } = await readCniConfig(host, (await cri.status()).settings.cniConfDir);
+  if (file && !FLANNEL.test(text)) return [];
+  const assigned = (await api.get<Node>(nodeRef(nodeName)))?.spec?.podCIDRs ?? [];
+  const stale = networks.find((network) => !assigned.includes(network));
+  if (!stale || assigned.length === 0) return [];
+  const cause = `cni0 has an address in ${stale}, left from when this host was another Node, but its pods now get ${assigned.join(', ')}. Flannel ${file ? 'gives' : 'would give'} none of them a network.`;
+  return [(file ? errorFinding : warningFinding)('leftover-bridge', cause, removal('cni0'))];
 }

@@ -4,13 +4,12 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
 import { probeConnection } from '../../host/probe-connection.ts';
-import { readRoutes } from '../../host/routes.ts';
+import { readRoutes, routeTo } from '../../host/routes.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
 import { joinHostPort } from '../../model/addresses.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, inspect } from '../../model/remedy.ts';
-import { routesTo } from '../checks/addresses.ts';
 import { lastLoggedError, type ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
 
@@ -33,7 +32,7 @@ export async function connectionErrorAt(host: Host, address: string, port = 443)
 /** "Network is unreachable" does not show this, since a router also answers so for an address that no rule rewrote. */
 export async function lacksRoute({ files }: Host, address: string): Promise<boolean> {
   const routes = await readRoutes(files);
-  return routes.length > 0 && routesTo(routes, address).length === 0;
+  return routes.length > 0 && !routeTo(routes, address);
 }
 
 /** Follows the path of a connection that failed: the Service's endpoints, this host's route and rules, kube-proxy. */

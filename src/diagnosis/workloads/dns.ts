@@ -2,13 +2,12 @@ import type { Endpoints, Service } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
-import { readRoutes } from '../../host/routes.ts';
+import { readRoutes, routeTo } from '../../host/routes.ts';
 import { systemRef } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding, type FindingDetails } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, inspect, type Remedy } from '../../model/remedy.ts';
-import { routesTo } from '../checks/addresses.ts';
 import type { ClusterView } from './cluster-view.ts';
 
 export interface DnsState {
@@ -87,7 +86,7 @@ async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {
     readRoutes(host.files),
     blockingRules(host, { port: 53, address }),
   ]);
-  const isRouted = routesTo(routes, address).some(({ isDefault }) => !isDefault);
+  const isRouted = routeTo(routes, address)?.isDefault === false;
   const evidence = error ? [{ source: error.target, lines: [error.message] }] : [];
   const unreachable = /^E(NET|HOST)UNREACH$|^EINVAL$/.test(error?.code ?? '');
   if (rules.length === 0 && (unreachable || (error && !isRouted))) {

@@ -1,32 +1,21 @@
 // Defaults that depend on the host. They go into the node's settings, so a node that was set up without one keeps its files.
-import { kubeletsChoice, outwardAddresses, routesTo } from '../../diagnosis/checks/addresses.ts';
+import { kubeletsChoice, outwardAddresses } from '../../diagnosis/checks/addresses.ts';
 import { kubeletArgument } from '../../diagnosis/checks/kubelet-settings.ts';
 import { clusterTargets, withTargets } from '../../diagnosis/checks/no-proxy.ts';
 import type { Host } from '../../host/host.ts';
-import { ConnectionError } from '../../host/network.ts';
 import { upstreamResolvConf } from '../../host/resolv-conf.ts';
-import { readRoutes } from '../../host/routes.ts';
-import { familyOf, parseCidr } from '../../model/addresses.ts';
+import { routeTowards } from '../../host/routes.ts';
+import { familyOf } from '../../model/addresses.ts';
 import type { NodeSettings } from '../../model/config.ts';
-import { caught } from '../../model/failure.ts';
 import { proxyVariable, targetOf } from '../../model/proxy.ts';
 import type { NodeState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
-
-const LOOKUP_TIMEOUT_MS = 2000;
 
 type HostAndInit = Pick<Session, 'host' | 'initSystem'>;
 
 /** This host's address on the interface that leads to the server. */
 async function addressTowards(host: Host, server: string): Promise<string | undefined> {
-  const name = targetOf(new URL(server)).host;
-  const found = familyOf(name)
-    ? [name]
-    : await host.network.lookup(name, LOOKUP_TIMEOUT_MS).catch(caught(ConnectionError));
-  const [address] = found instanceof ConnectionError ? [] : found;
-  const prefixOf = ({ destination }: { destination: string }): number => parseCidr(destination)?.prefix ?? 0;
-  const routes = routesTo(await readRoutes(host.files), address ?? '');
-  const [route] = routes.toSorted((one, other) => prefixOf(other) - prefixOf(one));
+  const route = await routeTowards(host, targetOf(new URL(server)).host);
   return outwardAddresses(host).find((each) => each.interface === route?.interface && each.family === route.family)
     ?.address;
 }

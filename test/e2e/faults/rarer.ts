@@ -1,4 +1,4 @@
-// More faults. Preflight is told to let all but one pass, so that the watch alone has to find them.
+// More faults. Preflight is told to let most of them pass, so that the watch alone has to find them.
 import { availableParallelism } from 'node:os';
 import { extraArgs, USERS_LINE } from './common.ts';
 import type { Fault } from './fault.ts';
@@ -107,4 +107,29 @@ const oldBridge: Fault = {
   remedy: /ip link delete cni0/,
 };
 
-export const rarerFaults = [...faults.map((fault) => ({ ...fault, pastPreflight: true })), oldBridge];
+/** Flannel's file names no range, so this shows only once the Node has one. */
+const oldFlannelBridge: Fault = {
+  ...oldBridge,
+  name: 'join-flannel-keeps-old-range',
+  what: 'the same under Flannel',
+  script: `${oldBridge.script}; cp /usr/lib/cni/loopback /usr/lib/cni/flannel
+    echo '{"cniVersion":"1.0.0","name":"cbr0","plugins":[{"type":"flannel"}]}' >/etc/cni/net.d/05-flannel.conflist`,
+  undo: `${oldBridge.undo}; rm /etc/cni/net.d/05-flannel.conflist`,
+};
+
+const noRoute: Fault = {
+  name: 'join-no-default-route',
+  what: 'the host has no route beyond its own network',
+  join: {},
+  script: 'ip route delete default',
+  undo: 'ip route add 10.96.0.0/12 dev eth0',
+  cause: /no route to the Service range 10\.96\.0\.0\/12/,
+  remedy: /ip route add 10\.96\.0\.0\/12 dev eth0/,
+};
+
+export const rarerFaults = [
+  ...faults.map((fault) => ({ ...fault, pastPreflight: true })),
+  oldBridge,
+  oldFlannelBridge,
+  noRoute,
+];

@@ -127,7 +127,9 @@ describe('addresses', () => {
 describe('routes and ranges', () => {
   const noDefault = DEFAULT_ROUTES.split('\n').toSpliced(1, 1).join('\n');
   const pods = (podSubnet: string) => ({ cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet } } });
-  reports('no default route', { files: { '/proc/net/route': noDefault } }, 'warning no-default-route DefaultRoute');
+  const files = { '/proc/net/route': noDefault };
+  reports('no default route', { files }, 'error no-default-route DefaultRoute', '"10.96.0.0/12","dev","eth0"');
+  passes('no default route, and no kube-proxy', { files, cluster: { proxy: { disabled: true } } });
   passes('a route to the Services', {
     files: { '/proc/net/route': `${noDefault}\neth0 0000600A 00000000 0001 0 0 0 0000F0FF` },
   });
