@@ -1,16 +1,24 @@
+import type { Node } from 'kubernetes-types/core/v1';
 import { checkBridgeAgainstNode } from '../../src/diagnosis/checks/bridge.ts';
 import { askKubelet } from '../../src/diagnosis/cluster/kubelet-api.ts';
 import { checkKubeletConfig } from '../../src/diagnosis/cluster/kubelet-config.ts';
 import { awaitsCloudProvider } from '../../src/diagnosis/cluster/nodes.ts';
+import {
+  ALLOCATION_MS,
+  explainNoPodRange,
+  hasFullAddOn,
+  lacksPodRange,
+} from '../../src/diagnosis/cluster/pod-range.ts';
 import { asWarning } from '../../src/diagnosis/components/component-finding.ts';
-import type { ClusterView } from '../../src/diagnosis/workloads/cluster-view.ts';
+import { clusterView, type ClusterView } from '../../src/diagnosis/workloads/cluster-view.ts';
 import { waitFor, type Pending } from '../../src/host/wait.ts';
 import { podArguments, readManifest } from '../../src/kube/manifest.ts';
+import { nodeRef } from '../../src/kube/resources.ts';
 import { argumentValue } from '../../src/model/arguments.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
 import { Failure } from '../../src/model/failure.ts';
-import { isError } from '../../src/model/finding.ts';
+import { isError, type Finding } from '../../src/model/finding.ts';
 import type { JsonObject } from '../../src/model/json.ts';
 import { unchanged } from '../../src/model/outcome.ts';
 import type { NodeContext } from '../../src/node/context.ts';
@@ -45,15 +53,29 @@ async function reportedConfig(context: NodeContext, view: ClusterView): Promise<
   return config;
 }
 
+async function waitForPodRange({ host, settings }: NodeContext, view: ClusterView): Promise<Finding[]> {
+  const { cluster, node } = settings;
+  const deadline = host.clock.elapsed() + ALLOCATION_MS;
+  while (lacksPodRange(await view.api.get<Node>(nodeRef(node.name)), cluster)) {
+    if (host.clock.elapsed() > deadline) {
+      const isNeeded = !hasFullAddOn(await view.localPods()) && !(await awaitsCloudProvider(view));
+      return isNeeded ? [explainNoPodRange(node.name, cluster)] : [];
+    }
+    await host.clock.sleep(100);
+  }
+  return [];
+}
+
 /** Returns what it could not check. */
 async function checkKubelet(context: NodeContext): Promise<string | undefined> {
   const { host, init, settings, cri } = context;
-  const view = { host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' } as const;
+  const view = clusterView({ host, api: await context.api(), nodeName: settings.node.name, scope: 'cluster' });
   const whyNot = await whyNotYet(context, view);
   const config = whyNot ? undefined : await reportedConfig(context, view);
   const { pid } = await init.state(KUBELET);
   const findings = [
     ...(pid === undefined ? [] : await checkKubeletConfig(host, pid, config)),
+    ...(await waitForPodRange(context, view)),
     ...(await checkBridgeAgainstNode(view, cri)),
   ];
   if (findings.some(isError)) throw new Failure('failed', findings);

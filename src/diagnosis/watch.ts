@@ -8,6 +8,7 @@ import type { Finding } from '../model/finding.ts';
 import { STATIC_PODS, type StaticPodName } from '../model/paths.ts';
 import { DEPENDENCIES, KUBELET_OPERATOR_FILES, type DiagnosisContext } from './components/context.ts';
 import { explainRuntime } from './components/exit.ts';
+import type { KubeletLog } from './components/kubelet-log.ts';
 import { listSystemPods, type SystemPods } from './components/pods.ts';
 import { problem, type Health } from './watching/health.ts';
 import { watchKubelet } from './watching/kubelet.ts';
@@ -22,6 +23,8 @@ export interface NodeWatch {
   over(components: readonly StaticPodName[]): Watch;
   /** Whether a kubelet process has survived its startup. Throws a `Failure` if it cannot start. */
   kubeletIsUp(): Promise<boolean>;
+  /** What the kubelet has logged since the watch began. */
+  kubeletLog(this: void): Promise<KubeletLog>;
 }
 
 /** The result of one poll. */
@@ -103,6 +106,7 @@ export async function startWatching(options: WatchOptions): Promise<NodeWatch> {
       };
       return { look: () => states().then(pendingOrThrow), explainTimeout: () => states().then(explainTimeout) };
     },
+    kubeletLog: () => kubeletWatcher.readLog(),
     async kubeletIsUp() {
       const { runtime, kubelet } = await poll();
       pendingOrThrow([runtime, kubelet]);

@@ -16,6 +16,8 @@ interface Machine {
   hostname: string;
   uid: number;
   pid: number;
+  /** The words that start this nodeboot again. */
+  self: string[];
   cpus: number;
   /** As Go names it: `amd64`, `arm64`. */
   architecture: string;

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { availableParallelism, hostname } from 'node:os';
+import { isSea } from 'node:sea';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Files } from './files.ts';
 import type { Effect, Host } from './host.ts';
@@ -20,6 +21,7 @@ export function createRealHost(options: { signal?: AbortSignal; onEffect?: (effe
       hostname: hostname(),
       uid: process.getuid?.() ?? -1,
       pid: process.pid,
+      self: isSea() ? [process.execPath] : process.argv.slice(0, 2),
       cpus: availableParallelism(),
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
       workingDirectory: process.cwd(),

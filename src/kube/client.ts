@@ -29,7 +29,7 @@ export interface ClientOptions {
   /** Looks for the cause while a call is being retried. */
   watch?: Watch;
   /** Adds to the finding for a server that cannot be reached, or that rejects the credential. */
-  explainAccess?: (finding: Finding) => Finding;
+  explainAccess?: (finding: Finding) => Finding | Promise<Finding>;
 }
 
 interface ListOptions {
@@ -179,14 +179,14 @@ export class KubeClient {
         throw error;
       });
       if (response instanceof ConnectionError)
-        return { reason: explainAccess(await probeConnection(this.#context.host, response, 'the API server')) };
+        return { reason: await explainAccess(await probeConnection(this.#context.host, response, 'the API server')) };
       const { status, body } = response;
       if (status < 300 || (status === 404 && allowNotFound)) {
         answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };
         return true;
       }
       const refusal = refusalOf(action, this.access.server + path, response);
-      const error = new ApiError(status === 401 || status === 403 ? explainAccess(refusal) : refusal, status);
+      const error = new ApiError(status === 401 || status === 403 ? await explainAccess(refusal) : refusal, status);
       // A 404 for a creation is a namespace that the starting server has not created yet.
       const refused = status === 401 || status === 403 || (status === 404 && request.method === 'POST');
       if (refused) refusedSince ??= clock.elapsed();

@@ -1,8 +1,9 @@
 import type { Pod } from 'kubernetes-types/core/v1';
+import { explainNoKubeProxy } from '../diagnosis/cluster/kube-proxy.ts';
 import { awaitsCloudProvider } from '../diagnosis/cluster/nodes.ts';
 import { connectionErrorAt, explainService, kubeProxyPod, lacksRoute } from '../diagnosis/cluster/services.ts';
 import { asWarning } from '../diagnosis/components/component-finding.ts';
-import type { ClusterView } from '../diagnosis/workloads/cluster-view.ts';
+import { clusterView, type ClusterView } from '../diagnosis/workloads/cluster-view.ts';
 import { crashingContainer, explainCrashLoops } from '../diagnosis/workloads/containers.ts';
 import { explainNotRunning } from '../diagnosis/workloads/not-running.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
@@ -19,6 +20,10 @@ const ENDPOINT_TIMEOUT_MS = 500;
 const POD_INTERVAL_MS = 500;
 /** For a kube-proxy whose health port is unknown: it has written its rules by then, or exited. */
 const STAYS_UP_MS = 3000;
+/** A healthy one runs by then, so that looking for a cause costs it no time. */
+const EXPLAIN_AFTER_MS = 2000;
+/** A new API server's policies and quotas have their data by then. */
+const ADMISSION_MS = 8000;
 
 /** Waits until the API server answers at its Service address. Returns the reason if that cannot be seen yet. */
 export async function waitForServices(context: NodeContext, podTimeoutMs: number): Promise<string | undefined> {
@@ -28,7 +33,9 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
     const probe = await endpointProbe({ ...context, settings }, ENDPOINT_TIMEOUT_MS);
     if ((await probe()) !== true) return 'kube-proxy cannot reach the control-plane endpoint yet';
   }
-  const view: ClusterView = { host, api: await context.api(), nodeName: settings.node.name, scope: 'node' };
+  const [api, watch] = await Promise.all([context.api(), context.watch()]);
+  const scope = isControlPlane(settings) ? 'cluster' : 'node';
+  const view = clusterView({ host, api, nodeName: settings.node.name, scope }, watch.kubeletLog);
   if (await awaitsCloudProvider(view)) return 'the cloud provider has not initialized the Node yet';
   const address = addressAt(settings.cluster.networking.serviceSubnet, 1);
   // Preflight was told to ignore this. Pods' own packets are rewritten before they are routed, so they may still work.
@@ -52,11 +59,16 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
       const error = await connectionErrorAt(host, address);
       return !error || { reason: asWarning(await explainService(view, address, error, pod)) };
     }
-    if (pod) return { progress: 'it is starting', reason: explainNotRunning(view, [pod]).map(asWarning)[0] };
-    if (clock.elapsed() - startedMs > podTimeoutMs) whyNot = 'this node has no kube-proxy pod';
-    return whyNot !== undefined;
+    const waitedMs = clock.elapsed() - startedMs;
+    if (waitedMs < EXPLAIN_AFTER_MS) return { progress: 'it is starting' };
+    const reason = pod ? (await explainNotRunning(view, [pod]))[0] : await explainNoKubeProxy(view, settings);
+    if (!pod && waitedMs > podTimeoutMs && !reason) whyNot = 'this node has no kube-proxy pod';
+    if (reason?.id === 'admission-denied' && waitedMs > ADMISSION_MS) throw new Failure('failed', [reason]);
+    if (whyNot === undefined) await clock.sleep(POD_INTERVAL_MS);
+    return whyNot !== undefined || { progress: 'it is starting', reason: reason && asWarning(reason) };
   }
-  await waitFor(context, { what: 'kube-proxy', timeoutMs: milliseconds(settings.timeouts.kubeletHealthCheck), until });
+  const timeoutMs = milliseconds(settings.timeouts.kubeletHealthCheck);
+  await waitFor(context, { what: 'kube-proxy', timeoutMs, until, watch: watch.over([]) });
   return whyNot;
 }
 

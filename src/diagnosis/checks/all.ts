@@ -7,6 +7,7 @@ import { checkCgroups, checkCgroupVersion } from './cgroups.ts';
 import { checkClockAgainstApi, checkClockAgainstCa, checkClockIsSet } from './clock.ts';
 import { checkKernelLog, checkOuterRuntime } from './container.ts';
 import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
+import { checkEviction } from './eviction.ts';
 import { checkExternalEtcd } from './external-etcd.ts';
 import { checkFirewalld, checkUfw } from './firewall.ts';
 import {
@@ -26,7 +27,7 @@ import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVer
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
 import { checkRanges } from './ranges.ts';
 import { checkKubeletAtBoot, checkSettingsAtBoot, withContradictions } from './reboot.ts';
-import { checkDiskSpace, checkSize, checkSwap, checkUser } from './resources.ts';
+import { checkEtcdSpace, checkSize, checkSwap, checkUser } from './resources.ts';
 import { checkRuntimeVersion } from './runtime-version.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkSelinux } from './selinux.ts';
@@ -78,7 +79,8 @@ const CHECKS: Check[] = [
   { run: checkForwarding, stage: 'cluster' },
   { run: checkBridgeNetfilter, stage: 'cluster', name: 'BridgeNetfilter' },
   { run: checkSettingsAtBoot, stage: 'cluster' },
-  { run: checkDiskSpace, stage: 'cluster', name: 'DiskSpace' },
+  { run: checkEtcdSpace, stage: 'cluster', name: 'DiskSpace' },
+  { run: checkEviction, stage: 'cluster' },
   { run: checkPorts, stage: 'cluster' },
   { run: checkFirewalld, stage: 'cluster', name: 'Firewalld' },
   { run: checkUfw, stage: 'cluster', name: 'Ufw' },

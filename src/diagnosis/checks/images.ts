@@ -9,6 +9,7 @@ import { dig } from '../../model/json.ts';
 import { tryParseToml } from '../../model/toml.ts';
 import { registryOf } from '../../cri/pull-failure.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
+import { withRootCause } from '../system/root-cause.ts';
 import type { Stage } from './all.ts';
 import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
 
@@ -24,7 +25,8 @@ export async function prepareRuntime(context: CheckContext, stage: Stage, findin
   if (context.node.imagePullSerial) await sandbox;
   const images = stage !== 'host' && knowsCluster(context) ? pullClusterImages(context) : NO_PULLS;
   const results = await Promise.all([images, sandbox]);
-  return { pulled: results.some(({ pulled }) => pulled), findings: results.flatMap((result) => result.findings) };
+  const found = results.flatMap((result) => result.findings).map((one) => withRootCause(context.host, one));
+  return { pulled: results.some(({ pulled }) => pulled), findings: await Promise.all(found) };
 }
 
 async function prepareSandbox(context: CheckContext): Promise<Pulls> {
@@ -112,7 +114,7 @@ async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Findi
     if (!(error instanceof CriError)) throw error;
     const service = runtimeName(cri.socket);
     const noImage = /sandbox image|pull(ing)? image/i.test(error.details);
-    const cause = `${service} cannot start a pod${noImage ? ': it cannot get its sandbox image' : ''}.`;
+    const cause = `${service} cannot start a pod: ${noImage ? 'it cannot get its sandbox image' : error.details.split('\n')[0]}.`;
     return [
       errorFinding(noImage ? 'sandbox-image-unavailable' : 'sandbox-cannot-start', cause, {
         evidence: [{ source: cri.socket, lines: [error.details] }],

@@ -1,20 +1,14 @@
-import { dirname } from 'node:path';
-import type { Host } from '../../host/host.ts';
 import { mountHolding } from '../../host/mounts.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { KUBELET_DIR, KUBERNETES_DIR, STATE_DIR } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
+import { nearestRealPath } from '../system/disks.ts';
 import type { ClusterCheckContext } from './context.ts';
 import { etcdDirectories } from './written-paths.ts';
 
 const IN_MEMORY = ['tmpfs', 'ramfs', 'rootfs', 'devtmpfs'];
 /** Every init keeps its services below it. */
 const SERVICES_DIR = '/etc';
-
-/** For a path that need not exist yet. */
-async function nearestRealPath(host: Host, path: string): Promise<string> {
-  return (await host.files.realPath(path)) ?? (path === dirname(path) ? path : nearestRealPath(host, dirname(path)));
-}
 
 /** The type of the file system that takes writes to a path, if that is one in memory. */
 async function memoryHolding(context: ClusterCheckContext, path: string): Promise<string | undefined> {

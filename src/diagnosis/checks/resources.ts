@@ -1,11 +1,10 @@
-import { dirname } from 'node:path';
-import type { DiskSpace } from '../../host/disk.ts';
 import type { Host } from '../../host/host.ts';
-import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
-import { KUBELET_DIR } from '../../model/paths.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
+import { describeBytes } from '../../model/quantity.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
+import { spaceAt } from '../system/disks.ts';
 import type { CheckContext, ClusterCheckContext } from './context.ts';
-import { kubeletSetting, kubeletSwitch } from './kubelet-settings.ts';
+import { kubeletSwitch } from './kubelet-settings.ts';
 import { etcdDirectories } from './written-paths.ts';
 
 const MIB = 1 << 20;
@@ -18,10 +17,6 @@ const ETCD_START_BYTES = 128 * MIB;
 export async function readMeminfo({ files }: Host, name: string): Promise<number | undefined> {
   const kibibytes = new RegExp(`^${name}:\\s*(\\d+)`, 'm').exec((await files.tryRead('/proc/meminfo')) ?? '')?.[1];
   return kibibytes === undefined ? undefined : Number(kibibytes) * 1024;
-}
-
-export function describeBytes(bytes: number): string {
-  return bytes < 10_000 * MIB ? `${Math.floor(bytes / MIB)} MiB` : `${Math.floor(bytes / MIB / 1024)} GiB`;
 }
 
 export async function checkUser({ host }: CheckContext): Promise<Finding[]> {
@@ -54,40 +49,12 @@ export async function checkSize({ host, localAPIEndpoint }: CheckContext): Promi
   return findings;
 }
 
-export async function checkDiskSpace(context: ClusterCheckContext): Promise<Finding[]> {
-  const { host, resuming } = context;
-  const details = { remedies: [advice('Free up space on that disk.')] };
-  const [dataDir] = resuming ? [] : etcdDirectories(context);
-  const forEtcd = dataDir === undefined ? undefined : await spaceAt(host, dataDir);
-  if (forEtcd && forEtcd.freeBytes < ETCD_START_BYTES) {
-    const cause = `The disk of ${dataDir} has ${describeBytes(forEtcd.freeBytes)} free, too little for etcd to start.`;
-    return [errorFinding('disk-space-low', cause, details)];
-  }
-  if ((await kubeletSetting(context, 'evictionHard', 'eviction-hard')).value !== undefined) return [];
-
-  // The kubelet's default thresholds.
-  const root = (await context.runtime()).status?.settings.root;
-  const thresholds = Object.entries({ ...(root && { [root]: 15 }), [KUBELET_DIR]: 10 });
-  for (const [path, percent] of thresholds) {
-    const space = await spaceAt(host, path);
-    if (!space) continue;
-    const lack =
-      space.freeBytes < (space.totalBytes * percent) / 100
-        ? `${describeBytes(space.freeBytes)} of ${describeBytes(space.totalBytes)} free. Below ${percent}%`
-        : space.freeInodes < space.totalInodes * 0.05 &&
-          `${space.freeInodes} of ${space.totalInodes} inodes free. Below 5%`;
-    if (!lack) continue;
-    const cause = `The disk of ${path} has ${lack} the kubelet evicts pods and deletes images.`;
-    return [warningFinding('disk-space-low', cause, details)];
-  }
-  return [];
-}
-
-/** For a path that need not exist yet. Some file systems report no size. */
-async function spaceAt(host: Host, path: string): Promise<DiskSpace | undefined> {
-  const space = await host.files.space(path);
-  if (!space && path !== dirname(path)) return spaceAt(host, dirname(path));
-  return space && space.totalBytes > 0 ? space : undefined;
+export async function checkEtcdSpace(context: ClusterCheckContext): Promise<Finding[]> {
+  const [dataDir] = context.resuming ? [] : etcdDirectories(context);
+  const space = dataDir === undefined ? undefined : await spaceAt(context.host, dataDir);
+  if (!space || space.freeBytes >= ETCD_START_BYTES) return [];
+  const cause = `The disk of ${dataDir} has ${describeBytes(space.freeBytes)} free, too little for etcd to start.`;
+  return [errorFinding('disk-space-low', cause, { remedies: [advice('Free up space on that disk.')] })];
 }
 
 export async function activeSwap({ files }: Host): Promise<{ name: string; usedBytes: number; line: string }[]> {

@@ -3,9 +3,12 @@ import { collectionPath, nodeRef, NODES } from '../../kube/resources.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { digList, tryParseJson } from '../../model/json.ts';
 import { advice, command } from '../../model/remedy.ts';
+import { readStoredSettings } from '../../state/stored-settings.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
+import { checkPodsOf } from '../workloads/traffic.ts';
 import { adminKubectl } from './kubectl.ts';
 import { askKubelet } from './kubelet-api.ts';
+import { ALLOCATION_MS, explainNoPodRange, hasFullAddOn, lacksPodRange } from './pod-range.ts';
 
 const MAX_ASKED = 10;
 /** A kubelet that has just started reports these for a moment. */
@@ -29,7 +32,7 @@ async function listNodes({ api }: ClusterView): Promise<{ name: string; isReady:
   });
 }
 
-/** The Nodes that are not Ready, and whether the API server reaches the kubelets of some that are. */
+/** The Nodes that are not Ready, and whether the kubelets and pods of some that are can be reached. */
 export async function examineOtherNodes(view: ClusterView): Promise<Finding[]> {
   const all = await listNodes(view);
   const some = (isReady: boolean): string[] =>
@@ -38,8 +41,34 @@ export async function examineOtherNodes(view: ClusterView): Promise<Finding[]> {
   const findings = await Promise.all([
     ...some(false).map(async (name) => explainNotReady(view, await view.api.get<Node>(nodeRef(name)), hasPodNetwork)),
     ...some(true).map(async (name) => (await askKubelet(view, name)).problem),
+    ...some(true).map((name) => checkPodsOf(view, name)),
+    ...some(true).map(async (name) => explainPressure(await view.api.get<Node>(nodeRef(name)))),
+    ...[...some(false), ...some(true)].map((name) => checkPodRange(view, name)),
   ]);
   return findings.filter((finding) => finding !== undefined);
+}
+
+export function pressuresOf(node: Node | undefined): string[] {
+  const conditions = node?.status?.conditions ?? [];
+  return conditions.flatMap(({ type, status }) => (type.endsWith('Pressure') && status === 'True' ? type : []));
+}
+
+function explainPressure(node: Node | undefined): Finding | undefined {
+  const [name, pressures] = [node?.metadata?.name, pressuresOf(node).join(' and ')];
+  const cause = `The Node ${name} reports ${pressures}, so its kubelet evicts pods and admits no new ones.`;
+  const remedies = [advice(`Run nodeboot doctor on ${name}.`)];
+  return pressures ? errorFinding('node-pressure', cause, { remedies }) : undefined;
+}
+
+export async function checkPodRange(view: ClusterView, name: string): Promise<Finding | undefined> {
+  const node = await view.api.get<Node>(nodeRef(name));
+  const ageMs = view.host.clock.now() - Date.parse(node?.metadata?.creationTimestamp ?? '');
+  if (!node || node.spec?.podCIDR || node.spec?.providerID) return undefined;
+  const cluster = (await readStoredSettings(view.api))?.cluster;
+  if (!cluster || !lacksPodRange(node, cluster) || hasFullAddOn(await view.localPods())) return undefined;
+  if (!(ageMs < ALLOCATION_MS)) return explainNoPodRange(name, cluster);
+  await view.host.clock.sleep(ALLOCATION_MS - Math.max(ageMs, 0));
+  return (await view.api.get<Node>(nodeRef(name)))?.spec?.podCIDR ? undefined : explainNoPodRange(name, cluster);
 }
 
 function explainNotReady({ host }: ClusterView, node: Node | undefined, hasPodNetwork: boolean): Finding | undefined {

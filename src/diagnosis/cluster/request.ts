@@ -11,6 +11,7 @@ import { kubeconfigPath } from '../../model/paths.ts';
 import { advice, command, inspect, type Remedy } from '../../model/remedy.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import { chainsTo, pinsOf, readCertificates } from '../../pki/certificate.ts';
+import { ADMINS_GROUP } from '../../pki/inventory.ts';
 import { explainAdmission } from './admission.ts';
 import { adminKubectl } from './kubectl.ts';
 
@@ -20,8 +21,8 @@ export interface Caller {
   kubeconfig: string;
   /** For the start of a sentence. */
   title: string;
-  /** This node's `ca.crt`. */
-  caPath: string;
+  /** This node's `ca.crt`, for a caller whose `kubeconfig` is a file on this node. */
+  caPath?: string;
   /** For looking up what a refusal names. */
   admin?: KubeClient;
 }
@@ -32,6 +33,8 @@ export interface Request {
   path: string;
   /** A write is sent as a dry run, which passes through authorization and admission and stores nothing. */
   write?: { method: 'POST' | 'PUT'; object: object };
+  /** The user to impersonate for the write. */
+  as?: string;
 }
 
 export type Answer = { response: HttpResponse; problem?: undefined } | { response?: HttpResponse; problem: Finding };
@@ -41,9 +44,9 @@ const READ_TIMEOUT_MS = 4000;
 const WRITE_TIMEOUT_MS = 13_000;
 
 /** "Not found" and "conflict" are answers too: the request was let through. */
-export async function repeatRequest(caller: Caller, { action, path, write }: Request): Promise<Answer> {
+export async function repeatRequest(caller: Caller, { action, path, write, as }: Request): Promise<Answer> {
   const { api } = caller;
-  const headers = { 'content-type': 'application/json' };
+  const headers = { 'content-type': 'application/json', ...(as && { 'impersonate-user': as }) };
   const sent = write
     ? api.raw(`${path}?dryRun=All`, {
         method: write.method,
@@ -81,8 +84,15 @@ async function explainRefusal(caller: Caller, what: string, status: number, mess
   }
   const fix =
     "Check that the API server's authorization modes include Node and RBAC. It restores the default roles and bindings when it restarts.";
-  return errorFinding('api-forbidden', `${what}: the API server does not authorize ${user}.`, {
-    remedies: [advice(fix), inspect(...adminKubectl('auth', 'can-i', '--list', '--as', user))],
+  const bindAdmins = command(
+    'To restore the ClusterRoleBinding that admin.conf depends on, on the first control plane:',
+    ...['kubectl', '--kubeconfig', kubeconfigPath('super-admin'), 'create', 'clusterrolebinding', ADMINS_GROUP],
+    ...['--clusterrole=cluster-admin', `--group=${ADMINS_GROUP}`],
+  );
+  const isAdmin = kubeconfig === kubeconfigPath('admin') && user === 'kubernetes-admin';
+  const why = isAdmin ? `the ClusterRoleBinding ${ADMINS_GROUP} is missing or changed` : 'no role binding allows it';
+  return errorFinding('api-forbidden', `${what}: the API server does not authorize ${user}, since ${why}.`, {
+    remedies: [isAdmin ? bindAdmins : advice(fix), inspect(...adminKubectl('auth', 'can-i', '--list', '--as', user))],
   });
 }
 
@@ -97,13 +107,13 @@ export function replaceCredential(kubeconfig: string): Remedy[] {
 
 async function explainUnreachable(caller: Caller, error: ConnectionError): Promise<Finding> {
   const found = await probeConnection(caller.host, error, 'the API server');
-  const otherCa = found.id === 'tls-untrusted' ? await explainOtherCa(caller) : undefined;
+  const otherCa = found.id === 'tls-untrusted' && caller.caPath ? await explainOtherCa(caller) : undefined;
   const evidence = [...found.evidence, { source: caller.kubeconfig, lines: [`server: ${caller.api.access.server}`] }];
   return otherCa ?? { ...found, severity: 'error', evidence };
 }
 
 /** Undefined unless the server's certificate is this cluster's, in which case the kubeconfig is at fault. */
-async function explainOtherCa({ host, api, kubeconfig, caPath }: Caller): Promise<Finding | undefined> {
+async function explainOtherCa({ host, api, kubeconfig, caPath = '' }: Caller): Promise<Finding | undefined> {
   const { hostname, port } = new URL(api.access.server);
   const served = await host.network
     .servedCertificate(hostname.replaceAll(/[[\]]/g, ''), Number(port || 443))

@@ -1,6 +1,7 @@
 import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, inspect, type Remedy } from '../../model/remedy.ts';
+import { withRootCause } from '../system/root-cause.ts';
 import { TITLES, type ComponentName, type DiagnosisContext } from './context.ts';
 import { recognize } from './known-messages.ts';
 import { locateSetting } from './locate-setting.ts';
@@ -35,7 +36,7 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
   ]);
   const detail = errorText ? `: ${shorten(tidy(errorText), MAX_WORDS)}` : '';
   const lines = evidence.lines.slice(-MAX_LINES).map((line) => shorten(line, MAX_LINE));
-  return errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
+  const finding = errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
     evidence: lines.length > 0 ? [{ ...evidence, lines }] : [],
     remedies: [
       ...(place ? [advice(`Correct or remove ${place}.`)] : []),
@@ -43,6 +44,7 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
       logPath === undefined ? READ_KUBELET_LOG : inspect('tail', '-n', '50', logPath),
     ],
   });
+  return withRootCause(context.host, finding);
 }
 
 /** For a problem that may resolve itself. */

@@ -7,6 +7,7 @@ import type { StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseLog } from '../logs/entries.ts';
 import { errorKindOf, exitMessage, splitRuns, type ErrorKind } from '../logs/exit-message.ts';
+import { withRootCause } from '../system/root-cause.ts';
 import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
 
@@ -35,7 +36,9 @@ export async function readExit({ host, cri }: DiagnosisContext, id: string): Pro
   if (message && /StartError|ContainerCannotRun/.test(reason)) {
     // The runtime's errors about its own files and cgroups are often transient.
     const kind = /exec:? /.test(message) || errorKindOf(message) === 'transient' ? errorKindOf(message) : 'unknown';
-    return { status, kind, errorText: message, evidence: fromRuntime(message) };
+    // A shim that crashed appends its stack.
+    const [errorText = ''] = message.split('\n');
+    return { status, kind, errorText, evidence: fromRuntime(errorText) };
   }
   const lines = await readContainerLog(host, logPath);
   const last = exitMessage(parseLog(lines));
@@ -78,11 +81,11 @@ export function explainExit(
 }
 
 /** For a runtime that does not respond, with its exit message if it logged one. */
-export async function explainRuntime({ init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
+export async function explainRuntime({ host, init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
   const service = runtimeName(cri.socket);
   const log = error.unreachable ? await init.readLog(service, { maxLines: 20 }).catch(() => undefined) : undefined;
   const exit = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
-  return errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
+  const finding = errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
     evidence: [
       { source: cri.socket, lines: [error.details] },
       ...(log && exit ? [{ source: log.source, lines: exit.lines.slice(-5) }] : []),
@@ -92,4 +95,5 @@ export async function explainRuntime({ init, cri }: DiagnosisContext, error: Cri
       { kind: 'read-log', service },
     ],
   });
+  return withRootCause(host, finding);
 }

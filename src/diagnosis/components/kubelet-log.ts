@@ -1,7 +1,7 @@
 import type { InitSystem, LogMark } from '../../init-systems/contract.ts';
-import { errorFinding, type Finding } from '../../model/finding.ts';
+import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { ServiceState } from '../../model/service.ts';
-import { parseLog, textOf, type LogEntry } from '../logs/entries.ts';
+import { entriesSince, parseLog, textOf, type LogEntry } from '../logs/entries.ts';
 import { exitMessage, splitRuns, type ExitMessage } from '../logs/exit-message.ts';
 import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
@@ -12,6 +12,9 @@ export interface KubeletLog {
 }
 
 const MAX_LINES = 1000;
+const KILLED = /result 'oom-kill'|code=killed, status=9/;
+/** The kubelet's longest back-off between two attempts to mount a volume, and a little more. */
+const RECENT_MS = 150_000;
 const ABOUT_JOINING = /^(Unable to register node|Failed while requesting a signed certificate|Failed to ensure lease)/;
 // The wait for the API server reports these better, from its own probe.
 const API_IS_DOWN = /^(?!.*proxyconnect).*(dial tcp|timeout|deadline exceeded|\bEOF\b|connection reset)/is;
@@ -38,7 +41,9 @@ export function explainKubeletExit(
   what = exit?.final ? 'exits as it starts' : 'keeps exiting',
 ): Promise<Finding> {
   const evidence = { source: log.source, lines: exit?.lines ?? log.entries.slice(-5).flatMap(({ lines }) => lines) };
-  const errorText = exit?.text;
+  // systemd logs how a process ended, which is all that there is of one that the kernel killed.
+  const wasKilled = !exit?.final && log.entries.slice(-8).some(({ message }) => KILLED.test(message));
+  const errorText = wasKilled ? "it was killed, as when it runs out of memory under its service's limit" : exit?.text;
   return componentFinding(context, { component: 'kubelet', id: 'kubelet-exits', what, errorText, evidence });
 }
 
@@ -66,4 +71,13 @@ export function explainRefusal(context: DiagnosisContext, { source }: KubeletLog
     errorText: entry.fields.err ?? textOf(entry),
     evidence: { source, lines: entry.lines },
   });
+}
+
+/** What the kubelet has lately logged about a pod that it cannot start. */
+export function errorAboutPod({ source, entries }: KubeletLog, uid: string, now: number): Evidence | undefined {
+  const entry = entriesSince(entries, now - RECENT_MS, now).findLast(
+    ({ level, lines }) => level === 'error' && lines[0]?.includes(uid),
+  );
+  const text = entry && textOf(entry).replace(/^.*?(?=MountVolume\.)|^.*rpc error: code = \w+ desc = /, '');
+  return text ? { source, lines: [text.replaceAll('\\', '').replace(/"$/, '')] } : undefined;
 }

@@ -42,7 +42,8 @@ const BY_REASON: Record<string, Kind | undefined> = {
 };
 // A back-off is not an attempt, and a container that failed to run has its own status.
 const NOT_AN_ATTEMPT = /BackOff$|^RunContainerError$|^KillContainerError$|^KillPodSandboxError$/;
-const SLOW_HOST = /timed out|timeout|deadline exceeded|context canceled|is reserved|too many requests|unavailable/i;
+export const SLOW_HOST =
+  /timed out|timeout|deadline exceeded|context canceled|is reserved|too many requests|(?<!temporarily )unavailable/i;
 // Files that the runtime itself creates and removes.
 const RUNTIME_FILES = /\/(sys|proc)\/|\/(containerd|crio|containers)\/|\.sock/;
 

@@ -1,25 +1,34 @@
+import type { CriClient } from '../../cri/client.ts';
+import { CriError } from '../../cri/error.ts';
+import { CONTAINER_NAME_LABEL } from '../../cri/types.ts';
+import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { connect } from '../../kube/connect.ts';
-import { collectionPath, SYSTEM_PODS } from '../../kube/resources.ts';
-import { errorFinding, warningFinding, type Evidence, type Finding } from '../../model/finding.ts';
-import { digList, digString } from '../../model/json.ts';
+import { podArguments } from '../../kube/manifest.ts';
+import { collectionPath, nodeRef, objectPath, SYSTEM_PODS } from '../../kube/resources.ts';
+import { argumentValue } from '../../model/arguments.ts';
+import { caught } from '../../model/failure.ts';
+import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
+import { digList, digString, sameMeaning } from '../../model/json.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { advice, inspect } from '../../model/remedy.ts';
+import { addOnPods } from '../cluster/admission.ts';
 import { adminKubectl } from '../cluster/kubectl.ts';
-import { repeatRequest, type Caller } from '../cluster/request.ts';
+import { repeatRequest, type Answer, type Caller } from '../cluster/request.ts';
+import { examineWebhooks } from '../cluster/webhooks.ts';
 import { failingChecks } from '../components/manifest.ts';
-import { entriesSince, textOf } from '../logs/entries.ts';
-import type { ClusterView } from '../workloads/cluster-view.ts';
+import { clusterView, lastErrorIn, type ClusterView, type LoggedError } from '../workloads/cluster-view.ts';
 import type { DoctorContext } from './context.ts';
+
+/** An admission plugin that rejects every pod, because it lacks its backend or its parameters. */
+const CANNOT_DECIDE =
+  /dial tcp|x509|failed to configure|no params found|status unknown for quota|serviceaccount .* not found/;
 
 export interface ApiState {
   /** Absent if no server is reachable and accepts the credentials. */
   view?: ClusterView;
   findings: Finding[];
 }
-
-/** The kubelet's longest back-off between two attempts to mount a volume, and a little more. */
-const RECENT_MS = 150_000;
 
 /** Tries the kubeconfig's server and then, on a control plane, the local one. */
 export async function reachApi(context: DoctorContext, given?: string): Promise<ApiState> {
@@ -29,10 +38,13 @@ export async function reachApi(context: DoctorContext, given?: string): Promise<
   const scope = given !== undefined || kubeconfig === own[0] ? 'cluster' : 'node';
   const attempt = async (api: KubeClient): Promise<ApiState> => {
     const caller = { host, api, kubeconfig, caPath, title: 'nodeboot' };
-    const problem = await checkReady(caller);
+    const nodeRead = { action: 'read its Node', path: objectPath(nodeRef(node.name)) };
+    // Anyone may ask whether the server is ready. A kubelet that is refused has a finding of its own.
+    const problem =
+      (await checkReady(context, caller)) ??
+      (scope === 'cluster' ? (await repeatRequest(caller, nodeRead)).problem : undefined);
     if (problem) return { findings: [problem] };
-    const kubeletError = (uid: string): Evidence | undefined => podError(context, uid);
-    return { view: { host, api, nodeName: node.name, scope, kubeletError }, findings: [] };
+    return { view: clusterView({ host, api, nodeName: node.name, scope }, async () => context.log), findings: [] };
   };
 
   const api = await connect(context, kubeconfig, { timeoutMs: 0 });
@@ -43,46 +55,61 @@ export async function reachApi(context: DoctorContext, given?: string): Promise<
   return isSame ? first : { ...(await attempt(local)), findings: first.findings };
 }
 
-async function checkReady(caller: Caller): Promise<Finding | undefined> {
+async function checkReady({ host, cri }: DoctorContext, caller: Caller): Promise<Finding | undefined> {
   const { response, problem } = await repeatRequest(caller, { action: 'use the API', path: '/readyz' });
   const failing = failingChecks(response?.body ?? '').slice(0, 8);
   if (!problem || failing.length === 0) return problem;
   const { server } = caller.api.access;
   const names = failing.map((line) => line.slice(3).replace(/ failed.*/, '')).join(', ');
-  return errorFinding('api-refused', `The API server at ${server} is not ready: its checks ${names} fail.`, {
-    evidence: [{ source: `${server}/readyz`, lines: failing }],
-    remedies: [advice("Read that API server's log, which has the reason. If it has just started, wait.")],
+  const logged = await lastApiServerError(host, cri).catch(caught(CriError));
+  const error = logged instanceof CriError ? undefined : logged;
+  const cause = `The API server at ${server} is not ready: its checks ${names} fail.${error ? ` Its last error: ${error.text}.` : ''}`;
+  return errorFinding('api-refused', cause, {
+    evidence: [{ source: `${server}/readyz`, lines: failing }, ...(error ? [error.evidence] : [])],
+    remedies: [advice("Correct the error in that API server's log. If it has just started, wait.")],
   });
 }
 
-function podError({ host, log }: DoctorContext, uid: string): Evidence | undefined {
-  const now = host.clock.now();
-  const entry = entriesSince(log.entries, now - RECENT_MS, now).findLast(
-    ({ level, lines }) => level === 'error' && lines[0]?.includes(uid),
-  );
-  return entry && { source: log.source, lines: [textOf(entry).replace(/^.*?(?=MountVolume\.)/, '')] };
+async function lastApiServerError(host: Host, cri: CriClient): Promise<LoggedError | undefined> {
+  const [container] = await cri.listContainers({ labels: { [CONTAINER_NAME_LABEL]: 'kube-apiserver' } });
+  return lastErrorIn(host, (container && (await cri.containerStatus(container.id))?.logPath) ?? '');
 }
 
-/** Whether a pod can be created at all, and whether the APIs that extend the server respond. */
-export async function examineAdmission({ host, caPath }: DoctorContext, { api }: ClusterView): Promise<Finding[]> {
+/** Whether the add-ons' pods and any others can be created, and whether what extends the API server responds. */
+export async function examineAdmission({ host, caPath, node }: DoctorContext, view: ClusterView): Promise<Finding[]> {
+  const { api } = view;
   const caller = { host, api, admin: api, caPath, kubeconfig: kubeconfigPath('admin'), title: 'The cluster' };
-  const create = async (namespace: string): Promise<Finding[]> => {
-    const object = { metadata: { name: 'nodeboot-doctor' }, spec: { containers: [{ name: 'check', image: 'pause' }] } };
-    const request = {
-      action: 'create a pod',
-      path: collectionPath({ ...SYSTEM_PODS, namespace }),
-      write: { method: 'POST', object },
-    } as const;
-    const { response, problem } = await repeatRequest(caller, request);
+  const create = (namespace: string, what: string, object: object, as?: string): Promise<Answer> => {
+    const path = collectionPath({ ...SYSTEM_PODS, namespace });
+    return repeatRequest(caller, { action: `create ${what}`, path, write: { method: 'POST', object }, as });
+  };
+  const plain = ['kube-system', 'default'].map(async (namespace) => {
+    const pod = { metadata: { name: 'nodeboot-doctor' }, spec: { containers: [{ name: 'check', image: 'pause' }] } };
+    const { response, problem } = await create(namespace, 'a pod', pod);
     if (problem && !response) throw new Error(problem.cause);
     // A policy or quota that rejects this particular pod is working as intended.
-    return problem?.id === 'webhook-unreachable' ? [problem] : [];
+    return problem && (problem.id === 'webhook-unreachable' || CANNOT_DECIDE.test(problem.cause)) ? problem : [];
+  });
+  const ofAddOns = async (): Promise<Finding[]> => {
+    const answers = (await addOnPods(api)).map(({ name, pod, user }) =>
+      create('kube-system', `a ${name} pod`, pod, user),
+    );
+    // A controller manager that does not use ServiceAccounts is another user.
+    return (await Promise.all(answers)).flatMap(({ problem }) =>
+      problem?.id === 'api-forbidden' ? [] : (problem ?? []),
+    );
   };
-  const [services, ...problems] = await Promise.all([
+  const flags = podArguments(node.manifests['kube-apiserver']);
+  const connects = flags.length > 0 && !argumentValue(flags, 'egress-selector-config-file');
+  const [services, webhooks, ...refusals] = await Promise.all([
     api.list<object>({ apiVersion: 'apiregistration.k8s.io/v1', kind: 'APIService' }),
-    ...['kube-system', 'default'].map(create),
+    examineWebhooks(view, { connects }),
+    ...plain,
+    ofAddOns(),
   ]);
-  return [...problems.flat().slice(0, 1), ...services.flatMap(unavailableApi)];
+  const first = refusals.flat().slice(0, 1);
+  const isNew = ({ remedies }: Finding): boolean => !sameMeaning(remedies.at(-1), first[0]?.remedies.at(-1));
+  return [...first, ...webhooks.filter(isNew), ...services.flatMap(unavailableApi)];
 }
 
 function unavailableApi(service: object): Finding[] {

@@ -1,4 +1,5 @@
 import { readKubeconfig } from '../../kube/access.ts';
+import { podArguments } from '../../kube/manifest.ts';
 import { describeDuration, timestamp } from '../../model/duration.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { kubeconfigPath, KUBELET_PKI_DIR } from '../../model/paths.ts';
@@ -6,6 +7,8 @@ import { attemptRead } from '../../model/read.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 import { chainsTo, readCertificates, validityAt, type Certificate } from '../../pki/certificate.ts';
 import { readCredentials } from '../../pki/credentials.ts';
+import { AUTHORITIES, clientIdentity, leavesOf, pairPaths } from '../../pki/inventory.ts';
+import { pairMismatch } from '../../pki/mismatch.ts';
 import { replaceCredential } from '../cluster/request.ts';
 import type { DoctorContext } from './context.ts';
 
@@ -47,7 +50,7 @@ export async function examineCertificates(context: DoctorContext): Promise<Findi
     checkDates(ofKind(kind), now, remedies(context)),
   );
   const missing = ofKind('kubelet-client').length > 0 ? [] : await explainNoKubeletCertificate(context);
-  return [...dates, ...missing, ...(await findForeignCredentials(context))];
+  return [...dates, ...missing, ...(await findBrokenPairs(context)), ...(await findForeignCredentials(context))];
 }
 
 async function explainNoKubeletCertificate(context: DoctorContext): Promise<Finding[]> {
@@ -121,6 +124,25 @@ function subjectOf([first, ...others]: NodeCertificate[]): string {
   return `${whose} in ${first?.path}${others.length > 0 ? ` and ${others.length} more` : ''}`;
 }
 
+/** A component keeps the pair that it has loaded, so one that is broken on disk may show only at its next start. */
+async function findBrokenPairs({ host, node }: DoctorContext): Promise<Finding[]> {
+  const { files, clock } = host;
+  const flags = JSON.stringify(Object.values(node.manifests).map(podArguments));
+  const leaves = Object.values(AUTHORITIES).flatMap(({ name }) => leavesOf(name));
+  const findings = leaves.map(async (leaf) => {
+    const { certPath, keyPath } = pairPaths(node.certificatesDir, leaf);
+    const caPath = pairPaths(node.certificatesDir, AUTHORITIES[leaf.authority]).certPath;
+    const [certPem, keyPem, caPem] = await Promise.all([certPath, keyPath, caPath].map((path) => files.read(path)));
+    const identity = readCertificates(certPem)[0] ?? clientIdentity('');
+    const authority = { bundle: readCertificates(caPem), certPath: caPath };
+    const mismatch = pairMismatch({ certPem, keyPem }, { authority, identity, now: clock.now() });
+    if (mismatch?.kind !== 'broken' || ![certPath, keyPath, caPath].every((path) => flags.includes(path))) return [];
+    const remedies = [command('To issue a new one:', 'nodeboot', 'certs', 'renew', leaf.name)];
+    return errorFinding('certificate-unusable', `${certPath} ${mismatch.reason}.`, { remedies });
+  });
+  return (await Promise.all(findings)).flat();
+}
+
 /** Credentials left over from an earlier cluster. */
 async function findForeignCredentials({ host, node }: DoctorContext): Promise<Finding[]> {
   const { files, machine } = host;
@@ -132,6 +154,17 @@ async function findForeignCredentials({ host, node }: DoctorContext): Promise<Fi
   for (const path of [...own, personal]) {
     const access = await readKubeconfig(files, path).catch(() => undefined);
     const chain = readCertificates(access?.cert);
+    const [leaf] = chain;
+    if (
+      path === personal &&
+      leaf &&
+      access?.server === node.server &&
+      validityAt(leaf, host.clock.now()) === 'expired'
+    ) {
+      const cause = `The certificate in ${path} expired on ${timestamp(leaf.notAfter)}, so kubectl is not authorized.`;
+      const remedies = [command('Replace it with the current admin.conf:', 'cp', '-b', kubeconfigPath('admin'), path)];
+      findings.push(warningFinding('certificate-expired', cause, { remedies }));
+    }
     if (authorities.length === 0 || chain.length === 0 || chainsTo(chain, authorities)) continue;
     // A user's own kubeconfig may be for another cluster.
     if (path === personal && access?.server !== node.server) continue;

@@ -2,6 +2,7 @@ import { CriError } from '../../cri/error.ts';
 import { caught, Failure, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { once } from '../../model/once.ts';
+import { checkBootstrapBindings } from '../cluster/bootstrap-access.ts';
 import { examineJoining } from '../cluster/cluster-info.ts';
 import { askKubelet, type KubeletAnswer } from '../cluster/kubelet-api.ts';
 import { checkKubeletConfig } from '../cluster/kubelet-config.ts';
@@ -9,8 +10,10 @@ import { checkLease, type LeaseHolder } from '../cluster/leases.ts';
 import { examineOtherNodes } from '../cluster/nodes.ts';
 import { TITLES } from '../components/context.ts';
 import { explainRuntime } from '../components/exit.ts';
+import { examineLimits } from '../system/limits.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import { examineStorage } from '../workloads/storage.ts';
+import { examinePodTraffic } from '../workloads/traffic.ts';
 import { examineAdmission, reachApi, type ApiState } from './api.ts';
 import { examineCertificates } from './certificates.ts';
 import { NEEDS_ADMIN, type DoctorContext } from './context.ts';
@@ -22,7 +25,7 @@ import { examinePodNetwork } from './pod-network.ts';
 import { examineRun } from './run.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
-import { examineServices, examineWorkloads } from './workloads.ts';
+import { examinePodCredentials, examineServices, examineWorkloads } from './workloads.ts';
 
 /** One area of a node. Its `name` is a stable value in `--json`. */
 export interface Examination {
@@ -39,7 +42,7 @@ const ON_WORKER = 'this is a worker';
 const RUNTIME_DOWN = 'the runtime is down';
 const KUBELET_DOWN = 'the kubelet is down';
 /** These are about the rest of the cluster, or take longer, so `status` leaves them to `doctor`. */
-const NOT_IN_STATUS = ['host', 'admission', 'joining', 'other-nodes', 'workloads', 'storage'];
+const NOT_IN_STATUS = ['host', 'admission', 'pod-traffic', 'joining', 'other-nodes', 'workloads', 'storage'];
 /** What a request gets from a server that is not running, or not yet ready. */
 const SERVER_DOWN = /^connection-(refused|closed|failed|no-route|silent)$|^api-refused$/;
 
@@ -87,6 +90,7 @@ export async function examineNode(
       return answer instanceof CriError ? [await explainRuntime(context, answer)] : [];
     },
     host: () => examineHost(context),
+    limits: () => examineLimits(host),
     kubelet: () => examineKubelet(context),
     async 'kubelet-config'() {
       const { pid } = await init.state('kubelet');
@@ -134,7 +138,10 @@ export async function examineNode(
     services: () => withKubelet(async (view) => ((await areHealthy('runtime')) ? examineServices(view) : RUNTIME_DOWN)),
     'pod-network': async () =>
       (await areHealthy('runtime')) ? examinePodNetwork(context, (await reached).view) : RUNTIME_DOWN,
-    joining: () => asAdmin(examineJoining),
+    'pod-traffic': () => withKubelet(examinePodTraffic),
+    'pod-credentials': () => withKubelet(examinePodCredentials),
+    joining: () =>
+      asAdmin(async (view) => [...(await examineJoining(view)), ...(await checkBootstrapBindings(view.api))]),
     'other-nodes': () => asAdmin(examineOtherNodes),
     workloads: () =>
       withApi(async (view) => {

@@ -4,12 +4,11 @@ import { argumentsOf } from '../../host/process-table.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
-import { digString } from '../../model/json.ts';
 import { kubeconfigPath, KUBELET_DIR, KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import { advice, command, inspect } from '../../model/remedy.ts';
 import { hasAddress } from '../checks/addresses.ts';
-import { describeBytes, readMeminfo } from '../checks/resources.ts';
-import { NO_POD_NETWORK, readyCondition, STARTING } from '../cluster/nodes.ts';
+import { evictionSignals } from '../checks/eviction.ts';
+import { checkPodRange, NO_POD_NETWORK, pressuresOf, readyCondition, STARTING } from '../cluster/nodes.ts';
 import { READ_KUBELET_LOG } from '../components/component-finding.ts';
 import { explainRefusal, refusalsIn } from '../components/kubelet-log.ts';
 import { entriesSince } from '../logs/entries.ts';
@@ -47,16 +46,14 @@ export async function examineName({ host, init, node }: DoctorContext): Promise<
   ];
 }
 
-export async function examineNodeObject(context: DoctorContext, { api }: ClusterView): Promise<Finding[]> {
-  const node = await api.get<Node>(nodeRef(context.nodeName));
+export async function examineNodeObject(context: DoctorContext, view: ClusterView): Promise<Finding[]> {
+  const node = await view.api.get<Node>(nodeRef(context.nodeName));
   if (!node) return [await explainNoNode(context)];
-  const pressures = (node.status?.conditions ?? []).filter(
-    ({ type, status }) => type.endsWith('Pressure') && status === 'True',
-  );
   return [
     ...(await findOtherHost(context, node)),
     ...notReady(context, node),
-    ...(await Promise.all(pressures.map(({ type }) => explainPressure(context, type)))),
+    ...(await Promise.all(pressuresOf(node).map((type) => explainPressure(context, type)))),
+    ...[await checkPodRange(view, context.nodeName)].filter((one) => one !== undefined),
   ];
 }
 
@@ -104,45 +101,23 @@ function notReady({ nodeName }: DoctorContext, node: Node): Finding[] {
   ];
 }
 
-/** The kubelet's signals for each condition, with its default thresholds. */
-const SIGNALS: Record<string, Record<string, string> | undefined> = {
-  DiskPressure: {
-    'nodefs.available': '10%',
-    'nodefs.inodesFree': '5%',
-    'imagefs.available': '15%',
-    'imagefs.inodesFree': '5%',
-  },
-  MemoryPressure: { 'memory.available': '100Mi' },
-  PIDPressure: { 'pid.available': '' },
-};
-
 async function explainPressure({ host, cri, node }: DoctorContext, type: string): Promise<Finding> {
   const nodefs = argumentValue(node.kubeletArguments, 'root-dir') ?? KUBELET_DIR;
   const imagefs = (await cri.status()).settings.root ?? nodefs;
-  const measure = async (signal: string): Promise<string> => {
-    if (signal.startsWith('memory'))
-      return `${describeBytes((await readMeminfo(host, 'MemAvailable')) ?? 0)} of memory is available`;
-    if (signal.startsWith('pid'))
-      return `the limit is ${(await host.files.tryRead('/proc/sys/kernel/pid_max'))?.trim()} processes`;
-    const path = signal.startsWith('nodefs') ? nodefs : imagefs;
-    const { freeBytes = 0, totalBytes = 0, freeInodes = 0, totalInodes = 0 } = (await host.files.space(path)) ?? {};
-    return signal.endsWith('inodesFree')
-      ? `${path} has ${freeInodes} of ${totalInodes} inodes free`
-      : `${path} has ${describeBytes(freeBytes)} of ${describeBytes(totalBytes)} free (${Math.floor((100 * freeBytes) / totalBytes)}%)`;
-  };
-  const lines = await Promise.all(
-    Object.entries(SIGNALS[type] ?? {}).map(async ([signal, byDefault]) => {
-      const threshold =
-        digString(node.kubeletConfig, 'evictionHard', signal) ?? (node.kubeletConfig['evictionHard'] ? '' : byDefault);
-      return `${await measure(signal)}; ${signal} ${threshold ? `evicts below ${threshold}` : 'has no hard threshold'}`;
-    }),
+  const evictionHard = argumentValue(node.kubeletArguments, 'eviction-hard') ?? node.kubeletConfig['evictionHard'];
+  const signals = (await evictionSignals(host, evictionHard, { nodefs, imagefs }))
+    .filter(({ condition }) => condition === type)
+    .toSorted((one, other) => Number(other.isCrossed) - Number(one.isCrossed));
+  const lines = signals.map(
+    ({ state, name, threshold }) =>
+      `${state}, and ${name} ${threshold ? `evicts below ${threshold}` : 'has no hard threshold'}`,
   );
-  const cause = `The node reports ${type}, so the kubelet evicts pods and admits no new ones${lines[0] ? `: ${lines[0]}` : ''}.`;
+  const cause = `The node reports ${type}, so the kubelet evicts pods and admits no new ones.${lines[0] ? ` ${lines[0]}.` : ''}`;
   const fix = advice(
     'Free up that resource, or change evictionHard. The condition stays for five more minutes by default.',
   );
   return errorFinding('node-pressure', cause, {
-    evidence: [{ source: 'this host', lines }],
+    evidence: lines.length > 0 ? [{ source: 'this host', lines }] : [],
     remedies: [
       fix,
       ...(type === 'DiskPressure' ? [inspect('du', '-xhd2', ...new Set([nodefs, imagefs, '/var/log']))] : []),

@@ -50,9 +50,8 @@ export async function examinePodNetwork(context: DoctorContext, view: ClusterVie
 }
 
 /** A pod on this node that once got an address from the pod network. */
-async function podWithNetwork({ api, nodeName }: ClusterView): Promise<Pod | undefined> {
-  const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod' }, { fieldSelector: `spec.nodeName=${nodeName}` });
-  return pods.find(({ spec, status }) => !spec?.hostNetwork && status?.podIP);
+async function podWithNetwork(view: ClusterView): Promise<Pod | undefined> {
+  return (await view.localPods()).find(({ spec, status }) => !spec?.hostNetwork && status?.podIP);
 }
 
 /** A broken plugin shows only when a pod needs its network. */

@@ -5,11 +5,14 @@ import { digList, digString } from '../../model/json.ts';
 import { KUBELET_CONFIG } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import type { InstalledNode } from '../../state/installed-node.ts';
+import { checkAddOnAccess, checkNewToken } from '../cluster/pod-credentials.ts';
 import { API_SERVICE, connectionErrorAt, explainService, kubeProxyPod } from '../cluster/services.ts';
-import { suspectPods, type ClusterView } from '../workloads/cluster-view.ts';
+import { groupBy, suspectPods, type ClusterView } from '../workloads/cluster-view.ts';
 import { explainCrashLoops, explainNeverReady, explainStuckInInit } from '../workloads/containers.ts';
 import { answers, examineDns } from '../workloads/dns.ts';
-import { explainNotCreated, explainNotRunning, warningEvents } from '../workloads/not-running.ts';
+import { explainRepeatedWarnings, listEvents } from '../workloads/events.ts';
+import { explainNotDeleted } from '../workloads/not-deleted.ts';
+import { explainNotCreated, explainNotRunning } from '../workloads/not-running.ts';
 import { examineHostPaths } from '../workloads/storage.ts';
 import type { DoctorContext } from './context.ts';
 
@@ -21,7 +24,7 @@ export async function examineServices(view: ClusterView): Promise<Finding[] | st
   const [service, pod] = await Promise.all([api.get<Service>(API_SERVICE), kubeProxyPod(view)]);
   const pods = pod ? [pod] : [];
   // Its rules outlive it, so an answer does not show that it runs.
-  const down = [...(await explainCrashLoops(view, pods)), ...explainNotRunning(view, pods)];
+  const down = [...(await explainCrashLoops(view, pods)), ...(await explainNotRunning(view, pods))];
   const address = service?.spec?.clusterIP;
   if (down.length > 0 || !address) return address ? down : 'the cluster has no kubernetes Service';
   const error = (await connectionErrorAt(host, address)) && (await connectionErrorAt(host, address));
@@ -33,29 +36,41 @@ export async function examineServices(view: ClusterView): Promise<Finding[] | st
   return isExpected ? [await explainService(view, address, error, pod)] : 'this node runs no kube-proxy';
 }
 
+export async function examinePodCredentials(view: ClusterView): Promise<Finding[] | string> {
+  const ofNew = view.scope === 'cluster' ? await checkNewToken(view) : [];
+  if (ofNew.length > 0) return ofNew;
+  const ofAddOns = await Promise.all((await view.localPods()).map((pod) => checkAddOnAccess(view, pod)));
+  return groupBy(
+    ofAddOns.filter((one) => one !== undefined),
+    ({ id }) => id,
+  ).map(([first]) => first);
+}
+
 export async function examineWorkloads(
   context: DoctorContext,
   base: ClusterView,
   hasPodNetwork: boolean,
 ): Promise<Finding[]> {
-  const [events, dns] = await Promise.all([warningEvents(base), examineDns(base, clusterDomain(context.node))]);
+  const [events, dns] = await Promise.all([listEvents(base), examineDns(base, clusterDomain(context.node))]);
   const view = { ...base, dnsIsDown: hasPodNetwork && !dns.works };
   const pods = await suspectPods(view, events);
   const canStart = (pod: Pod): boolean => hasPodNetwork || pod.spec?.hostNetwork === true;
   const found = await Promise.all([
+    explainNotRunning(view, pods.filter(canStart), events),
     explainNotCreated(view, events),
     explainNeverReady(view, pods),
     explainStuckInInit(view, pods, dns),
     explainCrashLoops(view, pods),
+    explainNotDeleted(view, pods),
   ]);
   // Without a pod network, CoreDNS is expected to be Pending.
   const ofDns = dns.finding && hasPodNetwork ? [dns.finding] : [];
   return [
     ...ofDns,
     ...(await findWrongResolver(context, view, dns.clusterIp)),
-    ...explainNotRunning(view, pods.filter(canStart), events),
     ...found.flat(),
     ...examineHostPaths(view, pods),
+    ...explainRepeatedWarnings(view, events),
   ];
 }
 

@@ -1,7 +1,8 @@
 import { SWAP_SPARE_BYTES } from '../../../templates/services/prepare.ts';
 import type { HostSetting } from '../../model/service.ts';
 import { isOuterHostSysctl, sysctlPath } from '../checks/kernel-settings.ts';
-import { activeSwap, describeBytes, readMeminfo } from '../checks/resources.ts';
+import { describeBytes } from '../../model/quantity.ts';
+import { activeSwap, readMeminfo } from '../checks/resources.ts';
 import { Declined, editFile, listChange, type FixContext } from './context.ts';
 
 const FSTAB = '/etc/fstab';

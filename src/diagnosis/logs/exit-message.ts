@@ -23,7 +23,7 @@ const FINAL_PLAIN = /^(panic: |fatal error: |error: |flag provided but not defin
 const PLAIN_ERROR = /\b(error|fail|cannot|can't|unable|denied|not found|no such|invalid|unknown)/i;
 
 const TRANSIENT =
-  /timed out|time-?out\b(?![[=-])|deadline exceeded|context canceled|operation was canceled|leader ?election lost|leadership lost|stopped leading|leader changed|no leader|for learner|connection (refused|reset)|no route to host|network is unreachable|no such host|server misbehaving|\bEOF\b|too many requests|unavailable|unable to handle the request|try again|PostStartHook|could not retrieve cluster information|name .{0,200} is reserved/i;
+  /timed out|time-?out\b(?![[=-])|deadline exceeded|context canceled|operation was canceled|leader ?election lost|leadership lost|stopped leading|leader changed|no leader|for learner|connection (refused|reset)|no route to host|network is unreachable|no such host|server misbehaving|\bEOF\b|too many requests|(?<!temporarily )unavailable|unable to handle the request|try again|PostStartHook|could not retrieve cluster information|name .{0,200} is reserved/i;
 const BAD_FLAG =
   /unknown (shorthand )?flag|flag provided but not defined|flag needs an argument|bad flag syntax|invalid (argument|value) "|failed to (parse|validate|verify) .{0,20}flags?|unknown command "/i;
 const BAD_CONFIGURATION =

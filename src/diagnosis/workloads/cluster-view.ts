@@ -6,11 +6,14 @@ import type { KubeClient } from '../../kube/client.ts';
 import { objectPath, type Reference } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
 import type { Evidence, Finding, Severity } from '../../model/finding.ts';
+import { once } from '../../model/once.ts';
 import { POD_LOGS_DIR } from '../../model/paths.ts';
 import { inspect } from '../../model/remedy.ts';
 import { redactLines } from '../../model/secrets.ts';
+import { errorAboutPod, type KubeletLog } from '../components/kubelet-log.ts';
 import { entriesSince, parseLog, textOf } from '../logs/entries.ts';
 import { lastError } from '../logs/exit-message.ts';
+import { withRootCause } from '../system/root-cause.ts';
 
 export interface ClusterView {
   host: Host;
@@ -19,7 +22,9 @@ export interface ClusterView {
   /** A kubelet's credential shows only its own node. */
   scope: 'cluster' | 'node';
   /** What this node's kubelet has lately logged about a pod that it cannot start. */
-  kubeletError?(uid: string): Evidence | undefined;
+  kubeletError?(pod: Pod): Promise<Evidence | undefined>;
+  /** The pods of this node, as they were at the first call. */
+  localPods(): Promise<Pod[]>;
   /** Set once cluster DNS is known not to answer. */
   dnsIsDown?: boolean;
 }
@@ -33,6 +38,11 @@ export interface Suspect {
   log: Evidence;
 }
 
+export interface LoggedError {
+  text: string;
+  evidence: Evidence;
+}
+
 const PODS = { apiVersion: 'v1', kind: 'Pod' };
 // In a cluster where more than this is wrong, a few examples are enough.
 const MAX_LISTED = 1000;
@@ -41,19 +51,33 @@ const MAX_GROUPS = 10;
 const LOG_LINES = 6;
 const RECENT_MS = 120_000;
 
+export function clusterView(
+  base: Pick<ClusterView, 'host' | 'api' | 'nodeName' | 'scope'>,
+  readLog?: () => Promise<KubeletLog>,
+): ClusterView {
+  const { host, api, nodeName } = base;
+  return {
+    ...base,
+    localPods: once(() => api.list<Pod>(PODS, { fieldSelector: `spec.nodeName=${nodeName}`, limit: MAX_LISTED })),
+    kubeletError: async ({ metadata, spec }) =>
+      readLog && metadata?.uid && spec?.nodeName === nodeName
+        ? errorAboutPod(await readLog(), metadata.uid, host.clock.now())
+        : undefined,
+  };
+}
+
 /**
  * The pods that may be in trouble. No selector finds a crash loop, so those come by way of their events, and the
  * healthy pods of other nodes are never fetched.
  */
-export async function suspectPods({ api, nodeName, scope }: ClusterView, events: Event[]): Promise<Pod[]> {
-  const list = (fieldSelector: string): Promise<Pod[]> => api.list<Pod>(PODS, { fieldSelector, limit: MAX_LISTED });
-  if (scope === 'node') return list(`spec.nodeName=${nodeName}`);
-  const [local, pending] = await Promise.all([list(`spec.nodeName=${nodeName}`), list('status.phase=Pending')]);
+export async function suspectPods(view: ClusterView, events: Event[]): Promise<Pod[]> {
+  const { api } = view;
+  if (view.scope === 'node') return view.localPods();
+  const selection = { fieldSelector: 'status.phase=Pending', limit: MAX_LISTED };
+  const [local, pending] = await Promise.all([view.localPods(), api.list<Pod>(PODS, selection)]);
   const listed = new Map([...local, ...pending].map((pod) => [nameOf(pod), pod]));
   const unlisted = events
-    .filter(
-      ({ reason, involvedObject }) => involvedObject.kind === 'Pod' && ['BackOff', 'Unhealthy'].includes(reason ?? ''),
-    )
+    .filter(({ involvedObject }) => involvedObject.kind === 'Pod')
     .map(({ involvedObject }) => ({ metadata: involvedObject }))
     .filter((pod) => !listed.has(nameOf(pod)));
   const distinct = [...new Map(unlisted.map((pod) => [nameOf(pod), pod])).values()].slice(0, MAX_FETCHED);
@@ -85,15 +109,14 @@ function isDnsPod({ metadata }: Pod): boolean {
 }
 
 /** The last error that a running pod on this node has logged, if that is recent. */
-export async function lastLoggedError(
-  view: ClusterView,
-  pod: Pod,
-): Promise<{ text: string; evidence: Evidence } | undefined> {
-  const [source = ''] = await containerLogs(view.host, logDirectory(pod, pod.spec?.containers[0]?.name));
-  const now = view.host.clock.now();
-  const entry = lastError(
-    entriesSince(parseLog(await readContainerLog(view.host, source, 32 << 10)), now - RECENT_MS, now),
-  );
+export async function lastLoggedError({ host }: ClusterView, pod: Pod): Promise<LoggedError | undefined> {
+  const [source = ''] = await containerLogs(host, logDirectory(pod, pod.spec?.containers[0]?.name));
+  return lastErrorIn(host, source);
+}
+
+export async function lastErrorIn(host: Host, source: string): Promise<LoggedError | undefined> {
+  const now = host.clock.now();
+  const entry = lastError(entriesSince(parseLog(await readContainerLog(host, source, 32 << 10)), now - RECENT_MS, now));
   return entry && { text: textOf(entry).slice(0, 400), evidence: { source, lines: brief(entry.lines) } };
 }
 
@@ -129,9 +152,15 @@ export function explainPods(
       const log = await lastLines(view, pod, container);
       const finding = explain({ pod, container, title, log });
       const remedies = [...finding.remedies, inspect(...kubectl(pod, ['logs'], '-c', container.name))];
-      return { ...finding, severity: severityFor(view, pod), evidence: log.lines.length > 0 ? [log] : [], remedies };
+      const evidence = log.lines.length > 0 ? [log] : [];
+      return aboutPod(view, pod, { ...finding, severity: severityFor(view, pod), evidence, remedies });
     }),
   );
+}
+
+/** For a pod of this node, adds what the host shows about a system error. */
+export async function aboutPod({ host, nodeName }: ClusterView, { spec }: Pod, finding: Finding): Promise<Finding> {
+  return spec?.nodeName === nodeName ? withRootCause(host, finding) : finding;
 }
 
 export function kubectl(pod: Pod, verb: string[], ...rest: string[]): string[] {

@@ -53,11 +53,12 @@ export function explainNeverReady(view: ClusterView, pods: Pod[]): Promise<Findi
 export function crashingContainer({ spec, status }: Pod, now: number): ContainerStatus | undefined {
   return status?.containerStatuses?.find(({ state, lastState, restartCount }) => {
     if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
+    const last = state?.terminated ?? lastState?.terminated;
+    if (last?.reason === 'OOMKilled' && now - Date.parse(last.finishedAt ?? '') < RECOVERED_MS) return true;
     // One that is never restarted is of interest only where it may have been an init without its PID 1.
     if (state?.terminated?.exitCode) return restartCount > 0 || spec?.shareProcessNamespace || spec?.hostPID;
-    const ended = state?.terminated ?? lastState?.terminated;
-    const isRecent = now - Date.parse(ended?.finishedAt ?? '') < RECOVERED_MS;
-    return restartCount >= 2 && isRecent && ended?.reason !== 'Unknown' && status.phase === 'Running';
+    const isRecent = now - Date.parse(last?.finishedAt ?? '') < RECOVERED_MS;
+    return restartCount >= 2 && isRecent && last?.reason !== 'Unknown' && status.phase === 'Running';
   });
 }
 
@@ -71,7 +72,9 @@ function explainCrash({ pod, container, title, log }: Suspect): Finding {
 
   const ended = container.state?.terminated ?? container.lastState?.terminated;
   const said = ended?.reason === 'StartError' ? ended.message : exitMessage(parseLog(log.lines))?.text;
-  const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason})${said ? `: ${said.replace(/\.$/, '')}` : ''}`;
+  const limit = pod.spec?.containers.find(({ name }) => name === container.name)?.resources?.limits?.['memory'];
+  const atLimit = ended?.reason === 'OOMKilled' && limit ? `, at its memory limit of ${limit}` : '';
+  const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason}${atLimit})${said ? `: ${said.replace(/\.$/, '')}` : ''}`;
   const finished = (pod.spec?.initContainers ?? []).map(({ name }) => name).filter((name) => !isSidecar(pod, name));
   const fix = advice(ended?.reason === 'OOMKilled' ? 'Raise its memory limit.' : 'Correct the error in its log.');
   if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`, { remedies: [fix] });

@@ -2,12 +2,14 @@ import type { Endpoints, Service } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
+import { nameservers, RESOLV_CONF } from '../../host/resolv-conf.ts';
 import { readRoutes, routeTo } from '../../host/routes.ts';
 import { systemRef } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding, type FindingDetails } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice, inspect, type Remedy } from '../../model/remedy.ts';
+import { adminKubectl } from '../cluster/kubectl.ts';
 import type { ClusterView } from './cluster-view.ts';
 
 export interface DnsState {
@@ -19,6 +21,10 @@ export interface DnsState {
 }
 
 const TIMEOUT_MS = 1500;
+const KNOWS = /^(NOERROR|ENOTFOUND|ENODATA)$/;
+/** "No such name" and "server failure" are answers too. */
+const ANSWERS = /^(NOERROR|E(NOTFOUND|NODATA|SERVFAIL|REFUSED))$/;
+const OUTSIDE_NAME = 'example.com';
 const MAX_ENDPOINTS = 3;
 const podsOf = (label: string): Remedy =>
   inspect('kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`);
@@ -59,7 +65,10 @@ async function askDns(
   const [viaService, ...direct] = await Promise.all([clusterIp, ...some].map((server) => answers(host, server, name)));
   const silent = some.find((_address, index) => !direct[index]);
   if (silent !== undefined) return explainNoAnswer(host, silent);
-  if (viaService) return { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
+  if (viaService) {
+    const works = { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
+    return (await findWrongAnswer(host, clusterIp, name)) ?? works;
+  }
   const summary = `Cluster DNS answers at its pods, but not at its Service address ${clusterIp}.`;
   const fix = advice('Check that kube-proxy is running on this node, and that no firewall drops that address.');
   const evidence = await blockingRules(host, { port: 53, address: clusterIp });
@@ -70,14 +79,39 @@ function broken(id: FindingId, summary: string, details: FindingDetails, finding
   return { works: false, summary, finding: finding(id, summary, details) };
 }
 
-export async function answers({ network }: Host, server: string, name: string): Promise<boolean> {
-  const ask = async (): Promise<boolean> => {
+/** `NOERROR`, an error such as `ENOTFOUND` or `ESERVFAIL`, or `ETIMEDOUT`. */
+async function resultAt({ network }: Host, server: string, name: string): Promise<string> {
+  const ask = async (): Promise<string> => {
     const answer = await network.resolveAt(server, name, TIMEOUT_MS).catch(caught(ConnectionError));
-    // "No such name" is an answer too.
-    return !(answer instanceof ConnectionError) || /^E(NOTFOUND|NODATA|SERVFAIL|REFUSED)$/.test(answer.code);
+    return answer instanceof ConnectionError ? answer.code : 'NOERROR';
   };
+  const first = await ask();
   // One datagram may be lost.
-  return (await ask()) || ask();
+  return ANSWERS.test(first) ? first : ask();
+}
+
+export async function answers(host: Host, server: string, name: string): Promise<boolean> {
+  return ANSWERS.test(await resultAt(host, server, name));
+}
+
+/** Asks for the one name that every cluster has, and for an outside one if this host's own server knows it. */
+async function findWrongAnswer(host: Host, clusterIp: string, name: string): Promise<DnsState | undefined> {
+  const corefile = inspect(...adminKubectl('-n', 'kube-system', 'get', 'configmap', 'coredns', '-o', 'yaml'));
+  const log = inspect(...adminKubectl('-n', 'kube-system', 'logs', '-l', 'k8s-app=kube-dns'));
+  const inside = await resultAt(host, clusterIp, name);
+  if (inside !== 'NOERROR') {
+    const summary = `Cluster DNS does not resolve ${name} (${inside}): the kubelet's clusterDomain is not the one in the Corefile, or CoreDNS cannot read Services.`;
+    const fix = advice("Use one domain in both, and check CoreDNS's log.");
+    return broken('dns-wrong-answer', summary, { remedies: [fix, corefile, log] });
+  }
+  const [upstream] = nameservers((await host.files.tryRead(RESOLV_CONF)) ?? '');
+  if (!upstream || !KNOWS.test(await resultAt(host, upstream, OUTSIDE_NAME))) return undefined;
+  const outside = await resultAt(host, clusterIp, OUTSIDE_NAME);
+  if (!/TIMEDOUT|SERVFAIL/.test(outside)) return undefined;
+  const summary = `Cluster DNS does not resolve outside names (${outside}), although this host's server ${upstream} does: CoreDNS cannot reach the upstream servers that it forwards to.`;
+  const fix =
+    "Check the Corefile's forward line, the kubelet's resolvConf, and that pods' packets are masqueraded and pass the firewall.";
+  return { ...broken('dns-wrong-answer', summary, { remedies: [advice(fix), corefile, log] }), works: true };
 }
 
 async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {

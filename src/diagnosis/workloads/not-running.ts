@@ -4,10 +4,10 @@ import { warningFinding, type Evidence, type Finding } from '../../model/finding
 import { dig } from '../../model/json.ts';
 import { advice, inspect } from '../../model/remedy.ts';
 import { adminKubectl } from '../cluster/kubectl.ts';
-import { groupBy, nameOf, ownerOf, severityFor, type ClusterView } from './cluster-view.ts';
+import { SLOW_HOST } from '../components/start-errors.ts';
+import { aboutPod, groupBy, nameOf, ownerOf, severityFor, type ClusterView } from './cluster-view.ts';
+import { timeOf } from './events.ts';
 
-const EVENTS = { apiVersion: 'v1', kind: 'Event' };
-const MAX_EVENTS = 1000;
 const MAX_FINDINGS = 10;
 /** A pod that is younger may simply be starting. */
 const STARTING_MS = 15_000;
@@ -15,11 +15,19 @@ const STARTING_MS = 15_000;
 const RECENT_MS = 6 * 60_000;
 const NORMAL_WAITS = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'];
 
+const INTENDED_ENDS = ['Terminated', 'NodeShutdown', 'DeadlineExceeded', 'Preempting'];
+/** What a new node or a new pod runs into, and gets past by itself. */
+const NODE_IS_STARTING =
+  /not-ready|no nodes available|untolerated taint\(s\)|network is not ready|not registered|not yet been read|\/sys\/fs\/cgroup|is not ready/;
+/** No pod can run there, whatever its own settings. */
+const FAULT_OF_NODE = /sandbox|\/io\.containerd\.|no space left on device|read-only file system/i;
+
 const FIXES: [RegExp, string][] = [
   [
     /untolerated taint/,
     'Add a worker, uncordon a node, or give the pod a toleration. On a single node, remove the control-plane taint.',
   ],
+  [/^Evicted/, 'Free up that resource on the node, or raise the limit that the pod exceeded.'],
   [/Insufficient|Too many pods|OutOf/, "Lower the pod's requests, or add capacity."],
   [/pull|Image/, "Check the image's name, its pull secret, and that the node can reach the registry."],
   [/quota|LimitRange|PodSecurity|admission/, "Change the pod to meet the namespace's quota or policy, or change that."],
@@ -33,66 +41,74 @@ function fixFor(why: string): string {
   return FIXES.find(([pattern]) => pattern.test(why))?.[1] ?? 'Correct the cause that Kubernetes reports.';
 }
 
-function timeOf({ series, lastTimestamp, eventTime }: Event): number {
-  return Date.parse(series?.lastObservedTime ?? lastTimestamp ?? eventTime ?? '');
+/** The kubelet has evicted it or turned it away. It stays listed until someone deletes it, so only a recent one counts. */
+function whyFailed({ status }: Pod, now: number): string | undefined {
+  const times = [status?.startTime, ...(status?.conditions ?? []).map((one) => one.lastTransitionTime)];
+  const isRecent = times.some((time) => now - Date.parse(time ?? '') < RECENT_MS);
+  const { reason, message } = status ?? {};
+  return isRecent && reason && !INTENDED_ENDS.includes(reason) ? `${reason}: ${message?.trim()}` : undefined;
 }
 
-/** Newest first. A kubelet's credential cannot list events. */
-export async function warningEvents({ api, scope }: ClusterView): Promise<Event[]> {
-  const events =
-    scope === 'node' ? [] : await api.list<Event>(EVENTS, { fieldSelector: 'type=Warning', limit: MAX_EVENTS });
-  return events.toSorted((one, other) => timeOf(other) - timeOf(one));
+function whyUnscheduled({ spec, status }: Pod, isYoung: boolean): string | undefined {
+  const condition = status?.conditions?.find(({ type }) => type === 'PodScheduled');
+  if (!condition) return isYoung ? undefined : `no scheduler named ${spec?.schedulerName} has looked at it`;
+  const { reason, message = '' } = condition;
+  // The storage area explains a claim that is not bound.
+  if (/unbound immediate|Gated/.test(`${reason} ${message}`)) return undefined;
+  return isYoung && NODE_IS_STARTING.test(message) ? undefined : message;
 }
 
 /** Undefined for a pod that is running, or that nothing is known to hold up. */
-function whyNotRunning(view: ClusterView, pod: Pod, events: Event[]): Evidence | undefined {
-  const { metadata, status } = pod;
+async function whyNotRunning(view: ClusterView, pod: Pod, events: Event[]): Promise<Evidence | undefined> {
+  const { metadata, spec, status } = pod;
   const now = view.host.clock.now();
-  const source = `the status of ${nameOf(pod)}`;
-  if (status?.phase !== 'Pending' || metadata?.deletionTimestamp) return undefined;
-  const waiting = status.containerStatuses?.find(
-    ({ state }) => !NORMAL_WAITS.includes(state?.waiting?.reason ?? 'ContainerCreating'),
-  );
-  const { reason, message } = waiting?.state?.waiting ?? {};
-  if (now - Date.parse(metadata?.creationTimestamp ?? '') < STARTING_MS && !/BackOff|Never|Invalid/.test(reason ?? ''))
+  const isYoung = now - Date.parse(metadata?.creationTimestamp ?? '') < STARTING_MS;
+  const ofStatus = (text?: string): Evidence | undefined =>
+    text ? { source: `the status of ${nameOf(pod)}`, lines: [text] } : undefined;
+  if (metadata?.deletionTimestamp) return undefined;
+  if (status?.phase === 'Failed') return ofStatus(whyFailed(pod, now));
+  const waiting = status?.containerStatuses
+    ?.map(({ state }) => state?.waiting)
+    .find((one) => !NORMAL_WAITS.includes(one?.reason ?? 'ContainerCreating'));
+  if (!waiting && status?.phase !== 'Pending') return undefined;
+  if (!spec?.nodeName) return ofStatus(whyUnscheduled(pod, isYoung));
+  if (!waiting && status?.initContainerStatuses?.some(({ state }) => state?.waiting?.reason !== 'PodInitializing'))
     return undefined;
-  if (reason) return { source, lines: [`${reason}: ${message}`] };
-  const unscheduled = status.conditions?.find(
-    ({ type, status: value }) => type === 'PodScheduled' && value === 'False',
+
+  const event = events.find(
+    (one) =>
+      one.involvedObject.uid === metadata?.uid && one.reason !== 'FailedScheduling' && now - timeOf(one) < RECENT_MS,
   );
-  // The storage area explains a claim that is not bound.
-  if (unscheduled)
-    return /PersistentVolumeClaim|Gated/.test(`${unscheduled.reason} ${unscheduled.message}`)
-      ? undefined
-      : { source, lines: [unscheduled.message ?? ''] };
-  if (status.initContainerStatuses?.some(({ state }) => state?.waiting?.reason !== 'PodInitializing')) return undefined;
-  const event = events.find((one) => one.involvedObject.uid === metadata?.uid && now - timeOf(one) < RECENT_MS);
-  if (event) return { source: `an event of ${nameOf(pod)}`, lines: [`${event.reason}: ${event.message}`] };
-  return pod.spec?.nodeName === view.nodeName ? view.kubeletError?.(metadata?.uid ?? '') : undefined;
+  const evidence =
+    ofStatus(waiting && `${waiting.reason}: ${waiting.message}`) ??
+    (event && { source: `an event of ${nameOf(pod)}`, lines: [`${event.reason}: ${event.message}`] }) ??
+    (await view.kubeletError?.(pod));
+  const text = evidence?.lines[0] ?? '';
+  return isYoung && (SLOW_HOST.test(text) || NODE_IS_STARTING.test(text)) ? undefined : evidence;
 }
 
-export function explainNotRunning(view: ClusterView, pods: Pod[], events: Event[] = []): Finding[] {
-  const stuck = pods.flatMap((pod) => {
-    const evidence = whyNotRunning(view, pod, events);
-    return evidence ? { pod, evidence } : [];
-  });
-  return groupBy(stuck, ({ pod }) => ownerOf(pod))
+export async function explainNotRunning(view: ClusterView, pods: Pod[], events: Event[] = []): Promise<Finding[]> {
+  const reasons = await Promise.all(pods.map((pod) => whyNotRunning(view, pod, events)));
+  const stuck = pods.flatMap((pod, index) => (reasons[index] ? { pod, evidence: reasons[index] } : []));
+  const findings = groupBy(stuck, ({ pod }) => ownerOf(pod))
     .slice(0, MAX_FINDINGS)
     .map(([{ pod, evidence }, ...others]) => {
-      const why = (evidence.lines[0] ?? '').slice(0, 500).replace(/\.$/, '');
+      const why = (evidence.lines[0] ?? '').slice(0, 700).replace(/\.$/, '');
       const title = `${nameOf(pod)}${others.length > 0 ? ` (and ${others.length} like it)` : ''}`;
       const { namespace = '', name = '' } = pod.metadata ?? {};
       const finding = warningFinding(
         'workload-not-started',
-        `The pod ${title} cannot ${pod.spec?.nodeName ? `start on ${pod.spec.nodeName}` : 'be scheduled'}: ${why}.`,
+        `The pod ${title} cannot ${pod.spec?.nodeName ? `run on ${pod.spec.nodeName}` : 'be scheduled'}: ${why}.`,
         {
           evidence: [evidence],
           remedies: [advice(fixFor(why)), inspect(...adminKubectl('-n', namespace, 'describe', 'pod', name))],
         },
       );
-      // Without a sandbox no pod can run, whatever its own settings.
-      return { ...finding, severity: /sandbox/i.test(why) ? 'error' : severityFor(view, pod) };
+      // An evicted pod has been replaced, or its replacement has a finding of its own.
+      const ofPod = pod.status?.phase === 'Failed' ? 'warning' : severityFor(view, pod);
+      return aboutPod(view, pod, { ...finding, severity: FAULT_OF_NODE.test(why) ? 'error' : ofPod });
     });
+  return Promise.all(findings);
 }
 
 function lacksPods(object: unknown): boolean {

@@ -5,12 +5,13 @@ import { warningFinding, type Finding } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
 import { advice } from '../../model/remedy.ts';
 import { groupBy, nameOf, ownerOf, type ClusterView } from './cluster-view.ts';
+import { isOverdue, notDeleted } from './not-deleted.ts';
 
 /** The part of a volume that matters here, so that thousands fit in memory. */
 interface Volume {
   name: string;
   className: string;
-  available: boolean;
+  phase?: string;
   /** Equal for volumes that are the same directory on the same nodes. */
   place?: string;
   path?: string;
@@ -25,7 +26,7 @@ interface PendingReason {
 const MAX_LISTED = 20_000;
 const MAX_FINDINGS = 10;
 const MAX_NAMES = 5;
-const PROVISIONING_MS = 30_000;
+const PROVISIONING_MS = 15_000;
 const NO_PROVISIONER = 'kubernetes.io/no-provisioner';
 const MAKE_A_VOLUME =
   'Create a PersistentVolume of that class, with the access modes and at least the size that the claim asks for.';
@@ -36,12 +37,16 @@ const SYSTEM_PATH =
 export async function examineStorage({ api, host }: ClusterView): Promise<Finding[]> {
   const pending: PersistentVolumeClaim[] = [];
   const volumes: Volume[] = [];
+  const undeleted: Finding[] = [];
   const each = async <T>(kind: string, keep: (item: T) => void): Promise<void> => {
     for await (const item of api.each<T>({ apiVersion: 'v1', kind }, { limit: MAX_LISTED })) keep(item);
   };
   const [classes] = await Promise.all([
     api.list<StorageClass>({ apiVersion: 'storage.k8s.io/v1', kind: 'StorageClass' }),
-    each<PersistentVolumeClaim>('PersistentVolumeClaim', (one) => one.status?.phase === 'Pending' && pending.push(one)),
+    each<PersistentVolumeClaim>('PersistentVolumeClaim', (one) => {
+      if (one.status?.phase === 'Pending') pending.push(one);
+      if (isOverdue({ host }, one)) undeleted.push(notDeleted('claim', one));
+    }),
     each<PersistentVolume>('PersistentVolume', (volume) => volumes.push(volumeOf(volume))),
   ]);
   const reasons = pending.flatMap((claim) => {
@@ -56,7 +61,7 @@ export async function examineStorage({ api, host }: ClusterView): Promise<Findin
   const shared = groupBy(volumes, ({ place }) => place)
     .filter((alike) => alike.length > 1)
     .map((alike) => sharedPath('PersistentVolumes', alike));
-  return [...claims.slice(0, MAX_FINDINGS), ...shared.slice(0, MAX_FINDINGS)];
+  return [claims, shared, undeleted].flatMap((findings) => findings.slice(0, MAX_FINDINGS));
 }
 
 /** The same problem, where the pods of this node name the path themselves. */
@@ -85,7 +90,7 @@ function volumeOf({ metadata, spec, status }: PersistentVolume): Volume {
   return {
     name: metadata?.name ?? '',
     className: spec?.storageClassName ?? '',
-    available: status?.phase === 'Available',
+    phase: status?.phase,
     path,
     place: path && JSON.stringify([path, spec.nodeAffinity]),
   };
@@ -100,12 +105,21 @@ function pendingReason(
 ): PendingReason | undefined {
   const className = spec?.storageClassName;
   const storageClass = classes.find((candidate) => candidate.metadata?.name === className);
-  const free = volumes.filter((volume) => volume.available && volume.className === (className ?? ''));
+  const inPhase = (phase: string): Volume[] =>
+    volumes.filter((volume) => volume.phase === phase && volume.className === (className ?? ''));
+  const [free, released] = [inPhase('Available'), inPhase('Released')];
+  const kept = released.length > 0 ? ` (${listed(released)} is Released, and keeps its former claim's claimRef)` : '';
   const noFit =
     free.length > 0
       ? `no available volume (${listed(free)}) matches its size, access modes and selector`
-      : 'no volume is available';
-  if (spec?.volumeName) return { why: `the volume ${spec.volumeName} is missing, already bound or does not match` };
+      : `no volume is available${kept}`;
+  if (spec?.volumeName) {
+    const phase = volumes.find(({ name }) => name === spec.volumeName)?.phase;
+    const state = phase === 'Available' ? 'does not match it' : `is ${phase ?? 'missing'}`;
+    return {
+      why: `its volume ${spec.volumeName} ${state}${phase === 'Released' ? ", and keeps its former claim's claimRef" : ''}`,
+    };
+  }
   if (className === undefined && !classes.some(isDefault)) {
     return {
       id: 'claim-no-default-class',

@@ -74,6 +74,12 @@ export const healthFindings = {
     explanation: 'After that, the components that use it cannot connect to each other.',
     fix: 'On a control-plane node, run `nodeboot certs renew all`.',
   },
+  'certificate-unusable': {
+    title: 'A certificate does not match its key or its CA',
+    explanation: 'One of the files was replaced or damaged. A running component may fail only at its next start.',
+    fix: 'Put the right file back, or renew the certificate with `nodeboot certs renew`.',
+    symptoms: ['tls: private key does not match public key', 'failed to find any PEM data'],
+  },
   'certificate-foreign': {
     title: 'A kubeconfig is from another cluster',
     explanation:
@@ -111,6 +117,19 @@ export const healthFindings = {
     explanation: 'The kubelet evicts pods and admits no new ones. Under disk pressure it also deletes images.',
     fix: 'Free up the resource. On a host without a registry, import the images again afterwards.',
     symptoms: ['DiskPressure', 'MemoryPressure', 'The node was low on resource', 'attempting to reclaim'],
+  },
+  'node-no-pod-range': {
+    title: 'A Node has no pod range',
+    explanation: 'Each Node gets a /24 of `podSubnet` by default, so a /24 is enough for only one.',
+    fix: 'Delete Nodes that are gone, or create the cluster with a larger `podSubnet`.',
+    symptoms: ['pod cidr not assigned', 'CIDRNotAvailable', 'there are no remaining CIDRs left to allocate'],
+  },
+  'limit-reached': {
+    title: 'The runtime, the kubelet or the host is at a limit',
+    explanation:
+      "Every container's shim counts against the runtime's limits on tasks and open files, so new pods fail to start. With a full conntrack table, new connections are dropped.",
+    fix: 'Raise the limit that the finding names.',
+    symptoms: ['resource temporarily unavailable', 'pthread_create failed', 'too many open files', 'table full'],
   },
   'cni-not-installed': {
     title: 'No pod network is installed',

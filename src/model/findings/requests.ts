@@ -23,7 +23,8 @@ export const requestFindings = {
   },
   'admission-denied': {
     title: "A policy rejects the cluster's own requests",
-    explanation: 'A webhook or admission policy matches objects that the components must write, such as Leases.',
+    explanation:
+      "A webhook, admission policy, Pod Security level or quota matches what the cluster needs, such as Leases or kube-proxy's pods.",
     fix: 'Exempt those objects or users from the policy.',
     symptoms: ['denied the request'],
   },
@@ -46,6 +47,17 @@ export const requestFindings = {
     explanation:
       'Joining nodes read the ConfigMaps `cluster-info` and `kubeadm-config`. One is missing, or names a server or CA that no longer works.',
     fix: 'Run `nodeboot init phase bootstrap-token`, or `upload-config`, on a control plane.',
+  },
+  'bootstrap-not-allowed': {
+    title: 'Nodes cannot get or renew their certificates by themselves',
+    explanation: "One of kubeadm's ClusterRoleBindings for bootstrap tokens and kubelets was deleted or changed.",
+    fix: 'Run `nodeboot init phase bootstrap-token` on a control plane, unless you approve requests by hand.',
+  },
+  'service-account-token-rejected': {
+    title: "An API server rejects pods' tokens",
+    explanation: '`sa.key` was replaced, or differs between control planes, or the issuer has changed.',
+    fix: 'Use one key pair and issuer everywhere, and recreate the pods that have older tokens.',
+    symptoms: ['invalid bearer token', 'invalid signature', 'Unauthorized'],
   },
   'kubelet-unreachable': {
     title: 'The API server cannot reach a kubelet',

@@ -30,6 +30,37 @@ export const workloadFindings = {
       'Its `clusterDNS` is not the address of the Service kube-dns, and nothing answers there. It is often left from another Service range.',
     fix: 'Correct `clusterDNS`, restart the kubelet, and recreate the pods.',
   },
+  'dns-wrong-answer': {
+    title: 'Cluster DNS answers, but does not resolve a name',
+    explanation:
+      "For a Service's name, CoreDNS serves another domain than the kubelet's `clusterDomain`, or cannot read Services. For an outside name, it cannot reach its upstream servers.",
+    fix: "Compare the Corefile with the kubelet's `clusterDomain` and `resolvConf`, and read CoreDNS's log.",
+    symptoms: ['server misbehaving', 'SERVFAIL', 'plugin/errors'],
+  },
+  'pod-traffic-blocked': {
+    title: 'A pod cannot reach what its host reaches',
+    explanation:
+      "A pod's packets are forwarded, so they depend on the FORWARD chain, bridge filtering, the pod's MTU and NetworkPolicies. The host's own do not.",
+    fix: 'The finding names which of those applies.',
+    symptoms: ['dial tcp 10.96.0.1:443: i/o timeout', 'no servers could be reached'],
+  },
+  'pod-unreachable': {
+    title: 'Pods on another node cannot be reached',
+    explanation: 'The pod network has no route between the two nodes, or a firewall drops its traffic.',
+    fix: "Check the CNI add-on's pods, and open its ports, such as UDP 8472 or 4789 for VXLAN.",
+  },
+  'object-not-deleted': {
+    title: 'A pod, claim or namespace stays Terminating',
+    explanation: 'A finalizer, a volume that cannot be unmounted or an unavailable API holds up its deletion.',
+    fix: 'Repair what the finding names.',
+    symptoms: ['Terminating'],
+  },
+  'warning-event-repeats': {
+    title: 'An object keeps getting a warning event',
+    explanation: 'A controller or kubelet has reported it more than once, most recently in the last two minutes.',
+    fix: 'Fix what the finding quotes.',
+    symptoms: ['ProvisioningFailed', 'ImageGCFailed'],
+  },
   'workload-not-created': {
     title: 'A controller cannot create its pods',
     explanation:
@@ -38,8 +69,9 @@ export const workloadFindings = {
     symptoms: ['FailedCreate', 'exceeded quota', 'violates PodSecurity'],
   },
   'workload-not-started': {
-    title: 'A pod stays Pending',
-    explanation: 'No node fits it, or its image, volume, ConfigMap or sandbox is not available.',
+    title: 'A pod stays Pending, or the kubelet turns it away',
+    explanation:
+      'No node fits it, or its image, volume, ConfigMap or sandbox is not available. Or the kubelet has lately evicted it.',
     fix: 'Fix what the finding quotes.',
     symptoms: [
       'FailedScheduling',

@@ -1,10 +1,12 @@
 import type { CertificateSigningRequest } from 'kubernetes-types/certificates/v1';
+import { AUTOMATIC_APPROVAL, isDenied, RESTORE_BINDINGS } from '../../diagnosis/cluster/bootstrap-access.ts';
 import { waitFor } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { referenceTo } from '../../kube/resources.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
+import { once } from '../../model/once.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { command } from '../../model/remedy.ts';
 import { kubeletIdentity } from '../../pki/inventory.ts';
@@ -34,6 +36,8 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
   const { node, timeouts } = settings;
   const key = await context.keys.take(ALGORITHM);
   const reference = referenceTo(await api.create(signingRequest(certificateRequest(kubeletIdentity(node.name), key))));
+  const slowAfter = host.clock.elapsed() + 1000;
+  const needsApproval = once(() => isDenied(api, AUTOMATIC_APPROVAL));
   await waitFor(context, {
     what: "the kubelet's certificate",
     timeoutMs: milliseconds(timeouts.tlsBootstrap),
@@ -50,11 +54,16 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
       if (refusal)
         throw failed('kubelet-certificate-denied', `${request} was refused: ${refusal.message ?? refusal.reason}`);
       const isApproved = conditions.some(({ type }) => type === 'Approved');
+      // The controller manager usually takes some milliseconds.
+      const isManual = !isApproved && host.clock.elapsed() > slowAfter && (await needsApproval());
       const cause = isApproved
-        ? `${request} is approved but not signed: the controller manager is down, or the CA is external.`
-        : `${request} is not approved yet: the controller manager is restarting or down, or automatic approval is not allowed.`;
+        ? `${request} is approved but not signed: the controller manager is down, or has no CA key to sign with.`
+        : isManual
+          ? `${request} is not approved automatically: the ClusterRoleBinding kubeadm:node-autoapprove-bootstrap is missing, or does not cover this token.`
+          : `${request} is not approved yet: the controller manager is restarting or down, or its csrapproving controller is off.`;
       const argv = ['kubectl', 'certificate', 'approve', reference.name];
-      const remedies = isApproved ? [] : [command('To approve it yourself, on a control plane:', ...argv)];
+      const approve = command('To approve it yourself, on a control plane:', ...argv);
+      const remedies = isApproved ? [] : [approve, ...(isManual ? [RESTORE_BINDINGS] : [])];
       return { reason: warningFinding('kubelet-certificate-pending', cause, { remedies }) };
     },
   });

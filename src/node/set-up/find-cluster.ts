@@ -1,3 +1,4 @@
+import { explainTokenRefusal, groupsOf } from '../../diagnosis/cluster/bootstrap-access.ts';
 import type { Context, Observer } from '../../host/context.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
@@ -39,7 +40,12 @@ async function connect(context: Context, join: JoinConfiguration, own?: KnownClu
     throw invalid('usage', "This needs the cluster's join command: its address and a token, or --discovery-file.");
   const access = await discoverCluster(context, join);
   if (own) refuseOtherCa(own.ca, access.ca ?? '');
-  return new KubeClient(context, access, { timeoutMs: milliseconds(join.timeouts.kubernetesAPICall) });
+  const groups = once(() => groupsOf(new KubeClient(context, access)));
+  return new KubeClient(context, access, {
+    timeoutMs: milliseconds(join.timeouts.kubernetesAPICall),
+    explainAccess: async (finding) =>
+      / is forbidden: User /.test(finding.cause) ? explainTokenRefusal(finding, await groups()) : finding,
+  });
 }
 
 /** Runs discovery, which verifies the cluster's identity, and reads the cluster's stored configuration. */

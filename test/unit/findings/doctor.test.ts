@@ -45,6 +45,11 @@ async function controlPlane() {
     replies: {} as Record<string, [number, object] | ConnectionError>,
     etcdErrors: [] as string[],
     unreachable: [] as string[],
+    /** The error that cluster DNS gives for every name. */
+    dnsError: '',
+    /** What a probe from inside a pod prints. */
+    errorsInPod: {} as Record<string, string>,
+    nodeRows: [] as object[],
     criReplies: {} as Record<string, object>,
     diagnose,
   };
@@ -59,7 +64,7 @@ async function controlPlane() {
       expect(sent.url, 'doctor changes nothing').toContain('dryRun=All');
       return api.reply(200, {});
     }
-    if (pathname === '/api/v1/nodes') return api.reply(200, { rows: [] });
+    if (pathname === '/api/v1/nodes') return api.reply(200, { rows: node.nodeRows });
     if (pathname === '/api/v1/events') return api.reply(200, { items: node.events });
     if (port === '2379') {
       const members = [
@@ -72,6 +77,7 @@ async function controlPlane() {
   }
 
   async function resolveAt(target: string) {
+    if (node.dnsError) throw new ConnectionError('no such host', { stage: 'dns', code: node.dnsError, target });
     if (!node.unreachable.includes(target)) return [];
     throw new ConnectionError('timeout', { stage: 'dns', code: 'ETIMEOUT', target });
   }
@@ -79,8 +85,13 @@ async function controlPlane() {
   async function diagnose(options = {}) {
     const systemctl = () => ({ stdout: 'LoadState=loaded\nActiveState=active\nMainPID=77' });
     const grpc = async (call) => node.criReplies[call.method.replace(/.*\//, '')] ?? runtime.grpc(call);
-    const programs = { ...HEALTHY_PROGRAMS, systemctl, journalctl: () => {} };
-    const host = { ...fakeHost({ now: NOW, programs, network: { request, grpc, resolveAt } }), files };
+    const nsenter = () => ({ stdout: JSON.stringify({ errors: node.errorsInPod }) });
+    const programs = { ...HEALTHY_PROGRAMS, systemctl, nsenter, journalctl: () => {} };
+    const connect = async (target) => {
+      const code = node.unreachable.includes(target.host) ? 'ETIMEDOUT' : 'ECONNREFUSED';
+      throw new ConnectionError(code, { stage: 'connect', code, target: target.host ?? target.path });
+    };
+    const host = { ...fakeHost({ now: NOW, programs, network: { request, grpc, resolveAt, connect } }), files };
     const { session, findings } = fakeSession(host, host.stop);
     await runDoctor(session, { version: '0.0.0', ...options });
     return findings;
@@ -118,6 +129,8 @@ const kubeletArguments =
   (...words: string[]) =>
   ({ files }: ControlPlane) =>
     files.write('/proc/77/cmdline', ['kubelet', ...words].join('\0'), 0o644);
+
+const RUNNING = { phase: 'Running', podIP: '10.244.1.7', startTime: ago(99) };
 
 const baseline = once(async () => (await controlPlane()).diagnose());
 
@@ -258,8 +271,109 @@ test.each<[string, string, (node: ControlPlane) => unknown]>([
     'default/shop',
     (node) => {
       const containerStatuses = [{ name: 'web', restartCount: 3, state: { waiting: { reason: 'CrashLoopBackOff' } } }];
-      node.pods.push({ metadata: { namespace: 'default', name: 'shop' }, spec: {}, status: { containerStatuses } });
+      node.pods.push({
+        metadata: { namespace: 'default', name: 'shop' },
+        spec: { containers: [] },
+        status: { containerStatuses },
+      });
     },
+  ],
+  ['dns-wrong-answer', 'kubernetes.default.svc.cluster.local', (node) => (node.dnsError = 'ENOTFOUND')],
+  [
+    'pod-traffic-blocked',
+    'although its host can',
+    async (node) => {
+      withPod(RUNNING)(node);
+      await node.files.write('/proc/88/stat', `88 (pause) S 1 ${'0 '.repeat(20)}`, 0o644);
+      await node.files.write('/proc/88/cgroup', '0::/kubepods/podu/1', 0o644);
+      node.errorsInPod['api://10.96.0.1'] = 'i/o timeout';
+    },
+  ],
+  [
+    'pod-unreachable',
+    '10.244.1.7 on node2',
+    (node) => {
+      node.nodeRows.push({ cells: ['node2', 'Ready'] });
+      withPod(RUNNING)(node);
+      node.unreachable.push(RUNNING.podIP);
+    },
+  ],
+  [
+    'object-not-deleted',
+    'finalizer example.com/hold',
+    (node) => {
+      const metadata = { namespace: 'default', name: 'old', deletionTimestamp: ago(99) };
+      node.pods.push({ metadata: { ...metadata, finalizers: ['example.com/hold'] }, spec: {} });
+    },
+  ],
+  [
+    'warning-event-repeats',
+    'Node node1 keeps getting the warning ImageGCFailed',
+    (node) => {
+      const involvedObject = { kind: 'Node', name: 'node1' };
+      node.events.push({
+        reason: 'ImageGCFailed',
+        message: 'no room',
+        count: 4,
+        lastTimestamp: ago(9),
+        involvedObject,
+      });
+    },
+  ],
+  [
+    'bootstrap-not-allowed',
+    'kubeadm:node-autoapprove-certificate-rotation',
+    (node) => (node.replies['/subjectaccessreviews'] = [201, { status: { allowed: false } }]),
+  ],
+  [
+    'service-account-token-rejected',
+    'https://192.0.2.11:6443',
+    (node) => {
+      const subsets = [{ addresses: [{ ip: '192.0.2.11' }], ports: [{ port: 6443 }] }];
+      node.objects.set('/api/v1/namespaces/default/endpoints/kubernetes', { subsets });
+      node.objects.set('/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt', { data: { 'ca.crt': 'ca' } });
+      node.replies['/serviceaccounts/default/token'] = [201, { status: { token: 'token' } }];
+      node.replies['//192.0.2.11:6443'] = [401, { message: 'Unauthorized' }];
+    },
+  ],
+  [
+    'webhook-unreachable',
+    'its Service shop/hook does not exist',
+    (node) => {
+      const clientConfig = { service: { namespace: 'shop', name: 'hook' } };
+      node.objects.set('/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/shop', {
+        metadata: { name: 'shop' },
+        webhooks: [{ name: 'shop.example', clientConfig, rules: [{ resources: ['ingresses'] }] }],
+      });
+    },
+  ],
+  [
+    'node-no-pod-range',
+    'node1 has no podCIDR',
+    (node) => {
+      const cluster = {
+        apiVersion: 'kubeadm.k8s.io/v1beta4',
+        kind: 'ClusterConfiguration',
+        kubernetesVersion: 'v1.34.3',
+      };
+      const ClusterConfiguration = JSON.stringify({ ...cluster, networking: { podSubnet: '10.244.0.0/24' } });
+      node.objects.set('/api/v1/namespaces/kube-system/configmaps/kubeadm-config', { data: { ClusterConfiguration } });
+      node.objects.set(NODE, { ...node.objects.get(NODE), spec: {} });
+    },
+  ],
+  [
+    'limit-reached',
+    'tracked connections',
+    async ({ files }) => {
+      for (const name of ['max', 'count'])
+        await files.write(`/proc/sys/net/netfilter/nf_conntrack_${name}`, '900', 0o644);
+    },
+  ],
+  [
+    'certificate-unusable',
+    'apiserver.crt does not match its private key',
+    async ({ files }) =>
+      files.write('/etc/kubernetes/pki/apiserver.key', (await files.read('/etc/kubernetes/pki/sa.key'))!, 0o600),
   ],
 ])('doctor reports %s', async (id, cause, breakNode) => {
   const node = await controlPlane();

@@ -120,6 +120,7 @@ export function fakeHost(options: FakeHostOptions = {}): FakeHost {
       hostname: 'node1',
       uid: 0,
       pid: 4242,
+      self: ['nodeboot'],
       cpus: 2,
       architecture: 'amd64',
       workingDirectory: '/root',

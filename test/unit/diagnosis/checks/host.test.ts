@@ -31,9 +31,15 @@ describe('the user and the size', () => {
 });
 
 describe('disks', () => {
-  reports('no room for etcd', { space: { freeBytes: 1 << 20 } }, 'error disk-space-low DiskSpace', '/var/lib/etcd');
-  reports('12% free', { space: { freeBytes: 12 * GIB } }, 'warning disk-space-low DiskSpace', '/var/lib/containerd');
-  reports('few inodes', { space: { freeInodes: 10 } }, 'warning disk-space-low DiskSpace', 'inodes');
+  const withoutEviction = { space: { freeBytes: 1 << 20 }, kubelet: { evictionHard: {} } };
+  reports('no room for etcd', withoutEviction, 'error disk-space-low DiskSpace', '/var/lib/etcd');
+  reports('12% free', { space: { freeBytes: 12 * GIB } }, 'error disk-space-low DiskSpace', '/var/lib/containerd');
+  reports('few inodes', { space: { freeInodes: 10 } }, 'error disk-space-low DiskSpace', 'inodes');
+  const evicting = (evictionHard: object) => ({ kubelet: { evictionHard } });
+  reports('a threshold in bytes', evicting({ 'nodefs.available': '51Gi' }), 'error disk-space-low DiskSpace', '51Gi');
+  passes('the same, in decimal units', evicting({ 'nodefs.available': '51G' }));
+  passes('a threshold that is off', evicting({ 'nodefs.available': '100%' }));
+  reports('a memory threshold', evicting({ 'memory.available': '1Ti' }), 'error host-too-small Mem', 'MemoryPressure');
   passes('thresholds of its own', { space: { freeBytes: 12 * GIB }, kubelet: { evictionHard: {} } });
   passes('a file system that counts no inodes', { space: { totalInodes: 0, freeInodes: 0 } });
 });

@@ -163,7 +163,8 @@ export class World {
     const put = (path: string, object: object) => this.api.objects.has(path) || this.api.objects.set(path, object);
     if (this.#runs('etcd')) this.disk.appear('/var/lib/etcd/member/wal');
     const status = { conditions: [{ type: 'Ready', status: 'True' }] };
-    if (this.#hasKubelet()) put(`/api/v1/nodes/${name}`, { metadata: { name }, status });
+    if (this.#hasKubelet())
+      put(`/api/v1/nodes/${name}`, { metadata: { name }, spec: { podCIDR: '10.244.0.0/24' }, status });
     if (this.#runs('kube-controller-manager')) put('/api/v1/namespaces/default/serviceaccounts/default', {});
     if (this.#runs('kube-scheduler')) {
       put('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-scheduler', {

@@ -1,0 +1,36 @@
+// An error such as EAGAIN or ENOSPC says what kind of thing ran out, and not which one. The host can be asked.
+import type { Host } from '../../host/host.ts';
+import type { Finding } from '../../model/finding.ts';
+import { fullDisk, lostImageFiles, refusingPath } from './disks.ts';
+import { inotifyLimit, memoryLimit, openFileLimit, taskLimit } from './limits.ts';
+import { leakedAddresses } from './pod-addresses.ts';
+
+/** What was measured on this host. */
+export type RootCause = Pick<Finding, 'cause' | 'evidence' | 'remedies'>;
+
+type Measure = (host: Host, errorText: string) => Promise<RootCause | undefined>;
+
+const MEASURES: [RegExp, Measure][] = [
+  [/resource temporarily unavailable|pthread_create|new OS thread|newosproc|can(no|')t fork/i, taskLimit],
+  [/(inotify|fsnotify|watch).*(too many open files|no space left on device)/is, inotifyLimit],
+  [/too many open files/i, openFileLimit],
+  [/no space left on device|disk quota exceeded/i, fullDisk],
+  [/read-only file system|permission denied|operation not permitted/i, refusingPath],
+  [/cannot allocate memory|out of memory|oom-?kill|signal: killed/i, memoryLimit],
+  [/(snapshot|blob|content digest).*(no such file|not found|does not exist)/is, lostImageFiles],
+  [/no IP addresses available/, leakedAddresses],
+];
+
+/** Adds what this host shows about the system error that a finding quotes. The finding has to be about this host. */
+export async function withRootCause(host: Host, finding: Finding): Promise<Finding> {
+  const errorText = [finding.cause, ...finding.evidence.flatMap(({ lines }) => lines)].join('\n');
+  for (const [pattern, measure] of MEASURES) {
+    const found = pattern.test(errorText) ? await measure(host, errorText) : undefined;
+    if (!found) continue;
+    // The first fix replaces the guesses, but the way to the log stays.
+    const looks = finding.remedies.filter(({ kind }) => kind === 'inspect' || kind === 'read-log');
+    const evidence = [...finding.evidence, ...found.evidence];
+    return { ...finding, cause: `${finding.cause} ${found.cause}`, evidence, remedies: [...found.remedies, ...looks] };
+  }
+  return finding;
+}

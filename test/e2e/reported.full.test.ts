@@ -1,0 +1,4 @@
+import { firstRound } from './reported/first-round.ts';
+import { reportSuite } from './reported/report.ts';
+
+reportSuite(firstRound);
