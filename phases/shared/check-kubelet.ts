@@ -3,12 +3,7 @@ import { checkBridgeAgainstNode } from '../../src/diagnosis/checks/bridge.ts';
 import { askKubelet } from '../../src/diagnosis/cluster/kubelet-api.ts';
 import { checkKubeletConfig } from '../../src/diagnosis/cluster/kubelet-config.ts';
 import { awaitsCloudProvider } from '../../src/diagnosis/cluster/nodes.ts';
-import {
-  ALLOCATION_MS,
-  explainNoPodRange,
-  hasFullAddOn,
-  lacksPodRange,
-} from '../../src/diagnosis/cluster/pod-range.ts';
+import { ALLOCATION_MS, explainNoPodRange, lacksPodRange } from '../../src/diagnosis/cluster/pod-range.ts';
 import { asWarning } from '../../src/diagnosis/components/component-finding.ts';
 import { clusterView, type ClusterView } from '../../src/diagnosis/workloads/cluster-view.ts';
 import { waitFor, type Pending } from '../../src/host/wait.ts';
@@ -56,14 +51,15 @@ async function reportedConfig(context: NodeContext, view: ClusterView): Promise<
 async function waitForPodRange({ host, settings }: NodeContext, view: ClusterView): Promise<Finding[]> {
   const { cluster, node } = settings;
   const deadline = host.clock.elapsed() + ALLOCATION_MS;
-  while (lacksPodRange(await view.api.get<Node>(nodeRef(node.name)), cluster)) {
+  for (;;) {
+    const object = await view.api.get<Node>(nodeRef(node.name));
+    if (!object || !lacksPodRange(object, cluster)) return [];
     if (host.clock.elapsed() > deadline) {
-      const isNeeded = !hasFullAddOn(await view.localPods()) && !(await awaitsCloudProvider(view));
-      return isNeeded ? [explainNoPodRange(node.name, cluster)] : [];
+      const finding = explainNoPodRange(object, cluster, await view.localPods());
+      return finding && !(await awaitsCloudProvider(view)) ? [finding] : [];
     }
     await host.clock.sleep(100);
   }
-  return [];
 }
 
 /** Returns what it could not check. */

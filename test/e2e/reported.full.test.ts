@@ -1,4 +1,5 @@
 import { firstRound } from './reported/first-round.ts';
 import { reportSuite } from './reported/report.ts';
+import { secondRound } from './reported/second-round.ts';
 
-reportSuite(firstRound);
+reportSuite([...firstRound, ...secondRound]);

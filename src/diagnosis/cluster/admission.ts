@@ -45,15 +45,20 @@ export async function explainAdmission(
 }
 
 const ADD_ONS = [
-  { kind: 'DaemonSet', name: 'kube-proxy', controller: 'daemon-set-controller' },
-  { kind: 'Deployment', name: 'coredns', controller: 'replicaset-controller' },
+  { kind: 'DaemonSet', name: 'kube-proxy', owner: 'DaemonSet', controller: 'daemon-set-controller' },
+  { kind: 'Deployment', name: 'coredns', owner: 'ReplicaSet', controller: 'replicaset-controller' },
 ];
 
 /** The pod templates of the add-ons that the cluster has, each with the user that creates its pods. */
 export async function addOnPods(api: KubeClient): Promise<{ name: string; user: string; pod: PodTemplateSpec }[]> {
-  const found = ADD_ONS.map(async ({ kind, name, controller }) => {
-    const template = (await api.get<DaemonSet>(systemRef(kind, name, 'apps/v1')))?.spec?.template;
-    const pod = { ...template, metadata: { ...template?.metadata, generateName: `${name}-` } };
+  const found = ADD_ONS.map(async ({ kind, name, owner, controller }) => {
+    const addOn = await api.get<DaemonSet>(systemRef(kind, name, 'apps/v1'));
+    const template = addOn?.spec?.template;
+    // Some policies reject a pod that has no controller.
+    const ownerReferences = [
+      { apiVersion: 'apps/v1', kind: owner, name, uid: addOn?.metadata?.uid ?? '', controller: true },
+    ];
+    const pod = { ...template, metadata: { ...template?.metadata, generateName: `${name}-`, ownerReferences } };
     return template ? { name, user: `system:serviceaccount:kube-system:${controller}`, pod } : [];
   });
   return (await Promise.all(found)).flat();

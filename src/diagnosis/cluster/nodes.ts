@@ -66,9 +66,11 @@ export async function checkPodRange(view: ClusterView, name: string): Promise<Fi
   if (!node || node.spec?.podCIDR || node.spec?.providerID) return undefined;
   const cluster = (await readStoredSettings(view.api))?.cluster;
   if (!cluster || !lacksPodRange(node, cluster) || hasFullAddOn(await view.localPods())) return undefined;
-  if (!(ageMs < ALLOCATION_MS)) return explainNoPodRange(name, cluster);
-  await view.host.clock.sleep(ALLOCATION_MS - Math.max(ageMs, 0));
-  return (await view.api.get<Node>(nodeRef(name)))?.spec?.podCIDR ? undefined : explainNoPodRange(name, cluster);
+  if (ageMs < ALLOCATION_MS) {
+    await view.host.clock.sleep(ALLOCATION_MS - Math.max(ageMs, 0));
+    if ((await view.api.get<Node>(nodeRef(name)))?.spec?.podCIDR) return undefined;
+  }
+  return explainNoPodRange(node, cluster, await view.localPods());
 }
 
 function explainNotReady({ host }: ClusterView, node: Node | undefined, hasPodNetwork: boolean): Finding | undefined {

@@ -8,7 +8,7 @@ import { objectPath, systemRef } from '../../kube/resources.ts';
 import { joinHostPort } from '../../model/addresses.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { digString, tryParseJson } from '../../model/json.ts';
-import { KUBELET_DIR } from '../../model/paths.ts';
+import { kubeconfigPath, KUBELET_DIR } from '../../model/paths.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 import { nameOf, type ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
@@ -35,8 +35,8 @@ function rejected(what: string, { problem }: Answer, ...remedies: Remedy[]): Fin
   });
 }
 
-/** Repeats the request of kube-proxy and CoreDNS on this node, with the files that are mounted into their pods. */
-export async function checkAddOnAccess(view: ClusterView, pod: Pod): Promise<Finding | undefined> {
+/** Repeats the request of kube-proxy and CoreDNS on this node, with the files that are mounted into their pods. Undefined for any other pod. */
+export async function checkAddOnAccess(view: ClusterView, pod: Pod): Promise<Finding[] | undefined> {
   const { files } = view.host;
   const { namespace, name = '', uid, labels } = pod.metadata ?? {};
   const addOn = ADD_ONS[labels?.['k8s-app'] ?? ''];
@@ -51,25 +51,36 @@ export async function checkAddOnAccess(view: ClusterView, pod: Pod): Promise<Fin
   );
   if (!token || !ca) return undefined;
   const own = kubeconfig && parseKubeconfig(kubeconfig).server;
-  const access =
-    own && URL.canParse(own) ? { server: own, ca, token } : { ...view.api.access, cert: '', key: '', token };
+  // Not the server of --kubeconfig, which may be a proxy that must not see this token.
+  const server = own || parseKubeconfig((await files.tryRead(kubeconfigPath('kubelet'))) ?? '').server;
+  if (!server || !URL.canParse(server)) return undefined;
   const source = own ? 'kubeconfig.conf in the ConfigMap kube-system/kube-proxy' : `${mounted}/token`;
   const title = `The pod ${nameOf(pod)}`;
-  const answer = await ask(view, access, title, source, WATCHED);
+  const answer = await ask(view, { server, ca, token }, title, source, WATCHED);
   const { problem, response } = answer;
-  if (!problem) return undefined;
+  // A server that is busy, or that the kubelet cannot reach either, is another area's matter.
+  if (!problem || (response ? ![401, 403].includes(response.status) : !own)) return [];
 
   const recreate = command('Then have the pod replaced:', ...adminKubectl('-n', namespace, 'delete', 'pod', name));
   if (response?.status === 401)
-    return rejected(`The API server rejects the ServiceAccount token of the pod ${nameOf(pod)}.`, answer, recreate);
-  const argv = ['nodeboot', 'init', 'phase', 'addon', addOn];
-  const restore = command(`On a control plane, restore the objects of ${addOn}:`, ...argv);
-  const cause = response ? problem.cause : `${title} connects to the server in ${source}. ${problem.cause}`;
-  return { ...problem, cause, remedies: [restore, recreate] };
+    return [rejected(`The API server rejects the ServiceAccount token of the pod ${nameOf(pod)}.`, answer, recreate)];
+  if (response) {
+    const argv = ['nodeboot', 'init', 'phase', 'addon', addOn, '--print-manifest'];
+    return [
+      {
+        ...problem,
+        remedies: [command('Apply its role bindings again. On a control plane, this prints them:', ...argv)],
+      },
+    ];
+  }
+  const edit = command('Correct the server:', ...adminKubectl('-n', namespace, 'edit', 'configmap', 'kube-proxy'));
+  return [
+    { ...problem, cause: `${title} connects to the server in ${source}. ${problem.cause}`, remedies: [edit, recreate] },
+  ];
 }
 
-/** Gets a token as a new pod would, and tries it on each API server with the CA that pods are given. */
-export async function checkNewToken(view: ClusterView): Promise<Finding[]> {
+/** Gets a token as a new pod would, and tries it on each API server with the CA that pods are given. Undefined if it cannot. */
+export async function checkNewToken(view: ClusterView): Promise<Finding[] | undefined> {
   const { host, api } = view;
   const object = { spec: { expirationSeconds: 600 } };
   const path = `${objectPath(systemRef('ServiceAccount', 'default'))}/token`;
@@ -79,10 +90,10 @@ export async function checkNewToken(view: ClusterView): Promise<Finding[]> {
     api.get<ConfigMap>(systemRef('ConfigMap', 'kube-root-ca.crt')),
     api.get<Endpoints>({ ...API_SERVICE, kind: 'Endpoints' }),
   ]);
-  if (issued.problem) return [issued.problem];
+  if (issued.problem) return issued.problem.id === 'api-forbidden' ? undefined : [issued.problem];
   const token = digString(tryParseJson(issued.response.body), 'status', 'token');
   const ca = rootCa?.data?.['ca.crt'];
-  if (!token || !ca) return [];
+  if (!token || !ca) return undefined;
   const servers = (endpoints?.subsets ?? []).flatMap(({ addresses = [], ports = [] }) =>
     addresses.map(({ ip }) => `https://${joinHostPort(ip, ports[0]?.port ?? 443)}`),
   );
@@ -90,12 +101,15 @@ export async function checkNewToken(view: ClusterView): Promise<Finding[]> {
     const source = 'the ConfigMap kube-root-ca.crt';
     const answer = await ask(view, { server, ca, token, servername: SERVICE_NAME }, 'A pod', source, '/api');
     if (answer.response?.status === 401)
-      return rejected(`The API server at ${server} rejects a new ServiceAccount token, so pods cannot use it.`, answer);
+      return [
+        rejected(`The API server at ${server} rejects a new ServiceAccount token, so pods cannot use it.`, answer),
+      ];
     // A server that is down is another area's matter.
-    if (!answer.problem?.id.startsWith('tls-')) return [];
+    if (!answer.problem?.id.startsWith('tls-')) return answer.response && [];
     const cause = `Pods verify the API server as ${SERVICE_NAME}, with the CA in ${source}. ${answer.problem.cause}`;
     const fix = advice("Check the API server's certificate, and the controller manager's --root-ca-file.");
-    return { ...answer.problem, cause, remedies: [fix] };
+    return [{ ...answer.problem, cause, remedies: [fix] }];
   });
-  return (await Promise.all(findings)).flat();
+  const tried = (await Promise.all(findings)).filter((one) => one !== undefined);
+  return tried.length > 0 ? tried.flat() : undefined;
 }

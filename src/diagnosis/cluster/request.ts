@@ -85,7 +85,7 @@ async function explainRefusal(caller: Caller, what: string, status: number, mess
   const fix =
     "Check that the API server's authorization modes include Node and RBAC. It restores the default roles and bindings when it restarts.";
   const bindAdmins = command(
-    'To restore the ClusterRoleBinding that admin.conf depends on, on the first control plane:',
+    'Delete that binding if it exists. To create it, on the first control plane:',
     ...['kubectl', '--kubeconfig', kubeconfigPath('super-admin'), 'create', 'clusterrolebinding', ADMINS_GROUP],
     ...['--clusterrole=cluster-admin', `--group=${ADMINS_GROUP}`],
   );

@@ -1,6 +1,7 @@
 // Connects to each admission webhook as the API server does, whatever kinds of object it is for.
 import type { ValidatingWebhook, ValidatingWebhookConfiguration } from 'kubernetes-types/admissionregistration/v1';
 import type { Endpoints, Service } from 'kubernetes-types/core/v1';
+import type { LabelSelector } from 'kubernetes-types/meta/v1';
 import { explainConnection } from '../../host/connection.ts';
 import { ConnectionError } from '../../host/network.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -41,6 +42,11 @@ export function bypassWebhook({ name, owner }: Webhook): Remedy {
   return command('Until then, to let requests pass without its checks:', ...argv);
 }
 
+/** As opposed to a selector that only exempts some objects. */
+function picksSome({ matchLabels, matchExpressions = [] }: LabelSelector = {}): boolean {
+  return !!matchLabels || matchExpressions.some(({ operator }) => operator === 'In' || operator === 'Exists');
+}
+
 /** Without `connects`, the API server's route to a webhook is not this host's, so only its Service is checked. */
 export async function examineWebhooks(view: ClusterView, { connects }: { connects: boolean }): Promise<Finding[]> {
   const blocking = (await listWebhooks(view.api)).filter(
@@ -49,14 +55,14 @@ export async function examineWebhooks(view: ClusterView, { connects }: { connect
   const findings = blocking.slice(0, MAX_PROBED).map(async (webhook) => {
     const [why, fix = REPAIR_WEBHOOK] = (await whyUnreachable(view, webhook, connects)) ?? [];
     if (!why) return [];
-    const { name, owner, rules = [], namespaceSelector, objectSelector, matchConditions } = webhook;
+    const { name, owner, rules = [], clientConfig, namespaceSelector, objectSelector, matchConditions } = webhook;
     const resources = [...new Set(rules.flatMap((rule) => digList(rule, 'resources').map(String)))]
       .slice(0, 5)
       .join(', ');
     const cause = `The API server cannot call the admission webhook ${name} of the ${owner.kind} ${owner.name}: ${why} So changes to ${resources} are rejected.`;
-    // One that selects may match nothing that exists.
-    const selects = [namespaceSelector?.matchLabels, objectSelector?.matchLabels, matchConditions].some(Boolean);
-    const finding = selects ? warningFinding : errorFinding;
+    // One that selects may match nothing that exists. For a URL, the API server may have a proxy, or other root CAs.
+    const isCertain = clientConfig.service && !matchConditions && ![namespaceSelector, objectSelector].some(picksSome);
+    const finding = isCertain ? errorFinding : warningFinding;
     return finding('webhook-unreachable', cause, { remedies: [fix, bypassWebhook(webhook)] });
   });
   return (await Promise.all(findings)).flat();

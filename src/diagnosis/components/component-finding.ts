@@ -39,7 +39,8 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
   const finding = errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
     evidence: lines.length > 0 ? [{ ...evidence, lines }] : [],
     remedies: [
-      ...(place ? [advice(`Correct or remove ${place}.`)] : []),
+      // An expired certificate is no fault of the setting that leads to it.
+      ...(place && !errorText?.includes('certificate has expired') ? [advice(`Correct or remove ${place}.`)] : []),
       ...(known.remedies.length > 0 ? known.remedies : fallback),
       logPath === undefined ? READ_KUBELET_LOG : inspect('tail', '-n', '50', logPath),
     ],

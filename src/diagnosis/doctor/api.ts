@@ -88,7 +88,9 @@ export async function examineAdmission({ host, caPath, node }: DoctorContext, vi
     const { response, problem } = await create(namespace, 'a pod', pod);
     if (problem && !response) throw new Error(problem.cause);
     // A policy or quota that rejects this particular pod is working as intended.
-    return problem && (problem.id === 'webhook-unreachable' || CANNOT_DECIDE.test(problem.cause)) ? problem : [];
+    const cannotDecide =
+      problem && CANNOT_DECIDE.test(problem.cause) && !/admission webhook .* denied/.test(problem.cause);
+    return problem && (problem.id === 'webhook-unreachable' || cannotDecide) ? problem : [];
   });
   const ofAddOns = async (): Promise<Finding[]> => {
     const answers = (await addOnPods(api)).map(({ name, pod, user }) =>

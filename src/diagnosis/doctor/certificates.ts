@@ -128,16 +128,22 @@ function subjectOf([first, ...others]: NodeCertificate[]): string {
 async function findBrokenPairs({ host, node }: DoctorContext): Promise<Finding[]> {
   const { files, clock } = host;
   const flags = JSON.stringify(Object.values(node.manifests).map(podArguments));
-  const leaves = Object.values(AUTHORITIES).flatMap(({ name }) => leavesOf(name));
+  // An external etcd may verify its clients with another CA.
+  const leaves = Object.values(AUTHORITIES).flatMap(({ name }) =>
+    name === 'etcd-ca' && !node.manifests.etcd ? [] : leavesOf(name),
+  );
   const findings = leaves.map(async (leaf) => {
     const { certPath, keyPath } = pairPaths(node.certificatesDir, leaf);
-    const caPath = pairPaths(node.certificatesDir, AUTHORITIES[leaf.authority]).certPath;
+    const { certPath: caPath, keyPath: caKeyPath } = pairPaths(node.certificatesDir, AUTHORITIES[leaf.authority]);
     const [certPem, keyPem, caPem] = await Promise.all([certPath, keyPath, caPath].map((path) => files.read(path)));
     const identity = readCertificates(certPem)[0] ?? clientIdentity('');
     const authority = { bundle: readCertificates(caPem), certPath: caPath };
     const mismatch = pairMismatch({ certPem, keyPem }, { authority, identity, now: clock.now() });
     if (mismatch?.kind !== 'broken' || ![certPath, keyPath, caPath].every((path) => flags.includes(path))) return [];
-    const remedies = [command('To issue a new one:', 'nodeboot', 'certs', 'renew', leaf.name)];
+    const renew = command('To issue a new one:', 'nodeboot', 'certs', 'renew', leaf.name);
+    const remedies = [
+      (await files.exists(caKeyPath)) ? renew : advice('Put a matching pair from your CA in its place.'),
+    ];
     return errorFinding('certificate-unusable', `${certPath} ${mismatch.reason}.`, { remedies });
   });
   return (await Promise.all(findings)).flat();

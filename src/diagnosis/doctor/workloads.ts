@@ -37,13 +37,12 @@ export async function examineServices(view: ClusterView): Promise<Finding[] | st
 }
 
 export async function examinePodCredentials(view: ClusterView): Promise<Finding[] | string> {
-  const ofNew = view.scope === 'cluster' ? await checkNewToken(view) : [];
-  if (ofNew.length > 0) return ofNew;
+  const ofNew = view.scope === 'cluster' ? await checkNewToken(view) : undefined;
+  if (ofNew?.length) return ofNew;
   const ofAddOns = await Promise.all((await view.localPods()).map((pod) => checkAddOnAccess(view, pod)));
-  return groupBy(
-    ofAddOns.filter((one) => one !== undefined),
-    ({ id }) => id,
-  ).map(([first]) => first);
+  const tried = [ofNew, ...ofAddOns].filter((one) => one !== undefined);
+  if (tried.length === 0) return 'there is no token to try';
+  return groupBy(tried.flat(), ({ id }) => id).map(([first]) => first);
 }
 
 export async function examineWorkloads(

@@ -13,6 +13,8 @@ const WRITTEN = [RUNTIME_ROOT, '/var/lib/containers', '/run/containerd', KUBELET
 /** etcd needs the most at once: a log file of 64 MB. */
 const LITTLE_BYTES = 64 << 20;
 const FEW_INODES = 100;
+/** containerd's own words. */
+const LOST_LAYER = /failed to .*(content digest sha256:\w+: not found|parent snapshot sha256:\w+ does not exist)/;
 
 /** The path itself, or the nearest directory above it that exists, with links resolved. */
 export async function nearestRealPath(host: Host, path: string): Promise<string> {
@@ -84,8 +86,10 @@ export async function refusingPath(host: Host, errorText: string): Promise<RootC
 
 export async function lostImageFiles({ files }: Host, errorText: string): Promise<RootCause | undefined> {
   const path = pathsIn(errorText).find((one) => one.includes('/io.containerd.'));
-  if (path ? await files.exists(path) : !/content digest|parent snapshot|blob not found/.test(errorText))
-    return undefined;
+  const isLost = path
+    ? !path.includes('/io.containerd.runtime.') && !(await files.exists(path))
+    : LOST_LAYER.test(errorText);
+  if (!isLost) return undefined;
   const root = path?.replace(/\/io\.containerd\..*/, '') ?? RUNTIME_ROOT;
   const fix = `Drain the node, stop the kubelet and containerd, move ${root} away, and reboot. The images are then pulled again.`;
   return {

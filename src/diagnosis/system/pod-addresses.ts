@@ -17,14 +17,14 @@ export async function leakedAddresses({ files }: Host): Promise<RootCause | unde
     const addresses = (await list(directory)).filter(familyOf).slice(0, MAX_ADDRESSES);
     const owners = await Promise.all(addresses.map((address) => files.tryRead(`${directory}/${address}`)));
     const leaked = addresses.filter((_address, index) => !results.includes(owners[index]?.split(/\s/)[0] || '\0'));
-    if (leaked.length === 0) continue;
+    // A few more addresses would not help a range that is really full.
+    if (leaked.length <= addresses.length / 10) continue;
     return {
       cause: `${leaked.length} of the ${addresses.length} addresses in ${directory} are still reserved for pods that are gone.`,
       evidence: [{ source: directory, lines: [leaked.slice(0, 5).join(' ')] }],
       remedies: [
-        advice('Drain the node and stop the kubelet, so that no pod holds an address.'),
-        command('Then remove the reservations:', 'rm', '-r', directory),
-        { kind: 'restart-service', service: 'kubelet' },
+        command('Drain the node, stop the kubelet, and remove all reservations:', 'rm', '-r', directory),
+        advice("Then reboot, since DaemonSets' pods still use their addresses."),
       ],
     };
   }

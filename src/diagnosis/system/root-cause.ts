@@ -12,18 +12,23 @@ type Measure = (host: Host, errorText: string) => Promise<RootCause | undefined>
 
 const MEASURES: [RegExp, Measure][] = [
   [/resource temporarily unavailable|pthread_create|new OS thread|newosproc|can(no|')t fork/i, taskLimit],
-  [/(inotify|fsnotify|watch).*(too many open files|no space left on device)/is, inotifyLimit],
-  [/too many open files/i, openFileLimit],
   [/no space left on device|disk quota exceeded/i, fullDisk],
+  [/(inotify|fsnotify|(?<![\w-])watch(er)?\b(?!-)).*(too many open files|no space left on device)/i, inotifyLimit],
+  [/too many open files/i, openFileLimit],
   [/read-only file system|permission denied|operation not permitted/i, refusingPath],
   [/cannot allocate memory|out of memory|oom-?kill|signal: killed/i, memoryLimit],
   [/(snapshot|blob|content digest).*(no such file|not found|does not exist)/is, lostImageFiles],
   [/no IP addresses available/, leakedAddresses],
 ];
 
+/** In a workload's error, any other path is inside its container. */
+const CONTAINER_PATH =
+  /(?<=^|[\s"'=])\/(?!var\/lib\/(containerd|containers|kubelet|cni)\/|var\/log\/pods\/|opt\/cni\/)[^\s"':]+/gm;
+
 /** Adds what this host shows about the system error that a finding quotes. The finding has to be about this host. */
-export async function withRootCause(host: Host, finding: Finding): Promise<Finding> {
-  const errorText = [finding.cause, ...finding.evidence.flatMap(({ lines }) => lines)].join('\n');
+export async function withRootCause(host: Host, finding: Finding, { isWorkload = false } = {}): Promise<Finding> {
+  const quoted = [finding.cause, ...finding.evidence.flatMap(({ lines }) => lines)].join('\n');
+  const errorText = isWorkload ? quoted.replace(CONTAINER_PATH, '') : quoted;
   for (const [pattern, measure] of MEASURES) {
     const found = pattern.test(errorText) ? await measure(host, errorText) : undefined;
     if (!found) continue;

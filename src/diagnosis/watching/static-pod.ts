@@ -96,7 +96,9 @@ export function watchStaticPod(context: DiagnosisContext, name: StaticPodName, k
     if (refusals >= REFUSAL_LIMIT) return { ...starting, failure: await explain() };
     const blocked = name === 'etcd' && ageMs >= LEADER_GRACE_MS ? await explainNoPeers(host) : undefined;
     if (blocked) return { ...starting, reason: asWarning(blocked) };
-    const isSlow = ageMs >= SLOW_MS && exits.size === 0;
+    // On a busy host, the API server's start-up hooks alone take that long.
+    const isInHooks = /failing( poststarthook\/\S+)+$/.test(answer.detail);
+    const isSlow = ageMs >= SLOW_MS * (isInHooks ? 3 : 1) && exits.size === 0;
     return isSlow ? { ...starting, reason: asWarning(await explain()) } : { ...starting, onTimeout: explain };
   }
 

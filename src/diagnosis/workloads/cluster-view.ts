@@ -160,7 +160,7 @@ export function explainPods(
 
 /** For a pod of this node, adds what the host shows about a system error. */
 export async function aboutPod({ host, nodeName }: ClusterView, { spec }: Pod, finding: Finding): Promise<Finding> {
-  return spec?.nodeName === nodeName ? withRootCause(host, finding) : finding;
+  return spec?.nodeName === nodeName ? withRootCause(host, finding, { isWorkload: true }) : finding;
 }
 
 export function kubectl(pod: Pod, verb: string[], ...rest: string[]): string[] {

@@ -54,7 +54,7 @@ export function crashingContainer({ spec, status }: Pod, now: number): Container
   return status?.containerStatuses?.find(({ state, lastState, restartCount }) => {
     if (state?.waiting?.reason === 'CrashLoopBackOff') return true;
     const last = state?.terminated ?? lastState?.terminated;
-    if (last?.reason === 'OOMKilled' && now - Date.parse(last.finishedAt ?? '') < RECOVERED_MS) return true;
+    if (state?.terminated?.reason === 'OOMKilled' && restartCount > 0) return true;
     // One that is never restarted is of interest only where it may have been an init without its PID 1.
     if (state?.terminated?.exitCode) return restartCount > 0 || spec?.shareProcessNamespace || spec?.hostPID;
     const isRecent = now - Date.parse(last?.finishedAt ?? '') < RECOVERED_MS;

@@ -105,13 +105,18 @@ async function findWrongAnswer(host: Host, clusterIp: string, name: string): Pro
     return broken('dns-wrong-answer', summary, { remedies: [fix, corefile, log] });
   }
   const [upstream] = nameservers((await host.files.tryRead(RESOLV_CONF)) ?? '');
-  if (!upstream || !KNOWS.test(await resultAt(host, upstream, OUTSIDE_NAME))) return undefined;
+  const ofHost = upstream ? await resultAt(host, upstream, OUTSIDE_NAME) : '';
+  if (!KNOWS.test(ofHost)) return undefined;
   const outside = await resultAt(host, clusterIp, OUTSIDE_NAME);
-  if (!/TIMEDOUT|SERVFAIL/.test(outside)) return undefined;
-  const summary = `Cluster DNS does not resolve outside names (${outside}), although this host's server ${upstream} does: CoreDNS cannot reach the upstream servers that it forwards to.`;
+  // On an isolated network, CoreDNS may have no upstream on purpose.
+  if (ANSWERS.test(outside) && !(outside === 'ESERVFAIL' && ofHost === 'NOERROR')) return undefined;
+  const summary = `Cluster DNS does not resolve outside names (${outside}), although this host's server ${upstream} answers: CoreDNS cannot reach its upstream servers, or forwards to none.`;
   const fix =
     "Check the Corefile's forward line, the kubelet's resolvConf, and that pods' packets are masqueraded and pass the firewall.";
-  return { ...broken('dns-wrong-answer', summary, { remedies: [advice(fix), corefile, log] }), works: true };
+  return {
+    ...broken('dns-wrong-answer', summary, { remedies: [advice(fix), corefile, log] }, warningFinding),
+    works: true,
+  };
 }
 
 async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {

@@ -18,9 +18,10 @@ const NORMAL_WAITS = ['ContainerCreating', 'PodInitializing', 'CrashLoopBackOff'
 const INTENDED_ENDS = ['Terminated', 'NodeShutdown', 'DeadlineExceeded', 'Preempting'];
 /** What a new node or a new pod runs into, and gets past by itself. */
 const NODE_IS_STARTING =
-  /not-ready|no nodes available|untolerated taint\(s\)|network is not ready|not registered|not yet been read|\/sys\/fs\/cgroup|is not ready/;
+  /not-ready|no nodes available|untolerated taint\(s\)|network is not ready|not registered|not yet been read|\/sys\/fs\/cgroup|is not ready|subnet\.env|calico\/nodename|cilium\.sock/;
 /** No pod can run there, whatever its own settings. */
-const FAULT_OF_NODE = /sandbox|\/io\.containerd\.|no space left on device|read-only file system/i;
+const FAULT_OF_NODE =
+  /^(?!.*(\/rootfs\/|error mounting)).*(sandbox|\/io\.containerd\.|no space left on device|read-only file system)/is;
 
 const FIXES: [RegExp, string][] = [
   [

@@ -77,8 +77,12 @@ export async function checkPodsOf(view: ClusterView, nodeName: string): Promise<
 async function processOf({ files }: Host, { metadata }: Pod): Promise<number | undefined> {
   // The systemd driver writes the uid with underscores.
   const uid = new RegExp((metadata?.uid ?? '').replaceAll('-', '[-_]'));
+  const networkOf = (pid: number | 'self'): Promise<string | undefined> =>
+    files.readLink(`/proc/${pid}/ns/net`).catch(() => undefined);
   for (const { pid } of await listProcesses(files)) {
-    if (uid.test((await files.tryRead(`/proc/${pid}/cgroup`)) ?? '')) return pid;
+    if (!uid.test((await files.tryRead(`/proc/${pid}/cgroup`)) ?? '')) continue;
+    // CRI-O's conmon may be in the pod's cgroup, and has the host's network.
+    if ((await networkOf(pid)) !== (await networkOf('self'))) return pid;
   }
   return undefined;
 }
@@ -97,7 +101,9 @@ export async function examinePodTraffic(view: ClusterView): Promise<Finding[] | 
     { kind: 'dns', what: 'cluster DNS', port: 53 },
   ].flatMap(({ kind, ...rest }, index) => {
     const address = services[index]?.spec?.clusterIP;
-    return address ? { ...rest, address, target: `${kind}://${address}` } : [];
+    // A pod's way back to itself needs hairpin mode, which many clusters do without.
+    const isItself = kind === 'dns' && pod.metadata?.labels?.['k8s-app'] === 'kube-dns';
+    return address && !isItself ? { ...rest, address, target: `${kind}://${address}` } : [];
   });
   const targets = wanted.map(({ target }) => target);
   const argv = ['nsenter', `-n/proc/${pid}/ns/net`, ...host.machine.self, 'probe', '--json', ...targets];
@@ -108,11 +114,16 @@ export async function examinePodTraffic(view: ClusterView): Promise<Finding[] | 
   if (fromPod.status !== 0) return `nsenter cannot enter a pod: ${fromPod.stderr.trim().split('\n')[0]}`;
   const errorAt = (target: string): string | undefined => digString(tryParseJson(fromPod.stdout), 'errors', target);
   const failed = wanted.find(({ target }, index) => errorAt(target) && !fromHost[index]);
-  if (!failed) return [];
+  if (!failed) return targets.every(errorAt) ? 'this host reaches no Service either' : [];
 
   const { what, address, port, target } = failed;
   const cause = `The pod ${nameOf(pod)} cannot reach ${what} at ${joinHostPort(address, port)}, although its host can.`;
-  const { why, fix, evidence = [], isCertain } = await explainBlocked(view, pod, port, errorAt(target) ?? '');
+  const policies = await policiesOf(view, pod);
+  const { why, fix, evidence = [], isOfHost } = await explainBlocked(view, policies, port, errorAt(target) ?? '');
+  // A policy, or a service mesh's sidecar, may block a workload on purpose.
+  const isPlain = pod.spec?.containers.length === 1 && !policies?.length && !hasFullAddOn(await view.localPods());
+  const isKnownOpen = policies !== undefined || pod.metadata?.namespace === 'kube-system';
+  const isCertain = isPlain && (isKnownOpen || (isOfHost && !(await enforcesPolicies(view))));
   return [
     (isCertain ? errorFinding : warningFinding)('pod-traffic-blocked', `${cause} ${why}.`, {
       evidence: [{ source: `the network of ${nameOf(pod)}`, lines: [errorAt(target) ?? ''] }, ...evidence],
@@ -121,37 +132,39 @@ export async function examinePodTraffic(view: ClusterView): Promise<Finding[] | 
   ];
 }
 
+/** A kubelet's credential cannot read NetworkPolicies, but without an add-on that enforces them they have no effect. */
+async function enforcesPolicies(view: ClusterView): Promise<boolean> {
+  const images = (await view.localPods()).flatMap(({ spec }) => spec?.containers.map(({ image }) => image) ?? []);
+  return /calico|kube-router|kindnet|network-polic/.test(images.join());
+}
+
 async function explainBlocked(
-  view: ClusterView,
-  pod: Pod,
+  { host }: ClusterView,
+  policies: string[] | undefined,
   port: number,
   error: string,
-): Promise<{ why: string; fix: string; evidence?: Evidence[]; isCertain: boolean }> {
-  const { host } = view;
-  if (error.startsWith('it connects')) {
-    const fix = "Lower the MTU in the CNI add-on's settings, and recreate the pods.";
-    return { why: "Large packets are lost, so the pod's MTU is too high", fix, isCertain: true };
-  }
-  const [evidence, policies, bridgeFilter] = await Promise.all([
-    blockingRules(host, { port, hook: 'forward' }),
-    policiesOf(view, pod),
-    host.files.tryRead(BRIDGE_FILTER),
-  ]);
-  const isOpen = !policies?.length && !hasFullAddOn(await view.localPods());
-  if (evidence.length > 0) {
-    const fix = 'Accept forwarded packets from and to the pod range. Docker and ufw set the FORWARD policy to DROP.';
-    return { why: "This host's firewall drops forwarded packets", fix, evidence, isCertain: isOpen };
-  }
+): Promise<{ why: string; fix: string; evidence?: Evidence[]; isOfHost?: true }> {
   if (policies?.length) {
     const why = `Its namespace has the NetworkPolicy ${policies.join(', ')}`;
-    return { why, fix: 'If the pod needs that, allow it in an egress rule.', isCertain: false };
+    return { why, fix: 'If the pod needs that, allow it in an egress rule.' };
+  }
+  if (error.startsWith('it connects')) {
+    const fix = "Lower the MTU in the CNI add-on's settings, and recreate the pods.";
+    return { why: "The connection opens and then stalls, as when the pod's MTU is too high for large packets", fix };
+  }
+  const [evidence, bridgeFilter] = await Promise.all([
+    blockingRules(host, { port, hook: 'forward' }),
+    host.files.tryRead(BRIDGE_FILTER),
+  ]);
+  if (evidence.length > 0) {
+    const fix = 'Accept forwarded packets from and to the pod range. Docker and ufw set the FORWARD policy to DROP.';
+    return { why: "This host's firewall drops forwarded packets", fix, evidence, isOfHost: true };
   }
   if (bridgeFilter?.trim() !== '1' && (await host.files.exists('/sys/class/net/cni0/bridge'))) {
     const why = "Bridged packets bypass kube-proxy's rules, since net.bridge.bridge-nf-call-iptables is off";
-    return { why, fix: 'Load br_netfilter, and set that sysctl to 1.', isCertain: true };
+    return { why, fix: 'Load br_netfilter, and set that sysctl to 1.', isOfHost: true };
   }
   const fix =
     "Check IP forwarding and rp_filter, the other nodes' routes to this node's pod range, and that kube-proxy's clusterCIDR is the pod range.";
-  const why = 'Its packets are not forwarded, or the replies find no way back';
-  return { why, fix, isCertain: isOpen && (policies !== undefined || pod.metadata?.namespace === 'kube-system') };
+  return { why: 'Its packets are not forwarded, or the replies find no way back', fix };
 }

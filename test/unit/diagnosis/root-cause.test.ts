@@ -75,3 +75,20 @@ test('a snapshot is called lost only if its directory is gone', async () => {
   expect((await explain(error(2))).cause).toContain('files are missing from /var/lib/containerd');
   expect((await explain(error(1))).cause).toBe(`${error(1)}.`);
 });
+
+test.each([
+  'load config: blob not found',
+  'open /usr/share/nginx/html/env.js: read-only file system',
+  'exec: "/tmp/run.sh": permission denied',
+  'cloudwatch-agent: write /data/log: no space left on device',
+])('the host is not blamed for a workload\'s "%s"', async (error) => {
+  const files = {
+    ...HEALTHY,
+    '/usr/': '',
+    '/tmp/': '',
+    '/proc/self/mountinfo': mounts('/usr ro', '/tmp rw,noexec'),
+    '/proc/sys/fs/inotify/max_user_watches': '8192',
+  };
+  const finding = errorFinding('workload-crash-loop', error);
+  expect(await withRootCause(fakeHost({ files }), finding, { isWorkload: true })).toBe(finding);
+});

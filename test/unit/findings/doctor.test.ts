@@ -122,7 +122,7 @@ const withPod =
   (node: ControlPlane) =>
     node.pods.push({
       metadata: { namespace: 'kube-system', name: 'one', uid: 'u', creationTimestamp: ago(99), labels },
-      spec: {},
+      spec: { containers: [{ name: 'one' }] },
       status,
     });
 const kubeletArguments =
@@ -286,6 +286,7 @@ test.each<[string, string, (node: ControlPlane) => unknown]>([
       withPod(RUNNING)(node);
       await node.files.write('/proc/88/stat', `88 (pause) S 1 ${'0 '.repeat(20)}`, 0o644);
       await node.files.write('/proc/88/cgroup', '0::/kubepods/podu/1', 0o644);
+      await node.files.symlink('net:[2]', '/proc/88/ns/net');
       node.errorsInPod['api://10.96.0.1'] = 'i/o timeout';
     },
   ],
@@ -303,7 +304,7 @@ test.each<[string, string, (node: ControlPlane) => unknown]>([
     'finalizer example.com/hold',
     (node) => {
       const metadata = { namespace: 'default', name: 'old', deletionTimestamp: ago(99) };
-      node.pods.push({ metadata: { ...metadata, finalizers: ['example.com/hold'] }, spec: {} });
+      node.pods.push({ metadata: { ...metadata, finalizers: ['example.com/hold'] }, spec: { containers: [] } });
     },
   ],
   [
