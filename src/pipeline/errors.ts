@@ -20,11 +20,13 @@ export function asFailure(error: unknown, { withStack = false } = {}): Failure {
     return new Failure('failed', [{ ...explainConnection(error, 'the server'), severity: 'error' }]);
   }
   const code = codeOf(error);
+  const known = code === undefined ? undefined : FILE_ERRORS[code];
   if (code && error instanceof Error && 'path' in error) {
-    const known = FILE_ERRORS[code];
     const cause = `${String(error.path)} cannot be used: ${known?.what ?? error.message} (${code}).`;
     return failed('file-access', cause, { remedies: known ? [advice(known.fix)] : [] });
   }
+  if (known)
+    return failed('file-access', `A file cannot be used: ${known.what} (${code}).`, { remedies: [advice(known.fix)] });
   const stack = withStack && error instanceof Error ? error.stack?.split('\n') : undefined;
   return failed('internal-error', messageOf(error), { evidence: stack ? [{ source: 'nodeboot', lines: stack }] : [] });
 }

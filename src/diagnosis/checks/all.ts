@@ -27,7 +27,7 @@ import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVer
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
 import { checkRanges } from './ranges.ts';
 import { checkKubeletAtBoot, checkSettingsAtBoot, withContradictions } from './reboot.ts';
-import { checkEtcdSpace, checkSize, checkSwap, checkUser } from './resources.ts';
+import { checkEtcdSpace, checkFullFileSystems, checkSize, checkSwap, checkUser } from './resources.ts';
 import { checkRuntimeVersion } from './runtime-version.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkSelinux } from './selinux.ts';
@@ -51,6 +51,7 @@ type Check = {
 const CHECKS: Check[] = [
   { run: checkUser, stage: 'host', name: 'IsPrivilegedUser', setupOnly: true },
   { run: checkSize, stage: 'host', setupOnly: true },
+  { run: checkFullFileSystems, stage: 'host', name: 'DiskSpace' },
   { run: checkKernel, stage: 'host', name: 'SystemVerification' },
   { run: checkCgroups, stage: 'host', name: 'SystemVerification' },
   { run: checkMountTable, stage: 'host', name: 'MountTable' },

@@ -9,12 +9,12 @@ import { dig, digString, tryParseJson } from '../../model/json.ts';
 import { command } from '../../model/remedy.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import type { ClusterCheckContext } from './context.ts';
-import { cniConfigFile } from './programs.ts';
+import { cniConfigFiles } from './programs.ts';
 
 const FLANNEL = /"type"\s*:\s*"flannel"/;
 
 async function readCniConfig(host: Host, directory = '/etc/cni/net.d'): Promise<{ file?: string; text: string }> {
-  const file = await cniConfigFile(host, directory);
+  const [file] = await cniConfigFiles(host, directory);
   return { file, text: (file && (await host.files.tryRead(file))) ?? '' };
 }
 

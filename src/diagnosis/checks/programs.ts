@@ -65,14 +65,14 @@ export async function checkCniPlugins({ host, runtime }: CheckContext): Promise<
   return [warningFinding('cni-plugin-missing', cause, { remedies: [remedy] })];
 }
 
-/** The CNI configuration that a runtime uses: the first in the order of names. */
-export async function cniConfigFile({ files }: Host, directory: string): Promise<string | undefined> {
-  const name = (await files.list(directory)).find((each) => /\.(conf|conflist|json)$/.test(each));
-  return name && `${directory}/${name}`;
+/** In the order of their names. A runtime uses only the first. */
+export async function cniConfigFiles({ files }: Host, directory: string): Promise<string[]> {
+  const names = (await files.list(directory)).filter((each) => /\.(conf|conflist|json)$/.test(each));
+  return names.map((name) => `${directory}/${name}`);
 }
 
 async function configuredPlugins(host: Host, directory: string): Promise<string[]> {
-  const path = await cniConfigFile(host, directory);
+  const [path] = await cniConfigFiles(host, directory);
   const config = path && tryParseJson((await host.files.tryRead(path)) ?? '');
   const plugins = [dig(config, 'plugins') ?? config].flat();
   return plugins.flatMap((plugin) => [digString(plugin, 'type') ?? [], digString(plugin, 'ipam', 'type') ?? []].flat());

@@ -1,8 +1,10 @@
 import type { Host } from '../../host/host.ts';
+import { mountHolding } from '../../host/mounts.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
+import { KUBERNETES_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
 import { describeBytes } from '../../model/quantity.ts';
-import { advice, type Remedy } from '../../model/remedy.ts';
-import { spaceAt } from '../system/disks.ts';
+import { advice, inspect, type Remedy } from '../../model/remedy.ts';
+import { nearestRealPath, spaceAt } from '../system/disks.ts';
 import type { CheckContext, ClusterCheckContext } from './context.ts';
 import { kubeletSwitch } from './kubelet-settings.ts';
 import { etcdDirectories } from './written-paths.ts';
@@ -55,6 +57,20 @@ export async function checkEtcdSpace(context: ClusterCheckContext): Promise<Find
   if (!space || space.freeBytes >= ETCD_START_BYTES) return [];
   const cause = `The disk of ${dataDir} has ${describeBytes(space.freeBytes)} free, too little for etcd to start.`;
   return [errorFinding('disk-space-low', cause, { remedies: [advice('Free up space on that disk.')] })];
+}
+
+/** The kubelet watches only its own disk and the images'. No container starts if one of these is full. */
+export async function checkFullFileSystems({ host, mounts }: CheckContext): Promise<Finding[]> {
+  const findings = ['/run/containerd', POD_LOGS_DIR, KUBERNETES_DIR].map(async (path) => {
+    const space = await spaceAt(host, path);
+    const hasInodes = space?.totalInodes === 0 || space?.freeInodes !== 0;
+    if (!space || (hasInodes && space.freeBytes >= MIB)) return [];
+    const point = mountHolding(await mounts(), await nearestRealPath(host, path))?.point ?? path;
+    const cause = `The file system at ${point} is full: it has no ${hasInodes ? 'space' : 'inodes'} free.`;
+    const remedies = [advice('Remove files that are not needed there.'), inspect('du', '-xhd2', point)];
+    return errorFinding('disk-space-low', cause, { remedies });
+  });
+  return (await Promise.all(findings)).flat();
 }
 
 export async function activeSwap({ files }: Host): Promise<{ name: string; usedBytes: number; line: string }[]> {

@@ -3,6 +3,7 @@ import { containerdConfigFile, runtimeName, runtimeProgram, type RuntimeFacts } 
 import { mountHolding } from '../../host/mounts.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
+import { withRuntimeExit } from '../components/runtime-exit.ts';
 import type { CheckContext } from './context.ts';
 import { installRemedy } from './packages.ts';
 import { checkRuntimeAtBoot } from './reboot.ts';
@@ -22,7 +23,8 @@ export async function checkRuntime(context: CheckContext): Promise<Finding[]> {
   if (facts.error?.status === UNIMPLEMENTED && service === 'containerd') {
     findings.push(await explainCriDisabled(context, facts, logHint));
   } else if (facts.error) {
-    return explainNoResponse(context, facts, facts.error, logHint);
+    const found = await explainNoResponse(context, facts, facts.error, logHint);
+    return managed ? Promise.all(found.map((finding) => withRuntimeExit(init, service, finding))) : found;
   } else if (facts.status?.runtimeReady?.status === false) {
     const { reason, message } = facts.status.runtimeReady;
     const evidence = [{ source: cri.socket, lines: [`RuntimeReady=false ${reason} ${message}`.trim()] }];

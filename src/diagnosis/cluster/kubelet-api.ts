@@ -2,11 +2,14 @@
 import type { CertificateSigningRequest } from 'kubernetes-types/certificates/v1';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
+import { podArguments, readManifest } from '../../kube/manifest.ts';
 import { nodeRef, objectPath } from '../../kube/resources.ts';
+import { argumentValue } from '../../model/arguments.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import { advice, command, inspect, type Remedy } from '../../model/remedy.ts';
+import { readCertificate } from '../../pki/certificate.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
 
@@ -36,11 +39,37 @@ export async function askKubelet(view: ClusterView, nodeName: string): Promise<K
 async function explain(view: ClusterView, nodeName: string, path: string, message: string): Promise<Finding> {
   const pending = /tls: internal error/.test(message) ? await explainNoCertificate(view, nodeName) : undefined;
   if (pending) return pending;
+  const user = /Forbidden \(user=([^,]+),/.exec(message)?.[1];
+  if (user) return explainForbidden(view, nodeName, user, message);
   const rules = nodeName === view.nodeName ? await blockingRules(view.host, { port: KUBELET_PORT, hook: 'input' }) : [];
   const cause = `The API server cannot reach the kubelet of ${nodeName}, so kubectl logs and exec fail: ${message}.`;
   return errorFinding('kubelet-unreachable', cause, {
     evidence: [{ source: view.api.access.server + path, lines: [message] }, ...rules],
     remedies: [advice(fixFor(message)), inspect(...adminKubectl('get', 'node', nodeName, '-o', 'wide'))],
+  });
+}
+
+async function explainForbidden(
+  { host }: ClusterView,
+  nodeName: string,
+  user: string,
+  message: string,
+): Promise<Finding> {
+  const flags = podArguments(await readManifest(host.files, 'kube-apiserver').catch(() => undefined));
+  const path = argumentValue(flags, 'kubelet-client-certificate');
+  const groups = readCertificate(path && (await host.files.tryRead(path)))?.organizations;
+  const subject = groups ? `its user ${user}, or for its groups ${JSON.stringify(groups)}` : `its user ${user}`;
+  const cause = `The kubelet of ${nodeName} does not authorize the API server's client certificate, so kubectl logs and exec fail: there is no role binding for ${subject}.`;
+  const bind = [
+    'create',
+    'clusterrolebinding',
+    'apiserver-kubelet-client',
+    '--clusterrole=system:kubelet-api-admin',
+    `--user=${user}`,
+  ];
+  return errorFinding('kubelet-unreachable', cause, {
+    evidence: [{ source: `the kubelet of ${nodeName}`, lines: [message] }],
+    remedies: [command('Allow it:', ...adminKubectl(...bind))],
   });
 }
 

@@ -6,10 +6,11 @@ import { errorFinding, type Evidence, type Finding } from '../../model/finding.t
 import type { StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { parseLog } from '../logs/entries.ts';
-import { errorKindOf, exitMessage, splitRuns, type ErrorKind } from '../logs/exit-message.ts';
+import { errorKindOf, exitMessage, type ErrorKind } from '../logs/exit-message.ts';
 import { withRootCause } from '../system/root-cause.ts';
 import { componentFinding, READ_KUBELET_LOG } from './component-finding.ts';
 import type { DiagnosisContext } from './context.ts';
+import { withRuntimeExit } from './runtime-exit.ts';
 
 /** How a container exited. */
 export interface Exit {
@@ -83,17 +84,12 @@ export function explainExit(
 /** For a runtime that does not respond, with its exit message if it logged one. */
 export async function explainRuntime({ host, init, cri }: DiagnosisContext, error: CriError): Promise<Finding> {
   const service = runtimeName(cri.socket);
-  const log = error.unreachable ? await init.readLog(service, { maxLines: 20 }).catch(() => undefined) : undefined;
-  const exit = exitMessage(splitRuns(parseLog(log?.lines ?? [])).at(-1)?.entries ?? []);
   const finding = errorFinding(error.unreachable ? 'runtime-not-running' : 'runtime-call-failed', error.message, {
-    evidence: [
-      { source: cri.socket, lines: [error.details] },
-      ...(log && exit ? [{ source: log.source, lines: exit.lines.slice(-5) }] : []),
-    ],
+    evidence: [{ source: cri.socket, lines: [error.details] }],
     remedies: [
       { kind: 'restart-service', service },
       { kind: 'read-log', service },
     ],
   });
-  return withRootCause(host, finding);
+  return withRootCause(host, error.unreachable ? await withRuntimeExit(init, service, finding) : finding);
 }

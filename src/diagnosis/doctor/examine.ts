@@ -73,7 +73,9 @@ export async function examineNode(
   const asAdmin: typeof withApi = (run) =>
     withApi(async (view) => (view.scope === 'cluster' ? run(view) : NEEDS_ADMIN));
   const withKubelet: typeof withApi = (run) =>
-    withApi(async (view) => ((await areHealthy('kubelet', 'name')) ? run(view) : KUBELET_DOWN));
+    withApi(async (view) =>
+      (await areHealthy('kubelet', 'name')) && !(await examine('kubelet')).skipped ? run(view) : KUBELET_DOWN,
+    );
   const kubeletAnswer = once(async (): Promise<KubeletAnswer> => {
     const { view } = await reached;
     return view?.scope === 'cluster' ? askKubelet(view, node.name) : {};
@@ -91,7 +93,11 @@ export async function examineNode(
     },
     host: () => examineHost(context),
     limits: () => examineLimits(host),
-    kubelet: () => examineKubelet(context),
+    async kubelet() {
+      const findings = await examineKubelet(context);
+      const isSymptom = findings.some(({ cause }) => cause.includes('validate service connection'));
+      return isSymptom && !(await areHealthy('runtime')) ? RUNTIME_DOWN : findings;
+    },
     async 'kubelet-config'() {
       const { pid } = await init.state('kubelet');
       if (pid === undefined || !(await areHealthy('kubelet'))) return KUBELET_DOWN;

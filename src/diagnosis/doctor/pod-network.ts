@@ -3,8 +3,8 @@ import { runtimeName } from '../../cri/process.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { digList, digString, tryParseJson } from '../../model/json.ts';
 import { KUBELET_DIR } from '../../model/paths.ts';
-import { advice } from '../../model/remedy.ts';
-import { cniConfigFile } from '../checks/programs.ts';
+import { advice, command } from '../../model/remedy.ts';
+import { cniConfigFiles } from '../checks/programs.ts';
 import { componentFinding } from '../components/component-finding.ts';
 import { entriesSince } from '../logs/entries.ts';
 import { nameOf, type ClusterView } from '../workloads/cluster-view.ts';
@@ -18,10 +18,12 @@ const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network
 export async function examinePodNetwork(context: DoctorContext, view: ClusterView | undefined): Promise<Finding[]> {
   const { host, cri } = context;
   const { networkReady, settings } = await cri.status();
-  if (networkReady?.status !== false) return failingPlugin(context);
-
   const directory = settings.cniConfDir ?? DEFAULT_CONF_DIR;
-  const file = await cniConfigFile(host, directory);
+  const [file, ...unused] = await cniConfigFiles(host, directory);
+  if (networkReady?.status !== false) {
+    return (await failingPlugin(context)).map((finding) => (file ? withConfigFile(finding, file, unused) : finding));
+  }
+
   const evidence = [{ source: cri.socket, lines: [networkReady.message] }];
   if (!file) {
     const pod = view && (await podWithNetwork(view));
@@ -52,6 +54,13 @@ export async function examinePodNetwork(context: DoctorContext, view: ClusterVie
 /** A pod on this node that once got an address from the pod network. */
 async function podWithNetwork(view: ClusterView): Promise<Pod | undefined> {
   return (await view.localPods()).find(({ spec, status }) => !spec?.hostNetwork && status?.podIP);
+}
+
+function withConfigFile(finding: Finding, file: string, unused: string[]): Finding {
+  if (unused.length === 0) return { ...finding, cause: `${finding.cause} Its configuration is ${file}.` };
+  const cause = `${finding.cause} The runtime uses ${file}, which sorts first, and ignores ${unused.join(', ')}.`;
+  const remove = command('If that file is left from an add-on that was removed:', 'mv', file, `${file}.unused`);
+  return { ...finding, cause, remedies: [remove, ...finding.remedies] };
 }
 
 /** A broken plugin shows only when a pod needs its network. */

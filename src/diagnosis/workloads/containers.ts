@@ -12,6 +12,7 @@ const NOT_PID_1 =
   /alternative telinit implementation|^(tel)?init: required argument missing|(run|running|started) as (pid ?1|process (no |number )?(1|one))\b|not (been )?booted with systemd|--user argument required|openrc did not boot|not (running as )?pid ?1\b/i;
 /** A container that has lasted this long since its last crash has recovered. */
 const RECOVERED_MS = 60_000;
+const TOKEN_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 const READY_AFTER_MS = 45_000;
 const STUCK_AFTER_MS = 10_000;
 const DNS_TIMEOUT =
@@ -75,12 +76,29 @@ function explainCrash({ pod, container, title, log }: Suspect): Finding {
   const limit = pod.spec?.containers.find(({ name }) => name === container.name)?.resources?.limits?.['memory'];
   const atLimit = ended?.reason === 'OOMKilled' && limit ? `, at its memory limit of ${limit}` : '';
   const how = `${subject} keeps exiting, last with status ${ended?.exitCode} (${ended?.reason}${atLimit})${said ? `: ${said.replace(/\.$/, '')}` : ''}`;
+  const noToken = said?.includes(TOKEN_DIR) ? whyNoToken(pod, container.name) : undefined;
+  if (noToken) {
+    const cause = `${how}. Its ServiceAccount's token is not mounted, since ${noToken.why}.`;
+    return warningFinding('workload-crash-loop', cause, { remedies: [advice(`${noToken.fix} Then delete the pod.`)] });
+  }
   const finished = (pod.spec?.initContainers ?? []).map(({ name }) => name).filter((name) => !isSidecar(pod, name));
   const fix = advice(ended?.reason === 'OOMKilled' ? 'Raise its memory limit.' : 'Correct the error in its log.');
   if (finished.length === 0) return warningFinding('workload-crash-loop', `${how}.`, { remedies: [fix] });
   const cause = `${how}. Its init containers (${finished.join(', ')}) have finished, and do not run again when a container restarts.`;
   const move = advice("Move steps that must run before every start into the container's own command.");
   return warningFinding('workload-crash-after-init', cause, { remedies: [runInitAgain(pod), move] });
+}
+
+/** Admission adds the mount, and names a ServiceAccount if the pod does not. Undefined if it is mounted. */
+function whyNoToken({ spec }: Pod, name: string): { why: string; fix: string } | undefined {
+  const mounts = spec?.containers.find((one) => one.name === name)?.volumeMounts ?? [];
+  if (mounts.some(({ mountPath }) => mountPath.startsWith(TOKEN_DIR))) return undefined;
+  const field = 'automountServiceAccountToken';
+  if (spec?.[field] === false) return { why: `the pod has ${field}: false`, fix: 'Remove that field.' };
+  return {
+    why: `the API server's ServiceAccount admission plugin is off, or the ServiceAccount has ${field}: false`,
+    fix: 'Take ServiceAccount out of --disable-admission-plugins, or remove that field.',
+  };
 }
 
 function whoIsPid1({ spec }: Pod): [why: string, fix: string] {

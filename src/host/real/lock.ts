@@ -16,8 +16,12 @@ export async function takeLock(path: string): Promise<LockResult> {
   const descriptor = openSync(path, constants.O_RDWR | constants.O_CREAT, 0o600);
   const { status, stderr } = spawnSync(program, ['-n', '3'], { stdio: ['ignore', 'ignore', 'pipe', descriptor] });
   if (status === 0) {
-    ftruncateSync(descriptor);
-    writeSync(descriptor, `${process.pid}\n`, 0);
+    try {
+      ftruncateSync(descriptor);
+      writeSync(descriptor, `${process.pid}\n`, 0);
+    } catch {
+      // The lock holds without the number, and a full /run must not stop the commands that name it or clean up.
+    }
     return { taken: true };
   }
   closeSync(descriptor);

@@ -241,6 +241,8 @@ export const secondRound: Report[] = [
     kind: 'credentials',
     what: "the API server's certificate for kubelets was made by hand with a comma in its group, so logs and exec fail",
     command: 'doctor on cp',
+    // nodeboot's init binds the certificate's name, so that its group does not matter.
+    tool: 'kubeadm',
     cp: { init: 'openrc' },
     setUp: async ({ cp }) => {
       await cp.must(`

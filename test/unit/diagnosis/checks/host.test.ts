@@ -33,6 +33,8 @@ describe('the user and the size', () => {
 describe('disks', () => {
   const withoutEviction = { space: { freeBytes: 1 << 20 }, kubelet: { evictionHard: {} } };
   reports('no room for etcd', withoutEviction, 'error disk-space-low DiskSpace', '/var/lib/etcd');
+  const full = { space: { freeInodes: 0 }, kubelet: { evictionHard: {} } };
+  reports('a full file system', full, 'error disk-space-low DiskSpace', 'at / is full');
   reports('12% free', { space: { freeBytes: 12 * GIB } }, 'error disk-space-low DiskSpace', '/var/lib/containerd');
   reports('few inodes', { space: { freeInodes: 10 } }, 'error disk-space-low DiskSpace', 'inodes');
   const evicting = (evictionHard: object) => ({ kubelet: { evictionHard } });
