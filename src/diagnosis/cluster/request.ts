@@ -84,11 +84,15 @@ async function explainRefusal(caller: Caller, what: string, status: number, mess
   }
   const fix =
     "Check that the API server's authorization modes include Node and RBAC. It restores the default roles and bindings when it restarts.";
-  const bindAdmins = command(
-    'Delete that binding if it exists. To create it, on the first control plane:',
-    ...['kubectl', '--kubeconfig', kubeconfigPath('super-admin'), 'create', 'clusterrolebinding', ADMINS_GROUP],
-    ...['--clusterrole=cluster-admin', `--group=${ADMINS_GROUP}`],
-  );
+  const create = [
+    'create',
+    'clusterrolebinding',
+    ADMINS_GROUP,
+    '--clusterrole=cluster-admin',
+    `--group=${ADMINS_GROUP}`,
+  ];
+  const argv = ['kubectl', '--kubeconfig', kubeconfigPath('super-admin'), ...create];
+  const bindAdmins = command('Delete that binding if it exists. To create it, on the first control plane:', ...argv);
   const isAdmin = kubeconfig === kubeconfigPath('admin') && user === 'kubernetes-admin';
   const why = isAdmin ? `the ClusterRoleBinding ${ADMINS_GROUP} is missing or changed` : 'no role binding allows it';
   return errorFinding('api-forbidden', `${what}: the API server does not authorize ${user}, since ${why}.`, {

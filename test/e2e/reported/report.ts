@@ -107,7 +107,10 @@ async function expectHandled(report: Report, hosts: Hosts, argv: string[]): Prom
   const named = findings
     .filter(({ severity }) => severity === 'error' || report.warning)
     .some(({ cause, evidence }) => report.cause.test(flat(`${cause} ${JSON.stringify(evidence)}`)));
-  if (!named && status === 0 && report.works) return void (await report.works(hosts));
+  if (!named && status === 0 && report.works) {
+    await report.works(hosts);
+    return;
+  }
   expect(named, stderr).toBe(true);
   if (!report.warning) expect(status, stderr).not.toBe(0);
 }
