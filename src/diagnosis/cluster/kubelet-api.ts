@@ -1,6 +1,6 @@
 // `kubectl logs`, `exec` and metrics all need the API server to reach the kubelet.
 import type { CertificateSigningRequest } from 'kubernetes-types/certificates/v1';
-import { ConnectionError } from '../../host/network.ts';
+import { ConnectionError, type HttpResponse } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
 import { podArguments, readManifest } from '../../kube/manifest.ts';
 import { nodeRef, objectPath } from '../../kube/resources.ts';
@@ -20,12 +20,18 @@ export interface KubeletAnswer {
 
 export const KUBELET_PORT = 10250;
 const TIMEOUT_MS = 4000;
+const DROPPED = /closed network connection|connection reset|\bEOF\b|broken pipe/;
 const REQUESTS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 
 /** Asks a kubelet, through the API server, for the configuration that it runs with. It needs admin credentials. */
 export async function askKubelet(view: ClusterView, nodeName: string): Promise<KubeletAnswer> {
   const path = `${objectPath(nodeRef(nodeName))}/proxy/configz`;
-  const response = await view.api.raw(path, { timeoutMs: TIMEOUT_MS }).catch(caught(ConnectionError));
+  const ask = (): Promise<HttpResponse | ConnectionError> =>
+    view.api.raw(path, { timeoutMs: TIMEOUT_MS }).catch(caught(ConnectionError));
+  let response = await ask();
+  // The API server drops its connections when it loads a new certificate, and so does a kubelet that restarts.
+  if (!(response instanceof ConnectionError) && response.status >= 500 && DROPPED.test(response.body))
+    response = await ask();
   if (response instanceof ConnectionError)
     return { problem: await explain(view, nodeName, path, 'it does not respond') };
   const body = tryParseJson(response.body);
