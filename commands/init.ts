@@ -18,10 +18,7 @@ export default class Init extends BaseCommand {
 
   protected async execute(session: TerminalSession): Promise<CommandResult> {
     const { flags } = await this.parse(Init);
-    const summary = summaryOf(await initWithFlags(session, flags), flags);
-    return {
-      text: initText(summary),
-      fields: { joinCommand: summary.worker ?? null, controlPlaneJoinCommand: summary.controlPlane },
-    };
+    const { summary, fields } = summaryOf(await initWithFlags(session, flags), flags);
+    return { text: initText(summary), fields };
   }
 }

@@ -25,6 +25,11 @@ export default class Reconfigure extends BaseCommand {
     'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     patches: initConfigFlags.patches,
     'api-server': Flags.string({ helpValue: 'HOST[:PORT]', summary: "On a worker, the API server's new address." }),
+    'node-ip': Flags.string({
+      helpValue: 'IP[,IP]',
+      summary:
+        'On a worker, its own new address. By default, a lost one is replaced by the one that leads to the API server.',
+    }),
     'update-proxy': Flags.boolean({ summary: "Apply this shell's HTTP_PROXY, HTTPS_PROXY and NO_PROXY to the node." }),
     ...discardEditsFlag,
     ...yesFlag,
@@ -34,13 +39,14 @@ export default class Reconfigure extends BaseCommand {
   };
 
   protected async execute(session: TerminalSession): Promise<CommandResult> {
-    const { flags } = await this.parse(Reconfigure);
+    const { 'node-ip': nodeIp, ...flags } = (await this.parse(Reconfigure)).flags;
     const input = await loadReconfigure(session.host, flags);
     // Without a file, the findings concern defaults that will not be used.
     if (flags.config) input.findings.forEach(session.report);
     if (input.init.dryRun) await session.startPreview();
     const { differences, elsewhere, ...summary } = await runReconfigure(session, input, {
       apiServer: flags['api-server'],
+      nodeIp: nodeIp || undefined,
       discardEdits: flags['discard-edits'],
       updateProxy: flags['update-proxy'],
     });

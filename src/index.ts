@@ -8,6 +8,7 @@ export type {
   LogMark,
   Objection,
   Observation,
+  OwnDefinition,
   ServiceFile,
   SettingsFile,
   Supervisor,

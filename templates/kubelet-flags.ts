@@ -12,7 +12,7 @@ interface KubeletFacts {
   kubeletVersion?: string;
 }
 
-function taintText({ key, value, effect }: Taint): string {
+export function taintText({ key, value, effect }: Taint): string {
   return `${key}${value ? `=${value}` : ''}:${effect}`;
 }
 

@@ -4,7 +4,6 @@ import { loadCluster } from '../../src/config/load-init.ts';
 import { failed } from '../../src/model/failure.ts';
 import { errorFinding } from '../../src/model/finding.ts';
 import { command } from '../../src/model/remedy.ts';
-import { formatDocument } from '../../src/output/format.ts';
 import { readCredentials } from '../../src/pki/credentials.ts';
 import { expirationInfo, expirationText, kubeletExpiration } from '../../src/pki/expiration.ts';
 import { readInstalledNode } from '../../src/state/installed-node.ts';
@@ -12,7 +11,7 @@ import { installedLayout, storedLayout, type PkiLayout } from '../../src/state/p
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag } from '../support/config-flags.ts';
-import { outputFlag } from '../support/output-flag.ts';
+import { outputFlags, printerOf } from '../support/output-flag.ts';
 
 async function layoutFrom(session: Session, flags: { config?: string; kubeconfig?: string }): Promise<PkiLayout> {
   if (!flags.config) return flags.kubeconfig ? storedLayout(session, flags.kubeconfig) : installedLayout(session);
@@ -35,11 +34,12 @@ export default class CheckExpiration extends BaseCommand {
       helpValue: 'FILE',
       summary: 'Take the certificates directory from the configuration stored in this cluster.',
     }),
-    ...outputFlag,
+    ...outputFlags,
   };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { flags } = await this.parse(CheckExpiration);
+    const print = await printerOf(session.host, flags);
     const { host } = session;
     const layout = await layoutFrom(session, flags);
     const certificatesDir = resolve(host.machine.workingDirectory, flags['cert-dir'] ?? layout.certificatesDir);
@@ -62,7 +62,8 @@ export default class CheckExpiration extends BaseCommand {
     const info = expirationInfo(credentials, host.clock.now());
     const { certificates, certificateAuthorities } = info;
     return {
-      text: formatDocument(flags.output, info) ?? expirationText(info, kubelet),
+      isExact: !!print,
+      text: print?.(info) ?? expirationText(info, kubelet),
       fields: { certificates, certificateAuthorities, kubelet },
     };
   }

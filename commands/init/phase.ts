@@ -45,11 +45,8 @@ async function runPhase(session: TerminalSession, flags: InitFlags, path: string
     return { text: certificateKey, fields: { certificateKey } };
   if (path === 'bootstrap-token' && !flags['skip-token-print']) return { text: tokens.join('\n'), fields: { tokens } };
   if (path !== 'show-join-command') return {};
-  const summary = summaryOf(result, flags);
-  return {
-    text: joinText(summary),
-    fields: { joinCommand: summary.worker ?? null, controlPlaneJoinCommand: summary.controlPlane },
-  };
+  const { summary, fields } = summaryOf(result, flags);
+  return { text: joinText(summary), fields };
 }
 
 function commandFor(path: string, phase: Traits): Command.Class {

@@ -1,28 +1,58 @@
-import type { Interfaces } from '@oclif/core';
+// kubeadm's flag syntax, which is that of Go's pflag. oclif's parser gets the one spelling that it knows.
+
+export type FlagTable = Record<
+  string,
+  { type: 'boolean' | 'option'; char?: string; multiple?: boolean; allowNo?: boolean; options?: readonly string[] }
+>;
+
+export interface ReadFlags {
+  /** The words for oclif, by the flag's long name. A switch that is off has none. */
+  flags: Map<string, string[]>;
+  args: string[];
+  errors: string[];
+}
 
 const TRUE = /^(1|t|true)$/i;
 const FALSE = /^(0|f|false)$/i;
 
-/** kubeadm's flag parser takes `--flag=true` and `--flag=false` for a switch, and `-v=5`; oclif's does not. */
-export function normalise(argv: string[], flags: Interfaces.FlagInput): string[] {
-  return argv.flatMap((word) => {
-    const [, dashes, name = '', value = ''] = /^(--?)([\w-]+)=(.*)$/s.exec(word) ?? [];
-    const [long, flag] = Object.entries(flags).find(([key, { char }]) => (dashes === '-' ? char : key) === name) ?? [];
-    if (!flag) return [word];
-    if (flag.type === 'option') return [`--${long}=${value}`];
-    if (FALSE.test(value)) return flag.allowNo ? [`--no-${long}`] : [];
-    return [TRUE.test(value) ? `--${long}` : word];
-  });
-}
+export const HELP_FLAG: FlagTable = { help: { type: 'boolean', char: 'h' } };
 
-/** What must be known before the flags are parsed, so that even a wrong command line gets its error in the format asked for. */
-export interface EarlyFlags {
-  json: boolean;
-  verbosity: number;
-}
+/** Takes `--flag=false`, `-fy`, `-ojson` and `-v=5`. The last value of a flag counts, unless it takes a list. */
+export function readFlags(argv: string[], table: FlagTable): ReadFlags {
+  const [rest, known] = [[...argv], new Map(Object.entries(table))];
+  const read: ReadFlags = { flags: new Map(), args: [], errors: [] };
 
-export function earlyFlags(argv: string[]): EarlyFlags {
-  const words = argv.map((word, index) => (/^--?v$/.test(word) ? `${word}${argv[index + 1]}` : word));
-  const level = words.flatMap((word) => /^--?v=?(\d+)$/.exec(word)?.[1] ?? []).at(0);
-  return { json: argv.includes('--json'), verbosity: Number(level ?? 0) };
+  function take(name: string, value: string | undefined, word: string): void {
+    const flag = known.get(name);
+    const negated = known.get(name.replace(/^no-/, ''));
+    if (!flag && negated?.allowNo && value === undefined) read.flags.set(name.slice(3), [word]);
+    else if (flag?.type === 'option') {
+      const text = value ?? rest.shift();
+      const earlier = flag.multiple ? (read.flags.get(name) ?? []) : [];
+      if (text === undefined) read.errors.push(`--${name} needs a value.`);
+      // An empty value, as from an unset variable, is none of the choices and counts as no value.
+      else if (text === '' && flag.options) read.flags.set(name, earlier);
+      else read.flags.set(name, [...earlier, `--${name}=${text}`]);
+    } else if (flag && TRUE.test(value ?? 'true')) read.flags.set(name, [`--${name}`]);
+    else if (flag && FALSE.test(value ?? '')) read.flags.set(name, flag.allowNo ? [`--no-${name}`] : []);
+    else if (flag) read.errors.push(`--${name} takes true or false, or no value.`);
+    else read.errors.push(`There is no flag ${word.replace(/=.*/s, '')}.`);
+  }
+
+  function takeShort(letters: string, word: string): void {
+    const [name = '', flag] = [...known].find(([, { char }]) => char === letters[0]) ?? [];
+    const after = letters.slice(1);
+    if (/^=./s.test(after)) return take(name, after.slice(1), word);
+    take(name, flag?.type === 'option' ? after || undefined : undefined, word);
+    if (flag?.type === 'boolean' && after) takeShort(after, `-${after}`);
+  }
+
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const [, name, value] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    if (word === '--') read.args.push(...rest.splice(0));
+    else if (name !== undefined) take(name, value, word);
+    else if (/^-./s.test(word)) takeShort(word.slice(1), word);
+    else read.args.push(word);
+  }
+  return read;
 }

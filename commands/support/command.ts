@@ -1,6 +1,6 @@
-import { Command, Errors, Flags, type Interfaces } from '@oclif/core';
+import { Command, Errors, Flags } from '@oclif/core';
 import { EXIT_STATUS, Failure, invalid } from '../../src/model/failure.ts';
-import { errorFinding, isError } from '../../src/model/finding.ts';
+import { errorFinding, infoFinding, isError } from '../../src/model/finding.ts';
 import { maskSecrets } from '../../src/model/secrets.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import { painterFor } from '../../src/output/paint.ts';
@@ -9,13 +9,15 @@ import { previewText } from '../../src/output/preview-text.ts';
 import { openScreen } from '../../src/output/screen.ts';
 import { asFailure } from '../../src/pipeline/errors.ts';
 import type { CommandResult } from '../../src/state/session.ts';
-import { earlyFlags, normalise } from './argv.ts';
+import { PROGRAM } from './called-as.ts';
+import type { CommandLine } from './command-line.ts';
 import { removePlaceholderEnv } from './placeholder-env.ts';
 import { TerminalSession } from './terminal-session.ts';
 
 /** How long an interrupted run may take to record where it stopped. */
 const SHUTDOWN_GRACE_MS = 600;
 const STACK_VERBOSITY = 5;
+const NOTHING_TYPED = { typed: [], errors: [], unused: [] };
 
 interface SharedFlags {
   'dry-run'?: boolean;
@@ -34,7 +36,6 @@ export abstract class BaseCommand extends Command {
     json: Flags.boolean({ summary: 'Print one JSON object on standard output, on failure too.', helpGroup: 'GLOBAL' }),
     v: Flags.integer({
       char: 'v',
-      min: 0,
       helpValue: 'N',
       helpGroup: 'GLOBAL',
       summary: 'From 1, show each subphase, command run and file written; from 5, the stack of an internal error.',
@@ -46,17 +47,24 @@ export abstract class BaseCommand extends Command {
   protected abstract execute(session: TerminalSession): Promise<CommandResult>;
 
   /** Resolves to the exit status. */
-  async run(): Promise<number> {
+  async run({
+    typed,
+    errors,
+    unused,
+  }: Pick<CommandLine, 'typed' | 'errors' | 'unused'> = NOTHING_TYPED): Promise<number> {
     removePlaceholderEnv();
-    const typed = [...(this.id?.split(':') ?? []), ...this.argv];
-    this.argv = normalise(this.argv, { ...this.ctor.baseFlags, ...this.ctor.flags } as Interfaces.FlagInput);
-    const { json, verbosity } = earlyFlags(this.argv);
+    // Read before the flags are parsed, so that even a wrong command line gets its error in the format asked for.
+    const json = this.argv.includes('--json');
+    const verbosity = Number(this.argv.find((word) => word.startsWith('--v='))?.slice(4) ?? 0);
     const session = new TerminalSession(await openScreen(process.stderr, process.env), { verbose: verbosity > 0 });
     const { reporter } = session;
 
     let result: CommandResult = {};
     let failure: Failure | undefined;
     try {
+      if (errors.length > 0) throw new Errors.CLIError(errors.join(' '));
+      for (const flag of unused)
+        session.report(infoFinding('config-no-effect', `${flag} has no effect on this command.`));
       result = await interruptible(session, this.#prepareAndExecute(session));
       await reporter.flush();
     } catch (error) {
@@ -66,7 +74,7 @@ export abstract class BaseCommand extends Command {
           ? usageFailure(error, this.id)
           : asFailure(error, { withStack: verbosity >= STACK_VERBOSITY });
       const resumable = session.resumable && (failure.kind === 'failed' || failure.kind === 'interrupted');
-      await reporter.showFailure(failure.findings, resumable ? commandLine(['nodeboot', ...typed]) : undefined);
+      await reporter.showFailure(failure.findings, resumable ? commandLine([PROGRAM, ...typed]) : undefined);
     }
     if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
 
@@ -81,7 +89,8 @@ export abstract class BaseCommand extends Command {
       const phases = withGroups(reporter.phases);
       const changed = result.changed ?? phases.some((phase) => phase.status === 'changed');
       printResult(JSON.stringify({ ok: status === 0, changed, phases, findings, ...result.fields, preview }, null, 2));
-    } else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);
+    } else if (result.isExact) process.stdout.write(result.text ?? '');
+    else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);
     if (wouldRefuse) process.stderr.write('\nThe real run would be refused, for the errors above.\n');
     return status;
   }
@@ -101,7 +110,9 @@ function printResult(text: string | undefined): void {
 
 function usageFailure(error: Error, id = ''): Failure {
   const cause = error.message.replace(/\s*See more help with --help\s*$/, '').replace(/\s*\n\s*/g, ' ');
-  return invalid('usage', cause, { remedies: [{ kind: 'inspect', argv: ['nodeboot', ...id.split(':'), '--help'] }] });
+  return invalid('usage', cause, {
+    remedies: [{ kind: 'inspect', argv: ['nodeboot', ...id.split(':').filter(Boolean), '--help'] }],
+  });
 }
 
 /** Stops the session on a signal, and abandons the run if it does not end promptly. */

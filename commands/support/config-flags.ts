@@ -83,6 +83,8 @@ export const joinConfigFlags = {
     allowNo: true,
     description: 'Join without verifying the CA against a hash.',
   }),
+  'node-labels': many('KEY=VALUE', "Labels for the Node, as the kubelet's flag of that name."),
+  'node-taints': many('KEY[=VALUE]:EFFECT', 'Taints for the Node, added to those that it would have.'),
   'tls-bootstrap-token': one('TOKEN', "The token for the kubelet's TLS bootstrap."),
   'tls-bootstrap-token-file': secretFileFlag('tls-bootstrap-token'),
   token: one('TOKEN', 'Sets both --discovery-token and --tls-bootstrap-token.'),

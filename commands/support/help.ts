@@ -1,5 +1,4 @@
 import { CommandHelp, Help, type Command, type Interfaces } from '@oclif/core';
-import { getHelpFlagAdditions, normalizeArgv } from '@oclif/core/help';
 
 class CommandPage extends CommandHelp {
   /** oclif would repeat every flag here. */
@@ -30,6 +29,13 @@ class CommandPage extends CommandHelp {
 
 export class HelpPages extends Help {
   protected override CommandHelpClass = CommandPage;
+  #stream: NodeJS.WritableStream = process.stdout;
+
+  /** The page of a command, of a group of commands, or with an empty id of the program. */
+  async show(id: string, stream: NodeJS.WritableStream): Promise<void> {
+    this.#stream = stream;
+    await this.showHelp(id ? id.split(':') : []);
+  }
 
   /** A command that has subcommands is a topic too, and oclif would list it as both. */
   protected override get sortedTopics(): Interfaces.Topic[] {
@@ -38,15 +44,6 @@ export class HelpPages extends Help {
 
   /** Help texts mark code with backticks, for docs/commands.md. */
   protected override log(...texts: string[]): void {
-    super.log(...texts.map((text) => text.replaceAll('`', '"')));
+    this.#stream.write(`${texts.join(' ').replaceAll('`', '"')}\n`);
   }
-}
-
-/** Whether a command line is empty, has a help flag, or names a topic and no command. */
-export function asksForHelp(argv: string[], config: Interfaces.Config): boolean {
-  const [id] = normalizeArgv(config, argv);
-  if (id === undefined) return true;
-  const words = argv.includes('--') ? argv.slice(0, argv.indexOf('--')) : argv;
-  if (getHelpFlagAdditions(config).some((flag) => words.includes(flag))) return true;
-  return !config.findCommand(id) && config.findTopic(id) !== undefined;
 }

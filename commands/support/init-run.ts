@@ -2,8 +2,10 @@ import { Flags } from '@oclif/core';
 import { runInit, type InitResult } from '../../phases/init/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadInit } from '../../src/config/load-init.ts';
+import { joinArguments } from '../../src/kube/join-command.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { InitSummary } from '../../src/output/init-text.ts';
+import { PROGRAM } from './called-as.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const secretFlags = {
@@ -33,18 +35,20 @@ export async function initWithFlags(session: TerminalSession, flags: InitFlags, 
   return runInit(session, input, { phase, fix, adopt, kubeconfig, kubeconfigDir, initSystem, uploadCerts });
 }
 
-/** The join commands for display, without the secrets that the `--skip-*-print` flags hide. */
-export function summaryOf({ wasSetUp, joinCommands, certificateKey }: InitResult, flags: InitFlags): InitSummary {
-  const withheld = [flags['skip-token-print'] && '--token', flags['skip-certificate-key-print'] && '--certificate-key'];
-  const shown = (argv?: string[]): string | undefined =>
-    argv &&
-    commandLine(
-      argv.map((word, index) => (index > 0 && withheld.includes(argv[index - 1]) ? '<value withheld>' : word)),
-    );
+const WITHHELD = '<value withheld>';
+
+/** The join commands and their parts, without the secrets that the `--skip-*-print` flags hide. */
+export function summaryOf(result: InitResult, flags: InitFlags): { summary: InitSummary; fields: object } {
+  const { wasSetUp, join, hasEndpoint, certificateKey } = result;
+  const token = flags['skip-token-print'] ? undefined : join?.token;
+  const key = flags['skip-certificate-key-print'] ? undefined : certificateKey;
+  const line = (shownKey?: string, ...more: string[]): string | undefined =>
+    join &&
+    commandLine([PROGRAM, ...joinArguments({ ...join, token: token ?? WITHHELD, certificateKey: shownKey }), ...more]);
+  const forControlPlane = certificateKey ? line(key ?? WITHHELD) : line(undefined, '--control-plane');
+  const [worker, controlPlane] = [line(), hasEndpoint ? forControlPlane : undefined];
   return {
-    wasSetUp,
-    worker: shown(joinCommands.worker),
-    controlPlane: shown(joinCommands.controlPlane),
-    sharesCertificates: !!certificateKey,
+    summary: { program: PROGRAM, wasSetUp, worker, controlPlane, sharesCertificates: !!certificateKey },
+    fields: { joinCommand: worker ?? null, controlPlaneJoinCommand: controlPlane, ...join, token, certificateKey: key },
   };
 }

@@ -1,11 +1,16 @@
 import './placeholder-env.ts';
-import { Config, Errors, Plugin, run, type Command, type Interfaces } from '@oclif/core';
+import { Config, Plugin, run, type Command, type Interfaces } from '@oclif/core';
 import { commands } from 'nodeboot:commands';
 import { description, name, version } from '../../package.json';
-import { asksForHelp, HelpPages } from './help.ts';
+import { leaveDeletedDirectory } from '../../src/host/real/working-directory.ts';
+import { readCommandLine } from './command-line.ts';
+import type { BaseCommand } from './command.ts';
+import { HelpPages } from './help.ts';
 import { hideSecretArguments } from './process-title.ts';
 import { withCheckedOutput } from './standard-output.ts';
 import { TOPICS } from './topics.ts';
+
+type CommandClass = new (argv: string[], config: Config) => BaseCommand;
 
 const pjson: Interfaces.PJSON = {
   name,
@@ -39,21 +44,22 @@ export async function loadEveryCommand(): Promise<void> {
 /** Resolves to the exit status. */
 export function main(argv: string[]): Promise<number> {
   hideSecretArguments(argv);
+  leaveDeletedDirectory();
   return withCheckedOutput(() => runCommand(argv));
 }
 
 async function runCommand(argv: string[]): Promise<number> {
   const config = await loadConfig();
-  try {
-    const words = argv[0] === 'help' ? [...argv.slice(1), '--help'] : argv;
-    if (words[0] === '--version' || !asksForHelp(words, config)) return Number((await run(words, config)) ?? 0);
-    // oclif takes a help class only as a file on disk.
-    await new HelpPages(config).showHelp(words);
+  if (argv.join() === '--version') return Number((await run(argv, config)) ?? 0);
+  const line = readCommandLine(argv, config);
+  const found = config.findCommand(line.id);
+  const isGroup = !found && line.nextWord === '';
+  if (line.asksForHelp && (found || isGroup)) {
+    await new HelpPages(config).show(line.id, process.stdout);
     return 0;
-  } catch (error) {
-    // Each command handles its own errors, so this one is a command that does not exist.
-    if (!(error instanceof Errors.CLIError)) throw error;
-    const { UnknownCommand } = await import('./unknown-command.ts');
-    return new UnknownCommand(argv, config).run();
   }
+  if (found) return new ((await found.load()) as unknown as CommandClass)(line.argv, config).run(line);
+  if (isGroup && line.errors.length === 0) await new HelpPages(config).show(line.id, process.stderr);
+  const { UnknownCommand } = await import('./unknown-command.ts');
+  return new UnknownCommand(line, config).run();
 }

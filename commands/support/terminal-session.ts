@@ -15,6 +15,10 @@ import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Selection } from '../../src/pipeline/plan.ts';
 import { observerOf, runWorkflow } from '../../src/pipeline/runner.ts';
 import type { Session } from '../../src/state/session.ts';
+import { withProgram } from './called-as.ts';
+
+/** Tasks that a playbook delegates to one host start at once, and each takes about a second. */
+const LOCK_WAIT_MS = 15_000;
 
 /** The values of the shared flags. */
 export interface Choices {
@@ -46,7 +50,10 @@ export class TerminalSession implements Session {
     // Uses a new host, since a stopped run's host refuses every call and a wrong --init-system must be reported.
     let detected: Promise<InitSystem> | undefined;
     const detect = (): Promise<InitSystem> => (detected ??= openInit(createRealHost()));
-    const wording = (): Promise<InitSystem> => this.#init?.catch(detect) ?? detect();
+    const wording = async (): Promise<Pick<InitSystem, 'word'>> => {
+      const init = await (this.#init?.catch(detect) ?? detect());
+      return { word: (remedy) => withProgram(init.word(remedy)) };
+    };
     const layout = { paint: painterFor(process.stderr, process.env), columns: process.stderr.columns };
     this.reporter = new Reporter({ screen, ...layout, verbose, wording });
     this.host = createRealHost({
@@ -93,12 +100,16 @@ export class TerminalSession implements Session {
   }
 
   async lock(): Promise<void> {
-    const lock = await this.host.lock(LOCK_FILE);
-    if (lock.taken) return;
-    throw refused(
-      'already-running',
-      `Another nodeboot is running on this host, as process ${lock.holder ?? 'unknown'}.`,
-    );
+    const { clock } = this.host;
+    const deadline = clock.elapsed() + LOCK_WAIT_MS;
+    for (let attempt = 0; ; attempt++) {
+      const lock = await this.host.lock(LOCK_FILE);
+      if (lock.taken) return;
+      const cause = `Another nodeboot is running on this host, as process ${lock.holder ?? 'unknown'}.`;
+      if (clock.elapsed() > deadline) throw refused('already-running', cause);
+      if (attempt === 0) this.say(`${cause} Waiting up to ${LOCK_WAIT_MS / 1000} s for it.`);
+      await clock.sleep(200);
+    }
   }
 
   async confirm(question: string): Promise<void> {

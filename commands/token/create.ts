@@ -5,11 +5,12 @@ import { checkValue, withSecretFiles } from '../../src/config/secret-files.ts';
 import { requestedTokens } from '../../src/config/token-request.ts';
 import { unlessStatus } from '../../src/kube/client.ts';
 import { signClusterInfo } from '../../src/kube/cluster-info.ts';
-import { joinCommand } from '../../src/kube/join-command.ts';
+import { joinArguments, joinFields } from '../../src/kube/join-command.ts';
 import { createTokens, generateToken } from '../../src/kube/tokens.ts';
 import { failed, invalid } from '../../src/model/failure.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
+import { PROGRAM } from '../support/called-as.ts';
 import { anyKubeconfigFlag, clusterClient } from '../support/cluster-client.ts';
 import { BaseCommand } from '../support/command.ts';
 import { configFlag, secretFileFlag, tokenFileFlag } from '../support/config-flags.ts';
@@ -65,12 +66,13 @@ export default class TokenCreate extends BaseCommand {
     await createTokens(api, tokens, session.host.clock.now());
     // A user who may create tokens may not be allowed to update cluster-info. The controller manager then signs it.
     const published = await unlessStatus(403, signClusterInfo(api, tokens));
-    if (!flags['print-join-command']) return { text: token, fields: { token }, changed: true };
-
     // cluster-info comes first, since a kubeconfig may point at a tunnel or a proxy that no node can use.
     const { server, ca } = published ?? api.access;
-    if (!ca) throw failed('kubeconfig-unusable', 'Neither cluster-info nor the kubeconfig holds a CA to pin.');
-    const text = commandLine(joinCommand({ server, ca, token, certificateKey }));
-    return { text, fields: { token, joinCommand: text }, changed: true };
+    const fields = ca ? joinFields({ server, ca }, token) : undefined;
+    if (!flags['print-join-command']) return { text: token, fields: fields ?? { token }, changed: true };
+
+    if (!fields) throw failed('kubeconfig-unusable', 'Neither cluster-info nor the kubeconfig holds a CA to pin.');
+    const text = commandLine([PROGRAM, ...joinArguments({ ...fields, certificateKey })]);
+    return { text, fields: { ...fields, joinCommand: text }, changed: true };
   }
 }

@@ -1,12 +1,11 @@
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import { planText } from '../../src/lifecycle/upgrade/plan.ts';
 import { planUpgrade } from '../../src/lifecycle/upgrade/prepare.ts';
-import { formatDocument } from '../../src/output/format.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
 import { BaseCommand } from '../support/command.ts';
 import { upgradeConfigFlags, upgradeVersionFlags } from '../support/config-flags.ts';
 import { kubeconfigFlag } from '../support/flags.ts';
-import { outputFlag } from '../support/output-flag.ts';
+import { outputFlags, printerOf } from '../support/output-flag.ts';
 import { versionArgument } from '../support/upgrade-run.ts';
 
 const CONFIG_VERSIONS = [
@@ -24,10 +23,11 @@ export default class UpgradePlan extends BaseCommand {
   static override description =
     "The default version is the installed kubelet's if that is newer, or else the next version that nodeboot was tested with. No version is looked up on the internet.";
   static override args = versionArgument;
-  static override flags = { ...upgradeConfigFlags, ...upgradeVersionFlags, ...kubeconfigFlag, ...outputFlag };
+  static override flags = { ...upgradeConfigFlags, ...upgradeVersionFlags, ...kubeconfigFlag, ...outputFlags };
 
   protected async execute(session: Session): Promise<CommandResult> {
     const { args, flags } = await this.parse(UpgradePlan);
+    const print = await printerOf(session.host, flags);
     const input = await loadUpgrade(session.host, 'plan', flags, args.version);
     input.findings.forEach(session.report);
     const { current, version, components } = await planUpgrade(session, input, flags.kubeconfig);
@@ -43,7 +43,8 @@ export default class UpgradePlan extends BaseCommand {
       ? planText(components, version)
       : `The cluster is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.`;
     return {
-      text: formatDocument(flags.output, document) ?? text,
+      isExact: !!print,
+      text: print?.(document) ?? text,
       fields: { currentVersion: current, kubernetesVersion: version, components },
     };
   }

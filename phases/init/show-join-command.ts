@@ -1,6 +1,6 @@
 import type { Secret } from 'kubernetes-types/core/v1';
 import { readKubeconfig } from '../../src/kube/access.ts';
-import { joinCommand } from '../../src/kube/join-command.ts';
+import { joinFields } from '../../src/kube/join-command.ts';
 import { decodeToken, hasExpired, tokenRef } from '../../src/kube/tokens.ts';
 import { EXAMPLE_TOKEN } from '../../src/model/example-token.ts';
 import { unchanged } from '../../src/model/outcome.ts';
@@ -18,7 +18,7 @@ export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
   repair: true,
   async run(context) {
     const { host, settings } = context;
-    const { tokenIds, certificateKey, joinCommands } = context.input;
+    const { tokenIds, result } = context.input;
     // The journal has only the token IDs. The secret part and the expiry are in the cluster.
     const api = await context.api({ as: 'admin', timeoutMs: 0 });
     const secrets = await attemptRead(() => Promise.all(tokenIds.map((id) => api.get<Secret>(tokenRef(id)))));
@@ -28,12 +28,8 @@ export const showJoinCommandStep: Step<ControlPlaneContext<InitInput>> = {
       .find((stored) => stored && stored.token !== EXAMPLE_TOKEN && !hasExpired(stored, host.clock.now()))?.token;
     const { server, ca } = await readKubeconfig(host.files, kubeconfigPath('admin'));
     if (!token || !ca) return unchanged('there is no valid token');
-    joinCommands.worker = joinCommand({ server, ca, token });
-    if (settings.cluster.controlPlaneEndpoint) {
-      joinCommands.controlPlane = certificateKey
-        ? joinCommand({ server, ca, token, certificateKey })
-        : [...joinCommands.worker, '--control-plane'];
-    }
+    result.join = joinFields({ server, ca }, token);
+    result.hasEndpoint = !!settings.cluster.controlPlaneEndpoint;
     return unchanged();
   },
 };

@@ -61,7 +61,8 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
   },
 };
 
-export interface InitResult extends Pick<InitInput, 'joinCommands' | 'certificateKey'> {
+export interface InitResult
+  extends Pick<InitInput, 'certificateKey'>, Pick<InitInput['result'], 'join' | 'hasEndpoint'> {
   /** Whether the node was already set up before this run. */
   wasSetUp: boolean;
   tokens: string[];
@@ -72,7 +73,7 @@ export async function runInit(session: Session, loaded: LoadedInit, options: Ini
   const admins = ['kubeconfig/admin', 'kubeconfig/super-admin'];
   await runSetup(session, await withForeignPods(session.host.files, initWorkflow, admins), setup);
   if (options.phase === undefined) await notePodNetwork(setup.context);
-  const { joinCommands, certificateKey, tokens } = setup.context.input;
+  const { result, certificateKey, tokens } = setup.context.input;
   const wasSetUp = setup.mode.kind === 'repair';
-  return { wasSetUp, joinCommands, certificateKey, tokens: tokens.map(({ token }) => token) };
+  return { wasSetUp, ...result, certificateKey, tokens: tokens.map(({ token }) => token) };
 }

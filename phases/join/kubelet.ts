@@ -1,3 +1,4 @@
+import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import { waitFor } from '../../src/host/wait.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { milliseconds } from '../../src/model/duration.ts';
@@ -7,11 +8,12 @@ import type { NodeContext } from '../../src/node/context.ts';
 import { mayReplace } from '../../src/node/converge-file.ts';
 import { convergeKubeletCredentials } from '../../src/node/kubelet/certificate.ts';
 import { isKubeletActive } from '../../src/node/kubelet/service.ts';
-import { annotateCriSocket } from '../../src/node/node-object.ts';
+import { annotateCriSocket, labelNode } from '../../src/node/node-object.ts';
 import { nodeIsRegistered } from '../../src/node/readiness.ts';
 import { requireInput } from '../../src/node/require-input.ts';
 import type { JoinInput } from '../../src/node/set-up/join.ts';
 import { claimName } from '../../src/node/set-up/membership.ts';
+import { checkReusedNode } from '../../src/node/set-up/reused-node.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 import { pinsOf, publicKeyPin, readCertificates } from '../../src/pki/certificate.ts';
 import { CERTIFICATE_MODE } from '../../src/pki/inventory.ts';
@@ -33,6 +35,10 @@ async function trustClusterCa(context: NodeContext<JoinInput>, path: string): Pr
 async function getCredentials(context: NodeContext<JoinInput>): Promise<boolean> {
   const { host, settings } = context;
   const { cluster, join } = context.input;
+  // Again, since scripts often skip preflight. A host that has its credential has been through this.
+  if (!isControlPlane(settings) && !(await host.files.exists(kubeconfigPath('kubelet'))) && context.overwrite) {
+    enforceChecks(context, settings, await checkReusedNode(context, await cluster.bootstrap(context)));
+  }
   const changes: boolean[] = [];
   for (const path of new Set([`${settings.cluster.certificatesDir}/ca.crt`, join.caCertPath])) {
     changes.push(await trustClusterCa(context, path));
@@ -69,6 +75,6 @@ export const kubeletWaitBootstrapStep: Step<NodeContext> = {
         return isUp && registered;
       },
     });
-    return changedIf(await annotateCriSocket(context));
+    return changedIf([await annotateCriSocket(context), context.overwrite && (await labelNode(context))]);
   },
 };

@@ -4,6 +4,7 @@ import { changedIf } from '../../src/model/outcome.ts';
 import { checkPatches } from '../../src/node/check-patches.ts';
 import type { JoinContext } from '../../src/node/set-up/join.ts';
 import { refuseTakenName } from '../../src/node/set-up/membership.ts';
+import { checkReusedNode } from '../../src/node/set-up/reused-node.ts';
 import { plannedPods } from '../../src/node/static-pod.ts';
 import type { Step } from '../../src/pipeline/phase.ts';
 
@@ -29,7 +30,8 @@ export const joinPreflightStep: Step<JoinContext> = {
     const discovery = context.discover(context);
     discovery.catch(() => {});
     const ofHost = await runPreflight(context, { ...subject, stage: 'host' });
-    const { settings, input } = await discovery;
+    const node = await discovery;
+    const { settings, input } = node;
     const { cluster, sharedCerts, peerFindings } = input;
 
     if (!preflight.finished) {
@@ -43,7 +45,10 @@ export const joinPreflightStep: Step<JoinContext> = {
       cluster: settings,
       clusterCa: cluster.ca,
       pods: preflight.finished ? undefined : await plannedPods(host, settings),
-      found: await peerFindings(context),
+      found: [
+        ...(await peerFindings(context)),
+        ...(preflight.finished ? [] : await checkReusedNode(node, await cluster.bootstrap(context))),
+      ],
     });
     return changedIf([ofHost, ofCluster].map(({ status }) => status === 'changed'));
   },

@@ -1,8 +1,10 @@
+import { checkOwnService } from '../../src/diagnosis/checks/own-service.ts';
 import { updateAddon } from '../../src/lifecycle/addons.ts';
 import { checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
 import { hasNewUrl } from '../../src/lifecycle/cluster-address.ts';
 import { requireKubelet, restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
 import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
+import { changesKubeletFiles } from '../../src/lifecycle/plan/plan.ts';
 import { updateKubeconfig } from '../../src/lifecycle/reconfigure/certificates.ts';
 import { hasNewProxy, updateKubeletProxy } from '../../src/lifecycle/reconfigure/kubelet-proxy.ts';
 import type { ReconfigureInput } from '../../src/lifecycle/reconfigure/prepare.ts';
@@ -24,7 +26,12 @@ export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
   async run(context) {
     const { host, settings } = context;
     await requireKubelet(context);
-    await checkPlan(context, async () => (isControlPlane(settings) ? checkClockForSigning(host, settings) : []));
+    await checkPlan(context, async () => [
+      ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(changesKubeletFiles(context.input.plan)
+        ? await checkOwnService({ ...context, ...settings, cluster: settings })
+        : []),
+    ]);
     return changedIf(await pullNewImages(context));
   },
 };
@@ -75,7 +82,7 @@ export const waitNodeStep: Step<NodeContext<ReconfigureInput>> = {
   summary: 'Wait until the kubelet reports to the cluster',
   showsAsDone: true,
   async run(context) {
-    await waitForNode(context);
+    await waitForNode(context, { address: context.input.address });
     return unchanged();
   },
 };

@@ -2,7 +2,7 @@ import type { ResetConfiguration } from '../../src/config/load-reset.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { attemptRead } from '../../src/model/read.ts';
-import { KUBELET } from '../../src/node/kubelet/service.ts';
+import { KUBELET, restoreEnabled } from '../../src/node/kubelet/service.ts';
 import { DEFAULT_CNI_CONF_DIR, removePodNetwork } from '../../src/node/reset/cni.ts';
 import type { ResetContext, ResetOptions } from '../../src/node/reset/context.ts';
 import { copyMemberFiles, removeNodeFiles } from '../../src/node/reset/files.ts';
@@ -82,6 +82,8 @@ const cleanupNode: Step<ResetContext> = {
       await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
       await copyMemberFiles(context),
       await removeNodeFiles(context),
+      // Last, since some inits start a service as soon as it is enabled.
+      await restoreEnabled(context),
     ]);
   },
 };

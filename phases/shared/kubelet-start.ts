@@ -1,4 +1,6 @@
 import { basename } from 'node:path';
+import { checkKubeletService } from '../../src/diagnosis/checks/own-service.ts';
+import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import type { Files } from '../../src/host/files.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf } from '../../src/model/outcome.ts';
@@ -25,6 +27,9 @@ export function kubeletStartStep<Input>(
     isEssential: true,
     writesFiles: true,
     async run(context) {
+      const { settings } = context;
+      // Again, since scripts often skip preflight.
+      enforceChecks(context, settings, await checkKubeletService({ ...context, ...settings, cluster: settings }));
       await getCredentials(context);
       const [wasActive] = await Promise.all([isKubeletActive(context), convergeKubeletFiles(context)]);
       await installKubeletService(context);

@@ -159,7 +159,7 @@ export const kubeletRestartStep: NodeStep = {
       await waitUntilPodsSettle({ ...context, settings }, names);
       for (const name of names) await refreshStaticPod({ ...context, settings }, name);
     }
-    await waitForNode(context, installed);
+    await waitForNode(context, { version: installed });
     return changedIf(true, installed);
   },
 };

@@ -20,7 +20,7 @@ import type { EndpointFields, InitDocument, JoinDocument, RegistrationFields } f
 
 export const DEFAULT_BIND_PORT = 6443;
 export const DEFAULT_CRI_SOCKET = 'unix:///var/run/containerd/containerd.sock';
-const CONTROL_PLANE_TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
+export const CONTROL_PLANE_TAINT = { key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' };
 
 export const DEFAULT_TIMEOUTS: Timeouts = {
   controlPlaneComponentHealthCheck: '4m0s',

@@ -1,6 +1,7 @@
 // Which flag sets which field.
 import type { UpgradeStep } from '../model/config.ts';
 import { checkEmptyControlPlane, isEmpty, refuseWorker } from './checks/role.ts';
+import { CONTROL_PLANE_TAINT } from './defaults.ts';
 import type { Overrides } from './flags.ts';
 import { find, isNull, mapping, put, type Path } from './reader/tree.ts';
 
@@ -89,7 +90,11 @@ export function overrideJoin(set: Overrides, endpoint: string | undefined): void
   const inFile = written !== undefined && !isEmpty(written);
   if (flags['control-plane'] === true && !inFile) put(join.tree, 'controlPlane', mapping([], '--control-plane'));
   const asked = flags['control-plane'];
-  if (asked === true || (asked === undefined && inFile)) {
+  const isControlPlane = asked ?? inFile;
+  const value = set.given('node-labels');
+  if (value) set.setArguments('node-labels', 'nodeRegistration.kubeletExtraArgs', [{ name: 'node-labels', value }]);
+  set.taints('node-taints', 'nodeRegistration.taints', isControlPlane ? [CONTROL_PLANE_TAINT] : []);
+  if (isControlPlane) {
     overrideControlPlane(set, 'controlPlane.');
     return;
   }

@@ -1,7 +1,7 @@
 // Flags override the file. Each becomes a node of the document, so that both are checked by the same rules.
 import { resolve } from 'node:path';
 import type { Host } from '../host/host.ts';
-import type { Json } from '../model/json.ts';
+import { dig, type Json } from '../model/json.ts';
 import { conform } from './conform.ts';
 import { argumentsFromMapping } from './corrections.ts';
 import type { Document } from './document.ts';
@@ -90,6 +90,21 @@ export class Overrides {
   setArguments(flag: string, path: Path, pairs: { name: string; value: string }[]): void {
     const added = pairs.map((pair) => fromJson(pair, `--${flag}`));
     this.#append(path, added, (item) => !pairs.some(({ name }) => name === textOf(find(item, 'name'))));
+  }
+
+  /** `key[=value]:effect,...`, added to the file's. `defaults` are what a file without the field means. */
+  taints(flag: string, path: Path, defaults: Json[]): void {
+    const taints = this.#words(flag).flatMap((word) => {
+      const [, key, value, effect = ''] = /^([^=:]+)(?:=([^:]*))?:(\w+)$/.exec(word) ?? [];
+      if (key === undefined) this.#refuse(flag, `${quote(word)} must have the form key=value:effect or key:effect.`);
+      return key === undefined ? [] : { key, ...(value && { value }), effect };
+    });
+    const isUnset = taints.length > 0 && !this.document.has(path);
+    const isOther = (key: unknown, effect: unknown): boolean =>
+      !taints.some((one) => one.key === key && one.effect === effect);
+    const kept = isUnset ? defaults.filter((one) => isOther(dig(one, 'key'), dig(one, 'effect'))) : [];
+    const added = [...kept, ...taints].map((taint) => fromJson(taint, `--${flag}`));
+    this.#append(path, added, (item) => isOther(textOf(find(item, 'key')), textOf(find(item, 'effect'))));
   }
 
   /** `Name=true,...`, merged into the file's. */

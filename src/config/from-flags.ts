@@ -12,7 +12,11 @@ export const CLUSTER_FLAG_FIELDS = [
   'networking.podSubnet',
   'networking.serviceSubnet',
 ];
-export const NODE_FLAG_FIELDS = ['patches.directory', 'nodeRegistration.kubeletExtraArgs.node-ip'];
+export const NODE_FLAG_FIELDS = [
+  'patches.directory',
+  'nodeRegistration.kubeletExtraArgs.node-ip',
+  'nodeRegistration.kubeletExtraArgs.node-labels',
+];
 
 const EXTRA_ARGUMENT = /^(apiServer|controllerManager|scheduler)\.extraArgs\./;
 

@@ -42,6 +42,11 @@ export function warnIfNewer(cluster: Document, version: string | undefined): voi
   cluster.warn('kubernetes-newer-than-known', 'kubernetesVersion', text, 'Use a newer nodeboot, if there is one.');
 }
 
+/** What `init` installs if it is given no version. */
+export async function defaultVersion(host: Host): Promise<string> {
+  return (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
+}
+
 /** Without the network: the version given, or else the installed kubelet's, or else the newest that is tested. */
 export async function resolveVersion(host: Host, document: Document<'ClusterConfiguration'>): Promise<string> {
   const path = 'kubernetesVersion';

@@ -90,7 +90,7 @@ function findingsToFix({ host, node }: CheckContext, findings: Finding[]): Findi
  */
 export function enforceChecks(
   { host, report }: Context,
-  { node, fix }: Pick<CheckOptions, 'node'> & { fix?: boolean },
+  { node, fix }: { node: Pick<CheckOptions['node'], 'ignorePreflightErrors'>; fix?: boolean },
   findings: Finding[],
 ): void {
   const errors: Finding[] = [];

@@ -8,6 +8,7 @@ import { realDisk } from './real/disk.ts';
 import { takeLock } from './real/lock.ts';
 import { realNetwork } from './real/network.ts';
 import { realProcesses } from './real/processes.ts';
+import { workingDirectory } from './real/working-directory.ts';
 
 export function createRealHost(options: { signal?: AbortSignal; onEffect?: (effect: Effect) => void } = {}): Host {
   const { signal = new AbortController().signal, onEffect = () => {} } = options;
@@ -24,7 +25,7 @@ export function createRealHost(options: { signal?: AbortSignal; onEffect?: (effe
       self: isSea() ? [process.execPath] : process.argv.slice(0, 2),
       cpus: availableParallelism(),
       architecture: process.arch === 'x64' ? 'amd64' : process.arch,
-      workingDirectory: process.cwd(),
+      workingDirectory: workingDirectory(),
       environment: process.env,
     },
     signal,

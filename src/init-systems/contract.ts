@@ -20,6 +20,15 @@ export interface ArgumentSource {
   words: string[];
 }
 
+export interface OwnDefinition {
+  /** The file that has the command line. */
+  path: string;
+  /** The program that it runs, if that can be told. */
+  program?: string;
+  /** That is a script or a shell, so the service's arguments cannot be told. */
+  isWrapper?: boolean;
+}
+
 /** A shell file of the user's that is read at each start. */
 export interface SettingsFile {
   path: string;
@@ -41,6 +50,8 @@ export interface InitSystem {
   install(service: ServiceSpec, files: InstalledFiles): Promise<Installation>;
   /** Makes it start at boot. Some inits also start it now. */
   enable(name: string): Promise<boolean>;
+  /** Undoes `enable`, and leaves the definition. */
+  disable?(name: string): Promise<void>;
   start(name: string): Promise<boolean>;
   /** Stops and starts it at once, also from a back-off; a stopped service is started. */
   restart(name: string): Promise<void>;
@@ -57,6 +68,9 @@ export interface InitSystem {
    * run. Without this member, nodeboot assumes that it gets those of `argumentVariables`.
    */
   arguments?(service: ServiceSpec, when: 'now' | 'installed'): Promise<ArgumentSource[]>;
+
+  /** The existing definition, if it has a command line of the operator's own, which `install` then keeps. */
+  ownDefinition?(service: ServiceSpec): Promise<OwnDefinition | undefined>;
 
   state(name: string): Promise<ServiceState>;
   /** The current end of its log. */

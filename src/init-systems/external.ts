@@ -24,6 +24,8 @@ const INIT_SYSTEM = z.object({
   ...methods('install', 'enable', 'start', 'restart', 'stop', 'remove'),
   ...methods('persist', 'state', 'markLog', 'readLog', 'word'),
   arguments: method.optional(),
+  disable: method.optional(),
+  ownDefinition: method.optional(),
 } satisfies Record<Exclude<keyof InitSystem, 'isFallback'>, z.ZodType>);
 
 function methods<Name extends string>(...names: Name[]): Record<Name, z.ZodType> {

@@ -14,7 +14,7 @@ import {
   type ProcessIdentity,
 } from './shared/processes.ts';
 import { appendCommand, appendVariables, wording, type FullVocabulary } from './shared/wording.ts';
-import { install, installedPaths, unitArguments, unitPaths } from './systemd/definition.ts';
+import { install, installedPaths, ownUnit, unitArguments, unitPaths } from './systemd/definition.ts';
 import { journalLogs } from './systemd/journal.ts';
 import { readUnit } from './systemd/unit-files.ts';
 
@@ -165,6 +165,7 @@ async function open(host: Host): Promise<InitSystem> {
     },
     persist,
     arguments: (service, when) => unitArguments(host, service, when),
+    ownDefinition: (service) => ownUnit(host, service),
     state: cheapState(host),
     ...logs,
     word: wording({ ...COMMANDS, showLog }),

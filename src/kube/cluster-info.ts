@@ -59,6 +59,10 @@ async function readKubeconfigText(api: KubeClient): Promise<string | undefined> 
   return (await api.get<ConfigMap>(CLUSTER_INFO))?.data?.['kubeconfig'];
 }
 
+export async function readClusterInfo(api: KubeClient): Promise<ClusterInfo | undefined> {
+  return parseClusterInfo(await readKubeconfigText(api));
+}
+
 /**
  * Publishes cluster-info signed, so that no join has to wait for the controller manager to sign it. The tokens have to
  * exist by now: its signer drops a signature that it has no token for.

@@ -1,11 +1,23 @@
 import { joinHostPort, splitHostPort } from '../model/addresses.ts';
-import { publicKeyPin, readCertificates } from '../pki/certificate.ts';
+import { pinsOf } from '../pki/certificate.ts';
 import type { ClusterInfo } from './cluster-info.ts';
 
-/** With a certificate key, the command for a control plane. */
-export function joinCommand(join: ClusterInfo & { token: string; certificateKey?: string }): string[] {
-  const { host, port = 443 } = splitHostPort(new URL(join.server).host);
-  const pins = readCertificates(join.ca).flatMap((ca) => ['--discovery-token-ca-cert-hash', publicKeyPin(ca)]);
-  const controlPlane = join.certificateKey ? ['--control-plane', '--certificate-key', join.certificateKey] : [];
-  return ['nodeboot', 'join', joinHostPort(host, port), '--token', join.token, ...pins, ...controlPlane];
+/** What a host needs to join, under the names that `--json` gives it. */
+export interface JoinFields {
+  endpoint: string;
+  token: string;
+  caCertHashes: string[];
+  certificateKey?: string;
+}
+
+export function joinFields({ server, ca }: ClusterInfo, token: string): JoinFields {
+  const { host, port = 443 } = splitHostPort(new URL(server).host);
+  return { endpoint: joinHostPort(host, port), token, caCertHashes: pinsOf(ca) };
+}
+
+/** The words after the program's name. With a certificate key, those for a control plane. */
+export function joinArguments({ endpoint, token, caCertHashes, certificateKey }: JoinFields): string[] {
+  const pins = caCertHashes.flatMap((hash) => ['--discovery-token-ca-cert-hash', hash]);
+  const controlPlane = certificateKey ? ['--control-plane', '--certificate-key', certificateKey] : [];
+  return ['join', endpoint, '--token', token, ...pins, ...controlPlane];
 }

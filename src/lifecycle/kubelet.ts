@@ -4,6 +4,7 @@ import { startWatching } from '../diagnosis/watch.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { nodeRef } from '../kube/resources.ts';
+import { canonicalAddress, familyOf } from '../model/addresses.ts';
 import { milliseconds } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
 import type { StaticPodName } from '../model/paths.ts';
@@ -51,8 +52,11 @@ export async function runningKubeletVersion(api: KubeClient, name: string): Prom
   return (await api.get<Node>(nodeRef(name)))?.status?.nodeInfo?.kubeletVersion;
 }
 
-/** Waits until the kubelet reports to the cluster: with this version, if one is given. */
-export async function waitForNode(context: NodeContext<ChangeInput>, version?: string): Promise<void> {
+/** Waits until the kubelet reports to the cluster: with this version and address, if they are given. */
+export async function waitForNode(
+  context: NodeContext<ChangeInput>,
+  { version, address }: { version?: string; address?: string } = {},
+): Promise<void> {
   const { host, settings } = context;
   const { change } = context.input;
   const { name } = settings.node;
@@ -64,7 +68,12 @@ export async function waitForNode(context: NodeContext<ChangeInput>, version?: s
   const until = async (): Promise<true | Pending> => {
     const lease = await api.get<Lease>(leaseRef);
     if (!(Date.parse(lease?.spec?.renewTime ?? '') >= sinceMs)) return {};
-    const reported = await runningKubeletVersion(api, name);
+    const { status } = (await api.get<Node>(nodeRef(name))) ?? {};
+    const hasAddress = status?.addresses?.some(
+      (one) => familyOf(one.address) && canonicalAddress(one.address) === canonicalAddress(address ?? one.address),
+    );
+    if (address && !hasAddress) return { progress: `its Node does not have ${address} yet` };
+    const reported = status?.nodeInfo?.kubeletVersion;
     return version === undefined || reported === version || { progress: `it still reports ${reported}` };
   };
   await waitFor(context, {

@@ -1,4 +1,5 @@
 import type { Node } from 'kubernetes-types/core/v1';
+import { wantedLabels } from '../diagnosis/checks/registration.ts';
 import { waitFor } from '../host/wait.ts';
 import { hasStatus } from '../kube/client.ts';
 import { nodeRef } from '../kube/resources.ts';
@@ -39,14 +40,21 @@ async function patchNode(context: NodeContext, wanted: (node: Node) => Node): Pr
   }
 }
 
-export function markControlPlane(context: NodeContext): Promise<boolean> {
+/** The kubelet labels only a Node that it creates, and only with the labels that its service passes. */
+export async function labelNode(context: NodeContext): Promise<boolean> {
+  const labels = await wantedLabels({ ...context, node: context.settings.node });
+  return Object.keys(labels).length > 0 && patchNode(context, () => ({ metadata: { labels } }));
+}
+
+export async function markControlPlane(context: NodeContext): Promise<boolean> {
   const { taints } = context.settings.node;
+  const labels = { ...(await wantedLabels({ ...context, node: context.settings.node })), ...CONTROL_PLANE_LABELS };
   return patchNode(context, ({ spec: { taints: present = [] } = {} }) => {
     const missing = taints.filter((taint) => !present.some((other) => holds(other, taint)));
     const kept = present.filter(
       (other) => !missing.some(({ key, effect }) => key === other.key && effect === other.effect),
     );
-    return { metadata: { labels: CONTROL_PLANE_LABELS }, spec: { taints: [...kept, ...missing] } };
+    return { metadata: { labels }, spec: { taints: [...kept, ...missing] } };
   });
 }
 

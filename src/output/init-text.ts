@@ -1,6 +1,7 @@
 import { kubeconfigPath } from '../model/paths.ts';
 
 export interface InitSummary {
+  program: string;
   wasSetUp: boolean;
   worker?: string;
   controlPlane?: string;
@@ -11,13 +12,14 @@ function indented(...lines: string[]): string {
   return lines.map((line) => `  ${line}`).join('\n');
 }
 
-export function joinText({ worker, controlPlane, sharesCertificates }: InitSummary): string {
+export function joinText({ program, worker, controlPlane, sharesCertificates }: InitSummary): string {
   if (!worker) {
-    return `This init has no valid bootstrap token. To create one and print a join command, run:\n\n${indented('nodeboot token create --print-join-command')}`;
+    return `This init has no valid bootstrap token. To create one and print a join command, run:\n\n${indented(`${program} token create --print-join-command`)}`;
   }
+  // Scripts take the word after any `--certificate-key` for the key, so only the command may have that.
   const how = sharesCertificates
     ? 'To join another control plane, run this on it as root within two hours.\nKeep the certificate key secret: it decrypts the CA keys.'
-    : 'To join another control plane, run `nodeboot init phase upload-certs --upload-certs` here. Then run this on the new\nhost as root, adding --certificate-key with the key that it printed:';
+    : `To join another control plane, run \`${program} init phase upload-certs --upload-certs\` here. Then run this on the new\nhost as root, adding the certificate key that it printed:`;
   // The worker's command comes last, where scripts look for kubeadm's.
   return [
     ...(controlPlane ? [how, indented(controlPlane)] : []),

@@ -28,7 +28,7 @@ interface KeyPair {
 const broken = (reason: string): Mismatch => ({ kind: 'broken', reason });
 const different = (reason: string): Mismatch => ({ kind: 'different', reason });
 
-function subjectOf({ commonName, organizations }: Identity): string {
+export function subjectOf({ commonName, organizations }: Identity): string {
   return [...organizations.toSorted().map((name) => `O=${name}`), `CN=${commonName}`].join(', ');
 }
 

@@ -108,6 +108,8 @@ export interface JournalData {
   settings?: NodeSettings;
   /** A name or an adapter's path, if `--init-system` gave one. */
   initSystem?: string;
+  /** Whether a kubelet service of someone else's started at boot before `init` or `join`, which `reset` restores. */
+  kubeletWasEnabled?: boolean;
   /** Distinguishes this cluster from a later one, since `kubeadm reset` leaves the journal behind. */
   caFingerprint?: string;
   /** Generated secrets, kept until the run completes. */

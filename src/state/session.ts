@@ -33,6 +33,8 @@ export interface Session extends Context {
 export interface CommandResult {
   /** For standard output. Unlike all else that is printed, it may hold a secret. */
   text?: string;
+  /** The text is printed with no newline added, as the output of a user's template is. */
+  isExact?: boolean;
   /** Added to the object that `--json` prints. */
   fields?: JsonObject | object;
   /** By default, whether any phase changed something. */

@@ -66,3 +66,48 @@ test('certs certificate-key gives a key that kubeadm takes', async () => {
   );
   expect(await host().must('kubeadm config validate --config /root/key.yaml')).toBe('ok');
 });
+
+const TEMPLATES = [
+  'jsonpath={.certificates[?(@.residualTime<604800.0)]}',
+  'jsonpath={.certificates[?(@.residualTime>604800.0)].name}',
+  'jsonpath={.certificates[?(@.name=="apiserver")].expirationDate}',
+  'jsonpath={.certificates[?(@.missing==true)]}',
+  'jsonpath={range .certificates[*]}{.name}{"\\t"}{.missing} {.caName}{"\\n"}{end}',
+  "jsonpath={$.certificates[-1].name}|{.certificates[0:2].name}|{.certificates[0,2].name}|{['kind']}|{'}'}{.absent}",
+  'jsonpath={.certificateAuthorities..name}',
+  'jsonpath={.certificates[*].expirationDate}',
+  'jsonpath=.kind',
+  'jsonpath-as-json={.certificateAuthorities[*].name}',
+  'go-template={{range .certificates}}{{if and (not .missing) (gt .residualTime 9)}}{{printf "%-26s" .name}}{{.expirationDate}}\n{{end}}{{end}}',
+  'go-template={{len .certificates}} {{(index .certificates 0).name}} {{.absent}} {{exists . "kind"}} {{base64decode "aGk="}}',
+  'template={{range .certificates}}{{if .missing}}{{.}}{{end}}{{end}}',
+  'jsonpath={.certificates[99]}',
+  'jsonpath={kind}',
+  'jsonpath={.kind[*]}',
+  'jsonpath={.certificates[0:99].name}',
+  'jsonpath={.certificates[-2:].name} {.certificates[::4].name}',
+  'go-template={{exists . "certificates" 0 "name"}}',
+  'go-template={{nope}}',
+];
+
+test('templates give the same bytes, or fail in both', async () => {
+  await runBoth(host(), { given: gaps }, ['version']);
+  const command = ['certs', 'check-expiration', '--config', CONFIG];
+  const cases = [
+    ...TEMPLATES.map((template) => [...command, '-o', template]),
+    ...['jsonpath={.absent}', 'go-template={{.absent}}'].map((one) => [
+      ...command,
+      '-o',
+      one,
+      '--allow-missing-template-keys=false',
+    ]),
+  ];
+  const resultOf = async (argv: string[]) => {
+    const { status, stdout } = await host().run(argv);
+    return status === 0 ? stdout : 'failed';
+  };
+  for (const args of cases) {
+    const [theirs, ours] = await Promise.all(['kubeadm', 'nodeboot'].map((tool) => resultOf([tool, ...args])));
+    expect.soft(ours, args.at(-1)).toBe(theirs);
+  }
+});

@@ -1,27 +1,9 @@
-import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { unusedFlags } from '../../commands/support/command-line.ts';
 import { indexCommands } from '../../scripts/command-index.ts';
 import { kubernetesPrograms } from '../lab/programs.ts';
 import { documented } from './support/documented.ts';
-
-/** `alpha` is empty. */
-const LEFT_OUT = ['help', 'alpha'];
-
-/** Each command that runs, with its flags. */
-async function helpTree(kubeadm: string, path: string[] = []): Promise<[string, string[]][]> {
-  const { stdout } = await execa`${kubeadm} ${path} --help`;
-  const listed = /^Available Commands:\n((?: .*\n)+)/m.exec(stdout)?.[1] ?? '';
-  const children = [...listed.matchAll(/^ {2}(\S+)/gm)].map(([, name]) => name!);
-  const flagLines = stdout.slice(stdout.search(/^Flags:/m)).matchAll(/^ {2}(?:(-\w), | {4})(--[\w-]+)/gm);
-  const flags = [...flagLines].flatMap(([, short, long]) => [long!, ...(short ? [short] : [])]);
-  const runs =
-    children.length === 0 || ['init', 'join', 'reset', 'upgrade apply', 'upgrade node'].includes(path.join(' '));
-  const tree: [string, string[]][] = runs ? [[path.join(' '), flags]] : [];
-  for (const child of children.filter((name) => !LEFT_OUT.includes(name))) {
-    tree.push(...(await helpTree(kubeadm, [...path, child])));
-  }
-  return tree;
-}
+import { helpTree } from './support/help-tree.ts';
 
 /** nodeboot's commands by name, with their flags. An argument with set choices counts as one command for each. */
 async function ownTree() {
@@ -34,7 +16,7 @@ async function ownTree() {
     const choices = Object.values(cached.args)[0]?.options ?? [];
     for (const id of [cached.id, ...cached.aliases, ...cached.hiddenAliases].map((each) => each.replaceAll(':', ' '))) {
       for (const name of [id, ...choices.map((choice) => `${id} ${choice}`)])
-        tree.set(name, [...flags, '--help', '-h']);
+        tree.set(name, [...flags, ...Object.keys(unusedFlags(cached.id)).map((long) => `--${long}`), '--help', '-h']);
     }
   }
   return tree;
@@ -46,7 +28,8 @@ test('every command, phase and flag of kubeadm is taken, or is documented as lac
   const kubeadm = `${await kubernetesPrograms()}/kubeadm`;
   const [theirs, ours] = await Promise.all([helpTree(kubeadm), ownTree()]);
   expect(theirs.length).toBeGreaterThan(70);
-  const gaps = theirs.flatMap(([command, flags]) => {
+  const gaps = theirs.flatMap(({ path, flags: described }) => {
+    const [command, flags] = [path.join(' '), described.flatMap(({ long, short }) => (short ? [long, short] : [long]))];
     const taken = ours.get(command);
     const lacking = taken ? flags.filter((flag) => !taken.includes(flag)) : [command];
     return lacking.map((what) => ({ what, on: command }));

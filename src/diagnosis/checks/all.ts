@@ -21,6 +21,7 @@ import { checkKernel, checkMountTable } from './kernel.ts';
 import { checkEtcdDirectory, checkLeftoverCa, checkLeftoverFiles } from './leftovers.ts';
 import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
+import { checkKubeletService } from './own-service.ts';
 import { checkPodsHaveInputs } from './pod-inputs.ts';
 import { checkPorts } from './ports.ts';
 import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVersionSkew } from './programs.ts';
@@ -70,6 +71,7 @@ const CHECKS: Check[] = [
   { run: checkMachineId, stage: 'host', name: 'MachineID' },
   { run: checkClockIsSet, stage: 'host', name: 'Clock' },
   { run: checkLeftoverFiles, stage: 'host' },
+  { run: checkKubeletService, stage: 'cluster', setupOnly: true },
   { run: checkVersionSkew, stage: 'cluster', name: 'KubeletVersion' },
   { run: checkCgroupVersion, stage: 'cluster', name: 'SystemVerification' },
   { run: checkCgroupDriver, stage: 'cluster', name: 'CgroupDriver' },

@@ -8,7 +8,8 @@ import { kubeletSetting, type KubeletSources } from './kubelet-settings.ts';
 
 /** A driver that the user set for this node. The one stored in the cluster only reflects its first node. */
 async function chosenDriver(context: KubeletSources): Promise<{ driver: CgroupDriver; where: string } | undefined> {
-  const { value, chosenIn } = await kubeletSetting(context, 'cgroupDriver', 'cgroup-driver');
+  // A file that does not set it leaves the kubelet's default.
+  const { value = 'cgroupfs', chosenIn } = await kubeletSetting(context, 'cgroupDriver', 'cgroup-driver');
   return chosenIn && (value === 'systemd' || value === 'cgroupfs') ? { driver: value, where: chosenIn } : undefined;
 }
 

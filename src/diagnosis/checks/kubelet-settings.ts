@@ -1,8 +1,11 @@
 import { clusterKubeletConfig } from '../../../templates/kubelet-config.ts';
 import { kubeletService } from '../../../templates/services/kubelet.ts';
+import type { Host } from '../../host/host.ts';
+import type { ArgumentSource, OwnDefinition } from '../../init-systems/contract.ts';
 import { launcherArguments } from '../../init-systems/shared/arguments.ts';
 import { dig } from '../../model/json.ts';
 import { KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../model/paths.ts';
+import type { ServiceSpec } from '../../model/service.ts';
 import { tryFromYaml } from '../../model/yaml.ts';
 import { applyPatches } from '../../patches/apply.ts';
 import type { ClusterCheckContext } from './context.ts';
@@ -16,7 +19,7 @@ interface KubeletSetting {
 }
 
 type FlagValue = KubeletSetting & { value: string };
-type FlagSources = Pick<ClusterCheckContext, 'host' | 'init' | 'node' | 'origins' | 'finished'>;
+export type FlagSources = Pick<ClusterCheckContext, 'host' | 'init' | 'node' | 'origins' | 'finished'>;
 export type KubeletSources = FlagSources & Pick<ClusterCheckContext, 'cluster' | 'patchesDirectory'>;
 
 /** The value that this node's kubelet will have, or undefined where its default holds. A flag's value is text. */
@@ -25,8 +28,10 @@ export async function kubeletSetting(context: KubeletSources, field: string, fla
   if (argument) return argument;
   const { host, cluster, origins } = context;
   const path = field.split('.');
-  const onDisk = context.finished ? tryFromYaml(await host.files.tryRead(KUBELET_CONFIG)) : undefined;
-  if (onDisk) return { value: dig(onDisk, ...path), chosenIn: KUBELET_CONFIG };
+  const file = (await kubeletArgument(context, 'config'))?.value ?? KUBELET_CONFIG;
+  const isOnDisk = context.finished || file !== KUBELET_CONFIG;
+  const onDisk = isOnDisk ? tryFromYaml(await host.files.tryRead(file)) : undefined;
+  if (onDisk) return { value: dig(onDisk, ...path), chosenIn: file };
 
   const patched = await patchedValue(context, field);
   if (patched) return { ...patched, chosenIn: `a patch under ${context.patchesDirectory}` };
@@ -57,11 +62,24 @@ export async function kubeletArgument(context: FlagSources, flag: string): Promi
   return (await flagValues(context, flag)).at(-1);
 }
 
-async function flagValues({ host, init, node, origins, finished }: FlagSources, flag: string): Promise<FlagValue[]> {
-  const program = (await host.processes.find('kubelet')) ?? '/usr/bin/kubelet';
-  const service = kubeletService({ program, environment: {} });
-  const sources = await (init.arguments?.(service, finished ? 'now' : 'installed') ??
-    launcherArguments(host.files, service));
+type ServiceSources = Pick<FlagSources, 'host' | 'init' | 'finished'>;
+
+async function serviceOn(host: Host): Promise<ServiceSpec> {
+  return kubeletService({ program: (await host.processes.find('kubelet')) ?? '/usr/bin/kubelet', environment: {} });
+}
+
+export async function serviceArguments({ host, init, finished }: ServiceSources): Promise<ArgumentSource[]> {
+  const service = await serviceOn(host);
+  return init.arguments?.(service, finished ? 'now' : 'installed') ?? launcherArguments(host.files, service);
+}
+
+export async function ownKubeletService({ host, init }: ServiceSources): Promise<OwnDefinition | undefined> {
+  return init.ownDefinition?.(await serviceOn(host));
+}
+
+export async function flagValues(context: FlagSources, flag: string): Promise<FlagValue[]> {
+  const { node, origins } = context;
+  const sources = await serviceArguments(context);
   const origin = origins.find(({ field }) => field.endsWith(`kubeletExtraArgs.${flag}`));
   const chosenIn = origin?.where ?? 'nodeRegistration.kubeletExtraArgs';
   return sources.flatMap(({ path, words }) =>

@@ -45,7 +45,8 @@ export async function readExit({ host, cri }: DiagnosisContext, id: string): Pro
   const last = exitMessage(parseLog(lines));
   const tail = { source: logPath, lines: lines.slice(-5) };
   // 255 with the reason Unknown is how the runtime records a container that a reboot stopped.
-  if (STOPPED.includes(exitCode) || (reason === 'Unknown' && !last?.final)) {
+  // A Go program that is a container's first process, and has no handler for SIGTERM, exits on it with 2.
+  if (STOPPED.includes(exitCode) || ((reason === 'Unknown' || exitCode === 2) && !last?.final)) {
     return { status, kind: 'stopped', evidence: tail };
   }
   if (!last) return { status, kind: 'unknown', evidence: tail };

@@ -48,14 +48,14 @@ export function examineAddress({ host, node }: DoctorContext): Finding[] {
 
   const now = host.network.addresses().filter(({ address }) => familyOf(address) && scopeOf(address) === 'global');
   const cause = `This node was set up with the address ${first.address}, which no interface has any more. The host now has ${describeAddresses(now.slice(0, 4))}.`;
-  const move =
-    node.role === 'worker'
-      ? `Or correct --node-ip in ${KUBELET_FLAGS_ENV} and restart the kubelet.`
-      : 'Or move the node to its new address with nodeboot reconfigure.';
   return [
     (first.needed ? errorFinding : warningFinding)('address-changed', cause, {
       evidence: [{ source: 'still used in', lines: uses.map(({ path }) => path) }],
-      remedies: [advice(`Restore the address, and make it static. ${move}`)],
+      remedies: [
+        advice(
+          `Restore the address, and make it static. Or move the node to its new address with nodeboot reconfigure.`,
+        ),
+      ],
     }),
   ];
 }

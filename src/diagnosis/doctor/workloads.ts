@@ -1,5 +1,6 @@
 import type { Pod, Service } from 'kubernetes-types/core/v1';
 import { systemRef } from '../../kube/resources.ts';
+import { argumentValue } from '../../model/arguments.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { digList, digString } from '../../model/json.ts';
 import { KUBELET_CONFIG } from '../../model/paths.ts';
@@ -90,7 +91,9 @@ async function findWrongResolver(
   const cause = `Pods on this node cannot resolve names: the kubelet's clusterDNS is ${server}, where nothing answers. Cluster DNS is at ${clusterIp}.`;
   return [
     errorFinding('dns-wrong-address', cause, {
-      evidence: [{ source: KUBELET_CONFIG, lines: [`clusterDNS: ${server}`] }],
+      evidence: [
+        { source: argumentValue(node.kubeletArguments, 'config') ?? KUBELET_CONFIG, lines: [`clusterDNS: ${server}`] },
+      ],
       remedies: [
         advice(`Set clusterDNS to ${clusterIp}, restart the kubelet, and recreate the pods.`),
         { kind: 'restart-service', service: 'kubelet' },

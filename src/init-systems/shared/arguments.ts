@@ -20,12 +20,13 @@ export function splitWords(text: string): string[] {
   return (text.match(WORD) ?? []).map(unquoted);
 }
 
+function expandVariables(variables: Variables, text: string): string {
+  return text.replace(/\$\{?(\w+)\}?/g, (_all, name: string) => variables.get(name)?.value ?? '');
+}
+
 export function assign(variables: Variables, path: string, text: string, reader: Reader): void {
   const unescape = (value: string, escapes: RegExp): string => value.replaceAll('\\\n', '').replace(escapes, '$1');
-  const expand = (value: string): string =>
-    reader === 'shell'
-      ? value.replace(/\$\{?(\w+)\}?/g, (_all, name: string) => variables.get(name)?.value ?? '')
-      : value;
+  const expand = (value: string): string => (reader === 'shell' ? expandVariables(variables, value) : value);
   for (const [, exported, name = '', double = '', single = '', rest = ''] of text.matchAll(ASSIGNMENT)) {
     if (exported && reader === 'systemd') continue;
     const bare = unescape(reader === 'shell' ? rest.replace(/\s#.*/s, '') : rest, /\\(.)/g).trimEnd();
@@ -63,4 +64,35 @@ export async function launcherArguments(
   const first = settings ? argumentsIn(variables, settings.variable) : [];
   await loadEnvironmentFiles(files, service, variables, { paths: service.environmentFiles, reader: 'launcher' });
   return [...first, ...service.argumentVariables.flatMap((name) => argumentsIn(variables, name))];
+}
+
+/** Whether the arguments say which cluster to join, as no distribution's bare definition does. */
+export function hasKubeconfig(sources: ArgumentSource[]): boolean {
+  return sources.some(({ words }) => words.some((word) => /^--kubeconfig\b/.test(word)));
+}
+
+/** The flags in a shell script's commands and in `command_args`, with the variables of the files that it sources. */
+export async function scriptArguments(
+  files: Files,
+  service: ServiceSpec,
+  path: string,
+  settings?: SettingsFile,
+): Promise<ArgumentSource[]> {
+  const code = ((await files.tryRead(path)) ?? '').replace(/^\s*#.*$/gm, '').replaceAll('\\\n', ' ');
+  const sourced = [...code.matchAll(/(?:^|[\s;&|])(?:\.|source)\s+["']?(\/[^\s"';]+)/g)].map(([, file = '']) => file);
+  const variables: Variables = new Map();
+  const paths = [...(settings ? [settings.path] : []), ...sourced];
+  await loadEnvironmentFiles(files, service, variables, { paths, reader: 'shell' });
+  assign(variables, path, code, 'shell');
+  const commands = code.split('\n').filter((line) => !/^\s*(export\s+)?\w+=/.test(line));
+  const lines = [
+    ...commands.filter((line) => /\bexec\b|daemon\b|kubelet\s+[-$]/.test(line)),
+    variables.get('command_args')?.value ?? '',
+  ];
+  const isGenerated =
+    code.includes(service.argumentVariables[0] ?? '\0') && sourced.includes(service.environmentFiles[0] ?? '');
+  return [
+    { path, words: splitWords(expandVariables(variables, lines.join(' '))) },
+    ...(isGenerated ? [{ path: service.environmentFiles[0] ?? '', words: [] }] : []),
+  ];
 }

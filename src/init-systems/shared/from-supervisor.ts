@@ -4,8 +4,8 @@ import type { Host } from '../../host/host.ts';
 import type { ServiceSpec, ServiceState } from '../../model/service.ts';
 import { commandLine, quote } from '../../model/shell.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { InitSystem, Installation, Supervisor } from '../contract.ts';
-import { launcherArguments } from './arguments.ts';
+import type { ArgumentSource, InitSystem, Installation, OwnDefinition, Supervisor } from '../contract.ts';
+import { hasKubeconfig, launcherArguments, scriptArguments } from './arguments.ts';
 import { anyInstalled, commonFiles, installDefinition, persist, removeIfEmpty, uninstall } from './definitions.ts';
 import { fileLogs } from './file-log.ts';
 import {
@@ -30,7 +30,22 @@ export async function fromSupervisor(host: Host, supervisor: Supervisor): Promis
   const { locate, pathOf, ...logs } = fileLogs(host, async (name) => (await state(name)).pid);
   await Promise.all(USUAL_SERVICES.map(locate));
 
+  /** A package's script takes its arguments from the settings file, which nodeboot's script reads too. */
+  async function ownDefinition(service: ServiceSpec): Promise<OwnDefinition | undefined> {
+    const { replaces } = await supervisor.define(service, servicePaths(service.name).launcher);
+    const isOwn = replaces && hasKubeconfig(await scriptArguments(host.files, service, replaces.path));
+    return isOwn ? { path: replaces.path } : undefined;
+  }
+
+  async function argumentsOf(service: ServiceSpec): Promise<ArgumentSource[]> {
+    const [own, settings] = await Promise.all([ownDefinition(service), supervisor.settings?.(service.name)]);
+    return own
+      ? scriptArguments(host.files, service, own.path, settings)
+      : launcherArguments(host.files, service, settings);
+  }
+
   async function install(service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
+    if (await ownDefinition(service)) return { changed: false, findings: [] };
     const { launcher } = servicePaths(service.name);
     const definition = await supervisor.define(service, launcher);
     // Only the old definition knows how to stop what it started.
@@ -136,9 +151,8 @@ export async function fromSupervisor(host: Host, supervisor: Supervisor): Promis
   const word = wording(vocabulary(supervisor, pathOf));
   const identity = { name: supervisor.name, title: supervisor.title, cgroupDriver: 'cgroupfs' } as const;
   const changes = { install, enable, start, restart, stop, remove, persist };
-  const argumentsOf: InitSystem['arguments'] = async (service) =>
-    launcherArguments(host.files, service, await supervisor.settings?.(service.name));
-  return { ...identity, ...changes, arguments: argumentsOf, state, ...logs, word };
+  const disable = (name: string): Promise<void> => supervisor.disable(name);
+  return { ...identity, ...changes, disable, arguments: argumentsOf, ownDefinition, state, ...logs, word };
 }
 
 function vocabulary({ words }: Supervisor, logPathOf: (name: string) => string): FullVocabulary {

@@ -1,11 +1,13 @@
+import { basename } from 'node:path';
 import { servicePaths } from '../../../templates/services/paths.ts';
 import { systemdDropIn, systemdOverride, systemdUnit } from '../../../templates/services/systemd.ts';
 import type { Host } from '../../host/host.ts';
+import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import { failed } from '../../model/failure.ts';
 import { command } from '../../model/remedy.ts';
 import type { ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
-import type { ArgumentSource, Installation, Objection } from '../contract.ts';
+import type { ArgumentSource, Installation, Objection, OwnDefinition } from '../contract.ts';
 import { argumentsIn, loadEnvironmentFiles, splitWords, type Variables } from '../shared/arguments.ts';
 import {
   commonFiles,
@@ -34,20 +36,28 @@ export function installedPaths(name: string): string[] {
   return [override, unit, dropIn, environment, prepare];
 }
 
-async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec): Promise<Objection | undefined> {
+function programOf(commandLine: string): string | undefined {
+  return /^[-@:+!]*(\/[^\s"'%\\]+)(\s|$)/.exec(commandLine)?.[1];
+}
+
+/** Names the first of kubeadm's files that the unit does not read. */
+function unreadFile(unitFiles: UnitFile[], service: ServiceSpec): string | undefined {
   const valuesOf = (key: string): string[] => settingsOf(unitFiles, key).map(({ value }) => value);
-  const start = settingsOf(unitFiles, 'ExecStart').at(-1);
-  const path = start?.path ?? unitFiles[0]?.path ?? '';
-  const line = start?.value ?? '';
+  const line = valuesOf('ExecStart').at(-1) ?? '';
   const uses = (variable: string): boolean => new RegExp(`\\$\\{?${variable}\\b`).test(line);
   const used = valuesOf('Environment').filter((value) =>
     [...value.matchAll(/(\w+)=/g)].some(([, name = '']) => uses(name)),
   );
   // An environment file whose variables are not used counts as unread.
   const read = service.argumentVariables.slice(0, 1).every(uses) ? valuesOf('EnvironmentFile') : [];
-  const reason = objectionTo([line, ...used, ...read].join('\n'), service);
+  return objectionTo([line, ...used, ...read].join('\n'), service);
+}
+
+async function objection(host: Host, unitFiles: UnitFile[], service: ServiceSpec): Promise<Objection | undefined> {
+  const { path = unitFiles[0]?.path ?? '', value: line = '' } = settingsOf(unitFiles, 'ExecStart').at(-1) ?? {};
+  const reason = unreadFile(unitFiles, service);
   if (reason !== undefined) return { path, reason };
-  const program = /^[-@:+!]*(\/[^\s"'%\\]+)(\s|$)/.exec(line)?.[1];
+  const program = programOf(line);
   if (program && !(await host.files.exists(program))) return { path, reason: `runs ${program}, which does not exist` };
   const output = errorOutputOf(unitFiles);
   return output?.value === 'null' ? { path: output.path, reason: 'discards the log' } : undefined;
@@ -73,6 +83,7 @@ async function withoutUserVariables(host: Host, service: ServiceSpec, unitFiles:
 }
 
 interface UnitPlan {
+  own?: OwnDefinition;
   /** Set unless the existing unit is kept. */
   newUnit?: UnitFile;
   unusable?: Objection;
@@ -82,12 +93,42 @@ interface UnitPlan {
   unitFiles: UnitFile[];
 }
 
-/** Keeps a usable unit, replaces an unusable one, and overrides a drop-in that conflicts. */
+/** One that would lose something if it were replaced, or that joins a cluster in its own way. */
+async function ownDefinition(
+  host: Host,
+  service: ServiceSpec,
+  unitFiles: UnitFile[],
+): Promise<OwnDefinition | undefined> {
+  const { path = '', value = '' } = settingsOf(unitFiles, 'ExecStart').at(-1) ?? {};
+  const sources = await argumentsFrom(host, service, unitFiles);
+  const program = programOf(value);
+  const words = sources.flatMap((one) => (service.environmentFiles.includes(one.path) ? [] : one.words));
+  const isWrapper = program !== undefined && !basename(program).startsWith(basename(service.program));
+  const isCustom = path.startsWith('/etc/') && (isWrapper || words.some((word) => !service.arguments.includes(word)));
+  const kubeconfig = argumentValue(parseArguments(words), 'kubeconfig');
+  const joins =
+    service.arguments.includes(`--kubeconfig=${kubeconfig}`) && unreadFile(unitFiles, service) !== undefined;
+  return isCustom || joins ? { path, program, isWrapper } : undefined;
+}
+
+/** Keeps a unit that is usable or the operator's own, replaces any other, and overrides a drop-in that conflicts. */
 async function planUnit(host: Host, service: ServiceSpec, { main, dropIns: all }: Unit): Promise<UnitPlan> {
   const paths = unitPaths(service.name);
   const dropIns = all.filter(({ content }) => !isOurs(content));
   const existing = main && !isOurs(main.content) ? main : undefined;
   const unusable = existing && (await objection(host, [existing, ...dropIns], service));
+  const present = [main ?? { path: paths.unit, content: systemdUnit(service) }, ...dropIns];
+  // One that an earlier release has overridden stays so, since the node now runs on kubeadm's files.
+  const isOverridden = all.some(({ path }) => path === paths.override);
+  if (!isOverridden && (await objection(host, present, service))) {
+    const own = await ownDefinition(host, service, present);
+    if (own)
+      return {
+        own,
+        newUnit: existing ? undefined : { path: paths.unit, content: systemdUnit(service) },
+        unitFiles: present,
+      };
+  }
   const keep = existing && unusable?.path !== existing.path;
   const unit = keep ? existing : { path: paths.unit, content: systemdUnit(service) };
   const remaining = await objection(host, [unit, ...dropIns], service);
@@ -103,10 +144,22 @@ export async function unitArguments(
   const unit = await readUnit(host, service.name);
   const unitFiles =
     when === 'now' && unit.main ? [unit.main, ...unit.dropIns] : (await planUnit(host, service, unit)).unitFiles;
+  return argumentsFrom(host, service, unitFiles);
+}
+
+export async function ownUnit(host: Host, service: ServiceSpec): Promise<OwnDefinition | undefined> {
+  return (await planUnit(host, service, await readUnit(host, service.name))).own;
+}
+
+async function argumentsFrom(host: Host, service: ServiceSpec, unitFiles: UnitFile[]): Promise<ArgumentSource[]> {
   const variables = await variablesOf(host, service, unitFiles);
   const { path = '', value = '' } = settingsOf(unitFiles, 'ExecStart').at(-1) ?? {};
+  const { hostname } = host.machine;
   const expand = (word: string): string =>
-    word.replace(/\$\{(\w+)\}/g, (_all, name: string) => variables.get(name)?.value ?? '');
+    word
+      .replaceAll('%H', hostname)
+      .replaceAll('%l', hostname.replace(/\..*/, ''))
+      .replace(/\$\{(\w+)\}/g, (_all, name: string) => variables.get(name)?.value ?? '');
   const sources: ArgumentSource[] = [];
   for (const word of splitWords(value).slice(1)) {
     if (/^\$\w+$/.test(word)) sources.push(...argumentsIn(variables, word.slice(1)));

@@ -23,10 +23,9 @@ import { meaningfulDifferences } from './desired.ts';
 import type { LoadedReconfigure } from './input.ts';
 import { hasNewProxy } from './kubelet-proxy.ts';
 import { findOverridden } from './overridden.ts';
-import { planTransition, type Transition } from './transition.ts';
+import { planTransition, type Transition, type WorkerOptions } from './transition.ts';
 
-export interface ReconfigureOptions {
-  apiServer?: string;
+export interface ReconfigureOptions extends WorkerOptions {
   discardEdits?: boolean;
   /** Use the proxy variables of the calling shell. */
   updateProxy?: boolean;
@@ -36,16 +35,18 @@ export interface ReconfigureInput extends PlanInput {
   differences: Difference[];
   /** The API server's new URL, for a worker's kubelet. */
   server?: string;
+  /** A worker's new address, which its Node has to report. */
+  address?: string;
 }
 
 function reconfigureTarget(
   node: OpenNode,
-  { from, to, earlier, safeBase }: Transition,
+  { from, to, earlier, safeBase, move: ofWorker }: Transition,
   options: ReconfigureOptions,
 ): Target {
   const { discardEdits = false, updateProxy: replacesProxy } = options;
   const [old, next] = [from, to].map((settings) => settings.localAPIEndpoint?.advertiseAddress);
-  const move: Target['move'] = old && next && old !== next ? [old, next] : undefined;
+  const move: Target['move'] = old && next && old !== next ? [old, next] : ofWorker;
   return targetFor(node, earlier, { to, safeBase, move, discardEdits, replacesProxy, isUpgrade: false });
 }
 
@@ -95,7 +96,7 @@ export async function prepareReconfigure(
   options: ReconfigureOptions,
 ): Promise<NodeContext<ReconfigureInput>> {
   const node = await openNode(session, { command: 'reconfigure' });
-  const transition = await planTransition(session, node, loaded, options.apiServer);
+  const transition = await planTransition(session, node, loaded, options);
   if (options.updateProxy) {
     transition.to = await withCompleteNoProxy(
       session.host,
@@ -131,6 +132,6 @@ export async function prepareReconfigure(
     origins: loaded.origins,
     overwrite: false,
     renewals: await renewalsForNewNames(session.host.files, change.from, settings),
-    input: { change, plan, node, summary, differences: found, server },
+    input: { change, plan, node, summary, differences: found, server, address: transition.move?.[1].split(',')[0] },
   });
 }

@@ -14,6 +14,7 @@ import { declaredSettings, earlierSettings, type Earlier } from '../plan/earlier
 import { desiredNode, desiredSettings, settingsFromManifests } from './desired.ts';
 import { refuseBadMove, refuseUnsafe } from './guards.ts';
 import type { LoadedReconfigure } from './input.ts';
+import { withWorkerAddress } from './worker-address.ts';
 import { serverUrl, storedForWorker } from './worker.ts';
 
 export interface Transition extends Earlier {
@@ -22,6 +23,13 @@ export interface Transition extends Earlier {
   given: GivenDocuments;
   /** The API server's new URL, for a worker's kubelet. */
   server?: string;
+  /** A worker's old and new `node-ip`. */
+  move?: [string, string];
+}
+
+export interface WorkerOptions {
+  apiServer?: string;
+  nodeIp?: string;
 }
 
 const NONE_GIVEN: GivenDocuments = { cluster: false, kubelet: false, proxy: false };
@@ -30,7 +38,7 @@ async function workerTransition(
   session: Session,
   node: OpenNode,
   input: LoadedReconfigure,
-  apiServer?: string,
+  { apiServer, nodeIp }: WorkerOptions,
 ): Promise<Transition> {
   const clusterKinds = input.kinds.filter((kind) => kind !== 'InitConfiguration');
   if ((input.kinds.length > 0 && !input.isJoin) || isGiven({ field: 'localAPIEndpoint' }, input.origins)) {
@@ -48,13 +56,14 @@ async function workerTransition(
   const { api, stored } = await storedForWorker(session, server);
   const { change } = node.journal.data;
   const present = { ...declaredSettings(node), ...stored };
-  const to = desiredNode(session, { ...(change?.to ?? present), ...stored }, input);
+  const desired = desiredNode(session, { ...(change?.to ?? present), ...stored }, input);
+  const { to, move } = await withWorkerAddress(session, node, desired, { server: api.access.server, nodeIp });
   const withStored = { ...node, settings: { ...node.settings, ...stored } };
   const { earlier, safeBase } = await earlierSettings(session, withStored, api);
   // No field of the ClusterConfiguration that may change affects a worker.
   const from = change?.from ?? { ...present, kubelet: earlier[0]?.kubelet ?? present.kubelet };
   refuseUnsafe(node.installed, { ...from, cluster: to.cluster }, to);
-  return { from, to, earlier, safeBase, server, given: NONE_GIVEN };
+  return { from, to, earlier, safeBase, server, move, given: NONE_GIVEN };
 }
 
 /**
@@ -140,13 +149,14 @@ export function planTransition(
   session: Session,
   node: OpenNode,
   input: LoadedReconfigure,
-  apiServer?: string,
+  options: WorkerOptions,
 ): Promise<Transition> {
   const declared = declaredSettings(node);
-  if (!isControlPlane(declared)) return workerTransition(session, node, input, apiServer);
-  if (apiServer === undefined) return controlPlaneTransition(session, node, declared, input);
+  if (!isControlPlane(declared)) return workerTransition(session, node, input, options);
+  if ((options.apiServer ?? options.nodeIp) === undefined)
+    return controlPlaneTransition(session, node, declared, input);
   throw invalid(
     'usage',
-    '--api-server is only for workers. On a control-plane node, use --apiserver-advertise-address.',
+    '--api-server and --node-ip are only for workers. On a control-plane node, use --apiserver-advertise-address.',
   );
 }

@@ -7,13 +7,13 @@ import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
-import { STATIC_PODS } from '../../model/paths.ts';
+import type { ClusterConfiguration } from '../../model/config.ts';
+import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { TESTED_VERSIONS } from '../../model/releases.ts';
 import { table } from '../../model/table.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
-import type { Plan } from '../plan/plan.ts';
 import { kubeletVersions } from './versions.ts';
 
 /** With kubeadm's field names. */
@@ -22,6 +22,13 @@ export interface ComponentPlan {
   currentVersion: string;
   newVersion: string;
   nodeName?: string;
+}
+
+/** The version is absent if none was given and no newer one is known. */
+export interface UpgradePlan {
+  current: string;
+  version?: string;
+  components: ComponentPlan[];
 }
 
 /** Needs no network: the installed kubelet's version if it is one step ahead, or else the next tested version. */
@@ -33,21 +40,25 @@ export async function nextVersion(host: Host, present: string): Promise<string |
   );
 }
 
-export async function planComponents(api: KubeClient, { target, manifests }: Plan): Promise<ComponentPlan[]> {
-  const { cluster } = target.to;
+/** `newTag` is undefined for a static pod that keeps its image. */
+export async function planComponents(
+  api: KubeClient,
+  cluster: ClusterConfiguration,
+  newTag: (name: StaticPodName) => string | undefined,
+): Promise<ComponentPlan[]> {
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
   const staticPods = STATIC_PODS.flatMap((name) =>
     mirrors
       .filter(({ metadata }) => metadata?.labels?.['component'] === name)
       .map((pod) => {
         const currentVersion = imageTagIn(pod) ?? '';
-        const newVersion = imageTagIn(manifests[name]?.result) ?? currentVersion;
+        const newVersion = newTag(name) ?? currentVersion;
         return { name, currentVersion, newVersion, nodeName: pod.spec?.nodeName };
       }),
   );
   const addon = async (name: string, component: Addon): Promise<ComponentPlan[]> => {
     const currentVersion = imageTagIn((await api.get<DaemonSet>(referenceOf(component)))?.spec?.template);
-    if (!currentVersion || isDisabled(target.to, component)) return [];
+    if (!currentVersion || isDisabled({ cluster }, component)) return [];
     return [{ name, currentVersion, newVersion: imageTagOf(cluster, component) }];
   };
   const kubelets = [...(await kubeletVersions(api))].flatMap(([currentVersion, names]) =>

@@ -2,6 +2,7 @@ import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { clusterDocument } from '../../config/stored.ts';
 import { enforceChecks } from '../../diagnosis/preflight.ts';
+import { imageTagIn } from '../../kube/manifest.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { invalid } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -11,6 +12,7 @@ import { maskSecrets } from '../../model/secrets.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ADDONS } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
+import { readInstalledNode } from '../../state/installed-node.ts';
 import type { Session } from '../../state/session.ts';
 import { planAddons, type PlannedAddon } from '../addons.ts';
 import { checkControlPlanesReady, refuseBadPlan } from '../checks.ts';
@@ -21,9 +23,10 @@ import { effectiveSettings, filesOf, podsToReplace, type Plan } from '../plan/pl
 
 import { reportDiscarded, showPlan, showSummary, summaryOf } from '../plan/report.ts';
 import { describePlan } from '../transaction.ts';
+import { planFromCluster } from './cluster-plan.ts';
 import { planUpgradedFiles, willRestartKubelet, type UpgradeRequest } from './files.ts';
 import { checkHostForUpgrade } from './host.ts';
-import { nextVersion, planComponents, type ComponentPlan } from './plan.ts';
+import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
 import { controlPlanesBehind, isLower, refuseSkew, refuseUnfinishedApply, storedVersion } from './versions.ts';
@@ -128,12 +131,11 @@ export async function prepareUpgrade(
   return changeContext(session, journal, { settings: effectiveSettings(plan), origins, input });
 }
 
-/** For `upgrade plan`. The version is absent if none was given and no newer one is known. */
-export async function planUpgrade(
-  session: Session,
-  loaded: LoadedUpgrade,
-  kubeconfig?: string,
-): Promise<{ current: string; version?: string; components: ComponentPlan[] }> {
+export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubeconfig?: string): Promise<UpgradePlan> {
+  const { host } = session;
+  if (kubeconfig && (host.machine.uid !== 0 || (await readInstalledNode(host))?.role !== 'control-plane')) {
+    return planFromCluster(session, loaded.upgrade, kubeconfig);
+  }
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
   requireControlPlane(node, 'upgrade plan');
   const current = storedVersion(node);
@@ -152,5 +154,9 @@ export async function planUpgrade(
     ...(await checkEtcdVersions(session, plan)),
     ...(await checkHostForUpgrade(session, await session.initSystem(node.journal.data.initSystem), plan)),
   ]);
-  return { current, version, components: await planComponents(api, plan) };
+  return {
+    current,
+    version,
+    components: await planComponents(api, plan.target.to.cluster, (name) => imageTagIn(plan.manifests[name]?.result)),
+  };
 }

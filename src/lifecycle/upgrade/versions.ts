@@ -14,7 +14,7 @@ import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
 import { checkKnown, checkSkew, type ClusterVersions } from './skew.ts';
 
 /** The version of each API server, by node name. */
-async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
+export async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
   const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
   return new Map(pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? '']));
 }

@@ -1,6 +1,12 @@
 import type { FindingDefinitions } from './definition.ts';
 
 export const clusterFindings = {
+  'node-reused': {
+    title: 'The cluster already has a Node of this name',
+    explanation:
+      'The kubelet takes it over as it is, with its taints and any cordon. A worker may set its labels, but not its taints.',
+    fix: 'On a control-plane node, delete the old Node before the join, or taint it yourself.',
+  },
   'token-unknown': {
     title: 'The cluster does not know the bootstrap token',
     explanation:

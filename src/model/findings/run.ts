@@ -54,7 +54,7 @@ export const runFindings = {
   'already-running': {
     title: 'Another nodeboot is running on this host',
     explanation:
-      'Only one nodeboot can change a host at a time. The lock is released when its process ends, so it is never stale.',
+      'Only one nodeboot can change a host at a time, and the next waits 15 s for its turn. The lock is released when its process ends, so it is never stale.',
     fix: 'Wait for the process that the finding names, or stop it.',
   },
   'journal-too-new': {

@@ -20,8 +20,20 @@ export const serviceFindings = {
   'service-replaced': {
     title: 'An existing service definition was replaced',
     explanation:
-      "The old definition ignored kubeadm's files, discarded the log, or did not restart the program after an exit.",
+      "The old definition had no command line of your own, and ignored kubeadm's files, discarded the log, or did not restart the program after an exit.",
     fix: 'If it contained your own settings, move them to `KUBELET_EXTRA_ARGS` in /etc/default/kubelet. `nodeboot reset` restores the old definition.',
+  },
+  'service-kept': {
+    title: "The kubelet's service is your own",
+    explanation:
+      "nodeboot keeps it, as kubeadm does. It still writes kubeadm's files, which that service may not read.",
+    fix: "Make changes to this node's kubelet in the service's own files.",
+  },
+  'service-unusable': {
+    title: "The kubelet's own service does not fit this node",
+    explanation:
+      'It has a command line of your own, so nodeboot does not replace it. As it is, the kubelet would not start, or would miss a setting.',
+    fix: 'Correct the service, or remove it so that nodeboot installs its own.',
   },
   'service-masked': {
     title: 'A service is masked',

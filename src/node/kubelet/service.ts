@@ -38,7 +38,13 @@ function kubeletSources({ host, init, settings, origins }: NodeContext): Paramet
 }
 
 export async function installKubeletService(context: NodeContext): Promise<void> {
-  await defineService(context, context.installed);
+  const { init, installed, journal } = context;
+  if (journal.data.kubeletWasEnabled === undefined) {
+    const { status, enabled } = await init.state(KUBELET);
+    const wasEnabled = enabled && status !== 'absent' && !installed.owns(servicePaths(KUBELET).prepare);
+    await journal.record((data) => (data.kubeletWasEnabled = wasEnabled));
+  }
+  await defineService(context, installed);
   // `--fix` may have turned swap off for an earlier cluster.
   if ((await kubeletSwitch(kubeletSources(context), 'failSwapOn', 'fail-swap-on')) !== false) return;
   await uninstall(context.host, [settingFiles({ kind: 'disable-swap' }).script.path], context.installed);
@@ -116,4 +122,14 @@ export async function restartKubelet(
   await watch({ fromNow: true });
   if (enable) await init.enable(KUBELET);
   await (wasActive ? init.restart(KUBELET) : init.start(KUBELET));
+}
+
+/** After `init.remove`, which disables whatever nodeboot has added to. */
+export async function restoreEnabled({ init, journal }: Pick<NodeContext, 'init' | 'journal'>): Promise<boolean> {
+  const { kubeletWasEnabled } = journal.data;
+  const { status, enabled, unmanaged } = await init.state(KUBELET);
+  if (kubeletWasEnabled === undefined || kubeletWasEnabled === enabled || status === 'absent' || unmanaged)
+    return false;
+  await (kubeletWasEnabled ? init.enable(KUBELET) : init.disable?.(KUBELET));
+  return true;
 }

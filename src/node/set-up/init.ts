@@ -1,14 +1,19 @@
 import { fieldsFromFlags } from '../../config/from-flags.ts';
 import type { LoadedInit } from '../../config/load-init.ts';
+import { connect } from '../../kube/connect.ts';
+import type { JoinFields } from '../../kube/join-command.ts';
 import { generateCertificateKey } from '../../kube/sealing.ts';
 import { generateToken, splitToken, type TokenSpec } from '../../kube/tokens.ts';
 import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
+import { refused } from '../../model/failure.ts';
+import { advice } from '../../model/remedy.ts';
 import { KUBELET_CLIENT_PEM } from '../../model/paths.ts';
 import { keyAlgorithmOf } from '../../model/releases.ts';
 import type { Workflow } from '../../pipeline/phase.ts';
 import { covers, select, stepsToRun, withImpliedSkips } from '../../pipeline/plan.ts';
 import { AUTHORITIES, inStartOrder, KUBECONFIGS, LEAVES, SERVICE_ACCOUNT_KEY } from '../../pki/inventory.ts';
-import { currentSettings } from '../../state/current-settings.ts';
+import { readStoredSettings } from '../../state/stored-settings.ts';
+import { currentSettings, RETRY_MS } from '../../state/current-settings.ts';
 import type { JournalData } from '../../state/journal.ts';
 import { lockAndReadState, type NodeState } from '../../state/node-state.ts';
 import { proxyOnDisk } from '../../state/proxy-on-disk.ts';
@@ -35,8 +40,10 @@ export interface InitInput {
   tokenIds: string[];
   /** Absent without `--upload-certs`. */
   certificateKey?: string;
-  /** The result of `show-join-command`, which the command prints. */
-  joinCommands: { worker?: string[]; controlPlane?: string[] };
+  /** From `--kubeconfig`. */
+  kubeconfig?: string;
+  /** What `show-join-command` found, which the command prints. Control planes can join only with an endpoint. */
+  result: { join?: JoinFields; hasEndpoint?: boolean };
 }
 
 const INIT_KEYS = inStartOrder([...Object.values(AUTHORITIES), SERVICE_ACCOUNT_KEY, ...LEAVES, ...KUBECONFIGS]);
@@ -88,6 +95,15 @@ function secretsOf(
   };
 }
 
+/** Away from a node, or without root, nothing says what the cluster's add-ons and kubelets were given. */
+async function refuseDefaults(session: Session, kubeconfig: string): Promise<void> {
+  if (!(await readStoredSettings(await connect(session, kubeconfig, { mustAnswer: true, timeoutMs: RETRY_MS }))))
+    return;
+  throw refused('settings-unknown', "The cluster has a configuration, which this phase's defaults would undo.", {
+    remedies: [advice('Give the configuration with --config, or run this as root on a control-plane node.')],
+  });
+}
+
 /** A phase that is given no settings uses the node's current ones, since defaults would undo them. */
 async function settingsForPhase(
   session: Session,
@@ -97,6 +113,7 @@ async function settingsForPhase(
 ): Promise<NodeSettings> {
   const requested = await withHostDefaults(session, requestedSettings(loaded), state);
   const { node, journal } = state;
+  if (!node && kubeconfig && !needsNoSettings && !isGiven(loaded)) await refuseDefaults(session, kubeconfig);
   // An unfinished run accepts a corrected configuration, including this shell's proxy variables.
   if (node?.role !== 'control-plane' || (state.status === 'unfinished' && isGiven(loaded))) return requested;
   if (isGiven(loaded)) {
@@ -150,13 +167,20 @@ export async function prepareInit(
     settings,
     origins,
     journal,
-    input: { preflight, tokens, tokenIds, certificateKey: isRepair ? undefined : certificateKey, joinCommands: {} },
+    input: {
+      preflight,
+      tokens,
+      tokenIds,
+      certificateKey: isRepair ? undefined : certificateKey,
+      kubeconfig: options.kubeconfig,
+      result: {},
+    },
     overwrite: !isRepair,
     resuming: mode.kind === 'resume',
     createsCluster: !isRepair,
     bindsKubeletClient:
       !isRepair && stepsToRun(workflow, selection).some(({ path }) => path === 'upload-config/kubeadm'),
-    startsApiServer: true,
+    startsApiServer: options.kubeconfig === undefined,
   });
   // Keys are generated during preflight, and stay in memory until it has passed.
   if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);

@@ -1,6 +1,8 @@
 import { isControlPlane, type NodeSettings, type Origin } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
 import { refused } from '../../model/failure.ts';
+import { kubeconfigPath } from '../../model/paths.ts';
+import { advice } from '../../model/remedy.ts';
 import { currentSettings } from '../../state/current-settings.ts';
 import { forgetCluster, hasPassed, RECORDED_PHASES, type RunRecord, type SetupCommand } from '../../state/journal.ts';
 import type { NodeState } from '../../state/node-state.ts';
@@ -98,6 +100,18 @@ export async function chooseSetupMode(session: Session, request: SetupRequest, s
   if (request.phase !== undefined) {
     const isOwn = status === 'clean' || (status === 'unfinished' && run?.command === request.command);
     return { kind: isOwn ? 'phase' : 'overwrite' };
+  }
+  if (
+    session.host.machine.uid !== 0 &&
+    (await session.host.files.exists(kubeconfigPath('kubelet')).catch(() => false))
+  ) {
+    throw refused(
+      'not-root',
+      `This host is a node, and only root can read what \`${request.command}\` would do on it.`,
+      {
+        remedies: [advice('Run it as root.')],
+      },
+    );
   }
   refuseUnfinishedReset(state);
   refuseUnfinishedChange(state);

@@ -16,11 +16,11 @@ vi.mock('nodeboot:commands', async () => {
 vi.mock('../../../commands/support/standard-output.ts', () => ({ withCheckedOutput: (command) => command() }));
 
 async function printed(...argv: string[]) {
-  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+  const log = vi.spyOn(process.stdout, 'write').mockImplementation(() => true);
   onTestFinished(() => log.mockRestore());
   log.mockClear();
   expect(await main(argv)).toBe(0);
-  return stripVTControlCharacters(log.mock.calls.join('\n'));
+  return stripVTControlCharacters(log.mock.calls.join(''));
 }
 
 /** The names in the left column of some sections. */
@@ -49,9 +49,8 @@ test('a workflow lists its phases in order, as --skip-phases takes them', async 
 });
 
 test.for([
-  ['', '--help'],
   ['help', '--help'],
-  ['upgrade', 'upgrade --help'],
+  ['-h upgrade', 'upgrade --help'],
   ['help token create', 'token create --help'],
   ['init --config x -h', 'init --help'],
 ])('"%s" prints the same page as "%s"', async ([typed, plain]) => {

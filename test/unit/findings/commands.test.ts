@@ -33,7 +33,7 @@ test('backup does not overwrite a file', async () => {
 
 test('a second nodeboot is refused', async () => {
   const host = { ...fakeHost(), lock: async () => ({ taken: false, holder: 99 }) };
-  await expect(TerminalSession.prototype.lock.call({ host })).rejects.toMatchObject({
+  await expect(TerminalSession.prototype.lock.call({ host, say() {} })).rejects.toMatchObject({
     kind: 'refused',
     findings: [{ id: 'already-running', cause: expect.stringContaining('99') }],
   });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { requestedTokens } from '../../../src/config/token-request.ts';
 import { CLUSTER_INFO, publishClusterInfo, signClusterInfo } from '../../../src/kube/cluster-info.ts';
-import { joinCommand } from '../../../src/kube/join-command.ts';
+import { joinArguments, joinFields } from '../../../src/kube/join-command.ts';
 import { sign, verify } from '../../../src/kube/jws.ts';
 import {
   createTokens,
@@ -13,7 +13,7 @@ import {
   hasExpired,
   listTokens,
 } from '../../../src/kube/tokens.ts';
-import { tokenPrinter } from '../../../src/output/token-list.ts';
+import { tokenTable } from '../../../src/output/token-list.ts';
 import { authority, failsWith, hostWithApi, HOUR, SERVER, TOKEN } from './support.ts';
 
 const spec = { token: TOKEN, ttl: '24h', usages: ['signing', 'authentication'], groups: ['system:bootstrappers:a'] };
@@ -103,9 +103,9 @@ test.each([
 ])('the join command for %s pins each CA', (server, endpoint) => {
   const [one, two] = [authority(), authority()];
   const pins = `--discovery-token-ca-cert-hash ${one.pin} --discovery-token-ca-cert-hash ${two.pin}`;
-  expect(joinCommand({ server, ca: one.ca + two.ca, token: TOKEN, certificateKey: 'KEY' }).join(' ')).toBe(
-    `nodeboot join ${endpoint} --token ${TOKEN} ${pins} --control-plane --certificate-key KEY`,
-  );
+  expect(
+    joinArguments({ ...joinFields({ server, ca: one.ca + two.ca }, TOKEN), certificateKey: 'KEY' }).join(' '),
+  ).toBe(`join ${endpoint} --token ${TOKEN} ${pins} --control-plane --certificate-key KEY`);
 });
 
 test.each([
@@ -118,11 +118,8 @@ test.each([
   expect(() => requestedTokens(request)).toThrow(cause);
 });
 
-test('tokens are listed in each format', () => {
+test('tokens are listed in a table', () => {
   const tokens = [{ token: TOKEN, description: 'a\nb', expires: '1970-01-02T00:00:00Z', usages: [], groups: [] }];
-  expect(tokenPrinter('text')(tokens, 1000).split('\n')[1]).toMatch(/ 23h +1970\S+ +<none> +a b +<none>$/);
-  expect(tokenPrinter('text')([], 0)).toBe('');
-  expect(tokenPrinter('jsonpath={.token}{"\\t"}at {.expires}')(tokens, 0)).toBe(`${TOKEN}\tat 1970-01-02T00:00:00Z`);
-  expect(() => tokenPrinter('jsonpath={.usages[0]}')).toThrow(/may hold fields/);
-  expect(() => tokenPrinter('wide')).toThrow(/takes text, json/);
+  expect(tokenTable(tokens, 1000).split('\n')[1]).toMatch(/ 23h +1970\S+ +<none> +a b +<none>$/);
+  expect(tokenTable([], 0)).toBe('');
 });

@@ -7,7 +7,7 @@ import { painterFor } from '../../../src/output/paint.ts';
 import { waterfall, withGroups } from '../../../src/output/phase-lines.ts';
 import { previewText } from '../../../src/output/preview-text.ts';
 import { openScreen } from '../../../src/output/screen.ts';
-import { tokenPrinter } from '../../../src/output/token-list.ts';
+import { tokenTable } from '../../../src/output/token-list.ts';
 import type { PhaseResult } from '../../../src/pipeline/events.ts';
 
 const paint = painterFor({}, {});
@@ -89,7 +89,12 @@ describe('timings', () => {
 });
 
 test("init's last line is the worker's join command, as kubeadm's is", () => {
-  const summary = { wasSetUp: false, sharesCertificates: true, controlPlane: 'join as a control plane' };
+  const summary = {
+    program: 'nodeboot',
+    wasSetUp: false,
+    sharesCertificates: true,
+    controlPlane: 'join as a control plane',
+  };
   expect(initText({ ...summary, worker: 'join as a worker' })).toMatch(/as a control plane[^]*join as a worker$/);
   expect(initText(summary)).toMatch(/nodeboot token create --print-join-command$/);
 });
@@ -109,20 +114,12 @@ describe('token list', () => {
     ['2029-12-31T00:00:00Z', '<invalid>'],
     ['2030-01-01T23:59:00Z', '23h'],
   ])('gives one that ends at %s the TTL %s', ([expires, ttl]) => {
-    const [, row = '', ...rest] = tokenPrinter('text')([{ ...token, expires, description: 'a\nb' }], now).split('\n');
+    const [, row = '', ...rest] = tokenTable([{ ...token, expires, description: 'a\nb' }], now).split('\n');
     expect(row.split(/ {3,}/)).toEqual([token.token, ttl, expires ?? '<never>', 'signing', 'a b', '<none>']);
     expect(rest).toEqual([]);
   });
 
   test('prints nothing where there is no token', () => {
-    expect(tokenPrinter('text')([], now)).toBe('');
-  });
-
-  test('fills a template', () => {
-    expect(tokenPrinter('jsonpath={.token}:{.usages}{"\\n"}')([token], now)).toBe(`${token.token}:["signing"]\n`);
-  });
-
-  test.for(['wide', 'jsonpath={range .items[*]}'])('refuses -o %s', (format) => {
-    expect(() => tokenPrinter(format)).toThrow(/jsonpath/);
+    expect(tokenTable([], now)).toBe('');
   });
 });

@@ -41,7 +41,7 @@ describe('init on a finished node', () => {
     world.beforeEffect = (effect) => expect.unreachable(effect);
     const again = await world.run('init');
     expect(again).toMatchObject({ changed: [], ids: [], result: { wasSetUp: true } });
-    expect(again.result).toHaveProperty('joinCommands.worker', (first.result as { joinCommands }).joinCommands.worker);
+    expect(again.result).toHaveProperty('join.token', (first.result as { join }).join.token);
   });
 
   test('keeps no secret in the journal', () => {

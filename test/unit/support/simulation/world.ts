@@ -229,8 +229,8 @@ export class World {
 export async function hostToJoin() {
   const controlPlane = new World(cleanHost());
   const { result } = await controlPlane.run('init');
-  const [, , endpoint, , token, , pin] = (result as { joinCommands: { worker: string[] } }).joinCommands.worker;
+  const { endpoint, token, caCertHashes } = (result as { join }).join;
   const { entries, objects } = controlPlane.state();
   const state = { ...cleanHost(), name: 'node2', objects, controlPlane: entries };
-  return { state, flags: { endpoint, token, 'discovery-token-ca-cert-hash': [pin] } };
+  return { state, flags: { endpoint, token, 'discovery-token-ca-cert-hash': caCertHashes } };
 }
