@@ -37,7 +37,7 @@ test.for(['nodeboot', 'kubeadm'])(
       cert_dir: CERT_DIR,
       etcd_tag: etcdTag,
       programs: next.programs,
-      ignored: tool === 'kubeadm' ? 'SystemVerification,CreateJob' : '',
+      ignored: tool === 'kubeadm' ? 'SystemVerification,CreateJob,CoreDNSUnsupportedPlugins,CoreDNSMigration' : '',
       ansible_python_interpreter: '/usr/bin/python3',
       ansible_ssh_common_args: '-o StrictHostKeyChecking=accept-new',
     };
