@@ -1,5 +1,6 @@
 import type { Evidence } from '../model/finding.ts';
 import type { Host } from './host.ts';
+import { namesPort, portClosedBy } from './input-chain.ts';
 
 export interface Traffic {
   port: number;
@@ -11,17 +12,10 @@ export interface Traffic {
 
 const MAX_RULES = 5;
 
-function namesPort(rule: string, port: number): boolean {
-  const ports = /dports? (\{[^}]*\}|\S+)/.exec(rule)?.[1] ?? '';
-  return [...ports.matchAll(/(\d+)(?:[-:](\d+))?/g)].some(
-    ([, low, high = low]) => Number(low) <= port && port <= Number(high),
-  );
-}
-
 /** This host's packet rules that may drop or reject the traffic. kube-proxy's own rules do not count. */
-export async function blockingRules({ processes }: Host, { port, address, hook }: Traffic): Promise<Evidence[]> {
+export async function blockingRules(host: Host, { port, address, hook }: Traffic): Promise<Evidence[]> {
   for (const argv of [['nft', '-nn', 'list', 'ruleset'], ['iptables-save']]) {
-    const { stdout } = await processes.query(argv, { timeoutMs: 5000 });
+    const { stdout } = await host.processes.query(argv, { timeoutMs: 5000 });
     const rules = stdout.split('\n').filter((rule) => !/KUBE-|has no endpoints/.test(rule));
     const drops = rules.filter((rule) => /\b(drop|reject)\b/i.test(rule));
     const named = drops.filter((rule) => namesPort(rule, port) || (address && rule.split(/[\s/]/).includes(address)));
@@ -31,5 +25,6 @@ export async function blockingRules({ processes }: Host, { port, address, hook }
     if (lines.length > 0)
       return [{ source: argv.join(' '), lines: lines.slice(0, MAX_RULES).map((line) => line.trim()) }];
   }
-  return [];
+  const closed = hook === 'input' ? await portClosedBy(host, port) : undefined;
+  return closed ? [closed] : [];
 }

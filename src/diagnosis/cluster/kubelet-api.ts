@@ -1,5 +1,7 @@
 // `kubectl logs`, `exec` and metrics all need the API server to reach the kubelet.
 import type { CertificateSigningRequest } from 'kubernetes-types/certificates/v1';
+import type { Host } from '../../host/host.ts';
+import { portClosedBy } from '../../host/input-chain.ts';
 import { ConnectionError, type HttpResponse } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
 import { podArguments, readManifest } from '../../kube/manifest.ts';
@@ -52,6 +54,18 @@ async function explain(view: ClusterView, nodeName: string, path: string, messag
   return errorFinding('kubelet-unreachable', cause, {
     evidence: [{ source: view.api.access.server + path, lines: [message] }, ...rules],
     remedies: [advice(fixFor(message)), inspect(...adminKubectl('get', 'node', nodeName, '-o', 'wide'))],
+  });
+}
+
+/** For a node that cannot ask the API server to try. A connection to its own address does not pass these rules. */
+export async function explainClosedPort(host: Host, port = KUBELET_PORT): Promise<Finding | undefined> {
+  const rule = await portClosedBy(host, port);
+  if (!rule) return undefined;
+  const cause = `This host's firewall lets no other host connect to the kubelet's port ${port}, so kubectl logs and exec fail.`;
+  const allow = ['-I', 'INPUT', '-p', 'tcp', '--dport', `${port}`, '-j', 'ACCEPT'];
+  return errorFinding('kubelet-unreachable', cause, {
+    evidence: [rule],
+    remedies: [command('Allow it, and add that to the rules that are loaded at boot:', 'iptables', ...allow)],
   });
 }
 

@@ -10,9 +10,9 @@ import { collectionPath, objectPath, type Reference } from '../../kube/resources
 import { argumentValue } from '../../model/arguments.ts';
 import { describeDuration } from '../../model/duration.ts';
 import { Failure } from '../../model/failure.ts';
-import type { Finding } from '../../model/finding.ts';
+import { errorFinding, type Finding } from '../../model/finding.ts';
 import { tryParseJson } from '../../model/json.ts';
-import { kubeconfigPath } from '../../model/paths.ts';
+import { kubeconfigPath, manifestPath } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
 import { componentFinding } from '../components/component-finding.ts';
 import { TITLES, type DiagnosisContext } from '../components/context.ts';
@@ -61,11 +61,34 @@ export async function checkLease(
       caPath,
       admin,
     };
-    return await followLease(context, name, caller, reference);
+    const stale = name === 'kubelet' ? undefined : await staleCredential(context, name, kubeconfig);
+    return stale ?? (await followLease(context, name, caller, reference));
   } catch (error) {
     if (error instanceof Failure) return error.findings[0];
     throw error;
   }
+}
+
+/** A controller reads its kubeconfig only as it starts, and `kubeadm certs renew` does not restart it. */
+async function staleCredential(
+  context: DiagnosisContext,
+  name: Exclude<LeaseHolder, 'kubelet'>,
+  kubeconfig: string,
+): Promise<Finding | undefined> {
+  const { files, clock } = context.host;
+  const [container] = await context.cri.listContainers({ labels: { [CONTAINER_NAME_LABEL]: name } });
+  const changedMs = (await files.stat(kubeconfig))?.modifiedMs ?? 0;
+  if (container?.state !== 'running' || container.createdMs > changedMs) return undefined;
+  const { source, entries } = await logOf(context, container);
+  const refused = entriesSince(entries, clock.now() - RECENT_MS, clock.now()).findLast(({ lines }) =>
+    /\bUnauthorized\b|provide credentials/.test(lines[0] ?? ''),
+  );
+  if (!refused) return undefined;
+  const cause = `${TITLES[name]} still uses its old credential, which the API server refuses: it has not been restarted since ${kubeconfig} was changed.`;
+  return errorFinding('api-refused', cause, {
+    evidence: [{ source, lines: refused.lines }],
+    remedies: [advice(`Restart it: move ${manifestPath(name)} out of its folder until it has stopped, and then back.`)],
+  });
 }
 
 async function followLease(

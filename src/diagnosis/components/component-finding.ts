@@ -5,6 +5,7 @@ import { withRootCause } from '../system/root-cause.ts';
 import { TITLES, type ComponentName, type DiagnosisContext } from './context.ts';
 import { recognize } from './known-messages.ts';
 import { locateSetting } from './locate-setting.ts';
+import { withProxy } from './proxied-request.ts';
 
 export const READ_KUBELET_LOG: Remedy = { kind: 'read-log', service: 'kubelet' };
 
@@ -45,7 +46,7 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
       logPath === undefined ? READ_KUBELET_LOG : inspect('tail', '-n', '50', logPath),
     ],
   });
-  return withRootCause(context.host, finding);
+  return withRootCause(context.host, await withProxy(context.host, component, finding));
 }
 
 /** For a problem that may resolve itself. */

@@ -3,11 +3,13 @@ import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
 import { probeConnection } from '../../host/probe-connection.ts';
+import { routeTowards } from '../../host/routes.ts';
 import { podArguments, readManifest } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
+import { outwardAddresses } from '../checks/addresses.ts';
 import { ESTABLISHED, tcpSockets } from '../checks/sockets.ts';
 
 const TIMEOUT_MS = 1500;
@@ -41,13 +43,32 @@ export async function explainNoPeers(host: Host, peerUrls?: string[]): Promise<F
   );
   if ((await tcpSockets(host.files, ESTABLISHED)).some((socket) => socket.port === port)) return undefined;
   const rules = await blockingRules(host, { port, hook: 'input' });
+  const evidence = [{ source: '/proc/net/tcp', lines: [`no connection to port ${port}`] }, ...rules];
+  const elsewhere = rules.length === 0 && (await otherNetwork(host, own, others));
+  if (elsewhere) return errorFinding('etcd-peer-blocked', elsewhere.cause, { evidence, remedies: elsewhere.remedies });
   const why =
     rules.length > 0
       ? "This host's firewall has a rule that matches"
       : 'A firewall drops them, or they have no route to that address';
   const cause = `This node's etcd reaches the other members, but none of them has connected to it at ${own}. ${why}.`;
   return errorFinding('etcd-peer-blocked', cause, {
-    evidence: [{ source: '/proc/net/tcp', lines: [`no connection to port ${port}`] }, ...rules],
+    evidence,
     remedies: [advice(`Allow incoming TCP port ${port} from the other control planes.`)],
   });
+}
+
+/** The default advertise address is that of the default route, which under Vagrant leads to a NAT. */
+async function otherNetwork(
+  host: Host,
+  own: string,
+  [peer = '']: string[],
+): Promise<Pick<Finding, 'cause' | 'remedies'> | undefined> {
+  const advertised = host.network.addresses().find(({ address }) => address === peerAddress(own).host);
+  const device = (await routeTowards(host, peerAddress(peer).host))?.interface;
+  const better = outwardAddresses(host).find((one) => one.interface === device && one.family === advertised?.family);
+  if (!advertised || !better || advertised.interface === device) return undefined;
+  return {
+    cause: `No etcd member has connected to this node's. It advertises ${advertised.address}, on ${advertised.interface}, but reaches them from another network, as ${better.address} on ${device}.`,
+    remedies: [advice(`Reset this node, and join it again with --node-ip ${better.address}.`)],
+  };
 }

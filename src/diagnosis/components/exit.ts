@@ -2,6 +2,7 @@ import { readContainerLog } from '../../cri/container-log.ts';
 import type { CriError } from '../../cri/error.ts';
 import { runtimeName } from '../../cri/process.ts';
 import type { ContainerStatus } from '../../cri/types.ts';
+import { readManifest } from '../../kube/manifest.ts';
 import { errorFinding, type Evidence, type Finding } from '../../model/finding.ts';
 import type { StaticPodName } from '../../model/paths.ts';
 import { advice } from '../../model/remedy.ts';
@@ -58,14 +59,25 @@ export async function readExit({ host, cri }: DiagnosisContext, id: string): Pro
   return { status, kind: last.kind, errorText, evidence: { source: logPath, lines: last.lines } };
 }
 
-export function explainExit(
+async function memoryLimitOf(
+  { host }: DiagnosisContext,
+  pod: StaticPodName,
+  name: string,
+): Promise<string | undefined> {
+  const manifest = await readManifest(host.files, pod).catch(() => undefined);
+  return manifest?.spec?.containers.find((container) => container.name === name)?.resources?.limits?.['memory'];
+}
+
+export async function explainExit(
   context: DiagnosisContext,
   component: StaticPodName,
   exit: Exit,
   times = exit.status.attempt + 1,
 ): Promise<Finding> {
-  const { status, errorText, evidence } = exit;
+  const { status, evidence } = exit;
   const { logPath } = status;
+  const limit = status.reason === 'OOMKilled' ? await memoryLimitOf(context, component, status.name) : undefined;
+  const errorText = limit ? `${exit.errorText}, with a memory limit of ${limit} in its manifest` : exit.errorText;
   if (exit.kind === 'stopped') {
     const what = `${times > 1 ? 'keeps being' : 'was'} killed, with exit status ${status.exitCode}`;
     const causes =

@@ -2,10 +2,11 @@ import type { Node } from 'kubernetes-types/core/v1';
 import { ConnectionError } from '../../host/network.ts';
 import { probeConnection } from '../../host/probe-connection.ts';
 import { nodeRef } from '../../kube/resources.ts';
+import { familyOf } from '../../model/addresses.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { explainNoCertificate, KUBELET_PORT } from '../cluster/kubelet-api.ts';
+import { explainClosedPort, explainNoCertificate, KUBELET_PORT } from '../cluster/kubelet-api.ts';
 import { READ_KUBELET_LOG } from '../components/component-finding.ts';
 import { explainKubeletExit, kubeletExits, kubeletStopped } from '../components/kubelet-log.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
@@ -36,7 +37,10 @@ export async function examineKubeletApi(view: ClusterView, asked: Finding | unde
   const address = addresses.find(({ type }) => type === 'InternalIP')?.address;
   const port = daemonEndpoints?.kubeletEndpoint?.Port ?? KUBELET_PORT;
   const served = address && (await host.network.servedCertificate(address, port).catch(caught(ConnectionError)));
-  if (!(served instanceof ConnectionError)) return NEEDS_ADMIN;
+  if (!(served instanceof ConnectionError)) {
+    const closed = address && familyOf(address) === 4 && (await explainClosedPort(host, port));
+    return closed ? [closed] : NEEDS_ADMIN;
+  }
   const pending = served.stage === 'tls' ? await explainNoCertificate(view, nodeName) : undefined;
   const { cause, evidence } = await probeConnection(host, served, 'the kubelet');
   const remedies = [

@@ -21,9 +21,9 @@ const MEASURES: [RegExp, Measure][] = [
   [/no IP addresses available/, leakedAddresses],
 ];
 
-/** In a workload's error, any other path is inside its container. */
+/** In a workload's error, any other path is inside its container, unless the runtime was making it to mount it. */
 const CONTAINER_PATH =
-  /(?<=^|[\s"'=])\/(?!var\/lib\/(containerd|containers|kubelet|cni)\/|var\/log\/pods\/|opt\/cni\/)[^\s"':]+/gm;
+  /(?<=^|[\s"'=])(?<!failed to mkdir ")\/(?!var\/lib\/(containerd|containers|kubelet|cni)\/|var\/log\/pods\/|opt\/cni\/)[^\s"':]+/gm;
 
 /** Adds what this host shows about the system error that a finding quotes. The finding has to be about this host. */
 export async function withRootCause(host: Host, finding: Finding, { isWorkload = false } = {}): Promise<Finding> {

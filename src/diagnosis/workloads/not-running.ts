@@ -5,6 +5,7 @@ import { dig } from '../../model/json.ts';
 import { advice, inspect } from '../../model/remedy.ts';
 import { adminKubectl } from '../cluster/kubectl.ts';
 import { SLOW_HOST } from '../components/start-errors.ts';
+import { changedPull, defaultLimit } from './admitted.ts';
 import { aboutPod, groupBy, nameOf, ownerOf, severityFor, type ClusterView } from './cluster-view.ts';
 import { timeOf } from './events.ts';
 
@@ -93,13 +94,18 @@ export async function explainNotRunning(view: ClusterView, pods: Pod[], events: 
   const stuck = pods.flatMap((pod, index) => (reasons[index] ? { pod, evidence: reasons[index] } : []));
   const findings = groupBy(stuck, ({ pod }) => ownerOf(pod))
     .slice(0, MAX_FINDINGS)
-    .map(([{ pod, evidence }, ...others]) => {
-      const why = (evidence.lines[0] ?? '').slice(0, 700).replace(/\.$/, '');
+    .map(async ([{ pod, evidence }, ...others]) => {
+      // Each attempt has another container id, which would make it read as a new cause.
+      const why = (evidence.lines[0] ?? '')
+        .replace(/ "[0-9a-f]{64}"/, '')
+        .slice(0, 700)
+        .replace(/\.$/, '');
+      const changed = /ImagePull/.test(why) ? await changedPull(view.api, pod) : undefined;
       const title = `${nameOf(pod)}${others.length > 0 ? ` (and ${others.length} like it)` : ''}`;
       const { namespace = '', name = '' } = pod.metadata ?? {};
       const finding = warningFinding(
         'workload-not-started',
-        `The pod ${title} cannot ${pod.spec?.nodeName ? `run on ${pod.spec.nodeName}` : 'be scheduled'}: ${why}.`,
+        `The pod ${title} cannot ${pod.spec?.nodeName ? `run on ${pod.spec.nodeName}` : 'be scheduled'}: ${why}.${changed ? ` ${changed}` : ''}`,
         {
           evidence: [evidence],
           remedies: [advice(fixFor(why)), inspect(...adminKubectl('-n', namespace, 'describe', 'pod', name))],
@@ -133,13 +139,14 @@ export async function explainNotCreated({ api }: ClusterView, events: Event[]): 
       const { apiVersion = '', kind = '', namespace = '', name = '' } = involvedObject;
       if (!lacksPods(await api.get({ apiVersion, kind, namespace, name }))) return [];
       const why = message.replace(/^.*?Error creating: /, '').slice(0, 500);
+      const limit = await defaultLimit(api, namespace, why);
       const finding = warningFinding(
         'workload-not-created',
-        `The ${kind} ${namespace}/${name} cannot create its pods: ${why}.`,
+        `The ${kind} ${namespace}/${name} cannot create its pods: ${why}.${limit ? ` ${limit}` : ''}`,
         {
           evidence: [{ source: `an event of ${namespace}/${name}`, lines: [message] }],
           remedies: [
-            advice(fixFor(why)),
+            advice(fixFor(`${why} ${limit ?? ''}`)),
             inspect(...adminKubectl('-n', namespace, 'describe', kind.toLowerCase(), name)),
           ],
         },
