@@ -44,7 +44,7 @@ describe('systemd', () => {
   });
 
   test("a drop-in that ignores kubeadm's files is overruled for as long as it is there", async () => {
-    const files = { ...upstream, [dropIn]: '[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --standalone\n' };
+    const files = { ...upstream, [dropIn]: '[Service]\nExecStart=\nExecStart=/usr/bin/kubelet\n' };
     const { host, init, installed } = await machine('systemd', { files });
     const override = '/etc/systemd/system/kubelet.service.d/zz-nodeboot.conf';
     expect(causes(await init.install(service, installed))).toEqual([
@@ -54,6 +54,14 @@ describe('systemd', () => {
     await host.files.remove(dropIn);
     expect((await init.install(service, installed)).changed).toBe(true);
     expect(await host.files.exists(override)).toBe(false);
+  });
+
+  test("a drop-in with the operator's own arguments is kept", async () => {
+    const files = { ...upstream, [dropIn]: '[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --max-pods=50\n' };
+    const { host, init, installed } = await machine('systemd', { files });
+    await init.install(service, installed);
+    expect(await host.files.exists('/etc/systemd/system/kubelet.service.d/zz-nodeboot.conf')).toBe(false);
+    expect(await init.ownDefinition(service)).toMatchObject({ path: dropIn });
   });
 
   test('a unit that names a missing program is overruled', async () => {

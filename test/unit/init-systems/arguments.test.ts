@@ -40,8 +40,12 @@ test('kubeletExtraArgs come after OPTS and command_args, and before KUBELET_EXTR
   expect(await verbosity('systemd', { [DEFAULT]: extra(1) }, { given })).toBe('1');
 });
 
+test("the operator's own unit counts, since it is kept", async () => {
+  expect(await verbosity('systemd', { [UNIT]: bareUnit('/usr/bin/kubelet --v 7') })).toBe('7');
+});
+
 test('a unit that will be replaced counts only on a node that runs it', async () => {
-  const files = { [UNIT]: bareUnit('/usr/bin/kubelet --v 7') };
+  const files = { '/usr/lib/systemd/system/kubelet.service': bareUnit('/usr/bin/kubelet --v 7') };
   expect([await verbosity('systemd', files), await verbosity('systemd', files, { finished: true })]).toEqual([
     undefined,
     '7',
