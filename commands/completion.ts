@@ -1,7 +1,9 @@
 import { Args } from '@oclif/core';
+import { FORMATS } from '../src/output/format.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { bashCompletion, zshCompletion, type Completion } from '../templates/completion.ts';
 import { BaseCommand } from './support/command.ts';
+import { outputFlags } from './support/output-flag.ts';
 
 const SHELLS = { bash: bashCompletion, zsh: zshCompletion };
 
@@ -45,7 +47,10 @@ export default class CompletionScript extends BaseCommand {
             name: `--${name}`,
             short: flag.char && `-${flag.char}`,
             summary: flag.summary ?? flag.description ?? '',
-            values: flag.type === 'option' ? [...(flag.options ?? [])] : undefined,
+            values:
+              flag.type === 'option'
+                ? [...(flag.options ?? (flag.helpValue === outputFlags.output.helpValue ? FORMATS : []))]
+                : undefined,
           })),
         { name: '--help', summary: 'Show help.' },
       ],

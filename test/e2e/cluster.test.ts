@@ -9,6 +9,7 @@ import {
   printedJoinArguments,
   writeClusterConfig,
 } from '../lab/cluster.ts';
+import { eventually } from '../lab/eventually.ts';
 import { sharedLab } from '../lab/fixture.ts';
 import type { Host } from '../lab/host.ts';
 
@@ -88,7 +89,8 @@ describe('init on OpenRC', () => {
     const { cp } = shared();
     const mountPoint = '/var/lib/kubelet/pods/some-pod/volumes/host/data';
     await cp.write('/srv/data/precious', 'kept');
-    await cp.must(`mkdir -p ${mountPoint}; mount --bind /srv/data ${mountPoint}`);
+    // The kubelet removes the folder of an unknown pod, unless something is mounted in it.
+    await eventually(() => cp.must(`mkdir -p ${mountPoint}; mount --bind /srv/data ${mountPoint}`));
 
     const preview = await cp.must('nodeboot reset --dry-run');
     expect(preview).toContain(`umount ${mountPoint}`);

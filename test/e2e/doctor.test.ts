@@ -26,6 +26,8 @@ const shared = sharedLab(async (lab) => {
 });
 
 test('finds no error on a node that has just been made', async () => {
+  // Until then, no pod has a network from which doctor could connect.
+  await shared().kubectl('-n', 'kube-system', 'rollout', 'status', 'deployment/coredns', '--timeout=120s');
   const { errors, examinations, output } = await doctor(shared());
   expect(errors, output).toEqual([]);
   expect(examinations.filter(({ status }) => status === 'skipped')).toEqual([]);
