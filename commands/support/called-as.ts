@@ -9,7 +9,7 @@ export const IS_KUBEADM = basename((isSea() ? process.argv0 : process.argv[1]) ?
 export const PROGRAM = IS_KUBEADM ? 'kubeadm' : 'nodeboot';
 
 export function withProgram(remedy: WordedRemedy): WordedRemedy {
-  return { ...remedy, commands: remedy.commands.map((line) => line.replace(/^nodeboot(?= )/, PROGRAM)) };
+  return { ...remedy, commands: remedy.commands.map((line) => line.replace(/(?<=^|^sh -c ')nodeboot(?= )/, PROGRAM)) };
 }
 
 /** What `kubeadm version` prints without `-o`: a Go struct, which some scripts search for `GitVersion:"…"`. */

@@ -3,6 +3,7 @@ import { runUpgrade, type UpgradeResult } from '../../phases/upgrade/workflow.ts
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import type { CommandResult } from '../../src/state/session.ts';
+import { PROGRAM } from './called-as.ts';
 import { BaseCommand } from './command.ts';
 import { upgradeChangeFlags, upgradeConfigFlags, upgradeVersionFlags } from './config-flags.ts';
 import { discardEditsFlag, dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';
@@ -37,10 +38,10 @@ function nextSteps(result: UpgradeResult, step: string): string {
   const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
   const isKubeletDone = step === 'node' && kubeletVersion === version;
   const steps = [
-    ...(left ? [`On ${left}, one at a time: nodeboot upgrade node`] : []),
+    ...(left ? [`On ${left}, one at a time: ${PROGRAM} upgrade node`] : []),
     isKubeletDone
-      ? 'If you drained this node: kubectl uncordon'
-      : `On each node whose kubelet is older: drain it, install kubelet ${version}, run nodeboot upgrade node, and uncordon it`,
+      ? 'If you drained this node: kubectl uncordon NODE'
+      : `On each node whose kubelet is older: drain it, install kubelet ${version}, run ${PROGRAM} upgrade node, and uncordon it`,
   ];
   return [
     `\n${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`,

@@ -2,6 +2,7 @@ import { loadUpgrade } from '../../src/config/load-upgrade.ts';
 import { planText } from '../../src/lifecycle/upgrade/plan.ts';
 import { planUpgrade } from '../../src/lifecycle/upgrade/prepare.ts';
 import type { CommandResult, Session } from '../../src/state/session.ts';
+import { PROGRAM } from '../support/called-as.ts';
 import { BaseCommand } from '../support/command.ts';
 import { upgradeConfigFlags, upgradeVersionFlags } from '../support/config-flags.ts';
 import { kubeconfigFlag } from '../support/flags.ts';
@@ -40,7 +41,7 @@ export default class UpgradePlan extends BaseCommand {
       configVersions: CONFIG_VERSIONS,
     };
     const text = version
-      ? planText(components, version)
+      ? planText(components, version, PROGRAM)
       : `The cluster is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.`;
     return {
       isExact: !!print,

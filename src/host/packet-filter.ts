@@ -11,12 +11,17 @@ export interface Traffic {
 }
 
 const MAX_RULES = 5;
+/** nft names a rule's table and chain only in the lines that open them. */
+const OF_KUBE_PROXY = /^table ip6? kube-proxy \{.*?^\}|^\tchain KUBE-.*?^\t\}/gms;
 
 /** This host's packet rules that may drop or reject the traffic. kube-proxy's own rules do not count. */
 export async function blockingRules(host: Host, { port, address, hook }: Traffic): Promise<Evidence[]> {
   for (const argv of [['nft', '-nn', 'list', 'ruleset'], ['iptables-save']]) {
     const { stdout } = await host.processes.query(argv, { timeoutMs: 5000 });
-    const rules = stdout.split('\n').filter((rule) => !/KUBE-|has no endpoints/.test(rule));
+    const rules = stdout
+      .replaceAll(OF_KUBE_PROXY, '')
+      .split('\n')
+      .filter((rule) => !rule.includes('KUBE-'));
     const drops = rules.filter((rule) => /\b(drop|reject)\b/i.test(rule));
     const named = drops.filter((rule) => namesPort(rule, port) || (address && rule.split(/[\s/]/).includes(address)));
     const isAllowed = rules.some((rule) => /\baccept\b/i.test(rule) && namesPort(rule, port));

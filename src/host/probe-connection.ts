@@ -1,5 +1,5 @@
 // A timeout does not say who dropped the packets, so this asks again in ways that tell the causes apart.
-import { splitHostPort } from '../model/addresses.ts';
+import { familyOf, scopeOf, splitHostPort } from '../model/addresses.ts';
 import { caught } from '../model/failure.ts';
 import { warningFinding, type Finding } from '../model/finding.ts';
 import { advice, command, inspect } from '../model/remedy.ts';
@@ -58,9 +58,23 @@ export async function probeConnection(host: Host, error: ConnectionError, what: 
     const mayBeMtu = error.code === 'ETIMEDOUT' && error.stage !== 'dns';
     return (mayBeMtu && (await explainLargePackets(host, error, what))) || finding;
   }
-  if (!['ETIMEDOUT', 'EPERM', 'EACCES'].includes(error.code)) return finding;
+  const isRemote =
+    !(familyOf(address) && scopeOf(address) === 'loopback') &&
+    !host.network.addresses().some((own) => own.address === address);
+  // A rule that rejects makes it look as if the other side had refused.
+  const mayBeRejected = isRemote && ['ECONNREFUSED', 'EHOSTUNREACH'].includes(error.code);
+  if (!mayBeRejected && !['ETIMEDOUT', 'EPERM', 'EACCES'].includes(error.code)) return finding;
   const rules = await blockingRules(host, { port, address, hook: 'output' });
-  if (rules.length === 0) return finding;
-  const cause = `${finding.cause} This host's firewall has a rule that matches.`;
-  return { ...finding, cause, evidence: [...finding.evidence, ...rules] };
+  const matches = rules.some(({ lines }) => !mayBeRejected || /\breject\b/i.test(lines.join()));
+  if (!matches) return finding;
+  const evidence = [...finding.evidence, ...rules];
+  if (!mayBeRejected)
+    return { ...finding, cause: `${finding.cause} This host's firewall has a rule that matches.`, evidence };
+  const cause = `Cannot reach ${what} at ${error.target}: the connection is refused, and this host's firewall has a rule that rejects it.`;
+  return {
+    ...finding,
+    cause,
+    evidence,
+    remedies: [advice('Remove that rule, or allow this traffic before it.'), ...finding.remedies],
+  };
 }

@@ -70,6 +70,38 @@ test("a firewall drops the kubelet's port, or the Service address", async () => 
   await worker.must('nft delete table inet site');
 });
 
+test("this host's firewall rejects the API server's port", async () => {
+  const { worker } = shared();
+  await worker.must('iptables -I OUTPUT -p tcp --dport 6443 -j REJECT');
+  expect((await error(worker, 'connection-refused', 'rejects it')).text).toMatch(/6443.*reject/i);
+  await worker.must('iptables -D OUTPUT -p tcp --dport 6443 -j REJECT');
+});
+
+test("kube-proxy's binding is lost, and its configuration survives the fix", async () => {
+  const { cp } = shared();
+  const config = () => cp.kubectl('-n', 'kube-system', 'get', 'configmap', 'kube-proxy', '-o', 'yaml');
+  const before = await config();
+  await cp.kubectl('delete', 'clusterrolebinding', 'kubeadm:node-proxier');
+  await (await error(cp, 'api-forbidden', 'kube-proxy')).fix();
+  expect(await config()).toBe(before);
+  await recovers(cp);
+});
+
+test('cluster DNS selects no pod, or serves another domain', async () => {
+  const { cp } = shared();
+  const kubectl = 'kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system';
+  await cp.must(`${kubectl} patch service kube-dns -p '{"spec":{"selector":{"k8s-app":"coredns"}}}'`);
+  await (await error(cp, 'dns-no-endpoints', 'k8s-app=coredns')).fix();
+  const rename = (from: string, to: string) =>
+    cp.must(`${kubectl} get configmap coredns -o yaml | sed 's/kubernetes ${from}/kubernetes ${to}/' | ${kubectl} replace -f -
+      ${kubectl} delete pod -l k8s-app=kube-dns --grace-period=1
+      ${kubectl} rollout status deployment/coredns --timeout=120s`);
+  await rename('cluster.local', 'cluster.lokal');
+  await error(cp, 'dns-wrong-answer', 'cluster.local');
+  await rename('cluster.lokal', 'cluster.local');
+  await recovers(cp);
+});
+
 test('large packets are lost', async () => {
   const { worker } = shared();
   await worker.must(

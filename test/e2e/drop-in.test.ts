@@ -123,6 +123,10 @@ test('a worker gets its labels on a reused Node, and does not join without its t
   );
   expect(JSON.parse(await nodeField('worker', '{.metadata.labels}'))).toMatchObject({ disk: 'ssd', gpu: '' });
   await cp.kubectl('uncordon', 'worker');
+
+  // As after a lost certificate, for which doctor advises the printed join command.
+  await outcomeOf(worker, join.slice(0, 6));
+  expect(await worker.read('/var/lib/kubelet/kubeadm-flags.env')).toContain('disk=ssd');
 });
 
 test('reconfigure moves a worker to its new address', async () => {

@@ -1,6 +1,7 @@
 // A component that renews its Lease can reach the API server, is authorized, and can write.
 import type { Lease } from 'kubernetes-types/coordination/v1';
 import { readContainerLog } from '../../cri/container-log.ts';
+import { CriError } from '../../cri/error.ts';
 import { CONTAINER_NAME_LABEL, type Container } from '../../cri/types.ts';
 import { silentContext } from '../../host/context.ts';
 import type { KubeClient } from '../../kube/client.ts';
@@ -9,7 +10,7 @@ import { podArguments, readManifest } from '../../kube/manifest.ts';
 import { collectionPath, objectPath, type Reference } from '../../kube/resources.ts';
 import { argumentValue } from '../../model/arguments.ts';
 import { describeDuration } from '../../model/duration.ts';
-import { Failure } from '../../model/failure.ts';
+import { caught, Failure } from '../../model/failure.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { tryParseJson } from '../../model/json.ts';
 import { kubeconfigPath, manifestPath } from '../../model/paths.ts';
@@ -61,8 +62,11 @@ export async function checkLease(
       caPath,
       admin,
     };
-    const stale = name === 'kubelet' ? undefined : await staleCredential(context, name, kubeconfig);
-    return stale ?? (await followLease(context, name, caller, reference));
+    const stale =
+      name === 'kubelet' ? undefined : await staleCredential(context, name, kubeconfig).catch(caught(CriError));
+    // A runtime that is down has its own finding.
+    if (stale && !(stale instanceof CriError)) return stale;
+    return await followLease(context, name, caller, reference);
   } catch (error) {
     if (error instanceof Failure) return error.findings[0];
     throw error;

@@ -10,6 +10,7 @@ import { errorFinding, type Finding } from '../../model/finding.ts';
 import { digString, tryParseJson } from '../../model/json.ts';
 import { kubeconfigPath, KUBELET_DIR } from '../../model/paths.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
+import { commandLine } from '../../model/shell.ts';
 import { nameOf, type ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
 import { repeatRequest, type Answer } from './request.ts';
@@ -65,12 +66,11 @@ export async function checkAddOnAccess(view: ClusterView, pod: Pod): Promise<Fin
   if (response?.status === 401)
     return [rejected(`The API server rejects the ServiceAccount token of the pod ${nameOf(pod)}.`, answer, recreate)];
   if (response) {
-    const argv = ['nodeboot', 'init', 'phase', 'addon', addOn, '--print-manifest'];
+    // `auth reconcile` takes only the roles and bindings, so that the add-on's configuration stays.
+    const print = commandLine(['nodeboot', 'init', 'phase', 'addon', addOn, '--print-manifest']);
+    const restore = `${print} | ${commandLine(adminKubectl('auth', 'reconcile', '-f', '-'))}`;
     return [
-      {
-        ...problem,
-        remedies: [command('Apply its role bindings again. On a control plane, this prints them:', ...argv)],
-      },
+      { ...problem, remedies: [command('Restore its roles and bindings, on a control plane:', 'sh', '-c', restore)] },
     ];
   }
   const edit = command('Correct the server:', ...adminKubectl('-n', namespace, 'edit', 'configmap', 'kube-proxy'));

@@ -45,8 +45,12 @@ export async function explainService(
   const { host, api } = view;
   const what = `Pods on this node cannot reach the API server at its Service address, ${address}`;
   const [subset] = (await api.get<Endpoints>({ ...API_SERVICE, kind: 'Endpoints' }))?.subsets ?? [];
+  if (!subset?.addresses?.length) {
+    const remedies = [advice('An API server adds itself there once it is ready. Check again in a minute.')];
+    return errorFinding('service-unreachable', `${what}: the Service has no endpoints.`, { remedies });
+  }
   const errors = await Promise.all(
-    (subset?.addresses ?? []).map(({ ip }) => connectionErrorAt(host, ip, subset?.ports?.[0]?.port)),
+    subset.addresses.map(({ ip }) => connectionErrorAt(host, ip, subset.ports?.[0]?.port)),
   );
   const direct = errors.find((one) => one !== undefined);
   if (direct) {
@@ -69,7 +73,7 @@ export async function explainService(
         : logged
           ? [`kube-proxy reports: ${logged.text}`, 'Correct that error. For a setting, use nodeboot reconfigure.']
           : [
-              "kube-proxy's rules are missing, or another program's come first",
+              "kube-proxy's rules are missing or out of date, or another program's come first",
               "Check for a firewall that flushes the rules, and delete kube-proxy's pod to have them written again.",
             ];
   return errorFinding('service-unreachable', `${what}: ${why}.`, {

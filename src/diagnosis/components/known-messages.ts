@@ -33,6 +33,11 @@ const RULES: Rule[] = [
     pattern: /expected 1 certificate, found/,
     fix: 'The controller manager needs a signing file with exactly one certificate. Remove the rest of the chain from ca.crt, or set cluster-signing-cert-file to a file with only the first.',
   },
+  {
+    about: 'kubelet-exits',
+    pattern: /open \/var\/lib\/kubelet\/config\.yaml: no such file/,
+    fix: [command("Write it again from the cluster's settings:", 'nodeboot', 'reconfigure')],
+  },
   { pattern: /running with swap on/, fix: [{ kind: 'disable-swap' }] },
   {
     pattern: /\/dev\/kmsg/,

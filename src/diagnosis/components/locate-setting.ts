@@ -62,6 +62,8 @@ async function candidatesInFile({ host }: DiagnosisContext, path: string): Promi
 }
 
 function scoreOf({ name, value, own }: Candidate, errorText: string): number {
+  // It repeats the port that another flag binds.
+  if (/advertise-\w+-urls/.test(name) && errorText.includes('bind: address already in use')) return 0;
   const asFlag = own && (mentions(errorText, `--${name}`) || mentions(errorText, `-${name}`));
   // A name like "path" turns up in any sentence; one like "evictionHard" or "max-pods" does not.
   const byName = own && /[a-z][A-Z-]/.test(name) && mentions(errorText.toLowerCase(), name.toLowerCase());

@@ -39,7 +39,7 @@ export async function runDoctor(session: Session, options: DoctorOptions): Promi
   const examinations = node
     ? await examineNode(await doctorContext(session, init, node), options)
     : [await withoutNode(session)];
-  const findings = examinations.flatMap((examination) => examination.findings);
+  const findings = findingsOf(examinations);
   for (const finding of findings) session.report(finding);
 
   const results = examinations.map(resultOf);
@@ -61,9 +61,13 @@ export async function nodeErrors(
   const examinations = node
     ? await examineNode(await doctorContext(context, init, node), { forStatus: true })
     : [await withoutNode(context)];
-  return examinations
-    .flatMap(({ findings }) => findings)
-    .filter((finding) => isError(finding) || finding.id === 'doctor-incomplete');
+  return findingsOf(examinations).filter((finding) => isError(finding) || finding.id === 'doctor-incomplete');
+}
+
+/** Two areas can find the same, such as a kube-proxy that exits. */
+function findingsOf(examinations: Examination[]): Finding[] {
+  const all = examinations.flatMap(({ findings }) => findings);
+  return [...new Map(all.map((finding) => [`${finding.severity} ${finding.cause}`, finding])).values()];
 }
 
 export function describeExaminations(results: ExaminationResult[]): string {

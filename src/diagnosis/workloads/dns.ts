@@ -1,4 +1,5 @@
-import type { Endpoints, Service } from 'kubernetes-types/core/v1';
+import type { Deployment } from 'kubernetes-types/apps/v1';
+import type { ConfigMap, Endpoints, Service } from 'kubernetes-types/core/v1';
 import type { Host } from '../../host/host.ts';
 import { ConnectionError } from '../../host/network.ts';
 import { blockingRules } from '../../host/packet-filter.ts';
@@ -8,7 +9,8 @@ import { systemRef } from '../../kube/resources.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, warningFinding, type Finding, type FindingDetails } from '../../model/finding.ts';
 import type { FindingId } from '../../model/findings/catalog.ts';
-import { advice, inspect, type Remedy } from '../../model/remedy.ts';
+import { attemptRead } from '../../model/read.ts';
+import { advice, command, inspect, type Remedy } from '../../model/remedy.ts';
 import { adminKubectl } from '../cluster/kubectl.ts';
 import type { ClusterView } from './cluster-view.ts';
 
@@ -30,7 +32,8 @@ const podsOf = (label: string): Remedy =>
   inspect('kubectl', '-n', 'kube-system', 'get', 'pods', '-o', 'wide', '-l', `k8s-app=${label}`);
 
 /** Follows the path of a query from this host: the Service, its endpoints, the route to them, and their answer. */
-export async function examineDns({ host, api }: ClusterView, dnsDomain: string): Promise<DnsState> {
+export async function examineDns(view: ClusterView, dnsDomain: string): Promise<DnsState> {
+  const { api } = view;
   const [service, endpoints] = await Promise.all([
     api.get<Service>(systemRef('Service', 'kube-dns')),
     api.get<Endpoints>(systemRef('Endpoints', 'kube-dns')),
@@ -39,32 +42,65 @@ export async function examineDns({ host, api }: ClusterView, dnsDomain: string):
   // Cluster DNS is optional, so this is reported only for a pod that is stuck.
   if (!clusterIp) return { works: false, summary: 'There is no cluster DNS: the Service kube-dns does not exist.' };
 
-  return { ...(await askDns(host, clusterIp, endpoints, dnsDomain)), clusterIp };
+  const addresses = (endpoints?.subsets ?? []).flatMap((subset) => subset.addresses ?? []).map(({ ip }) => ip);
+  const state =
+    addresses.length > 0 ? askDns(view, clusterIp, addresses, dnsDomain) : explainNoEndpoints(view, service);
+  return { ...(await state), clusterIp };
 }
 
-async function askDns(
-  host: Host,
-  clusterIp: string,
-  endpoints: Endpoints | undefined,
-  dnsDomain: string,
-): Promise<DnsState> {
-  const addresses = (endpoints?.subsets ?? []).flatMap((subset) => subset.addresses ?? []).map(({ ip }) => ip);
-  if (addresses.length === 0) {
+async function explainNoEndpoints({ api }: ClusterView, service: Service): Promise<DnsState> {
+  // A kubelet may not read it.
+  const { value } = await attemptRead(() => api.get<Deployment>(systemRef('Deployment', 'coredns', 'apps/v1')));
+  const labels = value?.spec?.template.metadata?.labels;
+  const wrong = Object.entries(service.spec?.selector ?? {}).find(([key, wanted]) => labels?.[key] !== wanted);
+  if (value?.spec?.replicas === 0) {
+    const scale = adminKubectl('-n', 'kube-system', 'scale', 'deployment', 'coredns', '--replicas=2');
+    const summary = 'Cluster DNS has no endpoints: the Deployment coredns is scaled to zero.';
     return broken(
       'dns-no-endpoints',
-      'Cluster DNS has no endpoints: no CoreDNS pod is ready.',
-      {
-        remedies: [advice('CoreDNS needs a pod network, and then takes a few seconds to start.'), podsOf('kube-dns')],
-      },
+      summary,
+      { remedies: [command('If that is not meant:', ...scale)] },
       warningFinding,
     );
   }
+  if (labels && wrong) {
+    const summary = `Cluster DNS has no endpoints: the Service kube-dns selects ${wrong.join('=')}, a label that CoreDNS's pods lack.`;
+    const patch = JSON.stringify([{ op: 'replace', path: '/spec/selector', value: value.spec?.selector.matchLabels }]);
+    const argv = adminKubectl('-n', 'kube-system', 'patch', 'service', 'kube-dns', '--type=json', '-p', patch);
+    return broken('dns-no-endpoints', summary, { remedies: [command("Select CoreDNS's pods:", ...argv)] });
+  }
+  const remedies = [advice('CoreDNS needs a pod network, and then takes a few seconds to start.'), podsOf('kube-dns')];
+  return broken(
+    'dns-no-endpoints',
+    'Cluster DNS has no endpoints: no CoreDNS pod is ready.',
+    { remedies },
+    warningFinding,
+  );
+}
 
+/** CoreDNS passes a name outside its zones to its upstream servers. If they are silent, it seems to be so too. */
+async function explainOtherZone({ api }: ClusterView, dnsDomain: string): Promise<DnsState | undefined> {
+  const { value } = await attemptRead(() => api.get<ConfigMap>(systemRef('ConfigMap', 'coredns')));
+  const corefile = value?.data?.['Corefile'] ?? '';
+  const lines = corefile.match(/(?<=^\s*)kubernetes +[\w.][^{#\n]*/gm) ?? [];
+  const zones = lines.flatMap((line) => line.trim().split(/\s+/).slice(1)).map((zone) => zone.replace(/\.$/, ''));
+  if (lines.length === 0 || /\b(import|rewrite)\b|\{\$/.test(corefile) || zones.includes(dnsDomain)) return undefined;
+  const summary = `Cluster DNS does not resolve names in ${dnsDomain}, the kubelet's clusterDomain: its Corefile serves ${zones[0]}.`;
+  return broken('dns-wrong-answer', summary, {
+    evidence: [{ source: 'the ConfigMap kube-system/coredns', lines: lines.map((line) => line.trim()) }],
+    remedies: [
+      command('Use one domain in both:', ...adminKubectl('-n', 'kube-system', 'edit', 'configmap', 'coredns')),
+    ],
+  });
+}
+
+async function askDns(view: ClusterView, clusterIp: string, addresses: string[], dnsDomain: string): Promise<DnsState> {
+  const { host } = view;
   const name = `kubernetes.default.svc.${dnsDomain}`;
   const some = addresses.slice(0, MAX_ENDPOINTS);
   const [viaService, ...direct] = await Promise.all([clusterIp, ...some].map((server) => answers(host, server, name)));
   const silent = some.find((_address, index) => !direct[index]);
-  if (silent !== undefined) return explainNoAnswer(host, silent);
+  if (silent !== undefined) return (await explainOtherZone(view, dnsDomain)) ?? explainNoAnswer(host, silent);
   if (viaService) {
     const works = { works: true, summary: `Cluster DNS answers this host at ${clusterIp}.` };
     return (await findWrongAnswer(host, clusterIp, name)) ?? works;
@@ -137,9 +173,14 @@ async function explainNoAnswer(host: Host, address: string): Promise<DnsState> {
     });
   }
   const fix = "Allow UDP and TCP port 53 within the pod subnet, and the pod network's own traffic between nodes.";
+  const guess = error
+    ? 'a firewall or a NetworkPolicy may block port 53'
+    : "it accepts TCP, so a firewall blocks UDP, or its Corefile lacks the cluster's domain";
   return broken(
     'dns-blocked',
-    `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`,
+    rules.length > 0
+      ? `Cluster DNS cannot be reached: a firewall blocks port 53 of its pod ${address}.`
+      : `Cluster DNS does not answer at its pod ${address}: ${guess}.`,
     {
       evidence: [...evidence, ...rules],
       remedies: [advice(fix)],

@@ -72,11 +72,11 @@ export async function planComponents(
   ];
 }
 
-export function planText(components: ComponentPlan[], version: string): string {
+export function planText(components: ComponentPlan[], version: string, program: string): string {
   const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
-    `To upgrade the control plane:\n\n  nodeboot upgrade apply ${version}`,
-    'Afterwards, install the new kubelet on each node in turn, and run `nodeboot upgrade node` there.',
+    `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
+    `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
   ].join('\n\n');
 }

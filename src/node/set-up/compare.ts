@@ -66,6 +66,8 @@ export interface Comparison {
  */
 export function conflicts({ requested, origins, part, original, current }: Comparison): Difference[] {
   const changedFields = original && settingsDifferences(original, requested, part).map(({ field }) => field);
+  // The join command that a control plane prints has none of this node's own settings, and asks to remove none.
+  const isBareJoin = part === 'node' && !origins.some(({ where }) => /, line \d+$/.test(where));
   const overlaps = (one: string, other: string): boolean =>
     `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
   return settingsDifferences(current, requested, part).filter((difference) => {
@@ -73,7 +75,7 @@ export function conflicts({ requested, origins, part, original, current }: Compa
     if (changedFields)
       return (
         changedFields.some((other) => overlaps(field, other)) &&
-        (!DETECTED_FIELDS.includes(field) || isGiven(difference, origins))
+        (!(isBareJoin || DETECTED_FIELDS.includes(field)) || isGiven(difference, origins))
       );
     // These cannot be read back from a node's files.
     return (
