@@ -50,7 +50,8 @@ export async function expectLifeCycle(init: Adapter, boot = 'true') {
   expect(await host.exists('/root/ran')).toBe(false);
   expect(await host.must('find /etc -type f | xargs grep -l proxy.invalid | xargs stat -c %a')).toBe('600');
 
-  const definitions = 'grep -rlE "kubelet-(launch|respawn|prepare)" /etc';
+  // BusyBox's `grep -r` would wait on a supervisor's named pipes.
+  const definitions = 'find /etc -type f | xargs grep -lE "kubelet-(launch|respawn|prepare)"';
   const unmarked = await host.sh(`${definitions} | xargs -r grep -LF '# Written by nodeboot.'`);
   expect(unmarked.stdout, 'each definition says that nodeboot wrote it').toBe('');
 
