@@ -44,14 +44,13 @@ export async function explainService(
 ): Promise<Finding> {
   const { host, api } = view;
   const what = `Pods on this node cannot reach the API server at its Service address, ${address}`;
-  const [subset] = (await api.get<Endpoints>({ ...API_SERVICE, kind: 'Endpoints' }))?.subsets ?? [];
-  if (!subset?.addresses?.length) {
+  const endpoints = await api.get<Endpoints>({ ...API_SERVICE, kind: 'Endpoints' });
+  const { addresses = [], ports = [] } = endpoints?.subsets?.[0] ?? {};
+  if (endpoints && addresses.length === 0) {
     const remedies = [advice('An API server adds itself there once it is ready. Check again in a minute.')];
     return errorFinding('service-unreachable', `${what}: the Service has no endpoints.`, { remedies });
   }
-  const errors = await Promise.all(
-    subset.addresses.map(({ ip }) => connectionErrorAt(host, ip, subset.ports?.[0]?.port)),
-  );
+  const errors = await Promise.all(addresses.map(({ ip }) => connectionErrorAt(host, ip, ports[0]?.port)));
   const direct = errors.find((one) => one !== undefined);
   if (direct) {
     const { cause, evidence, remedies } = await probeConnection(host, direct, 'its endpoint');

@@ -182,6 +182,14 @@ test.each<[string, string, (node: ControlPlane) => unknown]>([
   ],
   ['service-unreachable', 'no pod on this node', (node) => (node.replies['//10.96.0.1'] = timeout('10.96.0.1:443'))],
   [
+    'service-unreachable',
+    'the Service has no endpoints',
+    (node) => {
+      node.replies['//10.96.0.1'] = timeout('10.96.0.1:443');
+      node.objects.set('/api/v1/namespaces/default/endpoints/kubernetes', {});
+    },
+  ],
+  [
     'cluster-info-unusable',
     'kubeadm-config',
     (node) => node.objects.delete('/api/v1/namespaces/kube-system/configmaps/kubeadm-config'),
