@@ -52,6 +52,7 @@ test('--fix leaves a containerd that runs a container alone', async ({ lab }) =>
 test("containerd's root on overlayfs is refused", async ({ lab }) => {
   const host = await lab.host('node', { init: 'runit' });
   await host.must(`sed -i '1a root = "/opt/containerd-root"' ${CONTAINERD_CONFIG}; sv -w 30 restart containerd`);
+  await host.must('for _ in $(seq 100); do ctr version && exit; sleep 0.2; done; exit 1');
   expect(await preflight(host)).toMatchObject({ status: 2, problems: ['runtime-on-overlayfs'] });
 });
 

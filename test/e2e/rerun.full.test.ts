@@ -19,9 +19,12 @@ test('init goes on after a full disk, and then under a new address', async ({ la
   await cluster.writeClusterConfig(cp);
   await cp.must('mkdir -p /etc/kubernetes && mount -t tmpfs -o size=40k tmpfs /etc/kubernetes');
   expect(await json(cp, ...INIT)).toMatchObject({
-    status: 1,
-    findings: [{ id: 'data-in-memory' }, { id: 'file-access', cause: expect.stringContaining('its disk is full') }],
+    status: 2,
+    findings: [{ id: 'data-in-memory' }, { id: 'disk-space-low' }],
   });
+  const { status, findings } = await json(cp, ...INIT, '--ignore-preflight-errors=DiskSpace');
+  expect(status).toBe(1);
+  expect(findings.at(-1)).toMatchObject({ id: 'file-access', cause: expect.stringContaining('its disk is full') });
   expect(await json(cp, 'status')).toMatchObject({
     state: 'unfinished',
     lastFailure: { id: 'file-access' },

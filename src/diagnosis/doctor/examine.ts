@@ -25,7 +25,7 @@ import { examinePodNetwork } from './pod-network.ts';
 import { examineRun } from './run.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
-import { examinePodCredentials, examineServices, examineWorkloads } from './workloads.ts';
+import { clusterDomain, examinePodCredentials, examineServices, examineWorkloads } from './workloads.ts';
 
 /** One area of a node. Its `name` is a stable value in `--json`. */
 export interface Examination {
@@ -144,7 +144,7 @@ export async function examineNode(
     services: () => withKubelet(async (view) => ((await areHealthy('runtime')) ? examineServices(view) : RUNTIME_DOWN)),
     'pod-network': async () =>
       (await areHealthy('runtime')) ? examinePodNetwork(context, (await reached).view) : RUNTIME_DOWN,
-    'pod-traffic': () => withKubelet(examinePodTraffic),
+    'pod-traffic': () => withKubelet((view) => examinePodTraffic(view, clusterDomain(node))),
     'pod-credentials': () => withKubelet(examinePodCredentials),
     joining: () =>
       asAdmin(async (view) => [...(await examineJoining(view)), ...(await checkBootstrapBindings(view.api))]),

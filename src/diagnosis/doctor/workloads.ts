@@ -102,6 +102,6 @@ async function findWrongResolver(
   ];
 }
 
-function clusterDomain({ kubeletConfig }: InstalledNode): string {
+export function clusterDomain({ kubeletConfig }: InstalledNode): string {
   return digString(kubeletConfig, 'clusterDomain') ?? 'cluster.local';
 }

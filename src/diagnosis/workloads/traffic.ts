@@ -24,10 +24,10 @@ const CLOSED_PORT = 1;
 const SETTLED_MS = 1000;
 const BRIDGE_FILTER = '/proc/sys/net/bridge/bridge-nf-call-iptables';
 
-/** `target` is `api://`, `dns://` or `pod://` and an address. Undefined if it answers, and otherwise the error. */
+/** `target` is `api://ADDRESS`, `pod://ADDRESS` or `dns://ADDRESS/NAME`. Undefined if it answers, and otherwise the error. */
 export async function tryTarget(host: Host, target: string): Promise<string | undefined> {
-  const [kind, address = ''] = target.split('://');
-  if (kind === 'dns') return (await answers(host, address, 'kubernetes.default.svc')) ? undefined : 'i/o timeout';
+  const [kind, address = '', name = ''] = target.split(/:\/\/|\//);
+  if (kind === 'dns') return (await answers(host, address, name)) ? undefined : 'i/o timeout';
   const error =
     kind === 'api'
       ? (await connectionErrorAt(host, address)) && (await connectionErrorAt(host, address))
@@ -88,7 +88,7 @@ async function processOf({ files }: Host, { metadata }: Pod): Promise<number | u
 }
 
 /** Whether a pod on this node reaches the API server and cluster DNS, where this host does. */
-export async function examinePodTraffic(view: ClusterView): Promise<Finding[] | string> {
+export async function examinePodTraffic(view: ClusterView, dnsDomain: string): Promise<Finding[] | string> {
   const { host, api } = view;
   const pod = bestOf(view, await view.localPods());
   const pid = pod && (await processOf(host, pod));
@@ -97,13 +97,14 @@ export async function examinePodTraffic(view: ClusterView): Promise<Finding[] | 
     [API_SERVICE, systemRef('Service', 'kube-dns')].map((one) => api.get<Service>(one)),
   );
   const wanted = [
-    { kind: 'api', what: 'the API server', port: 443 },
-    { kind: 'dns', what: 'cluster DNS', port: 53 },
-  ].flatMap(({ kind, ...rest }, index) => {
+    { kind: 'api', what: 'the API server', port: 443, path: '' },
+    // The answer to any other name depends on the upstream servers.
+    { kind: 'dns', what: 'cluster DNS', port: 53, path: `/kubernetes.default.svc.${dnsDomain}` },
+  ].flatMap(({ kind, path, ...rest }, index) => {
     const address = services[index]?.spec?.clusterIP;
     // A pod's way back to itself needs hairpin mode, which many clusters do without.
     const isItself = kind === 'dns' && pod.metadata?.labels?.['k8s-app'] === 'kube-dns';
-    return address && !isItself ? { ...rest, address, target: `${kind}://${address}` } : [];
+    return address && !isItself ? { ...rest, address, target: `${kind}://${address}${path}` } : [];
   });
   const targets = wanted.map(({ target }) => target);
   const argv = ['nsenter', `-n/proc/${pid}/ns/net`, ...host.machine.self, 'probe', '--json', ...targets];
