@@ -4,27 +4,11 @@ import { expect } from 'vitest';
 import { expectPodRuns } from '../../lab/cluster.ts';
 import { eventually } from '../../lab/eventually.ts';
 import type { Host } from '../../lab/host.ts';
-import { address4, gatewayNumber } from '../../lab/network.ts';
+import { address4 } from '../../lab/network.ts';
 import { apply, container, pod } from '../doctor/support.ts';
 import { expectServes, membersOf } from '../support/control-planes.ts';
 import type { Report } from './report.ts';
-
-const aMinute = { timeoutMs: 60_000, intervalMs: 1000 };
-const privateRegistry = `${address4(gatewayNumber)}:5000`;
-
-/** Both patterns, in either order and close together. */
-function near({ source: one }: RegExp, { source: other }: RegExp): RegExp {
-  return new RegExp(`(?:${one}).{0,200}(?:${other})|(?:${other}).{0,200}(?:${one})`, 'i');
-}
-
-function either(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
-}
-
-async function expectEvent(cp: Host, namespace: string, message: RegExp): Promise<void> {
-  const messages = () => cp.kubectl('-n', namespace, 'get', 'events', '-o', 'jsonpath={.items[*].message}');
-  await eventually(async () => expect(await messages()).toMatch(message), aMinute);
-}
+import { aMinute, either, expectEvent, near, privateRegistry } from './support.ts';
 
 async function expectNewPodFails(cp: Host, node: Host, message: RegExp): Promise<void> {
   await apply(cp, pod('web', node.name, { containers: [container('web', 'sleep 1d')] }));

@@ -6,23 +6,9 @@ import { eventually } from '../../lab/eventually.ts';
 import type { Host } from '../../lab/host.ts';
 import { apply, container, pod } from '../doctor/support.ts';
 import type { Report } from './report.ts';
+import { aMinute, either, expectEvent, near } from './support.ts';
 
-const aMinute = { timeoutMs: 60_000, intervalMs: 1000 };
 const encryptionPath = '/etc/at-rest/config.json';
-
-/** Both patterns, in either order and close together. */
-function near({ source: one }: RegExp, { source: other }: RegExp): RegExp {
-  return new RegExp(`(?:${one}).{0,200}(?:${other})|(?:${other}).{0,200}(?:${one})`, 'i');
-}
-
-function either(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join('|'), 'i');
-}
-
-async function expectEvent(cp: Host, namespace: string, message: RegExp): Promise<void> {
-  const messages = () => cp.kubectl('-n', namespace, 'get', 'events', '-o', 'jsonpath={.items[*].message}');
-  await eventually(async () => expect(await messages()).toMatch(message), aMinute);
-}
 
 async function expectDnsStaysUp(cp: Host): Promise<void> {
   await cp.kubectl('-n', 'kube-system', 'rollout', 'status', 'deployment/coredns', '--timeout=60s');
