@@ -4,6 +4,7 @@ import { environmentOf, listProcesses } from '../../host/process-table.ts';
 import type { Finding } from '../../model/finding.ts';
 import { noProxyEntries, proxyFor, targetOf } from '../../model/proxy.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
+import { addRootCause } from '../system/root-cause.ts';
 import type { ComponentName } from './context.ts';
 
 const FAILED_REQUEST = /\b(?:Get|Post|Put|Patch) \\?"(https:\/\/[^\s"\\]+)/;
@@ -23,10 +24,9 @@ export async function withProxy({ files }: Host, component: ComponentName, findi
     component === 'kubelet'
       ? { kind: 'set-service-environment', service: component, variables }
       : advice(`Add ${host} to NO_PROXY in its manifest.`);
-  return {
-    ...finding,
-    cause: `${finding.cause} It sends that request to the proxy ${proxy.host}, since its environment has HTTPS_PROXY, and its NO_PROXY lacks ${host}.`,
-    evidence: [...finding.evidence, { source: `/proc/${pid}/environ`, lines: [`HTTPS_PROXY=${proxy.origin}`] }],
-    remedies: [fix, ...finding.remedies.filter(({ kind }) => kind === 'inspect' || kind === 'read-log')],
-  };
+  return addRootCause(finding, {
+    cause: `It sends that request to the proxy ${proxy.host}, since its environment has HTTPS_PROXY, and its NO_PROXY lacks ${host}.`,
+    evidence: [{ source: `/proc/${pid}/environ`, lines: [`HTTPS_PROXY=${proxy.origin}`] }],
+    remedies: [fix],
+  });
 }

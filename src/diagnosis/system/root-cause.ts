@@ -31,11 +31,14 @@ export async function withRootCause(host: Host, finding: Finding, { isWorkload =
   const errorText = isWorkload ? quoted.replace(CONTAINER_PATH, '') : quoted;
   for (const [pattern, measure] of MEASURES) {
     const found = pattern.test(errorText) ? await measure(host, errorText) : undefined;
-    if (!found) continue;
-    // The first fix replaces the guesses, but the way to the log stays.
-    const looks = finding.remedies.filter(({ kind }) => kind === 'inspect' || kind === 'read-log');
-    const evidence = [...finding.evidence, ...found.evidence];
-    return { ...finding, cause: `${finding.cause} ${found.cause}`, evidence, remedies: [...found.remedies, ...looks] };
+    if (found) return addRootCause(finding, found);
   }
   return finding;
+}
+
+/** The root cause's fix replaces the finding's guesses, but the way to the log stays. */
+export function addRootCause(finding: Finding, found: RootCause): Finding {
+  const looks = finding.remedies.filter(({ kind }) => kind === 'inspect' || kind === 'read-log');
+  const evidence = [...finding.evidence, ...found.evidence];
+  return { ...finding, cause: `${finding.cause} ${found.cause}`, evidence, remedies: [...found.remedies, ...looks] };
 }
