@@ -6,7 +6,7 @@ import { redactLines } from '../src/model/secrets.ts';
 import { differenceEvidence } from '../src/node/set-up/compare.ts';
 import type { CommandResult } from '../src/state/session.ts';
 import { BaseCommand } from './support/command.ts';
-import { initConfigFlags } from './support/config-flags.ts';
+import { initConfigFlags, podNetworkFlag } from './support/config-flags.ts';
 import { discardEditsFlag, dryRunFlag, initSystemFlag, timingsFlag, yesFlag } from './support/flags.ts';
 import type { TerminalSession } from './support/terminal-session.ts';
 
@@ -17,6 +17,7 @@ export default class Reconfigure extends BaseCommand {
   static override examples = [
     'nodeboot reconfigure --config cluster.yaml',
     'nodeboot reconfigure --apiserver-advertise-address 192.0.2.31',
+    'nodeboot reconfigure --pod-network kube-flannel.yml',
     'nodeboot reconfigure --api-server 192.0.2.31:6443',
   ];
   static override flags = {
@@ -24,6 +25,9 @@ export default class Reconfigure extends BaseCommand {
     'apiserver-advertise-address': initConfigFlags['apiserver-advertise-address'],
     'ignore-preflight-errors': initConfigFlags['ignore-preflight-errors'],
     patches: initConfigFlags.patches,
+    'pod-network': podNetworkFlag(
+      'Install this pod network, or apply its manifests again. An add-on takes over from the bridge.',
+    ),
     'api-server': Flags.string({ helpValue: 'HOST[:PORT]', summary: "On a worker, the API server's new address." }),
     'node-ip': Flags.string({
       helpValue: 'IP[,IP]',

@@ -14,6 +14,7 @@ export const LAYERS = [
   'src/etcd',
   'src/state',
   'src/diagnosis',
+  'src/install',
   'src/node',
   'src/lifecycle',
   'src/output',

@@ -5,7 +5,7 @@ import { toYaml } from '../src/model/yaml.ts';
 import { generatedMark } from './component-config.ts';
 import { clusterKubeletConfig } from './kubelet-config.ts';
 import { configMap, type Manifest } from './manifest.ts';
-import { clusterRoleBinding, group, mayGet, NODE_TOKEN_GROUP, role, roleBinding, user } from './rbac.ts';
+import { clusterRole, clusterRoleBinding, group, mayGet, NODE_TOKEN_GROUP, role, roleBinding, user } from './rbac.ts';
 
 /** The ConfigMap comes first. `clusterDocument` is a whole ClusterConfiguration, with its `apiVersion` and `kind`. */
 export function kubeadmConfigObjects(clusterDocument: object): Manifest[] {
@@ -27,6 +27,25 @@ export function kubeletConfigObjects(settings: Pick<ClusterSettings, 'cluster' |
     configMap('kubelet-config', data, { annotations: generated ? generatedMark(data) : undefined }),
     role(roleName, [mayGet('configmaps', 'kubelet-config')]),
     roleBinding(roleName, [group('system:nodes'), group(NODE_TOKEN_GROUP)]),
+  ];
+}
+
+/** The ConfigMap comes last, so that a node that may not read it knows that there is none. */
+export function nodebootConfigObjects(document: object): Manifest[] {
+  const roleName = 'nodeboot:nodes-nodeboot-config';
+  return [
+    role(roleName, [mayGet('configmaps', 'nodeboot-config')]),
+    roleBinding(roleName, [group(NODE_TOKEN_GROUP), group('system:nodes')]),
+    configMap('nodeboot-config', { NodebootConfiguration: toYaml(document) }),
+  ];
+}
+
+/** While the pod network is the bridge, these let a joining node see whether an add-on has been installed since. */
+export function findAddOnObjects(): Manifest[] {
+  const name = 'nodeboot:find-pod-network';
+  return [
+    clusterRole(name, [{ apiGroups: ['apps'], resources: ['daemonsets'], verbs: ['list'] }]),
+    clusterRoleBinding(name, name, [group(NODE_TOKEN_GROUP)]),
   ];
 }
 

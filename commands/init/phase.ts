@@ -12,12 +12,14 @@ import { BaseCommand } from '../support/command.ts';
 import { initConfigFlags } from '../support/config-flags.ts';
 import { fixFlag, kubeconfigFlag, setupFlags } from '../support/flags.ts';
 import { initWithFlags, secretFlags, summaryOf, type InitFlags } from '../support/init-run.ts';
+import { sourceFlags } from '../support/install-flags.ts';
 import { flagsFor, phaseCommands } from '../support/phase-commands.ts';
 import type { TerminalSession } from '../support/terminal-session.ts';
 
 const phaseFlags = {
   ...secretFlags,
   ...fixFlag,
+  ...sourceFlags,
   ...kubeconfigFlag,
   'kubeconfig-dir': Flags.string({
     helpValue: 'DIR',
@@ -27,7 +29,7 @@ const phaseFlags = {
 };
 
 async function printManifest(session: TerminalSession, flags: InitFlags, addon: Addon): Promise<CommandResult> {
-  const input = await loadInit(session.host, flags);
+  const input = await loadInit(session.host, flags, { installsPodNetwork: true });
   input.findings.forEach(session.report);
   const objects = await addonObjects(
     session.host,

@@ -8,7 +8,7 @@ function one(helpValue: string, description: string): Interfaces.OptionFlag<stri
 }
 
 /** Takes a list with commas, and may be repeated. */
-function many(helpValue: string, description: string): Interfaces.OptionFlag<string[] | undefined> {
+export function many(helpValue: string, description: string): Interfaces.OptionFlag<string[] | undefined> {
   return Flags.string({ helpValue: `${helpValue},...`, description, multiple: true, multipleNonGreedy: true });
 }
 
@@ -16,6 +16,18 @@ function many(helpValue: string, description: string): Interfaces.OptionFlag<str
 export function secretFileFlag(name: string): Interfaces.OptionFlag<string | undefined> {
   const description = `Read --${name} from a file, or with - from standard input.`;
   return Flags.string({ helpValue: 'FILE', description, allowStdin: false, exclusive: [name] });
+}
+
+/** Not `many`, since a URL may have a comma. */
+export function podNetworkFlag(summary: string): Interfaces.OptionFlag<string[] | undefined> {
+  const description = `${summary} Repeat it for several files.`;
+  return Flags.string({
+    helpValue: 'bridge|FILE|URL',
+    description,
+    multiple: true,
+    multipleNonGreedy: true,
+    allowStdin: false,
+  });
 }
 
 /** For commands whose argument is a token. */
@@ -49,7 +61,10 @@ export const imageFlags = {
   config: configFlag,
   'feature-gates': many('NAME=BOOL', "kubeadm's feature gates."),
   'image-repository': one('REGISTRY', 'Where to pull images from.'),
-  'kubernetes-version': one('VERSION', "The control plane's version. By default, the installed kubelet's."),
+  'kubernetes-version': one(
+    'VERSION',
+    "The control plane's version. By default, the bundle's, or else the installed kubelet's.",
+  ),
 };
 
 export const initConfigFlags = {
@@ -63,6 +78,9 @@ export const initConfigFlags = {
     'A stable address for the API. Required for more than one control plane.',
   ),
   'controller-manager-extra-args': many('NAME=VALUE', 'More flags for the controller manager.'),
+  'pod-network': podNetworkFlag(
+    "The pod network: bridge, for a cluster of one node, or a CNI add-on's manifests. By default, none.",
+  ),
   'pod-network-cidr': one('CIDR[,CIDR]', 'The range for pods. Each node is allocated a part of it.'),
   'scheduler-extra-args': many('NAME=VALUE', 'More flags for the scheduler.'),
   'service-cidr': one('CIDR[,CIDR]', 'The range for Services. By default, 10.96.0.0/12.'),

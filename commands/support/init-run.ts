@@ -6,6 +6,7 @@ import { joinArguments } from '../../src/kube/join-command.ts';
 import { commandLine } from '../../src/model/shell.ts';
 import type { InitSummary } from '../../src/output/init-text.ts';
 import { PROGRAM } from './called-as.ts';
+import { installOf, type InstallFlags } from './install-flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const secretFlags = {
@@ -16,30 +17,37 @@ export const secretFlags = {
   'skip-certificate-key-print': Flags.boolean({ summary: 'Leave the certificate key out of the output.' }),
 };
 
-export type InitFlags = FlagValues & {
-  fix?: boolean;
-  adopt?: boolean;
-  kubeconfig?: string;
-  'kubeconfig-dir'?: string;
-  'init-system'?: string;
-} & Partial<Record<keyof typeof secretFlags, boolean>>;
+export type InitFlags = FlagValues &
+  InstallFlags & {
+    fix?: boolean;
+    adopt?: boolean;
+    kubeconfig?: string;
+    'kubeconfig-dir'?: string;
+    'init-system'?: string;
+  } & Partial<Record<keyof typeof secretFlags, boolean>>;
 
 export async function initWithFlags(session: TerminalSession, flags: InitFlags, phase?: string): Promise<InitResult> {
   const usesTokens = phase === undefined || ['bootstrap-token', 'show-join-command'].includes(phase);
   const stores = phase === undefined || phase.startsWith('upload-config');
-  const input = await loadInit(session.host, flags, { usesTokens, stores });
+  const install = await installOf(session, flags, phase);
+  const input = await loadInit(session.host, flags, {
+    usesTokens,
+    stores,
+    installsPodNetwork: true,
+    bundle: install?.bundle,
+  });
   input.findings.forEach(session.report);
   if (input.init.dryRun) await session.startPreview();
   const { fix, adopt, kubeconfig } = flags;
   const { 'kubeconfig-dir': kubeconfigDir, 'init-system': initSystem, 'upload-certs': uploadCerts } = flags;
-  return runInit(session, input, { phase, fix, adopt, kubeconfig, kubeconfigDir, initSystem, uploadCerts });
+  return runInit(session, input, { phase, fix, adopt, install, kubeconfig, kubeconfigDir, initSystem, uploadCerts });
 }
 
 const WITHHELD = '<value withheld>';
 
 /** The join commands and their parts, without the secrets that the `--skip-*-print` flags hide. */
 export function summaryOf(result: InitResult, flags: InitFlags): { summary: InitSummary; fields: object } {
-  const { wasSetUp, join, hasEndpoint, certificateKey } = result;
+  const { wasSetUp, isOneNode, join, hasEndpoint, certificateKey } = result;
   const token = flags['skip-token-print'] ? undefined : join?.token;
   const key = flags['skip-certificate-key-print'] ? undefined : certificateKey;
   const line = (shownKey?: string, ...more: string[]): string | undefined =>
@@ -48,7 +56,7 @@ export function summaryOf(result: InitResult, flags: InitFlags): { summary: Init
   const forControlPlane = certificateKey ? line(key ?? WITHHELD) : line(undefined, '--control-plane');
   const [worker, controlPlane] = [line(), hasEndpoint ? forControlPlane : undefined];
   return {
-    summary: { program: PROGRAM, wasSetUp, worker, controlPlane, sharesCertificates: !!certificateKey },
+    summary: { program: PROGRAM, wasSetUp, isOneNode, worker, controlPlane, sharesCertificates: !!certificateKey },
     fields: { joinCommand: worker ?? null, controlPlaneJoinCommand: controlPlane, ...join, token, certificateKey: key },
   };
 }

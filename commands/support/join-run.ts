@@ -3,13 +3,14 @@ import { runJoin, type JoinResult } from '../../phases/join/workflow.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import { loadJoin } from '../../src/config/load-join.ts';
+import { installOf, type InstallFlags } from './install-flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const endpointArgument = {
   endpoint: Args.string({ description: "The API server's HOST:PORT.", ignoreStdin: true }),
 };
 
-export type JoinFlags = FlagValues & { fix?: boolean; adopt?: boolean; 'init-system'?: string };
+export type JoinFlags = FlagValues & InstallFlags & { fix?: boolean; adopt?: boolean; 'init-system'?: string };
 
 export async function joinWithFlags(
   session: TerminalSession,
@@ -24,5 +25,12 @@ export async function joinWithFlags(
   const input = await loadJoin(session.host, flags, endpoint, { discoveryOptional });
   input.findings.forEach(session.report);
   if (input.join.dryRun) await session.startPreview();
-  return runJoin(session, input, { phase, fix: flags.fix, adopt: flags.adopt, initSystem: flags['init-system'] });
+  const install = await installOf(session, flags, phase);
+  return runJoin(session, input, {
+    phase,
+    install,
+    fix: flags.fix,
+    adopt: flags.adopt,
+    initSystem: flags['init-system'],
+  });
 }

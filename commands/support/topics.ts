@@ -1,5 +1,6 @@
 /** The groups of commands that are not commands themselves. */
 export const TOPICS = {
+  bundle: { description: 'Pack what a node needs into one archive, for hosts with no network.' },
   certs: { description: 'Check, renew and request certificates.' },
   config: { description: 'Print, validate and migrate configuration files, and list or pull their images.' },
   'config:images': { description: 'List or pull the images that a control plane needs.' },

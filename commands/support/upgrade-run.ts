@@ -7,15 +7,20 @@ import { PROGRAM } from './called-as.ts';
 import { BaseCommand } from './command.ts';
 import { upgradeChangeFlags, upgradeConfigFlags, upgradeVersionFlags } from './config-flags.ts';
 import { discardEditsFlag, dryRunFlag, initSystemFlag, kubeconfigFlag, timingsFlag, yesFlag } from './flags.ts';
+import { sourceFlags, sourceOf, type InstallFlags } from './install-flags.ts';
 import type { TerminalSession } from './terminal-session.ts';
 
 export const versionArgument = {
-  version: Args.string({ description: 'A full version, such as v1.34.3.', ignoreStdin: true }),
+  version: Args.string({
+    description: "A full version, such as v1.34.3. With --bundle, the bundle's by default.",
+    ignoreStdin: true,
+  }),
 };
 
 export const nodeFlags = {
   ...upgradeConfigFlags,
   ...upgradeChangeFlags,
+  ...sourceFlags,
   ...discardEditsFlag,
   ...yesFlag,
   ...kubeconfigFlag,
@@ -33,15 +38,19 @@ export const applyFlags = {
   }),
 };
 
-function nextSteps(result: UpgradeResult, step: string): string {
-  const { kubernetesVersion: version, backup, kubeletVersion } = result;
+function nextSteps(result: UpgradeResult, step: string, { bundle }: InstallFlags): string {
+  const withBundle = bundle ? ' --bundle FILE' : '';
+  const { kubernetesVersion: version, backup, kubeletVersion, ownsKubelet } = result;
   const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
-  const isKubeletDone = step === 'node' && kubeletVersion === version;
+  const isKubeletDone = (step === 'node' || ownsKubelet) && kubeletVersion === version;
   const steps = [
-    ...(left ? [`On ${left}, one at a time: ${PROGRAM} upgrade node`] : []),
+    ...(left ? [`On ${left}, one at a time: ${PROGRAM} upgrade node${withBundle}`] : []),
     isKubeletDone
       ? 'If you drained this node: kubectl uncordon NODE'
       : `On each node whose kubelet is older: drain it, install kubelet ${version}, run ${PROGRAM} upgrade node, and uncordon it`,
+    ...(isKubeletDone && step === 'apply'
+      ? [`On each worker: drain it, run ${PROGRAM} upgrade node${withBundle}, and uncordon it`]
+      : []),
   ];
   return [
     `\n${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`,
@@ -54,15 +63,20 @@ function nextSteps(result: UpgradeResult, step: string): string {
 export async function upgradeWithFlags(
   session: TerminalSession,
   step: 'apply' | 'node',
-  flags: FlagValues & { kubeconfig?: string; 'discard-edits'?: boolean },
+  flags: FlagValues & InstallFlags & { kubeconfig?: string; 'discard-edits'?: boolean },
   { version, phase }: { version?: string; phase?: string } = {},
 ): Promise<CommandResult> {
   const input = await loadUpgrade(session.host, step, flags, version);
   input.findings.forEach(session.report);
   if (input.upgrade.dryRun) await session.startPreview();
   const { kubeconfig, 'discard-edits': discardEdits } = flags;
-  const result = await runUpgrade(session, step, input, { phase, kubeconfig, discardEdits });
-  return { text: phase === undefined ? nextSteps(result, step) : undefined, fields: result };
+  const result = await runUpgrade(session, step, input, {
+    phase,
+    kubeconfig,
+    discardEdits,
+    install: await sourceOf(session, flags),
+  });
+  return { text: phase === undefined ? nextSteps(result, step, flags) : undefined, fields: result };
 }
 
 export function upgradePhaseCommand(step: 'apply' | 'node', path: string): Command.Class {

@@ -6,7 +6,7 @@ import { applyFlags, upgradeWithFlags, versionArgument } from '../support/upgrad
 export default class UpgradeApply extends BaseCommand {
   static override summary = 'Upgrade the first control-plane node and the configuration stored in the cluster.';
   static override description =
-    'Pulls the images and takes a backup first. Afterwards, install the new kubelet and run `nodeboot upgrade node`.';
+    'Pulls the images and takes a backup first. It also upgrades the programs that nodeboot installed. Upgrade any other kubelet afterwards, and run `nodeboot upgrade node`.';
   static override examples = ['nodeboot upgrade apply v1.34.3'];
   static override args = versionArgument;
   static override flags = applyFlags;

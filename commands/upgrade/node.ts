@@ -6,7 +6,7 @@ import { nodeFlags, upgradeWithFlags } from '../support/upgrade-run.ts';
 export default class UpgradeNode extends BaseCommand {
   static override summary = 'Upgrade this node to the version stored in the cluster.';
   static override description =
-    'Upgrades the static pods of a control-plane node. If a new kubelet is installed, restarts it and waits for it.';
+    'Upgrades the static pods of a control-plane node, and the programs that nodeboot installed. If a new kubelet is installed, restarts it and waits for it.';
   static override flags = nodeFlags;
 
   protected async execute(session: TerminalSession): Promise<CommandResult> {

@@ -12,10 +12,10 @@ export const preflightStep: Step<ControlPlaneContext<InitInput>> = {
   flags: ['fix'],
   async run(context) {
     const { host, settings, origins, init, installed } = context;
-    const { preflight } = context.input;
+    const { preflight, addOn } = context.input;
     const { node, localAPIEndpoint, patchesDirectory } = settings;
     const subject = { node, localAPIEndpoint, patchesDirectory, cluster: settings, origins, init, installed };
     const pods = preflight.finished ? undefined : await plannedPods(host, settings);
-    return runPreflight(context, { command: 'init', stage: 'all', pods, ...subject, ...preflight });
+    return runPreflight(context, { command: 'init', stage: 'all', pods, addOn, ...subject, ...preflight });
   },
 };

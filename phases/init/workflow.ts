@@ -1,16 +1,20 @@
 import type { LoadedInit } from '../../src/config/load-init.ts';
+import { podNetworkOf } from '../../src/model/config.ts';
 import type { ControlPlaneContext } from '../../src/node/context.ts';
-import { notePodNetwork } from '../../src/node/pod-network.ts';
+import { cniConfigsOf } from '../../src/node/pod-network/bridge.ts';
+import { notePodNetwork } from '../../src/node/pod-network/status.ts';
 import { prepareInit, type InitInput, type InitOptions } from '../../src/node/set-up/init.ts';
 import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
+import { installPhase, onNode } from '../install/steps.ts';
 import { certsPhase } from '../shared/certs.ts';
 import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { controlPlanePhase, etcdPhase } from '../shared/control-plane.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { kubeletStartStep, withForeignPods } from '../shared/kubelet-start.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
+import { podNetworkPhase } from '../shared/pod-network.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
@@ -29,7 +33,8 @@ const skippedWith = 'wait-control-plane';
 export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
   command: 'init',
   phases: [
-    preflightStep,
+    onNode<InitInput>(installPhase),
+    extend(preflightStep, { after: ['install'] }),
     extend(certsPhase, { flags: ['kubeconfig'] }),
     extend(kubeconfigPhase, { flags: ['kubeconfig-dir'] }),
     etcdPhase,
@@ -46,18 +51,23 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(addonPhase, { after: [API], flags: ['kubeconfig'] }),
     extend(checkKubeletStep, { after: ['upload-config', 'kubelet-finalize'], skippedWith }),
     extend(waitKubeProxyStep(15_000), { after: ['addon/kube-proxy', 'kubelet-finalize'], skippedWith }),
+    extend(podNetworkPhase(['addon/coredns']), {
+      after: [API, 'wait-control-plane/controller-manager'],
+      flags: ['kubeconfig'],
+    }),
     extend(waitEndpointStep, {
       after: ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
       skippedWith,
     }),
-    extend(showJoinCommandStep, { after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy'] }),
+    extend(showJoinCommandStep, { after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy', 'pod-network'] }),
   ],
   heldBack: {
     // Started earlier, these two compete with the API server for CPU, and then have to wait out their back-offs.
     'control-plane/controller-manager': ['wait-control-plane/apiserver-start'],
     'control-plane/scheduler': ['wait-control-plane/apiserver-start'],
-    // If CoreDNS connects to the API's Service before kube-proxy has written its rule, it hangs for 30 s.
+    // If CoreDNS or an add-on connects to the API's Service before kube-proxy has written its rule, it hangs for 30 s.
     'addon/coredns': ['wait-kube-proxy'],
+    'pod-network/add-on': ['wait-kube-proxy'],
   },
 };
 
@@ -65,6 +75,8 @@ export interface InitResult
   extends Pick<InitInput, 'certificateKey'>, Pick<InitInput['result'], 'join' | 'hasEndpoint'> {
   /** Whether the node was already set up before this run. */
   wasSetUp: boolean;
+  /** Whether the pod network is the bridge, which admits no other node. */
+  isOneNode: boolean;
   tokens: string[];
 }
 
@@ -75,5 +87,6 @@ export async function runInit(session: Session, loaded: LoadedInit, options: Ini
   if (options.phase === undefined) await notePodNetwork(setup.context);
   const { result, certificateKey, tokens } = setup.context.input;
   const wasSetUp = setup.mode.kind === 'repair';
-  return { wasSetUp, ...result, certificateKey, tokens: tokens.map(({ token }) => token) };
+  const isOneNode = podNetworkOf(setup.context.settings) === 'bridge' && !(await cniConfigsOf(setup.context)).other;
+  return { wasSetUp, isOneNode, ...result, certificateKey, tokens: tokens.map(({ token }) => token) };
 }

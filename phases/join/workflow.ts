@@ -1,15 +1,17 @@
 import { isControlPlane } from '../../src/model/config.ts';
 import { onControlPlane, type ControlPlaneContext, type NodeContext } from '../../src/node/context.ts';
-import { notePodNetwork } from '../../src/node/pod-network.ts';
+import { notePodNetwork } from '../../src/node/pod-network/status.ts';
 import { prepareJoin, type JoinContext, type JoinInput, type LoadedJoin } from '../../src/node/set-up/join.ts';
 import { warnOfEtcdMember } from '../../src/node/set-up/left-member.ts';
 import type { SetupOptions } from '../../src/node/set-up/options.ts';
 import { runSetup } from '../../src/node/set-up/run.ts';
 import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
+import { installPhase, onNode } from '../install/steps.ts';
 import { withForeignPods } from '../shared/kubelet-start.ts';
 import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
+import { waitPodNetworkStep } from '../shared/pod-network.ts';
 import { repairedIfChanged, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitKubeProxyStep } from '../shared/wait-kube-proxy.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
@@ -39,14 +41,18 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   extend(repairedIfChanged(kubeletWaitBootstrapStep), { after: ['kubelet-start', API] }),
   extend(onControlPlane(controlPlaneJoinPhase), { after: ['etcd-join', 'kubelet-wait-bootstrap'] }),
   extend(onControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`)), { after: ['etcd-join'] }),
-  ...[checkKubeletStep, waitKubeProxyStep(2000)].map((step) =>
+  ...[checkKubeletStep, waitKubeProxyStep(2000), waitPodNetworkStep].map((step) =>
     extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' }),
   ),
 ];
 
 export const joinWorkflow: Workflow<JoinContext> = {
   command: 'join',
-  phases: [joinPreflightStep, ...phasesOfNode.map(afterDiscovery)],
+  phases: [
+    afterDiscovery(onNode<JoinInput>(installPhase)),
+    extend(joinPreflightStep, { after: ['install'] }),
+    ...phasesOfNode.map(afterDiscovery),
+  ],
   heldBack: {
     // A learner rejects the API server's reads, and without an API server the other two would only back off.
     [`${PREPARE}/control-plane/apiserver`]: ['etcd-join'],

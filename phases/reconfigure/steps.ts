@@ -7,6 +7,7 @@ import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
 import { changesKubeletFiles } from '../../src/lifecycle/plan/plan.ts';
 import { updateKubeconfig } from '../../src/lifecycle/reconfigure/certificates.ts';
 import { hasNewProxy, updateKubeletProxy } from '../../src/lifecycle/reconfigure/kubelet-proxy.ts';
+import { checkNewPodNetwork } from '../../src/lifecycle/reconfigure/pod-network.ts';
 import type { ReconfigureInput } from '../../src/lifecycle/reconfigure/prepare.ts';
 import { pointKubeletAt } from '../../src/lifecycle/reconfigure/worker.ts';
 import { waitUntilServed } from '../../src/lifecycle/served.ts';
@@ -28,6 +29,7 @@ export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
     await requireKubelet(context);
     await checkPlan(context, async () => [
       ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(await checkNewPodNetwork(context)),
       ...(changesKubeletFiles(context.input.plan)
         ? await checkOwnService({ ...context, ...settings, cluster: settings })
         : []),

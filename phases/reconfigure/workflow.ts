@@ -12,6 +12,7 @@ import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { leafCertsPhase } from '../shared/certs.ts';
+import { podNetworkPhase } from '../shared/pod-network.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
 import { addonPhase, kubeletStep, preflightStep, updateKubeconfigsPhase, verifyPhase, waitNodeStep } from './steps.ts';
@@ -28,6 +29,7 @@ export const reconfigureWorkflow: Workflow<NodeContext<ReconfigureInput>> = {
     reversible(waitNodeStep),
     onControlPlane(updateClusterPhase),
     onControlPlane(addonPhase),
+    podNetworkPhase(['addon/coredns']),
   ],
 };
 
@@ -37,7 +39,9 @@ export async function runReconfigure(
   options: ReconfigureOptions,
 ): Promise<PlanSummary & { differences: Difference[]; elsewhere: FollowUpCommand[] }> {
   const context = await prepareReconfigure(session, loaded, options);
-  await transact(session, reconfigureWorkflow, context);
+  await transact(session, reconfigureWorkflow, context, {
+    omit: context.input.changesPodNetwork ? [] : ['pod-network'],
+  });
   const { summary, differences } = context.input;
   return { ...summary, differences, elsewhere: await followUpsOf(context, differences) };
 }

@@ -1,9 +1,10 @@
 import type { ResetConfiguration } from '../../src/config/load-reset.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { CNI_CONF_DIR } from '../../src/model/paths.ts';
 import { attemptRead } from '../../src/model/read.ts';
 import { KUBELET, restoreEnabled } from '../../src/node/kubelet/service.ts';
-import { DEFAULT_CNI_CONF_DIR, removePodNetwork } from '../../src/node/reset/cni.ts';
+import { removeOwnBridge, removePodNetwork } from '../../src/node/reset/cni.ts';
 import type { ResetContext, ResetOptions } from '../../src/node/reset/context.ts';
 import { copyMemberFiles, removeNodeFiles } from '../../src/node/reset/files.ts';
 import { checkPrivileges, refuseOuterRuntime } from '../../src/node/reset/guards.ts';
@@ -80,6 +81,10 @@ const cleanupNode: Step<ResetContext> = {
       await init.remove(KUBELET, installedFiles(host.files, journal)),
       await removePods(context, context.cri, kubeletRootDirs(target)),
       await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
+      await removeOwnBridge(
+        host,
+        (await attemptRead(() => context.cri.status())).value?.settings.cniConfDir ?? CNI_CONF_DIR,
+      ),
       await copyMemberFiles(context),
       await removeNodeFiles(context),
       // Last, since some inits start a service as soon as it is enabled.
@@ -97,7 +102,7 @@ const cleanupNetwork: Step<ResetContext> = {
     const rulesRemoved = await removePacketRules(host);
     // Only the runtime knows which network is the pods', so this fails if it does not answer.
     const { settings } = await cri.status();
-    const directory = settings.cniConfDir ?? DEFAULT_CNI_CONF_DIR;
+    const directory = settings.cniConfDir ?? CNI_CONF_DIR;
     const linksRemoved = await removePodNetwork(host, directory);
     networkLeft.push(...(await findNetworkLeft(host, directory)));
     return changedIf([rulesRemoved, linksRemoved]);

@@ -19,6 +19,7 @@ import type { Session } from '../../src/state/session.ts';
 import { certsPhase } from '../shared/certs.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
+import { bridgeStep } from '../shared/pod-network.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { etcdDataPhase, preflightStep, retireStep, startKubeletStep, unpackStep } from './steps.ts';
@@ -36,6 +37,7 @@ export const restoreWorkflow: ChangeWorkflow<ControlPlaneContext<RestoreInput>> 
     waitControlPlanePhase('unpack'),
     markControlPlaneStep,
     updateClusterPhase,
+    bridgeStep,
   ],
   recover,
 };

@@ -3,7 +3,7 @@ import { changedIf } from '../../src/model/outcome.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { annotateCriSocket } from '../../src/node/node-object.ts';
 import type { Group } from '../../src/pipeline/phase.ts';
-import { objectsToStore } from '../../src/state/stored-settings.ts';
+import { objectsToStore, storeNodeboot } from '../../src/state/stored-settings.ts';
 import { kubeletClientBinding, kubeletConfigObjects } from '../../templates/stored-config.ts';
 
 export const uploadConfigPhase: Group<NodeContext> = {
@@ -13,11 +13,14 @@ export const uploadConfigPhase: Group<NodeContext> = {
   phases: [
     {
       name: 'kubeadm',
-      summary: 'Store the ClusterConfiguration',
+      summary: 'Store the ClusterConfiguration, and any NodebootConfiguration',
       async run(context) {
         const api = await context.api();
         const objects = await objectsToStore(api, clusterDocument(context.settings.cluster));
-        return changedIf(await api.ensureAll([...objects, kubeletClientBinding()]));
+        const { nodeboot } = context.settings;
+        // First, since a node can join as soon as the others are there.
+        const isStored = nodeboot !== undefined && (await storeNodeboot(api, nodeboot));
+        return changedIf([isStored, await api.ensureAll([...objects, kubeletClientBinding()])]);
       },
     },
     {

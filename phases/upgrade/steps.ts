@@ -1,5 +1,7 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
+import type { InstallContext } from '../../src/install/context.ts';
+import { unpinOtherVersions } from '../../src/install/images.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { newImagesOf, updateAddon } from '../../src/lifecycle/addons.ts';
 import { writeBackup } from '../../src/lifecycle/backup/write.ts';
@@ -135,6 +137,13 @@ export const postUpgradeStep: NodeStep = {
     await api.patch(nodeRef(node.name), { metadata: { annotations: { [CRI_SOCKET_ANNOTATION]: null } } });
     return changedIf(true);
   },
+};
+
+export const unpinStep: Step<InstallContext> = {
+  name: 'unpin',
+  summary: "Let the kubelet collect an earlier bundle's images of the components",
+  after: ['runtime'],
+  run: async (context) => changedIf(await unpinOtherVersions(context)),
 };
 
 export const kubeletRestartStep: NodeStep = {

@@ -8,9 +8,10 @@ import {
 } from '../../src/lifecycle/upgrade/prepare.ts';
 import type { LoadedUpgrade } from '../../src/lifecycle/upgrade/settings.ts';
 import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
-import type { Workflow } from '../../src/pipeline/phase.ts';
+import { extend, nested, type Workflow } from '../../src/pipeline/phase.ts';
 import { select, stepsToRun } from '../../src/pipeline/plan.ts';
 import type { Session } from '../../src/state/session.ts';
+import { downloadStep, imagesStep, onNode, programsStep, runtimeStep } from '../install/steps.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
 import * as steps from './steps.ts';
@@ -29,10 +30,31 @@ const addonPhase = onControlPlane({
   phases: [steps.addonStep('coredns', 'CoreDNS'), steps.addonStep('kube-proxy', 'kube-proxy')],
 });
 
+/** Before preflight, which pulls the images that are still missing. */
+const fetchPhase = onNode<UpgradeInput>(
+  nested({
+    name: 'fetch',
+    summary: 'Download the programs that nodeboot installed, or import the images of --bundle',
+    isCheck: true,
+    phases: [downloadStep, { ...imagesStep, after: ['download'] }],
+  }),
+);
+
+const installPhase = onNode<UpgradeInput>(
+  nested({
+    name: 'install',
+    summary: 'Replace the programs that nodeboot installed',
+    phases: [{ ...programsStep, after: [] }, runtimeStep, steps.unpinStep],
+  }),
+);
+
+const preflightStep = extend(steps.preflightStep, { after: ['fetch'] });
+
 export const upgradeApplyWorkflow: Workflow<NodeContext<UpgradeInput>> = {
   command: 'upgrade apply',
   phases: [
-    steps.preflightStep,
+    fetchPhase,
+    preflightStep,
     backupPhase,
     controlPlanePhase,
     uploadConfigPhase,
@@ -40,18 +62,22 @@ export const upgradeApplyWorkflow: Workflow<NodeContext<UpgradeInput>> = {
     steps.bootstrapTokenStep,
     addonPhase,
     steps.postUpgradeStep,
+    installPhase,
+    steps.kubeletRestartStep,
   ],
 };
 
 export const upgradeNodeWorkflow: Workflow<NodeContext<UpgradeInput>> = {
   command: 'upgrade node',
   phases: [
-    steps.preflightStep,
+    fetchPhase,
+    preflightStep,
     backupPhase,
     controlPlanePhase,
     steps.kubeletConfigStep,
     addonPhase,
     steps.postUpgradeStep,
+    installPhase,
     steps.kubeletRestartStep,
   ],
 };
@@ -63,6 +89,8 @@ export interface UpgradeResult extends PlanSummary {
   controlPlanesLeft?: string[];
   /** The version of the kubelet that is installed on this node. */
   kubeletVersion?: string;
+  /** Whether nodeboot installed that kubelet, and so has upgraded it too. */
+  ownsKubelet: boolean;
 }
 
 export async function runUpgrade(
@@ -75,10 +103,15 @@ export async function runUpgrade(
   const selection = select(workflow, options.phase, loaded.upgrade.skipPhases, loaded.origins);
   const phases = stepsToRun(workflow, selection).map(({ path }) => path);
   const context = await prepareUpgrade(session, loaded, { ...options, step, runs: (path) => phases.includes(path) });
-  await transact(session, workflow, context, selection);
+  const { installs, ownsKubelet } = context.input;
+  const omit = [
+    ...(installs ? [] : ['fetch', 'install']),
+    ...(step === 'node' || ownsKubelet ? [] : ['kubelet-restart']),
+  ];
+  await transact(session, workflow, context, { ...selection, omit });
 
   const { change, node, summary, kubeletVersion } = context.input;
   const { kubernetesVersion } = change.to.cluster;
   const left = await controlPlanesLeft(session, node, kubernetesVersion);
-  return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion };
+  return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion, ownsKubelet };
 }

@@ -112,6 +112,11 @@ function conformTree(subject: Subject, written: Tree, schema: z.ZodType, field: 
   if (isComponentKind(document.kind)) {
     return isNull(written) ? written : conformNode(subject, { ...written, field }, schema);
   }
+  if (schema instanceof z.ZodUnion) {
+    const options = schema.options.map(required);
+    const fitting = options.find((option) => option instanceof z.ZodObject === (written.type === 'mapping'));
+    if (fitting) return conformTree(subject, written, fitting, field);
+  }
   const converted = (document.isOld && argumentsFromMapping(written, field)) || written;
   const correction = correctionOf(converted, schema, field);
   const tree = conformNode(subject, { ...(correction?.meant ?? converted), field }, schema);

@@ -6,7 +6,7 @@ import { quote, Report } from './report.ts';
 import { KIND_NAMES, KINDS, type Kind } from './schema/kinds.ts';
 import { closestWord } from './suggest.ts';
 
-const OUR_GROUPS = /^(kubeadm|kubelet\.config|kubeproxy\.config)\.k8s\.io\b/;
+const OUR_GROUPS = /^((kubeadm|kubelet\.config|kubeproxy\.config)\.k8s\.io|nodeboot)\b/;
 
 function isKind(name: string): name is Kind {
   return Object.hasOwn(KINDS, name);

@@ -22,3 +22,8 @@ export function installedKubeletVersion({ processes }: Host): Promise<string | u
   answers.set(processes, answer);
   return answer;
 }
+
+/** For a run that installs this version, so that all of it, and a dry run too, plans for that kubelet. */
+export function assumeKubeletVersion({ processes }: Host, version: string): void {
+  answers.set(processes, Promise.resolve(version));
+}

@@ -47,15 +47,19 @@ export async function defaultVersion(host: Host): Promise<string> {
   return (await installedKubeletVersion(host)) ?? NEWEST_TESTED;
 }
 
-/** Without the network: the version given, or else the installed kubelet's, or else the newest that is tested. */
-export async function resolveVersion(host: Host, document: Document<'ClusterConfiguration'>): Promise<string> {
+/** Without the network: the version given, or else `preferred`, the installed kubelet's, or the newest that is tested. */
+export async function resolveVersion(
+  host: Host,
+  document: Document<'ClusterConfiguration'>,
+  preferred?: string,
+): Promise<string> {
   const path = 'kubernetesVersion';
   const given = document.contents().kubernetesVersion;
   const label = LABEL.exec(given ?? 'stable');
   if (!label) return checkVersion(document, path) ?? NEWEST_TESTED;
 
   const minor = label[1] === undefined ? undefined : Number(label[1]);
-  const installed = await installedKubeletVersion(host);
+  const installed = preferred ?? (await installedKubeletVersion(host));
   const version = [installed, ...RELEASES.map(({ tested }) => tested).toReversed()].find(
     (candidate) => candidate !== undefined && (minor === undefined || minorOf(candidate) === minor),
   );

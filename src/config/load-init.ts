@@ -1,6 +1,14 @@
 import type { Host } from '../host/host.ts';
+import type { AddOn } from '../model/add-on.ts';
 import { joinHostPort, parseSubnets, scopeOf, splitHostPort } from '../model/addresses.ts';
-import type { ClusterConfiguration, ClusterSettings, InitConfiguration, Loaded } from '../model/config.ts';
+import {
+  podNetworkOf,
+  type ClusterConfiguration,
+  type ClusterSettings,
+  type InitConfiguration,
+  type Loaded,
+} from '../model/config.ts';
+import { isError } from '../model/finding.ts';
 import { proxyVariables } from '../model/proxy.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
@@ -14,14 +22,21 @@ import { overrideCluster, overrideInit } from './flag-fields.ts';
 import { withFlags, type FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
+import { defaultPodSubnet, readAddOn, readNodeboot, type Bundled } from './pod-network.ts';
+import { find } from './reader/tree.ts';
 import { CLUSTER_WIDE_KINDS, type Kind } from './schema/kinds.ts';
 import { withSecretFiles } from './secret-files.ts';
 
 export const INIT_KINDS: Kind[] = ['InitConfiguration', ...CLUSTER_WIDE_KINDS];
 
-async function readCluster(host: Host, documents: Documents, flags: FlagValues): Promise<ClusterConfiguration> {
-  const document = withFlags(host, documents.open('ClusterConfiguration'), flags, overrideCluster);
-  const version = await resolveVersion(host, document);
+async function readCluster(
+  host: Host,
+  documents: Documents,
+  flags: FlagValues,
+  { version: preferred, override = overrideCluster }: { version?: string; override?: typeof overrideCluster },
+): Promise<ClusterConfiguration> {
+  const document = withFlags(host, documents.open('ClusterConfiguration'), flags, override);
+  const version = await resolveVersion(host, document, preferred);
   checkCluster(document, version);
   return completeCluster(document.contents(), version);
 }
@@ -38,6 +53,8 @@ export interface LoadedInit extends Loaded, ClusterSettings {
   /** The documents that the file has, even empty. */
   kinds: Kind[];
   proxyEnvironment: Record<string, string>;
+  /** Read only for `installsPodNetwork`. */
+  addOn?: AddOn;
 }
 
 /** A command refuses only what it would act on, since it may be given the file from which kubeadm made the cluster. */
@@ -46,6 +63,9 @@ interface Purpose {
   usesTokens?: boolean;
   /** It stores the cluster-wide documents for all nodes. */
   stores?: boolean;
+  /** It sets up a new cluster, whose defaults then follow from the pod network. */
+  installsPodNetwork?: boolean;
+  bundle?: Bundled;
 }
 
 /** The file of `flags.config`, then the other flags, then the defaults of this host. */
@@ -58,14 +78,28 @@ export async function readInitDocuments(
   host: Host,
   documents: Documents,
   flags: FlagValues,
-  { usesTokens = false, stores = false }: Purpose = {},
+  { usesTokens = false, stores = false, installsPodNetwork = false, bundle }: Purpose = {},
 ): Promise<LoadedInit> {
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
-  const cluster = await readCluster(host, documents, flags);
+  const nodeboot = readNodeboot(host, documents, flags, bundle);
+  // A manifest whose name was refused is not read.
+  const podNetwork =
+    installsPodNetwork && !documents.report.findings.some(isError) ? podNetworkOf({ nodeboot }) : undefined;
+  const isFromBundle = find(documents.open('NodebootConfiguration').tree, 'podNetwork')?.where === '--bundle';
+  const addOn = await readAddOn(host, podNetwork, bundle, isFromBundle);
+  const cluster = await readCluster(host, documents, flags, {
+    version: bundle?.kubernetesVersion,
+    override(set) {
+      overrideCluster(set);
+      if (podNetwork) defaultPodSubnet(set.document, addOn);
+    },
+  });
   const document = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit);
   const kubelet = documents.open('KubeletConfiguration');
   const proxy = documents.open('KubeProxyConfiguration');
   const given = document.contents();
+  // The one node of a bridge network has to run the workloads too.
+  if (podNetwork === 'bridge') given.nodeRegistration = { taints: [], ...given.nodeRegistration };
 
   // The API server's address must be of the family of the first service range.
   const family = parseSubnets(cluster.networking.serviceSubnet)[0]?.family;
@@ -97,17 +131,21 @@ export async function readInitDocuments(
     cluster: withEndpointPort(cluster, localAPIEndpoint.bindPort),
     kubelet: kubelet.passedThrough(),
     proxy: proxy.passedThrough(),
+    nodeboot,
+    addOn,
   };
 }
 
-/** For commands that need no node: only the kubelet's version is read from this host. */
+/** For commands that need no node: only the kubelet's version is read from this host, unless `version` is the default. */
 export async function loadCluster(
   host: Host,
   flags: FlagValues,
-): Promise<Loaded & { cluster: ClusterConfiguration; criSocket?: string; imagePullSerial: boolean }> {
+  version?: string,
+): Promise<Loaded & Pick<ClusterSettings, 'cluster' | 'nodeboot'> & { criSocket?: string; imagePullSerial: boolean }> {
   const documents = await openConfiguration(host, flags['config'], INIT_KINDS);
-  const cluster = await readCluster(host, documents, flags);
+  const cluster = await readCluster(host, documents, flags, { version });
+  const nodeboot = readNodeboot(host, documents, flags);
   const init = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit).contents();
   const { criSocket, imagePullSerial = false } = init.nodeRegistration ?? {};
-  return { ...documents.open('ClusterConfiguration').loaded(), cluster, criSocket, imagePullSerial };
+  return { ...documents.open('ClusterConfiguration').loaded(), cluster, nodeboot, criSocket, imagePullSerial };
 }

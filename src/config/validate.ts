@@ -11,6 +11,7 @@ import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
 import { checkVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
+import { checkNodeboot } from './pod-network.ts';
 import { COMPONENT_KINDS, isComponentKind, KIND_NAMES } from './schema/kinds.ts';
 
 function check(documents: Documents): void {
@@ -28,6 +29,7 @@ function check(documents: Documents): void {
   if (join) checkJoin(join);
   if (join) checkDiscovery(join);
 
+  documents.all(['NodebootConfiguration']).forEach(checkNodeboot);
   documents.all(['UpgradeConfiguration']).forEach(checkUpgrade);
   for (const component of documents.all(COMPONENT_KINDS)) conform(component, version);
   const kubelet = documents.find('KubeletConfiguration');

@@ -1,5 +1,6 @@
 import type { Host } from '../host/host.ts';
 import { argumentsOf, environmentOf, listProcesses } from '../host/process-table.ts';
+import { CONTAINERD_CONFIG } from '../model/paths.ts';
 import { tryParseToml } from '../model/toml.ts';
 import { queryRuntime, type CriClient, type RuntimeAnswer } from './client.ts';
 import { UNIMPLEMENTED } from './error.ts';
@@ -71,5 +72,5 @@ export async function askRuntime(host: Host, cri: CriClient): Promise<RuntimeFac
 /** The file that the running containerd was told to read, or its default. */
 export function containerdConfigFile({ process }: RuntimeFacts): string {
   const named = /(?:^|\0)--?c(?:onfig)?[=\0](\/[^\0]+)/.exec(process?.argv.join('\0') ?? '')?.[1];
-  return named ?? '/etc/containerd/config.toml';
+  return named ?? CONTAINERD_CONFIG;
 }

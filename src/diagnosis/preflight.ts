@@ -1,6 +1,7 @@
 import type { Context } from '../host/context.ts';
 import { Failure } from '../model/failure.ts';
 import { isError, type Finding } from '../model/finding.ts';
+import type { FindingId } from '../model/findings/catalog.ts';
 import { isIgnored, isNamed } from '../model/ignored-checks.ts';
 import { changedIf, type Outcome } from '../model/outcome.ts';
 import { advice } from '../model/remedy.ts';
@@ -16,11 +17,15 @@ export interface PreflightOptions extends CheckOptions {
   stage: Stage;
   installed: InstalledFiles;
   fix: boolean;
+  /** The run has `--install`, which asks for a host that is made ready. */
+  installs?: boolean;
   /** Preflight runs alone, so only --fix may change the host. */
   checksOnly?: boolean;
   /** The results of the caller's own checks, so that all errors are reported together. */
   found?: Finding[];
 }
+
+const INSTALLED_AWAY: FindingId[] = ['runtime-missing', 'runtime-not-running'];
 
 /** Checks the host, applies --fix and pulls the images. Throws one `refused` failure with all the errors. */
 export async function runPreflight(caller: Context, options: PreflightOptions): Promise<Outcome> {
@@ -40,10 +45,11 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
     triedBefore = tried.size;
     if (options.fix) fixed.push(...(await applyFixes(context, findingsToFix(context, findings), tried)));
   } while (tried.size > triedBefore);
-  // A preview has changed nothing, so its checks still find what it would have fixed.
-  const remains = ({ id, check }: Finding): boolean => !fixed.some((one) => one.id === id && one.check === check);
+  // A preview has changed nothing, so its checks still find what it would have fixed or installed.
+  const remains = ({ id, check }: Finding): boolean =>
+    !fixed.some((one) => one.id === id && one.check === check) && !(options.installs && INSTALLED_AWAY.includes(id));
   const open = context.host.isPreview ? findings.filter(remains) : findings;
-  const routine = options.fix || options.finished || options.checksOnly ? [] : await routineOf(context, open);
+  const routine = options.fix || options.finished || options.checksOnly ? [] : await routineOf(context, open, options);
   enforceChecks(
     context,
     options,
@@ -68,14 +74,24 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
 }
 
 /** What most clusters need and the kubelet does not check, which is therefore fixed without --fix. */
-async function routineOf(context: CheckContext, findings: Finding[]): Promise<Finding[]> {
+async function routineOf(
+  context: CheckContext,
+  findings: Finding[],
+  { installs }: PreflightOptions,
+): Promise<Finding[]> {
   const { files } = context.host;
   const paths = ['/etc/sysctl.conf', ...(await files.list('/etc/sysctl.d')).map((name) => `/etc/sysctl.d/${name}`)];
   const texts = await Promise.all(paths.map((path) => files.tryRead(path)));
   // A host with bridged virtual machines may have turned it off on purpose.
   const isTurnedOff = /^[ \t]*-?net[./]bridge[./]bridge-nf-call-ip6?tables\s*=\s*0/m.test(texts.join('\n'));
-  const ids = ['mounts-not-shared', ...(isTurnedOff ? [] : ['bridge-netfilter-off'])];
-  return findingsToFix(context, findings).filter(({ id }) => ids.includes(id));
+  const ids = [
+    'mounts-not-shared',
+    ...(isTurnedOff ? [] : ['bridge-netfilter-off']),
+    ...(installs ? ['forwarding-off'] : []),
+  ];
+  return findingsToFix(context, findings).filter(
+    ({ id, remedies }) => ids.includes(id) && (id !== 'forwarding-off' || remedies.some(isFixable)),
+  );
 }
 
 /** Nothing can be fixed without root. A check that is ignored by name is not fixed either. */

@@ -40,6 +40,8 @@ export interface Disk {
 
   /** Fails if the path exists. The file has its mode from the first byte. */
   create(path: string, content: Content, mode: number): Promise<void>;
+  /** Creates the file if it is absent. What arrived before an error stays. */
+  append(path: string, content: AsyncIterable<Uint8Array>): Promise<void>;
   /** Writes into an existing file, which is the only way under /proc and /sys. */
   overwrite(path: string, content: string): Promise<void>;
   makeDirectory(path: string, mode: number): Promise<void>;

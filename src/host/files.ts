@@ -17,6 +17,11 @@ async function unlessAbsent<T>(read: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** Node's error for a failed write has no path. */
+function withPath(error: unknown, path: string): unknown {
+  return error instanceof Error && codeOf(error) ? Object.assign(error, { path }) : error;
+}
+
 /**
  * Reads return undefined if the path is absent, and throw if it cannot be read. A change is atomic and durable by the
  * time it returns. A boolean result says whether anything changed.
@@ -48,10 +53,10 @@ export class Files {
     return unlessAbsent(this.#disk.readRange(path, offset, length));
   }
 
-  /** A file of any size, in bounded memory. */
-  async *chunks(path: string): AsyncGenerator<Buffer> {
-    for (let offset = 0; ;) {
-      const chunk = await this.#disk.readRange(path, offset, CHUNK_BYTES);
+  /** A file of any size, or a part of it, in bounded memory. */
+  async *chunks(path: string, { offset = 0, size = Infinity } = {}): AsyncGenerator<Buffer> {
+    for (const end = offset + size; offset < end;) {
+      const chunk = await this.#disk.readRange(path, offset, Math.min(CHUNK_BYTES, end - offset));
       if (chunk.length === 0) return;
       offset += chunk.length;
       yield chunk;
@@ -126,6 +131,15 @@ export class Files {
   /** `write` for a command's output, which belongs to the caller even if it replaces another user's file. */
   async writeAsCaller(path: string, content: Content, mode: number): Promise<void> {
     await this.#write(path, content, mode, undefined);
+  }
+
+  /** For a download, which is verified afterwards: unlike the other changes, it is neither atomic nor durable. */
+  async append(path: string, content: AsyncIterable<Uint8Array>): Promise<void> {
+    await this.makeDirectory(dirname(path));
+    this.#announce(`append to ${path}`);
+    await this.#disk.append(path, content).catch((error: unknown) => {
+      throw withPath(error, path);
+    });
   }
 
   /** With its mode and owner. */
@@ -265,8 +279,7 @@ export class Files {
         await this.#disk.rename(temporary, path);
       } catch (error) {
         await this.#disk.unlink(temporary).catch(() => {});
-        // Node's error for a failed write has no path.
-        throw error instanceof Error && codeOf(error) ? Object.assign(error, { path }) : error;
+        throw withPath(error, path);
       }
       await this.#disk.sync(dirname(path));
     });

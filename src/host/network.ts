@@ -10,7 +10,7 @@ export interface TlsOptions {
 
 /** A preview sends these. Any method but GET has to say that it only reads, as etcd's POSTs and dry runs do. */
 export type HttpRead =
-  { method?: 'GET'; effect?: undefined } | { method: 'POST' | 'PUT'; readOnly: true; effect?: undefined };
+  { method?: 'GET'; effect?: undefined } | { method: 'POST' | 'PUT' | 'PATCH'; readOnly: true; effect?: undefined };
 
 interface HttpChange {
   method: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -38,6 +38,12 @@ export interface HttpResponse {
   status: number;
   headers: Record<string, string | undefined>;
   body: string;
+}
+
+/** Its body must be read to its end, or closed. */
+export interface OpenResponse extends Omit<HttpResponse, 'body'> {
+  body: AsyncIterable<Buffer>;
+  close(this: void): Promise<void>;
 }
 
 /** A preview records a call with an `effect`, and answers it with an empty message. */
@@ -92,6 +98,8 @@ export interface Network {
   request(request: HttpRequest): Promise<HttpResponse>;
   /** The body of a 200 response, in bounded memory. */
   stream(request: HttpOptions & HttpRead): AsyncIterable<Buffer>;
+  /** A GET whose body arrives in bounded memory, whatever its status. */
+  open(request: HttpOptions): Promise<OpenResponse>;
   grpc(call: GrpcCall): Promise<GrpcReply>;
   /** Opens a TCP connection, or one to a Unix socket, and closes it again. */
   connect(target: { host: string; port: number } | { path: string }, timeoutMs: number): Promise<void>;

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { PROGRAMS_DIR } from '../model/paths.ts';
 import { maskSecrets } from '../model/secrets.ts';
 import { commandLine } from '../model/shell.ts';
 import type { Disk } from './disk.ts';
@@ -29,6 +31,9 @@ export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
     files: new Files(overlay),
     processes: {
       ...real.processes,
+      find: async (program) =>
+        (await real.processes.find(program)) ??
+        [join(PROGRAMS_DIR, program)].find((path) => overlay.entries.get(path)?.type === 'file'),
       change: async (argv) => {
         record('command', `run ${commandLine(maskSecrets(argv))}`);
         if (argv[0] === 'umount') overlay.unmounted.add(argv.at(-1) ?? '');

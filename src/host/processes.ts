@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream';
+
 export interface ProgramResult {
   /** 127 if the program is missing, 124 if it timed out, and 128 if a signal killed it. */
   status: number;
@@ -8,7 +10,7 @@ export interface ProgramResult {
 export interface ProgramOptions {
   /** 30 s unless given. */
   timeoutMs?: number;
-  input?: string;
+  input?: string | Readable;
   environment?: Record<string, string>;
 }
 

@@ -140,6 +140,7 @@ async function open(host: Host): Promise<InitSystem> {
       if (!enabled) await systemctl('enable', `${name}.service`);
       return !enabled;
     },
+    disable: async (name) => void (await systemctl('disable', `${name}.service`)),
     async start(name) {
       const unit = await show(host, name);
       if (isUp(unit)) return false;

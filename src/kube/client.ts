@@ -1,15 +1,17 @@
+import type { APIResource, APIResourceList } from 'kubernetes-types/meta/v1';
 import type { Context } from '../host/context.ts';
 import { ConnectionError, type HttpPurpose, type HttpRequest, type HttpResponse } from '../host/network.ts';
 import { probeConnection } from '../host/probe-connection.ts';
 import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
-import { digString, holds, tryParseJson } from '../model/json.ts';
+import { digString, holds, sameMeaning, tryParseJson } from '../model/json.ts';
 import type { Access } from './access.ts';
 import { ApiError, hasStatus, refusalOf, unlessStatus } from './api-error.ts';
 import {
   collectionPath,
   describeReference,
+  groupPath,
   objectPath,
   referenceTo,
   type ApiObject,
@@ -40,12 +42,20 @@ interface ListOptions {
 }
 
 type RawOptions = Pick<HttpRequest, 'headers' | 'body' | 'timeoutMs' | 'maxBytes'> & HttpPurpose;
-type CallOptions = RawOptions & { allowNotFound?: boolean };
+type CallOptions = RawOptions & {
+  /** The statuses that mean that there is no such object. */
+  absentOn?: number[];
+};
 
 const PAGE_SIZE = 500;
 const MAX_PAGE_BYTES = 256 << 20;
 /** A new token or role takes a moment to reach the server's caches. A refusal that lasts longer is final. */
 const REFUSAL_RETRY_MS = 10_000;
+
+/** Without what controllers and the server keep changing. */
+function declaredPart({ metadata, ...rest }: ApiObject): object {
+  return { ...rest, status: undefined, labels: metadata?.labels, annotations: metadata?.annotations };
+}
 
 export class KubeClient {
   readonly access: Access;
@@ -76,7 +86,19 @@ export class KubeClient {
   }
 
   get<T>(reference: Reference): Promise<T | undefined> {
-    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), { allowNotFound: true });
+    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), { absentOn: [404] });
+  }
+
+  /** For an object whose role is created with it: without the object, the server answers "forbidden". */
+  getIfAllowed<T>(reference: Reference): Promise<T | undefined> {
+    return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), { absentOn: [403, 404] });
+  }
+
+  /** The kinds that the server has in one version of a group. */
+  async resourcesOf(apiVersion: string): Promise<APIResource[] | undefined> {
+    return (
+      await this.#call<APIResourceList>(`list the kinds of ${apiVersion}`, groupPath(apiVersion), { absentOn: [404] })
+    )?.resources;
   }
 
   /** A page at a time, so that memory stays bounded in a large cluster. */
@@ -127,11 +149,35 @@ export class KubeClient {
     await this.#change(reference, 'PATCH', patch);
   }
 
+  /**
+   * A server-side apply, which returns whether it changed the object. Without `force`, it fails with status 409 for a
+   * field that someone else has set to another value.
+   */
+  async apply(reference: Reference, object: object, { force = false } = {}): Promise<boolean> {
+    const summary = `apply ${describeReference(reference)}`;
+    const path = `${objectPath(reference)}?fieldManager=nodeboot&fieldValidation=Strict&force=${force}`;
+    const request = {
+      method: 'PATCH',
+      body: JSON.stringify(object),
+      headers: { 'content-type': 'application/apply-patch+yaml' },
+    } as const;
+    const present = await this.get<ApiObject>(reference);
+    if (present) {
+      const planned = await this.#call<ApiObject>(summary, `${path}&dryRun=All`, {
+        ...request,
+        readOnly: true as const,
+      });
+      if (planned && sameMeaning(declaredPart(present), declaredPart(planned))) return false;
+    }
+    await this.#call(summary, path, { ...request, effect: { summary, answer: request.body } });
+    return true;
+  }
+
   /** Whether there was anything to delete. */
   async delete(reference: Reference): Promise<boolean> {
     if (!(await this.get(reference))) return false;
     const action = `delete ${describeReference(reference)}`;
-    const request: CallOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' }, allowNotFound: true };
+    const request: CallOptions = { method: 'DELETE', effect: { summary: action, answer: '{}' }, absentOn: [404] };
     return (await this.#call(action, objectPath(reference), request)) !== undefined;
   }
 
@@ -163,7 +209,7 @@ export class KubeClient {
     return this.#call(summary, path, { method, body, headers, effect: { summary, answer: body } });
   }
 
-  async #call<T>(action: string, path: string, { allowNotFound, ...request }: CallOptions): Promise<T | undefined> {
+  async #call<T>(action: string, path: string, { absentOn = [], ...request }: CallOptions): Promise<T | undefined> {
     const { clock } = this.#context.host;
     const { timeoutMs = 60_000, watch, mustAnswer, explainAccess = (finding) => finding } = this.#options;
     const deadline = clock.elapsed() + timeoutMs;
@@ -181,8 +227,8 @@ export class KubeClient {
       if (response instanceof ConnectionError)
         return { reason: await explainAccess(await probeConnection(this.#context.host, response, 'the API server')) };
       const { status, body } = response;
-      if (status < 300 || (status === 404 && allowNotFound)) {
-        answer = { value: status === 404 ? undefined : (tryParseJson(body) as T) };
+      if (status < 300 || absentOn.includes(status)) {
+        answer = { value: status < 300 ? (tryParseJson(body) as T) : undefined };
         return true;
       }
       const refusal = refusalOf(action, this.access.server + path, response);

@@ -11,6 +11,8 @@ export interface Collection {
   apiVersion: string;
   kind: string;
   namespace?: string;
+  /** The kind's plural in URLs, where the server has said it. */
+  resource?: string;
 }
 
 export interface Reference extends Collection {
@@ -38,9 +40,13 @@ function resourceOf(kind: string): string {
   return `${kind.toLowerCase().replace(/s$/, 'se').replace(/y$/, 'ie')}s`;
 }
 
-export function collectionPath({ apiVersion, kind, namespace }: Collection): string {
+export function groupPath(apiVersion: string): string {
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}`;
+}
+
+export function collectionPath({ apiVersion, kind, namespace, resource = resourceOf(kind) }: Collection): string {
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${resourceOf(kind)}`;
+  return `${groupPath(apiVersion)}${scope}/${resource}`;
 }
 
 export function objectPath(reference: Reference): string {

@@ -6,7 +6,7 @@ import { failed } from '../model/failure.ts';
 import { sameMeaning } from '../model/json.ts';
 import type { ControlPlaneContext } from '../node/context.ts';
 import type { GivenDocuments } from '../state/journal.ts';
-import { objectsToStore, readStoredSettings } from '../state/stored-settings.ts';
+import { objectsToStore, readStoredSettings, storeNodeboot } from '../state/stored-settings.ts';
 import { keepInHistory } from './config-history.ts';
 import type { ChangeInput } from './input.ts';
 import { movedTo } from './moved.ts';
@@ -38,5 +38,6 @@ export async function updateStoredConfig(context: ControlPlaneContext<ChangeInpu
     ...(stored && !isKubeletNew ? [] : kubeletConfigObjects(settings)),
   ];
   if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(context.host.clock.now()));
-  return api.ensureAll(objects);
+  const isStored = given.nodeboot === true && (await storeNodeboot(api, settings.nodeboot));
+  return (await api.ensureAll(objects)) || isStored;
 }

@@ -146,6 +146,19 @@ export interface JoinConfiguration extends NodeConfiguration {
 
 export type UpgradeStep = 'apply' | 'node' | 'plan';
 
+/** A manifest is an absolute path or a URL. */
+export type PodNetwork = 'none' | 'bridge' | { manifests: string[] };
+
+/** nodeboot's own document. Everything in it is optional. */
+export interface NodebootConfiguration {
+  podNetwork?: PodNetwork;
+}
+
+/** Undefined for none. */
+export function podNetworkOf({ nodeboot }: Pick<ClusterSettings, 'nodeboot'>): Exclude<PodNetwork, 'none'> | undefined {
+  return nodeboot?.podNetwork === 'none' ? undefined : nodeboot?.podNetwork;
+}
+
 /** What all nodes share, and what the cluster stores. */
 export interface ClusterSettings {
   cluster: ClusterConfiguration;
@@ -153,6 +166,8 @@ export interface ClusterSettings {
   kubelet: JsonObject;
   /** A KubeProxyConfiguration, as the user wrote it. Empty without one. */
   proxy: JsonObject;
+  /** Absent if it sets nothing. */
+  nodeboot?: NodebootConfiguration;
 }
 
 /** Everything that determines a node's files, whether init, join or kubeadm set it up. */

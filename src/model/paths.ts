@@ -12,12 +12,26 @@ export const KUBELET_FLAGS_ENV = `${KUBELET_DIR}/kubeadm-flags.env`;
 export const KUBELET_PKI_DIR = `${KUBELET_DIR}/pki`;
 export const KUBELET_CLIENT_PEM = `${KUBELET_PKI_DIR}/kubelet-client-current.pem`;
 
+/** Where `install` puts programs. */
+export const PROGRAMS_DIR = '/usr/local/bin';
+export const CONTAINERD_CONFIG = '/etc/containerd/config.toml';
+export const CONTAINERD_ROOT = '/var/lib/containerd';
+export const CNI_CONF_DIR = '/etc/cni/net.d';
+/** It sorts after the file of any add-on, which the runtime then uses instead. */
+export const BRIDGE_CONFIG_NAME = '99-nodeboot-bridge.conflist';
+export const CNI_STATE_DIR = '/var/lib/cni';
+export const CNI_BIN_DIR = '/opt/cni/bin';
+/** Upstream's, and then those of distributions. */
+export const CNI_BIN_DIRS = [CNI_BIN_DIR, '/usr/lib/cni', '/usr/libexec/cni', '/usr/share/cni-plugins/bin'];
+
 export const STATE_DIR = '/var/lib/nodeboot';
 export const JOURNAL_FILE = `${STATE_DIR}/state.json`;
 export const REPLACED_FILES_DIR = `${STATE_DIR}/replaced`;
 export const EDITED_FILES_DIR = `${STATE_DIR}/edited`;
 export const PREVIOUS_FILES_DIR = `${STATE_DIR}/previous`;
 export const BACKUPS_DIR = `${STATE_DIR}/backups`;
+export const DOWNLOADS_DIR = `${STATE_DIR}/downloads`;
+export const PREVIOUS_PROGRAMS_DIR = `${STATE_DIR}/previous-programs`;
 export const LOCK_FILE = '/run/nodeboot.lock';
 
 export const KUBECONFIG_NAMES = [

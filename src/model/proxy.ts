@@ -1,4 +1,5 @@
 // Go's rules for the proxy variables, which every Kubernetes program and containerd follow.
+import { unescape } from 'node:querystring';
 import { canonicalAddress, cidrContains, familyOf, parseCidr, scopeOf, splitHostPort, type Cidr } from './addresses.ts';
 
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -66,4 +67,9 @@ export function proxyFor(environment: Environment, url: string): URL | undefined
   if (!proxy || bypassesProxy(environment, host, port)) return undefined;
   const withScheme = proxy.includes('://') ? proxy : `http://${proxy}`;
   return URL.canParse(withScheme) ? new URL(withScheme) : undefined;
+}
+
+/** The user and password of a URL, as the value of an Authorization header. */
+export function basicCredentials({ username, password }: URL): string {
+  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`;
 }

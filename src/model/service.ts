@@ -18,6 +18,8 @@ export interface ServiceSpec {
   directories: string[];
   /** Applied before each start, in this order. */
   hostSettings?: HostSetting[];
+  /** It starts containers, and so needs cgroups of its own to manage, and limits that suit them. */
+  runsContainers?: boolean;
   /** Services that start first, if the init system has them. */
   after: string[];
 }

@@ -3,6 +3,8 @@ import { kubeconfigPath } from '../model/paths.ts';
 export interface InitSummary {
   program: string;
   wasSetUp: boolean;
+  /** The pod network is the bridge, so no node can join yet. */
+  isOneNode?: boolean;
   worker?: string;
   controlPlane?: string;
   sharesCertificates: boolean;
@@ -32,6 +34,12 @@ export function initText(summary: InitSummary): string {
   return [
     `\n${summary.wasSetUp ? 'This control plane is already set up.' : 'The control plane is running.'} To use the cluster:`,
     indented(`export KUBECONFIG=${kubeconfigPath('admin')}`),
+    ...(summary.isOneNode
+      ? [
+          'The bridge network is for one node. Before you add another, install a CNI add-on:',
+          indented(`${summary.program} reconfigure --pod-network FILE`),
+        ]
+      : []),
     joinText(summary),
   ].join('\n\n');
 }

@@ -10,6 +10,8 @@ export interface Selection {
   skip?: string[];
   /** More to skip, with the reason for each. */
   skipBecause?: Record<string, string>;
+  /** Phases for a feature that was not asked for. They are not shown, unless `only` names them. */
+  omit?: string[];
   serial?: boolean;
 }
 
@@ -18,7 +20,7 @@ export interface PlannedStep<C> {
   step: Step<C>;
   /** Its direct dependencies, whether or not they are in this run. */
   after: string[];
-  /** `outside` is not selected by `only`. Like a skipped step it does not run, but still orders the others. */
+  /** `outside` is omitted, or not selected by `only`. Like a skipped step it does not run, but still orders the others. */
   role: 'run' | 'outside' | { skipped: string };
 }
 
@@ -76,12 +78,13 @@ export function stepsToRun<C>(workflow: Workflow<C>, selection: Selection): Plan
 
 export function plan<C>(
   workflow: Workflow<C>,
-  { only, skip = [], skipBecause = {} }: Selection = {},
+  { only, skip = [], skipBecause = {}, omit = [] }: Selection = {},
 ): PlannedStep<C>[] {
   checkSelection(workflow, { only, skip });
   const steps = flatten(workflow.phases).flatMap(({ path, phase }) => ('run' in phase ? { path, step: phase } : []));
   const roleOf = (path: string): PlannedStep<C>['role'] => {
     if (only !== undefined && !covers(only, path)) return 'outside';
+    if (only === undefined && omit.some((name) => covers(name, path))) return 'outside';
     if (skip.some((name) => covers(name, path))) return { skipped: 'named in --skip-phases' };
     const reason = Object.entries(skipBecause).find(([name]) => covers(name, path))?.[1];
     return reason === undefined ? 'run' : { skipped: reason };

@@ -94,6 +94,7 @@ export async function currentSettings(
     ...own,
     cluster: { ...shared.cluster, kubernetesVersion },
     kubelet: shared.kubelet,
+    nodeboot: shared.nodeboot,
     localAPIEndpoint: node?.localAPIEndpoint ?? own.localAPIEndpoint,
     proxyEnvironment: own.proxyEnvironment ?? (await proxyOnDisk(context.host.files, node, shared.cluster)),
   };

@@ -4,6 +4,7 @@ import type { Files } from '../host/files.ts';
 import type { NodeSettings } from '../model/config.ts';
 import type { JsonObject } from '../model/json.ts';
 import { JOURNAL_FILE, type StaticPodName } from '../model/paths.ts';
+import type { ProgramName } from '../model/programs.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import { Journal, type JournalFormat } from '../pipeline/journal.ts';
 
@@ -68,6 +69,7 @@ export interface GivenDocuments {
   cluster: boolean;
   kubelet: boolean;
   proxy: boolean;
+  nodeboot?: boolean;
 }
 
 /** A change to a node that is set up. It is kept from before the first write until it completes or is rolled back. */
@@ -96,6 +98,29 @@ export interface ChangeRecord {
   restored?: string;
 }
 
+export interface InstalledProgram {
+  /** Absent until all its files are in place. */
+  version?: string;
+  /** By path, the checksums that nodeboot's own file may have: two while it is being replaced. */
+  files: Record<string, string[]>;
+}
+
+/** What `install` has put on this host, apart from containerd's configuration and service, which are among `files`. */
+export interface InstallRecord {
+  programs: Partial<Record<ProgramName, InstalledProgram>>;
+  /** The directories that it created. */
+  directories: string[];
+  /** The images that it pinned, and whether it imported each. */
+  images: Record<string, { imported: boolean }>;
+  criSocket?: string;
+  /** What it did about containerd's service. */
+  service?: { defined?: true; enabled?: true; started?: true };
+  initSystem?: string;
+  /** From `--mirror` and `--checksums mirror`, for later upgrades. */
+  mirror?: string;
+  checksums?: string;
+}
+
 export interface JournalData {
   run?: RunRecord;
   change?: ChangeRecord;
@@ -119,6 +144,7 @@ export interface JournalData {
   reset?: ResetRecord;
   /** Set by a `remove-etcd-member` that ran without `cleanup-node`, which then erases a last member's data too. */
   etcdMemberRemoved?: true;
+  install?: InstallRecord;
   files: InstalledFile[];
 }
 
@@ -144,6 +170,7 @@ const storedJournal = z.object({
       skipPhases: z.array(z.unknown()),
     })
     .optional(),
+  install: z.object({ programs: z.object({}), directories: z.array(text), images: z.object({}) }).optional(),
   change: z.object({ from: storedSettings, to: storedSettings, startedAt: text }).optional(),
 });
 
@@ -158,9 +185,9 @@ export function openJournal(files: Files): Promise<NodeJournal> {
   return Journal.open(files, JOURNAL_FORMAT);
 }
 
-/** Drops everything about the cluster. The installed files belong to the host, and are kept. */
+/** Drops everything about the cluster. The installed programs and files belong to the host, and are kept. */
 export function forgetCluster(data: JournalData): void {
-  for (const key of Object.keys(data)) if (key !== 'files') Reflect.deleteProperty(data, key);
+  for (const key of Object.keys(data)) if (key !== 'files' && key !== 'install') Reflect.deleteProperty(data, key);
 }
 
 /** What a run's recorded phases show. Released journals hold these names, so a renamed phase must stay listed. */

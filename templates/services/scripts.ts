@@ -6,6 +6,8 @@ import { RUN_DIR, servicePaths, SIGNATURE } from './paths.ts';
 import { SYSTEM_PATH } from './prepare.ts';
 
 export const LOG_LIMIT_BYTES = 10 << 20;
+/** Containers inherit the limit on open files. This is systemd's, where the kernel's own is 4096. */
+const CONTAINER_LIMITS = '[ "$(ulimit -Hn)" -ge 524288 ] || ulimit -Hn 524288';
 
 /** One of the scripts in templates/shell, for a service. A change in its text restarts the service on existing nodes. */
 export function serviceScript(script: 'launcher' | 'respawner' | 'openrc-start', service: ServiceSpec): string {
@@ -16,6 +18,7 @@ export function serviceScript(script: 'launcher' | 'respawner' | 'openrc-start',
     ARGUMENT_VARIABLES: service.argumentVariables.join(' '),
     ARGUMENT_VALUES: service.argumentVariables.map((name) => `"$${name}"`).join(' '),
     LOAD_ENVIRONMENT_FILES: service.environmentFiles.map((path) => `load ${quote(path)}`).join('\n'),
+    LIMITS: service.runsContainers ? CONTAINER_LIMITS : '',
     ENVIRONMENT: quote(paths.environment),
     PREPARE: quote(paths.prepare),
     LAUNCHER: quote(paths.launcher),

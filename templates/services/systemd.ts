@@ -1,6 +1,11 @@
 import type { ServiceSpec } from '../../src/model/service.ts';
 import { servicePaths, SIGNATURE } from './paths.ts';
 
+const CONTAINER_SETTINGS = `Delegate=yes
+TasksMax=infinity
+LimitNPROC=infinity
+`;
+
 /** One word of a unit file, with no specifier left in it. */
 function unitWord(text: string): string {
   const plain = text.replaceAll('%', '%%');
@@ -45,7 +50,7 @@ ExecStartPre=-/bin/sh ${servicePaths(service.name).prepare}
 Restart=always
 RestartSec=1
 KillMode=process
-`;
+${service.runsContainers ? CONTAINER_SETTINGS : ''}`;
 }
 
 /** Sorts last, to override a drop-in with which the service cannot work. */

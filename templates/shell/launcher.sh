@@ -30,7 +30,7 @@ mv -f "$_starts.new" "$_starts"
 (while trim_log && sleep 5 && kill -0 $$; do :; done) </dev/null >/dev/null 2>&1 &
 
 /bin/sh @PREPARE@
-
+@LIMITS@
 @LOAD_ENVIRONMENT_FILES@
 load @ENVIRONMENT@ defaults
 

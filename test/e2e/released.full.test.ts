@@ -58,6 +58,9 @@ async function editScheduler(cp: Host): Promise<void> {
 
 async function editKubelet(host: Host): Promise<void> {
   await host.must(`echo 'maxPods: 77' >>${KUBELET_CONFIG}`);
+  // `status` fails for an edit that the kubelet has not read.
+  await host.must(host.init === 'systemd' ? 'systemctl restart kubelet' : 'rc-service kubelet restart');
+  await eventually(() => host.must('nodeboot status'));
 }
 
 async function expectKubeletSettings(host: Host): Promise<void> {

@@ -3,14 +3,17 @@ import { parseArgs } from 'node:util';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { buildIfStale } from './build.ts';
+import { bareHost } from './bundles.ts';
 import { configPath, writeClusterConfig } from './cluster.ts';
 import { Container } from './container.ts';
 import { initNames } from './disks.ts';
 import { allLabs, isKept, Lab } from './lab.ts';
+import { defaultKubernetes } from './programs.ts';
 
 const usage = `usage: npm run lab -- COMMAND
   up [OPTION]... NAME[:INIT]...              start a lab and leave it up; INIT is one of ${initNames.join(', ')}
-                                             the options are --kubernetes VERSION and --containerd 2
+                                             the options are --kubernetes VERSION, --containerd 2 and --site;
+                                             a host named NAME:INIT:bare has no runtime or kubelet
   exec LAB HOST [COMMAND...]                 run a command, or a shell, on a host
   down LAB                                   remove a lab
   list                                       show the labs that were left up`;
@@ -18,21 +21,33 @@ const usage = `usage: npm run lab -- COMMAND
 async function up(args: string[]): Promise<void> {
   const { values, positionals } = parseArgs({
     args,
-    options: { kubernetes: { type: 'string' }, containerd: { type: 'string', default: '1' } },
+    options: {
+      kubernetes: { type: 'string' },
+      containerd: { type: 'string', default: '1' },
+      site: { type: 'boolean' },
+    },
     allowPositionals: true,
   });
   const wanted = positionals.map((word) => {
-    const [name = '', initName = 'systemd'] = word.split(':');
-    return { name, init: initNames.find((known) => known === initName) ?? quit(`Unknown init "${initName}".`) };
+    const [name = '', initName = 'systemd', variant] = word.split(':');
+    return {
+      name,
+      bare: variant === 'bare',
+      init: initNames.find((known) => known === initName) ?? quit(`Unknown init "${initName}".`),
+    };
   });
   if (wanted.length === 0) quit(usage);
   const containerd = ([1, 2] as const).find((major) => `${major}` === values.containerd) ?? quit(usage);
 
   await buildIfStale();
   const lab = await Lab.create();
-  for (const { name, init } of wanted) {
-    const host = await lab.host(name, { init, containerd, kubernetes: values.kubernetes });
-    await writeClusterConfig(host);
+  const versions = [...new Set([defaultKubernetes, values.kubernetes ?? defaultKubernetes])];
+  const site = values.site ? await lab.site({ versions }) : undefined;
+  for (const { name, init, bare } of wanted) {
+    const options = { init, containerd, kubernetes: values.kubernetes };
+    const host = await (bare ? bareHost(lab, name, options) : lab.host(name, options));
+    if (!bare) await writeClusterConfig(host);
+    await site?.admit(host);
     console.error(`${name}: ${init}, ${host.address}, with ${configPath}`);
   }
   await lab.keep();

@@ -8,13 +8,26 @@ import { defaultKubernetes, kubernetesPrograms } from './programs.ts';
 
 const systemdOnCgroupV1 = ['SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1', 'systemd.unified_cgroup_hierarchy=0'];
 
+/** `booted` is a script that succeeds once the init takes commands. */
 export const inits = {
-  systemd: { packages: 'systemd systemd-sysv dbus', pid1: ['/sbin/init', ...(hasCgroupV2 ? [] : systemdOnCgroupV1)] },
-  openrc: { packages: 'openrc sysvinit-core', pid1: ['/sbin/init'] },
-  runit: { packages: 'runit runit-init', pid1: ['/usr/sbin/runit'] },
-  s6: { packages: 's6 execline', pid1: ['/usr/bin/s6-svscan', '/run/service'] },
-  sysv: { packages: 'sysvinit-core sysv-rc', pid1: ['/sbin/init'] },
-  none: { packages: '', pid1: ['/usr/bin/catatonit', '--', '/usr/bin/containerd'] },
+  systemd: {
+    packages: 'systemd systemd-sysv dbus',
+    pid1: ['/sbin/init', ...(hasCgroupV2 ? [] : systemdOnCgroupV1)],
+    booted: 'systemctl is-system-running | grep -qE "running|degraded"',
+  },
+  openrc: { packages: 'openrc sysvinit-core', pid1: ['/sbin/init'], booted: 'grep -q default /run/openrc/softlevel' },
+  runit: { packages: 'runit runit-init', pid1: ['/usr/sbin/runit'], booted: 'pidof runsvdir' },
+  s6: {
+    packages: 's6 execline',
+    pid1: ['/usr/bin/s6-svscan', '/run/service'],
+    booted: 'test -e /run/service/.s6-svscan',
+  },
+  sysv: { packages: 'sysvinit-core sysv-rc', pid1: ['/sbin/init'], booted: 'runlevel | grep -q 2' },
+  none: {
+    packages: '',
+    pid1: ['/usr/bin/catatonit', '--', '/usr/bin/containerd'],
+    booted: 'grep -q catatonit /proc/1/comm',
+  },
 };
 export type Init = keyof typeof inits;
 export const initNames = Object.keys(inits) as Init[];

@@ -1,3 +1,4 @@
+import { symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { checkoutBind, nodeBind, storeBind } from './build.ts';
 import { Container } from './container.ts';
@@ -24,7 +25,7 @@ export interface LoadBalancer {
   stop(): Promise<void>;
 }
 
-/** The router of a lab, and the place for servers that hosts talk to. It has Node.js. */
+/** The router of a lab, and the place for servers that hosts talk to. It has Node.js and nodeboot. */
 export class Gateway extends Container {
   readonly address = address4(gatewayNumber);
   readonly address6 = address6(gatewayNumber);
@@ -35,6 +36,7 @@ export class Gateway extends Container {
 
   async create(): Promise<void> {
     await this.mountDisk([await baseSystem()]);
+    await symlink(`${checkoutBind.to}/bin/nodeboot.js`, join(this.rootfs, 'usr/local/bin/nodeboot'));
     await createGateway(this.namespace);
     await this.boot(['catatonit', '-P'], [storeBind, nodeBind, checkoutBind]);
   }
@@ -72,8 +74,14 @@ export class Gateway extends Container {
 
     const folder = (await release(kubernetes)).images;
     const archives = images.map((name) => join(folder, `${name}.tar`));
-    await this.must(`sh -es ${address} ${archives.join(' ')}`, { input: labText('guest/push-images.sh') });
+    await this.push({ address }, archives);
     return { address, stop };
+  }
+
+  /** With `keepPaths`, an image keeps all of its name but the registry, and otherwise only the last part. */
+  async push({ address }: Pick<Registry, 'address'>, archives: string[], { keepPaths = false } = {}): Promise<void> {
+    const options = { input: labText('guest/push-images.sh'), env: { KEEP_PATHS: keepPaths ? '1' : '' } };
+    await this.must(`sh -es ${address} ${archives.join(' ')}`, options);
   }
 
   /** Starts a server, waits until it listens, and gives the way to stop it. It outlives this process if the lab does. */

@@ -27,6 +27,8 @@ import type { Bind } from './spec.ts';
 export interface HostOptions {
   /** systemd by default. */
   init?: Init;
+  /** With true the host has no runtime, CNI plugins, kubelet, kubectl, kubeadm or images, and forwarding is off. */
+  bare?: boolean;
   /** A version such as 1.33.4. */
   kubernetes?: string;
   /** containerd's major version: 1 (the default) or 2. */
@@ -56,6 +58,15 @@ export interface HostOptions {
   layers?: string[];
 }
 
+/** A bare host without an init runs /etc/entrypoint, if a test has written one. */
+const bareEntrypoint = [
+  '/usr/bin/catatonit',
+  '--',
+  'sh',
+  '-c',
+  '[ ! -e /etc/entrypoint ] || sh /etc/entrypoint; exec sleep infinity',
+];
+
 export class Host extends Container {
   readonly init: Init;
   /** The version of the kubelet that is installed. */
@@ -71,7 +82,11 @@ export class Host extends Container {
     super(labFolder, name);
     this.init = options.init ?? 'systemd';
     this.kubernetes = options.kubernetes ?? defaultKubernetes;
-    this.link = { number: options.number, family: options.family ?? 'ipv4', forwarding: options.forwarding ?? true };
+    this.link = {
+      number: options.number,
+      family: options.family ?? 'ipv4',
+      forwarding: options.forwarding ?? !options.bare,
+    };
   }
 
   get address(): string {
@@ -140,8 +155,14 @@ export class Host extends Container {
       await this.placeAddress();
     }
     await connect(this.gateway.namespace, this.namespace, this.link);
-    await this.boot(['/usr/local/sbin/lab-boot', ...inits[this.init].pid1], this.binds());
+    const { bare } = this.options;
+    const { pid1, booted } = inits[this.init];
+    await this.boot(
+      ['/usr/local/sbin/lab-boot', ...(bare && this.init === 'none' ? bareEntrypoint : pid1)],
+      this.binds(),
+    );
     if (!waitForRuntime) return;
+    if (bare) return void (await eventually(() => this.must(booted), { intervalMs: 100 }));
 
     await this.waitForFile('/run/containerd/containerd.sock');
     await eventually(() => this.must(['ctr', 'version']), { intervalMs: 100 });
@@ -152,7 +173,7 @@ export class Host extends Container {
   }
 
   async create(): Promise<void> {
-    const { images = true, moreImages, layers = [], files = {} } = this.options;
+    const { bare, images = !bare, moreImages, layers = [], files = {} } = this.options;
     const [layer, kubernetes] = await Promise.all([initLayer(this.init), release(this.kubernetes)]);
     const runtime = this.options.containerd === 2 ? [await containerd2Layer()] : [];
     await this.mountDisk([...layers, ...runtime, layer, await baseSystem()]);
@@ -167,6 +188,7 @@ export class Host extends Container {
     }
 
     await this.furnish(kubernetes.pauseImage);
+    if (bare) await execa({ input: labText('guest/strip.sh') })`chroot ${this.rootfs} sh -e`;
     await this.placeLink('/opt/images', kubernetes.images);
     for (const [path, text] of Object.entries(files))
       await this.place(path, text, text.startsWith('#!') ? 0o755 : 0o644);
@@ -189,14 +211,15 @@ export class Host extends Container {
       await this.place(`/etc/containerd/certs.d/${registry.address}/hosts.toml`, plainHttpRegistry(registry.address));
     }
     await this.placeAddress();
-    await this.linkPrograms(this.kubernetes, ['kubeadm', 'kubelet', 'kubectl']);
+    if (!this.options.bare) await this.linkPrograms(this.kubernetes, ['kubeadm', 'kubelet', 'kubectl']);
     if (node) await this.placeLink('/usr/local/bin/nodeboot', `${checkoutBind.to}/bin/nodeboot.js`);
     if (released) await this.placeLink(`/usr/local/bin/${releasedNodeboot}`, await releasedProgram());
   }
 
   private async placeAddress(): Promise<void> {
     await this.place('/etc/hosts', `127.0.0.1 localhost\n::1 localhost\n${this.address} ${this.name}\n`);
-    if (this.options.cni ?? true) await this.place('/etc/cni/net.d/10-lab.conflist', cniConfig(this.link));
+    if (this.options.cni ?? !this.options.bare)
+      await this.place('/etc/cni/net.d/10-lab.conflist', cniConfig(this.link));
   }
 
   private async linkPrograms(version: string, names: string[]): Promise<void> {

@@ -9,6 +9,7 @@ import { cacheRoot } from './cache.ts';
 import { Gateway, type LoadBalancer, type Registry, type RegistryOptions } from './gateway.ts';
 import { Host, type HostOptions } from './host.ts';
 import { labFile, labText, obstacle } from './machine.ts';
+import { startSite, type Site, type SiteOptions } from './site.ts';
 
 export const labsFolder = join(cacheRoot, 'labs');
 
@@ -56,6 +57,11 @@ export class Lab {
   /** A registry on the gateway that holds a release's images. Pass it to `host()` as `registry`. */
   registry(options?: RegistryOptions): Promise<Registry> {
     return this.gateway.registry(options);
+  }
+
+  /** The release sites and registries that `install` and `bundle create` download from, on the gateway. */
+  site(options: SiteOptions = {}): Promise<Site> {
+    return startSite(this.gateway, options);
   }
 
   /** The end of each running host's logs. */

@@ -1,8 +1,7 @@
 import { resolve } from 'node:path';
+import { fetchBytes } from '../../host/download.ts';
 import type { Host } from '../../host/host.ts';
 import { codeOf, invalid, messageOf, type Failure } from '../../model/failure.ts';
-
-const MAX_BYTES = 1 << 20;
 
 export interface Source {
   /** How findings name it. */
@@ -23,17 +22,30 @@ function encodingOf(bytes: Buffer): string {
   return 'utf-8';
 }
 
+export function isUrl(path: string): boolean {
+  return /^https?:\/\//.test(path) && URL.canParse(path);
+}
+
 /** `-` is standard input. Never reads past the limit, so a device or an endless pipe is refused at once. */
-export async function readSource(host: Host, path: string, what = 'the configuration'): Promise<Source> {
+export async function readSource(
+  host: Host,
+  path: string,
+  what = 'the configuration',
+  { takesUrl = false, maxMib = 1 } = {},
+): Promise<Source> {
   const name = path === '-' ? 'standard input' : path;
   const file = path === '-' ? '/dev/stdin' : resolve(host.machine.workingDirectory, path);
+  const maxBytes = maxMib << 20;
   const unreadable = (why: string): Failure =>
     invalid('config-unreadable', `Cannot read ${what} from ${name}: ${why}.`);
-  const bytes = await host.files.readRange(file, 0, MAX_BYTES + 1).catch((error: unknown) => {
-    throw unreadable(REASONS[codeOf(error) ?? ''] ?? messageOf(error));
-  });
+  const bytes =
+    takesUrl && isUrl(path)
+      ? await fetchBytes(host, { url: path, maxBytes })
+      : await host.files.readRange(file, 0, maxBytes + 1).catch((error: unknown) => {
+          throw unreadable(REASONS[codeOf(error) ?? ''] ?? messageOf(error));
+        });
   if (!bytes) throw unreadable('there is no such file');
-  if (bytes.length > MAX_BYTES) throw unreadable('it is larger than 1 MiB');
+  if (bytes.length > maxBytes) throw unreadable(`it is larger than ${maxMib} MiB`);
   const text = new TextDecoder(encodingOf(bytes))
     .decode(bytes)
     .replaceAll(/\r\n?/g, '\n')

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { clusterSchema } from './cluster.ts';
 import { kubeletSchema, kubeProxySchema } from './components.ts';
+import { nodebootSchema } from './nodeboot.ts';
 import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
 
 const API_VERSION = 'kubeadm.k8s.io/v1beta4';
@@ -16,6 +17,7 @@ export const KINDS = {
   UpgradeConfiguration: { apiVersion: API_VERSION, older: [], schema: upgradeSchema },
   KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: kubeletSchema },
   KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: kubeProxySchema },
+  NodebootConfiguration: { apiVersion: 'nodeboot/v1', older: [], schema: nodebootSchema },
 };
 
 export type Kind = keyof typeof KINDS;
@@ -26,7 +28,7 @@ export const KIND_NAMES = Object.keys(KINDS) as Kind[];
 
 export const COMPONENT_KINDS = ['KubeletConfiguration', 'KubeProxyConfiguration'] as const;
 /** Those that the cluster stores for all its nodes. */
-export const CLUSTER_WIDE_KINDS = ['ClusterConfiguration', ...COMPONENT_KINDS] as const;
+export const CLUSTER_WIDE_KINDS = ['ClusterConfiguration', ...COMPONENT_KINDS, 'NodebootConfiguration'] as const;
 
 export function isComponentKind(kind: Kind): boolean {
   return COMPONENT_KINDS.some((one) => one === kind);

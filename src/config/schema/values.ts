@@ -98,6 +98,10 @@ export const imageRepository = text.regex(
   'must be a registry and an optional path, such as registry.example.com:5000/kubernetes',
 );
 export const imageTag = text.regex(/^\w[\w.+-]{0,127}(@sha256:[0-9a-f]{64})?$/, 'must be an image tag');
+export const imageName = text.regex(
+  /^([\w.-]+:\d+\/)?[\w][\w./-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/,
+  'must be an image',
+);
 export const imagePullPolicy = z.enum(['Always', 'IfNotPresent', 'Never']);
 
 export const argumentList = z.array(

@@ -23,6 +23,7 @@ import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
 import { checkKubeletService } from './own-service.ts';
 import { checkPodsHaveInputs } from './pod-inputs.ts';
+import { checkPodNetwork } from './pod-network.ts';
 import { checkPorts } from './ports.ts';
 import { checkCniPlugins, checkKubelet, checkOciRuntime, checkPrograms, checkVersionSkew } from './programs.ts';
 import { checkProxy, checkRuntimeProxy } from './proxy.ts';
@@ -91,6 +92,7 @@ const CHECKS: Check[] = [
   { run: checkRoutes, stage: 'cluster', name: 'DefaultRoute' },
   { run: checkRanges, stage: 'cluster', name: 'NetworkRanges' },
   { run: checkOldBridge, stage: 'cluster', name: 'CNIBridge' },
+  { run: checkPodNetwork, stage: 'cluster', name: 'PodNetwork', setupOnly: true },
   { run: checkResolvConf, stage: 'cluster', name: 'ResolvConf' },
   { run: checkProxy, stage: 'cluster' },
   { run: checkRuntimeProxy, stage: 'cluster', name: 'RuntimeProxy' },

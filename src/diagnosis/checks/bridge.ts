@@ -6,6 +6,7 @@ import { nodeRef } from '../../kube/resources.ts';
 import { cidrContains, addressAt, networkOf, parseCidr, parseSubnets } from '../../model/addresses.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
+import { CNI_CONF_DIR } from '../../model/paths.ts';
 import { command } from '../../model/remedy.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import type { ClusterCheckContext } from './context.ts';
@@ -13,7 +14,7 @@ import { cniConfigFiles } from './programs.ts';
 
 const FLANNEL = /"type"\s*:\s*"flannel"/;
 
-async function readCniConfig(host: Host, directory = '/etc/cni/net.d'): Promise<{ file?: string; text: string }> {
+async function readCniConfig(host: Host, directory = CNI_CONF_DIR): Promise<{ file?: string; text: string }> {
   const [file] = await cniConfigFiles(host, directory);
   return { file, text: (file && (await host.files.tryRead(file))) ?? '' };
 }

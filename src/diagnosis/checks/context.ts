@@ -5,6 +5,7 @@ import { askRuntime, type RuntimeFacts } from '../../cri/process.ts';
 import type { Context } from '../../host/context.ts';
 import { readMounts, type Mount } from '../../host/mounts.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
+import type { AddOn } from '../../model/add-on.ts';
 import type { ApiEndpoint, ClusterSettings, NodeRegistration, NodeSettings, Origin } from '../../model/config.ts';
 import { once } from '../../model/once.ts';
 import { parseVersion, type Version } from '../../model/version.ts';
@@ -27,6 +28,8 @@ export interface CheckOptions {
   patchesDirectory?: string;
   /** The static pods that are about to be written. */
   pods?: Pod[];
+  /** The pod network's manifests, if this run applies them. */
+  addOn?: AddOn;
   origins: Origin[];
   init: InitSystem;
   /** The node's own ports, files and data are not conflicts. */

@@ -1,4 +1,5 @@
 import type { Host } from '../../host/host.ts';
+import { ARCHITECTURES, PROGRAM_NAMES } from '../../model/programs.ts';
 import { advice, command, type Remedy } from '../../model/remedy.ts';
 
 interface Distribution {
@@ -55,8 +56,20 @@ const DISTRIBUTIONS: Distribution[] = [
   { ids: ['gentoo'], install: ['emerge'], packages: {} },
 ];
 
-/** How to get a program, or `cni-plugins`, on this distribution. */
-export async function installRemedy({ files }: Host, program: string): Promise<Remedy> {
+export async function hasGlibc({ files }: Host): Promise<boolean> {
+  return (await files.existing(['/lib64/ld-linux-x86-64.so.2', '/lib/ld-linux-aarch64.so.1'])).length > 0;
+}
+
+/** How to get a program, or `cni-plugins`, that this host lacks. */
+export async function installRemedy(host: Host, program: string): Promise<Remedy> {
+  const isUpstream =
+    PROGRAM_NAMES.some((name) => name === program) && ARCHITECTURES.some((one) => one === host.machine.architecture);
+  if (!isUpstream || (program === 'kubelet' && !(await hasGlibc(host)))) return packageRemedy(host, program);
+  return command(`Install ${program} from its release. Or add --install to init or join.`, 'nodeboot', 'install');
+}
+
+/** The same, from this distribution. */
+export async function packageRemedy({ files }: Host, program: string): Promise<Remedy> {
   const release = (await files.tryRead('/etc/os-release')) ?? (await files.tryRead('/usr/lib/os-release')) ?? '';
   const ids = [...release.matchAll(/^ID(?:_LIKE)?=["']?([^"'\n]*)/gm)].flatMap(([, words = '']) => words.split(' '));
   const distribution = DISTRIBUTIONS.find((each) => each.ids.some((id) => ids.includes(id)));

@@ -2,11 +2,12 @@ import { basename } from 'node:path';
 import type { Host } from '../../host/host.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
+import { CNI_BIN_DIRS } from '../../model/paths.ts';
 import { NEWEST_MINOR } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
 import { minorOf } from '../../model/version.ts';
 import type { CheckContext, ClusterCheckContext } from './context.ts';
-import { installRemedy } from './packages.ts';
+import { installRemedy, packageRemedy } from './packages.ts';
 
 const PROGRAMS = [
   { name: 'mount', use: 'the kubelet needs it to mount pod volumes', required: true },
@@ -18,14 +19,16 @@ const PROGRAMS = [
 ];
 
 const MAX_SKEW = 3;
-const USUAL_CNI_DIRS = ['/opt/cni/bin', '/usr/lib/cni', '/usr/libexec/cni', '/usr/share/cni-plugins/bin'];
 
 async function missingProgram(host: Host, name: string, cause: string, required = false): Promise<Finding> {
   const details = { remedies: [await installRemedy(host, name)], check: `FileExisting-${name}` };
   return (required ? errorFinding : warningFinding)('program-missing', cause, details);
 }
 
-export async function checkPrograms({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
+export async function checkPrograms({
+  host,
+  kubeletVersion,
+}: Pick<CheckContext, 'host' | 'kubeletVersion'>): Promise<Finding[]> {
   const findings = PROGRAMS.map(async ({ name, use, required, alternative, untilMinor }) => {
     if ((await host.processes.find(name)) || (alternative && (await host.processes.find(alternative)))) return [];
     if (untilMinor !== undefined && ((await kubeletVersion())?.minor ?? Infinity) > untilMinor) return [];
@@ -57,7 +60,7 @@ export async function checkCniPlugins({ host, runtime }: CheckContext): Promise<
   const needed = new Set(['loopback', ...(cniConfDir ? await configuredPlugins(host, cniConfDir) : [])]);
   const missing = [...needed].filter((plugin) => !present.includes(plugin));
   if (missing.length === 0) return [];
-  const [elsewhere] = await host.files.existing(USUAL_CNI_DIRS.map((directory) => `${directory}/${missing[0]}`));
+  const [elsewhere] = await host.files.existing(CNI_BIN_DIRS.map((directory) => `${directory}/${missing[0]}`));
   const remedy = elsewhere
     ? advice(`Found ${elsewhere}. Link the plugins into ${cniBinDirs[0]}, or change the runtime's CNI bin_dir.`)
     : await installRemedy(host, 'cni-plugins');
@@ -81,7 +84,8 @@ async function configuredPlugins(host: Host, directory: string): Promise<string[
 export async function checkKubelet({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
   if (await kubeletVersion()) return [];
   const kubelet = await host.processes.find('kubelet');
-  const remedies = [await installRemedy(host, 'kubelet')];
+  // `nodeboot install` does not replace a kubelet that is there.
+  const remedies = [await (kubelet ? packageRemedy : installRemedy)(host, 'kubelet')];
   if (kubelet === undefined) return [errorFinding('program-missing', 'The kubelet is not installed.', { remedies })];
   const { status, stdout, stderr } = await host.processes.query([kubelet, '--version']);
   if (status === 0 || host.machine.uid !== 0) return [];

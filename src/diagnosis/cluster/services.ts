@@ -15,6 +15,8 @@ import { adminKubectl } from './kubectl.ts';
 
 export const API_SERVICE = { apiVersion: 'v1', kind: 'Service', namespace: 'default', name: 'kubernetes' };
 const TIMEOUT_MS = 2000;
+/** kube-proxy logs this as an error at each start with the default settings. */
+const HARMLESS = /nodePortAddresses is unset/;
 
 export async function kubeProxyPod({ api, nodeName }: ClusterView): Promise<Pod | undefined> {
   const selectors = { fieldSelector: `spec.nodeName=${nodeName}`, labelSelector: 'k8s-app=kube-proxy' };
@@ -63,7 +65,8 @@ export async function explainService(
     return errorFinding('service-unreachable', `${what}: this host has no route to it.`, { evidence, remedies });
   }
   const rules = await blockingRules(host, { port: 443, address, hook: 'output' });
-  const logged = pod && (await lastLoggedError(view, pod));
+  const last = pod && (await lastLoggedError(view, pod));
+  const logged = HARMLESS.test(last?.text ?? '') ? undefined : last;
   const [why, fix] =
     rules.length > 0
       ? ["this host's firewall has a rule that matches it", 'Remove that rule, or allow the Service range before it.']

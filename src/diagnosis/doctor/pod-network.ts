@@ -2,7 +2,7 @@ import type { Pod } from 'kubernetes-types/core/v1';
 import { runtimeName } from '../../cri/process.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { digList, digString, tryParseJson } from '../../model/json.ts';
-import { KUBELET_DIR } from '../../model/paths.ts';
+import { CNI_CONF_DIR, KUBELET_DIR } from '../../model/paths.ts';
 import { advice, command } from '../../model/remedy.ts';
 import { cniConfigFiles } from '../checks/programs.ts';
 import { componentFinding } from '../components/component-finding.ts';
@@ -10,7 +10,6 @@ import { entriesSince } from '../logs/entries.ts';
 import { nameOf, type ClusterView } from '../workloads/cluster-view.ts';
 import type { DoctorContext } from './context.ts';
 
-const DEFAULT_CONF_DIR = '/etc/cni/net.d';
 /** The kubelet tries a sandbox again every 15 s at the longest. */
 const RECENT_MS = 60_000;
 const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network sandbox)/;
@@ -18,7 +17,7 @@ const NETWORK_FAILURE = /failed to (setup network for sandbox|create pod network
 export async function examinePodNetwork(context: DoctorContext, view: ClusterView | undefined): Promise<Finding[]> {
   const { host, cri } = context;
   const { networkReady, settings } = await cri.status();
-  const directory = settings.cniConfDir ?? DEFAULT_CONF_DIR;
+  const directory = settings.cniConfDir ?? CNI_CONF_DIR;
   const [file, ...unused] = await cniConfigFiles(host, directory);
   if (networkReady?.status !== false) {
     return (await failingPlugin(context)).map((finding) => (file ? withConfigFile(finding, file, unused) : finding));

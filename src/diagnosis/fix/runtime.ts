@@ -1,4 +1,5 @@
 import { CriError, UNIMPLEMENTED } from '../../cri/error.ts';
+import type { Context } from '../../host/context.ts';
 import { listProcesses } from '../../host/process-table.ts';
 import { waitFor } from '../../host/wait.ts';
 import { caught, Failure } from '../../model/failure.ts';
@@ -51,17 +52,17 @@ async function runsContainers({ host, cri, runtime }: FixContext): Promise<boole
 }
 
 /** "CRI is disabled" counts as a response: the next round of checks handles it. */
-function waitForRuntime(context: FixContext, service: string): Promise<void> {
+export function waitForRuntime(context: Context & Pick<FixContext, 'cri' | 'init'>, service: string): Promise<void> {
   let exits = 0;
   return waitFor(context, {
     what: `${service} to respond`,
     timeoutMs: START_TIMEOUT_MS,
-    intervalMs: 200,
+    intervalMs: 100,
     async until() {
       const answer = await context.cri.version().catch(caught(CriError));
       if (!(answer instanceof CriError) || answer.status === UNIMPLEMENTED) return true;
       // A supervisor may call a service "exiting" for a few seconds after a restart that went well.
-      if (/^(exiting|stopped)$/.test((await context.init.state(service)).status) && ++exits > 40) throw answer;
+      if (/^(exiting|stopped)$/.test((await context.init.state(service)).status) && ++exits > 80) throw answer;
       return false;
     },
   });

@@ -3,13 +3,12 @@ import { dirname } from 'node:path';
 import type { DiskSpace } from '../../host/disk.ts';
 import type { Host } from '../../host/host.ts';
 import { mountHolding, readMounts, type Mount } from '../../host/mounts.ts';
-import { DEFAULT_ETCD_DATA_DIR, KUBELET_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
+import { CONTAINERD_ROOT, DEFAULT_ETCD_DATA_DIR, KUBELET_DIR, POD_LOGS_DIR } from '../../model/paths.ts';
 import { describeBytes } from '../../model/quantity.ts';
 import { advice, command, inspect } from '../../model/remedy.ts';
 import type { RootCause } from './root-cause.ts';
 
-const RUNTIME_ROOT = '/var/lib/containerd';
-const WRITTEN = [RUNTIME_ROOT, '/var/lib/containers', '/run/containerd', KUBELET_DIR, POD_LOGS_DIR, '/tmp'];
+const WRITTEN = [CONTAINERD_ROOT, '/var/lib/containers', '/run/containerd', KUBELET_DIR, POD_LOGS_DIR, '/tmp'];
 /** etcd needs the most at once: a log file of 64 MB. */
 const LITTLE_BYTES = 64 << 20;
 const FEW_INODES = 100;
@@ -69,7 +68,7 @@ export async function refusingPath(host: Host, errorText: string): Promise<RootC
   const isWrite = /read-only file system/i.test(errorText);
   if (!isWrite && !/\bexec\b|shared librar|map segment/.test(errorText)) return undefined;
   const [option, undo] = isWrite ? ['ro', 'rw'] : ['noexec', 'exec'];
-  const usual = isWrite ? WRITTEN : [RUNTIME_ROOT];
+  const usual = isWrite ? WRITTEN : [CONTAINERD_ROOT];
   const mount = (await mountsOf(host, [...pathsIn(errorText), ...usual])).find(({ options, superOptions }) =>
     [...options, ...superOptions].includes(option),
   );
@@ -90,7 +89,7 @@ export async function lostImageFiles({ files }: Host, errorText: string): Promis
     ? !path.includes('/io.containerd.runtime.') && !(await files.exists(path))
     : LOST_LAYER.test(errorText);
   if (!isLost) return undefined;
-  const root = path?.replace(/\/io\.containerd\..*/, '') ?? RUNTIME_ROOT;
+  const root = path?.replace(/\/io\.containerd\..*/, '') ?? CONTAINERD_ROOT;
   const fix = `Drain the node, stop the kubelet and containerd, move ${root} away, and reboot. The images are then pulled again.`;
   return {
     cause: `containerd's database lists image layers whose files are missing from ${root}, as after a clean-up by hand.`,

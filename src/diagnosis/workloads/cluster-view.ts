@@ -104,7 +104,7 @@ export function severityFor({ dnsIsDown }: ClusterView, { metadata, spec }: Pod)
   return isNeeded ? 'error' : 'warning';
 }
 
-function isDnsPod({ metadata }: Pod): boolean {
+export function isDnsPod({ metadata }: Pod): boolean {
   return metadata?.namespace === 'kube-system' && metadata.labels?.['k8s-app'] === 'kube-dns';
 }
 

@@ -6,6 +6,7 @@ import { parseLog } from '../logs/entries.ts';
 import { exitMessage } from '../logs/exit-message.ts';
 import { explainPods, kubectl, severityFor, type ClusterView, type Suspect } from './cluster-view.ts';
 import type { DnsState } from './dns.ts';
+import { PULL_FIX } from './not-running.ts';
 
 /** What systemd, s6-overlay, BusyBox's init, runit and OpenRC print when they are not PID 1. */
 const NOT_PID_1 =
@@ -131,8 +132,10 @@ export function explainStuckInInit(view: ClusterView, pods: Pod[], dns: DnsState
   };
   return explainPods(view, pods, stuck, ({ container, title, log }) => {
     const cause = `The pod ${title} is stuck in Init: its init container ${container.name} ${describeState(container, now)}.`;
+    if (/Image/.test(container.state?.waiting?.reason ?? ''))
+      return warningFinding('workload-stuck-in-init', cause, { remedies: [advice(PULL_FIX)] });
     const remedies = [advice(fixForStuck(container.name, log.lines.join('\n'), dns))];
-    return warningFinding('workload-stuck-in-init', `${cause} ${dns.summary}`, { remedies });
+    return warningFinding('workload-stuck-in-init', `${cause} ${dns.summary}`.trim(), { remedies });
   });
 }
 

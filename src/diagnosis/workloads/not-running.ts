@@ -24,6 +24,8 @@ const NODE_IS_STARTING =
 const FAULT_OF_NODE =
   /^(?!.*(\/rootfs\/|error mounting)).*(sandbox|\/io\.containerd\.|no space left on device|read-only file system)/is;
 
+export const PULL_FIX = "Check the image's name, its pull secret, and that the node can reach the registry.";
+
 const FIXES: [RegExp, string][] = [
   [
     /untolerated taint/,
@@ -31,7 +33,7 @@ const FIXES: [RegExp, string][] = [
   ],
   [/^Evicted/, 'Free up that resource on the node, or raise the limit that the pod exceeded.'],
   [/Insufficient|Too many pods|OutOf/, "Lower the pod's requests, or add capacity."],
-  [/pull|Image/, "Check the image's name, its pull secret, and that the node can reach the registry."],
+  [/pull|Image/, PULL_FIX],
   [/quota|LimitRange|PodSecurity|admission/, "Change the pod to meet the namespace's quota or policy, or change that."],
   [
     /[Vv]olume|not found/,

@@ -101,6 +101,14 @@ export class OverlayDisk implements Disk {
     await this.#add(path, { type: 'file', mode, content: await toBuffer(content) });
   }
 
+  async append(path: string, content: AsyncIterable<Uint8Array>): Promise<void> {
+    let bytes = await this.read(path).catch(() => Buffer.alloc(0));
+    for await (const chunk of content) {
+      bytes = Buffer.concat([bytes, chunk]);
+      this.entries.set(await this.#resolve(path), { type: 'file', mode: 0o644, content: bytes });
+    }
+  }
+
   async overwrite(path: string, content: string): Promise<void> {
     // A module that was only loaded in the preview has not created its files under /proc.
     const mode = (await this.stat(path).catch(() => undefined))?.mode ?? 0o644;

@@ -75,6 +75,7 @@ export const realDisk: Disk = {
     // The umask may have cleared some bits.
     fs.chmodSync(path, mode);
   },
+  append: (path, content) => writeFile(path, content, { flag: 'a', mode: 0o644 }),
   overwrite: async (path, content) => fs.writeFileSync(path, content, { flag: 'r+' }),
   makeDirectory: async (path, mode) => {
     fs.mkdirSync(path, mode);

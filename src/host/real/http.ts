@@ -3,8 +3,23 @@ import { Agent, request, type ClientRequest, type IncomingMessage } from 'node:h
 import type { Socket } from 'node:net';
 import { joinHostPort } from '../../model/addresses.ts';
 import { proxyFor, targetOf } from '../../model/proxy.ts';
-import { ConnectionError, type HttpRequest, type HttpResponse } from '../network.ts';
-import { asConnectionError, openTcp, openTunnel, secure, timedOut, tooLarge, type Limits } from './sockets.ts';
+import {
+  ConnectionError,
+  type HttpOptions,
+  type HttpRequest,
+  type HttpResponse,
+  type OpenResponse,
+} from '../network.ts';
+import {
+  asConnectionError,
+  openProxy,
+  openTcp,
+  proxyHeaders,
+  secure,
+  timedOut,
+  tooLarge,
+  type Limits,
+} from './sockets.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const DEFAULT_MAX_BYTES = 8 << 20;
@@ -14,6 +29,17 @@ function createPool(open: () => Promise<Socket>): Agent {
   const createConnection = (_options: unknown, done: (error: unknown, socket?: Socket) => void): void =>
     void open().then((socket) => done(null, socket), done);
   return Object.assign(new Agent({ keepAlive: true }), { createConnection });
+}
+
+function headOf(response: IncomingMessage | undefined): Omit<HttpResponse, 'body'> {
+  const headers = Object.entries(response?.headersDistinct ?? {}).map(
+    ([name, values]) => [name, values?.join(', ')] as const,
+  );
+  return { status: response?.statusCode ?? 0, headers: Object.fromEntries(headers) };
+}
+
+function proxyOf({ direct, url }: HttpOptions): URL | undefined {
+  return direct ? undefined : proxyFor(process.env, url);
 }
 
 export class HttpClient {
@@ -28,14 +54,18 @@ export class HttpClient {
     const chunks: Buffer[] = [];
     let head: IncomingMessage | undefined;
     for await (const chunk of this.#exchange(wanted, (response) => (head = response))) chunks.push(chunk);
-    const headers = Object.entries(head?.headersDistinct ?? {}).map(
-      ([name, values]) => [name, values?.join(', ')] as const,
-    );
-    return {
-      status: head?.statusCode ?? 0,
-      headers: Object.fromEntries(headers),
-      body: Buffer.concat(chunks).toString(),
-    };
+    return { ...headOf(head), body: Buffer.concat(chunks).toString() };
+  }
+
+  async open(wanted: HttpOptions): Promise<OpenResponse> {
+    let head: IncomingMessage | undefined;
+    const chunks = this.#exchange(wanted, (response) => (head = response), { isStream: true });
+    const first = await chunks.next();
+    async function* body(): AsyncGenerator<Buffer> {
+      if (!first.done) yield first.value;
+      yield* chunks;
+    }
+    return { ...headOf(head), body: body(), close: async () => void (await chunks.return(undefined)) };
   }
 
   stream(wanted: HttpRequest): AsyncIterable<Buffer> {
@@ -86,8 +116,11 @@ export class HttpClient {
     const key = JSON.stringify([url.origin, wanted.tls, wanted.direct, wanted.timeoutMs]);
     const agent = this.#pools.get(key) ?? createPool(() => this.#open(wanted, url));
     this.#pools.set(key, agent);
-    const headers = { host: url.host, 'user-agent': 'nodeboot', ...wanted.headers };
-    const options = { agent, method: wanted.method, path: url.pathname + url.search, headers, signal: this.#signal };
+    // Proxies allow tunnels only to port 443, so plain HTTP goes to the proxy itself, with the whole URL.
+    const proxy = url.protocol === 'http:' ? proxyOf(wanted) : undefined;
+    const headers = { host: url.host, 'user-agent': 'nodeboot', ...(proxy && proxyHeaders(proxy)), ...wanted.headers };
+    const path = (proxy ? url.origin : '') + url.pathname + url.search;
+    const options = { agent, method: wanted.method, path, headers, signal: this.#signal };
     return request(options)
       .on('error', () => {})
       .end(wanted.body);
@@ -95,8 +128,9 @@ export class HttpClient {
 
   async #open(wanted: HttpRequest, url: URL): Promise<Socket> {
     const limits: Limits = { timeoutMs: wanted.timeoutMs ?? DEFAULT_TIMEOUT_MS, signal: this.#signal };
-    const proxy = wanted.direct ? undefined : proxyFor(process.env, wanted.url);
-    const socket = await (proxy ? openTunnel(proxy, targetOf(url), limits) : openTcp(targetOf(url), limits));
+    const proxy = proxyOf(wanted);
+    const tunnel = url.protocol === 'https:';
+    const socket = await (proxy ? openProxy(proxy, targetOf(url), limits, { tunnel }) : openTcp(targetOf(url), limits));
     if (url.protocol !== 'https:') return socket;
     return secure(socket, targetOf(url), wanted.tls ?? {}, limits, proxy && `${proxy.protocol}//${proxy.host}`);
   }

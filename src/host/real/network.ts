@@ -41,6 +41,7 @@ export function realNetwork(signal: AbortSignal, onEffect: (effect: Effect) => v
       return http.request(request);
     },
     stream: (request) => http.stream(request),
+    open: (request) => http.open(request),
     grpc: (call) => {
       if (call.effect) onEffect({ kind: 'request', summary: call.effect });
       return grpc.call(call);

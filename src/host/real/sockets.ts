@@ -1,11 +1,10 @@
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
 import { connect, isIP, type NetConnectOpts, type Socket } from 'node:net';
-import { unescape } from 'node:querystring';
 import * as tls from 'node:tls';
 import { joinHostPort } from '../../model/addresses.ts';
 import { codeOf, messageOf } from '../../model/failure.ts';
-import { targetOf } from '../../model/proxy.ts';
+import { basicCredentials, targetOf } from '../../model/proxy.ts';
 import { ConnectionError, type TlsOptions } from '../network.ts';
 import { lookup } from './dns.ts';
 
@@ -95,11 +94,15 @@ export async function secure(
   return secured;
 }
 
-export async function openTunnel(proxy: URL, address: Address, limits: Limits): Promise<Socket> {
+export function proxyHeaders(proxy: URL): Record<string, string> {
+  return proxy.username ? { 'proxy-authorization': basicCredentials(proxy) } : {};
+}
+
+/** A connection to the proxy, or with `tunnel` through it to the address. */
+export async function openProxy(proxy: URL, address: Address, limits: Limits, { tunnel = true } = {}): Promise<Socket> {
   const target = joinHostPort(address.host, address.port);
   const place: Place = { stage: 'proxy', target, proxy: `${proxy.protocol}//${proxy.host}` };
-  const credentials = Buffer.from(unescape(`${proxy.username}:${proxy.password}`)).toString('base64');
-  const headers = { host: target, ...(proxy.username && { 'proxy-authorization': `Basic ${credentials}` }) };
+  const headers = { host: target, ...proxyHeaders(proxy) };
   if (proxy.protocol !== 'http:' && proxy.protocol !== 'https:') {
     const message = `a ${proxy.protocol}// proxy is not supported`;
     throw new ConnectionError(message, { ...place, code: 'EPROTONOSUPPORT' });
@@ -107,6 +110,7 @@ export async function openTunnel(proxy: URL, address: Address, limits: Limits): 
   try {
     const plain = await openTcp(targetOf(proxy), limits);
     const socket = proxy.protocol === 'https:' ? await secure(plain, targetOf(proxy), {}, limits) : plain;
+    if (!tunnel) return socket;
     const asking = request({ method: 'CONNECT', path: target, headers, createConnection: () => socket }).end();
     const [answer] = (await step(socket, once(asking, 'connect'), place, limits)) as [IncomingMessage];
     if (answer.statusCode === 200) return socket;

@@ -10,8 +10,6 @@ export const ARCHIVE_MODE = 0o600;
 /** The first entry. */
 export const INDEX_ENTRY = 'backup.json';
 export const SNAPSHOT_ENTRY = 'etcd/snapshot.db';
-/** The last entry, in the form that `sha256sum -c` reads. It covers all the others. */
-export const CHECKSUMS_ENTRY = 'SHA256SUMS';
 /** A host's file is stored under this and its absolute path. */
 export const FILES_PREFIX = 'files';
 

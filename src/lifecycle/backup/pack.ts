@@ -1,9 +1,7 @@
-import { createHash, type Hash } from 'node:crypto';
 import { join } from 'node:path';
-import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { pack } from 'tar-stream';
+import { packEntries, textEntry, withChecksums, type NewEntry } from '../../host/archive.ts';
 import type { Host } from '../../host/host.ts';
 import { codeOf, failed, Failure } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
@@ -11,25 +9,8 @@ import * as format from './format.ts';
 
 const COPY_ATTEMPTS = 3;
 
-interface Entry {
-  size: number;
-  content: AsyncIterable<Buffer>;
-}
-
-function textEntry(text: string): Entry {
-  return { size: Buffer.byteLength(text), content: Readable.from(Buffer.from(text)) };
-}
-
-/** Passes the chunks on, and adds each to `hash`. */
-export async function* hashing(chunks: AsyncIterable<Buffer>, hash: Hash): AsyncGenerator<Buffer> {
-  for await (const chunk of chunks) {
-    hash.update(chunk);
-    yield chunk;
-  }
-}
-
 /** A file's content, which throws if the file changes while it is read. */
-async function stableContent({ files, signal }: Host, path: string): Promise<Entry> {
+async function stableContent({ files, signal }: Host, path: string): Promise<Omit<NewEntry, 'name'>> {
   const changed = failed('backup-incomplete', `${path} changed while it was being read.`, {
     remedies: [advice('Run the command again.')],
   });
@@ -91,27 +72,16 @@ export async function* packArchive(
   snapshot?: string,
   copies = new Map<string, string>(),
 ): AsyncGenerator<Buffer> {
-  const [archive, compressed] = [pack(), createGzip({ level: 1 })];
-  const mtime = new Date(index.createdAt);
-  let checksums = '';
-  const add = async (name: string, { size, content }: Entry): Promise<void> => {
-    const hash = createHash('sha256');
-    const entry = archive.entry({ name, size, mode: format.ARCHIVE_MODE, mtime });
-    await pipeline(Readable.from(hashing(content, hash), { objectMode: false }), entry);
-    checksums += `${hash.digest('hex')}  ${name}\n`;
-  };
-  const fill = async (): Promise<void> => {
-    await add(format.INDEX_ENTRY, textEntry(`${JSON.stringify(index, null, 2)}\n`));
+  async function* entries(): AsyncGenerator<NewEntry> {
+    yield textEntry(format.INDEX_ENTRY, `${JSON.stringify(index, null, 2)}\n`);
     for (const path of Object.keys(index.files))
-      await add(format.FILES_PREFIX + path, await stableContent(host, copies.get(path) ?? path));
-    if (snapshot) await add(format.SNAPSHOT_ENTRY, await stableContent(host, snapshot));
-    await add(format.CHECKSUMS_ENTRY, textEntry(checksums));
-    archive.finalize();
-  };
-  const packed = pipeline(archive, compressed);
+      yield { name: format.FILES_PREFIX + path, ...(await stableContent(host, copies.get(path) ?? path)) };
+    if (snapshot) yield { name: format.SNAPSHOT_ENTRY, ...(await stableContent(host, snapshot)) };
+  }
+  const header = { mode: format.ARCHIVE_MODE, mtime: new Date(index.createdAt) };
+  const compressed = createGzip({ level: 1 });
+  const packed = pipeline(packEntries(withChecksums(entries()), header), compressed);
   packed.catch(() => {});
-  const filled = fill();
-  filled.catch((error: Error) => archive.destroy(error));
   yield* compressed as AsyncIterable<Buffer>;
-  await Promise.all([filled, packed]);
+  await packed;
 }

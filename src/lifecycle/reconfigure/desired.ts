@@ -29,6 +29,11 @@ function withClusterOf(input: LoadedReconfigure, current: NodeSettings): NodeSet
   };
 }
 
+function withNodebootOf({ kinds, nodeboot }: LoadedReconfigure, current: NodeSettings): NodeSettings['nodeboot'] {
+  if (kinds.includes('NodebootConfiguration')) return nodeboot;
+  return nodeboot ? { ...current.nodeboot, ...nodeboot } : current.nodeboot;
+}
+
 function pick<Value>({ origins }: LoadedReconfigure, field: string, wanted: Value, current: Value): Value {
   return isGiven({ field }, origins) ? wanted : current;
 }
@@ -73,6 +78,7 @@ export function desiredSettings(
     cluster: withClusterOf(input, current),
     kubelet: kinds.includes('KubeletConfiguration') ? input.kubelet : current.kubelet,
     proxy: kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
+    nodeboot: withNodebootOf(input, current),
   };
   const settings = withFlagValues(context, current, fromFile, input);
 

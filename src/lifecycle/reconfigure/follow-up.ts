@@ -17,7 +17,7 @@ export interface FollowUpCommand {
 }
 
 const NO_FOLLOW_UP_FIELDS =
-  /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|dns|proxy|certificateValidityPeriod)\b/;
+  /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|NodebootConfiguration|dns|proxy|certificateValidityPeriod)\b/;
 
 export async function followUpCommands(
   api: KubeClient,

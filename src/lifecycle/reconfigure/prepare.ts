@@ -23,6 +23,7 @@ import { meaningfulDifferences } from './desired.ts';
 import type { LoadedReconfigure } from './input.ts';
 import { hasNewProxy } from './kubelet-proxy.ts';
 import { findOverridden } from './overridden.ts';
+import { planPodNetwork, type PodNetworkChange } from './pod-network.ts';
 import { planTransition, type Transition, type WorkerOptions } from './transition.ts';
 
 export interface ReconfigureOptions extends WorkerOptions {
@@ -31,7 +32,8 @@ export interface ReconfigureOptions extends WorkerOptions {
   updateProxy?: boolean;
 }
 
-export interface ReconfigureInput extends PlanInput {
+export interface ReconfigureInput extends PlanInput, PodNetworkChange {
+  discardEdits: boolean;
   differences: Difference[];
   /** The API server's new URL, for a worker's kubelet. */
   server?: string;
@@ -107,6 +109,7 @@ export async function prepareReconfigure(
   const { from, to, given, server } = transition;
   (await checkPatches(session.host, to.patchesDirectory, to)).forEach(session.report);
 
+  const podNetwork = await planPodNetwork(session.host, transition, loaded);
   const target = reconfigureTarget(node, transition, options);
   const keepsEtcd =
     imageTagOf(from.cluster, 'etcd') === imageTagOf(to.cluster, 'etcd') || isEtcdDowngrade(node.installed, to);
@@ -132,6 +135,16 @@ export async function prepareReconfigure(
     origins: loaded.origins,
     overwrite: false,
     renewals: await renewalsForNewNames(session.host.files, change.from, settings),
-    input: { change, plan, node, summary, differences: found, server, address: transition.move?.[1].split(',')[0] },
+    input: {
+      ...podNetwork,
+      discardEdits: target.discardEdits,
+      change,
+      plan,
+      node,
+      summary,
+      differences: found,
+      server,
+      address: transition.move?.[1].split(',')[0],
+    },
   });
 }

@@ -14,6 +14,7 @@ import { declaredSettings, earlierSettings, type Earlier } from '../plan/earlier
 import { desiredNode, desiredSettings, settingsFromManifests } from './desired.ts';
 import { refuseBadMove, refuseUnsafe } from './guards.ts';
 import type { LoadedReconfigure } from './input.ts';
+import { hasPodNetworkFlag } from './pod-network.ts';
 import { withWorkerAddress } from './worker-address.ts';
 import { serverUrl, storedForWorker } from './worker.ts';
 
@@ -41,7 +42,11 @@ async function workerTransition(
   { apiServer, nodeIp }: WorkerOptions,
 ): Promise<Transition> {
   const clusterKinds = input.kinds.filter((kind) => kind !== 'InitConfiguration');
-  if ((input.kinds.length > 0 && !input.isJoin) || isGiven({ field: 'localAPIEndpoint' }, input.origins)) {
+  if (
+    (input.kinds.length > 0 && !input.isJoin) ||
+    isGiven({ field: 'localAPIEndpoint' }, input.origins) ||
+    hasPodNetworkFlag(input)
+  ) {
     throw refused('node-has-other-role', 'This node is a worker, so it cannot change cluster-wide settings.', {
       remedies: [
         advice('Run `nodeboot reconfigure` with this file on a control-plane node, then run it here without --config.'),
@@ -102,7 +107,8 @@ function resumedSettings(
   return movedTo(to, to.localAPIEndpoint, goal);
 }
 
-function givenDocuments({ journal }: OpenNode, { kinds }: LoadedReconfigure): GivenDocuments {
+function givenDocuments({ journal }: OpenNode, input: LoadedReconfigure): GivenDocuments {
+  const { kinds } = input;
   const { change } = journal.data;
   const wasGiven = (part: keyof GivenDocuments): boolean =>
     change !== undefined && (change.given?.[part] ?? !sameMeaning(change.from[part], change.to[part]));
@@ -110,6 +116,7 @@ function givenDocuments({ journal }: OpenNode, { kinds }: LoadedReconfigure): Gi
     cluster: kinds.includes('ClusterConfiguration') || wasGiven('cluster'),
     kubelet: kinds.includes('KubeletConfiguration') || wasGiven('kubelet'),
     proxy: kinds.includes('KubeProxyConfiguration') || wasGiven('proxy'),
+    nodeboot: kinds.includes('NodebootConfiguration') || hasPodNetworkFlag(input) || wasGiven('nodeboot'),
   };
 }
 

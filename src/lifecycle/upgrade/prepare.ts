@@ -2,6 +2,7 @@ import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { clusterDocument } from '../../config/stored.ts';
 import { enforceChecks } from '../../diagnosis/preflight.ts';
+import type { InstallOptions } from '../../install/context.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { isControlPlane, type NodeSettings } from '../../model/config.ts';
 import { invalid } from '../../model/failure.ts';
@@ -27,6 +28,7 @@ import { planFromCluster } from './cluster-plan.ts';
 import { planUpgradedFiles, willRestartKubelet, type UpgradeRequest } from './files.ts';
 import { checkHostForUpgrade } from './host.ts';
 import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
+import { planPrograms, type ProgramUpgrade } from './programs.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
 import { controlPlanesBehind, isLower, refuseSkew, refuseUnfinishedApply, storedVersion } from './versions.ts';
@@ -36,9 +38,10 @@ export interface UpgradeOptions {
   phase?: string;
   kubeconfig?: string;
   discardEdits?: boolean;
+  install?: InstallOptions;
 }
 
-export interface UpgradeInput extends PlanInput {
+export interface UpgradeInput extends PlanInput, ProgramUpgrade {
   upgrade: UpgradeConfiguration;
   addons: PlannedAddon[];
   /** The version of the installed kubelet. */
@@ -90,9 +93,10 @@ export async function prepareUpgrade(
   options: UpgradeOptions & Pick<UpgradeRequest, 'runs'> & { step: 'apply' | 'node' },
 ): Promise<NodeContext<UpgradeInput>> {
   const { upgrade, origins } = loaded;
-  const { step, runs, phase, kubeconfig, discardEdits = false } = options;
+  const { step, phase, kubeconfig, install, discardEdits = false } = options;
+  const wanted = upgrade.kubernetesVersion ?? install?.bundle?.kubernetesVersion;
   const isFullApply = step === 'apply' && phase === undefined;
-  if (isFullApply && !upgrade.kubernetesVersion) {
+  if (isFullApply && !wanted) {
     const cause = '`nodeboot upgrade apply` needs a full version, as an argument or in apply.kubernetesVersion.';
     throw invalid('usage', cause, { remedies: [advice('`nodeboot upgrade plan` suggests one.')] });
   }
@@ -107,7 +111,16 @@ export async function prepareUpgrade(
     );
   const stored = storedVersion(node);
   const from = journal.data.change?.from ?? present;
-  const version = step === 'node' ? stored : (upgrade.kubernetesVersion ?? present.cluster.kubernetesVersion);
+  const version = step === 'node' ? stored : (wanted ?? present.cluster.kubernetesVersion);
+  const programs = await planPrograms(session, node, {
+    ...install,
+    kubernetesVersion: version,
+    placesPrograms: options.runs('install/programs'),
+  });
+  // `apply` leaves any other kubelet to the operator, as kubeadm does.
+  const runs = (path: string): boolean =>
+    options.runs(path) &&
+    (path !== 'kubelet-restart' || step === 'node' || phase !== undefined || programs.ownsKubelet);
   const kubeletVersion = await installedKubeletVersion(session.host);
   if (step === 'node') refuseUnfinishedApply(node, stored);
   if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
@@ -127,7 +140,7 @@ export async function prepareUpgrade(
     await session.confirm(`Upgrade ${what}${losesEdits ? ', and discard those edits' : ''}?`);
   }
 
-  const input = { change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion };
+  const input = { ...programs, change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion };
   return changeContext(session, journal, { settings: effectiveSettings(plan), origins, input });
 }
 

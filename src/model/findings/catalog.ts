@@ -6,6 +6,7 @@ import { etcdFindings } from './etcd.ts';
 import { healthFindings } from './health.ts';
 import { hostNetworkFindings } from './host-network.ts';
 import { hostFindings } from './host.ts';
+import { installFindings } from './install.ts';
 import { lifecycleFindings } from './lifecycle.ts';
 import { nodeFindings } from './node.ts';
 import { pkiFindings } from './pki.ts';
@@ -21,6 +22,7 @@ export const FINDINGS = {
   ...hostFindings,
   ...hostNetworkFindings,
   ...runtimeFindings,
+  ...installFindings,
   ...serviceFindings,
   ...pkiFindings,
   ...componentFindings,

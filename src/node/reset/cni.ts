@@ -1,10 +1,10 @@
 import { basename, join } from 'node:path';
+import { BRIDGE_NETWORK } from '../../../templates/bridge.ts';
 import type { Host } from '../../host/host.ts';
 import { dig, digString, tryParseJson } from '../../model/json.ts';
+import { BRIDGE_CONFIG_NAME, CNI_STATE_DIR } from '../../model/paths.ts';
 
-export const DEFAULT_CNI_CONF_DIR = '/etc/cni/net.d';
 export const IPVS_LINK = 'kube-ipvs0';
-const STATE_DIR = '/var/lib/cni';
 
 /** Other container tools keep their networks in the same directory. */
 const OTHER_TOOLS_NETWORK = /podman|nerdctl|buildkit/;
@@ -61,13 +61,24 @@ export async function removePodNetwork(host: Host, configDirectory: string): Pro
     changed = true;
   }
   if (!network) return changed;
-  const results = (await host.files.list(`${STATE_DIR}/results`)).filter((name) => name.startsWith(`${network.name}-`));
+  const results = (await host.files.list(`${CNI_STATE_DIR}/results`)).filter((name) =>
+    name.startsWith(`${network.name}-`),
+  );
   const isFlannel = network.plugins.some((plugin) => digString(plugin, 'type') === 'flannel');
   const state = [
     `networks/${network.name}`,
     ...results.map((name) => `results/${name}`),
     ...(isFlannel ? ['flannel'] : []),
   ];
-  for (const path of state) changed = (await host.files.remove(`${STATE_DIR}/${path}`)) || changed;
+  for (const path of state) changed = (await host.files.remove(`${CNI_STATE_DIR}/${path}`)) || changed;
   return changed;
+}
+
+/** nodeboot's bridge has the range of this Node, so it goes with the node. */
+export async function removeOwnBridge(host: Host, configDirectory: string): Promise<boolean> {
+  const path = join(configDirectory, BRIDGE_CONFIG_NAME);
+  if (!(await host.files.exists(path))) return false;
+  if ((await podNetwork(host, configDirectory))?.name === BRIDGE_NETWORK) await removePodNetwork(host, configDirectory);
+  await host.files.remove(`${CNI_STATE_DIR}/networks/${BRIDGE_NETWORK}`);
+  return host.files.remove(path);
 }

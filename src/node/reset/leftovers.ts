@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import * as paths from '../../model/paths.ts';
-import { DEFAULT_CNI_CONF_DIR } from './cni.ts';
 import type { ResetContext } from './context.ts';
 import { automaticBackups, nodeDirectories } from './inventory.ts';
 import { MEMBER_COPY } from './quorum.ts';
@@ -11,6 +10,7 @@ const MAX_NAMES = 10;
 export async function listLeftovers({ host, journal, target, options, networkLeft }: ResetContext): Promise<string[]> {
   const { files, machine } = host;
   const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR } = target;
+  const { install } = journal.data;
   const { kept } = await automaticBackups(files, target);
   const cleared = nodeDirectories(target, { withEtcdData: false }).map(({ path }) => path);
   const listed = new Set([...cleared, etcdDataDir, paths.BACKUPS_DIR]);
@@ -33,7 +33,7 @@ export async function listLeftovers({ host, journal, target, options, networkLef
   };
   const contents = await Promise.all([...listed].map(contentsOf));
   const directories = [
-    [DEFAULT_CNI_CONF_DIR, 'the CNI configuration'],
+    [paths.CNI_CONF_DIR, 'the CNI configuration'],
     [paths.EDITED_FILES_DIR, "copies of nodeboot's service files that were edited by hand"],
     [paths.POD_LOGS_DIR, "pods' logs"],
     [paths.KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
@@ -51,9 +51,10 @@ export async function listLeftovers({ host, journal, target, options, networkLef
     ...memberCopies.map((path) => `${path}: the files of an etcd member that was not removed, with its cluster's keys`),
     ...contents.flat(),
     ...present.flat(),
-    ...journal.data.files.map(
-      ({ path, copy }) => `${path}: written by nodeboot${copy ? `; the original is ${copy}` : ''}`,
-    ),
+    ...(install ? ['what nodeboot installed; `nodeboot uninstall` removes it'] : []),
+    ...journal.data.files
+      .filter(({ path }) => !(install?.service?.defined && path.includes('containerd')))
+      .map(({ path, copy }) => `${path}: written by nodeboot${copy ? `; the original is ${copy}` : ''}`),
     'container images',
   ];
 }

@@ -77,8 +77,8 @@ export async function prepareReset(
 /** Clears the journal after `cleanup-node`, and lists the leftovers. */
 export async function finishReset(context: ResetContext): Promise<string[]> {
   const { host, journal } = context;
-  // The files that `--fix` changed are kept, and so is the record of where their originals are.
-  if (journal.data.files.length > 0) await journal.record(forgetCluster);
+  // What `--fix` changed and `install` added is kept, and so is the record of it.
+  if (journal.data.files.length > 0 || journal.data.install) await journal.record(forgetCluster);
   else {
     await journal.delete();
     await host.files.remove(`${JOURNAL_FILE}.damaged`);

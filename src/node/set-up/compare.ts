@@ -26,7 +26,11 @@ function comparableSettings(settings: NodeSettings, part: 'node' | 'all'): objec
     patches: { directory: settings.patchesDirectory },
   };
   if (part === 'node') return own;
-  const components = { KubeletConfiguration: clusterKubeletConfig(settings), KubeProxyConfiguration: settings.proxy };
+  const components = {
+    KubeletConfiguration: clusterKubeletConfig(settings),
+    KubeProxyConfiguration: settings.proxy,
+    NodebootConfiguration: settings.nodeboot ?? {},
+  };
   return { ...clusterDocument(settings.cluster), ...components, ...own };
 }
 

@@ -3,7 +3,7 @@ import type { Context, Observer } from '../../host/context.ts';
 import { readKubeconfig } from '../../kube/access.ts';
 import { KubeClient } from '../../kube/client.ts';
 import { discoverCluster } from '../../kube/discovery.ts';
-import type { JoinConfiguration, NodeSettings } from '../../model/config.ts';
+import { podNetworkOf, type JoinConfiguration, type NodeSettings } from '../../model/config.ts';
 import { milliseconds } from '../../model/duration.ts';
 import { invalid, refused } from '../../model/failure.ts';
 import { once } from '../../model/once.ts';
@@ -12,6 +12,7 @@ import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
 import { caOnDisk, type NodeState } from '../../state/node-state.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
+import { refuseSecondNode } from '../pod-network/bridge.ts';
 import { refuseOtherCa, type KnownCluster } from './membership.ts';
 
 export interface FoundCluster extends KnownCluster {
@@ -62,6 +63,7 @@ export async function findCluster(
       remedies: [command('On a control plane:', ...'nodeboot init phase upload-config all --config FILE'.split(' '))],
     });
   }
+  if (podNetworkOf(stored) === 'bridge' && !own) await refuseSecondNode(api);
   if (join.controlPlane && !stored.cluster.controlPlaneEndpoint) {
     const cause = 'The cluster has no controlPlaneEndpoint, which a second control plane needs.';
     const argv = ['nodeboot', 'reconfigure', '--config', 'FILE'];

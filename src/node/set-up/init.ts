@@ -1,10 +1,12 @@
 import { fieldsFromFlags } from '../../config/from-flags.ts';
 import type { LoadedInit } from '../../config/load-init.ts';
+import type { InstallInput } from '../../install/context.ts';
 import { connect } from '../../kube/connect.ts';
 import type { JoinFields } from '../../kube/join-command.ts';
 import { generateCertificateKey } from '../../kube/sealing.ts';
 import { generateToken, splitToken, type TokenSpec } from '../../kube/tokens.ts';
-import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
+import type { AddOn } from '../../model/add-on.ts';
+import { podNetworkOf, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { advice } from '../../model/remedy.ts';
 import { KUBELET_CLIENT_PEM } from '../../model/paths.ts';
@@ -24,8 +26,8 @@ import { createNodeContext } from '../create-context.ts';
 import { withHostDefaults } from './host-defaults.ts';
 import { settingsUnknown } from './known-settings.ts';
 import { chooseSetupMode } from './mode.ts';
-import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
-import type { Setup } from './setup.ts';
+import { installFor, preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
+import type { Setup, SetupIntent } from './setup.ts';
 
 export interface InitOptions extends SetupOptions {
   uploadCerts?: boolean;
@@ -35,6 +37,8 @@ export interface InitOptions extends SetupOptions {
 
 export interface InitInput {
   preflight: PreflightChoices;
+  install: InstallInput;
+  addOn?: AddOn;
   tokens: TokenSpec[];
   /** The tokens that the join command may show. */
   tokenIds: string[];
@@ -57,7 +61,7 @@ function isGiven({ origins }: LoadedInit): boolean {
 
 /** As in kubeadm, a skipped addon is stored as disabled, so that no upgrade installs it. */
 export function requestedSettings(loaded: LoadedInit): ControlPlaneSettings {
-  const { init, cluster, kubelet, proxy, proxyEnvironment, origins } = loaded;
+  const { init, cluster, kubelet, proxy, nodeboot, proxyEnvironment, origins } = loaded;
   const disabledIf = (path: string): { disabled?: true } =>
     init.skipPhases.some((name) => covers(name, path)) ? { disabled: true } : {};
   return {
@@ -68,6 +72,7 @@ export function requestedSettings(loaded: LoadedInit): ControlPlaneSettings {
     },
     kubelet,
     proxy,
+    nodeboot,
     node: init.nodeRegistration,
     localAPIEndpoint: init.localAPIEndpoint,
     patchesDirectory: init.patches?.directory,
@@ -169,6 +174,8 @@ export async function prepareInit(
     journal,
     input: {
       preflight,
+      install: installFor(session.host, state, options, settings),
+      addOn: loaded.addOn,
       tokens,
       tokenIds,
       certificateKey: isRepair ? undefined : certificateKey,
@@ -186,5 +193,7 @@ export async function prepareInit(
   if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
 
   const run = { command: 'init', skipPhases, tokenIds } as const;
-  return { request, state, mode, selection, context, intent: async () => ({ run, settings, secrets: generated }) };
+  const omit = [...(options.install ? [] : ['install']), ...(podNetworkOf(settings) ? [] : ['pod-network'])];
+  const intent = async (): Promise<SetupIntent> => ({ run, settings, secrets: generated });
+  return { request, state, mode, selection: { ...selection, omit }, context, intent };
 }

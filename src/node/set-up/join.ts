@@ -1,6 +1,7 @@
 import { completeCluster } from '../../config/cluster-defaults.ts';
 import { CLUSTER_FLAG_FIELDS, fieldsFromFlags } from '../../config/from-flags.ts';
 import type { Context, Observer } from '../../host/context.ts';
+import type { InstallInput } from '../../install/context.ts';
 import type { UploadedCerts } from '../../kube/uploaded-certs.ts';
 import { isControlPlane, type JoinConfiguration, type Loaded, type NodeSettings } from '../../model/config.ts';
 import type { Finding } from '../../model/finding.ts';
@@ -21,7 +22,7 @@ import { withHostDefaults } from './host-defaults.ts';
 import { knownSettings } from './known-settings.ts';
 import { refuseOtherCluster } from './membership.ts';
 import { chooseSetupMode } from './mode.ts';
-import { preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
+import { installFor, preflightChoices, type PreflightChoices, type SetupOptions } from './options.ts';
 import { checkPeerEncryption } from './peer-encryption.ts';
 import type { Setup, SetupIntent } from './setup.ts';
 import { fetchMissingSharedCerts } from './shared-certs.ts';
@@ -30,6 +31,7 @@ export type LoadedJoin = Loaded & { join: JoinConfiguration };
 
 export interface JoinInput {
   join: JoinConfiguration;
+  install: InstallInput;
   cluster: Omit<FoundCluster, 'settings'>;
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
   /** How this node's encryption at rest would differ from its peers'. Empty on a worker, or if already set up. */
@@ -107,7 +109,7 @@ async function joiningNode(
     origins: request.origins,
     keys: request.keys,
     journal: state.journal,
-    input: { join, cluster, sharedCerts, peerFindings },
+    input: { join, install: installFor(host, state, request, settings), cluster, sharedCerts, peerFindings },
     overwrite: mode.kind !== 'repair',
     resuming: mode.kind === 'resume',
     bindsKubeletClient: !isSetUp,
@@ -129,7 +131,10 @@ export async function prepareJoin(
   const { host, progress, report, waiting } = session;
   const { join, origins } = loaded;
   const { skipPhases } = join;
-  const selection = select(workflow, options.phase, skipPhases, origins);
+  const selection = {
+    ...select(workflow, options.phase, skipPhases, origins),
+    omit: options.install ? [] : ['install'],
+  };
   (await checkPatches(host, join.patches?.directory)).forEach(report);
 
   const state = await lockAndReadState(session);

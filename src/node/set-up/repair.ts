@@ -50,7 +50,7 @@ export async function runRepair<C extends Context>(
     session.say('Adopted this node as it is.');
   } else if (initSystem !== journal.data.initSystem) await journal.record((data) => (data.initSystem = initSystem));
 
-  const others = plan(workflow).filter(({ step }) => (step.isCheck ? !request.fix : !step.repair));
+  const others = plan(workflow).filter(({ step }) => !step.repair && !(step.isCheck && request.fix));
   const skipBecause = Object.fromEntries([
     ...skippedBefore.map((name) => [name, 'the first run skipped it'] as const),
     ...others.map(({ path }) => [path, 'the node is already set up'] as const),

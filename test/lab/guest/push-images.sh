@@ -1,5 +1,6 @@
 #!/bin/sh -e
 # usage: push-images.sh REGISTRY ARCHIVE... Pushes each under its last name: coredns/coredns becomes coredns.
+# With KEEP_PATHS, it stays coredns/coredns.
 registry=$1
 shift
 cd "$(mktemp -d -p /var/tmp)"
@@ -14,10 +15,12 @@ upload() {
 
 for archive; do
   tar -xf "$archive"
-  name=$(sed -n 's|.*/\([^/"]*:[^"]*\)".*|\1|p' manifest.json)
+  name=$(sed -n 's|.*"[^/"]*/\([^"]*:[^"]*\)".*|\1|p' manifest.json)
+  [ -n "$KEEP_PATHS" ] || name=${name##*/}
   repository=http://$registry/v2/${name%:*}
   config=$(upload config.json config.v1+json)
   layer=$(upload layer.tar layer.v1.tar)
+  if grep -q top.tar manifest.json; then layer=$layer,$(upload top.tar layer.v1.tar); fi
   type=application/vnd.oci.image.manifest.v1+json
   curl -fsS -X PUT -H "Content-Type: $type" "$repository/manifests/${name#*:}" \
     -d "{\"schemaVersion\":2,\"mediaType\":\"$type\",\"config\":$config,\"layers\":[$layer]}"

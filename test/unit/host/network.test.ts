@@ -10,7 +10,7 @@ import type { HttpRequest } from '../../../src/host/network.ts';
 import { createPreviewHost } from '../../../src/host/preview-host.ts';
 import { createRealHost } from '../../../src/host/real-host.ts';
 import { realDisk } from '../../../src/host/real/disk.ts';
-import { openTunnel } from '../../../src/host/real/sockets.ts';
+import { openProxy } from '../../../src/host/real/sockets.ts';
 
 async function listening(server: Server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -54,7 +54,7 @@ test("a proxy's refusal is named without its password", async () => {
   });
   const address = await listening(proxy);
   const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
-  const tunnel = openTunnel(new URL(`http://me:p%40ss@${address}`), { host: 'api.example.test', port: 6443 }, limits);
+  const tunnel = openProxy(new URL(`http://me:p%40ss@${address}`), { host: 'api.example.test', port: 6443 }, limits);
   await expect(tunnel).rejects.toMatchObject({ stage: 'proxy', code: 'HTTP_403', proxy: `http://${address}` });
   expect(credentials).toBe(`Basic ${btoa('me:p@ss')}`);
 });
@@ -98,7 +98,7 @@ test('a SOCKS proxy is refused by its scheme, and is sent nothing', async () => 
   const address = await listening(createTcpServer(() => connections++));
   const limits = { timeoutMs: 30_000, signal: new AbortController().signal };
   const target = { host: 'api.example.test', port: 6443 };
-  const error = await openTunnel(new URL(`socks5://me:pw@${address}`), target, limits).catch((thrown) => thrown);
+  const error = await openProxy(new URL(`socks5://me:pw@${address}`), target, limits).catch((thrown) => thrown);
   expect(explainConnection(error, 'the API server').cause).toContain(`socks5://${address}, and nodeboot can use only`);
   expect(connections).toBe(0);
 });

@@ -103,6 +103,7 @@ export function fakeHost(options: FakeHostOptions = {}): FakeHost {
     network: {
       request: async ({ url }) => refuse(new URL(url).host),
       stream: ({ url }) => refuse(new URL(url).host),
+      open: async ({ url }) => refuse(new URL(url).host),
       grpc: async ({ socket }) => refuse(socket),
       connect: async (target) => refuse('path' in target ? target.path : `${target.host}:${target.port}`),
       servedCertificate: async (host, port) => refuse(`${host}:${port}`),

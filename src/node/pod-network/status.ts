@@ -1,7 +1,16 @@
-import { infoFinding } from '../model/finding.ts';
-import { attemptRead } from '../model/read.ts';
-import { advice } from '../model/remedy.ts';
-import type { NodeContext } from './context.ts';
+import type { Pod } from 'kubernetes-types/core/v1';
+import type { KubeClient } from '../../kube/client.ts';
+import { podNetworkOf } from '../../model/config.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { attemptRead } from '../../model/read.ts';
+import { advice } from '../../model/remedy.ts';
+import type { NodeContext } from '../context.ts';
+
+/** Without those that are being deleted. */
+export async function localPods(api: KubeClient, nodeName: string): Promise<Pod[]> {
+  const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod' }, { fieldSelector: `spec.nodeName=${nodeName}` });
+  return pods.filter(({ metadata }) => !metadata?.deletionTimestamp);
+}
 
 /** Undefined if the runtime does not respond. */
 export async function hasPodNetwork({ cri }: NodeContext): Promise<boolean | undefined> {
@@ -10,7 +19,7 @@ export async function hasPodNetwork({ cri }: NodeContext): Promise<boolean | und
 }
 
 export async function notePodNetwork(context: NodeContext): Promise<void> {
-  if ((await hasPodNetwork(context)) !== false) return;
+  if (podNetworkOf(context.settings) || (await hasPodNetwork(context)) !== false) return;
   const { podSubnet } = context.settings.cluster.networking;
   const range = podSubnet ? `for the pod range ${podSubnet}` : 'that has its own pod range, since none was given';
   context.report(

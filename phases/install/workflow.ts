@@ -1,0 +1,71 @@
+import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
+import { detectCriSocket } from '../../src/config/defaults.ts';
+import type { FlagValues } from '../../src/config/flags.ts';
+import { loadCluster } from '../../src/config/load-init.ts';
+import { CriClient } from '../../src/cri/client.ts';
+import { checkPrograms } from '../../src/diagnosis/checks/programs.ts';
+import type { InstallContext, InstallOptions } from '../../src/install/context.ts';
+import { installInput } from '../../src/install/plan.ts';
+import { warningFinding } from '../../src/model/finding.ts';
+import { proxyVariables } from '../../src/model/proxy.ts';
+import { advice } from '../../src/model/remedy.ts';
+import { parseVersion, type Version } from '../../src/model/version.ts';
+import { initSystemToRecord } from '../../src/node/set-up/options.ts';
+import type { Workflow } from '../../src/pipeline/phase.ts';
+import { installedFiles } from '../../src/state/installed-files.ts';
+import type { InstallRecord } from '../../src/state/journal.ts';
+import { lockAndReadState } from '../../src/state/node-state.ts';
+import type { Session } from '../../src/state/session.ts';
+import { installSteps } from './steps.ts';
+
+export const installWorkflow: Workflow<InstallContext> = { command: 'install', phases: installSteps };
+
+/** Returns all that nodeboot has installed on this host. */
+export async function runInstall(
+  session: Session,
+  flags: FlagValues & { 'init-system'?: string },
+  options: InstallOptions,
+): Promise<InstallRecord['programs']> {
+  const { host, progress, report, waiting } = session;
+  const state = await lockAndReadState(session);
+  const { journal, node } = state;
+  // A node that has lost its kubelet gets the version that it had.
+  const ofNode =
+    node &&
+    (journal.data.install?.programs.kubelet?.version ??
+      journal.data.settings?.cluster.kubernetesVersion ??
+      node.kubernetesVersion);
+  const { cluster, criSocket, findings } = await loadCluster(host, flags, options.bundle?.kubernetesVersion ?? ofNode);
+  findings.forEach(report);
+  const initSystem = initSystemToRecord(host, state, { initSystem: flags['init-system'] });
+  const proxyEnvironment = proxyVariables(host.machine.environment);
+  const request = { ...options, cluster, proxyEnvironment, initSystem, isWorker: node?.role === 'worker' };
+  const context = {
+    host,
+    progress,
+    report,
+    waiting,
+    journal,
+    init: await session.initSystem(initSystem ?? journal.data.install?.initSystem),
+    installed: installedFiles(host.files, journal),
+    cri: new CriClient(host, criSocket ?? node?.criSocket ?? (await detectCriSocket(host))),
+    input: installInput(host, journal, { ...request, occasion: node ? 'node' : 'set-up' }),
+  };
+  session.offerResume();
+  await session.run(installWorkflow, context);
+
+  const kubelet = await installedKubeletVersion(host);
+  const kubeletVersion = async (): Promise<Version | undefined> => parseVersion(kubelet ?? '');
+  for (const finding of await checkPrograms({ host, kubeletVersion })) report({ ...finding, severity: 'warning' });
+  if (kubelet && kubelet !== cluster.kubernetesVersion) {
+    const remedies = node ? [advice('`nodeboot upgrade` changes the version of a node.')] : [];
+    report(
+      warningFinding(
+        'program-kept',
+        `The kubelet stays at ${kubelet}, and is not replaced by ${cluster.kubernetesVersion}.`,
+        { remedies },
+      ),
+    );
+  }
+  return journal.data.install?.programs ?? {};
+}

@@ -1,0 +1,131 @@
+// `podNetwork`: its flag, its manifests, and the defaults that follow from it.
+import { basename, resolve } from 'node:path';
+import type { Host } from '../host/host.ts';
+import { rangesOf, type AddOn, type AddOnObject } from '../model/add-on.ts';
+import { parseSubnets } from '../model/addresses.ts';
+import type { NodebootConfiguration, PodNetwork } from '../model/config.ts';
+import { invalid } from '../model/failure.ts';
+import { digString } from '../model/json.ts';
+import { advice } from '../model/remedy.ts';
+import { DEFAULT_SERVICE_SUBNET } from './cluster-defaults.ts';
+import type { Document } from './document.ts';
+import type { Documents } from './documents.ts';
+import { withFlags, type FlagValues } from './flags.ts';
+import { parseTrees } from './reader/parse.ts';
+import { isUrl, readSource, type Source } from './reader/source.ts';
+import { find, fromJson, put, scalar, textOf, toJson, type Tree } from './reader/tree.ts';
+import { Report } from './report.ts';
+
+/** What a bundle gives to a configuration that does not say otherwise. */
+export interface Bundled {
+  kubernetesVersion: string;
+  podNetwork?: PodNetwork;
+  manifests: Source[];
+}
+
+/** Calico's custom resource definitions take 3 MiB. */
+const MAX_MANIFEST_MIB = 16;
+const DEFAULT_POD_SUBNETS = { 4: '10.244.0.0/16', 6: 'fd00:10:244::/56' };
+
+export function checkNodeboot(document: Document<'NodebootConfiguration'>): void {
+  const { podNetwork } = document.contents();
+  if (typeof podNetwork !== 'object') return;
+  if (!document.has('podNetwork.manifests')) document.error('podNetwork.manifests', 'is empty.');
+  for (const [index, name] of podNetwork.manifests.entries()) {
+    const path = `podNetwork.manifests.${index}`;
+    if (parseSubnets(name).length > 0)
+      document.error(path, `is the range ${name}, not a file.`, 'Give the range with --pod-network-cidr.');
+    if (/^(none|bridge)$/.test(name)) document.error(path, `is ${name}, which cannot be combined with manifests.`);
+  }
+}
+
+/** Undefined if it sets nothing. */
+export function readNodeboot(
+  host: Host,
+  documents: Documents,
+  flags: FlagValues,
+  bundled?: Bundled,
+): NodebootConfiguration | undefined {
+  const document = withFlags(host, documents.open('NodebootConfiguration'), flags, ({ document: { tree } }) => {
+    const given = [flags['pod-network']]
+      .flat()
+      .filter((word): word is string => typeof word === 'string' && word !== '');
+    const value = /^(none|bridge)$/.test(given.join()) ? given.join() : { manifests: given };
+    if (given.length > 0) put(tree, 'podNetwork', fromJson(value, '--pod-network'));
+    else if (bundled?.podNetwork && !find(tree, 'podNetwork'))
+      put(tree, 'podNetwork', fromJson(bundled.podNetwork, '--bundle'));
+  });
+  checkNodeboot(document);
+  const { podNetwork } = document.contents() as NodebootConfiguration;
+  if (typeof podNetwork !== 'object') return podNetwork && { podNetwork };
+  const located = (name: string): string =>
+    isUrl(name) || name === '-' ? name : resolve(host.machine.workingDirectory, name);
+  return { podNetwork: { manifests: podNetwork.manifests.map(located) } };
+}
+
+/** A bundle stands in for a URL, and for a file of the same name that this host lacks. */
+async function readManifest(host: Host, name: string, bundled: Source[], isFromBundle: boolean): Promise<Source> {
+  const copy =
+    bundled.find((one) => one.name === name) ??
+    bundled.find((one) => !isUrl(name) && basename(one.name) === basename(name));
+  if (copy && (isFromBundle || isUrl(name) || !(await host.files.exists(name)))) return copy;
+  if (!isUrl(name) && /^[a-z-]+$/i.test(basename(name)) && !(await host.files.exists(name)) && name !== '-') {
+    throw invalid(
+      'pod-network-manifest',
+      `There is no file ${name}, and bridge is the only pod network that nodeboot knows by name.`,
+      {
+        remedies: [advice("Give the file or URL of the add-on's manifest.")],
+      },
+    );
+  }
+  return readSource(host, name, "the pod network's manifest", { takesUrl: true, maxMib: MAX_MANIFEST_MIB });
+}
+
+function objectsIn(tree: Tree, report: Report): AddOnObject[] {
+  const items = find(tree, 'items');
+  if (items?.type === 'list' && textOf(find(tree, 'kind'))?.endsWith('List'))
+    return items.items.flatMap((item) => objectsIn(item, report));
+  const object = toJson(tree);
+  const missing = ['apiVersion', 'kind', 'metadata.name'].find((path) => !digString(object, ...path.split('.')));
+  if (!missing) return [{ object: object as AddOnObject['object'], where: tree.where }];
+  report.error('pod-network-manifest', tree.where, `this is not a Kubernetes object: it has no ${missing}.`);
+  return [];
+}
+
+/** Undefined unless the pod network has manifests. With `isFromBundle`, no file of this host takes their place. */
+export async function readAddOn(
+  host: Host,
+  podNetwork: PodNetwork | undefined,
+  bundled?: Bundled,
+  isFromBundle = false,
+): Promise<AddOn | undefined> {
+  if (typeof podNetwork !== 'object') return undefined;
+  const sources = await Promise.all(
+    podNetwork.manifests.map((name) => readManifest(host, name, bundled?.manifests ?? [], isFromBundle)),
+  );
+  const report = new Report();
+  const objects = sources.flatMap((source) => {
+    if (/^\s*<(!doctype|html)/i.test(source.text)) {
+      report.error('pod-network-manifest', source.name, 'this is a web page.', 'Use the address of the raw file.');
+      return [];
+    }
+    const trees = parseTrees(source, report);
+    if (trees.length + report.findings.length === 0)
+      report.error('pod-network-manifest', source.name, 'there is no object in it.');
+    return trees.flatMap((tree) => objectsIn(tree, report));
+  });
+  report.conclude();
+  return { sources, objects };
+}
+
+/** A pod network needs a pod range. By default that is the add-on's own, in each family of the Services. */
+export function defaultPodSubnet(cluster: Document, addOn: AddOn | undefined): void {
+  if (textOf(find(cluster.tree, 'networking.podSubnet')) || find(cluster.tree, 'networking.podSubnet')?.type === 'list')
+    return;
+  const services = parseSubnets(textOf(find(cluster.tree, 'networking.serviceSubnet')) || DEFAULT_SERVICE_SUBNET);
+  const own = addOn ? rangesOf(addOn) : [];
+  const subnets = services.map(
+    ({ family }) => own.find(({ cidr }) => cidr.family === family)?.cidr.text ?? DEFAULT_POD_SUBNETS[family],
+  );
+  if (subnets.length > 0) put(cluster.tree, 'networking.podSubnet', scalar(subnets.join(), '--pod-network'));
+}

@@ -1,0 +1,114 @@
+// Decides which programs to install or replace. What the host has from elsewhere is never among them.
+import { dirname, join } from 'node:path';
+import { hasCniBinDirs } from '../../templates/containerd.ts';
+import { askRuntime, runtimeName, type RuntimeFacts } from '../cri/process.ts';
+import { checksumOf } from '../host/download.ts';
+import type { Host } from '../host/host.ts';
+import { warningFinding } from '../model/finding.ts';
+import { once } from '../model/once.ts';
+import { CNI_BIN_DIR, CNI_BIN_DIRS, DOWNLOADS_DIR, PROGRAMS_DIR } from '../model/paths.ts';
+import { isOfKubernetes, PROGRAM_FILES, PROGRAM_NAMES, type ProgramName } from '../model/programs.ts';
+import { compareVersions, versionOf } from '../model/version.ts';
+import type { InstalledProgram, NodeJournal } from '../state/journal.ts';
+import { bundleSource } from './bundle/read.ts';
+import type { InstallContext, InstallInput, InstallRequest, PlannedProgram } from './context.ts';
+import { releaseSource } from './releases.ts';
+
+export function installInput({ machine }: Host, { data }: NodeJournal, request: InstallRequest): InstallInput {
+  // Trust in one mirror's checksums does not pass to another.
+  const recorded = request.mirror === undefined || request.mirror === data.install?.mirror ? data.install : undefined;
+  const { mirror = recorded?.mirror, checksums = recorded?.checksums } = request;
+  const { kubernetesVersion } = request.cluster;
+  const { architecture } = machine;
+  const source = request.bundle
+    ? bundleSource(request.bundle)
+    : releaseSource({ kubernetesVersion, architecture, directory: DOWNLOADS_DIR, mirror, checksums });
+  return { ...request, mirror, checksums, source, programs: once(planPrograms) };
+}
+
+/** Whether the file is one that nodeboot installed, and is unchanged. */
+export async function isOwnFile({ files }: Host, record: InstalledProgram | undefined, path: string): Promise<boolean> {
+  const checksums = record?.files[path];
+  return (
+    checksums !== undefined &&
+    (await files.lstat(path))?.type === 'file' &&
+    checksums.includes(await checksumOf(files, path))
+  );
+}
+
+/** The program's record, unless the operator has removed all its files, as for a distribution's package. */
+export async function ownProgram(
+  { host, journal }: InstallContext<unknown>,
+  name: ProgramName,
+): Promise<InstalledProgram | undefined> {
+  const record = journal.data.install?.programs[name];
+  const isThere = record && (!record.version || (await host.files.existing(Object.keys(record.files))).length > 0);
+  return isThere ? record : undefined;
+}
+
+async function hasRuntime({ host, cri }: InstallContext, runtime: RuntimeFacts): Promise<boolean> {
+  const isPresent = runtime.status !== undefined || runtime.process !== undefined;
+  return (
+    isPresent || runtimeName(cri.socket) !== 'containerd' || (await host.processes.find('containerd')) !== undefined
+  );
+}
+
+/** Where the runtime looks for CNI plugins, or will. */
+async function cniDirectories(context: InstallContext, runtime: RuntimeFacts): Promise<string[]> {
+  const { cniBinDirs } = runtime.status?.settings ?? {};
+  const looksOnlyInOne =
+    !(await hasRuntime(context, runtime)) && !hasCniBinDirs(versionOf(context.input.source.versionOf('containerd')));
+  return cniBinDirs ?? (looksOnlyInOne ? [CNI_BIN_DIR] : CNI_BIN_DIRS);
+}
+
+async function isPresent(context: InstallContext, runtime: RuntimeFacts, name: ProgramName): Promise<boolean> {
+  const { host, cri } = context;
+  if (name === 'containerd' && !(await ownProgram(context, name))) return hasRuntime(context, runtime);
+  if (name === 'runc') {
+    const { status } = runtime;
+    if (runtimeName(cri.socket) !== 'containerd' || (status && status.settings.runtimeBinary !== 'runc')) return true;
+  }
+  const directories = name === 'cni-plugins' ? await cniDirectories(context, runtime) : [''];
+  const found = PROGRAM_FILES[name].map(async (file) =>
+    (await Promise.all(directories.map((directory) => host.processes.find(join(directory, file))))).some(Boolean),
+  );
+  return !(await Promise.all(found)).includes(false);
+}
+
+/** Kubernetes' programs follow the cluster. The others only move forward. */
+async function isDue(
+  context: InstallContext,
+  record: InstalledProgram,
+  { name, version, directory }: PlannedProgram,
+): Promise<boolean> {
+  if (!record.version) return true;
+  const isOther = isOfKubernetes(name)
+    ? version !== record.version
+    : compareVersions(versionOf(version), versionOf(record.version)) > 0;
+  if (!isOther || context.input.occasion === 'node') return false;
+  const path = join(directory, name);
+  if (name === 'cni-plugins' || (await isOwnFile(context.host, record, path))) return true;
+  context.report(
+    warningFinding(
+      'program-kept',
+      `${path} has changed since nodeboot installed it, so it is not replaced by ${version}.`,
+    ),
+  );
+  return false;
+}
+
+async function planPrograms(context: InstallContext): Promise<PlannedProgram[]> {
+  const runtime = await askRuntime(context.host, context.cri);
+  const forPlugins = await cniDirectories(context, runtime);
+  const planned = PROGRAM_NAMES.map(async (name) => {
+    const record = await ownProgram(context, name);
+    const [recorded] = Object.keys(record?.files ?? {});
+    const usual =
+      name !== 'cni-plugins' ? PROGRAMS_DIR : forPlugins.includes(CNI_BIN_DIR) ? CNI_BIN_DIR : forPlugins[0];
+    const directory = recorded ? dirname(recorded) : (usual ?? CNI_BIN_DIR);
+    const program = { name, version: context.input.source.versionOf(name), directory };
+    const isNeeded = !(await isPresent(context, runtime, name)) || (record && (await isDue(context, record, program)));
+    return isNeeded ? [program] : [];
+  });
+  return (await Promise.all(planned)).flat();
+}

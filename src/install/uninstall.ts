@@ -1,0 +1,81 @@
+// Removes what `install` recorded, and nothing else.
+import { dirname } from 'node:path';
+import { listProcesses } from '../host/process-table.ts';
+import { removeIfEmpty } from '../init-systems/shared/definitions.ts';
+import { refused } from '../model/failure.ts';
+import { warningFinding } from '../model/finding.ts';
+import * as paths from '../model/paths.ts';
+import { advice, command } from '../model/remedy.ts';
+import type { InstallRecord } from '../state/journal.ts';
+import type { NodeState } from '../state/node-state.ts';
+import type { InstallContext } from './context.ts';
+import { isOwnFile } from './plan.ts';
+import { stagingOf } from './programs.ts';
+import { CONTAINERD } from './runtime.ts';
+
+export type UninstallContext = InstallContext<InstallRecord>;
+
+export async function refuseIfInUse({ host, input }: UninstallContext, { status }: NodeState): Promise<void> {
+  if (status !== 'clean') {
+    throw refused('uninstall-in-use', 'This host is a node, or has begun to become one, and needs these programs.', {
+      remedies: [command("First, deleting this node's data:", 'nodeboot', 'reset')],
+    });
+  }
+  // Every running container has a shim, Docker's too.
+  const shims = (await listProcesses(host.files)).filter(({ name }) => name === 'containerd-shim');
+  if (shims.length === 0 || !(input.service ?? input.programs.containerd ?? input.programs.runc)) return;
+  throw refused('uninstall-in-use', 'containerd is still running containers.', {
+    evidence: [{ source: '/proc', lines: shims.slice(0, 5).map(({ pid }) => `containerd-shim (process ${pid})`) }],
+    remedies: [advice('Stop them first. `ctr namespaces list` shows who they belong to.')],
+  });
+}
+
+export async function removeService({ init, installed, input }: UninstallContext): Promise<boolean> {
+  const { defined, enabled, started } = input.service ?? {};
+  const changes = [defined && (await init.remove(CONTAINERD, installed))];
+  if (!defined && (await init.state(CONTAINERD)).status !== 'absent') {
+    if (enabled) await init.disable?.(CONTAINERD);
+    changes.push(enabled, started && (await init.stop(CONTAINERD)));
+  }
+  if (input.programs.containerd) changes.push(await installed.uninstall(paths.CONTAINERD_CONFIG));
+  return changes.includes(true);
+}
+
+export async function removePrograms({ host, journal, input, report }: UninstallContext): Promise<void> {
+  const { files } = host;
+  const directories = new Set([paths.PROGRAMS_DIR, paths.CNI_BIN_DIR]);
+  const kept: string[] = [];
+  for (const record of Object.values(input.programs)) {
+    for (const path of Object.keys(record.files)) {
+      directories.add(dirname(path));
+      if (await isOwnFile(host, record, path)) await files.remove(path);
+      else if (await files.lstat(path)) kept.push(path);
+    }
+  }
+  if (kept.length > 0)
+    report(
+      warningFinding(
+        'program-kept',
+        `Not removed, since it has changed since nodeboot installed it: ${kept.join(', ')}.`,
+      ),
+    );
+  for (const path of [...[...directories].map(stagingOf), paths.DOWNLOADS_DIR, paths.PREVIOUS_PROGRAMS_DIR])
+    await files.remove(path);
+  for (const directory of input.directories.toSorted().toReversed()) await removeIfEmpty(host, directory);
+  if (journal.data.files.length > 0) await journal.record((data) => delete data.install);
+  else await journal.delete();
+  await removeIfEmpty(host, paths.STATE_DIR);
+}
+
+/** containerd's data may hold images and volumes that are not nodeboot's. */
+export async function listLeftovers({ host, journal, input }: UninstallContext): Promise<string[]> {
+  const hasData = input.programs.containerd && (await host.files.list(paths.CONTAINERD_ROOT)).length > 0;
+  const full = await host.files.existing(input.directories);
+  return [
+    ...(hasData ? [`${paths.CONTAINERD_ROOT}: containerd's images and other data`] : []),
+    ...full
+      .filter((path) => !full.some((other) => dirname(other) === path))
+      .map((path) => `${path}: files of other programs`),
+    ...journal.data.files.map(({ path }) => `${path}: written by nodeboot`),
+  ];
+}
