@@ -1,14 +1,9 @@
-// `npm run demo [-- --keep]`: a cluster of a systemd host and an OpenRC host, made on this machine.
+// `npm run demo [-- --keep]`: two bare hosts on this machine, under systemd and OpenRC, become a cluster.
 import { parseArgs, styleText } from 'node:util';
 import { commandLine } from '../src/model/shell.ts';
 import { buildIfStale } from '../test/lab/build.ts';
-import {
-  configPath,
-  expectNodeReady,
-  fetchAcrossNodes,
-  printedJoinArguments,
-  writeClusterConfig,
-} from '../test/lab/cluster.ts';
+import { bareHost, createBundle } from '../test/lab/bundles.ts';
+import { configPath, fetchAcrossNodes, printedJoinArguments } from '../test/lab/cluster.ts';
 import type { Host } from '../test/lab/host.ts';
 import { Lab } from '../test/lab/lab.ts';
 import { obstacle } from '../test/lab/machine.ts';
@@ -26,12 +21,20 @@ async function show(host: Host, argv: string[]): Promise<Result> {
 }
 
 async function demonstrate(lab: Lab): Promise<void> {
-  const [cp, worker] = await Promise.all([lab.host('cp', { init: 'systemd' }), lab.host('worker', { init: 'openrc' })]);
-  await writeClusterConfig(cp);
+  const [cp, worker] = await Promise.all([
+    bareHost(lab, 'cp', { init: 'systemd' }),
+    bareHost(lab, 'worker', { init: 'openrc' }),
+    lab.site(),
+  ]);
 
-  const { stdout } = await show(cp, ['nodeboot', 'init', '--config', configPath]);
-  await show(worker, ['nodeboot', 'join', ...printedJoinArguments(stdout)]);
-  for (const { name } of [cp, worker]) await expectNodeReady(cp, name);
+  say(
+    'The hosts have no runtime, no kubelet and no network. Their gateway stands in for the internet, and makes a bundle:',
+  );
+  console.log('nodeboot bundle create kubernetes.tar --config cluster.yaml --pod-network add-on.yaml');
+  const bundle = await createBundle(lab, 'kubernetes.tar', ['--pod-network', 'add-on.yaml']);
+
+  const { stdout } = await show(cp, ['nodeboot', 'init', '--config', configPath, '--bundle', bundle]);
+  await show(worker, ['nodeboot', 'join', ...printedJoinArguments(stdout), '--bundle', bundle]);
   await show(cp, [...kubectl, 'get', 'nodes']);
 
   say(`A pod on ${cp.name} fetches from a Service on ${worker.name}, by its DNS name:`);

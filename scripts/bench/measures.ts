@@ -16,6 +16,9 @@ export const measures = {
   'init-returns': { title: 'init returns', unit: 's' },
   rerun: { title: 'init on a node that is already set up', unit: 's' },
   memory: { title: 'Peak memory of init', unit: 'MB' },
+  'bare-ready': { title: 'init with a bundle on a bare host, to Ready with DNS', unit: 's' },
+  'prepared-ready': { title: 'The same without a bundle, on a prepared host', unit: 's' },
+  'bundle-memory': { title: 'Peak memory of init with a bundle ten times the size', unit: 'MB' },
 } satisfies Record<string, Measure>;
 
 export type MeasureName = keyof typeof measures;

@@ -8,6 +8,7 @@ import type { Tool } from '../../test/lab/cluster.ts';
 import type { HostOptions } from '../../test/lab/host.ts';
 import { checkout } from '../../test/lab/machine.ts';
 import { defaultKubernetes } from '../../test/lab/programs.ts';
+import { bundleMeasures, runBundleRounds } from './bundle-round.ts';
 import { measureNames, summarise, type Sample } from './measures.ts';
 import { chart, comparisonTable, startUpTable } from './report.ts';
 import { runRound } from './round.ts';
@@ -50,6 +51,7 @@ await buildIfStale();
 const executable = values.executable && resolve(values.executable);
 const hostOptions: HostOptions = executable ? { node: false, binds: { '/usr/local/bin/nodeboot': executable } } : {};
 const names = measureNames.filter((name) => chosen.includes(name));
+const compared = names.filter((name) => !bundleMeasures.includes(name));
 const machine = {
   cpu: cpus()[0]?.model,
   cores: availableParallelism(),
@@ -59,17 +61,20 @@ const machine = {
 
 const startUp = chosen.includes('start-up') ? measureStartUp(executable ?? join(checkout, 'bin/nodeboot.js')) : [];
 const samples: Record<Tool, Sample[]> = { kubeadm: [], nodeboot: [] };
-for (let pair = 1; pair <= pairs && names.length > 0; pair++) {
+for (let pair = 1; pair <= pairs && compared.length > 0; pair++) {
   // Neither tool always goes first.
   for (const tool of pair % 2 ? tools : tools.toReversed()) {
     const sample = {
-      ...(names.some((name) => name !== 'upgrade-downtime') && (await runRound(tool, new Set(names), hostOptions))),
+      ...(compared.some((name) => name !== 'upgrade-downtime') && (await runRound(tool, new Set(names), hostOptions))),
       ...(names.includes('upgrade-downtime') && (await runUpgradeRound(tool, hostOptions))),
     };
     samples[tool].push(sample);
     const figures = Object.entries(sample).map(([name, value]) => `${name} ${value.toFixed(1)}`);
     console.error(`${pair}/${pairs} ${tool}: ${figures.join(', ')}`);
   }
+}
+if (compared.length < names.length && tools.includes('nodeboot')) {
+  samples.nodeboot.push(...(await runBundleRounds(pairs, new Set(names), hostOptions)));
 }
 
 const rows = summarise(names, samples);

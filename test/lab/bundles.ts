@@ -38,6 +38,6 @@ export async function createBundle(
 /** A host that sees the gateway's /bundles. */
 export async function bareHost(lab: Lab, name: string, options: HostOptions = {}): Promise<Host> {
   await lab.gateway.must('mkdir -p -m 777 /bundles');
-  const binds = { '/bundles': join(lab.gateway.rootfs, 'bundles') };
-  return lab.host(name, { bare: true, binds, ...options, files: { [configPath]: bareConfig, ...options.files } });
+  const binds = { '/bundles': join(lab.gateway.rootfs, 'bundles'), ...options.binds };
+  return lab.host(name, { bare: true, ...options, binds, files: { [configPath]: bareConfig, ...options.files } });
 }
