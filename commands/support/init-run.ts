@@ -29,11 +29,14 @@ export type InitFlags = FlagValues &
 export async function initWithFlags(session: TerminalSession, flags: InitFlags, phase?: string): Promise<InitResult> {
   const usesTokens = phase === undefined || ['bootstrap-token', 'show-join-command'].includes(phase);
   const stores = phase === undefined || phase.startsWith('upload-config');
+  const skipsManifests =
+    phase !== undefined && !/^(preflight|control-plane|upload-config|addon|pod-network)/.test(phase);
   const install = await installOf(session, flags, phase);
   const input = await loadInit(session.host, flags, {
     usesTokens,
     stores,
     installsPodNetwork: true,
+    skipsManifests,
     bundle: install?.bundle,
   });
   input.findings.forEach(session.report);

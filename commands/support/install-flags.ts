@@ -8,7 +8,8 @@ import { invalid } from '../../src/model/failure.ts';
 export const downloadFlags = {
   mirror: Flags.string({
     helpValue: 'URL',
-    summary: 'Download each program from URL/HOST/PATH, instead of from https://HOST/PATH.',
+    summary:
+      'Download each program from URL/HOST/PATH, instead of from https://HOST/PATH. With none, forget an earlier mirror.',
   }),
   checksums: Flags.string({
     helpValue: 'FILE|URL|mirror',
@@ -42,7 +43,7 @@ export async function sourceOf(context: Context, flags: InstallFlags): Promise<I
   // Unlike other flags, an empty one does not count as none: that would download on a host that is meant not to.
   const empty = Object.keys(sourceFlags).find((name) => flags[name as keyof typeof sourceFlags] === '');
   if (empty) throw invalid('usage', `--${empty} is empty.`);
-  if (mirror && !isUrl(mirror))
+  if (mirror && mirror !== 'none' && !isUrl(mirror))
     throw invalid('usage', `--mirror must be a URL such as https://mirror.example.com/files, not "${mirror}".`);
   return { mirror, checksums, bundle: bundle ? await readBundle(context, bundle) : undefined };
 }

@@ -10,8 +10,10 @@ import type { InstallOptions } from '../../src/install/context.ts';
 import { releaseSource } from '../../src/install/releases.ts';
 import { imagesOf, type AddOn } from '../../src/model/add-on.ts';
 import type { ClusterConfiguration, PodNetwork } from '../../src/model/config.ts';
+import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf } from '../../src/model/outcome.ts';
 import { PROGRAM_NAMES } from '../../src/model/programs.ts';
+import { advice } from '../../src/model/remedy.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { imagesFor } from '../../templates/images.ts';
@@ -94,6 +96,11 @@ export async function runBundleCreate(
   const imageNames = [
     ...new Set([...imagesFor(cluster), ...(addOn ? imagesOf(addOn) : []), ...request.moreImages].map(fullName)),
   ];
+  if (addOn && !addOn.objects.some(({ object }) => object.kind === 'DaemonSet') && request.moreImages.length === 0) {
+    const cause =
+      "The pod network's manifests have no DaemonSet, so the bundle lacks the images of the pods that their operator creates.";
+    report(warningFinding('bundle-lacks-image', cause, { remedies: [advice('Add those images with --image.')] }));
+  }
   session.offerResume();
   await session.run(bundleWorkflow, { host, progress, report, waiting, request, imageNames, contents });
   return { ...indexOf(contents), images: imageNames };

@@ -2,7 +2,7 @@ import { runtimeName } from '../../src/cri/process.ts';
 import { refuseBadInstall } from '../../src/install/checks.ts';
 import type { InstallContext, InstallInput } from '../../src/install/context.ts';
 import { importImages } from '../../src/install/images.ts';
-import { downloadPrograms, installPrograms } from '../../src/install/programs.ts';
+import { downloadPrograms, installPrograms, tryPrograms } from '../../src/install/programs.ts';
 import { CONTAINERD, runContainerd } from '../../src/install/runtime.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import type { NodeContext } from '../../src/node/context.ts';
@@ -15,6 +15,7 @@ export const downloadStep: Step<InstallContext> = {
   async run(context) {
     await refuseBadInstall(context);
     await downloadPrograms(context);
+    if (context.input.occasion === 'upgrade') await tryPrograms(context);
     return unchanged();
   },
 };

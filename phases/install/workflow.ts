@@ -2,9 +2,8 @@ import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import { detectCriSocket } from '../../src/config/defaults.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadCluster } from '../../src/config/load-init.ts';
-import { CriClient } from '../../src/cri/client.ts';
 import { checkPrograms } from '../../src/diagnosis/checks/programs.ts';
-import type { InstallContext, InstallOptions } from '../../src/install/context.ts';
+import { createInstallContext, type InstallContext, type InstallOptions } from '../../src/install/context.ts';
 import { installInput } from '../../src/install/plan.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { proxyVariables } from '../../src/model/proxy.ts';
@@ -12,7 +11,6 @@ import { advice } from '../../src/model/remedy.ts';
 import { parseVersion, type Version } from '../../src/model/version.ts';
 import { initSystemToRecord } from '../../src/node/set-up/options.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
-import { installedFiles } from '../../src/state/installed-files.ts';
 import type { InstallRecord } from '../../src/state/journal.ts';
 import { lockAndReadState } from '../../src/state/node-state.ts';
 import type { Session } from '../../src/state/session.ts';
@@ -26,31 +24,27 @@ export async function runInstall(
   flags: FlagValues & { 'init-system'?: string },
   options: InstallOptions,
 ): Promise<InstallRecord['programs']> {
-  const { host, progress, report, waiting } = session;
+  const { host, report } = session;
   const state = await lockAndReadState(session);
   const { journal, node } = state;
-  // A node that has lost its kubelet gets the version that it had.
+  // Only `upgrade` changes the version of a node, even of one that has lost its kubelet.
   const ofNode =
     node &&
     (journal.data.install?.programs.kubelet?.version ??
       journal.data.settings?.cluster.kubernetesVersion ??
       node.kubernetesVersion);
-  const { cluster, criSocket, findings } = await loadCluster(host, flags, options.bundle?.kubernetesVersion ?? ofNode);
+  const { cluster, criSocket, findings } = await loadCluster(host, flags, ofNode ?? options.bundle?.kubernetesVersion);
   findings.forEach(report);
   const initSystem = initSystemToRecord(host, state, { initSystem: flags['init-system'] });
   const proxyEnvironment = proxyVariables(host.machine.environment);
   const request = { ...options, cluster, proxyEnvironment, initSystem, isWorker: node?.role === 'worker' };
-  const context = {
-    host,
-    progress,
-    report,
-    waiting,
+  const input = installInput(host, journal, { ...request, occasion: node ? 'node' : 'set-up' });
+  const context = await createInstallContext(
+    session,
     journal,
-    init: await session.initSystem(initSystem ?? journal.data.install?.initSystem),
-    installed: installedFiles(host.files, journal),
-    cri: new CriClient(host, criSocket ?? node?.criSocket ?? (await detectCriSocket(host))),
-    input: installInput(host, journal, { ...request, occasion: node ? 'node' : 'set-up' }),
-  };
+    criSocket ?? node?.criSocket ?? (await detectCriSocket(host)),
+    input,
+  );
   session.offerResume();
   await session.run(installWorkflow, context);
 

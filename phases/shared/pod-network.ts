@@ -1,10 +1,13 @@
 import type { AddOn } from '../../src/model/add-on.ts';
 import { podNetworkOf } from '../../src/model/config.ts';
+import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
+import { command } from '../../src/model/remedy.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { applyManifests } from '../../src/node/pod-network/add-on.ts';
 import { cniConfigsOf, retireBridge, writeBridge } from '../../src/node/pod-network/bridge.ts';
-import { waitForDns, waitForPodNetwork } from '../../src/node/pod-network/wait.ts';
+import { waitForDns } from '../../src/node/pod-network/dns.ts';
+import { waitForAddOn, waitForBridge } from '../../src/node/pod-network/ready.ts';
 import { extend, type Group, type Step } from '../../src/pipeline/phase.ts';
 
 interface PodNetworkInput {
@@ -46,7 +49,7 @@ const readyStep: Step<NodeContext<PodNetworkInput>> = {
     const isBridge = podNetworkOf(context.settings) === 'bridge';
     const { bridge, hasBridge } = await cniConfigsOf(context);
     if (!podNetworkOf(context.settings) && !hasBridge) return skipped(NONE);
-    await context.host.settle(() => waitForPodNetwork(context, { addOn: context.input.addOn, isBridge }));
+    await context.host.settle(() => (isBridge ? waitForBridge(context) : waitForAddOn(context, context.input.addOn)));
     if (isBridge || !hasBridge) return unchanged();
     await retireBridge(context, bridge);
     return changedIf(true, 'the bridge is removed');
@@ -83,7 +86,13 @@ export const waitPodNetworkStep: Step<NodeContext> = {
   showsAsDone: true,
   async run(context) {
     if (!podNetworkOf(context.settings)) return skipped(NONE);
-    await context.host.settle(() => waitForPodNetwork(context, { isBridge: false }));
+    await context.host.settle(() => waitForAddOn(context));
+    if (podNetworkOf(context.settings) === 'bridge') {
+      const cause =
+        "The first node's older pods, CoreDNS among them, may still be on the bridge network, where this node's may not reach them.";
+      const remedies = [command('On the control-plane node:', 'nodeboot', 'reconfigure', '--pod-network', 'none')];
+      context.report(warningFinding('pod-network-changed', cause, { remedies }));
+    }
     return unchanged();
   },
 };

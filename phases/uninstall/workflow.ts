@@ -1,5 +1,5 @@
 import { DEFAULT_CRI_SOCKET } from '../../src/config/defaults.ts';
-import { CriClient } from '../../src/cri/client.ts';
+import { createInstallContext } from '../../src/install/context.ts';
 import { unpinImages } from '../../src/install/images.ts';
 import {
   listLeftovers,
@@ -12,7 +12,6 @@ import { requireRoot } from '../../src/lifecycle/open-node.ts';
 import { changedIf } from '../../src/model/outcome.ts';
 import { DOWNLOADS_DIR } from '../../src/model/paths.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
-import { installedFiles } from '../../src/state/installed-files.ts';
 import { lockAndReadState } from '../../src/state/node-state.ts';
 import type { Session } from '../../src/state/session.ts';
 
@@ -41,26 +40,14 @@ export const uninstallWorkflow: Workflow<UninstallContext> = {
 
 /** Returns one line for each leftover, or undefined if nodeboot has installed nothing. */
 export async function runUninstall(session: Session): Promise<string[] | undefined> {
-  const { host, progress, report, waiting } = session;
+  const { host } = session;
   requireRoot(session);
   const state = await lockAndReadState(session);
   const { journal } = state;
   const hasDownloads = await host.files.exists(DOWNLOADS_DIR);
   const input = journal.data.install ?? (hasDownloads ? { programs: {}, directories: [], images: {} } : undefined);
   if (!input) return undefined;
-  const init = await session.initSystem(input.initSystem);
-  const cri = new CriClient(host, input.criSocket ?? DEFAULT_CRI_SOCKET);
-  const context = {
-    host,
-    progress,
-    report,
-    waiting,
-    init,
-    cri,
-    journal,
-    installed: installedFiles(host.files, journal),
-    input,
-  };
+  const context = await createInstallContext(session, journal, input.criSocket ?? DEFAULT_CRI_SOCKET, input);
   await refuseIfInUse(context, state);
   await session.confirm(
     `Remove ${Object.keys(input.programs).join(', ') || 'what nodeboot install did'} from this host?`,

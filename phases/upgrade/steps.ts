@@ -1,7 +1,7 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import type { InstallContext } from '../../src/install/context.ts';
-import { unpinOtherVersions } from '../../src/install/images.ts';
+import { unpinOlderVersions } from '../../src/install/images.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
 import { newImagesOf, updateAddon } from '../../src/lifecycle/addons.ts';
 import { writeBackup } from '../../src/lifecycle/backup/write.ts';
@@ -143,7 +143,7 @@ export const unpinStep: Step<InstallContext> = {
   name: 'unpin',
   summary: "Let the kubelet collect an earlier bundle's images of the components",
   after: ['runtime'],
-  run: async (context) => changedIf(await unpinOtherVersions(context)),
+  run: async (context) => changedIf(await unpinOlderVersions(context)),
 };
 
 export const kubeletRestartStep: NodeStep = {

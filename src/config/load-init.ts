@@ -65,6 +65,8 @@ interface Purpose {
   stores?: boolean;
   /** It sets up a new cluster, whose defaults then follow from the pod network. */
   installsPodNetwork?: boolean;
+  /** It has no use for an add-on's manifests or their pod range, and the host may be unable to read them. */
+  skipsManifests?: boolean;
   bundle?: Bundled;
 }
 
@@ -78,7 +80,7 @@ export async function readInitDocuments(
   host: Host,
   documents: Documents,
   flags: FlagValues,
-  { usesTokens = false, stores = false, installsPodNetwork = false, bundle }: Purpose = {},
+  { usesTokens = false, stores = false, installsPodNetwork = false, skipsManifests = false, bundle }: Purpose = {},
 ): Promise<LoadedInit> {
   const kinds = INIT_KINDS.filter((kind) => documents.find(kind));
   const nodeboot = readNodeboot(host, documents, flags, bundle);
@@ -86,12 +88,12 @@ export async function readInitDocuments(
   const podNetwork =
     installsPodNetwork && !documents.report.findings.some(isError) ? podNetworkOf({ nodeboot }) : undefined;
   const isFromBundle = find(documents.open('NodebootConfiguration').tree, 'podNetwork')?.where === '--bundle';
-  const addOn = await readAddOn(host, podNetwork, bundle, isFromBundle);
+  const addOn = skipsManifests ? undefined : await readAddOn(host, podNetwork, bundle, isFromBundle);
   const cluster = await readCluster(host, documents, flags, {
     version: bundle?.kubernetesVersion,
     override(set) {
       overrideCluster(set);
-      if (podNetwork) defaultPodSubnet(set.document, addOn);
+      if (addOn ?? podNetwork === 'bridge') defaultPodSubnet(set.document, addOn);
     },
   });
   const document = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit);

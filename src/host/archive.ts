@@ -86,6 +86,12 @@ export async function* entriesOf(
   await ended;
 }
 
+/** Why unpacking the entry could write outside the archive's folder. */
+export function whyUnsafe({ name, type }: ArchiveEntry): string | undefined {
+  if (name.startsWith('/') || name.split('/').includes('..')) return `its entry ${name} points outside its folder`;
+  return type === 'file' || type === 'directory' ? undefined : `its entry ${name} is a ${type}, not a file`;
+}
+
 /** For an error of `entriesOf`: why the archive cannot be read, in words that follow its name. Rethrows any other. */
 export function whyUnreadable({ signal }: Host, error: unknown, format: string): string {
   signal.throwIfAborted();

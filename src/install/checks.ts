@@ -4,13 +4,13 @@ import { hasGlibc, packageRemedy } from '../diagnosis/checks/packages.ts';
 import { nearestRealPath, spaceAt } from '../diagnosis/system/disks.ts';
 import { runtimeName } from '../cri/process.ts';
 import { mountHolding, readMounts } from '../host/mounts.ts';
-import { Failure } from '../model/failure.ts';
+import { Failure, refused } from '../model/failure.ts';
 import { errorFinding, type Finding } from '../model/finding.ts';
 import { attemptRead } from '../model/read.ts';
 import { CONTAINERD_ROOT } from '../model/paths.ts';
 import { ARCHITECTURES } from '../model/programs.ts';
 import { describeBytes } from '../model/quantity.ts';
-import { advice, command } from '../model/remedy.ts';
+import { advice } from '../model/remedy.ts';
 import { minorOf } from '../model/version.ts';
 import { programEntries } from './bundle/read.ts';
 import type { InstallContext, PlannedProgram } from './context.ts';
@@ -18,14 +18,6 @@ import { bytesToImport } from './images.ts';
 
 /** The first minor whose official kubelet is linked statically. */
 const STATIC_KUBELET = 38;
-
-function checkBundle({ input: { bundle, cluster } }: InstallContext): Finding[] {
-  const version = cluster.kubernetesVersion;
-  if (!bundle || bundle.kubernetesVersion === version) return [];
-  const cause = `${bundle.name} is for Kubernetes ${bundle.kubernetesVersion}, but this node needs ${version}.`;
-  const create = ['nodeboot', 'bundle', 'create', 'FILE', '--kubernetes-version', version];
-  return [errorFinding('bundle-mismatch', cause, { remedies: [command('On a host with a network:', ...create)] })];
-}
 
 async function checkPlatform({ host, input }: InstallContext, programs: PlannedProgram[]): Promise<Finding[]> {
   const { architecture } = host.machine;
@@ -98,11 +90,8 @@ async function checkSpace(context: InstallContext, programs: PlannedProgram[]): 
 
 export async function refuseBadInstall(context: InstallContext): Promise<void> {
   const { host, input } = context;
-  const isRoot = host.machine.uid === 0 || host.isPreview;
-  const first = isRoot
-    ? checkBundle(context)
-    : [errorFinding('not-root', 'Installing programs requires root.', { remedies: [advice('Run it as root.')] })];
-  if (first.length > 0) throw new Failure('refused', first);
+  if (host.machine.uid !== 0 && !host.isPreview)
+    throw refused('not-root', 'Installing programs requires root.', { remedies: [advice('Run it as root.')] });
   const programs = await input.programs(context);
   const found = await Promise.all([checkPlatform, checkRuntime, checkSpace].map((check) => check(context, programs)));
   if (found.flat().length > 0) throw new Failure('refused', found.flat());

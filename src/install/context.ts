@@ -1,10 +1,12 @@
-import type { CriClient } from '../cri/client.ts';
+import { CriClient } from '../cri/client.ts';
 import type { Context } from '../host/context.ts';
 import type { InitSystem } from '../init-systems/contract.ts';
 import type { ClusterConfiguration } from '../model/config.ts';
 import type { ProgramName } from '../model/programs.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
+import { installedFiles } from '../state/installed-files.ts';
 import type { InstallRecord, NodeJournal } from '../state/journal.ts';
+import type { Session } from '../state/session.ts';
 import type { Bundle } from './bundle/read.ts';
 import type { ProgramSource } from './source.ts';
 
@@ -44,6 +46,27 @@ export interface InstallContext<Input = InstallInput> extends Context {
   installed: InstalledFiles;
   cri: CriClient;
   input: Input;
+}
+
+export async function createInstallContext<Input>(
+  session: Session,
+  journal: NodeJournal,
+  criSocket: string,
+  input: Input,
+): Promise<InstallContext<Input>> {
+  const { host, progress, report, waiting } = session;
+  const init = await session.initSystem(journal.data.initSystem ?? journal.data.install?.initSystem);
+  return {
+    host,
+    progress,
+    report,
+    waiting,
+    init,
+    journal,
+    installed: installedFiles(host.files, journal),
+    cri: new CriClient(host, criSocket),
+    input,
+  };
 }
 
 /** Changes the journal's record of what is installed, and saves it. */

@@ -1,51 +1,26 @@
-// Imports a bundle's images with containerd's own `ctr`, since CRI can only pull.
+// Decides which of a bundle's images to import, pin and unpin.
 import pLimit from 'p-limit';
 import { imageOf, imagesFor } from '../../templates/images.ts';
-import { packEntries } from '../host/archive.ts';
 import { waitFor } from '../host/wait.ts';
-import { failed } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
+import { compareVersions, parseVersion } from '../model/version.ts';
 import { fullName, layoutEntries } from './bundle/oci.ts';
 import { entryOf, type Bundle, type BundledImage } from './bundle/read.ts';
 import { recordInstall, type InstallContext } from './context.ts';
+import { importer, presentImages, setPinned, type PresentImages } from './ctr.ts';
 
-/** The kubelet does not collect an image that has this label. */
-const PINNED = 'io.cri-containerd.pinned';
-const IMPORT_TIMEOUT_MS = 3_600_000;
 const MAX_IMPORTS = 4;
 const CONTROL_PLANE = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
 
-type Present = Map<string, { digest: string; isPinned: boolean }>;
-
-export function ctr(socket: string, ...words: string[]): string[] {
-  return ['ctr', '--address', socket, '--namespace', 'k8s.io', 'images', ...words];
-}
-
-/** Empty while containerd is not running, as in a dry run. */
-async function presentImages({ host, cri }: InstallContext<unknown>): Promise<Present> {
-  if (!(await attemptRead(() => cri.version())).value) return new Map();
-  const argv = ctr(cri.socket, 'list');
-  const { status, stdout, stderr } = await host.processes.query(argv);
-  if (status !== 0)
-    throw failed('command-failed', "ctr cannot list containerd's images.", {
-      evidence: [{ source: argv.join(' '), lines: [stderr] }],
-    });
-  const rows = stdout.split('\n').map((line) => line.split(/\s+/));
-  return new Map(
-    rows.map(([name = '', , digest = '', ...rest]) => [
-      name,
-      { digest, isPinned: rest.join().includes(`${PINNED}=pinned`) },
-    ]),
-  );
-}
+const NONE: PresentImages = new Map();
 
 /** Those of the bundle that this node can use, and that the host lacks or has from an earlier bundle. */
 function sortImages(
   { input, journal }: InstallContext,
   bundle: Bundle,
-  present: Present,
+  present: PresentImages,
 ): Record<'wanted' | 'toImport', BundledImage[]> {
   const unused = input.isWorker ? CONTROL_PLANE.map((name) => fullName(imageOf(input.cluster, name))) : [];
   const wanted = bundle.images.filter(({ name }) => !unused.includes(name));
@@ -61,45 +36,12 @@ function sortImages(
 }
 
 export async function bytesToImport(context: InstallContext, bundle: Bundle): Promise<number> {
-  const { toImport } = sortImages(context, bundle, await presentImages(context));
+  const { toImport } = sortImages(context, bundle, (await presentImages(context)) ?? NONE);
   const blobs = new Set(toImport.flatMap((image) => image.blobs));
   return [...blobs].reduce((sum, name) => sum + (bundle.entries.get(name)?.size ?? 0), 0);
 }
 
-async function importImage(
-  { host, cri }: InstallContext,
-  bundle: Bundle,
-  image: BundledImage,
-  flags: string[],
-): Promise<void> {
-  const input = packEntries([...layoutEntries([image]), ...image.blobs.map((name) => entryOf(host, bundle, name))]);
-  const options = { input, timeoutMs: IMPORT_TIMEOUT_MS, mayFail: true };
-  const { status, stderr } = await host.processes
-    .change(ctr(cri.socket, 'import', ...flags, '-'), options)
-    .finally(() => input.destroy());
-  if (status === 0) return;
-  const isFull = /no space left/i.test(stderr);
-  throw failed(
-    isFull ? 'disk-space-low' : 'image-import-failed',
-    `Cannot import ${image.name}${isFull ? ": containerd's disk is full" : ''}.`,
-    {
-      evidence: [{ source: 'ctr images import', lines: stderr.trim().split('\n').slice(-3) }],
-      remedies: [isFull ? advice('Free up space on that disk.') : { kind: 'read-log', service: 'containerd' }],
-    },
-  );
-}
-
-async function importFlags({ cri }: InstallContext): Promise<string[]> {
-  const { value } = await attemptRead(() => Promise.all([cri.version(), cri.status()]));
-  const { snapshotter } = value?.[1].settings ?? {};
-  // containerd 1 does the same without the flag, which its older releases lack.
-  return [
-    ...(/^v?1\./.test(value?.[0].version ?? '') ? [] : ['--local']),
-    ...(snapshotter ? ['--snapshotter', snapshotter] : []),
-  ];
-}
-
-function warnOfMissing({ input, report }: InstallContext, bundle: Bundle, present: Present): void {
+function warnOfMissing({ input, report }: InstallContext, bundle: Bundle, present: PresentImages): void {
   const { cluster, isWorker } = input;
   const needed = imagesFor(cluster).filter((image) =>
     isWorker ? image === imageOf(cluster, 'kube-proxy') : image !== imageOf(cluster, 'pause'),
@@ -121,7 +63,8 @@ function warnOfMissing({ input, report }: InstallContext, bundle: Bundle, presen
 /** Returns how many images it imported or pinned. */
 export async function importImages(context: InstallContext, bundle: Bundle): Promise<number> {
   const { host, cri } = context;
-  const present = await presentImages(context);
+  // In a dry run, containerd has not been started.
+  const present = (await presentImages(context)) ?? NONE;
   warnOfMissing(context, bundle, present);
   const { wanted, toImport } = sortImages(context, bundle, present);
   const due = wanted.filter((image) => toImport.includes(image) || !present.get(image.name)?.isPinned);
@@ -129,14 +72,17 @@ export async function importImages(context: InstallContext, bundle: Bundle): Pro
   await recordInstall(context, ({ images }) => {
     for (const image of due) images[image.name] = { imported: toImport.includes(image) };
   });
-  const flags = await importFlags(context);
+  const importImage = await importer(context);
   let done = 0;
   await pLimit(Math.min(host.machine.cpus, MAX_IMPORTS)).map(due, async (image) => {
     context.progress(`importing images, ${done} of ${due.length} done`);
-    if (toImport.includes(image)) await importImage(context, bundle, image, flags);
-    await host.processes.change(ctr(cri.socket, 'label', image.name, `${PINNED}=pinned`));
+    const entries = [...layoutEntries([image]), ...image.blobs.map((name) => entryOf(host, bundle, name))];
+    if (toImport.includes(image)) await importImage(image.name, entries);
+    await setPinned(context, image.name, true);
     done++;
   });
+  // A CRI plugin that is disabled is preflight's to report, or to fix.
+  if (!(await attemptRead(() => cri.version())).value) return due.length;
   await waitFor(context, {
     what: 'the runtime to list the images',
     timeoutMs: 30_000,
@@ -147,23 +93,39 @@ export async function importImages(context: InstallContext, bundle: Bundle): Pro
 
 /** Lets the kubelet collect these again. They stay until it needs the space. */
 export async function unpinImages(context: InstallContext<unknown>, names: string[]): Promise<boolean> {
-  const { host, cri, journal } = context;
+  const { journal, report } = context;
   if (names.length === 0) return false;
   const present = await presentImages(context);
-  for (const name of names.filter((one) => present.get(one)?.isPinned)) {
-    await host.processes.change(ctr(cri.socket, 'label', name, `${PINNED}=`));
+  if (!present) {
+    const remedies = [
+      advice('Once it runs, remove the label io.cri-containerd.pinned from each with `ctr images label`.'),
+    ];
+    const evidence = [{ source: 'pinned images', lines: names }];
+    report(
+      warningFinding('runtime-not-running', "containerd is not running, so the bundle's images stay pinned.", {
+        evidence,
+        remedies,
+      }),
+    );
+    return false;
   }
+  for (const name of names.filter((one) => present.get(one)?.isPinned)) await setPinned(context, name, false);
   await journal.record(({ install }) => names.forEach((name) => delete install?.images[name]));
   return true;
 }
 
-/** After an upgrade, nothing runs the components' images of other versions. */
-export function unpinOtherVersions(context: InstallContext): Promise<boolean> {
-  const current = [...CONTROL_PLANE.slice(1), 'kube-proxy' as const].map((name) =>
-    fullName(imageOf(context.input.cluster, name)),
+/** After an upgrade. The runtime's configuration still names the old sandbox image, so that stays. */
+export function unpinOlderVersions(context: InstallContext): Promise<boolean> {
+  const { cluster } = context.input;
+  const current = imagesFor(cluster).flatMap((image) => (image === imageOf(cluster, 'pause') ? [] : fullName(image)));
+  const isOlder = (name: string, than: string): boolean => {
+    const [one, other] = [name, than].map((image) => /^(.*):([^:/]+)$/.exec(image) ?? []);
+    const [version, wanted] = [one, other].map((parts) => parseVersion(parts?.[2] ?? ''));
+    return one?.[1] === other?.[1] && !!version && !!wanted && compareVersions(version, wanted) < 0;
+  };
+  const pinned = Object.keys(context.journal.data.install?.images ?? {});
+  return unpinImages(
+    context,
+    pinned.filter((name) => current.some((image) => isOlder(name, image))),
   );
-  const repositoryOf = (name: string): string => name.replace(/:[^:/]*$/, '');
-  const isOld = (name: string): boolean =>
-    !current.includes(name) && current.map(repositoryOf).includes(repositoryOf(name));
-  return unpinImages(context, Object.keys(context.journal.data.install?.images ?? {}).filter(isOld));
 }

@@ -4,10 +4,13 @@ import { hasCniBinDirs } from '../../templates/containerd.ts';
 import { askRuntime, runtimeName, type RuntimeFacts } from '../cri/process.ts';
 import { checksumOf } from '../host/download.ts';
 import type { Host } from '../host/host.ts';
+import { hostProcessesNamed } from '../init-systems/shared/processes.ts';
+import { refused } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
 import { once } from '../model/once.ts';
 import { CNI_BIN_DIR, CNI_BIN_DIRS, DOWNLOADS_DIR, PROGRAMS_DIR } from '../model/paths.ts';
 import { isOfKubernetes, PROGRAM_FILES, PROGRAM_NAMES, type ProgramName } from '../model/programs.ts';
+import { command } from '../model/remedy.ts';
 import { compareVersions, versionOf } from '../model/version.ts';
 import type { InstalledProgram, NodeJournal } from '../state/journal.ts';
 import { bundleSource } from './bundle/read.ts';
@@ -17,7 +20,8 @@ import { releaseSource } from './releases.ts';
 export function installInput({ machine }: Host, { data }: NodeJournal, request: InstallRequest): InstallInput {
   // Trust in one mirror's checksums does not pass to another.
   const recorded = request.mirror === undefined || request.mirror === data.install?.mirror ? data.install : undefined;
-  const { mirror = recorded?.mirror, checksums = recorded?.checksums } = request;
+  const { mirror: chosen = recorded?.mirror, checksums = recorded?.checksums } = request;
+  const mirror = chosen === 'none' ? undefined : chosen;
   const { kubernetesVersion } = request.cluster;
   const { architecture } = machine;
   const source = request.bundle
@@ -47,7 +51,7 @@ export async function ownProgram(
 }
 
 async function hasRuntime({ host, cri }: InstallContext, runtime: RuntimeFacts): Promise<boolean> {
-  const isPresent = runtime.status !== undefined || runtime.process !== undefined;
+  const isPresent = runtime.status !== undefined || (await hostProcessesNamed(host, 'containerd')).length > 0;
   return (
     isPresent || runtimeName(cri.socket) !== 'containerd' || (await host.processes.find('containerd')) !== undefined
   );
@@ -97,7 +101,20 @@ async function isDue(
   return false;
 }
 
+function refuseOtherVersion({ bundle, cluster: { kubernetesVersion: version } }: InstallRequest): void {
+  if (!bundle || bundle.kubernetesVersion === version) return;
+  const create = ['nodeboot', 'bundle', 'create', 'FILE', '--kubernetes-version', version];
+  throw refused(
+    'bundle-mismatch',
+    `${bundle.name} is for Kubernetes ${bundle.kubernetesVersion}, but this node needs ${version}.`,
+    {
+      remedies: [command('On a host with a network:', ...create)],
+    },
+  );
+}
+
 async function planPrograms(context: InstallContext): Promise<PlannedProgram[]> {
+  refuseOtherVersion(context.input);
   const runtime = await askRuntime(context.host, context.cri);
   const forPlugins = await cniDirectories(context, runtime);
   const planned = PROGRAM_NAMES.map(async (name) => {

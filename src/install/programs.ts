@@ -1,12 +1,13 @@
 // Puts programs in place: all are unpacked beside their destination and tried first, and only then renamed.
 import { createHash } from 'node:crypto';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { assumeKubeletVersion } from '../config/kubelet-version.ts';
 import { hasGlibc, packageRemedy } from '../diagnosis/checks/packages.ts';
 import { hashing } from '../host/archive.ts';
 import { removeIfEmpty } from '../init-systems/shared/definitions.ts';
 import { failed, refused } from '../model/failure.ts';
-import { DOWNLOADS_DIR, PREVIOUS_PROGRAMS_DIR, STATE_DIR } from '../model/paths.ts';
+import { CNI_BIN_DIR, DOWNLOADS_DIR, PREVIOUS_PROGRAMS_DIR, PROGRAMS_DIR, STATE_DIR } from '../model/paths.ts';
+import { isWithin } from '../model/pod-mounts.ts';
 import { isOfKubernetes, PROGRAM_FILES, versionArguments } from '../model/programs.ts';
 import { advice } from '../model/remedy.ts';
 import { recordInstall, recordNewDirectories, type InstallContext, type PlannedProgram } from './context.ts';
@@ -18,7 +19,7 @@ interface Staged extends PlannedProgram {
 }
 
 /** On the destination's file system, so that moving a file out of it is atomic and needs no space. */
-export function stagingOf(directory: string): string {
+function stagingOf(directory: string): string {
   return join(directory, '.nodeboot-install');
 }
 
@@ -118,25 +119,45 @@ async function place(context: InstallContext, staged: Staged[]): Promise<void> {
   });
 }
 
+/** Also what a run that was killed left there. */
+export async function clearStaging({ host, journal }: InstallContext<unknown>, more: string[] = []): Promise<void> {
+  const recorded = Object.values(journal.data.install?.programs ?? {}).flatMap(({ files }) =>
+    Object.keys(files).map(dirname),
+  );
+  for (const directory of new Set([PROGRAMS_DIR, CNI_BIN_DIR, ...recorded, ...more]))
+    await host.files.remove(stagingOf(directory));
+}
+
+async function withStaged(
+  context: InstallContext,
+  programs: PlannedProgram[],
+  use: (staged: Staged[]) => Promise<void>,
+): Promise<void> {
+  const directories = programs.map(({ directory }) => directory);
+  await clearStaging(context, directories);
+  if (programs.length === 0) return;
+  await recordNewDirectories(context, directories);
+  try {
+    await use(await stageAll(context, programs));
+  } finally {
+    await clearStaging(context, directories);
+    const created = context.journal.data.install?.directories.filter((one) =>
+      directories.some((path) => isWithin(path, one)),
+    );
+    for (const directory of created?.toReversed() ?? []) await removeIfEmpty(context.host, directory);
+  }
+}
+
+/** Shows that the programs fit on the disk and run, for an upgrade, which installs them only when it cannot go back. */
+export async function tryPrograms(context: InstallContext): Promise<void> {
+  await withStaged(context, await context.input.programs(context), async () => {});
+}
+
 /** Returns what it installed. */
 export async function installPrograms(context: InstallContext): Promise<PlannedProgram[]> {
-  const { host, input, journal } = context;
+  const { host, input } = context;
   const programs = await input.programs(context);
-  if (programs.length === 0) return [];
-  const directories = [...new Set(programs.map(({ directory }) => directory))];
-  const clear = async (): Promise<void> => {
-    for (const directory of directories) await host.files.remove(stagingOf(directory));
-  };
-  await recordNewDirectories(context, directories);
-  await clear();
-  try {
-    await place(context, await stageAll(context, programs));
-  } finally {
-    await clear();
-    for (const directory of journal.data.install?.directories.toReversed() ?? []) {
-      if (directories.some((one) => one.startsWith(directory))) await removeIfEmpty(host, directory);
-    }
-  }
+  await withStaged(context, programs, (staged) => place(context, staged));
   await host.files.remove(DOWNLOADS_DIR);
   const kubelet = programs.find(({ name }) => name === 'kubelet');
   if (kubelet) assumeKubeletVersion(host, kubelet.version);

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { createGunzip } from 'node:zlib';
 import { readSource } from '../config/reader/source.ts';
-import { entriesOf, fileEntry, parseChecksums, whyUnreadable, type NewEntry } from '../host/archive.ts';
+import { entriesOf, fileEntry, parseChecksums, whyUnreadable, whyUnsafe, type NewEntry } from '../host/archive.ts';
 import type { Context } from '../host/context.ts';
 import { downloadFile, fetchBytes } from '../host/download.ts';
 import type { Host } from '../host/host.ts';
@@ -28,7 +28,7 @@ interface Wanted extends InstallOptions {
 }
 
 function mirrored(url: string, mirror: string | undefined): string {
-  return mirror ? url.replace('https://', () => mirror.replace(/\/*$/, '/')) : url;
+  return mirror && mirror !== 'none' ? url.replace('https://', () => mirror.replace(/\/*$/, '/')) : url;
 }
 
 /** A list has the file under its name or any longer end of its address. Kubernetes publishes the checksum alone. */
@@ -46,10 +46,10 @@ function unusable(url: string, why: string): Failure {
 
 async function* unpack(host: Host, path: string, { url, folder }: ProgramRelease): AsyncGenerator<NewEntry> {
   try {
-    for await (const { name, type, mode = 0, size = 0, chunks } of entriesOf(host, path, createGunzip())) {
-      if (name.startsWith('/') || name.split('/').includes('..'))
-        throw unusable(url, `${name} points outside its folder`);
-      if (type !== 'file' && type !== 'directory') throw unusable(url, `${name} is a ${type}, not a file`);
+    for await (const entry of entriesOf(host, path, createGunzip())) {
+      const { name, type, mode = 0, size = 0, chunks } = entry;
+      const why = whyUnsafe(entry);
+      if (why) throw unusable(url, why);
       const isProgram = type === 'file' && mode & 0o100 && posix.dirname(posix.normalize(name)) === folder;
       // That is a load test, which no node needs.
       if (isProgram && !name.endsWith('containerd-stress')) yield { name: posix.basename(name), size, content: chunks };
@@ -73,7 +73,7 @@ export function releaseSource({
     async (host: Host, path: string) => (await readSource(host, path, 'the checksums', { takesUrl: true })).text,
   );
 
-  async function checksumOf(
+  async function publishedChecksum(
     host: Host,
     { url, checksumUrl }: ProgramRelease,
   ): Promise<{ sha256: string; source: string }> {
@@ -95,7 +95,7 @@ export function releaseSource({
       maxBytes: MAX_PROGRAM_BYTES,
       remedies: mirror ? [] : [OFFLINE],
     };
-    return downloadFile(context, request, directory, await checksumOf(context.host, release));
+    return downloadFile(context, request, directory, await publishedChecksum(context.host, release));
   }
 
   const downloads = new Map<ProgramName, Promise<string>>();

@@ -2,12 +2,14 @@
 import { dirname } from 'node:path';
 import { containerdConfig, containerdService } from '../../templates/containerd.ts';
 import { imageOf } from '../../templates/images.ts';
+import { servicePaths } from '../../templates/services/paths.ts';
 import { queryRuntime } from '../cri/client.ts';
 import { withRuntimeExit } from '../diagnosis/components/runtime-exit.ts';
 import { waitForRuntime } from '../diagnosis/fix/runtime.ts';
 import type { Host } from '../host/host.ts';
 import { Failure } from '../model/failure.ts';
-import { CNI_BIN_DIR, CNI_BIN_DIRS, CNI_CONF_DIR, CONTAINERD_CONFIG } from '../model/paths.ts';
+import { CNI_BIN_DIR, CNI_BIN_DIRS, CNI_CONF_DIR, CONTAINERD_CONFIG, PREVIOUS_PROGRAMS_DIR } from '../model/paths.ts';
+import { advice } from '../model/remedy.ts';
 import { versionOf } from '../model/version.ts';
 import type { InstallRecord } from '../state/journal.ts';
 import { recordInstall, recordNewDirectories, type InstallContext } from './context.ts';
@@ -60,13 +62,21 @@ async function runsReplacedProgram({ files }: Host, pid: number | undefined): Pr
   return pid !== undefined && (await files.readLink(`/proc/${pid}/exe`))?.endsWith(' (deleted)') === true;
 }
 
+/** As after a run that was killed before its restart. containerd creates its socket as it starts. */
+async function hasUnreadFiles({ host, cri }: InstallContext): Promise<boolean> {
+  const paths = [cri.socket, CONTAINERD_CONFIG, servicePaths(CONTAINERD).environment];
+  const [socket, ...files] = await Promise.all(paths.map((path) => host.files.stat(path)));
+  return files.some((file) => socket && file && file.modifiedMs > socket.modifiedMs);
+}
+
 /** A restart leaves containers running. */
 export async function runContainerd(context: InstallContext): Promise<boolean> {
   const { host, init, cri, journal, input } = context;
   const own = await ownProgram(context, CONTAINERD);
   const [before, { status: answer }] = await Promise.all([init.state(CONTAINERD), queryRuntime(cri)]);
   const isDefined = journal.data.install?.service?.defined === true;
-  if (!own && !isDefined && (answer ?? before.status === 'running')) return false;
+  if (!own && (!isDefined || journal.data.install?.programs.containerd) && (answer ?? before.status === 'running'))
+    return false;
 
   const hasNewConfig = own?.version !== undefined && (await configure(context, own.version));
   // On a running node, the service is its operator's.
@@ -76,15 +86,22 @@ export async function runContainerd(context: InstallContext): Promise<boolean> {
   if (!before.enabled || !wasActive)
     await noteService(context, { ...(!before.enabled && { enabled: true }), ...(!wasActive && { started: true }) });
   const isEnabled = await init.enable(CONTAINERD);
-  const isStale = hasNewConfig || hasNewService || (await runsReplacedProgram(host, before.pid));
+  const isStale =
+    hasNewConfig ||
+    hasNewService ||
+    (isToDefine && (await hasUnreadFiles(context))) ||
+    (await runsReplacedProgram(host, before.pid));
   const restarts = wasActive && (isStale || before.status === 'exiting');
   const isStarted = restarts ? await init.restart(CONTAINERD).then(() => true) : await init.start(CONTAINERD);
 
   await waitForRuntime(context, CONTAINERD).catch(async (error: unknown) => {
     if (!(error instanceof Failure)) throw error;
+    const findings = await Promise.all(error.findings.map((finding) => withRuntimeExit(init, CONTAINERD, finding)));
+    const hasPrevious = await host.files.exists(`${PREVIOUS_PROGRAMS_DIR}/${CONTAINERD}`);
+    const back = hasPrevious ? [advice(`The containerd that it replaced is in ${PREVIOUS_PROGRAMS_DIR}.`)] : [];
     throw new Failure(
       'failed',
-      await Promise.all(error.findings.map((finding) => withRuntimeExit(init, CONTAINERD, finding))),
+      findings.map((finding) => ({ ...finding, remedies: [...finding.remedies, ...back] })),
     );
   });
   return isStale || isEnabled || isStarted;

@@ -1,5 +1,6 @@
 // Removes what `install` recorded, and nothing else.
 import { dirname } from 'node:path';
+import { checksumOf } from '../host/download.ts';
 import { listProcesses } from '../host/process-table.ts';
 import { removeIfEmpty } from '../init-systems/shared/definitions.ts';
 import { refused } from '../model/failure.ts';
@@ -9,8 +10,8 @@ import { advice, command } from '../model/remedy.ts';
 import type { InstallRecord } from '../state/journal.ts';
 import type { NodeState } from '../state/node-state.ts';
 import type { InstallContext } from './context.ts';
-import { isOwnFile } from './plan.ts';
-import { stagingOf } from './programs.ts';
+import { isOwnFile, ownProgram } from './plan.ts';
+import { clearStaging } from './programs.ts';
 import { CONTAINERD } from './runtime.ts';
 
 export type UninstallContext = InstallContext<InstallRecord>;
@@ -30,24 +31,34 @@ export async function refuseIfInUse({ host, input }: UninstallContext, { status 
   });
 }
 
-export async function removeService({ init, installed, input }: UninstallContext): Promise<boolean> {
+/** One that was edited stays, and so does one that another containerd now reads. */
+async function removeConfig({ host, journal, installed }: UninstallContext): Promise<boolean> {
+  const path = paths.CONTAINERD_CONFIG;
+  const { sha256 } = journal.data.files.find((file) => file.path === path) ?? {};
+  const isEdited = (await host.files.exists(path)) && (await checksumOf(host.files, path)) !== sha256;
+  return !isEdited && installed.uninstall(path);
+}
+
+export async function removeService(context: UninstallContext): Promise<boolean> {
+  const { init, installed, input } = context;
   const { defined, enabled, started } = input.service ?? {};
-  const changes = [defined && (await init.remove(CONTAINERD, installed))];
-  if (!defined && (await init.state(CONTAINERD)).status !== 'absent') {
-    if (enabled) await init.disable?.(CONTAINERD);
-    changes.push(enabled, started && (await init.stop(CONTAINERD)));
-  }
-  if (input.programs.containerd) changes.push(await installed.uninstall(paths.CONTAINERD_CONFIG));
+  const isOwn = (await ownProgram(context, CONTAINERD)) !== undefined;
+  const changes = [defined && (await init.remove(CONTAINERD, installed)), isOwn && (await removeConfig(context))];
+  if ((await init.state(CONTAINERD)).status === 'absent') return changes.includes(true);
+  // A package has taken the place of nodeboot's containerd, and removing nodeboot's files has stopped its service.
+  if (defined && input.programs.containerd && !isOwn)
+    changes.push(await init.enable(CONTAINERD), await init.start(CONTAINERD));
+  if (!defined && enabled) await init.disable?.(CONTAINERD);
+  if (!defined) changes.push(enabled, started && (await init.stop(CONTAINERD)));
   return changes.includes(true);
 }
 
-export async function removePrograms({ host, journal, input, report }: UninstallContext): Promise<void> {
+export async function removePrograms(context: UninstallContext): Promise<void> {
+  const { host, journal, input, report } = context;
   const { files } = host;
-  const directories = new Set([paths.PROGRAMS_DIR, paths.CNI_BIN_DIR]);
   const kept: string[] = [];
   for (const record of Object.values(input.programs)) {
     for (const path of Object.keys(record.files)) {
-      directories.add(dirname(path));
       if (await isOwnFile(host, record, path)) await files.remove(path);
       else if (await files.lstat(path)) kept.push(path);
     }
@@ -59,8 +70,8 @@ export async function removePrograms({ host, journal, input, report }: Uninstall
         `Not removed, since it has changed since nodeboot installed it: ${kept.join(', ')}.`,
       ),
     );
-  for (const path of [...[...directories].map(stagingOf), paths.DOWNLOADS_DIR, paths.PREVIOUS_PROGRAMS_DIR])
-    await files.remove(path);
+  await clearStaging(context);
+  for (const path of [paths.DOWNLOADS_DIR, paths.PREVIOUS_PROGRAMS_DIR]) await files.remove(path);
   for (const directory of input.directories.toSorted().toReversed()) await removeIfEmpty(host, directory);
   if (journal.data.files.length > 0) await journal.record((data) => delete data.install);
   else await journal.delete();
@@ -70,12 +81,13 @@ export async function removePrograms({ host, journal, input, report }: Uninstall
 /** containerd's data may hold images and volumes that are not nodeboot's. */
 export async function listLeftovers({ host, journal, input }: UninstallContext): Promise<string[]> {
   const hasData = input.programs.containerd && (await host.files.list(paths.CONTAINERD_ROOT)).length > 0;
+  const written = journal.data.files.map(({ path }) => path);
   const full = await host.files.existing(input.directories);
   return [
     ...(hasData ? [`${paths.CONTAINERD_ROOT}: containerd's images and other data`] : []),
     ...full
-      .filter((path) => !full.some((other) => dirname(other) === path))
+      .filter((path) => ![...full, ...written].some((other) => dirname(other) === path))
       .map((path) => `${path}: files of other programs`),
-    ...journal.data.files.map(({ path }) => `${path}: written by nodeboot`),
+    ...written.map((path) => `${path}: written by nodeboot`),
   ];
 }

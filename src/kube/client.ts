@@ -34,7 +34,7 @@ export interface ClientOptions {
   explainAccess?: (finding: Finding) => Finding | Promise<Finding>;
 }
 
-interface ListOptions {
+export interface ListOptions {
   labelSelector?: string;
   fieldSelector?: string;
   /** Stop after this many. */

@@ -70,12 +70,11 @@ export function mountsCniConfig(spec: PodSpec | undefined): boolean {
   return paths.includes(CNI_CONF_DIR) || paths.includes('/etc/cni');
 }
 
-/** Whether one of its workloads selects the pod, or an operator made the pod to set up the network. */
-export function isPodOf(addOn: AddOn | undefined, { metadata, spec }: Pod): boolean {
-  const selects = ({ object }: AddOnObject): boolean => {
+/** Whether one of these objects is a workload that selects the pod. */
+export function isPodOf(objects: AddOnObject[], { metadata }: Pod): boolean {
+  return objects.some(({ object }) => {
     const labels = Object.entries(dig(object, 'spec', 'selector', 'matchLabels') ?? {});
     const isInNamespace = (object.metadata.namespace ?? 'default') === metadata?.namespace;
     return isInNamespace && labels.length > 0 && labels.every(([key, value]) => metadata?.labels?.[key] === value);
-  };
-  return mountsCniConfig(spec) || (addOn?.objects.some(selects) ?? false);
+  });
 }

@@ -63,6 +63,7 @@ test('--install does the same from a mirror, and resumes a download that was kil
   const cp = await bareHost(lab, 'mirrored');
   onTestFinished(() => cp.destroy());
   const before = await programsAndServices(cp);
+  const earlier = (await site.requests()).length;
   const init = ['init', '--config', configPath, '--install', '--mirror', site.mirror, ...BRIDGE];
   const { findings } = await outcomeOf(cp, init, 1);
   expect(JSON.stringify(findings[0].remedies)).toContain('--checksums mirror');
@@ -72,7 +73,7 @@ test('--install does the same from a mirror, and resumes a download that was kil
   await killAt(cp, init, /downloading kubelet: 3\d MiB/);
   expect(await programsAndServices(cp)).toBe(before);
   await outcomeOf(cp, init);
-  const ofMirror = (await site.requests()).filter((line) => line.includes(':8080/'));
+  const ofMirror = (await site.requests()).slice(earlier).filter((line) => line.includes(':8080/'));
   expect(ofMirror.filter((line) => line.includes('/kubelet')).map((line) => /bytes=\d{8}-/.test(line))).toEqual([
     false,
     true,
@@ -108,6 +109,28 @@ test('a full disk and a kill leave nothing half installed, and the same command 
   await outcomeOf(host, install);
   expect(await outcomeOf(host, install)).toMatchObject({ changed: false });
   expect(await host.must('ctr -n k8s.io images check --quiet | grep -vc ^sha256')).toBe('9');
+});
+
+test("Docker's containerd, with CRI disabled, takes the images, and an edited configuration outlasts uninstall", async ({
+  onTestFinished,
+}) => {
+  const { lab, bundle } = shared();
+  const files = { '/etc/containerd/config.toml': 'disabled_plugins = ["cri"]\n' };
+  const docker = await lab.host('docker', {
+    images: false,
+    files,
+    binds: { '/bundles': `${lab.gateway.rootfs}/bundles` },
+  });
+  onTestFinished(() => docker.destroy());
+  expect(await outcomeOf(docker, ['install', '--bundle', bundle])).toMatchObject({ changed: true });
+  expect(await outcomeOf(docker, ['install', '--bundle', bundle])).toMatchObject({ changed: false });
+
+  const edited = await bareHost(lab, 'edited', { init: 'sysv' });
+  onTestFinished(() => edited.destroy());
+  await outcomeOf(edited, ['install', '--mirror', shared().site.mirror, '--checksums', 'mirror']);
+  await edited.must('echo "# mine" >>/etc/containerd/config.toml');
+  expect((await outcomeOf(edited, ['uninstall', '--yes'])).leftovers.join()).toContain('/etc/containerd/config.toml');
+  expect(await edited.read('/etc/containerd/config.toml')).toContain('# mine');
 });
 
 test('a host keeps its own containerd 1.7, and makes a bundle that another can install', async ({ onTestFinished }) => {

@@ -101,6 +101,8 @@ test('an add-on that expects another range, cannot pull or crashes is explained,
   expect(await outcomeOf(cp, init)).toMatchObject({ changed: false });
   expect((await outcomeOf(cp, again, 1)).findings.at(-1).cause).toContain('terminationGracePeriodSeconds');
   expect(await outcomeOf(cp, [...again, '--discard-edits'])).toMatchObject({ changed: true });
+  await cp.write('/root/add-on.yaml', addOn.replaceAll('busybox:1', 'busybox:2'));
+  expect((await outcomeOf(cp, again, 1)).ids).toContain('workload-stuck-in-init');
 });
 
 test.for(['reconfigure', 'kubectl'])(

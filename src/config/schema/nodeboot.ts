@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { fields, text } from './values.ts';
 
 const manifest = text.refine(
-  (value) => !/^https?:\/\/[^/]*@/.test(value),
-  'must have no password, since the cluster stores it',
+  (value) => !/^https?:\/\/([^/]*@|.*\?)/.test(value),
+  'must be a file, or a URL with no password or query, since the cluster stores it',
 );
 
 export const nodebootSchema = fields({

@@ -12,10 +12,7 @@ export function isFailing(pod: Pod, now: number): boolean {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const cannotPull = [...initContainerStatuses, ...containerStatuses].some(({ state }) => {
     const { reason = '', message = '' } = state?.waiting ?? {};
-    return (
-      /^(ImagePullBackOff|InvalidImageName|ErrImageNeverPull)$/.test(reason) ||
-      (reason === 'ErrImagePull' && !isRetryable(message))
-    );
+    return /^(InvalidImageName|ErrImageNeverPull)$/.test(reason) || (/ImagePull/.test(reason) && !isRetryable(message));
   });
   const failsInInit = initContainerStatuses.some(
     ({ state, restartCount }) =>

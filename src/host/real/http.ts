@@ -96,10 +96,12 @@ export class HttpClient {
     try {
       const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
       onHead(response);
+      // The limit is the file's, and may be smaller than the text of a redirect or a refusal.
+      const limit = isStream && (response.statusCode ?? 0) >= 300 ? DEFAULT_MAX_BYTES : maxBytes;
       let size = 0;
       for await (const chunk of response as AsyncIterable<Buffer>) {
         size += chunk.length;
-        if (size > maxBytes) throw tooLarge(maxBytes);
+        if (size > limit) throw tooLarge(limit);
         yield chunk;
         if (isStream) timer?.refresh();
       }

@@ -15,11 +15,10 @@ import {
   type ProgramName,
 } from '../../model/programs.ts';
 import { advice, command } from '../../model/remedy.ts';
-import { ctr } from '../images.ts';
+import { ctr, platformFlags, TRANSFER_TIMEOUT_MS } from '../ctr.ts';
 import type { ProgramSource } from '../source.ts';
 import { imagesIn, LAYOUT_INDEX, type Image } from './oci.ts';
 
-const EXPORT_TIMEOUT_MS = 3_600_000;
 /** For a distribution's CNI plugins, which do not say theirs. Any release is newer. */
 const UNKNOWN_VERSION = 'v0.0.0';
 
@@ -85,7 +84,7 @@ export async function exportImages(
   const absent = names.filter((_name, index) => !found[index]);
   if (absent.length > 0) {
     throw refused('image-absent', `This host lacks ${absent.join(', ')}.`, {
-      remedies: [command('Pull each first:', ...ctr(cri.socket, 'pull', absent[0] ?? ''))],
+      remedies: [command('Pull each first:', ...ctr(cri, 'pull', absent[0] ?? ''))],
     });
   }
   const images: Image[] = [];
@@ -93,8 +92,8 @@ export async function exportImages(
   await host.files.makeDirectory(directory);
   for (const name of names) {
     progress(`exporting ${name}`);
-    const flags = ['--skip-manifest-json', '--platform', `linux/${host.machine.architecture}`];
-    await host.processes.change(ctr(cri.socket, 'export', ...flags, archive, name), { timeoutMs: EXPORT_TIMEOUT_MS });
+    const flags = ['--skip-manifest-json', ...platformFlags(host)];
+    await host.processes.change(ctr(cri, 'export', ...flags, archive, name), { timeoutMs: TRANSFER_TIMEOUT_MS });
     for await (const { name: entry, type, chunks } of entriesOf(host, archive)) {
       if (entry === LAYOUT_INDEX) images.push(...(imagesIn(await text(chunks)) ?? []));
       else if (type === 'file' && dirname(entry) === 'blobs/sha256')

@@ -63,10 +63,8 @@ async function* safeEntries(
   let count = 0;
   for await (const entry of archive.entriesOf(host, path)) {
     if (++count > MAX_ENTRIES) throw damaged(name, `it has more than ${MAX_ENTRIES} entries`);
-    if (/^\/|(^|\/)\.\.(\/|$)/.test(entry.name))
-      throw damaged(name, `its entry ${entry.name} points outside its folder`);
-    if (entry.type !== 'file' && entry.type !== 'directory')
-      throw damaged(name, `its entry ${entry.name} is a ${entry.type}, not a file`);
+    const why = archive.whyUnsafe(entry);
+    if (why) throw damaged(name, why);
     progress(`verifying ${name}: ${describeBytes(entry.offset)} of ${total}`);
     // `tar -C FOLDER .` puts ./ before each name.
     if (entry.type === 'file') yield { ...entry, name: entry.name.replace(/^\.\//, '') };

@@ -28,7 +28,7 @@ import { planFromCluster } from './cluster-plan.ts';
 import { planUpgradedFiles, willRestartKubelet, type UpgradeRequest } from './files.ts';
 import { checkHostForUpgrade } from './host.ts';
 import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
-import { planPrograms, type ProgramUpgrade } from './programs.ts';
+import { planProgramUpgrade, type ProgramUpgrade } from './programs.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
 import { controlPlanesBehind, isLower, refuseSkew, refuseUnfinishedApply, storedVersion } from './versions.ts';
@@ -112,7 +112,7 @@ export async function prepareUpgrade(
   const stored = storedVersion(node);
   const from = journal.data.change?.from ?? present;
   const version = step === 'node' ? stored : (wanted ?? present.cluster.kubernetesVersion);
-  const programs = await planPrograms(session, node, {
+  const programs = await planProgramUpgrade(session, node, {
     ...install,
     kubernetesVersion: version,
     placesPrograms: options.runs('install/programs'),

@@ -1,10 +1,8 @@
 // An upgrade moves the programs that nodeboot installed, and imports a bundle's images.
 import { assumeKubeletVersion } from '../../config/kubelet-version.ts';
-import { CriClient } from '../../cri/client.ts';
-import type { InstallInput, InstallOptions } from '../../install/context.ts';
+import { createInstallContext, type InstallInput, type InstallOptions } from '../../install/context.ts';
 import { installInput, ownProgram } from '../../install/plan.ts';
 import { isControlPlane } from '../../model/config.ts';
-import { installedFiles } from '../../state/installed-files.ts';
 import type { Session } from '../../state/session.ts';
 import type { OpenNode } from '../open-node.ts';
 
@@ -17,12 +15,12 @@ export interface ProgramUpgrade {
 }
 
 /** Call it before anything asks for the kubelet's version, which from then on is the new one. */
-export async function planPrograms(
+export async function planProgramUpgrade(
   session: Session,
   { journal, settings }: OpenNode,
   options: InstallOptions & { kubernetesVersion: string; placesPrograms: boolean },
 ): Promise<ProgramUpgrade> {
-  const { host, progress, report, waiting } = session;
+  const { host } = session;
   const { kubernetesVersion, placesPrograms, ...source } = options;
   const cluster = { ...settings.cluster, kubernetesVersion };
   const request = {
@@ -35,19 +33,7 @@ export async function planPrograms(
   const installs = Object.keys(journal.data.install?.programs ?? {}).length > 0 || Object.values(source).some(Boolean);
   if (!installs || !placesPrograms) return { install: input, installs, ownsKubelet: false };
 
-  const init = await session.initSystem(journal.data.initSystem);
-  const cri = new CriClient(host, settings.node.criSocket);
-  const context = {
-    host,
-    progress,
-    report,
-    waiting,
-    init,
-    cri,
-    journal,
-    installed: installedFiles(host.files, journal),
-    input,
-  };
+  const context = await createInstallContext(session, journal, settings.node.criSocket, input);
   const programs = await input.programs(context);
   const kubelet = programs.find(({ name }) => name === 'kubelet');
   if (kubelet) assumeKubeletVersion(host, kubelet.version);

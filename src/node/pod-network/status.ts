@@ -1,5 +1,5 @@
 import type { Pod } from 'kubernetes-types/core/v1';
-import type { KubeClient } from '../../kube/client.ts';
+import type { KubeClient, ListOptions } from '../../kube/client.ts';
 import { podNetworkOf } from '../../model/config.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
@@ -7,9 +7,13 @@ import { advice } from '../../model/remedy.ts';
 import type { NodeContext } from '../context.ts';
 
 /** Without those that are being deleted. */
-export async function localPods(api: KubeClient, nodeName: string): Promise<Pod[]> {
-  const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod' }, { fieldSelector: `spec.nodeName=${nodeName}` });
+export async function livePods(api: KubeClient, options: ListOptions, namespace?: string): Promise<Pod[]> {
+  const pods = await api.list<Pod>({ apiVersion: 'v1', kind: 'Pod', namespace }, options);
   return pods.filter(({ metadata }) => !metadata?.deletionTimestamp);
+}
+
+export function localPods(api: KubeClient, nodeName: string): Promise<Pod[]> {
+  return livePods(api, { fieldSelector: `spec.nodeName=${nodeName}` });
 }
 
 /** Undefined if the runtime does not respond. */

@@ -34,7 +34,8 @@ function ranged(starts: number[], step = Infinity): RequestListener {
     starts.push(start);
     if (start >= FILE.length) return void response.writeHead(416).end();
     response.writeHead(start > 0 ? 206 : 200, { 'content-length': FILE.length - start });
-    response.write(FILE.subarray(start, start + step), () => response.socket?.end());
+    if (start + step >= FILE.length) response.end(FILE.subarray(start));
+    else response.write(FILE.subarray(start, start + step), () => response.socket?.end());
   };
 }
 
@@ -102,4 +103,11 @@ test('plain HTTP goes to the proxy with the whole URL, since proxies tunnel only
   vi.stubEnv('NO_PROXY', 'other.test');
   expect(await download('http://mirror.test/kubelet')).toBe(true);
   expect(seen).toEqual(['http://mirror.test/kubelet', `Basic ${btoa('user:secret')}`]);
+});
+
+test('a file may be smaller than the text of the redirect to it', async () => {
+  const url = await serve((request, response) =>
+    request.url === '/' ? response.writeHead(307, { location: '/layer' }).end('x'.repeat(200)) : response.end('small'),
+  );
+  expect(String(await fetchBytes(hostWith(), { url, maxBytes: 5 }))).toBe('small');
 });
