@@ -45,6 +45,7 @@ export async function sourceOf(context: Context, flags: InstallFlags): Promise<I
   if (empty) throw invalid('usage', `--${empty} is empty.`);
   if (mirror && mirror !== 'none' && !isUrl(mirror))
     throw invalid('usage', `--mirror must be a URL such as https://mirror.example.com/files, not "${mirror}".`);
+  if (bundle && isUrl(bundle)) throw invalid('usage', '--bundle takes a file. Download the bundle to this host first.');
   return { mirror, checksums, bundle: bundle ? await readBundle(context, bundle) : undefined };
 }
 

@@ -1,14 +1,15 @@
 import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
-import { detectCriSocket } from '../../src/config/defaults.ts';
+import { defaultNodeRegistration, detectCriSocket } from '../../src/config/defaults.ts';
 import type { FlagValues } from '../../src/config/flags.ts';
 import { loadCluster } from '../../src/config/load-init.ts';
+import { checkContext } from '../../src/diagnosis/checks/context.ts';
 import { checkPrograms } from '../../src/diagnosis/checks/programs.ts';
+import { checkRuntime } from '../../src/diagnosis/checks/runtime.ts';
 import { createInstallContext, type InstallContext, type InstallOptions } from '../../src/install/context.ts';
 import { installInput } from '../../src/install/plan.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { proxyVariables } from '../../src/model/proxy.ts';
 import { advice } from '../../src/model/remedy.ts';
-import { parseVersion, type Version } from '../../src/model/version.ts';
 import { initSystemToRecord } from '../../src/node/set-up/options.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { InstallRecord } from '../../src/state/journal.ts';
@@ -49,10 +50,26 @@ export async function runInstall(
   await session.run(installWorkflow, context);
 
   const kubelet = await installedKubeletVersion(host);
-  const kubeletVersion = async (): Promise<Version | undefined> => parseVersion(kubelet ?? '');
-  for (const finding of await checkPrograms({ host, kubeletVersion })) report({ ...finding, severity: 'warning' });
+  const registration = await defaultNodeRegistration(host, { controlPlane: false }, { criSocket: context.cri.socket });
+  const checks = checkContext(session, {
+    command: 'doctor',
+    node: registration,
+    init: context.init,
+    origins: [],
+    resuming: true,
+  });
+  await host.settle(async () => {
+    for (const finding of [...(await checkPrograms(checks)), ...(await checkRuntime(checks))])
+      report({ ...finding, severity: 'warning' });
+  });
   if (kubelet && kubelet !== cluster.kubernetesVersion) {
-    const remedies = node ? [advice('`nodeboot upgrade` changes the version of a node.')] : [];
+    const remedies = [
+      advice(
+        node
+          ? '`nodeboot upgrade` changes the version of a node.'
+          : 'To have that version, remove this kubelet and run the command again.',
+      ),
+    ];
     report(
       warningFinding(
         'program-kept',

@@ -52,7 +52,7 @@ const readyStep: Step<NodeContext<PodNetworkInput>> = {
     await context.host.settle(() => (isBridge ? waitForBridge(context) : waitForAddOn(context, context.input.addOn)));
     if (isBridge || !hasBridge) return unchanged();
     await retireBridge(context, bridge);
-    return changedIf(true, 'the bridge is removed');
+    return changedIf(true, "the bridge's configuration is removed");
   },
 };
 

@@ -40,7 +40,12 @@ export class StatusError extends Failure {
   constructor({ url, remedies }: Download, { status, headers }: OpenResponse) {
     const why = { 401: 'it needs credentials', 403: 'access is denied', 404: 'there is no such file' }[status];
     const cause = `Cannot download ${url}: ${why ?? 'the server refuses'} (HTTP ${status}).`;
-    super('failed', failed('download-failed', cause, { remedies: remedies ?? [] }).findings);
+    super(
+      'failed',
+      failed('download-failed', cause, {
+        remedies: status === 404 ? [advice('Check the version and the address.')] : (remedies ?? []),
+      }).findings,
+    );
     this.status = status;
     this.headers = headers;
   }

@@ -14,7 +14,7 @@ import {
   type ProcessIdentity,
 } from './shared/processes.ts';
 import { appendCommand, appendVariables, wording, type FullVocabulary } from './shared/wording.ts';
-import { install, installedPaths, ownUnit, unitArguments, unitPaths } from './systemd/definition.ts';
+import { install, installedPaths, masked, ownUnit, unitArguments, unitPaths } from './systemd/definition.ts';
 import { journalLogs } from './systemd/journal.ts';
 import { readUnit } from './systemd/unit-files.ts';
 
@@ -105,6 +105,7 @@ async function open(host: Host): Promise<InitSystem> {
 
   /** A reload takes long on a busy host, and a unit that systemd has not loaded yet needs none. */
   const launch = async (verb: 'start' | 'restart', name: string, unit: Properties): Promise<void> => {
+    if ((await readUnit(host, name)).masked) throw masked(name);
     if (!(await isDefined(host, name, unit))) throw unmanaged(name, verb);
     if (unit.NeedDaemonReload === 'yes' || unit.LoadState !== 'loaded') await systemctl('daemon-reload');
     // This clears the start limit, and the count of restarts by which `state` knows of earlier exits.

@@ -67,10 +67,12 @@ async function checkSpace(context: InstallContext, programs: PlannedProgram[]): 
   const { bundle } = context.input;
   if (!bundle) return [];
   const root = (await attemptRead(() => cri.status())).value?.settings.root ?? CONTAINERD_ROOT;
+  // ctr may be among the programs that are still to be installed.
+  const { value: imageBytes = 0 } = await attemptRead(() => bytesToImport(context, bundle));
   const needs = [
     ...programs.flatMap(({ name, directory }) => programEntries(bundle, name).map(({ size }) => ({ directory, size }))),
     // containerd keeps each layer both as it came and unpacked.
-    { directory: root, size: 2 * (await bytesToImport(context, bundle)) },
+    { directory: root, size: 2 * imageBytes },
   ];
   const mounts = await readMounts(host.files);
   const byMount = new Map<string, number>();

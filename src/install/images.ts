@@ -50,7 +50,7 @@ function warnOfMissing({ input, report }: InstallContext, bundle: Bundle, presen
     .map(fullName)
     .filter((name) => !present.has(name) && !bundle.images.some((image) => image.name === name));
   if (missing.length === 0) return;
-  const remedies = [advice("On a host with no network, use a bundle that was created with this cluster's --config.")];
+  const remedies = [advice('On a host with no network, give this command the same --config as `bundle create`.')];
   report(
     warningFinding(
       'bundle-lacks-image',

@@ -1,5 +1,5 @@
 // Decides which programs to install or replace. What the host has from elsewhere is never among them.
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { hasCniBinDirs } from '../../templates/containerd.ts';
 import { askRuntime, runtimeName, type RuntimeFacts } from '../cri/process.ts';
 import { checksumOf } from '../host/download.ts';
@@ -7,10 +7,12 @@ import type { Host } from '../host/host.ts';
 import { hostProcessesNamed } from '../init-systems/shared/processes.ts';
 import { refused } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
+import { dig, digList, digString } from '../model/json.ts';
 import { once } from '../model/once.ts';
-import { CNI_BIN_DIR, CNI_BIN_DIRS, DOWNLOADS_DIR, PROGRAMS_DIR } from '../model/paths.ts';
+import { CNI_BIN_DIR, CNI_BIN_DIRS, CONTAINERD_CONFIG, DOWNLOADS_DIR, PROGRAMS_DIR } from '../model/paths.ts';
 import { isOfKubernetes, PROGRAM_FILES, PROGRAM_NAMES, type ProgramName } from '../model/programs.ts';
 import { command } from '../model/remedy.ts';
+import { tryParseToml } from '../model/toml.ts';
 import { compareVersions, versionOf } from '../model/version.ts';
 import type { InstalledProgram, NodeJournal } from '../state/journal.ts';
 import { bundleSource } from './bundle/read.ts';
@@ -57,12 +59,22 @@ async function hasRuntime({ host, cri }: InstallContext, runtime: RuntimeFacts):
   );
 }
 
+/** From a configuration that the host has already, in any of containerd's versions. */
+async function configuredDirectories({ files }: Host): Promise<string[] | undefined> {
+  const config = tryParseToml((await files.tryRead(CONTAINERD_CONFIG)) ?? '');
+  const tables = Object.values(dig(config, 'plugins') ?? {}).map((plugin) => dig(plugin, 'cni'));
+  const named = tables.flatMap((cni) => [digString(cni, 'bin_dir') || [], digList(cni, 'bin_dirs').map(String)].flat());
+  return named.length > 0 ? named : undefined;
+}
+
 /** Where the runtime looks for CNI plugins, or will. */
 async function cniDirectories(context: InstallContext, runtime: RuntimeFacts): Promise<string[]> {
-  const { cniBinDirs } = runtime.status?.settings ?? {};
-  const looksOnlyInOne =
-    !(await hasRuntime(context, runtime)) && !hasCniBinDirs(versionOf(context.input.source.versionOf('containerd')));
-  return cniBinDirs ?? (looksOnlyInOne ? [CNI_BIN_DIR] : CNI_BIN_DIRS);
+  const { host, input } = context;
+  const known = runtime.status?.settings.cniBinDirs ?? (await configuredDirectories(host));
+  if (known || (await hasRuntime(context, runtime))) return known ?? CNI_BIN_DIRS;
+  const searchesAll =
+    hasCniBinDirs(versionOf(input.source.versionOf('containerd'))) && !(await host.files.exists(CONTAINERD_CONFIG));
+  return searchesAll ? CNI_BIN_DIRS : [CNI_BIN_DIR];
 }
 
 async function isPresent(context: InstallContext, runtime: RuntimeFacts, name: ProgramName): Promise<boolean> {
@@ -116,13 +128,12 @@ function refuseOtherVersion({ bundle, cluster: { kubernetesVersion: version } }:
 async function planPrograms(context: InstallContext): Promise<PlannedProgram[]> {
   refuseOtherVersion(context.input);
   const runtime = await askRuntime(context.host, context.cri);
-  const forPlugins = await cniDirectories(context, runtime);
+  const searched = await cniDirectories(context, runtime);
+  // Add-ons put their own plugins there.
+  const forPlugins = searched.includes(CNI_BIN_DIR) ? CNI_BIN_DIR : (searched[0] ?? CNI_BIN_DIR);
   const planned = PROGRAM_NAMES.map(async (name) => {
     const record = await ownProgram(context, name);
-    const [recorded] = Object.keys(record?.files ?? {});
-    const usual =
-      name !== 'cni-plugins' ? PROGRAMS_DIR : forPlugins.includes(CNI_BIN_DIR) ? CNI_BIN_DIR : forPlugins[0];
-    const directory = recorded ? dirname(recorded) : (usual ?? CNI_BIN_DIR);
+    const directory = name === 'cni-plugins' ? forPlugins : PROGRAMS_DIR;
     const program = { name, version: context.input.source.versionOf(name), directory };
     const isNeeded = !(await isPresent(context, runtime, name)) || (record && (await isDue(context, record, program)));
     return isNeeded ? [program] : [];

@@ -29,7 +29,8 @@ export async function downloadPrograms(context: InstallContext): Promise<void> {
   if (!input.source.fetch || programs.length === 0) return;
   await host.files.makeDirectory(STATE_DIR, 0o700);
   await host.settle(async () => {
-    for (const { name } of programs) await input.source.fetch?.(context, name);
+    // Kubernetes' programs first, since that is the version which a user may have mistyped.
+    for (const { name } of programs.toReversed()) await input.source.fetch?.(context, name);
   });
 }
 

@@ -69,6 +69,16 @@ async function hasUnreadFiles({ host, cri }: InstallContext): Promise<boolean> {
   return files.some((file) => socket && file && file.modifiedMs > socket.modifiedMs);
 }
 
+async function explainNoStart({ host, init }: InstallContext, { findings }: Failure): Promise<Failure> {
+  const hasPrevious = await host.files.exists(`${PREVIOUS_PROGRAMS_DIR}/${CONTAINERD}`);
+  const back = hasPrevious ? [advice(`The containerd that it replaced is in ${PREVIOUS_PROGRAMS_DIR}.`)] : [];
+  const explained = await Promise.all(findings.map((finding) => withRuntimeExit(init, CONTAINERD, finding)));
+  return new Failure(
+    'failed',
+    explained.map((finding) => ({ ...finding, remedies: [...finding.remedies, ...back] })),
+  );
+}
+
 /** A restart leaves containers running. */
 export async function runContainerd(context: InstallContext): Promise<boolean> {
   const { host, init, cri, journal, input } = context;
@@ -85,24 +95,18 @@ export async function runContainerd(context: InstallContext): Promise<boolean> {
   const wasActive = before.status === 'running' || before.status === 'exiting';
   if (!before.enabled || !wasActive)
     await noteService(context, { ...(!before.enabled && { enabled: true }), ...(!wasActive && { started: true }) });
-  const isEnabled = await init.enable(CONTAINERD);
   const isStale =
     hasNewConfig ||
     hasNewService ||
     (isToDefine && (await hasUnreadFiles(context))) ||
     (await runsReplacedProgram(host, before.pid));
-  const restarts = wasActive && (isStale || before.status === 'exiting');
-  const isStarted = restarts ? await init.restart(CONTAINERD).then(() => true) : await init.start(CONTAINERD);
-
-  await waitForRuntime(context, CONTAINERD).catch(async (error: unknown) => {
-    if (!(error instanceof Failure)) throw error;
-    const findings = await Promise.all(error.findings.map((finding) => withRuntimeExit(init, CONTAINERD, finding)));
-    const hasPrevious = await host.files.exists(`${PREVIOUS_PROGRAMS_DIR}/${CONTAINERD}`);
-    const back = hasPrevious ? [advice(`The containerd that it replaced is in ${PREVIOUS_PROGRAMS_DIR}.`)] : [];
-    throw new Failure(
-      'failed',
-      findings.map((finding) => ({ ...finding, remedies: [...finding.remedies, ...back] })),
-    );
-  });
-  return isStale || isEnabled || isStarted;
+  try {
+    const isEnabled = await init.enable(CONTAINERD);
+    const restarts = wasActive && (isStale || before.status === 'exiting');
+    const isStarted = restarts ? await init.restart(CONTAINERD).then(() => true) : await init.start(CONTAINERD);
+    await waitForRuntime(context, CONTAINERD);
+    return isStale || isEnabled || isStarted;
+  } catch (error) {
+    throw error instanceof Failure ? await explainNoStart(context, error) : error;
+  }
 }

@@ -31,12 +31,12 @@ export async function refuseIfInUse({ host, input }: UninstallContext, { status 
   });
 }
 
-/** One that was edited stays, and so does one that another containerd now reads. */
+/** It stays if it was edited, or is the host's own and only changed by `--fix`. */
 async function removeConfig({ host, journal, installed }: UninstallContext): Promise<boolean> {
   const path = paths.CONTAINERD_CONFIG;
-  const { sha256 } = journal.data.files.find((file) => file.path === path) ?? {};
+  const { sha256, copy } = journal.data.files.find((file) => file.path === path) ?? {};
   const isEdited = (await host.files.exists(path)) && (await checksumOf(host.files, path)) !== sha256;
-  return !isEdited && installed.uninstall(path);
+  return !isEdited && !copy && installed.uninstall(path);
 }
 
 export async function removeService(context: UninstallContext): Promise<boolean> {
@@ -88,6 +88,9 @@ export async function listLeftovers({ host, journal, input }: UninstallContext):
     ...full
       .filter((path) => ![...full, ...written].some((other) => dirname(other) === path))
       .map((path) => `${path}: files of other programs`),
+    ...((await host.files.exists(paths.EDITED_FILES_DIR))
+      ? [`${paths.EDITED_FILES_DIR}: copies of nodeboot's service files that were edited by hand`]
+      : []),
     ...written.map((path) => `${path}: written by nodeboot`),
   ];
 }

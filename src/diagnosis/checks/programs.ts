@@ -25,10 +25,7 @@ async function missingProgram(host: Host, name: string, cause: string, required 
   return (required ? errorFinding : warningFinding)('program-missing', cause, details);
 }
 
-export async function checkPrograms({
-  host,
-  kubeletVersion,
-}: Pick<CheckContext, 'host' | 'kubeletVersion'>): Promise<Finding[]> {
+export async function checkPrograms({ host, kubeletVersion }: CheckContext): Promise<Finding[]> {
   const findings = PROGRAMS.map(async ({ name, use, required, alternative, untilMinor }) => {
     if ((await host.processes.find(name)) || (alternative && (await host.processes.find(alternative)))) return [];
     if (untilMinor !== undefined && ((await kubeletVersion())?.minor ?? Infinity) > untilMinor) return [];
@@ -53,7 +50,7 @@ export async function checkOciRuntime({ host, runtime }: CheckContext): Promise<
 }
 
 /** Never an error: a network add-on may bring its own plugins later. */
-export async function checkCniPlugins({ host, runtime }: CheckContext): Promise<Finding[]> {
+export async function checkCniPlugins({ host, runtime }: Pick<CheckContext, 'host' | 'runtime'>): Promise<Finding[]> {
   const { cniBinDirs, cniConfDir } = (await runtime()).status?.settings ?? {};
   if (!cniBinDirs) return [];
   const present = (await Promise.all(cniBinDirs.map((directory) => host.files.list(directory)))).flat();

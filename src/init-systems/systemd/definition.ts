@@ -3,7 +3,7 @@ import { servicePaths } from '../../../templates/services/paths.ts';
 import { systemdDropIn, systemdOverride, systemdUnit } from '../../../templates/services/systemd.ts';
 import type { Host } from '../../host/host.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
-import { failed } from '../../model/failure.ts';
+import { failed, type Failure } from '../../model/failure.ts';
 import { command } from '../../model/remedy.ts';
 import type { ServiceSpec } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
@@ -169,14 +169,16 @@ async function argumentsFrom(host: Host, service: ServiceSpec, unitFiles: UnitFi
   return sources;
 }
 
+export function masked(name: string): Failure {
+  return failed('service-masked', `The ${name} service is masked, so systemd will not start it.`, {
+    remedies: [command('Unmask it.', 'systemctl', 'unmask', name)],
+  });
+}
+
 export async function install(host: Host, service: ServiceSpec, files: InstalledFiles): Promise<Installation> {
   const paths = unitPaths(service.name);
   const present = await readUnit(host, service.name);
-  if (present.masked) {
-    throw failed('service-masked', `The ${service.name} service is masked, so systemd will not start it.`, {
-      remedies: [command('Unmask it.', 'systemctl', 'unmask', service.name)],
-    });
-  }
+  if (present.masked) throw masked(service.name);
   const { newUnit, unusable, remaining, unitFiles } = await planUnit(host, service, present);
   const common = await commonFiles(host, await withoutUserVariables(host, service, unitFiles));
   const dropIn = { path: paths.dropIn, content: systemdDropIn(service), mode: 0o644 };

@@ -1,10 +1,13 @@
 // Whether the pod network works on this node.
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import type { Node, Pod } from 'kubernetes-types/core/v1';
+import { queryRuntime } from '../../cri/client.ts';
+import { checkCniPlugins } from '../../diagnosis/checks/programs.ts';
 import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { isPodOf, mountsCniConfig, type AddOn, type AddOnObject } from '../../model/add-on.ts';
+import { Failure } from '../../model/failure.ts';
 import { warningFinding, type Finding } from '../../model/finding.ts';
 import { advice, inspect } from '../../model/remedy.ts';
 import type { NodeContext } from '../context.ts';
@@ -91,6 +94,13 @@ export async function waitForAddOn(context: NodeContext, addOn?: AddOn): Promise
     const otherwise = async (): Promise<Finding> => explainNoNetwork(here, status === 'True' ? '' : message);
     return { isDone, progress: runs ? 'the Node is not Ready yet' : 'its pod is starting', pods, essential, otherwise };
   });
+  // The runtime calls its network ready without looking for the plugins, and a joining node may have no pod that needs them.
+  const missing = await checkCniPlugins({ host: context.host, runtime: () => queryRuntime(context.cri) });
+  if (missing.length > 0)
+    throw new Failure(
+      'failed',
+      missing.map((finding) => ({ ...finding, severity: 'error' })),
+    );
 }
 
 async function hasLeftBridge(context: NodeContext): Promise<boolean> {

@@ -75,6 +75,20 @@ test('what the host has is neither downloaded, replaced nor removed', async () =
   expect(contentsOf(host.disk)).toEqual(before);
 });
 
+test.each([
+  ['version = 2\n[plugins."io.containerd.grpc.v1.cri".cni]\nbin_dir = "/usr/lib/cni"', '/usr/lib/cni'],
+  ['version = 3\n[plugins."io.containerd.cri.v1.runtime".cni]\nbin_dirs = ["/a", "/opt/cni/bin"]', '/opt/cni/bin'],
+  ['disabled_plugins = ["cri"]', '/opt/cni/bin'],
+])('the CNI plugins go where an existing configuration looks (%#), also if that changes', async (config, directory) => {
+  const host = hostOn(await releases(), { files: { ...GLIBC, '/etc/containerd/config.toml': config } });
+  await install(host);
+  expect(await host.files.list(directory)).toContain('loopback');
+  await host.files.write('/etc/containerd/config.toml', '[plugins.cri.cni]\nbin_dir = "/srv/cni"', 0o644);
+  expect((await install(host)).names).toEqual(['cni-plugins']);
+  expect(await host.files.list('/srv/cni')).toContain('loopback');
+  expect((await install(host)).names).toEqual([]);
+});
+
 test('an upgrade replaces only unchanged programs of its own, and keeps the old ones', async () => {
   const host = hostOn(await releases(['v1.33.4', VERSION]));
   await install(host, { version: 'v1.33.4' });
@@ -187,7 +201,7 @@ test("a musl host is given its distribution's kubelet, and then the rest", async
 test("a mirror's checksums count only when asked for, and only for that mirror", async () => {
   const site = await releases(['v1.33.4', VERSION]);
   const host = hostOn(mirrored(site));
-  expect(await failureOf(install(host, { mirror: MIRROR }))).toMatch(/Cannot download https:\/\/github.com.*sha256sum/);
+  expect(await failureOf(install(host, { mirror: MIRROR }))).toMatch(/Cannot download https:\/\/dl.k8s.io.*sha256/);
   expect((await install(host, { mirror: `${MIRROR}/`, checksums: 'mirror', version: 'v1.33.4' })).names).toEqual(ALL);
   expect(await failureOf(install(host, { mirror: 'http://other.test' }))).toMatch(
     /Cannot download https:\/\/dl.k8s.io/,
