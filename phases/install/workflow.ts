@@ -10,6 +10,7 @@ import { installInput } from '../../src/install/plan.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { proxyVariables } from '../../src/model/proxy.ts';
 import { advice } from '../../src/model/remedy.ts';
+import { compareVersions, versionOf } from '../../src/model/version.ts';
 import { initSystemToRecord } from '../../src/node/set-up/options.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { InstallRecord } from '../../src/state/journal.ts';
@@ -34,8 +35,12 @@ export async function runInstall(
     (journal.data.install?.programs.kubelet?.version ??
       journal.data.settings?.cluster.kubernetesVersion ??
       node.kubernetesVersion);
-  const { cluster, criSocket, findings } = await loadCluster(host, flags, ofNode ?? options.bundle?.kubernetesVersion);
-  findings.forEach(report);
+  const { criSocket, ...loaded } = await loadCluster(host, flags, ofNode ?? options.bundle?.kubernetesVersion);
+  loaded.findings.forEach(report);
+  // `upgrade apply` rolls kube-proxy and CoreDNS on every node, so each needs the new images before that.
+  const bundled = options.bundle?.kubernetesVersion;
+  const isAhead = !!ofNode && !!bundled && compareVersions(versionOf(bundled), versionOf(ofNode)) > 0;
+  const cluster = isAhead ? { ...loaded.cluster, kubernetesVersion: bundled } : loaded.cluster;
   const initSystem = initSystemToRecord(host, state, { initSystem: flags['init-system'] });
   const proxyEnvironment = proxyVariables(host.machine.environment);
   const request = { ...options, cluster, proxyEnvironment, initSystem, isWorker: node?.role === 'worker' };
@@ -44,10 +49,10 @@ export async function runInstall(
     session,
     journal,
     criSocket ?? node?.criSocket ?? (await detectCriSocket(host)),
-    input,
+    isAhead ? { ...input, programs: async () => [] } : input,
   );
   session.offerResume();
-  await session.run(installWorkflow, context);
+  await session.run(installWorkflow, context, { omit: isAhead ? ['programs', 'runtime'] : [] });
 
   const kubelet = await installedKubeletVersion(host);
   const registration = await defaultNodeRegistration(host, { controlPlane: false }, { criSocket: context.cri.socket });
@@ -62,7 +67,7 @@ export async function runInstall(
     for (const finding of [...(await checkPrograms(checks)), ...(await checkRuntime(checks))])
       report({ ...finding, severity: 'warning' });
   });
-  if (kubelet && kubelet !== cluster.kubernetesVersion) {
+  if (!isAhead && kubelet && kubelet !== cluster.kubernetesVersion) {
     const remedies = [
       advice(
         node

@@ -22,7 +22,7 @@ import { overrideCluster, overrideInit } from './flag-fields.ts';
 import { withFlags, type FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { openConfiguration } from './open.ts';
-import { defaultPodSubnet, readAddOn, readNodeboot, type Bundled } from './pod-network.ts';
+import { defaultConntrackLimit, defaultPodSubnet, readAddOn, readNodeboot, type Bundled } from './pod-network.ts';
 import { find } from './reader/tree.ts';
 import { CLUSTER_WIDE_KINDS, type Kind } from './schema/kinds.ts';
 import { withSecretFiles } from './secret-files.ts';
@@ -99,6 +99,7 @@ export async function readInitDocuments(
   const document = withFlags(host, documents.open('InitConfiguration'), flags, overrideInit);
   const kubelet = documents.open('KubeletConfiguration');
   const proxy = documents.open('KubeProxyConfiguration');
+  if (addOn ?? podNetwork === 'bridge') await defaultConntrackLimit(host, proxy);
   const given = document.contents();
   // The one node of a bridge network has to run the workloads too.
   if (podNetwork === 'bridge') given.nodeRegistration = { taints: [], ...given.nodeRegistration };

@@ -129,3 +129,11 @@ export function defaultPodSubnet(cluster: Document, addOn: AddOn | undefined): v
   );
   if (subnets.length > 0) put(cluster.tree, 'networking.podSubnet', scalar(subnets.join(), '--pod-network'));
 }
+
+/** In a container the limit is its host's. kube-proxy exits if it cannot set it, and cluster DNS would never answer. */
+export async function defaultConntrackLimit({ files, machine }: Host, proxy: Document): Promise<void> {
+  const limit = '/proc/sys/net/netfilter/nf_conntrack_max';
+  if (find(proxy.tree, 'conntrack.maxPerCore') || machine.uid !== 0) return;
+  if ((await files.exists(limit)) && !(await files.writable(limit)))
+    put(proxy.tree, 'conntrack.maxPerCore', fromJson(0, '--pod-network'));
+}

@@ -66,6 +66,13 @@ async function isMarked(host: Host, name: string, mark: 'started' | 'starting' |
   return (await host.files.lstat(`${STATE}/${mark}/${name}`)) !== undefined;
 }
 
+/** A command that was killed leaves its marks and its lock file, but not the lock. */
+async function isBusy(host: Host, name: string): Promise<boolean> {
+  if (!(await isMarked(host, name, 'starting')) && !(await isMarked(host, name, 'stopping'))) return false;
+  const lock = await host.files.stat(`${STATE}/exclusive/${name}`);
+  return lock !== undefined && (await host.files.tryRead('/proc/locks'))?.includes(`:${lock.inode} `) !== false;
+}
+
 /** From OpenRC's own state files: `rc-service status` starts a shell and several programs, too much to poll. */
 async function observe(host: Host, name: string): Promise<Observation> {
   const { files } = host;
@@ -86,10 +93,7 @@ async function observe(host: Host, name: string): Promise<Observation> {
 function supervisor(host: Host): Supervisor {
   // OpenRC refuses a command while another is under way, such as that of a run that was killed.
   const run = async (name: string, ...words: string[]): Promise<void> => {
-    await until(host, `OpenRC to finish with ${name}`, async () => {
-      const busy = (await isMarked(host, name, 'starting')) || (await isMarked(host, name, 'stopping'));
-      return !busy || !(await host.files.exists(`${STATE}/exclusive/${name}`));
-    });
+    await until(host, `OpenRC to finish with ${name}`, async () => !(await isBusy(host, name)));
     await host.processes.change(['rc-service', name, ...words], { timeoutMs: 120_000 });
   };
   return {

@@ -1,6 +1,7 @@
 import type { DaemonSet, Deployment } from 'kubernetes-types/apps/v1';
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import { readyCondition } from '../diagnosis/cluster/nodes.ts';
+import { STEADY_MS } from '../diagnosis/workloads/starting.ts';
 import type { Context } from '../host/context.ts';
 import { waitFor, type Pending } from '../host/wait.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -8,10 +9,9 @@ import { NODES, SYSTEM_PODS } from '../kube/resources.ts';
 import { milliseconds } from '../model/duration.ts';
 import { failed, type Failure } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
+import { advice } from '../model/remedy.ts';
 import type { NodeContext } from '../node/context.ts';
 
-/** kube-proxy has no probe, so it is Ready as soon as it starts, even if it then exits on a bad setting. */
-const STEADY_MS = 3000;
 /** A DaemonSet rollout starts with a node that is down, if there is one, and stalls there. */
 const OWN_POD_AFTER_MS = 15_000;
 const FATAL_REASONS =
@@ -47,6 +47,13 @@ function failureOf({ metadata, spec, status }: Pod): Failure | undefined {
   const { reason, message = '' } = broken.state?.waiting ?? {};
   return failed('addon-rollout-failed', `The new pod ${name} on ${spec?.nodeName} failed to start: ${reason}.`, {
     evidence: [{ source: `Pod kube-system/${name}`, lines: [broken.image, message] }],
+    remedies: /ImagePull/.test(reason ?? '')
+      ? [
+          advice(
+            'If that node has no network, run `nodeboot install --bundle FILE` on it, with a bundle that has the image.',
+          ),
+        ]
+      : [],
   });
 }
 

@@ -1,6 +1,5 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
-import type { ControlPlaneSettings } from './config.ts';
 
 export type Family = 4 | 6;
 
@@ -99,12 +98,18 @@ export function splitHostPort(endpoint: string): { host: string; port?: number }
   return { host: bracketed ?? plain ?? endpoint, port: port === undefined ? undefined : Number(port) };
 }
 
-export function localApiUrl({ localAPIEndpoint }: ControlPlaneSettings): string {
+/** Not the settings' own type: the types that adapters import lead here, and must need no other package. */
+interface ApiAddresses {
+  localAPIEndpoint: { advertiseAddress: string; bindPort: number };
+  cluster: { controlPlaneEndpoint?: string };
+}
+
+export function localApiUrl({ localAPIEndpoint }: ApiAddresses): string {
   return `https://${joinHostPort(localAPIEndpoint.advertiseAddress, localAPIEndpoint.bindPort)}`;
 }
 
 /** Where the rest of the cluster reaches the API: the `controlPlaneEndpoint` if there is one. */
-export function clusterApiUrl(settings: ControlPlaneSettings): string {
+export function clusterApiUrl(settings: ApiAddresses): string {
   if (!settings.cluster.controlPlaneEndpoint) return localApiUrl(settings);
   const { host, port = settings.localAPIEndpoint.bindPort } = splitHostPort(settings.cluster.controlPlaneEndpoint);
   return `https://${joinHostPort(host, port)}`;

@@ -38,6 +38,9 @@ test('a bundle with an add-on gives two nodes whose pods talk, and a newer one u
   expect((await outcomeOf(cp, apply, 2)).ids).toContain('node-not-drained');
   expect((await outcomeOf(worker, ['upgrade', 'node', ...newer], 2)).ids).toEqual(['bundle-mismatch']);
   const undrained = '--ignore-preflight-errors=NodeDrained';
+  const { findings } = await outcomeOf(cp, [...apply, undrained], 1);
+  expect(JSON.stringify(findings.find(({ id }) => id === 'addon-rollout-failed'))).toContain('install --bundle');
+  expect((await outcomeOf(worker, ['install', ...newer])).programs.kubelet.version).toBe(`v${from}`);
   await outcomeOf(cp, [...apply, undrained]);
   // As if the older bundle had come from an older nodeboot, so that containerd moves too.
   await worker.must("sed -i 's/v2.3.4/v2.3.0/' /var/lib/nodeboot/state.json");

@@ -142,9 +142,10 @@ export async function checkConntrackLimit(context: ClusterCheckContext): Promise
   const key = 'net.netfilter.nf_conntrack_max';
   const perCore = Number(dig(cluster.proxy, 'conntrack', 'maxPerCore') ?? 32_768);
   const wanted = Math.max(perCore * host.machine.cpus, Number(dig(cluster.proxy, 'conntrack', 'min') ?? 131_072));
-  const tooLow = perCore > 0 && Number(await readSysctl(context, key)) < wanted;
-  if (!tooLow || !(await isReadOnly(context, key))) return [];
-  const cause = `kube-proxy will exit: it raises ${key} to ${wanted}, which is read-only here.`;
+  const value = await readSysctl(context, key);
+  const differs = perCore > 0 && value !== undefined && Number(value) !== wanted;
+  if (!differs || !(await isReadOnly(context, key))) return [];
+  const cause = `kube-proxy will exit: it sets ${key} to ${wanted}, which is read-only here.`;
   const remedies = [advice('Set conntrack.maxPerCore: 0 in the KubeProxyConfiguration.')];
   return [warningFinding('conntrack-limit-read-only', cause, { remedies })];
 }

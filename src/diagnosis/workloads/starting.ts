@@ -7,6 +7,9 @@ import { crashingContainer, explainCrashLoops, explainNeverReady, explainStuckIn
 import { listEvents } from './events.ts';
 import { explainNotCreated, explainNotRunning } from './not-running.ts';
 
+/** A container with no probe is Ready as soon as it starts, even if it then exits on a bad setting. */
+export const STEADY_MS = 3000;
+
 /** It has exited twice, or its image cannot be had. Waiting longer is then unlikely to help. */
 export function isFailing(pod: Pod, now: number): boolean {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};

@@ -104,7 +104,7 @@ export const hostFindings = {
     symptoms: ['invalid kernel flag'],
   },
   'conntrack-limit-read-only': {
-    title: 'kube-proxy cannot raise the conntrack limit',
+    title: 'kube-proxy cannot set the conntrack limit',
     explanation: '`nf_conntrack_max` is read-only in a container, and kube-proxy exits if it cannot set it.',
     fix: 'Set `conntrack.maxPerCore: 0` in the KubeProxyConfiguration.',
   },

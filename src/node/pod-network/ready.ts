@@ -4,6 +4,7 @@ import type { Node, Pod } from 'kubernetes-types/core/v1';
 import { queryRuntime } from '../../cri/client.ts';
 import { checkCniPlugins } from '../../diagnosis/checks/programs.ts';
 import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
+import { STEADY_MS } from '../../diagnosis/workloads/starting.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { isPodOf, mountsCniConfig, type AddOn, type AddOnObject } from '../../model/add-on.ts';
@@ -75,6 +76,7 @@ export async function waitForAddOn(context: NodeContext, addOn?: AddOn): Promise
   // An add-on's other pods may exit a few times, until the network is there.
   const isEssential = (pod: Pod): boolean =>
     daemonSets.length > 0 ? isPodOf(daemonSets, pod) : mountsCniConfig(pod.spec);
+  let lastDownMs = -Infinity;
   await waitForPods(context, view, 'the pod network', async () => {
     const [node, all, rollouts] = await Promise.all([
       api.get<Node>(nodeRef(nodeName)),
@@ -90,9 +92,18 @@ export async function waitForAddOn(context: NodeContext, addOn?: AddOn): Promise
     const { status, message = '' } = readyCondition(node);
     // Another configuration may make the Node Ready before the add-on has a pod.
     const runs = (here.length > 0 || !addOn) && here.every(isReady) && rollouts.every(({ works }) => works);
-    const isDone = runs && status === 'True' && (await hasLeftBridge(context));
+    const nowMs = context.host.clock.elapsed();
+    if (!runs) lastDownMs = nowMs;
+    const isSteady = nowMs - lastDownMs >= STEADY_MS;
+    const isDone = isSteady && status === 'True' && (await hasLeftBridge(context));
     const otherwise = async (): Promise<Finding> => explainNoNetwork(here, status === 'True' ? '' : message);
-    return { isDone, progress: runs ? 'the Node is not Ready yet' : 'its pod is starting', pods, essential, otherwise };
+    return {
+      isDone,
+      progress: isSteady ? 'the Node is not Ready yet' : 'its pod is starting',
+      pods,
+      essential,
+      otherwise,
+    };
   });
   // The runtime calls its network ready without looking for the plugins, and a joining node may have no pod that needs them.
   const missing = await checkCniPlugins({ host: context.host, runtime: () => queryRuntime(context.cri) });

@@ -1,11 +1,11 @@
 import { expect } from 'vitest';
 import type { Host } from '../../lab/host.ts';
 
-/** Every program and service definition, with its checksum or target, and the daemons that run. */
+/** Every program and service definition, with its checksum or target, and the daemons that run. Kernel settings stay after a reset. */
 export function programsAndServices(host: Host): Promise<string> {
   const folders =
-    '/usr/local /opt/cni /opt/containerd /etc/containerd /etc/nodeboot /etc/systemd /etc/init.d /etc/rc?.d /etc/runlevels /etc/sv /etc/service /etc/s6';
-  return host.must(`for folder in ${folders}; do [ ! -e $folder ] || find $folder -name supervise -prune -o -name event -prune -o -name '.depend.*' -o -printf '%p %y %l\\n' -type f -exec cksum {} +; done | sort
+    '/usr/local /opt/cni /opt/containerd /etc/containerd /etc/nodeboot/* /etc/systemd /etc/init.d /etc/rc?.d /etc/runlevels /etc/sv /etc/service /etc/s6';
+  return host.must(`for folder in ${folders}; do [ ! -e $folder ] || find $folder -name host.d -prune -o -name supervise -prune -o -name event -prune -o -name '.depend.*' -o -printf '%p %y %l\\n' -type f -exec cksum {} +; done | sort
     for name in containerd kubelet containerd-shim-runc-v2; do ! pidof -q $name || echo $name runs; done`);
 }
 
