@@ -7,6 +7,7 @@ import { etcdFindings } from '../../src/model/findings/etcd.ts';
 import { healthFindings } from '../../src/model/findings/health.ts';
 import { hostNetworkFindings } from '../../src/model/findings/host-network.ts';
 import { hostFindings } from '../../src/model/findings/host.ts';
+import { installFindings } from '../../src/model/findings/install.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
 import { nodeFindings } from '../../src/model/findings/node.ts';
 import { pkiFindings } from '../../src/model/findings/pki.ts';
@@ -23,6 +24,7 @@ const GROUPS: Record<string, FindingDefinitions> = {
   'The host': hostFindings,
   "The host's network": hostNetworkFindings,
   'The container runtime and images': runtimeFindings,
+  'Installing, bundles and the pod network': installFindings,
   'Init systems': serviceFindings,
   'Certificates, kubeconfigs and patches': pkiFindings,
   'The kubelet and the control plane': componentFindings,

@@ -56,6 +56,11 @@ async function supervisor(host: Host, respawner: Supervisor, inittab: Set<string
       if (await host.processes.find('update-rc.d')) await host.processes.change(['update-rc.d', '-f', name, 'remove']);
       for (const link of await bootLinks(host, name)) await host.files.remove(link);
     },
+    async tidy(name) {
+      // insserv numbers the other services' links around a script for as long as that exists.
+      if ((await host.processes.find('update-rc.d')) && !(await host.files.exists(scriptOf(name))))
+        await host.processes.change(['update-rc.d', name, 'remove']);
+    },
     async up(name) {
       await host.processes.change([scriptOf(name), 'start']);
     },

@@ -237,7 +237,9 @@ export class KubeClient {
       const refused = status === 401 || status === 403 || (status === 404 && request.method === 'POST');
       if (refused) refusedSince ??= clock.elapsed();
       const mayRetry = clock.elapsed() - (refusedSince ?? 0) < Math.min(timeoutMs, REFUSAL_RETRY_MS);
-      if (refused ? !mayRetry : status < 500 && status !== 429) throw error;
+      // An applied object that does not fit its schema gets status 500.
+      const isTransient = (status >= 500 || status === 429) && !response.body.includes('typed patch object');
+      if (refused ? !mayRetry : !isTransient) throw error;
       // A busy server says how many seconds to stay away.
       notBefore = clock.elapsed() + (Number(response.headers['retry-after']) || 0) * 1000;
       return { reason: warningFinding('api-refused', error.message) };

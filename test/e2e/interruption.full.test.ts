@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { initCluster } from '../lab/cluster.ts';
+import { expectPodRuns, initCluster, joinCluster } from '../lab/cluster.ts';
 import { sharedLab, test } from '../lab/fixture.ts';
 import { initSurvives, joinSurvives, moments } from './support/interruptions.ts';
 
@@ -24,4 +24,13 @@ describe('join', () => {
       await joinSurvives(shared().lab, shared().cp, `worker${index}`, moment);
     });
   }
+
+  test('survives a boot at which s6 found a service directory with no run script', async () => {
+    const { lab, cp } = shared();
+    const host = await lab.host('empty-service', { init: 's6' });
+    await host.must('mkdir /etc/s6/services/kubelet');
+    await host.powerCut();
+    await joinCluster(host, cp);
+    await expectPodRuns(cp, host.name);
+  });
 });

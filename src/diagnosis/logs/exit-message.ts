@@ -20,7 +20,7 @@ const FINAL_MESSAGE = /^(command failed|failed to (start|run|listen|verify flags
 // Similar errors that the kubelet logs about a pod or a helper without exiting.
 const NOT_FINAL = /^failed to start (container|sandbox|pod|plugin|node shutdown|oom)\b/i;
 const FINAL_PLAIN = /^(panic: |fatal error: |error: |flag provided but not defined|invalid (boolean )?value |exec )/i;
-const PLAIN_ERROR = /\b(error|fail|cannot|can't|unable|denied|not found|no such|invalid|unknown)/i;
+const PLAIN_ERROR = /\b(error|fatal|fail|cannot|can't|unable|denied|not found|no such|invalid|unknown)/i;
 
 const TRANSIENT =
   /timed out|time-?out\b(?![[=-])|deadline exceeded|context canceled|operation was canceled|leader ?election lost|leadership lost|stopped leading|leader changed|no leader|for learner|connection (refused|reset)|no route to host|network is unreachable|no such host|server misbehaving|\bEOF\b|too many requests|(?<!temporarily )unavailable|unable to handle the request|try again|PostStartHook|could not retrieve cluster information|name .{0,200} is reserved/i;

@@ -67,10 +67,14 @@ export async function fromSupervisor(host: Host, supervisor: Supervisor): Promis
   }
 
   async function start(name: string): Promise<boolean> {
-    const { defined, up } = await supervisor.observe(name);
+    const { defined, up, pid } = await supervisor.observe(name);
     if (!defined) return needRunning(name, 'start');
-    if (!up) await bringUp(name);
-    return !up;
+    // s6 that found the directory before its run script was there counts the service as up, and waits long to try again.
+    const { launcher, starts } = servicePaths(name);
+    const neverRan = pid === undefined && (await host.files.exists(launcher)) && !(await host.files.exists(starts));
+    if (up && !neverRan) return false;
+    await bringUp(name);
+    return true;
   }
 
   async function restart(name: string): Promise<void> {

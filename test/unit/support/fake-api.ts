@@ -32,6 +32,7 @@ export function fakeApi(now: () => number = Date.now) {
     const path = method === 'POST' ? `${pathname}/${encodeURIComponent(sent.metadata.name)}` : pathname;
     if (method === 'POST' && objects.has(path)) return refusal(409, 'already exists');
     if (method !== 'POST' && !objects.has(path)) return refusal(404, 'not found');
+    if (searchParams.has('dryRun')) return reply(200, sent);
     if (method !== 'GET') writes.push(`${method} ${path}`);
 
     const born = { metadata: { uid: `uid-${writes.length}`, creationTimestamp: new Date(now()).toISOString() } };

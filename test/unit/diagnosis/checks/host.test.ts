@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newCa } from '../../pki/support.ts';
-import { installRemedy } from '../../../../src/diagnosis/checks/packages.ts';
+import { packageRemedy } from '../../../../src/diagnosis/checks/packages.ts';
 import { passes, reports } from '../../support/check-table.ts';
 import {
   chosen,
@@ -194,6 +194,11 @@ describe('sysctls and modules', () => {
   });
   const lowLimit = { files: { [conntrack]: '65536' }, readOnly: [conntrack] };
   reports('a fixed conntrack limit', lowLimit, 'warning conntrack-limit-read-only ConntrackLimit');
+  reports(
+    'a higher one',
+    { ...lowLimit, files: { [conntrack]: '9999999' } },
+    'warning conntrack-limit-read-only ConntrackLimit',
+  );
   passes('which kube-proxy leaves alone', { ...lowLimit, proxy: { conntrack: { maxPerCore: 0 } } });
 });
 
@@ -304,5 +309,5 @@ test.each([
   ['ID=fedora', '"dnf","install","containerd"'],
 ])('containerd is installed on %j', async (release, expected) => {
   const { host } = preflightNode({ files: { '/etc/os-release': release } });
-  expect(JSON.stringify(await installRemedy(host, 'containerd'))).toContain(expected);
+  expect(JSON.stringify(await packageRemedy(host, 'containerd'))).toContain(expected);
 });

@@ -29,7 +29,7 @@ describe('the runtime', () => {
     'not installed',
     { ...stopped, init: service('absent'), programs: { containerd: undefined } },
     'error runtime-missing CRI',
-    '"install","containerd"',
+    '"nodeboot","install"',
   );
   reports('at another socket', { runtime: { state: 'down' } }, 'error runtime-not-running CRI', '--cri-socket');
   reports('not ready', { runtime: { state: 'not-ready' } }, 'error runtime-not-ready CRI', 'as it says');
@@ -94,7 +94,7 @@ describe('what the runtime needs', () => {
     { files: { ...flannel, '/opt/cni/bin/bridge': '' } },
     'warning cni-plugin-missing CNIPlugins',
     'lacks host-local.',
-    'containernetworking-plugins',
+    '"nodeboot","install"',
   );
   reports('its root on overlayfs', { files: overlay }, 'error runtime-on-overlayfs RuntimeRoot');
   passes('a volume for its root', {
