@@ -102,10 +102,10 @@ export function whyUnreadable({ signal }: Host, error: unknown, format: string):
 
 export interface ScanOptions {
   /** Whether to keep this entry's text, besides that of the checksums. */
-  keeps(name: string): boolean;
+  keeps(this: void, name: string): boolean;
   /** For each such text. */
   maxBytes: number;
-  damaged(why: string): Failure;
+  damaged(this: void, why: string): Failure;
 }
 
 /** Reads each entry once, for its size and checksum. */

@@ -141,7 +141,9 @@ async function open(host: Host): Promise<InitSystem> {
       if (!enabled) await systemctl('enable', `${name}.service`);
       return !enabled;
     },
-    disable: async (name) => void (await systemctl('disable', `${name}.service`)),
+    async disable(name) {
+      await systemctl('disable', `${name}.service`);
+    },
     async start(name) {
       const unit = await show(host, name);
       if (isUp(unit)) return false;

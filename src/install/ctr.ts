@@ -69,7 +69,8 @@ export async function importer({ host, cri }: Runtime): Promise<(name: string, e
     const { status, stderr } = await host.processes
       .change(ctr(cri, 'import', ...flags, '-'), { ...options, input })
       .finally(() => input.destroy());
-    if (status === 0) return void (syncs || (await host.processes.change(['sync', '-f', root], options)));
+    if (status === 0 && !syncs) await host.processes.change(['sync', '-f', root], options);
+    if (status === 0) return;
     const evidence = [{ source: 'ctr images import', lines: stderr.trim().split('\n').slice(-3) }];
     throw /no space left/i.test(stderr)
       ? failed('disk-space-low', `Cannot import ${name}: containerd's disk is full.`, {

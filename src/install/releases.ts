@@ -47,7 +47,7 @@ function unusable(url: string, why: string): Failure {
 async function* unpack(host: Host, path: string, { url, folder }: ProgramRelease): AsyncGenerator<NewEntry> {
   try {
     for await (const entry of entriesOf(host, path, createGunzip())) {
-      const { name, type, mode = 0, size = 0, chunks } = entry;
+      const { name, type, mode, size, chunks } = entry;
       const why = whyUnsafe(entry);
       if (why) throw unusable(url, why);
       const isProgram = type === 'file' && mode & 0o100 && posix.dirname(posix.normalize(name)) === folder;

@@ -162,7 +162,10 @@ export class Host extends Container {
       this.binds(),
     );
     if (!waitForRuntime) return;
-    if (bare) return void (await eventually(() => this.must(booted), { intervalMs: 100 }));
+    if (bare) {
+      await eventually(() => this.must(booted), { intervalMs: 100 });
+      return;
+    }
 
     await this.waitForFile('/run/containerd/containerd.sock');
     await eventually(() => this.must(['ctr', 'version']), { intervalMs: 100 });

@@ -65,7 +65,13 @@ export class HttpClient {
       if (!first.done) yield first.value;
       yield* chunks;
     }
-    return { ...headOf(head), body: body(), close: async () => void (await chunks.return(undefined)) };
+    return {
+      ...headOf(head),
+      body: body(),
+      close: async () => {
+        await chunks.return(undefined);
+      },
+    };
   }
 
   stream(wanted: HttpRequest): AsyncIterable<Buffer> {

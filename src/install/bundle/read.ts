@@ -78,7 +78,10 @@ export function entryOf({ files }: Host, bundle: Verified, name: string): archiv
   async function* content(): AsyncGenerator<Buffer> {
     const hash = createHash('sha256');
     // containerd checks a blob against its name.
-    if (name.startsWith('blobs/')) return yield* files.chunks(bundle.path, entry);
+    if (name.startsWith('blobs/')) {
+      yield* files.chunks(bundle.path, entry);
+      return;
+    }
     yield* archive.hashing(files.chunks(bundle.path, entry), hash);
     if (hash.digest('hex') !== entry?.checksum) throw damaged(bundle.name, 'it changed while it was being read');
   }
