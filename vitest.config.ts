@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 const full = 'test/**/*.full.test.ts';
 /** This one keeps every core busy on purpose. */
@@ -9,8 +10,19 @@ const alone = ['test/e2e/healthy.full.test.ts'];
 const onHosts = { testTimeout: 900_000, hookTimeout: 900_000, globalSetup: 'test/lab/global-setup.ts' };
 const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, sequence: { groupOrder } });
 
+/** Each of these takes a quarter of an hour or more, and would run on alone if it started last. */
+const longest = /\/(every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
+
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification): number => Number(!longest.test(moduleId));
+    return (await super.sort(files)).toSorted((one, other) => rank(one) - rank(other));
+  }
+}
+
 export default defineConfig({
   test: {
+    sequence: { sequencer: LongestFirst },
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], exclude: [full], testTimeout: 60_000 } },
       { test: { name: 'oracle', include: ['test/oracle/**/*.test.ts'], exclude: [full], ...inTurn(1) } },
@@ -21,8 +33,8 @@ export default defineConfig({
           include: [full],
           exclude: alone,
           ...onHosts,
-          // With more files than cores, the clusters starve each other.
-          maxWorkers: Math.min(availableParallelism(), 4),
+          // A cluster often waits, so one file more than there are cores keeps them busy. With more, the clusters starve.
+          maxWorkers: Math.min(availableParallelism() + 1, 4),
           sequence: { groupOrder: 3 },
         },
       },
