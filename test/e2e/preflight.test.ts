@@ -21,7 +21,7 @@ test('several faults are refused together, each by its cause', async ({ lab }) =
   expect(problems).toEqual(['address-not-local', 'kmsg-unavailable', 'port-in-use', 'program-missing', 'swap-enabled']);
   expect(status).toBe(2);
   expect(text).toMatch(/6443 is in use by busybox \(process \d+\)/);
-  expect(text).toContain('apt-get install runc');
+  expect(text).toMatch(/Install runc from its release.*nodeboot install/s);
   expect(await host.exists('/etc/kubernetes')).toBe(false);
 });
 
