@@ -10,7 +10,10 @@ import { checkout } from '../../lab/machine.ts';
 /** Runs `npm run package`, into a folder that goes with the lab. */
 export async function packageRelease(lab: Lab) {
   const folder = join(lab.folder, 'release');
-  await execa({ cwd: checkout })`npm run package -- --out ${folder}`;
+  // Packaging deletes and rebuilds dist, from which other tests' hosts are running nodeboot.
+  const source = join(lab.folder, 'source');
+  await execa`cp --archive ${checkout} ${source}`;
+  await execa({ cwd: source })`npm run package -- --out ${folder}`;
   return {
     folder,
     executable: join(folder, `nodeboot-linux-${process.arch}`),
