@@ -11,7 +11,8 @@ const onHosts = { testTimeout: 900_000, hookTimeout: 900_000, globalSetup: 'test
 const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, sequence: { groupOrder } });
 
 /** Each of these takes a quarter of an hour or more, and would run on alone if it started last. */
-const longest = /\/(every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
+const longest =
+  /\/(cluster-apply|virtual-address|every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

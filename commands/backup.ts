@@ -50,7 +50,7 @@ export default class Backup extends BaseCommand {
     const { args, flags } = await this.parse(Backup);
     const { host } = session;
     const file = args.file === '-' ? undefined : resolve(host.machine.workingDirectory, args.file);
-    if (!file && flags.json)
+    if (!file && (flags.json || flags.events))
       throw invalid('usage', '`backup -` and --json cannot be combined, since both write to standard output.');
     if (!file && process.stdout.isTTY && !session.host.isPreview) {
       throw invalid('usage', '`backup -` writes every key of the cluster to standard output, which is a terminal.');

@@ -18,6 +18,7 @@ export default class Reconfigure extends BaseCommand {
     'nodeboot reconfigure --config cluster.yaml',
     'nodeboot reconfigure --apiserver-advertise-address 192.0.2.31',
     'nodeboot reconfigure --pod-network kube-flannel.yml',
+    'nodeboot reconfigure --virtual-address 192.0.2.10',
     'nodeboot reconfigure --api-server 192.0.2.31:6443',
   ];
   static override flags = {
@@ -28,6 +29,7 @@ export default class Reconfigure extends BaseCommand {
     'pod-network': podNetworkFlag(
       'Install this pod network, or apply its manifests again. An add-on takes over from the bridge.',
     ),
+    'virtual-address': initConfigFlags['virtual-address'],
     'api-server': Flags.string({ helpValue: 'HOST[:PORT]', summary: "On a worker, the API server's new address." }),
     'node-ip': Flags.string({
       helpValue: 'IP[,IP]',

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BUNDLE, CODE_CACHE } from '../commands/support/bundle.ts';
+import { LAUNCHER, PROGRAM_FILES } from '../commands/support/bundle.ts';
 
 const root = join(import.meta.dirname, '..');
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
@@ -19,12 +19,12 @@ export function buildExecutable(path: string): void {
     execFileSync(program, args, { cwd: work, stdio: 'pipe' });
   try {
     const config = {
-      main: 'nodeboot.cjs',
-      assets: { [BUNDLE]: BUNDLE, [CODE_CACHE]: CODE_CACHE },
+      main: LAUNCHER,
+      assets: Object.fromEntries(PROGRAM_FILES.map((name) => [name, name])),
       output: 'blob',
       disableExperimentalSEAWarning: true,
     };
-    for (const name of [config.main, BUNDLE, CODE_CACHE]) copyFileSync(join(root, 'dist', name), join(work, name));
+    for (const name of PROGRAM_FILES) copyFileSync(join(root, 'dist', name), join(work, name));
     writeFileSync(join(work, 'config.json'), JSON.stringify(config));
     run(process.execPath, '--experimental-sea-config', 'config.json');
 

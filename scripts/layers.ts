@@ -17,6 +17,7 @@ export const LAYERS = [
   'src/install',
   'src/node',
   'src/lifecycle',
+  'src/remote',
   'src/output',
   'phases',
   'commands',

@@ -17,7 +17,7 @@ export function taintText({ key, value, effect }: Taint): string {
 }
 
 export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): string[] {
-  const { cluster, node } = settings;
+  const { cluster, node, nodeboot, localAPIEndpoint } = settings;
   // In an upgrade the file has to suit the kubelet that is installed, and the one that is about to be.
   const removedKubeletFlags = [cluster.kubernetesVersion, facts.kubeletVersion ?? []]
     .flat()
@@ -27,7 +27,8 @@ export function kubeletFlags(settings: NodeSettings, facts: KubeletFacts): strin
   const flags = Object.entries({
     'container-runtime-endpoint': usesInstanceConfig(cluster) ? undefined : node.criSocket,
     'hostname-override': node.name === facts.hostname.trim().toLowerCase() ? undefined : node.name,
-    'node-ip': settings.detected?.nodeIp,
+    // Left to choose, the kubelet might take the virtual address for the node's own.
+    'node-ip': settings.detected?.nodeIp ?? (nodeboot?.virtualAddress && localAPIEndpoint?.advertiseAddress),
     'pod-infra-container-image': imageOf(cluster, 'pause'),
     'register-with-taints': taints.map(taintText).join(',') || undefined,
   }).filter(([name]) => !removedKubeletFlags.includes(name));

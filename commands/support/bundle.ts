@@ -1,6 +1,8 @@
 // The bundle holds all of nodeboot. Compiling it would be most of a start, so the build keeps V8's code cache beside it.
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
+import { getRawAsset, isSea } from 'node:sea';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { importModule } from '../../src/host/import-module.ts';
@@ -8,6 +10,14 @@ import type * as Main from './main.ts';
 
 export const BUNDLE = 'bundle.cjs';
 export const CODE_CACHE = 'bundle.cache';
+export const LAUNCHER = 'nodeboot.cjs';
+/** All that Node.js needs to run nodeboot. */
+export const PROGRAM_FILES = [LAUNCHER, BUNDLE, CODE_CACHE];
+
+/** From the single executable, or from beside the running code. */
+export function readProgramFile(name: string): Buffer {
+  return isSea() ? Buffer.from(getRawAsset(name) as ArrayBuffer) : readFileSync(join(__dirname, name));
+}
 
 export interface LoadedBundle {
   exports: typeof Main;

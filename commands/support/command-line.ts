@@ -20,7 +20,7 @@ export interface CommandLine {
 
 const ALIASES = new Map([['certificates', 'certs']]);
 const [SWITCH, OPTION] = [{ type: 'boolean' }, { type: 'option' }] as const;
-const EVERYWHERE: FlagTable = { ...HELP_FLAG, json: SWITCH, v: { ...OPTION, char: 'v' } };
+const EVERYWHERE: FlagTable = { ...HELP_FLAG, json: SWITCH, events: SWITCH, v: { ...OPTION, char: 'v' } };
 const UNUSED: [commands: RegExp, flags: FlagTable][] = [
   [/^/, { vmodule: OPTION }],
   [/^config\b|^token$|^token:generate/, { kubeconfig: OPTION }],
@@ -62,7 +62,8 @@ export function readCommandLine(typed: string[], commands: Commands): CommandLin
   }
 
   const { flags, args, errors } = readFlags(words, flagsOf(commands, id));
-  const isOwn = (name: string): boolean => name in (commands.findCommand(id)?.flags ?? {}) || name === 'json';
+  const isOwn = (name: string): boolean =>
+    name in (commands.findCommand(id)?.flags ?? {}) || ['json', 'events'].includes(name);
   const given = [...flags].filter(([, spelled]) => spelled.length > 0);
   return {
     typed,

@@ -34,6 +34,10 @@ interface SharedFlags {
 export abstract class BaseCommand extends Command {
   static override baseFlags = {
     json: Flags.boolean({ summary: 'Print one JSON object on standard output, on failure too.', helpGroup: 'GLOBAL' }),
+    events: Flags.boolean({
+      summary: 'Print progress and findings as JSON lines on standard output, and last the object of --json.',
+      helpGroup: 'GLOBAL',
+    }),
     v: Flags.integer({
       char: 'v',
       helpValue: 'N',
@@ -42,6 +46,8 @@ export abstract class BaseCommand extends Command {
     }),
   };
 
+  /** False for a command that changes other hosts, and so has its own way to do a dry run. */
+  protected readonly previewsThisHost: boolean = true;
   #shared: SharedFlags = {};
 
   protected abstract execute(session: TerminalSession): Promise<CommandResult>;
@@ -54,9 +60,13 @@ export abstract class BaseCommand extends Command {
   }: Pick<CommandLine, 'typed' | 'errors' | 'unused'> = NOTHING_TYPED): Promise<number> {
     removePlaceholderEnv();
     // Read before the flags are parsed, so that even a wrong command line gets its error in the format asked for.
-    const json = this.argv.includes('--json');
+    const events = this.argv.includes('--events');
+    const json = events || this.argv.includes('--json');
     const verbosity = Number(this.argv.find((word) => word.startsWith('--v='))?.slice(4) ?? 0);
-    const session = new TerminalSession(await openScreen(process.stderr, process.env), { verbose: verbosity > 0 });
+    const session = new TerminalSession(await openScreen(process.stderr, process.env), {
+      verbose: verbosity > 0,
+      onPublicEvent: events ? (event): void => printResult(JSON.stringify(event)) : undefined,
+    });
     const { reporter } = session;
 
     let result: CommandResult = {};
@@ -88,7 +98,8 @@ export abstract class BaseCommand extends Command {
       const { findings } = reporter;
       const phases = withGroups(reporter.phases);
       const changed = result.changed ?? phases.some((phase) => phase.status === 'changed');
-      printResult(JSON.stringify({ ok: status === 0, changed, phases, findings, ...result.fields, preview }, null, 2));
+      const object = { ok: status === 0, changed, phases, findings, ...result.fields, preview };
+      printResult(events ? JSON.stringify({ type: 'result', result: object }) : JSON.stringify(object, null, 2));
     } else if (result.isExact) process.stdout.write(result.text ?? '');
     else printResult(preview ? previewText(preview, painterFor(process.stdout, process.env)) : result.text);
     if (wouldRefuse) process.stderr.write('\nThe real run would be refused, for the errors above.\n');
@@ -99,7 +110,7 @@ export abstract class BaseCommand extends Command {
     this.#shared = (await this.parse()).flags as SharedFlags;
     const { yes, serial, 'init-system': initSystem, 'dry-run': dryRun } = this.#shared;
     session.choices = { yes, serial, initSystem };
-    if (dryRun) await session.startPreview();
+    if (dryRun && this.previewsThisHost) await session.startPreview();
     return this.execute(session);
   }
 }

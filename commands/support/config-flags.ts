@@ -88,6 +88,10 @@ export const initConfigFlags = {
   token: one('TOKEN', 'The token with which nodes join. By default, a random one.'),
   'token-file': secretFileFlag('token'),
   'token-ttl': one('DURATION', 'How long the token is valid; 0 means that it never expires. By default, 24h.'),
+  'virtual-address': one(
+    'IP',
+    'An unused address that keepalived holds on one healthy control plane, as the control-plane endpoint.',
+  ),
 };
 
 export const joinConfigFlags = {

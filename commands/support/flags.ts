@@ -53,3 +53,7 @@ export const adoptFlag = {
 
 /** For `init`, `join` and each of their phases. */
 export const setupFlags = { ...dryRunFlag, ...initSystemFlag, ...workflowFlags };
+
+export const cleanupNetworkFlag = {
+  'cleanup-network': Flags.boolean({ summary: "Also remove Kubernetes' own packet rules, CNI links and CNI state." }),
+};

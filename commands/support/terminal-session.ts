@@ -8,7 +8,7 @@ import { refused } from '../../src/model/failure.ts';
 import { JOURNAL_FILE, LOCK_FILE, PREVIOUS_FILES_DIR, STATE_DIR } from '../../src/model/paths.ts';
 import { advice } from '../../src/model/remedy.ts';
 import { painterFor } from '../../src/output/paint.ts';
-import { Reporter } from '../../src/output/reporter.ts';
+import { Reporter, type ReporterOptions } from '../../src/output/reporter.ts';
 import type { Screen } from '../../src/output/screen.ts';
 import type { PhaseResult, RunEvent } from '../../src/pipeline/events.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
@@ -45,7 +45,7 @@ export class TerminalSession implements Session {
   #previewHost?: PreviewHost;
   #init?: Promise<InitSystem>;
 
-  constructor(screen: Screen, { verbose }: { verbose: boolean }) {
+  constructor(screen: Screen, options: Pick<ReporterOptions, 'verbose' | 'onPublicEvent'>) {
     const emit = (event: RunEvent): void => this.reporter.onEvent(event);
     // Uses a new host, since a stopped run's host refuses every call and a wrong --init-system must be reported.
     let detected: Promise<InitSystem> | undefined;
@@ -55,7 +55,7 @@ export class TerminalSession implements Session {
       return { word: (remedy) => withProgram(init.word(remedy)) };
     };
     const layout = { paint: painterFor(process.stderr, process.env), columns: process.stderr.columns };
-    this.reporter = new Reporter({ screen, ...layout, verbose, wording });
+    this.reporter = new Reporter({ screen, ...layout, ...options, wording });
     this.host = createRealHost({
       signal: this.#stopper.signal,
       onEffect: (effect) => emit({ type: 'effect', effect }),

@@ -2,6 +2,7 @@
 export const TOPICS = {
   bundle: { description: 'Pack what a node needs into one archive, for hosts with no network.' },
   certs: { description: 'Check, renew and request certificates.' },
+  cluster: { description: 'Create, change and inspect a whole cluster over SSH, from one file.' },
   config: { description: 'Print, validate and migrate configuration files, and list or pull their images.' },
   'config:images': { description: 'List or pull the images that a control plane needs.' },
   'config:print': { description: 'Print the defaults of a configuration file.' },

@@ -16,6 +16,7 @@ import { kubeletStartStep, withForeignPods } from '../shared/kubelet-start.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { podNetworkPhase } from '../shared/pod-network.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
+import { virtualAddressStep } from '../shared/virtual-address.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
 import { waitKubeProxyStep } from '../shared/wait-kube-proxy.ts';
@@ -39,6 +40,7 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(kubeconfigPhase, { flags: ['kubeconfig-dir'] }),
     etcdPhase,
     controlPlanePhase,
+    extend(virtualAddressStep, { after: ['certs/ca'] }),
     extend(kubeletStartStep(), { after: ['certs/ca', 'kubeconfig/kubelet'] }),
     extend(waitControlPlanePhase('control-plane'), {
       after: ['certs', 'etcd', 'kubelet-start', 'kubeconfig/admin', 'kubeconfig/super-admin'],
@@ -56,7 +58,15 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
       flags: ['kubeconfig'],
     }),
     extend(waitEndpointStep, {
-      after: ['upload-config', 'upload-certs', 'mark-control-plane', 'bootstrap-token', 'kubelet-finalize', 'addon'],
+      after: [
+        'virtual-address',
+        'upload-config',
+        'upload-certs',
+        'mark-control-plane',
+        'bootstrap-token',
+        'kubelet-finalize',
+        'addon',
+      ],
       skippedWith,
     }),
     extend(showJoinCommandStep, { after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy', 'pod-network'] }),

@@ -12,6 +12,7 @@ import { withForeignPods } from '../shared/kubelet-start.ts';
 import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { waitPodNetworkStep } from '../shared/pod-network.ts';
+import { virtualAddressStep } from '../shared/virtual-address.ts';
 import { repairedIfChanged, waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { waitKubeProxyStep } from '../shared/wait-kube-proxy.ts';
 import { controlPlanePreparePhase } from './control-plane-prepare.ts';
@@ -41,6 +42,8 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   extend(repairedIfChanged(kubeletWaitBootstrapStep), { after: ['kubelet-start', API] }),
   extend(onControlPlane(controlPlaneJoinPhase), { after: ['etcd-join', 'kubelet-wait-bootstrap'] }),
   extend(onControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`)), { after: ['etcd-join'] }),
+  // If a firewall keeps it from hearing the holder, it takes the address, and must then be able to serve.
+  extend(onControlPlane(virtualAddressStep), { after: [API] }),
   ...[checkKubeletStep, waitKubeProxyStep(2000), waitPodNetworkStep].map((step) =>
     extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' }),
   ),

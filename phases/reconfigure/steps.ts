@@ -1,4 +1,5 @@
 import { checkOwnService } from '../../src/diagnosis/checks/own-service.ts';
+import { checkAddressOfNode } from '../../src/diagnosis/checks/virtual-address.ts';
 import { updateAddon } from '../../src/lifecycle/addons.ts';
 import { checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
 import { hasNewUrl } from '../../src/lifecycle/cluster-address.ts';
@@ -12,12 +13,14 @@ import type { ReconfigureInput } from '../../src/lifecycle/reconfigure/prepare.t
 import { pointKubeletAt } from '../../src/lifecycle/reconfigure/worker.ts';
 import { waitUntilServed } from '../../src/lifecycle/served.ts';
 import { isControlPlane } from '../../src/model/config.ts';
+import { sameMeaning } from '../../src/model/json.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { installAddon, isDisabled, type Addon } from '../../src/node/addons.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { checkClockForSigning } from '../../src/pki/clock.ts';
 import { KUBECONFIGS } from '../../src/pki/inventory.ts';
+import { virtualAddressStep } from '../shared/virtual-address.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
 
 export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
@@ -30,11 +33,22 @@ export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
     await checkPlan(context, async () => [
       ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
       ...(await checkNewPodNetwork(context)),
+      ...(await checkAddressOfNode(host, settings, { isNew: !context.input.change.from.nodeboot?.virtualAddress })),
       ...(changesKubeletFiles(context.input.plan)
         ? await checkOwnService({ ...context, ...settings, cluster: settings })
         : []),
     ]);
     return changedIf(await pullNewImages(context));
+  },
+};
+
+/** Manual edits of keepalived's files stay, unless the node has moved. */
+export const keepalivedStep: Step<ControlPlaneContext<ReconfigureInput>> = {
+  ...virtualAddressStep,
+  run(context) {
+    const { change, discardEdits } = context.input;
+    const isMoved = !sameMeaning(change.from.localAPIEndpoint, context.settings.localAPIEndpoint);
+    return virtualAddressStep.run({ ...context, overwrite: isMoved || discardEdits });
   },
 };
 

@@ -1,3 +1,4 @@
+import { underLease } from '../../src/lifecycle/lease.ts';
 import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
 import { followUpsOf, type FollowUpCommand } from '../../src/lifecycle/reconfigure/follow-up.ts';
 import type { LoadedReconfigure } from '../../src/lifecycle/reconfigure/input.ts';
@@ -15,13 +16,22 @@ import { leafCertsPhase } from '../shared/certs.ts';
 import { podNetworkPhase } from '../shared/pod-network.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
-import { addonPhase, kubeletStep, preflightStep, updateKubeconfigsPhase, verifyPhase, waitNodeStep } from './steps.ts';
+import {
+  addonPhase,
+  keepalivedStep,
+  kubeletStep,
+  preflightStep,
+  updateKubeconfigsPhase,
+  verifyPhase,
+  waitNodeStep,
+} from './steps.ts';
 
 export const reconfigureWorkflow: Workflow<NodeContext<ReconfigureInput>> = {
   command: 'reconfigure',
   phases: [
     preflightStep,
     reversible(onControlPlane(leafCertsPhase)),
+    reversible(onControlPlane(keepalivedStep)),
     reversible(onControlPlane(updateKubeconfigsPhase)),
     reversible(kubeletStep),
     reversible(onControlPlane(rollControlPlanePhase)),
@@ -39,9 +49,11 @@ export async function runReconfigure(
   options: ReconfigureOptions,
 ): Promise<PlanSummary & { differences: Difference[]; elsewhere: FollowUpCommand[] }> {
   const context = await prepareReconfigure(session, loaded, options);
-  await transact(session, reconfigureWorkflow, context, {
-    omit: context.input.changesPodNetwork ? [] : ['pod-network'],
-  });
-  const { summary, differences } = context.input;
+  const { summary, differences, changesPodNetwork } = context.input;
+  const omit = [
+    ...(changesPodNetwork ? [] : ['pod-network']),
+    ...(context.settings.nodeboot?.virtualAddress ? [] : ['virtual-address']),
+  ];
+  await underLease(session, context.input, () => transact(session, reconfigureWorkflow, context, { omit }));
   return { ...summary, differences, elsewhere: await followUpsOf(context, differences) };
 }

@@ -1,3 +1,4 @@
+import { underLease } from '../../src/lifecycle/lease.ts';
 import {
   prepareRenew,
   prepareRenewInDirectory,
@@ -33,6 +34,6 @@ export async function runRenew(session: Session, request: RenewRequest): Promise
   }
   const context = await prepareRenew(session, request);
   if (!context) return [];
-  await transact(session, renewWorkflow, context);
+  await underLease(session, context.input, () => transact(session, renewWorkflow, context));
   return renewedCertificates(context, context.input);
 }

@@ -15,6 +15,7 @@ import { removePods } from '../../src/node/reset/pods.ts';
 import { finishReset, prepareReset } from '../../src/node/reset/prepare.ts';
 import { removeMemberIfSafe, noteRemoval } from '../../src/node/reset/quorum.ts';
 import { unmountBelow } from '../../src/node/reset/unmount.ts';
+import { releaseAddress, removeKeepalived } from '../../src/node/virtual-address.ts';
 import type { Step, Workflow } from '../../src/pipeline/phase.ts';
 import { stepsToRun } from '../../src/pipeline/plan.ts';
 import { ownClient, RETRY_MS } from '../../src/state/current-settings.ts';
@@ -61,6 +62,7 @@ const removeEtcdMember: Step<ResetContext> = {
     const { target, journal } = context;
     if (!target.etcdDataDir || target.sparesEtcd) return skipped('this node runs no etcd of its own');
     if (target.leftEtcd) return unchanged();
+    await releaseAddress(context, async () => target.clusterLivesOn !== false);
     const result = target.leftEtcd === false ? undefined : await removeMemberIfSafe(context);
     await journal.record(() => noteRemoval(target, result));
     if (!result) return skipped('the member could not be removed');
@@ -76,9 +78,11 @@ const cleanupNode: Step<ResetContext> = {
     const { host, init, journal, target, configuration } = context;
     // Recorded only now: the node was intact until here, so other commands did not have to be blocked.
     await journal.record((data) => (data.reset = target));
+    const installed = installedFiles(host.files, journal);
     return changedIf([
+      await removeKeepalived({ host, init, installed }),
       await init.stop(KUBELET),
-      await init.remove(KUBELET, installedFiles(host.files, journal)),
+      await init.remove(KUBELET, installed),
       await removePods(context, context.cri, kubeletRootDirs(target)),
       await unmountBelow(context, await volumeDirectories(host.files, target), configuration.unmountFlags),
       await removeOwnBridge(

@@ -21,6 +21,7 @@ import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { bridgeStep } from '../shared/pod-network.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
+import { virtualAddressStep } from '../shared/virtual-address.ts';
 import { waitControlPlanePhase } from '../shared/wait-control-plane.ts';
 import { etcdDataPhase, preflightStep, retireStep, startKubeletStep, unpackStep } from './steps.ts';
 
@@ -32,6 +33,7 @@ export const restoreWorkflow: ChangeWorkflow<ControlPlaneContext<RestoreInput>> 
     certsPhase,
     kubeconfigPhase,
     etcdDataPhase,
+    virtualAddressStep,
     startKubeletStep,
     extend(retireStep, { after: ['wait-control-plane/apiserver'] }),
     waitControlPlanePhase('unpack'),
@@ -55,7 +57,8 @@ export async function runRestore(
   return withBackup(session.host, source, async (backup) => {
     const context = await planRestore(session, state, backup, loaded, options);
     const replaced = await confirmRestore(session, context);
-    await transact(session, restoreWorkflow, context);
+    const omit = context.settings.nodeboot?.virtualAddress ? [] : ['virtual-address'];
+    await transact(session, restoreWorkflow, context, { omit });
     return finishRestore(context, replaced);
   });
 }

@@ -1,3 +1,4 @@
+import { underLease } from '../../src/lifecycle/lease.ts';
 import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
 import { reversible, transact } from '../../src/lifecycle/transaction.ts';
 import {
@@ -108,9 +109,9 @@ export async function runUpgrade(
     ...(installs ? [] : ['fetch', 'install']),
     ...(step === 'node' || ownsKubelet ? [] : ['kubelet-restart']),
   ];
-  await transact(session, workflow, context, { ...selection, omit });
-
   const { change, node, summary, kubeletVersion } = context.input;
+  await underLease(session, context.input, () => transact(session, workflow, context, { ...selection, omit }));
+
   const { kubernetesVersion } = change.to.cluster;
   const left = await controlPlanesLeft(session, node, kubernetesVersion);
   return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion, ownsKubelet };

@@ -19,6 +19,12 @@ export const measures = {
   'bare-ready': { title: 'init with a bundle on a bare host, to Ready with DNS', unit: 's' },
   'prepared-ready': { title: 'The same without a bundle, on a prepared host', unit: 's' },
   'bundle-memory': { title: 'Peak memory of init with a bundle ten times the size', unit: 'MB' },
+  cluster: { title: 'Three control planes and two workers over SSH, to Ready', unit: 's' },
+  'cluster-rerun': { title: 'cluster apply on that cluster, with nothing to do', unit: 's' },
+  failover: { title: "API down when the virtual address's holder is switched off", unit: 's' },
+  'cluster-upgrade': { title: 'cluster apply from 1.33.4', unit: 's' },
+  'api-gap': { title: 'Longest gap of the API in that upgrade', unit: 's' },
+  'service-gap': { title: 'Longest gap of a Service in that upgrade', unit: 's' },
 } satisfies Record<string, Measure>;
 
 export type MeasureName = keyof typeof measures;

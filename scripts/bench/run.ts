@@ -9,7 +9,8 @@ import type { HostOptions } from '../../test/lab/host.ts';
 import { checkout } from '../../test/lab/machine.ts';
 import { defaultKubernetes } from '../../test/lab/programs.ts';
 import { bundleMeasures, runBundleRounds } from './bundle-round.ts';
-import { measureNames, summarise, type Sample } from './measures.ts';
+import { clusterMeasures, clusterUpgradeMeasures, runClusterRound, runClusterUpgradeRound } from './cluster-round.ts';
+import { measureNames, summarise, type MeasureName, type Sample } from './measures.ts';
 import { chart, comparisonTable, startUpTable } from './report.ts';
 import { runRound } from './round.ts';
 import { measureStartUp } from './start-up.ts';
@@ -52,6 +53,8 @@ const executable = values.executable && resolve(values.executable);
 const hostOptions: HostOptions = executable ? { node: false, binds: { '/usr/local/bin/nodeboot': executable } } : {};
 const names = measureNames.filter((name) => chosen.includes(name));
 const compared = names.filter((name) => !bundleMeasures.includes(name));
+const wants = (some: MeasureName[]): boolean => some.some((name) => names.includes(name));
+const withOwnRound: MeasureName[] = ['upgrade-downtime', ...clusterMeasures, ...clusterUpgradeMeasures];
 const machine = {
   cpu: cpus()[0]?.model,
   cores: availableParallelism(),
@@ -65,8 +68,10 @@ for (let pair = 1; pair <= pairs && compared.length > 0; pair++) {
   // Neither tool always goes first.
   for (const tool of pair % 2 ? tools : tools.toReversed()) {
     const sample = {
-      ...(compared.some((name) => name !== 'upgrade-downtime') && (await runRound(tool, new Set(names), hostOptions))),
+      ...(compared.some((name) => !withOwnRound.includes(name)) && (await runRound(tool, new Set(names), hostOptions))),
       ...(names.includes('upgrade-downtime') && (await runUpgradeRound(tool, hostOptions))),
+      ...(wants(clusterMeasures) && (await runClusterRound(tool, new Set(names)))),
+      ...(wants(clusterUpgradeMeasures) && tool === 'nodeboot' && (await runClusterUpgradeRound())),
     };
     samples[tool].push(sample);
     const figures = Object.entries(sample).map(([name, value]) => `${name} ${value.toFixed(1)}`);

@@ -7,6 +7,7 @@ import { etcdFindings } from '../../src/model/findings/etcd.ts';
 import { healthFindings } from '../../src/model/findings/health.ts';
 import { hostNetworkFindings } from '../../src/model/findings/host-network.ts';
 import { hostFindings } from '../../src/model/findings/host.ts';
+import { hostsFindings } from '../../src/model/findings/hosts.ts';
 import { installFindings } from '../../src/model/findings/install.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
 import { nodeFindings } from '../../src/model/findings/node.ts';
@@ -37,6 +38,7 @@ const GROUPS: Record<string, FindingDefinitions> = {
   'Setting up and resetting a node': nodeFindings,
   'Running nodeboot': runFindings,
   'Upgrades, backups and changes': lifecycleFindings,
+  'The virtual address, and clusters over SSH': hostsFindings,
 };
 
 export function troubleshootingPage(): string {

@@ -1,6 +1,6 @@
 // Values in the wrong form that can mean only one thing.
 import * as z from 'zod';
-import { mapping, scalar, textOf, type List, type Scalar, type Tree } from './reader/tree.ts';
+import { isNull, mapping, scalar, textOf, type List, type Scalar, type Tree } from './reader/tree.ts';
 import { quote, withoutSecret } from './report.ts';
 import { required } from './schema/kinds.ts';
 
@@ -105,6 +105,7 @@ export function correctionOf(tree: Tree, schema: z.ZodType, field: string): Corr
   if (tree.type === 'list' && field.endsWith('Subnet') && tree.items.length > 0 && tree.items.every(textOf)) {
     return rewrite(tree, field, tree.items.map(textOf).join(','), 'is a list, but must be a string');
   }
+  if (isNull(tree) && field.includes('.labels.')) return rewrite(tree, field, '', 'has no value');
   if (tree.type !== 'scalar' || tree.value === null) return undefined;
   if (schema.type === 'string') return stringCorrection(tree, field);
   return typeof tree.value === 'string' ? quotedCorrection(tree, schema, field) : undefined;

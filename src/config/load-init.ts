@@ -21,8 +21,9 @@ import type { Documents } from './documents.ts';
 import { overrideCluster, overrideInit } from './flag-fields.ts';
 import { withFlags, type FlagValues } from './flags.ts';
 import { resolveVersion } from './kubernetes-version.ts';
+import { readNodeboot, withVirtualEndpoint } from './nodeboot.ts';
 import { openConfiguration } from './open.ts';
-import { defaultConntrackLimit, defaultPodSubnet, readAddOn, readNodeboot, type Bundled } from './pod-network.ts';
+import { defaultConntrackLimit, defaultPodSubnet, readAddOn, type Bundled } from './pod-network.ts';
 import { find } from './reader/tree.ts';
 import { CLUSTER_WIDE_KINDS, type Kind } from './schema/kinds.ts';
 import { withSecretFiles } from './secret-files.ts';
@@ -131,7 +132,9 @@ export async function readInitDocuments(
       localAPIEndpoint,
       certificateKey: given.certificateKey,
     },
-    cluster: withEndpointPort(cluster, localAPIEndpoint.bindPort),
+    cluster: cluster.controlPlaneEndpoint
+      ? withEndpointPort(cluster, localAPIEndpoint.bindPort)
+      : withVirtualEndpoint({ cluster, nodeboot }, localAPIEndpoint).cluster,
     kubelet: kubelet.passedThrough(),
     proxy: proxy.passedThrough(),
     nodeboot,

@@ -1,16 +1,14 @@
-// `podNetwork`: its flag, its manifests, and the defaults that follow from it.
-import { basename, resolve } from 'node:path';
+// `podNetwork`: its manifests, and the defaults that follow from it.
+import { basename } from 'node:path';
 import type { Host } from '../host/host.ts';
 import { rangesOf, type AddOn, type AddOnObject } from '../model/add-on.ts';
 import { parseSubnets } from '../model/addresses.ts';
-import type { NodebootConfiguration, PodNetwork } from '../model/config.ts';
+import type { PodNetwork } from '../model/config.ts';
 import { invalid } from '../model/failure.ts';
 import { digString } from '../model/json.ts';
 import { advice } from '../model/remedy.ts';
 import { DEFAULT_SERVICE_SUBNET } from './cluster-defaults.ts';
 import type { Document } from './document.ts';
-import type { Documents } from './documents.ts';
-import { withFlags, type FlagValues } from './flags.ts';
 import { parseTrees } from './reader/parse.ts';
 import { isUrl, readSource, type Source } from './reader/source.ts';
 import { find, fromJson, put, scalar, textOf, toJson, type Tree } from './reader/tree.ts';
@@ -26,42 +24,6 @@ export interface Bundled {
 /** Calico's custom resource definitions take 3 MiB. */
 const MAX_MANIFEST_MIB = 16;
 const DEFAULT_POD_SUBNETS = { 4: '10.244.0.0/16', 6: 'fd00:10:244::/56' };
-
-export function checkNodeboot(document: Document<'NodebootConfiguration'>): void {
-  const { podNetwork } = document.contents();
-  if (typeof podNetwork !== 'object') return;
-  if (!document.has('podNetwork.manifests')) document.error('podNetwork.manifests', 'is empty.');
-  for (const [index, name] of podNetwork.manifests.entries()) {
-    const path = `podNetwork.manifests.${index}`;
-    if (parseSubnets(name).length > 0)
-      document.error(path, `is the range ${name}, not a file.`, 'Give the range with --pod-network-cidr.');
-    if (/^(none|bridge)$/.test(name)) document.error(path, `is ${name}, which cannot be combined with manifests.`);
-  }
-}
-
-/** Undefined if it sets nothing. */
-export function readNodeboot(
-  host: Host,
-  documents: Documents,
-  flags: FlagValues,
-  bundled?: Bundled,
-): NodebootConfiguration | undefined {
-  const document = withFlags(host, documents.open('NodebootConfiguration'), flags, ({ document: { tree } }) => {
-    const given = [flags['pod-network']]
-      .flat()
-      .filter((word): word is string => typeof word === 'string' && word !== '');
-    const value = /^(none|bridge)$/.test(given.join()) ? given.join() : { manifests: given };
-    if (given.length > 0) put(tree, 'podNetwork', fromJson(value, '--pod-network'));
-    else if (bundled?.podNetwork && !find(tree, 'podNetwork'))
-      put(tree, 'podNetwork', fromJson(bundled.podNetwork, '--bundle'));
-  });
-  checkNodeboot(document);
-  const { podNetwork } = document.contents() as NodebootConfiguration;
-  if (typeof podNetwork !== 'object') return podNetwork && { podNetwork };
-  const located = (name: string): string =>
-    isUrl(name) || name === '-' ? name : resolve(host.machine.workingDirectory, name);
-  return { podNetwork: { manifests: podNetwork.manifests.map(located) } };
-}
 
 /** A bundle stands in for a URL, and for a file of the same name that this host lacks. */
 async function readManifest(host: Host, name: string, bundled: Source[], isFromBundle: boolean): Promise<Source> {

@@ -3,6 +3,7 @@ import { scopeOf } from '../model/addresses.ts';
 import { invalid } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
+import { checkHosts } from './checks/hosts.ts';
 import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
 import { checkNodeSpecific } from './checks/node-specific.ts';
 import { checkEmptyControlPlane } from './checks/role.ts';
@@ -10,8 +11,8 @@ import { checkDiscovery, checkInit, checkJoin, checkUpgrade, refuseExampleTokens
 import { conform } from './conform.ts';
 import type { Documents } from './documents.ts';
 import { checkVersion } from './kubernetes-version.ts';
+import { checkNodeboot } from './nodeboot.ts';
 import { openConfiguration } from './open.ts';
-import { checkNodeboot } from './pod-network.ts';
 import { COMPONENT_KINDS, isComponentKind, KIND_NAMES } from './schema/kinds.ts';
 
 function check(documents: Documents): void {
@@ -27,7 +28,9 @@ function check(documents: Documents): void {
 
   const join = documents.find('JoinConfiguration');
   if (join) checkJoin(join);
-  if (join) checkDiscovery(join);
+  const hosts = documents.find('Hosts');
+  if (join && !hosts) checkDiscovery(join);
+  if (hosts) checkHosts(documents, hosts);
 
   documents.all(['NodebootConfiguration']).forEach(checkNodeboot);
   documents.all(['UpgradeConfiguration']).forEach(checkUpgrade);

@@ -8,10 +8,12 @@ export interface ProgramResult {
 }
 
 export interface ProgramOptions {
-  /** 30 s unless given. */
+  /** 30 s unless given, and 0 for none. */
   timeoutMs?: number;
   input?: string | Readable;
   environment?: Record<string, string>;
+  /** Gets each line of output as it is printed. */
+  onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
 }
 
 export interface ChangeOptions extends ProgramOptions {

@@ -60,3 +60,5 @@ export function describeReference({ kind, namespace, name }: Reference): string 
 export const SYSTEM_PODS: Collection = { apiVersion: 'v1', kind: 'Pod', namespace: SYSTEM_NAMESPACE };
 
 export const NODES: Collection = { apiVersion: 'v1', kind: 'Node' };
+
+export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';

@@ -10,7 +10,7 @@ import { enforceChecks } from '../diagnosis/preflight.ts';
 import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { NODES } from '../kube/resources.ts';
+import { CONTROL_PLANE_LABEL, NODES } from '../kube/resources.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
 import { sameMeaning } from '../model/json.ts';
@@ -27,8 +27,6 @@ import { liveClient } from './open-node.ts';
 import { refuseUnsafePlan } from './plan/guards.ts';
 import { filesOf, podsToReplace, type Plan } from './plan/plan.ts';
 import { refuseConflicts, type Merged } from './plan/report.ts';
-
-export const CONTROL_PLANE_LABEL = 'node-role.kubernetes.io/control-plane';
 
 export async function checkControlPlanesReady(api: KubeClient): Promise<Finding[]> {
   return (await api.list<Node>(NODES, { labelSelector: CONTROL_PLANE_LABEL })).flatMap((node) => {

@@ -11,6 +11,7 @@ import type { StaticPodName } from '../model/paths.ts';
 import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
 import { convergeKubeletService, isKubeletActive, KUBELET, restartKubelet } from '../node/kubelet/service.ts';
 import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
+import { handOverAddress } from './hand-over.ts';
 import type { ChangeInput } from './input.ts';
 
 const SETTLED_MS = 4000;
@@ -33,6 +34,8 @@ export async function restartKubeletIfChanged(
   { hasNewVersion = false } = {},
 ): Promise<boolean> {
   if (!hasNewVersion && (await changedInputs(context, 'kubelet')).length === 0) return false;
+  // A kubelet of another version restarts the static pods.
+  if (hasNewVersion) await handOverAddress(context);
   await restarting(context, 'kubelet', async () => {
     if (hasNewVersion) await convergeKubeletService(context);
     await restartKubelet(context);

@@ -14,6 +14,7 @@ import type { ControlPlaneContext } from '../node/context.ts';
 import { restartKubelet } from '../node/kubelet/service.ts';
 import { changedInputs, restarting, runningContainers } from '../node/loaded-inputs.ts';
 import { MANIFEST_MODE } from '../node/static-pod.ts';
+import { handOverAddress } from './hand-over.ts';
 import { isWorking } from './health.ts';
 import type { ChangeInput } from './input.ts';
 import { podCgroups } from './pod-cgroups.ts';
@@ -217,6 +218,7 @@ export async function convergeRunningPod(
     const restart = changed.some((one) => one !== path) && (!isReplaced || knownUid !== undefined);
     if (!isReplaced || restart) await refreshStaticPod(context, name, { restart });
   };
+  if (name === 'etcd' || name === 'kube-apiserver') await handOverAddress(context);
   await restarting(context, name, converge, manifest === undefined ? [] : [path]);
   return true;
 }

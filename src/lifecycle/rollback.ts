@@ -10,6 +10,7 @@ import { createClients } from '../node/clients.ts';
 import type { ControlPlaneContext, NodeContext } from '../node/context.ts';
 import { changedInputs, COMPONENTS, isUnknown, markUnknown } from '../node/loaded-inputs.ts';
 import { followNewPeerUrl } from '../node/peer-url.ts';
+import { removeKeepalived } from '../node/virtual-address.ts';
 import { asFailure } from '../pipeline/errors.ts';
 import { mayBeNewer } from './etcd-version.ts';
 import type { ChangeInput } from './input.ts';
@@ -92,6 +93,7 @@ async function rollBackFiles(context: NodeContext<ChangeInput>, kept: KeptPods):
     for (const name of STATIC_PODS) await rollBackPod({ ...before, settings }, name, kept);
   }
   if (hasRestarted) await waitForNode(before);
+  if (context.settings.nodeboot?.virtualAddress && !settings.nodeboot?.virtualAddress) await removeKeepalived(context);
 }
 
 /** Restores the files from before the change, and restarts the pods that use them. The failure lists `error` first. */

@@ -30,7 +30,10 @@ export async function updateStoredConfig(context: ControlPlaneContext<ChangeInpu
     : movedTo(present, origin, settings.localAPIEndpoint);
   // Only an upgrade changes the stored version, and this node may be older than the others.
   const { kubernetesVersion } = present.cluster;
-  const cluster = clusterDocument({ ...(given.cluster ? settings : followed).cluster, kubernetesVersion });
+  const { cluster: wanted } = given.cluster ? settings : followed;
+  // A virtual address brings its endpoint.
+  const { controlPlaneEndpoint } = given.nodeboot ? settings.cluster : wanted;
+  const cluster = clusterDocument({ ...wanted, kubernetesVersion, controlPlaneEndpoint });
   const isKubeletNew =
     given.kubelet && meaningfulDifferences(present, { ...present, kubelet: settings.kubelet }).length > 0;
   const objects = [

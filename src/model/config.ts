@@ -152,6 +152,7 @@ export type PodNetwork = 'none' | 'bridge' | { manifests: string[] };
 /** nodeboot's own document. Everything in it is optional. */
 export interface NodebootConfiguration {
   podNetwork?: PodNetwork;
+  virtualAddress?: string;
 }
 
 /** Undefined for none. */

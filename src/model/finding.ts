@@ -1,5 +1,5 @@
 import type { FindingId } from './findings/catalog.ts';
-import type { Remedy } from './remedy.ts';
+import type { Remedy, WordedRemedy } from './remedy.ts';
 
 export type Severity = 'error' | 'warning' | 'info';
 
@@ -18,6 +18,13 @@ export interface Finding {
   remedies: Remedy[];
   /** Its name in `--ignore-preflight-errors`. */
   check?: string;
+  /** From `nodeboot cluster`: the hosts that it is about, and on which its remedies are to be run. */
+  hosts?: string[];
+}
+
+/** A finding as users and scripts see it: with commands for its host's init system, and secrets masked. */
+export interface WordedFinding extends Omit<Finding, 'remedies'> {
+  remedies: WordedRemedy[];
 }
 
 export type FindingDetails = Partial<Pick<Finding, 'evidence' | 'remedies' | 'check'>>;

@@ -33,6 +33,8 @@ export const BACKUPS_DIR = `${STATE_DIR}/backups`;
 export const DOWNLOADS_DIR = `${STATE_DIR}/downloads`;
 export const PREVIOUS_PROGRAMS_DIR = `${STATE_DIR}/previous-programs`;
 export const LOCK_FILE = '/run/nodeboot.lock';
+/** While a command holds this lock, the node lets another control plane have the virtual address. */
+export const RESTART_LOCK_FILE = '/run/nodeboot-restart.lock';
 
 export const KUBECONFIG_NAMES = [
   'admin',

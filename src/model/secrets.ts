@@ -18,7 +18,7 @@ const SECRET_SHAPES: RegExp[] = [
   /\b(Bearer |Authorization["']?: {0,4}\[?["']?Basic )[\w.~+/=-]{12,}()/gi,
   // Up to the last @ before the host: people leave @, / and spaces in passwords unescaped. A port is not a password.
   /(_proxy\b["']?\s{0,40}(?:[=:]|"?value"?:)\s{0,4}["']?(?:\w{1,8}:\/\/)?)(?!\w{1,8}:\/\/)(?:[^\s:/"']{0,256}:(?!\d{1,5}\/?(?:["',\\]|\s|$))(?:(?!_proxy)[^\n]){1,512}|[^\s"']{1,512})(@)/gi,
-  /(:\/\/)(?:[^\s:/"'[]{0,256}:(?!\d{1,5}[/"',\]\\])\S{1,512}|[^\s/"'[]{1,512})(@)(?!sha256:)/g,
+  /(:\/\/)(?:[^\s:/"'[]{0,256}:(?!\d{1,5}[/"',\]\\])\S{1,512}|(?<!ssh:\/\/)[^\s/"'[]{1,512})(@)(?!sha256:)/g,
   // The kubelet logs a container that it cannot start, with all its variables.
   /(EnvVar\{Name:[\w.-]{1,256},Value:)(?!,ValueFrom:)[^\n]{1,4096}?(,ValueFrom:)/g,
   /(certificate[ _-]key["']?[\s:=]{1,8}["']?)[0-9a-f]{16,}()/gi,

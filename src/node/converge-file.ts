@@ -3,7 +3,8 @@ import type { NodeSettings } from '../model/config.ts';
 import { infoFinding } from '../model/finding.ts';
 import { sameMeaning, toJson } from '../model/json.ts';
 import { toYaml, tryFromYaml } from '../model/yaml.ts';
-import type { FilesContext } from './context.ts';
+import type { InstalledFiles } from '../pipeline/installed-files.ts';
+import type { FilesContext, NodeContext } from './context.ts';
 
 /** Whether a file that differs from the settings may be replaced. If not, `finding` is reported. */
 export function mayReplace(
@@ -40,4 +41,18 @@ export function convergeYaml(
 ): Promise<boolean> {
   const isSame = (present: string): boolean => sameMeaning(tryFromYaml(present), document);
   return convergeFile(context, { path, content: toYaml(document), mode }, isSame);
+}
+
+/** Installs only what is missing. */
+export function withoutReplacing(context: NodeContext): InstalledFiles {
+  const { host, installed } = context;
+  return {
+    owns: (path) => installed.owns(path),
+    uninstall: async () => false,
+    async install(path, content, mode) {
+      const present = await host.files.read(path);
+      const isKept = present !== undefined && (present === content || !mayReplace(context, path));
+      return isKept ? { changed: false } : installed.install(path, content, mode);
+    },
+  };
 }

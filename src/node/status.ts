@@ -1,3 +1,4 @@
+import { hasAddress, outwardAddresses } from '../diagnosis/checks/addresses.ts';
 import { nodeErrors } from '../diagnosis/doctor/doctor.ts';
 import { isControlPlane } from '../model/config.ts';
 import { refused } from '../model/failure.ts';
@@ -5,10 +6,12 @@ import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import type { Workflow } from '../pipeline/phase.ts';
 import { plan } from '../pipeline/plan.ts';
+import { pinsOf } from '../pki/certificate.ts';
 import type { ChangeRecord, RunRecord, SetupCommand } from '../state/journal.ts';
-import { readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
+import { caOnDisk, readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
 import { runningPid } from '../state/running-command.ts';
 import type { Session } from '../state/session.ts';
+import { configuredAddress } from '../state/virtual-address.ts';
 import { KUBELET } from './kubelet/service.ts';
 import { warnOfEtcdMember } from './set-up/left-member.ts';
 import { isDone } from './set-up/recorded-run.ts';
@@ -23,6 +26,15 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
   role: 'control-plane' | 'worker' | null;
   nodeName?: string;
   kubernetesVersion?: string;
+  /** Those of the cluster that it belongs to, as in a join command. */
+  caCertHashes: string[];
+  /** Where its kubelet reaches the API. */
+  server?: string;
+  addresses: string[];
+  /** Absent unless keepalived is set up on this host. */
+  virtualAddress?: { address: string; isHeld: boolean };
+  /** The version of each program that nodeboot installed. */
+  programs: Record<string, string | undefined>;
   initSystem: string;
   kubelet: ServiceState;
   journal: 'absent' | 'whole' | 'damaged';
@@ -57,7 +69,9 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
   if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read nodeboot's state file.");
   const state = await readNodeState(session);
   const { status, journal, node } = state;
-  const { run, settings, change } = journal.data;
+  const { host } = session;
+  const { run, settings, change, install } = journal.data;
+  const virtualAddress = await configuredAddress(host.files);
   const init = await session.initSystem(journal.data.initSystem);
   const unmanaged = status === 'foreign' && node ? await describeUnmanaged(session, node, 0) : undefined;
   const pid = await runningPid(session.host);
@@ -71,6 +85,11 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
     role: roleOf(state),
     nodeName: node?.name ?? settings?.node.name,
     kubernetesVersion: node?.kubernetesVersion,
+    caCertHashes: node ? pinsOf(await caOnDisk(host, node.certificatesDir)) : [],
+    server: node?.server,
+    addresses: outwardAddresses(host).flatMap(({ address }) => (address === virtualAddress ? [] : address)),
+    virtualAddress: virtualAddress ? { address: virtualAddress, isHeld: hasAddress(host, virtualAddress) } : undefined,
+    programs: Object.fromEntries(Object.entries(install?.programs ?? {}).map(([name, { version }]) => [name, version])),
     initSystem: init.name,
     kubelet: await init.state(KUBELET),
     journal: journal.condition,

@@ -1,12 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Finding } from '../model/finding.ts';
+import type { WordedFinding } from '../model/finding.ts';
+import { listNames } from '../model/names.ts';
 import type { WordedRemedy } from '../model/remedy.ts';
 import type { Paint } from './paint.ts';
-
-/** A finding as users and scripts see it: with commands for this host's init system, and secrets masked. */
-export interface WordedFinding extends Omit<Finding, 'remedies'> {
-  remedies: WordedRemedy[];
-}
 
 const LEADS = { error: '', warning: 'Warning: ', info: 'Note: ' };
 const LABEL_WIDTH = 8;
@@ -38,9 +34,10 @@ export function findingText(
   { paint, columns }: Layout,
   lead = LEADS[finding.severity],
 ): string {
-  const { id, severity, cause, evidence, remedies, check } = finding;
+  const { id, severity, cause, evidence, remedies, check, hosts } = finding;
   const tag = check && severity !== 'info' ? `[${id}, check ${check}]` : `[${id}]`;
-  const words = wrapWords(`${lead}${cause}   ${tag}`, columns).slice(lead.length, -tag.length);
+  const where = hosts ? `${listNames(hosts)}: ` : '';
+  const words = wrapWords(`${lead}${where}${cause}   ${tag}`, columns).slice(lead.length, -tag.length);
   const start =
     severity === 'error' ? paint('red', lead + words) : paint(severity === 'info' ? 'dim' : 'yellow', lead) + words;
   const headline = start + paint('dim', tag);

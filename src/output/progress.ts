@@ -4,6 +4,9 @@ import type { Paint } from './paint.ts';
 import { groupOf, pendingResult, phaseLine, summarise } from './phase-lines.ts';
 import type { Screen } from './screen.ts';
 
+/** More would not fit a terminal. */
+const MOST_HOST_LINES = 20;
+
 /** Shows phases in their declared order, however they overlap, and below them what is being waited for. */
 export class Progress {
   readonly #screen: Screen;
@@ -12,6 +15,7 @@ export class Progress {
   readonly #lineOf: (path: string) => string;
   #unprinted: string[] = [];
   #shownAsDone: string[] = [];
+  #areHosts = false;
   readonly #results = new Map<string, PhaseResult>();
   /** Names by reason. They share a line at the end, since a worker or a rerun skips most of the tree. */
   readonly #skipped = new Map<string, string[]>();
@@ -27,6 +31,7 @@ export class Progress {
     if (event.type === 'planned') {
       this.#unprinted = event.phases;
       this.#shownAsDone = event.shownAsDone;
+      this.#areHosts = event.areHosts === true;
       this.#results.clear();
       this.#running.clear();
     } else if (event.type === 'started') {
@@ -78,7 +83,17 @@ export class Progress {
     else this.#screen.line(redact(phaseLine(result, this.#shownAsDone.includes(name), this.#paint)));
   }
 
+  #hostLines(): string | undefined {
+    const lines: string[] = [];
+    for (const [path, text] of this.#running) {
+      if (lines.length === MOST_HOST_LINES) return `${lines.join('\n')}\nand ${this.#running.size - lines.length} more`;
+      lines.push(redact([groupOf(path), text].filter(Boolean).join(': ')));
+    }
+    return lines.join('\n') || undefined;
+  }
+
   #status(): string | undefined {
+    if (this.#areHosts) return this.#hostLines();
     const detailed = [...this.#running].find(([, text]) => text !== undefined);
     if (detailed) return redact([groupOf(detailed[0]), detailed[1]].filter(Boolean).join(': '));
     return [...new Set([...this.#running.keys()].map(groupOf))].join(', ') || undefined;

@@ -1,15 +1,16 @@
 import type { InitSystem } from '../init-systems/contract.ts';
-import type { Finding } from '../model/finding.ts';
+import type { Finding, WordedFinding } from '../model/finding.ts';
 import { maskSecrets, redact } from '../model/secrets.ts';
-import type { PhaseResult, RunEvent } from '../pipeline/events.ts';
-import { findingText, labelled, type Layout, type WordedFinding } from './finding-text.ts';
+import type { PhaseResult, PublicEvent, RunEvent } from '../pipeline/events.ts';
+import { findingText, labelled, type Layout } from './finding-text.ts';
 import { pendingResult } from './phase-lines.ts';
 import { Progress } from './progress.ts';
 import type { Screen } from './screen.ts';
 
-interface ReporterOptions extends Layout {
+export interface ReporterOptions extends Layout {
   screen: Screen;
   verbose: boolean;
+  onPublicEvent?: (event: PublicEvent) => void;
   /** Called only when there is a remedy to print, so that most commands never detect the init system. */
   wording(this: void): Promise<Pick<InitSystem, 'word'>>;
 }
@@ -21,6 +22,8 @@ export class Reporter {
   readonly #options: ReporterOptions;
   readonly #progress: Progress;
   readonly #shown = new Set<string>();
+  /** By phase. A wait repeats its progress at each poll. */
+  readonly #lastProgress = new Map<string | undefined, string>();
   /** Wording a finding takes a moment, and later events must not overtake it. */
   #queue: Promise<void> = Promise.resolve();
 
@@ -54,9 +57,7 @@ export class Reporter {
     const { screen, paint } = this.#options;
     await this.flush();
     for (const finding of findings) {
-      const worded = await this.#word(finding);
-      this.findings.push(worded);
-      screen.line(`\n${findingText(worded, this.#options)}`);
+      screen.line(`\n${findingText(await this.#record(finding), this.#options)}`);
     }
     if (!resume) return;
     const gap = this.findings.at(-1)?.remedies.length ? [] : [''];
@@ -64,19 +65,41 @@ export class Reporter {
   }
 
   async #show(event: RunEvent): Promise<void> {
-    const { screen, paint, verbose } = this.#options;
+    const { screen, paint, verbose, onPublicEvent } = this.#options;
     if (event.type === 'effect') {
       if (verbose) screen.line(paint('dim', `  ${redact(event.effect.summary)}`));
     } else if (event.type === 'finding') {
       if (!this.#isNew(JSON.stringify(event.finding))) return;
-      const worded = await this.#word(event.finding);
-      this.findings.push(worded);
-      screen.line(findingText(worded, this.#options));
+      screen.line(findingText(await this.#record(event.finding), this.#options));
     } else if (event.type === 'waiting') {
       const [firstSentence] = event.reason.cause.replace(/\d+/g, '').split(/\.(?: |$)/);
       if (!this.#isNew(`waiting ${event.reason.id} ${firstSentence}`)) return;
-      screen.line(findingText(await this.#word(event.reason), this.#options, 'Still waiting: '));
-    } else this.#progress.onEvent(event);
+      const finding = await this.#word(event.reason);
+      onPublicEvent?.({ type: 'waiting', finding });
+      screen.line(findingText(finding, this.#options, 'Still waiting: '));
+    } else {
+      this.#progress.onEvent(event);
+      if (onPublicEvent) this.#publish(event, onPublicEvent);
+    }
+  }
+
+  #publish(event: RunEvent, send: (event: PublicEvent) => void): void {
+    if (event.type === 'planned') send({ type: 'planned', phases: event.phases });
+    else if (event.type === 'started') send(event);
+    else if (event.type === 'ended') {
+      const { name: phase, status, note, ms } = event.result;
+      send({ type: 'ended', phase, status, note: note && redact(note), ms });
+    } else if (event.type === 'progress' && this.#lastProgress.get(event.phase) !== event.text) {
+      this.#lastProgress.set(event.phase, event.text);
+      send({ ...event, text: redact(event.text) });
+    }
+  }
+
+  async #record(finding: Finding): Promise<WordedFinding> {
+    const worded = await this.#word(finding);
+    this.findings.push(worded);
+    this.#options.onPublicEvent?.({ type: 'finding', finding: worded });
+    return worded;
   }
 
   #isNew(key: string): boolean {

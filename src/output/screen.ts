@@ -1,6 +1,6 @@
 import type { Ora } from 'ora';
 
-/** Standard error: permanent lines, and below them a status line. */
+/** Standard error: permanent lines, and below them a status of one line or more. */
 export interface Screen {
   line(text: string): void;
   /** Undefined when nothing is in progress. */
@@ -16,7 +16,8 @@ function plainScreen(stream: NodeJS.WriteStream): Screen {
   let timer: NodeJS.Timeout | undefined;
   const line = (text: string): void => void stream.write(`${text}\n`);
   const print = (): void => {
-    if (latest !== undefined && latest !== printed) line(`… ${latest}`);
+    const old = printed?.split('\n') ?? [];
+    for (const text of latest?.split('\n') ?? []) if (!old.includes(text)) line(`… ${text}`);
     printed = latest;
     timer = undefined;
   };
@@ -37,7 +38,7 @@ function spinnerScreen(stream: NodeJS.WriteStream, spinner: Ora): Screen {
     },
     status(text) {
       if (text === undefined) return void spinner.stop();
-      spinner.text = text;
+      spinner.text = text.replaceAll('\n', '\n  ');
       if (!spinner.isSpinning) spinner.start();
     },
   };

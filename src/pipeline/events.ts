@@ -1,5 +1,5 @@
 import type { Effect } from '../host/host.ts';
-import type { Finding } from '../model/finding.ts';
+import type { Finding, WordedFinding } from '../model/finding.ts';
 import type { Outcome } from '../model/outcome.ts';
 
 export interface PhaseResult {
@@ -14,7 +14,7 @@ export interface PhaseResult {
 }
 
 export type RunEvent =
-  | { type: 'planned'; phases: string[]; shownAsDone: string[] }
+  | { type: 'planned'; phases: string[]; shownAsDone: string[]; areHosts?: boolean }
   | { type: 'started'; phase: string }
   | { type: 'progress'; phase?: string; text: string }
   | { type: 'ended'; result: PhaseResult }
@@ -23,3 +23,11 @@ export type RunEvent =
   | { type: 'effect'; effect: Effect };
 
 export type Emit = (event: RunEvent) => void;
+
+/** A line of `--events`, before the result. */
+export type PublicEvent =
+  | { type: 'planned'; phases: string[] }
+  | { type: 'started'; phase: string }
+  | { type: 'progress'; phase?: string; text: string }
+  | ({ type: 'ended'; phase: string } & Pick<PhaseResult, 'status' | 'note' | 'ms'>)
+  | { type: 'finding' | 'waiting'; finding: WordedFinding };

@@ -57,6 +57,8 @@ export interface Workflow<C> {
   phases: Phase<C>[];
   /** Extra `after` entries, by path, that only improve speed: each of these phases would work if it started sooner. */
   heldBack?: Record<string, string[]>;
+  /** Each top-level phase is a host, and has a line of progress to itself. */
+  areHosts?: boolean;
 }
 
 /** Marks an `after` entry of a shared phase as one that some workflows do not have. */

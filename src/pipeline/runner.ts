@@ -60,7 +60,7 @@ export async function runWorkflow<C extends Context>(
   };
 
   const phases = queue.filter(({ role }) => role !== 'outside').map(({ path }) => path);
-  emit({ type: 'planned', phases, shownAsDone: shownAsDone(workflow) });
+  emit({ type: 'planned', phases, shownAsDone: shownAsDone(workflow), areHosts: workflow.areHosts });
   for (;;) {
     const next = takeReady();
     if (next) {

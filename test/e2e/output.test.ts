@@ -15,6 +15,21 @@ test.each(['token generate', 'token generate --json', '--help'])('%s fails if it
   expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(/no space left.*\[output-lost\]/) });
 });
 
+test('--events prints the phases and findings as they come, and last the result, with no secret', async () => {
+  const { stdout, status } = await shared().sh(
+    `nodeboot init --token ${TOKEN} --dry-run --events --node-ip 10.77.0.99`,
+  );
+  const events = stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  expect(events.slice(0, 2)).toMatchObject([{ type: 'planned' }, { type: 'started', phase: 'preflight' }]);
+  expect(events).toContainEqual({ type: 'finding', finding: expect.objectContaining({ id: 'address-not-local' }) });
+  expect(events).toContainEqual(expect.objectContaining({ type: 'ended', phase: 'certs/ca', status: 'changed' }));
+  expect([status, events.pop()]).toMatchObject([2, { type: 'result', result: { ok: false } }]);
+  expect(JSON.stringify(events)).not.toContain(TOKEN);
+});
+
 test('output that a nearly full disk cuts short is a failure, and a reader that has had enough is not', async () => {
   const host = shared();
   await host.must('mkdir /small; mount -t tmpfs -o size=4k none /small');

@@ -1,9 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { expectPodRuns, initCluster, joinCluster } from '../lab/cluster.ts';
 import { sharedLab } from '../lab/fixture.ts';
+import { Lab } from '../lab/lab.ts';
+import { Operator } from '../lab/ssh.ts';
+import { outcome } from './support/hosts.ts';
 import { installGlobally, packageRelease } from './support/release.ts';
 
 const shared = sharedLab(async (lab) => ({ lab, ...(await packageRelease(lab)) }));
@@ -35,6 +38,23 @@ test("the executable loads someone else's adapter", async () => {
   const host = await shared().lab.host('custom', { ...bareHost(), init: 'none', images: false, files });
   const { stderr } = await host.nodeboot('init', '--init-system', './adapter.mjs');
   expect(stderr).toContain('loaded on custom');
+});
+
+test.for(['the executable', 'an npm install'])('%s puts itself on hosts with and without Node.js', async (form) => {
+  const lab = await Lab.create();
+  onTestFinished(() => lab.destroy());
+  const operator = await Operator.create(lab, form === 'the executable' ? bareHost() : {});
+  const light = { init: 'none', bare: true } as const;
+  const hosts = await Promise.all([
+    operator.host('cp1', { ...light, node: false, number: 11 }),
+    operator.host('foreign', { ...light, number: 12 }),
+    operator.host('stuck', { ...light, node: false, number: 13 }),
+  ]);
+  for (const host of hosts.slice(1)) await host.write('/usr/local/bin/uname', '#!/bin/sh\necho riscv64\n', 0o755);
+  await operator.writeFile({ hosts });
+  const status = await outcome(operator, ['status'], 1);
+  expect(status.hosts.map(({ state }) => state)).toEqual(['not-joined', 'not-joined', 'unreachable']);
+  expect(status.errors[0]).toMatchObject({ id: 'host-cannot-run', hosts: ['stuck'] });
 });
 
 test('the executable runs init and join on hosts that have no Node.js', async () => {

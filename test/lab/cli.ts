@@ -9,10 +9,12 @@ import { Container } from './container.ts';
 import { initNames } from './disks.ts';
 import { allLabs, isKept, Lab } from './lab.ts';
 import { defaultKubernetes } from './programs.ts';
+import { Operator } from './ssh.ts';
 
 const usage = `usage: npm run lab -- COMMAND
   up [OPTION]... NAME[:INIT]...              start a lab and leave it up; INIT is one of ${initNames.join(', ')}
-                                             the options are --kubernetes VERSION, --containerd 2 and --site;
+                                             the options are --kubernetes VERSION, --containerd 2, --site, and
+                                             --ssh, which adds a host named operator, with a file of the others;
                                              a host named NAME:INIT:bare has no runtime or kubelet
   exec LAB HOST [COMMAND...]                 run a command, or a shell, on a host
   down LAB                                   remove a lab
@@ -25,6 +27,7 @@ async function up(args: string[]): Promise<void> {
       kubernetes: { type: 'string' },
       containerd: { type: 'string', default: '1' },
       site: { type: 'boolean' },
+      ssh: { type: 'boolean' },
     },
     allowPositionals: true,
   });
@@ -43,13 +46,18 @@ async function up(args: string[]): Promise<void> {
   const lab = await Lab.create();
   const versions = [...new Set([defaultKubernetes, values.kubernetes ?? defaultKubernetes])];
   const site = values.site ? await lab.site({ versions }) : undefined;
-  for (const { name, init, bare } of wanted) {
-    const options = { init, containerd, kubernetes: values.kubernetes };
-    const host = await (bare ? bareHost(lab, name, options) : lab.host(name, options));
+  const operator = values.ssh ? await Operator.create(lab) : undefined;
+  if (operator) await site?.admit(operator.machine);
+  for (const [index, { name, init, bare }] of wanted.entries()) {
+    const options = { init, containerd, kubernetes: values.kubernetes, number: 11 + index };
+    const host = await (operator?.host(name, { ...options, bare }) ??
+      (bare ? bareHost(lab, name, options) : lab.host(name, options)));
     if (!bare) await writeClusterConfig(host);
     await site?.admit(host);
     console.error(`${name}: ${init}, ${host.address}, with ${configPath}`);
   }
+  const cluster = { kubernetesVersion: `v${values.kubernetes ?? defaultKubernetes}` };
+  await operator?.writeFile({ hosts: lab.hosts.slice(1), cluster });
   await lab.keep();
   console.log(lab.id);
 }

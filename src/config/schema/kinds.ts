@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { JsonObject } from '../../model/json.ts';
 import { clusterSchema } from './cluster.ts';
 import { kubeletSchema, kubeProxySchema } from './components.ts';
+import { hostsSchema } from './hosts.ts';
 import { nodebootSchema } from './nodeboot.ts';
 import { initSchema, joinSchema, resetSchema, upgradeSchema } from './node.ts';
 
@@ -18,6 +19,7 @@ export const KINDS = {
   KubeletConfiguration: { apiVersion: 'kubelet.config.k8s.io/v1beta1', older: [], schema: kubeletSchema },
   KubeProxyConfiguration: { apiVersion: 'kubeproxy.config.k8s.io/v1alpha1', older: [], schema: kubeProxySchema },
   NodebootConfiguration: { apiVersion: 'nodeboot/v1', older: [], schema: nodebootSchema },
+  Hosts: { apiVersion: 'nodeboot/v1', older: [], schema: hostsSchema },
 };
 
 export type Kind = keyof typeof KINDS;

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import * as value from './values.ts';
 import { fields } from './values.ts';
 
-const taint = z.strictObject({
+export const taint = z.strictObject({
   key: value.text.refine(value.isQualifiedName, 'must be a name such as example.com/dedicated'),
   value: value.text.refine(value.isLabelValue, 'must be at most 63 letters, digits, -, _ and .').optional(),
   effect: z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']),

@@ -33,6 +33,7 @@ import { checkEtcdSpace, checkFullFileSystems, checkSize, checkSwap, checkUser }
 import { checkRuntimeVersion } from './runtime-version.ts';
 import { checkRuntime, checkRuntimeRoot } from './runtime.ts';
 import { checkSelinux } from './selinux.ts';
+import { checkVirtualAddress } from './virtual-address.ts';
 import { checkPodsKeepData } from './written-paths.ts';
 
 /** A join runs the `host` checks before discovery, and the `cluster` checks once it has the cluster's settings. */
@@ -89,6 +90,7 @@ const CHECKS: Check[] = [
   { run: checkFirewalld, stage: 'cluster', name: 'Firewalld' },
   { run: checkUfw, stage: 'cluster', name: 'Ufw' },
   { run: checkAdvertiseAddress, stage: 'cluster', name: 'AdvertiseAddress' },
+  { run: checkVirtualAddress, stage: 'cluster', name: 'VirtualAddress', setupOnly: true },
   { run: checkRoutes, stage: 'cluster', name: 'DefaultRoute' },
   { run: checkRanges, stage: 'cluster', name: 'NetworkRanges' },
   { run: checkOldBridge, stage: 'cluster', name: 'CNIBridge' },

@@ -17,6 +17,7 @@ const EVERYWHERE: Distribution['packages'] = {
   mount: 'util-linux',
   umount: 'util-linux',
   losetup: 'util-linux',
+  ip: 'iproute2',
   conntrack: 'conntrack-tools',
   crio: 'cri-o',
   'cri-docker': null,
@@ -38,7 +39,7 @@ const DISTRIBUTIONS: Distribution[] = [
   {
     ids: ['rhel', 'centos', 'ol'],
     install: ['dnf', 'install'],
-    packages: { 'cni-plugins': 'containernetworking-plugins' },
+    packages: { ip: 'iproute', 'cni-plugins': 'containernetworking-plugins' },
     scripts: {
       containerd:
         'dnf install dnf-plugins-core && dnf config-manager --add-repo https://download.docker.com/linux/rhel/docker-ce.repo && dnf install containerd.io',
@@ -47,7 +48,7 @@ const DISTRIBUTIONS: Distribution[] = [
   {
     ids: ['fedora'],
     install: ['dnf', 'install'],
-    packages: { 'cni-plugins': 'containernetworking-plugins' },
+    packages: { ip: 'iproute', 'cni-plugins': 'containernetworking-plugins' },
   },
   { ids: ['suse', 'opensuse'], install: ['zypper', 'install'], packages: { kubelet: 'kubernetes-kubelet' } },
   { ids: ['alpine'], install: ['apk', 'add'], packages: {} },

@@ -25,6 +25,7 @@ import { examinePodNetwork } from './pod-network.ts';
 import { examineRun } from './run.ts';
 import { examineStaticPods } from './static-pods.ts';
 import { findStrayManifests } from './stray-manifests.ts';
+import { examineVirtualAddress, virtualAddressOf } from './virtual-address.ts';
 import { clusterDomain, examinePodCredentials, examineServices, examineWorkloads } from './workloads.ts';
 
 /** One area of a node. Its `name` is a stable value in `--json`. */
@@ -53,6 +54,7 @@ export async function examineNode(
 ): Promise<Examination[]> {
   const { host, init, node } = context;
   const isControlPlane = node.role === 'control-plane';
+  const virtualAddress = await virtualAddressOf(host);
   const started = new Map<string, Promise<Examination>>();
   const examine = (name: string): Promise<Examination> => {
     const examination = started.get(name) ?? attempt(context, name, areas[name]);
@@ -85,6 +87,7 @@ export async function examineNode(
   const areas: Record<string, () => Promise<Result> | Result> = {
     run: () => examineRun(context),
     address: () => examineAddress(context),
+    ...(virtualAddress && { 'virtual-address': () => examineVirtualAddress(context, virtualAddress, { forStatus }) }),
     name: () => examineName(context),
     certificates: () => examineCertificates(context),
     async runtime() {

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { accessSync, constants, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { codeOf, failed } from '../../model/failure.ts';
 import { commandLine } from '../../model/shell.ts';
@@ -46,6 +47,8 @@ export async function runProgram(argv: string[], options: ProgramOptions, signal
     forceKillAfterDelay: 500,
     reject: false,
   });
+  for (const stream of options.onLine ? (['stdout', 'stderr'] as const) : [])
+    createInterface(child[stream]).on('line', (line) => options.onLine?.(line, stream));
   const closeOutput = (): void => [child.stdout, child.stderr].forEach((stream) => stream.destroy());
   child.once('exit', () => setTimeout(() => setImmediate(closeOutput), OUTPUT_GRACE_MS).unref());
   const { exitCode, timedOut, stdout, stderr, originalMessage } = await child;

@@ -39,12 +39,13 @@ export function holdsSecret([name, value]: [string, string]): boolean {
 
 export function wording(words: FullVocabulary): InitSystem['word'] {
   return (remedy) => {
+    if (remedy.kind === 'remote') return remedy.worded;
     const purpose = remedy.kind === 'inspect' || remedy.kind === 'read-log' ? 'look' : 'fix';
     return { kind: remedy.kind, purpose, ...wordsFor(remedy, words) };
   };
 }
 
-function wordsFor(remedy: Remedy, words: FullVocabulary): Words {
+function wordsFor(remedy: Exclude<Remedy, { kind: 'remote' }>, words: FullVocabulary): Words {
   const thenRestart = (name: string, text: string, commands: string[] = []): Words => {
     const restart = words.restart(name);
     const note = restart.length === 0 ? ` Then restart ${name} in the way that it was started.` : '';

@@ -110,6 +110,20 @@ async function readImages(host: Host, bundle: Verified): Promise<BundledImage[]>
   return complete;
 }
 
+/** What a bundle is for, without verifying it. */
+export async function readBundleIndex({ host }: Context, path: string): Promise<format.BundleIndex> {
+  if ((await host.files.stat(path))?.type !== 'file') throw invalid('missing-input', `There is no file at ${path}.`);
+  try {
+    for await (const { name, size, chunks } of archive.entriesOf(host, path)) {
+      if (name.replace(/^\.\//, '') === format.INDEX_ENTRY && size <= MAX_TEXT_BYTES)
+        return parseIndex(path, await text(chunks));
+    }
+  } catch (error) {
+    throw damaged(path, archive.whyUnreadable(host, error, 'tar'));
+  }
+  return parseIndex(path);
+}
+
 /** Verifies all of it in bounded memory, and writes nothing. One that is damaged or for another architecture is refused. */
 export async function readBundle(context: Context, name: string): Promise<Bundle> {
   const { host } = context;

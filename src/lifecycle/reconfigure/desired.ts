@@ -1,5 +1,6 @@
 // Computes the settings that a configuration file and flags request for a node.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
+import { withVirtualEndpoint } from '../../config/nodeboot.ts';
 import type { Context } from '../../host/context.ts';
 import { podArguments } from '../../kube/manifest.ts';
 import { argumentValue } from '../../model/arguments.ts';
@@ -80,9 +81,10 @@ export function desiredSettings(
     proxy: kinds.includes('KubeProxyConfiguration') ? input.proxy : current.proxy,
     nodeboot: withNodebootOf(input, current),
   };
-  const settings = withFlagValues(context, current, fromFile, input);
-
   const present = current.localAPIEndpoint;
+  const kept = withFlagValues(context, current, fromFile, input);
+  const settings = input.names('controlPlaneEndpoint') ? kept : withVirtualEndpoint(kept, present);
+
   // With external etcd the address need not be local, so a missing address means a move only with local etcd.
   const isLost = current.cluster.etcd.local !== undefined && !isOnHost(host, present.advertiseAddress);
   const { advertiseAddress, bindPort } = init.localAPIEndpoint;

@@ -1,12 +1,12 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import type { KubeClient } from '../../kube/client.ts';
-import { NODES } from '../../kube/resources.ts';
+import { CONTROL_PLANE_LABEL, NODES } from '../../kube/resources.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts';
 import type { Difference } from '../../model/json.ts';
+import { listNames } from '../../model/names.ts';
 import { commandLine } from '../../model/shell.ts';
 import type { NodeContext } from '../../node/context.ts';
-import { CONTROL_PLANE_LABEL } from '../checks.ts';
 import type { ChangeInput } from '../input.ts';
 import { meaningfulDifferences } from './desired.ts';
 
@@ -17,7 +17,7 @@ export interface FollowUpCommand {
 }
 
 const NO_FOLLOW_UP_FIELDS =
-  /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|NodebootConfiguration|dns|proxy|certificateValidityPeriod)\b/;
+  /^(localAPIEndpoint|nodeRegistration|patches|KubeProxyConfiguration|NodebootConfiguration\.podNetwork|dns|proxy|certificateValidityPeriod)\b/;
 
 export async function followUpCommands(
   api: KubeClient,
@@ -44,8 +44,7 @@ export async function followUpCommands(
 
 export function followUpText(followUps: FollowUpCommand[]): string[] {
   return followUps.map(({ nodes, command }) => {
-    const names = nodes.slice(0, 10).join(', ') + (nodes.length > 10 ? ` and ${nodes.length - 10} more` : '');
-    return `Next, run this on ${names}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
+    return `Next, run this on ${listNames(nodes)}${nodes.length > 1 ? ', one at a time' : ''}:\n\n  ${command}`;
   });
 }
 
@@ -55,6 +54,10 @@ export async function followUpsOf(
   found: Difference[],
 ): Promise<FollowUpCommand[]> {
   const { from, to, given } = change;
-  const isNew = given?.cluster || given?.kubelet || found.some(({ field }) => field.startsWith('localAPIEndpoint'));
+  const isNew =
+    given?.cluster ||
+    given?.kubelet ||
+    given?.nodeboot ||
+    found.some(({ field }) => field.startsWith('localAPIEndpoint'));
   return isNew && isControlPlane(from) && isControlPlane(to) ? followUpCommands(await api(), from, to) : [];
 }

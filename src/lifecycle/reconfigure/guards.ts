@@ -1,6 +1,7 @@
 import { localMemberHealth } from '../../etcd/access.ts';
 import { readLocalMember, storedPeerUrls } from '../../etcd/local.ts';
 import type { Context } from '../../host/context.ts';
+import { splitHostPort } from '../../model/addresses.ts';
 import { isControlPlane, type ControlPlaneSettings, type NodeSettings } from '../../model/config.ts';
 import { refused } from '../../model/failure.ts';
 import { sameMeaning, type Difference } from '../../model/json.ts';
@@ -21,6 +22,7 @@ const IMMUTABLE_FIELDS: [field: string, isAlways: boolean, why: string][] = [
   ['networking.dnsDomain', true, "it is in the issuer of every pod's token and in every pod's resolv.conf"],
   ['networking.podSubnet', false, 'Nodes have pod CIDRs from the old range'],
   ['controlPlaneEndpoint', false, "every kubelet and every user's kubeconfig uses the old endpoint"],
+  ['NodebootConfiguration.virtualAddress', false, 'nodes and users reach the API server there'],
   ['nodeRegistration.criSocket', true, "the node's pods are in the old runtime"],
 ];
 
@@ -30,11 +32,19 @@ function whyUnsafe(difference: Difference): string | undefined {
   return fixed?.[2] ?? whyImmutable(difference);
 }
 
+/** The clients of an endpoint that was this node's own address can still use that, as if there had been none. */
+function givesWayToVirtualAddress({ field, before, after }: Difference, to: NodeSettings): boolean {
+  const [old, next] = [before, after].map((endpoint) => typeof endpoint === 'string' && splitHostPort(endpoint).host);
+  const isOwn = old === to.localAPIEndpoint?.advertiseAddress;
+  return field === 'controlPlaneEndpoint' && isOwn && next === to.nodeboot?.virtualAddress;
+}
+
 export function refuseUnsafe(node: InstalledNode, from: NodeSettings, to: NodeSettings): void {
   const isMoving =
     isControlPlane(from) && isControlPlane(to) && !sameMeaning(from.localAPIEndpoint, to.localAPIEndpoint);
   const found = meaningfulDifferences(isMoving ? movedTo(from, from.localAPIEndpoint, to.localAPIEndpoint) : from, to);
   const unsafe = found.flatMap((difference) => {
+    if (givesWayToVirtualAddress(difference, to)) return [];
     const isOlderEtcd = difference.field === 'etcd.local.imageTag' && isEtcdDowngrade(node, to);
     const why = isOlderEtcd ? 'downgrading etcd may corrupt its data' : whyUnsafe(difference);
     return why ? { ...difference, cause: `${difference.field} cannot change: ${why}.` } : [];

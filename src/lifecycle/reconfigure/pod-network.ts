@@ -17,7 +17,7 @@ export interface PodNetworkChange {
   addOn?: AddOn;
 }
 
-export function hasPodNetworkFlag({ origins }: LoadedReconfigure): boolean {
+function hasPodNetworkFlag({ origins }: LoadedReconfigure): boolean {
   return origins.some(({ where }) => where === '--pod-network');
 }
 

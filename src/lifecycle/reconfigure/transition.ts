@@ -14,7 +14,6 @@ import { declaredSettings, earlierSettings, type Earlier } from '../plan/earlier
 import { desiredNode, desiredSettings, settingsFromManifests } from './desired.ts';
 import { refuseBadMove, refuseUnsafe } from './guards.ts';
 import type { LoadedReconfigure } from './input.ts';
-import { hasPodNetworkFlag } from './pod-network.ts';
 import { withWorkerAddress } from './worker-address.ts';
 import { serverUrl, storedForWorker } from './worker.ts';
 
@@ -35,6 +34,10 @@ export interface WorkerOptions {
 
 const NONE_GIVEN: GivenDocuments = { cluster: false, kubelet: false, proxy: false };
 
+function hasNodebootFlag({ origins }: LoadedReconfigure): boolean {
+  return origins.some(({ kind, where }) => kind === 'NodebootConfiguration' && where.startsWith('--'));
+}
+
 async function workerTransition(
   session: Session,
   node: OpenNode,
@@ -45,7 +48,7 @@ async function workerTransition(
   if (
     (input.kinds.length > 0 && !input.isJoin) ||
     isGiven({ field: 'localAPIEndpoint' }, input.origins) ||
-    hasPodNetworkFlag(input)
+    hasNodebootFlag(input)
   ) {
     throw refused('node-has-other-role', 'This node is a worker, so it cannot change cluster-wide settings.', {
       remedies: [
@@ -116,7 +119,7 @@ function givenDocuments({ journal }: OpenNode, input: LoadedReconfigure): GivenD
     cluster: kinds.includes('ClusterConfiguration') || wasGiven('cluster'),
     kubelet: kinds.includes('KubeletConfiguration') || wasGiven('kubelet'),
     proxy: kinds.includes('KubeProxyConfiguration') || wasGiven('proxy'),
-    nodeboot: kinds.includes('NodebootConfiguration') || hasPodNetworkFlag(input) || wasGiven('nodeboot'),
+    nodeboot: kinds.includes('NodebootConfiguration') || hasNodebootFlag(input) || wasGiven('nodeboot'),
   };
 }
 

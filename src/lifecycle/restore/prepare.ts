@@ -5,6 +5,7 @@ import type { Host } from '../../host/host.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import type { ControlPlaneSettings } from '../../model/config.ts';
 import { timestamp } from '../../model/duration.ts';
+import { advice } from '../../model/remedy.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { manifestPath, MANIFESTS_DIR, STATE_DIR } from '../../model/paths.ts';
 import type { ControlPlaneContext, NodeContext } from '../../node/context.ts';
@@ -115,7 +116,14 @@ export async function planRestore(
   const hasOwnData = !!member && (await hasData(host.files, member.dataDir));
   const addresses = [from, settings].map((one) => one.localAPIEndpoint.advertiseAddress) as [string, string];
   const generated = atNewAddress(backup.index.generated, addresses);
-  const target = { command: 'restore', from, to: settings, discardEdits, canRollBack: false } as const;
+  const dropped = settings.nodeboot?.virtualAddress ? undefined : from.nodeboot?.virtualAddress;
+  if (dropped) {
+    const cause = `The virtual address ${dropped} is on none of this host's networks, so the restored cluster will have none.`;
+    const remedies = [advice('Add another afterwards, with `nodeboot reconfigure --virtual-address`.')];
+    session.report(warningFinding('virtual-address-unusable', cause, { remedies }));
+  }
+  const given = dropped ? { cluster: false, kubelet: false, proxy: false, nodeboot: true } : undefined;
+  const target = { command: 'restore', from, to: settings, given, discardEdits, canRollBack: false } as const;
   const change = { ...(await describeChange(session, journal, target)), from, generated };
   // A dry run cannot read the restored cluster, and would report its stored settings as missing.
   if (session.host.isPreview) journal.note((data) => (data.settings ??= settings));

@@ -6,6 +6,7 @@ import { etcdFindings } from './etcd.ts';
 import { healthFindings } from './health.ts';
 import { hostNetworkFindings } from './host-network.ts';
 import { hostFindings } from './host.ts';
+import { hostsFindings } from './hosts.ts';
 import { installFindings } from './install.ts';
 import { lifecycleFindings } from './lifecycle.ts';
 import { nodeFindings } from './node.ts';
@@ -35,6 +36,7 @@ export const FINDINGS = {
   ...nodeFindings,
   ...runFindings,
   ...lifecycleFindings,
+  ...hostsFindings,
 };
 
 export type FindingId = keyof typeof FINDINGS;

@@ -8,23 +8,9 @@ import { infoFinding } from '../../model/finding.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { NodeContext } from '../context.ts';
-import { mayReplace } from '../converge-file.ts';
+import { withoutReplacing } from '../converge-file.ts';
 
 export const KUBELET = 'kubelet';
-
-/** Installs only what is missing. */
-function withoutReplacing(context: NodeContext): InstalledFiles {
-  const { host, installed } = context;
-  return {
-    owns: (path) => installed.owns(path),
-    uninstall: async () => false,
-    async install(path, content, mode) {
-      const present = await host.files.read(path);
-      const isKept = present !== undefined && (present === content || !mayReplace(context, path));
-      return isKept ? { changed: false } : installed.install(path, content, mode);
-    },
-  };
-}
 
 async function isServiceComplete({ host, init, journal }: NodeContext): Promise<boolean> {
   const present = await Promise.all(journal.data.files.map(({ path }) => host.files.exists(path)));

@@ -5,6 +5,7 @@ import { localMemberOf } from '../../etcd/local.ts';
 import type { Host } from '../../host/host.ts';
 import { argumentsOf } from '../../host/process-table.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { CONTROL_PLANE_LABEL, NODES } from '../../kube/resources.ts';
 import { argumentValue, parseArguments } from '../../model/arguments.ts';
 import type { NodeSettings } from '../../model/config.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -150,8 +151,7 @@ async function findEtcd(context: BeforeReset, certificatesDir: string | undefine
 }
 
 async function hasOtherControlPlanes(api: KubeClient, name: string): Promise<boolean> {
-  const labelSelector = 'node-role.kubernetes.io/control-plane';
-  const nodes = await api.list<{ metadata?: { name?: string } }>({ apiVersion: 'v1', kind: 'Node' }, { labelSelector });
+  const nodes = await api.list<{ metadata?: { name?: string } }>(NODES, { labelSelector: CONTROL_PLANE_LABEL });
   return nodes.some(({ metadata }) => metadata?.name !== name);
 }
 

@@ -193,7 +193,11 @@ export async function prepareInit(
   if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
 
   const run = { command: 'init', skipPhases, tokenIds } as const;
-  const omit = [...(options.install ? [] : ['install']), ...(podNetworkOf(settings) ? [] : ['pod-network'])];
+  const omit = [
+    ...(options.install ? [] : ['install']),
+    ...(podNetworkOf(settings) ? [] : ['pod-network']),
+    ...(settings.nodeboot?.virtualAddress ? [] : ['virtual-address']),
+  ];
   const intent = async (): Promise<SetupIntent> => ({ run, settings, secrets: generated });
   return { request, state, mode, selection: { ...selection, omit }, context, intent };
 }

@@ -1,0 +1,96 @@
+// Nodes whose settings differ from the file's. Each node's own dry run says whether they do.
+import type { FollowUpCommand } from '../../lifecycle/reconfigure/follow-up.ts';
+import type { PlanSummary } from '../../lifecycle/plan/report.ts';
+import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
+import { joinHostPort, splitHostPort } from '../../model/addresses.ts';
+import { Failure } from '../../model/failure.ts';
+import { infoFinding } from '../../model/finding.ts';
+import { advice } from '../../model/remedy.ts';
+import { nodeDocuments } from '../documents.ts';
+import { stopAt, tryEach } from '../findings.ts';
+import type { RemoteHost, RemoteResult } from '../remote-host.ts';
+import { uploadManifests } from '../uploads.ts';
+import type { Action } from './action.ts';
+import { runOn, type ApplyContext } from './context.ts';
+
+type Reconfigured = RemoteResult & PlanSummary & { differences: string[]; elsewhere: FollowUpCommand[] };
+
+/** A worker that still uses one control plane's own address moves to the cluster's endpoint. */
+function serverFlag(context: ApplyContext, { status, isControlPlane }: RemoteHost): string[] {
+  const {
+    ClusterConfiguration: given,
+    NodebootConfiguration: nodeboot,
+    InitConfiguration: init,
+  } = context.file.documents;
+  const endpoint = given?.controlPlaneEndpoint ?? nodeboot?.virtualAddress;
+  if (isControlPlane || !endpoint || !status?.server) return [];
+  const present = splitHostPort(new URL(status.server).host);
+  const { host, port = init?.localAPIEndpoint?.bindPort || present.port || DEFAULT_BIND_PORT } =
+    splitHostPort(endpoint);
+  const isDirect = context.hosts.some((one) => one.isControlPlane && one.status?.addresses.includes(present.host));
+  return isDirect && present.host !== host ? [`--api-server=${joinHostPort(host, port)}`] : [];
+}
+
+async function runReconfigure(
+  context: ApplyContext,
+  host: RemoteHost,
+  flags: string[],
+  stores: boolean,
+): Promise<Reconfigured> {
+  const configuration = { ...(stores && context.clusterWide), ...nodeDocuments(context.file, host) };
+  return runOn<Reconfigured>(context, host, ['reconfigure', ...flags], { configuration });
+}
+
+function detailsOf({ differences, changes, restarts }: Reconfigured): string[] {
+  const lines = differences.length > 0 ? differences : Object.keys(changes).map((name) => `changes ${name}`);
+  return [...lines, ...(restarts.length > 0 ? [`restarts ${restarts.join(', ')}`] : [])];
+}
+
+/** Someone who has deleted a file's last flag expects it to go. */
+function noteKeptSettings({ file, clusterWide, shared: { cluster }, report }: ApplyContext): void {
+  if (!file.documents.ClusterConfiguration || clusterWide.ClusterConfiguration) return;
+  const components = ['apiServer', 'controllerManager', 'scheduler'] as const;
+  const kept = components.filter((name) => Object.keys(cluster?.stored[name] ?? {}).length > 0);
+  if (kept.length === 0) return;
+  const cause = `The ClusterConfiguration has only a version, so the cluster keeps its settings of ${kept.join(', ')}.`;
+  report(infoFinding('setting-kept', cause, { remedies: [advice(`To remove them, add \`${kept[0]}: {}\`.`)] }));
+}
+
+/** A node in `upgrading` may be unable to say until its upgrade has finished. */
+export async function planReconfigure(
+  context: ApplyContext,
+  { upgrading, hasNewManifests }: { upgrading: Set<RemoteHost>; hasNewManifests: boolean },
+): Promise<Action[]> {
+  noteKeptSettings(context);
+  const nodes = context.hosts.filter((host) => host.isNode);
+  const previews = new Map<RemoteHost, Reconfigured>();
+  const preview = async (host: RemoteHost): Promise<void> => {
+    if (host.isControlPlane && hasNewManifests) await uploadManifests(context, host, context.source);
+    // The new endpoint answers only once the control planes have been changed.
+    if (serverFlag(context, host).length > 0) return;
+    try {
+      previews.set(host, await runReconfigure(context, host, ['--dry-run'], host.isControlPlane));
+    } catch (error) {
+      if (!(error instanceof Failure && upgrading.has(host))) throw error;
+    }
+  };
+  stopAt(await tryEach(nodes, preview));
+
+  const following = new Set(
+    [...previews.values()].flatMap(({ elsewhere }) => elsewhere.flatMap(({ nodes: names }) => names)),
+  );
+  return nodes.flatMap((host): Action[] => {
+    const found = previews.get(host);
+    const action = { host, change: 'reconfigure', summary: 'reconfigure' } as const;
+    const [server] = serverFlag(context, host);
+    if (server) return [{ ...action, details: [`uses the API at ${server.replace(/.*=/, '')}`] }];
+    if (!found) return [{ ...action, summary: 'reconfigure, if its settings differ' }];
+    if (found.changed || host.status?.unfinishedChange?.command === 'reconfigure')
+      return [{ ...action, details: detailsOf(found) }];
+    return following.has(host.name) ? [{ ...action, details: ["takes the cluster's new settings"] }] : [];
+  });
+}
+
+export async function reconfigure(context: ApplyContext, { host, leads = false }: Action): Promise<boolean> {
+  return (await runReconfigure(context, host, ['--yes', ...serverFlag(context, host)], leads)).changed;
+}
