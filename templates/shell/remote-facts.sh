@@ -8,6 +8,6 @@ fact identity "$(cat /proc/sys/kernel/random/boot_id) $(readlink /proc/self/ns/n
 fact machine "$(uname -m)"
 fact node "$(command -v node)"
 fact kubectl "$(command -v kubectl)"
-[ ! -e /lib64/ld-linux-x86-64.so.2 ] && [ ! -e /lib/ld-linux-aarch64.so.1 ] || fact glibc yes
-[ ! -e "$1" ] && [ ! -L "$1" ] || fact link "$(readlink "$1" || echo "$1")"
+if [ -e /lib64/ld-linux-x86-64.so.2 ] || [ -e /lib/ld-linux-aarch64.so.1 ]; then fact glibc yes; fi
+if [ -e "$1" ] || [ -L "$1" ]; then fact link "$(readlink "$1" || echo "$1")"; fi
 fact copies "$(cd "$2" 2>/dev/null && echo *)"
