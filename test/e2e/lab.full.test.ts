@@ -26,6 +26,8 @@ test('a power cut ends a frozen process too', { timeout: 60_000 }, async ({ lab 
   const host = await lab.host('one', { init: 'none' });
   await host.must(`cd /sys/fs/cgroup; [ ! -d freezer ] || cd freezer; mkdir cold; cd cold
     setsid sleep 1000 </dev/null >/dev/null 2>&1 &
+    # Frozen any sooner, it would keep this command's output open.
+    until grep -qx sleep /proc/$!/comm; do sleep 0.05; done
     echo $! >cgroup.procs
     if [ -e freezer.state ]; then echo FROZEN >freezer.state; else echo 1 >cgroup.freeze; fi`);
 
