@@ -12,7 +12,7 @@ const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, se
 
 /** Each of these takes a quarter of an hour or more, and would run on alone if it started last. */
 const longest =
-  /\/(cluster-apply|virtual-address|every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
+  /\/(maintain|cluster-apply|virtual-address|every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

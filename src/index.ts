@@ -9,6 +9,7 @@ export type {
   Objection,
   Observation,
   OwnDefinition,
+  Scheduler,
   ServiceFile,
   SettingsFile,
   Supervisor,
@@ -17,5 +18,5 @@ export type {
 } from './init-systems/contract.ts';
 export type { Evidence, Finding } from './model/finding.ts';
 export type { CgroupDriver, Remedy, WordedRemedy } from './model/remedy.ts';
-export type { HostSetting, ServiceSpec, ServiceState } from './model/service.ts';
+export type { HostSetting, Job, ServiceSpec, ServiceState } from './model/service.ts';
 export type { InstalledFiles } from './pipeline/installed-files.ts';

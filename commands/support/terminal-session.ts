@@ -5,6 +5,7 @@ import type { Preview, PreviewHost } from '../../src/host/preview-host.ts';
 import { createRealHost } from '../../src/host/real-host.ts';
 import type { InitSystem } from '../../src/init-systems/contract.ts';
 import { refused } from '../../src/model/failure.ts';
+import { MAINTAIN_PATIENCE_MS } from '../../src/model/lease-holder.ts';
 import { JOURNAL_FILE, LOCK_FILE, PREVIOUS_FILES_DIR, STATE_DIR } from '../../src/model/paths.ts';
 import { advice } from '../../src/model/remedy.ts';
 import { painterFor } from '../../src/output/paint.ts';
@@ -14,6 +15,7 @@ import type { PhaseResult, RunEvent } from '../../src/pipeline/events.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Selection } from '../../src/pipeline/plan.ts';
 import { observerOf, runWorkflow } from '../../src/pipeline/runner.ts';
+import { isRunByMaintain } from '../../src/state/running-command.ts';
 import type { Session } from '../../src/state/session.ts';
 import { withProgram } from './called-as.ts';
 
@@ -101,13 +103,17 @@ export class TerminalSession implements Session {
 
   async lock(): Promise<void> {
     const { clock } = this.host;
-    const deadline = clock.elapsed() + LOCK_WAIT_MS;
+    let since = clock.elapsed();
+    const startedAt = since;
     for (let attempt = 0; ; attempt++) {
       const lock = await this.host.lock(LOCK_FILE);
       if (lock.taken) return;
-      const cause = `Another nodeboot is running on this host, as process ${lock.holder ?? 'unknown'}.`;
-      if (clock.elapsed() > deadline) throw refused('already-running', cause);
-      if (attempt === 0) this.say(`${cause} Waiting up to ${LOCK_WAIT_MS / 1000} s for it.`);
+      const isRoutine = await isRunByMaintain(this.host, lock.holder);
+      const who = isRoutine ? '`nodeboot maintain`' : 'Another nodeboot';
+      const cause = `${who} is running on this host, as process ${lock.holder ?? 'unknown'}.`;
+      if (isRoutine && clock.elapsed() - startedAt < MAINTAIN_PATIENCE_MS) since = clock.elapsed();
+      if (clock.elapsed() - since > LOCK_WAIT_MS) throw refused('already-running', cause);
+      if (attempt === 0) this.say(`${cause} Waiting ${isRoutine ? '' : `up to ${LOCK_WAIT_MS / 1000} s `}for it.`);
       await clock.sleep(200);
     }
   }

@@ -11,6 +11,7 @@ export const TOPICS = {
   'join:phase': { description: 'Run one phase of join.' },
   kubeconfig: { description: 'Generate kubeconfig files.' },
   'reset:phase': { description: 'Run one phase of reset.' },
+  secrets: { description: 'Rotate the key that encrypts Secrets in etcd.' },
   token: { description: 'Manage bootstrap tokens.' },
   upgrade: { description: 'Upgrade the cluster to a newer version of Kubernetes.' },
   'upgrade:apply:phase': { description: 'Run one phase of upgrade apply.' },

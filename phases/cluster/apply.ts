@@ -3,6 +3,7 @@ import { failed } from '../../src/model/failure.ts';
 import { changedIf, type Outcome } from '../../src/model/outcome.ts';
 import type { Action, Stage } from '../../src/remote/apply/action.ts';
 import { clusterOf, type ApplyContext } from '../../src/remote/apply/context.ts';
+import { waitForCertificate } from '../../src/remote/apply/kubelet-certificate.ts';
 import { planLines } from '../../src/remote/apply/plan-lines.ts';
 import { prepareApply, type ApplyOptions } from '../../src/remote/apply/prepare.ts';
 import { reconfigure } from '../../src/remote/apply/reconfigure.ts';
@@ -10,6 +11,7 @@ import { init, join } from '../../src/remote/apply/set-up.ts';
 import { importImages, upgrade } from '../../src/remote/apply/upgrade.ts';
 import { holdLease } from '../../src/remote/cluster.ts';
 import type { ClusterContext } from '../../src/remote/context.ts';
+import { nextTurn, takeTurn, type Turn } from '../../src/remote/encryption.ts';
 import { merged, tryEach } from '../../src/remote/findings.ts';
 import { requireHealthy } from '../../src/remote/health.ts';
 import { editNode, labelled } from '../../src/remote/node-edits.ts';
@@ -34,7 +36,10 @@ async function restarting<T>(
 ): Promise<T> {
   const isHolder = (): boolean => host.status?.virtualAddress?.isHeld === true;
   const wasHolder = isHolder();
-  const result = await change(() => requireHealthy(context, [host], { withinMs: HEALTH_MS }));
+  const result = await change(async () => {
+    await waitForCertificate(context, host);
+    await requireHealthy(context, [host], { withinMs: HEALTH_MS });
+  });
   if (wasHolder && !isHolder()) context.shared.addressMovedAt = context.host.clock.elapsed();
   return result;
 }
@@ -48,6 +53,7 @@ const STEPS: Record<Action['change'], (context: ApplyContext, action: Action) =>
   async join(context, { host }) {
     await join(context, host);
     if (host.entry.labels ?? host.entry.taints) await label(context, host);
+    await waitForCertificate(context, host);
     return changedIf(true, 'joined');
   },
   reconfigure: (context, action) =>
@@ -61,6 +67,11 @@ const STEPS: Record<Action['change'], (context: ApplyContext, action: Action) =>
   async upgrade(context, action) {
     await restarting(context, action.host, (verify) => upgrade(context, action, verify));
     return changedIf(true, `upgraded to ${context.version}`);
+  },
+  async encrypt(context, { host }) {
+    for (let turn: Turn | undefined = { host, begins: false }; turn;)
+      turn = nextTurn(context, await takeTurn(context, turn));
+    return changedIf(true, 'encrypted the Secrets');
   },
   label: async (context, { host }) => changedIf(await label(context, host), 'labels and taints'),
   link: async () => changedIf(true, 'installed nodeboot'),

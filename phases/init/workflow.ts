@@ -1,5 +1,7 @@
 import type { LoadedInit } from '../../src/config/load-init.ts';
+import { createKeyFile } from '../../src/lifecycle/encryption/key-file.ts';
 import { podNetworkOf } from '../../src/model/config.ts';
+import { changedIf } from '../../src/model/outcome.ts';
 import type { ControlPlaneContext } from '../../src/node/context.ts';
 import { cniConfigsOf } from '../../src/node/pod-network/bridge.ts';
 import { notePodNetwork } from '../../src/node/pod-network/status.ts';
@@ -11,8 +13,10 @@ import { installPhase, onNode } from '../install/steps.ts';
 import { certsPhase } from '../shared/certs.ts';
 import { checkKubeletStep } from '../shared/check-kubelet.ts';
 import { controlPlanePhase, etcdPhase } from '../shared/control-plane.ts';
+import { encryptionPhase, withEncryption } from '../shared/encryption.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
 import { kubeletStartStep, withForeignPods } from '../shared/kubelet-start.ts';
+import { kubeletCertificateStep, scheduleStep, unusedMaintenance } from '../shared/maintenance.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { podNetworkPhase } from '../shared/pod-network.ts';
 import { uploadConfigPhase } from '../shared/upload-config.ts';
@@ -31,6 +35,13 @@ const API = 'wait-control-plane/apiserver';
 /** A kubeadm script that skips `wait-control-plane` expects no waiting at all, so nodeboot's extra waits go too. */
 const skippedWith = 'wait-control-plane';
 
+const encryptionKeyStep = withEncryption<InitInput>({
+  name: 'encryption-key',
+  summary: 'With encryptSecrets, generate the first key',
+  after: ['certs/sa'],
+  run: async (context) => changedIf(await createKeyFile(context)),
+});
+
 export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
   command: 'init',
   phases: [
@@ -38,6 +49,7 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(preflightStep, { after: ['install'] }),
     extend(certsPhase, { flags: ['kubeconfig'] }),
     extend(kubeconfigPhase, { flags: ['kubeconfig-dir'] }),
+    encryptionKeyStep,
     etcdPhase,
     controlPlanePhase,
     extend(virtualAddressStep, { after: ['certs/ca'] }),
@@ -51,7 +63,9 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
     extend(bootstrapTokenStep, { after: [API], flags: ['kubeconfig'] }),
     extend(kubeletFinalizePhase, { after: ['wait-control-plane'] }),
     extend(addonPhase, { after: [API], flags: ['kubeconfig'] }),
-    extend(checkKubeletStep, { after: ['upload-config', 'kubelet-finalize'], skippedWith }),
+    extend(encryptionPhase, { after: [API, 'certs', 'mark-control-plane'] }),
+    extend(kubeletCertificateStep, { after: ['upload-config', 'mark-control-plane', 'kubelet-finalize'], skippedWith }),
+    extend(checkKubeletStep, { after: ['upload-config', 'kubelet-finalize', 'kubelet-certificate'], skippedWith }),
     extend(waitKubeProxyStep(15_000), { after: ['addon/kube-proxy', 'kubelet-finalize'], skippedWith }),
     extend(podNetworkPhase(['addon/coredns']), {
       after: [API, 'wait-control-plane/controller-manager'],
@@ -69,9 +83,13 @@ export const initWorkflow: Workflow<ControlPlaneContext<InitInput>> = {
       ],
       skippedWith,
     }),
-    extend(showJoinCommandStep, { after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy', 'pod-network'] }),
+    extend(scheduleStep, { after: ['encryption', 'kubelet-finalize'] }),
+    extend(showJoinCommandStep, {
+      after: ['wait-endpoint', 'check-kubelet', 'wait-kube-proxy', 'pod-network', 'schedule'],
+    }),
   ],
   heldBack: {
+    'control-plane/apiserver': ['encryption-key'],
     // Started earlier, these two compete with the API server for CPU, and then have to wait out their back-offs.
     'control-plane/controller-manager': ['wait-control-plane/apiserver-start'],
     'control-plane/scheduler': ['wait-control-plane/apiserver-start'],
@@ -93,7 +111,11 @@ export interface InitResult
 export async function runInit(session: Session, loaded: LoadedInit, options: InitOptions): Promise<InitResult> {
   const setup = await prepareInit(session, initWorkflow, loaded, options);
   const admins = ['kubeconfig/admin', 'kubeconfig/super-admin'];
-  await runSetup(session, await withForeignPods(session.host.files, initWorkflow, admins), setup);
+  const selection = {
+    ...setup.selection,
+    omit: [...(setup.selection.omit ?? []), ...unusedMaintenance(setup.context)],
+  };
+  await runSetup(session, await withForeignPods(session.host.files, initWorkflow, admins), { ...setup, selection });
   if (options.phase === undefined) await notePodNetwork(setup.context);
   const { result, certificateKey, tokens } = setup.context.input;
   const wasSetUp = setup.mode.kind === 'repair';

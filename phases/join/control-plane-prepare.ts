@@ -1,4 +1,5 @@
 import { writeUploadedCerts } from '../../src/kube/uploaded-certs.ts';
+import { planKeyFile } from '../../src/lifecycle/encryption/key-file.ts';
 import { changedIf, skipped } from '../../src/model/outcome.ts';
 import type { ControlPlaneContext, FilesContext } from '../../src/node/context.ts';
 import type { JoinInput } from '../../src/node/set-up/join.ts';
@@ -9,6 +10,7 @@ import { KUBELET_CLIENT_LEAF } from '../../src/pki/inventory.ts';
 import { kubeletClientBinding } from '../../templates/stored-config.ts';
 import { leafCertsPhase } from '../shared/certs.ts';
 import { controlPlanePhase } from '../shared/control-plane.ts';
+import { withEncryption } from '../shared/encryption.ts';
 import { kubeconfigPhase, kubeconfigSteps } from '../shared/kubeconfig.ts';
 import { unlessPeersDiffer } from './guards.ts';
 
@@ -39,6 +41,15 @@ const leafSteps = leafCertsPhase.phases.map((step) =>
       }),
 );
 
+const encryptionKeyStep = withEncryption<JoinInput>({
+  name: 'encryption-key',
+  summary: "With encryptSecrets, fetch the cluster's keys",
+  async run(context) {
+    const api = await administratorClient({ ...context, cluster: context.input.cluster, uploaded: [] });
+    return changedIf(await (await planKeyFile(context, api))());
+  },
+});
+
 const after = ['download-certs'];
 
 export const controlPlanePreparePhase = nested<ControlPlaneContext<JoinInput>>({
@@ -53,6 +64,7 @@ export const controlPlanePreparePhase = nested<ControlPlaneContext<JoinInput>>({
       after,
       phases: [...kubeconfigSteps(['admin', 'controller-manager', 'scheduler']), ...kubeletKubeconfig],
     },
+    extend(encryptionKeyStep, { after }),
     extend(unlessPeersDiffer(controlPlanePhase), { after }),
   ],
 });

@@ -5,11 +5,13 @@ import { prepareJoin, type JoinContext, type JoinInput, type LoadedJoin } from '
 import { warnOfEtcdMember } from '../../src/node/set-up/left-member.ts';
 import type { SetupOptions } from '../../src/node/set-up/options.ts';
 import { runSetup } from '../../src/node/set-up/run.ts';
-import { extend, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
+import { extend, nested, type Group, type Phase, type Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { installPhase, onNode } from '../install/steps.ts';
 import { withForeignPods } from '../shared/kubelet-start.ts';
 import { checkKubeletStep } from '../shared/check-kubelet.ts';
+import { loadKeysStep, withEncryption } from '../shared/encryption.ts';
+import { kubeletCertificateStep, scheduleStep } from '../shared/maintenance.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { waitPodNetworkStep } from '../shared/pod-network.ts';
 import { virtualAddressStep } from '../shared/virtual-address.ts';
@@ -34,6 +36,13 @@ const controlPlaneJoinPhase: Group<ControlPlaneContext<JoinInput>> = {
   phases: [unlessPeersDiffer({ ...etcdJoinStep, name: 'etcd', repair: undefined }), markControlPlaneStep],
 };
 
+/** A join holds no Lease, so it leaves the later stages of the encryption to `maintain`. */
+const maintenancePhase = nested<ControlPlaneContext<JoinInput>>({
+  name: 'maintenance',
+  summary: "Do this control plane's part of the cluster's NodebootConfiguration",
+  phases: [withEncryption(loadKeysStep), extend(kubeletCertificateStep, { after: ['load-keys'] }), scheduleStep],
+});
+
 const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   onControlPlane(controlPlanePreparePhase),
   extend(onControlPlane(checkEtcdStep), { after: FOR_ETCD.map((path) => `${PREPARE}/${path}`) }),
@@ -44,7 +53,8 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   extend(onControlPlane(waitControlPlanePhase(`${PREPARE}/control-plane`)), { after: ['etcd-join'] }),
   // If a firewall keeps it from hearing the holder, it takes the address, and must then be able to serve.
   extend(onControlPlane(virtualAddressStep), { after: [API] }),
-  ...[checkKubeletStep, waitKubeProxyStep(2000), waitPodNetworkStep].map((step) =>
+  extend(onControlPlane(maintenancePhase), { after: ['control-plane-join', 'wait-control-plane'] }),
+  ...[extend(checkKubeletStep, { after: ['maintenance'] }), waitKubeProxyStep(2000), waitPodNetworkStep].map((step) =>
     extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' }),
   ),
 ];
@@ -57,8 +67,10 @@ export const joinWorkflow: Workflow<JoinContext> = {
     ...phasesOfNode.map(afterDiscovery),
   ],
   heldBack: {
+    // No rotation goes on without a member of etcd, so keys that are fetched after this are not out of date.
+    [`${PREPARE}/encryption-key`]: ['etcd-join'],
     // A learner rejects the API server's reads, and without an API server the other two would only back off.
-    [`${PREPARE}/control-plane/apiserver`]: ['etcd-join'],
+    [`${PREPARE}/control-plane/apiserver`]: ['etcd-join', `${PREPARE}/encryption-key`],
     [`${PREPARE}/control-plane/controller-manager`]: [API],
     [`${PREPARE}/control-plane/scheduler`]: [API],
   },

@@ -1,8 +1,11 @@
+import { checkMaintenance } from '../../src/diagnosis/checks/maintenance.ts';
 import { checkOwnService } from '../../src/diagnosis/checks/own-service.ts';
 import { checkAddressOfNode } from '../../src/diagnosis/checks/virtual-address.ts';
 import { updateAddon } from '../../src/lifecycle/addons.ts';
+import { anyApiServer } from '../../src/lifecycle/any-api-server.ts';
 import { checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
 import { hasNewUrl } from '../../src/lifecycle/cluster-address.ts';
+import { planKeyFile } from '../../src/lifecycle/encryption/key-file.ts';
 import { requireKubelet, restartKubeletIfChanged, waitForNode } from '../../src/lifecycle/kubelet.ts';
 import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
 import { changesKubeletFiles } from '../../src/lifecycle/plan/plan.ts';
@@ -14,12 +17,14 @@ import { pointKubeletAt } from '../../src/lifecycle/reconfigure/worker.ts';
 import { waitUntilServed } from '../../src/lifecycle/served.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { sameMeaning } from '../../src/model/json.ts';
+import { maintenanceOf } from '../../src/model/maintenance.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { installAddon, isDisabled, type Addon } from '../../src/node/addons.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 import { checkClockForSigning } from '../../src/pki/clock.ts';
 import { KUBECONFIGS } from '../../src/pki/inventory.ts';
+import { scheduleStep } from '../shared/maintenance.ts';
 import { virtualAddressStep } from '../shared/virtual-address.ts';
 import { waitEndpointStep } from '../shared/wait-endpoint.ts';
 
@@ -32,12 +37,15 @@ export const preflightStep: Step<NodeContext<ReconfigureInput>> = {
     await requireKubelet(context);
     await checkPlan(context, async () => [
       ...(isControlPlane(settings) ? await checkClockForSigning(host, settings) : []),
+      ...(isControlPlane(settings) ? await checkMaintenance(host, settings) : []),
       ...(await checkNewPodNetwork(context)),
       ...(await checkAddressOfNode(host, settings, { isNew: !context.input.change.from.nodeboot?.virtualAddress })),
       ...(changesKubeletFiles(context.input.plan)
         ? await checkOwnService({ ...context, ...settings, cluster: settings })
         : []),
     ]);
+    if (isControlPlane(settings) && settings.nodeboot?.encryptSecrets)
+      await planKeyFile({ ...context, settings }, anyApiServer(context, context.input.node));
     return changedIf(await pullNewImages(context));
   },
 };
@@ -49,6 +57,25 @@ export const keepalivedStep: Step<ControlPlaneContext<ReconfigureInput>> = {
     const { change, discardEdits } = context.input;
     const isMoved = !sameMeaning(change.from.localAPIEndpoint, context.settings.localAPIEndpoint);
     return virtualAddressStep.run({ ...context, overwrite: isMoved || discardEdits });
+  },
+};
+
+export const encryptionKeyStep: Step<ControlPlaneContext<ReconfigureInput>> = {
+  name: 'encryption-key',
+  summary: "Fetch the cluster's encryption keys, or generate its first",
+  async run(context) {
+    const write = await planKeyFile(context, anyApiServer(context, context.input.node));
+    return changedIf(await write());
+  },
+};
+
+/** `maintain` follows the settings that this run records, also where the schedule stays the same. */
+export const rescheduleStep: Step<ControlPlaneContext<ReconfigureInput>> = {
+  ...scheduleStep,
+  async run(context) {
+    const outcome = await scheduleStep.run(context);
+    const isNew = !sameMeaning(maintenanceOf(context.journal.data.settings ?? {}), maintenanceOf(context.settings));
+    return isNew ? changedIf(true) : outcome;
   },
 };
 

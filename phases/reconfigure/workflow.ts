@@ -1,3 +1,4 @@
+import { noteEncryption } from '../../src/lifecycle/encryption/rotate.ts';
 import { underLease } from '../../src/lifecycle/lease.ts';
 import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
 import { followUpsOf, type FollowUpCommand } from '../../src/lifecycle/reconfigure/follow-up.ts';
@@ -13,14 +14,18 @@ import { onControlPlane, type NodeContext } from '../../src/node/context.ts';
 import type { Workflow } from '../../src/pipeline/phase.ts';
 import type { Session } from '../../src/state/session.ts';
 import { leafCertsPhase } from '../shared/certs.ts';
+import { encryptionPhase } from '../shared/encryption.ts';
+import { kubeletCertificateStep, unusedMaintenance } from '../shared/maintenance.ts';
 import { podNetworkPhase } from '../shared/pod-network.ts';
 import { rollControlPlanePhase } from '../shared/roll-control-plane.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
 import {
   addonPhase,
+  encryptionKeyStep,
   keepalivedStep,
   kubeletStep,
   preflightStep,
+  rescheduleStep,
   updateKubeconfigsPhase,
   verifyPhase,
   waitNodeStep,
@@ -31,6 +36,7 @@ export const reconfigureWorkflow: Workflow<NodeContext<ReconfigureInput>> = {
   phases: [
     preflightStep,
     reversible(onControlPlane(leafCertsPhase)),
+    reversible(onControlPlane(encryptionKeyStep)),
     reversible(onControlPlane(keepalivedStep)),
     reversible(onControlPlane(updateKubeconfigsPhase)),
     reversible(kubeletStep),
@@ -40,6 +46,9 @@ export const reconfigureWorkflow: Workflow<NodeContext<ReconfigureInput>> = {
     onControlPlane(updateClusterPhase),
     onControlPlane(addonPhase),
     podNetworkPhase(['addon/coredns']),
+    onControlPlane(kubeletCertificateStep),
+    onControlPlane(rescheduleStep),
+    onControlPlane(encryptionPhase),
   ],
 };
 
@@ -53,7 +62,9 @@ export async function runReconfigure(
   const omit = [
     ...(changesPodNetwork ? [] : ['pod-network']),
     ...(context.settings.nodeboot?.virtualAddress ? [] : ['virtual-address']),
+    ...unusedMaintenance(context),
   ];
   await underLease(session, context.input, () => transact(session, reconfigureWorkflow, context, { omit }));
+  await session.host.settle(() => noteEncryption(context));
   return { ...summary, differences, elsewhere: await followUpsOf(context, differences) };
 }

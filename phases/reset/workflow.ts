@@ -15,6 +15,7 @@ import { removePods } from '../../src/node/reset/pods.ts';
 import { finishReset, prepareReset } from '../../src/node/reset/prepare.ts';
 import { removeMemberIfSafe, noteRemoval } from '../../src/node/reset/quorum.ts';
 import { unmountBelow } from '../../src/node/reset/unmount.ts';
+import { removeSchedule } from '../../src/node/schedule.ts';
 import { releaseAddress, removeKeepalived } from '../../src/node/virtual-address.ts';
 import type { Step, Workflow } from '../../src/pipeline/phase.ts';
 import { stepsToRun } from '../../src/pipeline/plan.ts';
@@ -80,6 +81,7 @@ const cleanupNode: Step<ResetContext> = {
     await journal.record((data) => (data.reset = target));
     const installed = installedFiles(host.files, journal);
     return changedIf([
+      await removeSchedule({ host, init, installed }),
       await removeKeepalived({ host, init, installed }),
       await init.stop(KUBELET),
       await init.remove(KUBELET, installed),

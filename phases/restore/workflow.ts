@@ -17,7 +17,9 @@ import { extend } from '../../src/pipeline/phase.ts';
 import { lockAndReadState } from '../../src/state/node-state.ts';
 import type { Session } from '../../src/state/session.ts';
 import { certsPhase } from '../shared/certs.ts';
+import { restoredEncryptionPhase } from '../shared/encryption.ts';
 import { kubeconfigPhase } from '../shared/kubeconfig.ts';
+import { kubeletCertificateStep, scheduleStep, unusedMaintenance } from '../shared/maintenance.ts';
 import { markControlPlaneStep } from '../shared/mark-control-plane.ts';
 import { bridgeStep } from '../shared/pod-network.ts';
 import { updateClusterPhase } from '../shared/update-cluster.ts';
@@ -40,6 +42,9 @@ export const restoreWorkflow: ChangeWorkflow<ControlPlaneContext<RestoreInput>> 
     markControlPlaneStep,
     updateClusterPhase,
     bridgeStep,
+    restoredEncryptionPhase,
+    kubeletCertificateStep,
+    scheduleStep,
   ],
   recover,
 };
@@ -57,7 +62,10 @@ export async function runRestore(
   return withBackup(session.host, source, async (backup) => {
     const context = await planRestore(session, state, backup, loaded, options);
     const replaced = await confirmRestore(session, context);
-    const omit = context.settings.nodeboot?.virtualAddress ? [] : ['virtual-address'];
+    const omit = [
+      ...(context.settings.nodeboot?.virtualAddress ? [] : ['virtual-address']),
+      ...unusedMaintenance(context),
+    ];
     await transact(session, restoreWorkflow, context, { omit });
     return finishRestore(context, replaced);
   });

@@ -10,6 +10,7 @@ import { hostFindings } from '../../src/model/findings/host.ts';
 import { hostsFindings } from '../../src/model/findings/hosts.ts';
 import { installFindings } from '../../src/model/findings/install.ts';
 import { lifecycleFindings } from '../../src/model/findings/lifecycle.ts';
+import { maintenanceFindings } from '../../src/model/findings/maintenance.ts';
 import { nodeFindings } from '../../src/model/findings/node.ts';
 import { pkiFindings } from '../../src/model/findings/pki.ts';
 import { requestFindings } from '../../src/model/findings/requests.ts';
@@ -39,6 +40,7 @@ const GROUPS: Record<string, FindingDefinitions> = {
   'Running nodeboot': runFindings,
   'Upgrades, backups and changes': lifecycleFindings,
   'The virtual address, and clusters over SSH': hostsFindings,
+  'Maintenance and encrypted Secrets': maintenanceFindings,
 };
 
 export function troubleshootingPage(): string {

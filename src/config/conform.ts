@@ -92,6 +92,11 @@ function conformFields(subject: Subject, tree: Mapping, schema: z.ZodObject): Ma
     const key = fields.has(written) ? written : refuseKey(document, parent, written, child, [...fields.keys()]);
     const field = key === undefined ? undefined : fields.get(key);
     if (key === undefined || !field || (key !== written && tree.entries.has(key))) continue;
+    // `backups:` with its fields commented out still asks for backups.
+    if (document.kind === 'NodebootConfiguration' && key === 'backups' && isNull(child)) {
+      entries.set(key, { type: 'mapping', entries: new Map(), where: child.where });
+      continue;
+    }
     const unset = !child.rejected && (isNull(child) || (textOf(child) === '' && key !== 'value'));
     if (unset || isZeroTimeout(document, child, fieldOf(key))) continue;
     // The value of a misspelled key has no effect, but is checked so that its errors are reported in the same run.

@@ -11,6 +11,7 @@ import {
 import { isError } from '../model/finding.ts';
 import { proxyVariables } from '../model/proxy.ts';
 import { checkCluster } from './checks/cluster.ts';
+import { checkMaintenance } from './checks/maintenance.ts';
 import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
 import { checkNodeSpecific } from './checks/node-specific.ts';
 import { checkHostName, checkInit, checkLoopback, refuseExampleTokens } from './checks/node.ts';
@@ -20,6 +21,7 @@ import { completeEndpoint, completeNode, completeToken } from './defaults.ts';
 import type { Documents } from './documents.ts';
 import { overrideCluster, overrideInit } from './flag-fields.ts';
 import { withFlags, type FlagValues } from './flags.ts';
+import { withImpliedSettings } from './implied.ts';
 import { resolveVersion } from './kubernetes-version.ts';
 import { readNodeboot, withVirtualEndpoint } from './nodeboot.ts';
 import { openConfiguration } from './open.ts';
@@ -120,8 +122,9 @@ export async function readInitDocuments(
     checkClusterDns(documents.open('ClusterConfiguration'), kubelet, given.skipPhases);
   }
   checkNodeSpecific(documents, stores);
+  checkMaintenance(documents);
 
-  return {
+  return withImpliedSettings({
     findings: documents.report.conclude(),
     origins: INIT_KINDS.flatMap((kind) => documents.open(kind).origins()),
     kinds,
@@ -139,7 +142,7 @@ export async function readInitDocuments(
     proxy: proxy.passedThrough(),
     nodeboot,
     addOn,
-  };
+  });
 }
 
 /** For commands that need no node: only the kubelet's version is read from this host, unless `version` is the default. */

@@ -4,6 +4,7 @@ import { invalid } from '../model/failure.ts';
 import type { Finding } from '../model/finding.ts';
 import { checkCluster } from './checks/cluster.ts';
 import { checkHosts } from './checks/hosts.ts';
+import { checkMaintenance } from './checks/maintenance.ts';
 import { checkClusterDns, checkRangesAgainst } from './checks/networking.ts';
 import { checkNodeSpecific } from './checks/node-specific.ts';
 import { checkEmptyControlPlane } from './checks/role.ts';
@@ -38,6 +39,7 @@ function check(documents: Documents): void {
   const kubelet = documents.find('KubeletConfiguration');
   if (cluster && kubelet) checkClusterDns(cluster, kubelet, init?.contents().skipPhases);
   checkNodeSpecific(documents, true);
+  if (documents.find('NodebootConfiguration')) checkMaintenance(documents);
 }
 
 /** Checks every document of a file, but not against this host: the file may be meant for another. */

@@ -1,7 +1,7 @@
 import type { Host } from '../host/host.ts';
 import type { Evidence, Finding } from '../model/finding.ts';
 import type { CgroupDriver, Remedy, WordedRemedy } from '../model/remedy.ts';
-import type { HostSetting, ServiceSpec, ServiceState } from '../model/service.ts';
+import type { HostSetting, Job, ServiceSpec, ServiceState } from '../model/service.ts';
 import type { InstalledFiles } from '../pipeline/installed-files.ts';
 
 /** A position in a service's log. Only the adapter that made it knows what it means. */
@@ -34,6 +34,16 @@ export interface SettingsFile {
   path: string;
   /** The variable whose words are passed to the launcher. */
   variable: string;
+}
+
+/** Runs jobs. A job's log is read like a service's. */
+export interface Scheduler {
+  /** Defines the job, starts it, and makes it start at boot. */
+  install(job: Job, files: InstalledFiles): Promise<boolean>;
+  /** Also ends a run that is under way. */
+  remove(name: string, files: InstalledFiles): Promise<boolean>;
+  /** It is `running` between two runs too. */
+  state(name: string): Promise<ServiceState>;
 }
 
 /** Everything about one init. Each change is idempotent, and a boolean result says whether anything changed. */
@@ -71,6 +81,9 @@ export interface InitSystem {
 
   /** The existing definition, if it has a command line of the operator's own, which `install` then keeps. */
   ownDefinition?(service: ServiceSpec): Promise<OwnDefinition | undefined>;
+
+  /** The init's own timers. Without them, a job is a service that sleeps between its runs. */
+  scheduler?: Scheduler;
 
   state(name: string): Promise<ServiceState>;
   /** The current end of its log. */

@@ -26,6 +26,7 @@ const INIT_SYSTEM = z.object({
   arguments: method.optional(),
   disable: method.optional(),
   ownDefinition: method.optional(),
+  scheduler: z.object(methods('install', 'remove', 'state')).optional(),
 } satisfies Record<Exclude<keyof InitSystem, 'isFallback'>, z.ZodType>);
 
 function methods<Name extends string>(...names: Name[]): Record<Name, z.ZodType> {

@@ -16,6 +16,7 @@ import {
 import { appendCommand, appendVariables, wording, type FullVocabulary } from './shared/wording.ts';
 import { install, installedPaths, masked, ownUnit, unitArguments, unitPaths } from './systemd/definition.ts';
 import { journalLogs } from './systemd/journal.ts';
+import { systemdTimers } from './systemd/timer.ts';
 import { readUnit } from './systemd/unit-files.ts';
 
 const PROPERTIES = [
@@ -170,6 +171,7 @@ async function open(host: Host): Promise<InitSystem> {
     persist,
     arguments: (service, when) => unitArguments(host, service, when),
     ownDefinition: (service) => ownUnit(host, service),
+    scheduler: systemdTimers(host),
     state: cheapState(host),
     ...logs,
     word: wording({ ...COMMANDS, showLog }),

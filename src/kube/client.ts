@@ -140,8 +140,8 @@ export class KubeClient {
   }
 
   /** Fails with status 409 if the object has changed since it was read. */
-  async replace<T extends ApiObject>(object: T): Promise<T> {
-    return (await this.#change<T>(referenceTo(object), 'PUT', object)) ?? object;
+  async replace<T extends ApiObject>(object: T, subresource?: string): Promise<T> {
+    return (await this.#change<T>({ ...referenceTo(object), subresource }, 'PUT', object)) ?? object;
   }
 
   /** A JSON merge patch. */

@@ -4,14 +4,12 @@ import type { Context } from '../host/context.ts';
 import { poll, type Pending } from '../host/wait.ts';
 import { Failure, refused } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
+import { isMaintain, MAINTAIN_PATIENCE_MS } from '../model/lease-holder.ts';
 import { once } from '../model/once.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
 import { unlessStatus, type KubeClient } from './client.ts';
 import { SYSTEM_NAMESPACE, systemRef } from './resources.ts';
-
-/** `nodeboot cluster` sets it to its own identity, for the commands that it runs on hosts. */
-export const LEASE_HOLDER_VARIABLE = 'NODEBOOT_LEASE_HOLDER';
 
 const LEASE = systemRef('Lease', 'nodeboot', 'coordination.k8s.io/v1');
 const COMMAND_ANNOTATION = 'nodeboot/command';
@@ -81,7 +79,8 @@ async function acquire(context: Context, api: LeaseApi, claim: Claim): Promise<v
     if (!isOthers(lease, claim.holder)) return write(context, api, claim, lease);
     const renewTime = lease.spec?.renewTime;
     const cause = `${describeHolder(lease)} is changing the cluster.`;
-    if (seen && seen.renewTime !== renewTime && clock.elapsed() - startedAt >= claim.patienceMs)
+    const patienceMs = isMaintain(lease.spec?.holderIdentity) ? MAINTAIN_PATIENCE_MS : claim.patienceMs;
+    if (seen && seen.renewTime !== renewTime && clock.elapsed() - startedAt >= patienceMs)
       throw refused('cluster-busy', cause, { remedies: [advice('Wait for it to finish.')] });
     if (!seen || seen.renewTime !== renewTime) seen = { renewTime, at: clock.elapsed() };
     const hasExpired = !(clock.now() - Date.parse(renewTime ?? '') < DURATION_MS);

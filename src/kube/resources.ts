@@ -17,6 +17,7 @@ export interface Collection {
 
 export interface Reference extends Collection {
   name: string;
+  subresource?: string;
 }
 
 export const SYSTEM_NAMESPACE = 'kube-system';
@@ -50,7 +51,8 @@ export function collectionPath({ apiVersion, kind, namespace, resource = resourc
 }
 
 export function objectPath(reference: Reference): string {
-  return `${collectionPath(reference)}/${encodeURIComponent(reference.name)}`;
+  const { name, subresource } = reference;
+  return `${collectionPath(reference)}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`;
 }
 
 export function describeReference({ kind, namespace, name }: Reference): string {

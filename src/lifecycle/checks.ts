@@ -1,5 +1,5 @@
 // Preflight checks for a change to a running node.
-import type { Node, Pod } from 'kubernetes-types/core/v1';
+import type { Pod } from 'kubernetes-types/core/v1';
 import { installedKubeletVersion } from '../config/kubelet-version.ts';
 import { tryPullImages } from '../cri/pull.ts';
 import { checkPodInputs } from '../diagnosis/checks/pod-inputs.ts';
@@ -10,10 +10,11 @@ import { enforceChecks } from '../diagnosis/preflight.ts';
 import type { Context } from '../host/context.ts';
 import type { Host } from '../host/host.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { CONTROL_PLANE_LABEL, NODES } from '../kube/resources.ts';
+import { controlPlaneNodes } from '../kube/control-planes.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
 import { sameMeaning } from '../model/json.ts';
+import { keyFilePath } from '../model/maintenance.ts';
 import { STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice, command } from '../model/remedy.ts';
@@ -29,7 +30,7 @@ import { filesOf, podsToReplace, type Plan } from './plan/plan.ts';
 import { refuseConflicts, type Merged } from './plan/report.ts';
 
 export async function checkControlPlanesReady(api: KubeClient): Promise<Finding[]> {
-  return (await api.list<Node>(NODES, { labelSelector: CONTROL_PLANE_LABEL })).flatMap((node) => {
+  return (await controlPlaneNodes(api)).flatMap((node) => {
     const { status, message } = readyCondition(node);
     if (status === 'True') return [];
     const cause = `The control-plane node ${node.metadata?.name} is not Ready: ${message}`;
@@ -56,8 +57,10 @@ export async function refuseBadPlan(context: Context, plan: Plan, objects: Merge
 }
 
 /** Checks that the new pods can start, and that the paths they write to are mounted from the host. */
-async function checkNewPods(host: Host, { manifests }: Plan): Promise<Finding[]> {
-  const findings = Object.entries(manifests).map(async ([name, manifest]) => {
+async function checkNewPods({ host, settings, input }: NodeContext<PlanInput>): Promise<Finding[]> {
+  const writesKeys = input.change.command === 'reconfigure' && settings.nodeboot?.encryptSecrets;
+  const coming = writesKeys ? [keyFilePath(settings.cluster)] : [];
+  const findings = Object.entries(input.plan.manifests).map(async ([name, manifest]) => {
     const { name: path, text, content, current, result } = manifest;
     if (text === undefined)
       return [errorFinding('manifest-missing', `${path} is missing.`, { check: 'StaticPodManifest' })];
@@ -65,7 +68,7 @@ async function checkNewPods(host: Host, { manifests }: Plan): Promise<Finding[]>
     // A log path that was already unmounted is no reason to refuse, but etcd's data would be lost with its container.
     const known = current && name !== 'etcd' ? checkWrittenPaths(current) : [];
     const unmounted = checkWrittenPaths(result).filter((one) => !known.some((other) => sameMeaning(one, other)));
-    return [...unmounted, ...(await checkPodInputs(host, result))];
+    return [...unmounted, ...(await checkPodInputs(host, result, { coming }))];
   });
   return (await Promise.all(findings)).flat();
 }
@@ -107,7 +110,7 @@ export async function checkPlan(context: NodeContext<PlanInput>, found: () => Pr
   const { plan } = context.input;
   if (podsToReplace(plan).includes('etcd')) await guardEtcdRestart(context);
   enforceChecks(context, context.settings, [
-    ...(await checkNewPods(context.host, plan)),
+    ...(await checkNewPods(context)),
     // An unfinished change has passed this, and its etcd may be down.
     ...(context.resuming ? [] : await checkEtcdVersions(context, plan)),
     ...(await found()),

@@ -1,40 +1,19 @@
-import { ApiError } from '../kube/api-error.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { connect } from '../kube/connect.ts';
-import { LEASE_HOLDER_VARIABLE, takeLease, type LeaseApi } from '../kube/lease.ts';
+import { takeLease } from '../kube/lease.ts';
 import { isControlPlane, type NodeSettings } from '../model/config.ts';
-import { Failure, refused } from '../model/failure.ts';
+import { refused } from '../model/failure.ts';
 import { warningFinding } from '../model/finding.ts';
-import { kubeconfigPath } from '../model/paths.ts';
+import { LEASE_HOLDER_VARIABLE } from '../model/lease-holder.ts';
 import { attemptRead } from '../model/read.ts';
 import { advice } from '../model/remedy.ts';
-import { ownClient } from '../state/current-settings.ts';
 import type { ChangeRecord } from '../state/journal.ts';
 import type { Session } from '../state/session.ts';
 import { readStoredSettings } from '../state/stored-settings.ts';
+import { anyApiServer } from './any-api-server.ts';
 import { liveClient, type OpenNode } from './open-node.ts';
 import { meaningfulDifferences } from './reconfigure/desired.ts';
 
 /** Scripts start a command on all control planes at once, and each then waits its turn. */
 const PATIENCE_MS = 15 * 60_000;
-
-/** While this node's API server restarts, the others are reached through the endpoint. */
-function leaseApi(session: Session, { installed, kubeconfig }: OpenNode): LeaseApi {
-  const viaEither = async <T>(call: (api: KubeClient) => Promise<T>): Promise<T> => {
-    try {
-      return await call(await ownClient(session, installed, kubeconfig));
-    } catch (error) {
-      if (!(error instanceof Failure) || error instanceof ApiError) throw error;
-      return call(await connect(session, kubeconfig ?? kubeconfigPath('admin'), { timeoutMs: 0 }));
-    }
-  };
-  return {
-    get: (reference) => viaEither((api) => api.get(reference)),
-    create: (object) => viaEither((api) => api.create(object)),
-    replace: (object) => viaEither((api) => api.replace(object)),
-    delete: (reference) => viaEither((api) => api.delete(reference)),
-  };
-}
 
 /** The plan was made before the wait, from stored settings that the last holder may have replaced. */
 async function refuseStalePlan(session: Session, node: OpenNode, { to }: ChangeRecord): Promise<void> {
@@ -61,9 +40,9 @@ export async function underLease(
   const { command } = change;
   if (host.isPreview || node.source !== 'cluster' || !isControlPlane(node.settings)) return run();
   const caller = host.machine.environment[LEASE_HOLDER_VARIABLE];
-  const claim = caller ? { holder: caller, command: 'cluster apply' } : { holder: node.settings.node.name, command };
+  const claim = { holder: caller || node.settings.node.name, command };
   const taken = await attemptRead(() =>
-    takeLease(session, leaseApi(session, node), { ...claim, patienceMs: PATIENCE_MS }),
+    takeLease(session, anyApiServer(session, node), { ...claim, patienceMs: PATIENCE_MS }),
   );
   if (taken.status === 'unreadable') {
     if (taken.failure.kind === 'refused') throw taken.failure;

@@ -1,4 +1,5 @@
 import { kubeletConfigObjects } from '../../templates/stored-config.ts';
+import { withImpliedSettings } from '../config/implied.ts';
 import { clusterDocument } from '../config/stored.ts';
 import { isControlPlane } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
@@ -30,15 +31,18 @@ export async function updateStoredConfig(context: ControlPlaneContext<ChangeInpu
     : movedTo(present, origin, settings.localAPIEndpoint);
   // Only an upgrade changes the stored version, and this node may be older than the others.
   const { kubernetesVersion } = present.cluster;
-  const { cluster: wanted } = given.cluster ? settings : followed;
+  const implied = given.nodeboot
+    ? withImpliedSettings({ ...followed, nodeboot: settings.nodeboot }, change.from.nodeboot)
+    : followed;
+  const { cluster: wanted } = given.cluster ? settings : implied;
+  const { kubelet } = given.kubelet ? settings : implied;
   // A virtual address brings its endpoint.
   const { controlPlaneEndpoint } = given.nodeboot ? settings.cluster : wanted;
   const cluster = clusterDocument({ ...wanted, kubernetesVersion, controlPlaneEndpoint });
-  const isKubeletNew =
-    given.kubelet && meaningfulDifferences(present, { ...present, kubelet: settings.kubelet }).length > 0;
+  const isKubeletNew = meaningfulDifferences(present, { ...present, kubelet }).length > 0;
   const objects = [
     ...(stored && sameMeaning(cluster, clusterDocument(stored.cluster)) ? [] : await objectsToStore(api, cluster)),
-    ...(stored && !isKubeletNew ? [] : kubeletConfigObjects(settings)),
+    ...(stored && !isKubeletNew ? [] : kubeletConfigObjects({ ...settings, kubelet })),
   ];
   if (stored && objects.length > 0) await keepInHistory(api, stored, timestamp(context.host.clock.now()));
   const isStored = given.nodeboot === true && (await storeNodeboot(api, settings.nodeboot));

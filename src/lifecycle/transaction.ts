@@ -1,9 +1,10 @@
-// Upgrade, reconfigure, renew and restore: each records its intent, keeps copies, and finishes, rolls back or resumes.
+// Every change to a running node records its intent, keeps copies, and finishes, rolls back or resumes.
 import { CriClient } from '../cri/client.ts';
 import { POD_UID_LABEL } from '../cri/types.ts';
 import type { Context } from '../host/context.ts';
 import type { NodeSettings } from '../model/config.ts';
 import type { Finding } from '../model/finding.ts';
+import { withMaintenanceOf } from '../model/maintenance.ts';
 import { PREVIOUS_FILES_DIR, STATIC_PODS } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import type { NodeContext } from '../node/context.ts';
@@ -11,7 +12,7 @@ import { changeableFiles, pruneCopies, stampOf } from '../node/copies.ts';
 import { hashInputs, runningContainers, unknownInputs } from '../node/loaded-inputs.ts';
 import type { Phase, Workflow } from '../pipeline/phase.ts';
 import type { Selection } from '../pipeline/plan.ts';
-import type { ChangeRecord, NodeJournal } from '../state/journal.ts';
+import { ROUTINE_COMMANDS, type ChangeRecord, type NodeJournal } from '../state/journal.ts';
 import { caFingerprint, caOnDisk } from '../state/node-state.ts';
 import { runAfterChecks } from '../state/run-after-checks.ts';
 import type { Session } from '../state/session.ts';
@@ -114,8 +115,8 @@ async function finish(
     delete data.change;
     if (outcome !== 'abandoned') delete data.loaded;
     // A renewal has no settings of its own, and may have known the node's only in part.
-    if (outcome !== 'applied' || change.command === 'certs renew') return;
-    data.settings = change.to;
+    if (outcome !== 'applied' || ROUTINE_COMMANDS.includes(change.command)) return;
+    data.settings = change.command === 'upgrade' ? withMaintenanceOf(data.settings, change.to) : change.to;
     data.generated = {
       ...context.input.plan?.skipped,
       ...(change.command !== 'restore' && data.generated),
@@ -145,7 +146,7 @@ export async function transact<C extends NodeContext<ChangeInput>>(
     const { rolledBack, failure } = canRollBack ? await rollBack(own, error) : { rolledBack: false, failure: error };
     if (rolledBack) await finish(own, 'rolled-back');
     // Another command may be needed to repair the fault, and an unfinished renewal would block it.
-    else if (change.command === 'certs renew') await finish(own, 'abandoned');
+    else if (ROUTINE_COMMANDS.includes(change.command)) await finish(own, 'abandoned');
     throw failure;
   };
 

@@ -153,6 +153,18 @@ export type PodNetwork = 'none' | 'bridge' | { manifests: string[] };
 export interface NodebootConfiguration {
   podNetwork?: PodNetwork;
   virtualAddress?: string;
+  backups?: Partial<BackupSettings>;
+  renewCertificates?: boolean;
+  approveKubeletCertificates?: boolean;
+  encryptSecrets?: boolean;
+}
+
+export interface BackupSettings {
+  every: Duration;
+  keep: number;
+  directory: string;
+  /** Each archive's path is added as its last argument. */
+  command?: string[];
 }
 
 /** Undefined for none. */

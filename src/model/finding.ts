@@ -37,6 +37,11 @@ export const errorFinding = ofSeverity('error');
 export const warningFinding = ofSeverity('warning');
 export const infoFinding = ofSeverity('info');
 
+/** A finding of another nodeboot process, which has worded its remedies already. */
+export function fromWorded({ remedies, ...finding }: WordedFinding): Finding {
+  return { ...finding, remedies: remedies.map((worded) => ({ kind: 'remote', worded })) };
+}
+
 export function isError(finding: Pick<Finding, 'severity'>): boolean {
   return finding.severity === 'error';
 }

@@ -14,6 +14,9 @@ export const KUBELET_CLIENT_PEM = `${KUBELET_PKI_DIR}/kubelet-client-current.pem
 
 /** Where `install` puts programs. */
 export const PROGRAMS_DIR = '/usr/local/bin';
+/** Where `nodeboot cluster` puts each build of nodeboot, and the link to the newest. */
+export const COPIES_DIR = '/usr/local/lib/nodeboot';
+export const PROGRAM_LINK = `${PROGRAMS_DIR}/nodeboot`;
 export const CONTAINERD_CONFIG = '/etc/containerd/config.toml';
 export const CONTAINERD_ROOT = '/var/lib/containerd';
 export const CNI_CONF_DIR = '/etc/cni/net.d';
@@ -33,6 +36,9 @@ export const BACKUPS_DIR = `${STATE_DIR}/backups`;
 export const DOWNLOADS_DIR = `${STATE_DIR}/downloads`;
 export const PREVIOUS_PROGRAMS_DIR = `${STATE_DIR}/previous-programs`;
 export const LOCK_FILE = '/run/nodeboot.lock';
+export const MAINTAIN_LOCK_FILE = '/run/nodeboot-maintain.lock';
+/** Not on a disk, so that it can record that the disk is full. */
+export const MAINTAIN_RECORD = '/run/nodeboot-maintain.json';
 /** While a command holds this lock, the node lets another control plane have the virtual address. */
 export const RESTART_LOCK_FILE = '/run/nodeboot-restart.lock';
 

@@ -19,7 +19,7 @@ export type Remedy =
   | { kind: 'enable-cri-plugin'; configFile: string }
   | { kind: 'set-sandbox-image'; configFile: string; image: string }
   | { kind: 'set-cgroup-driver'; configFile: string; driver: CgroupDriver }
-  /** From another host, whose own adapter has worded it. */
+  /** From another nodeboot process, whose own adapter has worded it. */
   | { kind: 'remote'; worded: WordedRemedy };
 
 export type CgroupDriver = 'systemd' | 'cgroupfs';

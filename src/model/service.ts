@@ -43,3 +43,12 @@ export type HostSetting = Extract<
   Remedy,
   { kind: 'persist-sysctl' | 'load-module' | 'share-mounts' | 'mount-cgroups' | 'disable-swap' }
 >;
+
+/** A command that is run again and again, from boot on. Two runs never overlap. */
+export interface Job {
+  name: string;
+  description: string;
+  command: string[];
+  /** From the end of one run to the start of the next. */
+  pauseSeconds: number;
+}

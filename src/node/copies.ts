@@ -10,7 +10,7 @@ import { KUBELET_FILES } from './loaded-inputs.ts';
 /** Few are kept, since they contain keys, and an archive also contains every Secret. */
 const KEPT = { archives: 3, folders: 5 };
 export const AUTOMATIC =
-  /^before-(?:v\d.*|upgrade|reconfigure|certs-renew|restore|rollback|discard-edits|phase-\d+)-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
+  /^before-(?:v\d.*|upgrade|reconfigure|certs-renew|rotate-key|restore|rollback|discard-edits|phase-\d+)-(\d{8}T\d{6}Z)(\.tar\.gz)?$/;
 
 /** A time as part of a file's name. */
 export function stampOf(time: string): string {

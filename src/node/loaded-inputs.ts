@@ -6,6 +6,7 @@ import { CriClient } from '../cri/client.ts';
 import { CONTAINER_NAME_LABEL, POD_NAMESPACE_LABEL, type Container } from '../cri/types.ts';
 import type { Host } from '../host/host.ts';
 import type { NodeSettings } from '../model/config.ts';
+import { keyFilePath } from '../model/maintenance.ts';
 import * as paths from '../model/paths.ts';
 import { inspectKubeconfig } from '../pki/kubeconfig.ts';
 import { kubeletPkiDir } from '../pki/kubelet-credentials.ts';
@@ -26,8 +27,10 @@ const UNKNOWN = 'unknown';
 /** Enough to release a lease or close a database. The cluster is not in use yet, so nothing needs draining. */
 const GRACE_SECONDS = 2;
 
-function inputsOf(component: Component, { node }: NodeSettings): string[] {
+function inputsOf(component: Component, { node, cluster, nodeboot }: NodeSettings): string[] {
   if (component === 'kubelet') return [...KUBELET_FILES, join(kubeletPkiDir(node), 'kubelet.crt')];
+  if (component === 'kube-apiserver' && nodeboot?.encryptSecrets)
+    return [paths.manifestPath(component), keyFilePath(cluster)];
   return [paths.manifestPath(component), ...[KUBECONFIGS[component] ?? []].flat()];
 }
 

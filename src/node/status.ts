@@ -1,15 +1,20 @@
 import { hasAddress, outwardAddresses } from '../diagnosis/checks/addresses.ts';
 import { nodeErrors } from '../diagnosis/doctor/doctor.ts';
 import { isControlPlane } from '../model/config.ts';
+import { timestamp } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
+import { attemptRead } from '../model/read.ts';
 import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
 import type { Workflow } from '../pipeline/phase.ts';
 import { plan } from '../pipeline/plan.ts';
 import { pinsOf } from '../pki/certificate.ts';
+import { ownClient } from '../state/current-settings.ts';
+import { readEncryptionProgress, type EncryptionProgress } from '../state/encryption.ts';
 import type { ChangeRecord, RunRecord, SetupCommand } from '../state/journal.ts';
 import { caOnDisk, readNodeState, type NodeState, type SetupStatus } from '../state/node-state.ts';
 import { runningPid } from '../state/running-command.ts';
+import { readScheduledBackups } from '../state/scheduled-backups.ts';
 import type { Session } from '../state/session.ts';
 import { configuredAddress } from '../state/virtual-address.ts';
 import { KUBELET } from './kubelet/service.ts';
@@ -33,6 +38,10 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
   addresses: string[];
   /** Absent unless keepalived is set up on this host. */
   virtualAddress?: { address: string; isHeld: boolean };
+  /** Absent without the setting `backups`. */
+  backups?: { directory: string; last?: { file: string; createdAt: string; ageSeconds: number } };
+  /** Absent without `encryptSecrets`, and while the cluster cannot be asked. */
+  encryption?: EncryptionProgress;
   /** The version of each program that nodeboot installed. */
   programs: Record<string, string | undefined>;
   initSystem: string;
@@ -65,6 +74,27 @@ function roleOf({ journal, node }: NodeState): NodeStatus['role'] {
   return isControlPlane(settings) ? 'control-plane' : 'worker';
 }
 
+async function maintenanceStatus(
+  session: Session,
+  { journal, node }: NodeState,
+): Promise<Pick<NodeStatus, 'backups' | 'encryption'>> {
+  const { settings } = journal.data;
+  if (!node || !settings || !isControlPlane(settings)) return {};
+  const { directory, last } = (await readScheduledBackups(session.host, settings)) ?? {};
+  const ageSeconds = Math.floor((session.host.clock.now() - (last?.createdMs ?? 0)) / 1000);
+  const encryption = await attemptRead(async () =>
+    settings.nodeboot?.encryptSecrets
+      ? readEncryptionProgress(session, await ownClient(session, node), settings)
+      : undefined,
+  );
+  return {
+    backups: directory
+      ? { directory, last: last && { file: last.file, createdAt: timestamp(last.createdMs), ageSeconds } }
+      : undefined,
+    encryption: encryption.value,
+  };
+}
+
 export async function readStatus(session: Session, workflows: Workflows): Promise<NodeStatus> {
   if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read nodeboot's state file.");
   const state = await readNodeState(session);
@@ -89,6 +119,7 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
     server: node?.server,
     addresses: outwardAddresses(host).flatMap(({ address }) => (address === virtualAddress ? [] : address)),
     virtualAddress: virtualAddress ? { address: virtualAddress, isHeld: hasAddress(host, virtualAddress) } : undefined,
+    ...(await maintenanceStatus(session, state)),
     programs: Object.fromEntries(Object.entries(install?.programs ?? {}).map(([name, { version }]) => [name, version])),
     initSystem: init.name,
     kubelet: await init.state(KUBELET),

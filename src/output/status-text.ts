@@ -1,6 +1,8 @@
 import { describeDuration } from '../model/duration.ts';
+import { listNames } from '../model/names.ts';
 import { table } from '../model/table.ts';
 import type { NodeStatus } from '../node/status.ts';
+import type { EncryptionProgress } from '../state/encryption.ts';
 
 /** Every day-two command works on a node that kubeadm made, so a healthy one need not be adopted. */
 function nextForUnmanaged(status: NodeStatus): string {
@@ -31,6 +33,16 @@ function stateAndNext(status: NodeStatus): [string, string] {
   }
 }
 
+/** Follows "Secrets are". */
+export function encryptionText({ stage, keys, waitingFor }: EncryptionProgress): string {
+  if (stage === 'done') return `encrypted with ${keys.join()}`;
+  return `at the stage ${stage} of their encryption${waitingFor.length > 0 ? `, which waits for ${listNames(waitingFor)}` : ''}`;
+}
+
+function backupText({ directory, last }: NonNullable<NodeStatus['backups']>): string {
+  return last ? `${describeDuration(last.ageSeconds * 1000)} ago, ${last.file}` : `none yet in ${directory}`;
+}
+
 export function statusText(status: NodeStatus, shownAsDone: string[] = []): string {
   const { role, nodeName, kubernetesVersion, initSystem, kubelet, journal, runningPid, phases } = status;
   const failure = status.lastFailure;
@@ -42,6 +54,8 @@ export function statusText(status: NodeStatus, shownAsDone: string[] = []): stri
     ['Node', [nodeName, kubernetesVersion].filter(Boolean).join(', ')],
     ['Init system', initSystem],
     ['Kubelet', `${kubelet.status}${kubelet.enabled ? ', starts at boot' : ''}`],
+    ['Last backup', status.backups ? backupText(status.backups) : ''],
+    ['Secrets', status.encryption ? encryptionText(status.encryption) : ''],
     ['State file', journal === 'damaged' ? 'damaged' : ''],
     ['In progress', runningPid ? `nodeboot is running, with PID ${runningPid}` : ''],
     ['Last failure', failure ? `${failure.phase ?? 'the run'} at ${failure.at}: ${failure.cause} [${failure.id}]` : ''],

@@ -29,7 +29,7 @@ const { Class, Type } = asn1;
 
 /** So that nodes whose clocks are slightly behind accept a new certificate. */
 const BACKDATE_MS = 5 * 60_000;
-const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
+export const EXTENSION_REQUEST = '1.2.840.113549.1.9.14';
 const RSA_WITH_SHA256 = '1.2.840.113549.1.1.11';
 const ECDSA_WITH_SHA256 = { hash: 'sha256', id: '1.2.840.10045.4.3.2' };
 const LARGER_CURVES: Record<string, typeof ECDSA_WITH_SHA256> = {
@@ -44,10 +44,10 @@ const primitive = (type: forge.asn1.Type, bytes: string): Asn1 => asn1.create(Cl
 const oid = (id: string): Asn1 => primitive(Type.OID, asn1.oidToDer(id).getBytes());
 const sequence = (...items: Asn1[]): Asn1 => asn1.create(Class.UNIVERSAL, Type.SEQUENCE, true, items);
 const tagZero = (...items: Asn1[]): Asn1 => asn1.create(Class.CONTEXT_SPECIFIC, Type.NONE, true, items);
-const itemsOf = (value: Asn1 | undefined): Asn1[] => (Array.isArray(value?.value) ? value.value : []);
+export const itemsOf = (value: Asn1 | undefined): Asn1[] => (Array.isArray(value?.value) ? value.value : []);
 const toDer = (value: Asn1): string => asn1.toDer(value).getBytes();
 // By default forge guesses at structure inside bit strings.
-const fromDer = (bytes: string): Asn1 => asn1.fromDer(bytes, { decodeBitStrings: false });
+export const fromDer = (bytes: string): Asn1 => asn1.fromDer(bytes, { decodeBitStrings: false });
 
 /** RFC 5280 requires a two-digit year before 2050, and four digits from then on. */
 function time(ms: number): Asn1 {

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { Failure, type FailureKind } from '../model/failure.ts';
-import type { Finding, WordedFinding } from '../model/finding.ts';
+import { fromWorded, type Finding, type WordedFinding } from '../model/finding.ts';
 
 /** How many hosts are worked on at once. */
 export const AT_ONCE = 30;
@@ -9,8 +9,8 @@ export function onHost(name: string, finding: Finding): Finding {
   return { hosts: [name], ...finding };
 }
 
-export function fromHost(name: string, { remedies, ...finding }: WordedFinding): Finding {
-  return onHost(name, { ...finding, remedies: remedies.map((worded) => ({ kind: 'remote', worded })) });
+export function fromHost(name: string, finding: WordedFinding): Finding {
+  return onHost(name, fromWorded(finding));
 }
 
 /** One finding for all hosts that have the same, with the first one's evidence. */

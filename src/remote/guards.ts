@@ -78,7 +78,10 @@ function differenceOf(host: RemoteHost, cluster: Cluster | undefined): string | 
 export function checkEntries(hosts: RemoteHost[], cluster: Cluster | undefined): Finding[] {
   return hosts.flatMap((host) => {
     const { state, unfinishedChange, findings = [] } = host.status ?? {};
-    if (state === 'resetting' || ['certs renew', 'restore'].includes(unfinishedChange?.command ?? ''))
+    if (
+      state === 'resetting' ||
+      ['certs renew', 'secrets rotate-key', 'restore'].includes(unfinishedChange?.command ?? '')
+    )
       return findings.filter(({ id }) => id.endsWith('-unfinished'));
     const cause = differenceOf(host, cluster);
     const remedies = [removeCommand('Correct the file. Or, to join the host anew, first run here:', host.entry.ssh)];

@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream';
 import type { Host } from '../host/host.ts';
 import { failed } from '../model/failure.ts';
-import { PROGRAMS_DIR } from '../model/paths.ts';
+import { COPIES_DIR, PROGRAM_LINK } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import { parseVersion } from '../model/version.ts';
 import type { RemoteHost } from './remote-host.ts';
@@ -17,8 +17,6 @@ export interface OwnProgram {
   files(this: void): Map<string, Buffer>;
 }
 
-export const COPIES_DIR = '/usr/local/lib/nodeboot';
-export const PROGRAM_LINK = `${PROGRAMS_DIR}/nodeboot`;
 const OLDEST_NODE = '20.19.0';
 const ARCHITECTURES: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64' };
 

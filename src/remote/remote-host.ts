@@ -4,7 +4,7 @@ import { hostOfDestination } from '../config/checks/hosts.ts';
 import type { HostEntry } from '../config/schema/hosts.ts';
 import type { Observer } from '../host/context.ts';
 import type { ProgramOptions, ProgramResult } from '../host/processes.ts';
-import { LEASE_HOLDER_VARIABLE } from '../kube/lease.ts';
+import { LEASE_HOLDER_VARIABLE } from '../model/lease-holder.ts';
 import { failed, Failure } from '../model/failure.ts';
 import { isError, type Finding, type WordedFinding } from '../model/finding.ts';
 import { tryParseJson } from '../model/json.ts';

@@ -1,14 +1,15 @@
 // Reaches the hosts, and asks each what it is.
 import type { Observer } from '../host/context.ts';
 import { poll } from '../host/wait.ts';
-import { LEASE_HOLDER_VARIABLE } from '../kube/lease.ts';
+import { LEASE_HOLDER_VARIABLE } from '../model/lease-holder.ts';
 import { failed, Failure, refused } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
+import { COPIES_DIR, PROGRAM_LINK } from '../model/paths.ts';
 import { advice } from '../model/remedy.ts';
 import type { NodeStatus } from '../node/status.ts';
 import type { ClusterContext } from './context.ts';
 import { stopAt, tryEach } from './findings.ts';
-import { COPIES_DIR, copyProgram, PROGRAM_LINK } from './program.ts';
+import { copyProgram } from './program.ts';
 import { programFailed, script, type RemoteHost } from './remote-host.ts';
 import { lastLines } from './ssh.ts';
 
@@ -88,20 +89,23 @@ export async function readStatus(context: ClusterContext, host: RemoteHost): Pro
   for (const finding of status.findings) finding.hosts = [host.name];
 }
 
-/** A command outlives the run that started it, if that is killed. Any other is another operator's. */
+/** A command outlives the run that started it, if that is killed, and `maintain` runs some. Any other is an operator's. */
 async function readStatusWhenIdle(context: ClusterContext, host: RemoteHost): Promise<void> {
   await readStatus(context, host);
-  const pid = host.status?.runningPid;
-  if (!pid) return;
-  const isLeftOver = async (): Promise<boolean> =>
+  const isOurs = async (pid: number): Promise<boolean> =>
     (await host.run(['grep', '-qa', `${LEASE_HOLDER_VARIABLE}=`, `/proc/${pid}/environ`])).status === 0;
   await poll(context, {
-    what: `the last run's command to finish on ${host.name}`,
+    what: `a command to finish on ${host.name}`,
     timeoutMs: LEFTOVER_TIMEOUT_MS,
     intervalMs: 1000,
-    until: async () => !(await isLeftOver()),
+    async until() {
+      const pid = host.status?.runningPid;
+      if (!pid) return true;
+      if (await isOurs(pid)) return false;
+      await readStatus(context, host);
+      return [pid, undefined].includes(host.status?.runningPid);
+    },
   });
-  await readStatus(context, host);
   if (!host.status?.runningPid) return;
   throw refused('already-running', `Another nodeboot is running on this host, as process ${host.status.runningPid}.`, {
     remedies: [advice('Wait for it to finish.')],

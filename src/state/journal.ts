@@ -59,7 +59,10 @@ export interface ResetRecord {
   clusterLivesOn?: boolean;
 }
 
-export type ChangeCommand = 'upgrade' | 'reconfigure' | 'certs renew' | 'restore';
+export type ChangeCommand = 'upgrade' | 'reconfigure' | 'certs renew' | 'secrets rotate-key' | 'restore';
+
+/** These change no settings, and `maintain` finishes them. */
+export const ROUTINE_COMMANDS: ChangeCommand[] = ['certs renew', 'secrets rotate-key'];
 
 /** Each document as generated from the settings, without manual edits. The key is a path or `Kind/name`. */
 export type Generated = Record<string, JsonObject>;

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import type { ServiceSpec } from '../../src/model/service.ts';
+import type { Job, ServiceSpec } from '../../src/model/service.ts';
 import { commandLine, quote } from '../../src/model/shell.ts';
 import { renderShell } from '../shell/render.ts';
 import { RUN_DIR, servicePaths, SIGNATURE } from './paths.ts';
@@ -87,4 +87,8 @@ export function openrcExtension(service: ServiceSpec): string {
 /** For rc.conf.d, which every service reads, and OpenRC itself too as plain settings: hence one line. */
 export function openrcHook(name: string, extension: string): string {
   return `${SIGNATURE}\ncase $RC_SVCNAME in ${name}) [ ! -e ${extension} ] || . ${extension} ;; esac\n`;
+}
+
+export function sleepLoopScript({ name, command, pauseSeconds }: Job): string {
+  return renderShell('sleep-loop.sh', { NAME: name, COMMAND: commandLine(command), PAUSE: String(pauseSeconds) });
 }

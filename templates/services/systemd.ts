@@ -1,4 +1,4 @@
-import type { ServiceSpec } from '../../src/model/service.ts';
+import type { Job, ServiceSpec } from '../../src/model/service.ts';
 import { servicePaths, SIGNATURE } from './paths.ts';
 
 const CONTAINER_SETTINGS = `Delegate=yes
@@ -12,10 +12,14 @@ function unitWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(plain) ? plain : JSON.stringify(plain);
 }
 
+function argumentWord(text: string): string {
+  return unitWord(text).split('$').join('$$');
+}
+
 function commandSettings(service: ServiceSpec): string {
   const words = [
     unitWord(service.program),
-    ...service.arguments.map((argument) => unitWord(argument).split('$').join('$$')),
+    ...service.arguments.map(argumentWord),
     ...service.argumentVariables.map((name) => `$${name}`),
   ];
   const files = service.environmentFiles.map((path) => `EnvironmentFile=-${path.replaceAll('%', '%%')}`);
@@ -61,5 +65,35 @@ StandardOutput=journal
 StandardError=inherit
 ExecStart=
 ${commandSettings(service)}
+`;
+}
+
+/** The two log levels keep the job's own lines, and drop systemd's three about each run. */
+export function systemdJob({ description, command: [program = '', ...rest] }: Job): string {
+  return `${SIGNATURE} Your own settings go in a drop-in.
+[Unit]
+Description=${description}
+StartLimitIntervalSec=0
+
+[Service]
+Type=oneshot
+ExecStart=${[unitWord(program), ...rest.map(argumentWord)].join(' ')}
+SyslogLevel=notice
+LogLevelMax=notice
+`;
+}
+
+export function systemdTimer({ description, pauseSeconds }: Job): string {
+  return `${SIGNATURE} Your own settings go in a drop-in.
+[Unit]
+Description=${description}
+
+[Timer]
+OnActiveSec=5
+OnUnitInactiveSec=${pauseSeconds}
+AccuracySec=1
+
+[Install]
+WantedBy=timers.target
 `;
 }

@@ -45,9 +45,9 @@ test('reconfigure adds it to a running cluster, and join and doctor name a secon
   expect((await add('10.77.0.201', 2)).ids).toEqual(['change-unsafe']);
 
   const join = (await freshControlPlaneJoin(cp1)).slice(1);
-  await cp2.must(`iptables -I ${DROP_VRRP}`);
+  for (const cp of [cp1, cp2]) await cp.must(`iptables -I ${DROP_VRRP}`);
   expect((await outcomeOf(cp2, join, 1)).ids).toContain('virtual-address-shared');
-  await cp2.must(`iptables -D ${DROP_VRRP}`);
+  for (const cp of [cp1, cp2]) await cp.must(`iptables -D ${DROP_VRRP}`);
   await outcomeOf(cp2, join);
   const [holder] = await holdersAmong([cp1, cp2]);
   expect((await outcomeOf(holder!, ['doctor'])).examinations).toContainEqual({ name: 'virtual-address', status: 'ok' });
@@ -110,8 +110,11 @@ test('a backup of a cluster with the address restores on a fresh host', async ({
   const archive = Buffer.from(await cp.must('nodeboot backup b.tar.gz >/dev/null; base64 b.tar.gz'), 'base64');
   const fresh = await lab.host('cp2', { layers, init: 'openrc' });
   await fresh.write('/root/b.tar.gz', archive);
-  expect((await outcomeOf(fresh, ['restore', 'b.tar.gz', '--yes'], 2)).ids).toContain('virtual-address-in-use');
   await cp.destroy();
+  const other = await lab.host('other', { init: 'none', images: false });
+  await other.must(`ip address add ${virtualAddress}/32 dev eth0`);
+  expect((await outcomeOf(fresh, ['restore', 'b.tar.gz', '--yes'], 2)).ids).toContain('virtual-address-in-use');
+  await other.destroy();
   await outcomeOf(fresh, ['restore', 'b.tar.gz', '--yes']);
   await expectPodRuns(fresh);
 

@@ -19,6 +19,7 @@ import {
 } from './kernel-settings.ts';
 import { checkKernel, checkMountTable } from './kernel.ts';
 import { checkEtcdDirectory, checkLeftoverCa, checkLeftoverFiles } from './leftovers.ts';
+import { checkMaintenance } from './maintenance.ts';
 import { checkDataIsOnDisk } from './memory-file-systems.ts';
 import { checkHostname, checkMachineId, checkResolvConf } from './names.ts';
 import { checkKubeletService } from './own-service.ts';
@@ -106,6 +107,11 @@ const CHECKS: Check[] = [
   { run: checkSelinux, stage: 'cluster', name: 'SELinux' },
   { run: checkPodsKeepData, stage: 'cluster', name: 'WrittenPaths' },
   { run: checkPodsHaveInputs, stage: 'cluster' },
+  {
+    run: async ({ host, cluster, localAPIEndpoint }) => (localAPIEndpoint ? checkMaintenance(host, cluster) : []),
+    stage: 'cluster',
+    setupOnly: true,
+  },
   { run: checkExternalEtcd, stage: 'cluster', name: 'ExternalEtcdVersion', setupOnly: true },
 ];
 

@@ -4,6 +4,7 @@ import type { Host } from '../../host/host.ts';
 import type { Argument } from '../../model/config.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { pathCheck } from '../../model/ignored-checks.ts';
+import { keyFilePath } from '../../model/maintenance.ts';
 import { kubeconfigPath } from '../../model/paths.ts';
 import { isWithin, mountedPath } from '../../model/pod-mounts.ts';
 import { advice } from '../../model/remedy.ts';
@@ -99,6 +100,8 @@ export async function checkPodsHaveInputs(context: ClusterCheckContext): Promise
   const { host, command, cluster, pods = [] } = context;
   // A join downloads these, and init has a check of its own for them.
   const { caFile, certFile, keyFile } = cluster.cluster.etcd.external ?? {};
-  const options = { coming: [caFile, certFile, keyFile].flatMap((path) => path || []), joining: command === 'join' };
+  const keys = cluster.nodeboot?.encryptSecrets && keyFilePath(cluster.cluster);
+  const coming = [caFile, certFile, keyFile, keys].flatMap((path) => path || []);
+  const options = { coming, joining: command === 'join' };
   return (await Promise.all(pods.map((pod) => checkPodInputs(host, pod, options)))).flat();
 }

@@ -12,6 +12,7 @@ import { errorFinding, type Finding } from '../../model/finding.ts';
 import { dig, digString, isObject, tryParseJson, type JsonObject } from '../../model/json.ts';
 import { advice, command, inspect, type Remedy } from '../../model/remedy.ts';
 import { readCertificate } from '../../pki/certificate.ts';
+import { listServingRequests } from '../../state/serving-requests.ts';
 import type { ClusterView } from '../workloads/cluster-view.ts';
 import { adminKubectl } from './kubectl.ts';
 
@@ -23,7 +24,6 @@ export interface KubeletAnswer {
 export const KUBELET_PORT = 10250;
 const TIMEOUT_MS = 4000;
 const DROPPED = /closed network connection|connection reset|\bEOF\b|broken pipe/;
-const REQUESTS = { apiVersion: 'certificates.k8s.io/v1', kind: 'CertificateSigningRequest' };
 
 /** Asks a kubelet, through the API server, for the configuration that it runs with. It needs admin credentials. */
 export async function askKubelet(view: ClusterView, nodeName: string): Promise<KubeletAnswer> {
@@ -109,9 +109,7 @@ function fixFor(message: string): string {
 
 /** For a kubelet that ends the TLS handshake with an internal error. Undefined if it has asked for no certificate. */
 export async function explainNoCertificate({ api }: ClusterView, nodeName: string): Promise<Finding | undefined> {
-  const requests = await api.list<CertificateSigningRequest>(REQUESTS, {
-    fieldSelector: 'spec.signerName=kubernetes.io/kubelet-serving',
-  });
+  const requests = await listServingRequests(api);
   const created = ({ metadata }: CertificateSigningRequest): string => metadata?.creationTimestamp ?? '';
   const [latest] = requests
     .filter(({ spec }) => spec.username === `system:node:${nodeName}`)

@@ -20,6 +20,7 @@ import { NEEDS_ADMIN, type DoctorContext } from './context.ts';
 import { examineEtcd } from './etcd.ts';
 import { examineAddress, examineHost } from './host.ts';
 import { examineKubelet, examineKubeletApi } from './kubelet.ts';
+import { examineMaintenance } from './maintenance.ts';
 import { examineName, examineNodeObject } from './node-object.ts';
 import { examinePodNetwork } from './pod-network.ts';
 import { examineRun } from './run.ts';
@@ -43,7 +44,16 @@ const ON_WORKER = 'this is a worker';
 const RUNTIME_DOWN = 'the runtime is down';
 const KUBELET_DOWN = 'the kubelet is down';
 /** These are about the rest of the cluster, or take longer, so `status` leaves them to `doctor`. */
-const NOT_IN_STATUS = ['host', 'admission', 'pod-traffic', 'joining', 'other-nodes', 'workloads', 'storage'];
+const NOT_IN_STATUS = [
+  'host',
+  'admission',
+  'pod-traffic',
+  'joining',
+  'other-nodes',
+  'workloads',
+  'storage',
+  'maintenance',
+];
 /** What a request gets from a server that is not running, or not yet ready. */
 const SERVER_DOWN = /^connection-(refused|closed|failed|no-route|silent)$|^api-refused$/;
 
@@ -158,6 +168,11 @@ export async function examineNode(
         return examineWorkloads(context, view, !findings.some(({ id }) => id === 'cni-not-installed'));
       }),
     storage: () => asAdmin(examineStorage),
+    async maintenance() {
+      if (!isControlPlane) return ON_WORKER;
+      const { view } = await reached;
+      return (await examineMaintenance(context, view?.scope === 'cluster' ? view.api : undefined)) ?? 'none is set up';
+    },
   };
   const names = Object.keys(areas).filter((name) => !(forStatus && NOT_IN_STATUS.includes(name)));
   return withoutRepeats(await Promise.all(names.map(examine)));

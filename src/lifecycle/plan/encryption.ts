@@ -1,8 +1,6 @@
 // An API server starts without a key that only custom resources need, so a health check cannot detect a lost key.
 import type { Pod } from 'kubernetes-types/core/v1';
 import { componentContainer, podFlag } from '../../diagnosis/checks/pod-command.ts';
-import { etcdOfThisNode, reachEtcd } from '../../etcd/access.ts';
-import { EtcdClient } from '../../etcd/client.ts';
 import { rethrowExplained } from '../../etcd/errors.ts';
 import type { Context } from '../../host/context.ts';
 import type { Host } from '../../host/host.ts';
@@ -15,12 +13,11 @@ import {
 } from '../../kube/encryption.ts';
 import { refused, type Failure } from '../../model/failure.ts';
 import type { Evidence } from '../../model/finding.ts';
+import { ENCRYPTION_FLAG } from '../../model/maintenance.ts';
 import { mountedPath } from '../../model/pod-mounts.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
-import { RETRY_MS } from '../../state/current-settings.ts';
-
-const FLAG = 'encryption-provider-config';
+import { storedObjects } from '../stored-objects.ts';
 
 interface Key extends EncryptionKey {
   /** As the configuration names it: `secrets`, `widgets.example.com`, `*.apps`. */
@@ -38,7 +35,7 @@ function keysIn(rules: EncryptionRule[] = []): Key[] {
 
 /** Null if the pod has no such flag, and undefined if no volume contains the file. */
 function fileOf(pod: Pod): string | null | undefined {
-  const path = podFlag(pod, FLAG);
+  const path = podFlag(pod, ENCRYPTION_FLAG);
   return path === undefined ? null : mountedPath(pod, path, componentContainer(pod))?.hostPath;
 }
 
@@ -76,19 +73,14 @@ async function findStored(
   httpEndpoints: string[] | undefined,
   matches: (key: string, value: Buffer) => boolean,
 ): Promise<{ key: string; value: Buffer } | undefined> {
-  const access = await etcdOfThisNode(context.host.files);
-  // The members' own list has only their gRPC addresses.
-  const etcd = httpEndpoints?.length
-    ? new EtcdClient(context.host, { ...access, endpoints: httpEndpoints })
-    : await reachEtcd(context, access, { timeoutMs: RETRY_MS });
-  const prefix = `/${(podFlag(pod, 'etcd-prefix') ?? 'registry').replace(/^\/|\/$/g, '')}/`;
   context.progress('searching etcd for objects that would become unreadable');
-  for await (const entry of etcd.entries(prefix)) if (matches(entry.key, entry.value)) return entry;
+  for await (const entry of storedObjects(context, pod, { httpEndpoints }))
+    if (matches(entry.key, entry.value)) return entry;
   return undefined;
 }
 
 function unsafe(why: string, evidence: Evidence[] = []): Failure {
-  return refused('change-unsafe', `--${FLAG} cannot be changed this way: ${why}`, {
+  return refused('change-unsafe', `--${ENCRYPTION_FLAG} cannot be changed this way: ${why}`, {
     evidence,
     remedies: [
       advice('Keep the flag and its volume, and list the old providers in the new file too.'),

@@ -1,5 +1,6 @@
 // Computes the settings that a configuration file and flags request for a node.
 import { kubeProxyConfig } from '../../../templates/kube-proxy.ts';
+import { withImpliedSettings } from '../../config/implied.ts';
 import { withVirtualEndpoint } from '../../config/nodeboot.ts';
 import type { Context } from '../../host/context.ts';
 import { podArguments } from '../../kube/manifest.ts';
@@ -82,7 +83,10 @@ export function desiredSettings(
     nodeboot: withNodebootOf(input, current),
   };
   const present = current.localAPIEndpoint;
-  const kept = withFlagValues(context, current, fromFile, input);
+  const kept = withImpliedSettings(
+    withFlagValues(context, current, fromFile, input),
+    kinds.includes('KubeletConfiguration') ? undefined : current.nodeboot,
+  );
   const settings = input.names('controlPlaneEndpoint') ? kept : withVirtualEndpoint(kept, present);
 
   // With external etcd the address need not be local, so a missing address means a move only with local etcd.

@@ -2,6 +2,7 @@ import { imageTagOf } from '../../../templates/images.ts';
 import { clusterApiUrl } from '../../model/addresses.ts';
 import { isControlPlane } from '../../model/config.ts';
 import { differences, type Difference } from '../../model/json.ts';
+import { maintenanceOf } from '../../model/maintenance.ts';
 import { checkPatches } from '../../node/check-patches.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { differenceEvidence } from '../../node/set-up/compare.ts';
@@ -69,8 +70,11 @@ async function planObjects(
 function newSettings(node: OpenNode, { from, to, server }: Transition, plan: Plan, objects: Merged[]): Difference[] {
   const proxyConfig = objects.find(({ name }) => name === PROXY_CONFIG)?.changes ?? [];
   const hasNewFlags = plan.kubelet?.flags.content !== undefined;
+  // Another control plane may have stored new duties, such as a command that this node would then run.
+  const applied = isControlPlane(to) && maintenanceOf(node.journal.data.settings ?? {});
+  const nodeboot = applied ? { ...from.nodeboot, ...applied } : from.nodeboot;
   return [
-    ...meaningfulDifferences({ ...from, proxy: to.proxy }, to).filter(
+    ...meaningfulDifferences({ ...from, proxy: to.proxy, nodeboot }, to).filter(
       ({ field }) => field !== 'nodeRegistration.kubeletExtraArgs' || hasNewFlags,
     ),
     ...proxyConfig.map((one) => ({ ...one, field: `KubeProxyConfiguration.${one.field}` })),

@@ -9,6 +9,7 @@ import { hostFindings } from './host.ts';
 import { hostsFindings } from './hosts.ts';
 import { installFindings } from './install.ts';
 import { lifecycleFindings } from './lifecycle.ts';
+import { maintenanceFindings } from './maintenance.ts';
 import { nodeFindings } from './node.ts';
 import { pkiFindings } from './pki.ts';
 import { requestFindings } from './requests.ts';
@@ -37,6 +38,7 @@ export const FINDINGS = {
   ...runFindings,
   ...lifecycleFindings,
   ...hostsFindings,
+  ...maintenanceFindings,
 };
 
 export type FindingId = keyof typeof FINDINGS;

@@ -1,6 +1,7 @@
 // The names of the files that a node's components create. Reset keeps everything else in their directories.
 import { join } from 'node:path';
 import type { Files } from '../../host/files.ts';
+import { keyFilePath } from '../../model/maintenance.ts';
 import * as paths from '../../model/paths.ts';
 import { AUTHORITIES, LEAVES } from '../../pki/inventory.ts';
 import type { ResetRecord } from '../../state/journal.ts';
@@ -93,7 +94,7 @@ export function certificateDirectories({ certificatesDir, sparesEtcd }: ResetRec
   const files = ['sa.key', 'sa.pub', ...names].map((name) => join(certificatesDir, name));
   return [
     withFiles(join(certificatesDir, 'etcd'), "etcd's certificates and keys", files),
-    withFiles(certificatesDir, 'certificates and keys', files),
+    withFiles(certificatesDir, 'certificates and keys', [...files, keyFilePath({ certificatesDir })]),
   ];
 }
 

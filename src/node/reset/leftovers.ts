@@ -7,7 +7,10 @@ import { MEMBER_COPY } from './quorum.ts';
 const MAX_NAMES = 10;
 
 /** One line for each thing that a reset left on the host or in the cluster. */
-export async function listLeftovers({ host, journal, target, options, networkLeft }: ResetContext): Promise<string[]> {
+export async function listLeftovers(
+  { host, journal, target, options, networkLeft }: ResetContext,
+  backupsDir?: string,
+): Promise<string[]> {
   const { files, machine } = host;
   const { nodeName, etcdDataDir = paths.DEFAULT_ETCD_DATA_DIR } = target;
   const { install } = journal.data;
@@ -35,6 +38,7 @@ export async function listLeftovers({ host, journal, target, options, networkLef
   const directories = [
     [paths.CNI_CONF_DIR, 'the CNI configuration'],
     [paths.EDITED_FILES_DIR, "copies of nodeboot's service files that were edited by hand"],
+    ...(backupsDir ? [[backupsDir, "scheduled backups, with the cluster's keys and Secrets"] as const] : []),
     [paths.POD_LOGS_DIR, "pods' logs"],
     [paths.KUBERNETES_TMP_DIR, 'backups of earlier upgrades; --cleanup-tmp-dir removes them'],
     [`${machine.environment.HOME ?? '/root'}/.kube`, 'your own kubeconfig'],

@@ -1,5 +1,6 @@
 import type { ResetConfiguration } from '../../config/load-reset.ts';
 import { CriClient } from '../../cri/client.ts';
+import { backupsOf } from '../../model/maintenance.ts';
 import { JOURNAL_FILE, KUBERNETES_TMP_DIR } from '../../model/paths.ts';
 import { forgetCluster } from '../../state/journal.ts';
 import { lockAndReadState } from '../../state/node-state.ts';
@@ -77,11 +78,12 @@ export async function prepareReset(
 /** Clears the journal after `cleanup-node`, and lists the leftovers. */
 export async function finishReset(context: ResetContext): Promise<string[]> {
   const { host, journal } = context;
+  const backups = backupsOf(journal.data.settings ?? {});
   // What `--fix` changed and `install` added is kept, and so is the record of it.
   if (journal.data.files.length > 0 || journal.data.install) await journal.record(forgetCluster);
   else {
     await journal.delete();
     await host.files.remove(`${JOURNAL_FILE}.damaged`);
   }
-  return listLeftovers(context);
+  return listLeftovers(context, backups?.directory);
 }

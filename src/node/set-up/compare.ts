@@ -110,6 +110,7 @@ export function whyImmutable({ field, before, after }: Difference): string | und
   const minor = (version: unknown): string => String(version).split('.', 2).join('.');
   if (field === 'kubernetesVersion' && minor(before) !== minor(after))
     return 'etcd holds the objects of the other minor version';
+  if (field === 'NodebootConfiguration.encryptSecrets' && before === true) return 'Secrets are stored encrypted';
   return FIXED_ONCE_RUNNING.find(([fixed]) => fixed.test(field))?.[1];
 }
 

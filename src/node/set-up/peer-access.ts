@@ -25,7 +25,10 @@ export interface JoiningNode extends Context {
   uploaded: UploadedCerts;
 }
 
-async function readShared({ host, uploaded }: JoiningNode, path: string | undefined): Promise<string | undefined> {
+export async function readShared(
+  { host, uploaded }: JoiningNode,
+  path: string | undefined,
+): Promise<string | undefined> {
   if (!path) return undefined;
   return uploaded.find((file) => file.path === path)?.content.toString() ?? host.files.read(path);
 }

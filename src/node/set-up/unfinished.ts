@@ -14,6 +14,8 @@ export function refuseUnfinishedReset({ status }: NodeState): void {
 export function refuseUnfinishedChange({ journal }: Pick<NodeState, 'journal'>, own?: ChangeCommand): void {
   const { change } = journal.data;
   if (!change || change.command === own) return;
+  // Its state is in the cluster and in `loaded`, and it may wait long for another node, so it gives way.
+  if (change.command === 'secrets rotate-key') return journal.note((data) => delete data.change);
   throw refused(
     'change-unfinished',
     `The ${change.command} that was started at ${change.startedAt} has not finished.`,

@@ -9,7 +9,7 @@ export type KubeletSource = 'nodeboot' | 'command' | 'installed' | 'none';
 /** One step of the plan, on one host. */
 export interface Action {
   host: RemoteHost;
-  change: 'init' | 'join' | 'reconfigure' | 'import-images' | 'upgrade' | 'label' | 'link';
+  change: 'init' | 'join' | 'reconfigure' | 'import-images' | 'upgrade' | 'encrypt' | 'label' | 'link';
   /** Follows the host's name. */
   summary: string;
   details?: string[];

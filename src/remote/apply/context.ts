@@ -24,6 +24,8 @@ export interface ApplyContext extends ClusterContext {
   version: string;
   /** The file's cluster-wide documents. */
   clusterWide: Configuration;
+  /** Whether the cluster is to have `approveKubeletCertificates`. */
+  approvesKubelets: boolean;
 }
 
 export function clusterOf({ shared }: ApplyContext): Cluster {

@@ -1,6 +1,7 @@
 // Finds out what differs from the file, and has every host check its part. It changes no node.
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { sameMeaning } from '../../model/json.ts';
+import { PROGRAM_LINK } from '../../model/paths.ts';
 import { NEWEST_TESTED } from '../../model/releases.ts';
 import { advice } from '../../model/remedy.ts';
 import { checkKubectl, chooseControlPlane, readCluster, readMembers, readStored, type Cluster } from '../cluster.ts';
@@ -10,7 +11,7 @@ import { stopAt, tryEach } from '../findings.ts';
 import * as guards from '../guards.ts';
 import { excuseUnhealthy, requireHealthy } from '../health.ts';
 import { changes, labelled } from '../node-edits.ts';
-import { needsLink, PROGRAM_LINK } from '../program.ts';
+import { needsLink } from '../program.ts';
 import type { RemoteHost } from '../remote-host.ts';
 import { lockControlPlanes, reachHosts, readStatuses } from '../survey.ts';
 import { openSource, removeBundle } from '../uploads.ts';
@@ -91,6 +92,15 @@ function planLabels({ hosts, shared: { cluster } }: ApplyContext): Action[] {
   });
 }
 
+/** Each control plane's `reconfigure` does only the first stage. */
+function planEncryption({ hosts, clusterWide }: ApplyContext): Action[] {
+  const controlPlanes = hosts.filter((host) => host.isControlPlane && host.isNode);
+  const [host] = controlPlanes;
+  const isDone = controlPlanes.every(({ status }) => status?.encryption?.stage === 'done');
+  if (!host || isDone || !clusterWide.NodebootConfiguration?.encryptSecrets) return [];
+  return [{ host, change: 'encrypt', summary: 'take all control planes through the stages of encrypting Secrets' }];
+}
+
 async function planChanges(context: ApplyContext, hasNewManifests: boolean): Promise<Stage[]> {
   const { hosts, file, version, source, shared } = context;
   const nodes = hosts.filter((host) => host.isNode);
@@ -125,6 +135,7 @@ async function planChanges(context: ApplyContext, hasNewManifests: boolean): Pro
     imports,
     ...rolling(upgrades, batchSize, (host) => begun.has(host)),
     ...rolling(reconfigures.filter(isLate), batchSize),
+    planEncryption(context),
   ];
 }
 
@@ -158,8 +169,7 @@ export async function prepareApply(
   const { file, hosts, program } = base;
   const source = await openSource(base);
   const cluster = await survey(base, options);
-  const nodeboot =
-    cluster && file.documents.NodebootConfiguration && (await readStored(cluster.kubectl, 'NodebootConfiguration'));
+  const nodeboot = cluster && (await readStored(cluster.kubectl, 'NodebootConfiguration'));
   const version =
     file.kubernetesVersion ??
     source.bundle?.kubernetesVersion ??
@@ -173,11 +183,15 @@ export async function prepareApply(
     shared: { cluster, warnings: [] },
     version,
     clusterWide,
+    approvesKubelets: (clusterWide.NodebootConfiguration ?? nodeboot)?.approveKubeletCertificates === true,
   };
   stopAt(checkFile(context));
 
   base.progress('comparing the hosts with the file');
-  const hasNewManifests = !sameMeaning(clusterWide.NodebootConfiguration?.podNetwork, nodeboot?.podNetwork);
+  const hasNewManifests = !sameMeaning(
+    (clusterWide.NodebootConfiguration ?? nodeboot)?.podNetwork,
+    nodeboot?.podNetwork,
+  );
   const [init, joins] = planSetUp(context);
   // New hosts join last, so that they get the new settings and version at once.
   const work = [init, planLabels(context), ...(cluster ? await planChanges(context, hasNewManifests) : []), joins];

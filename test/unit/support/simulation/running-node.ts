@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { runReconfigure } from '../../../../phases/reconfigure/workflow.ts';
 import { runRenew } from '../../../../phases/renew/workflow.ts';
 import { runRestore } from '../../../../phases/restore/workflow.ts';
+import { runRotateKey } from '../../../../phases/secrets/workflow.ts';
 import { runUpgrade } from '../../../../phases/upgrade/workflow.ts';
 import { loadInit } from '../../../../src/config/load-init.ts';
 import { loadUpgrade } from '../../../../src/config/load-upgrade.ts';
@@ -16,6 +17,7 @@ import type { Entry } from '../../../../src/host/preview/overlay-disk.ts';
 import { settingsToBackUp } from '../../../../src/lifecycle/backup/settings.ts';
 import { writeBackup } from '../../../../src/lifecycle/backup/write.ts';
 import { exportEdits } from '../../../../src/lifecycle/export/export.ts';
+import { maintain } from '../../../../src/lifecycle/maintain/maintain.ts';
 import { openNode, requireControlPlane } from '../../../../src/lifecycle/open-node.ts';
 import { recordToBackUp } from '../../../../src/lifecycle/plan/earlier-settings.ts';
 import { loadReconfigure } from '../../../../src/lifecycle/reconfigure/input.ts';
@@ -24,7 +26,7 @@ import { manifestPath, STATIC_PODS } from '../../../../src/model/paths.ts';
 import { tryFromYaml } from '../../../../src/model/yaml.ts';
 import { asFailure } from '../../../../src/pipeline/errors.ts';
 import { fakeApi } from '../fake-api.ts';
-import { fakeHost } from '../fake-host.ts';
+import { fakeHost, type FakeHostOptions } from '../fake-host.ts';
 import { FakeRuntime } from '../fake-runtime.ts';
 import { HEALTHY_PROGRAMS } from '../preflight-node.ts';
 import { CrashDisk } from './crash-disk.ts';
@@ -35,6 +37,8 @@ export const [OLD, NEW] = ['v1.33.4', 'v1.34.3'];
 export const CONFIG_FILE = '/root/cluster.yaml';
 /** A component that is given this flag exits as it starts. */
 export const BAD_FLAG = '--no-such-flag';
+
+export const KEY_FILE = '/etc/kubernetes/pki/nodeboot-encryption.yaml';
 
 const KUBELET_READS = [
   '/var/lib/kubelet/config.yaml',
@@ -108,6 +112,7 @@ export class RunningNode {
   otherPods: object[] = [];
   /** Images whose pods never become ready. */
   isBroken = (_image: string) => false;
+  programs: FakeHostOptions['programs'] = {};
   beforeEffect = (_what: string) => {};
   /** A read for which this is true fails. */
   failsRead = (_what: string) => false;
@@ -219,6 +224,8 @@ export class RunningNode {
           ...flags,
           settingsWithoutNode: () => Promise.reject(new Error('no node')),
         }),
+      rotate: () => runRotateKey(session, { resume: flags['resume'] === true, wait: false }),
+      maintain: () => maintain(session, flags),
       export: () => exportEdits(session, argument),
       backup: async () => {
         const node = await openNode(session);
@@ -279,7 +286,8 @@ export class RunningNode {
       if (!wanted?.spec) this.processes.delete(name);
       else if (wanted !== this.#podOf(name) && hashOf(wanted) !== hashOf(this.#podOf(name) ?? null)) {
         const kubeconfig = { [STATIC_PODS[2]]: 'controller-manager', [STATIC_PODS[3]]: 'scheduler' }[name];
-        this.#start(name, [manifestPath(name), ...(kubeconfig ? [`/etc/kubernetes/${kubeconfig}.conf`] : [])]);
+        const keys = this.read(manifestPath(name))?.includes(KEY_FILE) ? [KEY_FILE] : [];
+        this.#start(name, [manifestPath(name), ...keys, ...(kubeconfig ? [`/etc/kubernetes/${kubeconfig}.conf`] : [])]);
       }
     }
     const { objects } = this.api;
@@ -353,6 +361,7 @@ export class RunningNode {
       return { ...this.api.reply(200, {}), body: '[+]serviceaccount-controller ok\n' };
     const derived = request.effect ? undefined : this.#derived(pathname);
     const answer = derived ? this.api.reply(200, derived) : await this.api.request(request);
+    if (request.effect && answer.status === 200 && pathname.includes('/secrets')) this.#storeSecret(answer.body);
     const labels = searchParams
       .get('labelSelector')
       ?.split(',')
@@ -361,6 +370,27 @@ export class RunningNode {
     const matches = ({ metadata }) =>
       labels.every(([key, value]) => metadata.labels?.[key!] === (value ?? metadata.labels?.[key!] ?? null));
     return this.api.reply(200, { items: JSON.parse(answer.body).items.filter(matches) });
+  }
+
+  /** Under the key that the running API server writes with. */
+  #storeSecret(body: string) {
+    const { namespace, name } = JSON.parse(body).metadata ?? {};
+    const [first] = documentOf(this.processes.get('kube-apiserver')?.read[KEY_FILE])?.resources[0].providers ?? [];
+    const value = first?.secretbox ? `k8s:enc:secretbox:v1:${first.secretbox.keys[0].name}:` : 'k8s\0';
+    if (name) this.stored = { ...this.stored, [`/registry/secrets/${namespace}/${name}`]: value };
+  }
+
+  /** The commands that `maintain` runs, in place of their processes. */
+  async #runChild(real: Host, [command, ...rest]: string[]) {
+    const withinMs = parseInt(rest.find((word) => word.includes('within='))?.split('=')[1] ?? '') * 1000;
+    const words = { backup: `backup ${rest[0]}`, certs: 'renew all', secrets: 'rotate' }[command!]!;
+    [this.#now, this.#clock] = [real.clock.now(), undefined];
+    const { result, failure } = await this.run(words, command === 'certs' ? { withinMs } : { resume: true });
+    const findings = failure?.findings.map((finding) => ({ ...finding, remedies: [] })) ?? [];
+    const fields = Array.isArray(result) ? { renewed: result } : result;
+    await real.clock.sleep(this.now - real.clock.now());
+    this.#clock = real.clock;
+    return { status: failure ? 1 : 0, stdout: JSON.stringify({ ...fields, findings }), stderr: '' };
   }
 
   #containers() {
@@ -435,7 +465,9 @@ export class RunningNode {
     return reply('ContainerStatusReply', { status });
   }
 
-  #systemctl([verb]: string[]) {
+  #systemctl([verb, ...units]: string[]) {
+    if (units.some((unit) => unit.startsWith('nodeboot-maintain')))
+      return { stdout: 'LoadState=loaded\nActiveState=active\nUnitFileState=enabled' };
     if (verb === 'show') {
       const active = this.processes.has('kubelet')
         ? 'ActiveState=active\nMainPID=77'
@@ -460,6 +492,7 @@ export class RunningNode {
         kubelet: () => ({ stdout: `Kubernetes ${this.installedKubelet}\n` }),
         systemctl: (args) => this.#systemctl(args),
         journalctl: () => {},
+        ...this.programs,
       },
       network: {
         grpc: (call) => this.#cri(runtime, call),
@@ -477,6 +510,8 @@ export class RunningNode {
     this.disk.appear('/var/log');
     const log = `2030-01-01T00:00:00Z stderr F Error: unknown flag: ${BAD_FLAG}\n`;
     this.disk.entries.set('/var/log/bad.log', { type: 'file', mode: 0o600, content: Buffer.from(log) });
-    return { ...base, files: this.files } satisfies Host;
+    const change: Host['processes']['change'] = (argv, options) =>
+      argv[0] === 'nodeboot' ? this.#runChild(base, argv.slice(1)) : base.processes.change(argv, options);
+    return { ...base, files: this.files, processes: { ...base.processes, change } } satisfies Host;
   }
 }
