@@ -39,7 +39,7 @@ function check(documents: Documents): void {
   const kubelet = documents.find('KubeletConfiguration');
   if (cluster && kubelet) checkClusterDns(cluster, kubelet, init?.contents().skipPhases);
   checkNodeSpecific(documents, true);
-  if (documents.find('NodebootConfiguration')) checkMaintenance(documents);
+  checkMaintenance(documents);
 }
 
 /** Checks every document of a file, but not against this host: the file may be meant for another. */

@@ -6,7 +6,7 @@ import { sharedLab, test } from '../lab/fixture.ts';
 import type { Host } from '../lab/host.ts';
 import { Operator, serverLayer, virtualAddress } from '../lab/ssh.ts';
 import { killApplyAt, outcome } from './support/hosts.ts';
-import { download, killAt, outcomeOf, plantWitnesses } from './support/lifecycle.ts';
+import { download, outcomeOf, plantWitnesses } from './support/lifecycle.ts';
 import * as maintenance from './support/maintenance.ts';
 
 const { archivesIn, conditionOf, expectKubeletVerifies, expectOneKey, requestAs } = maintenance;
@@ -69,7 +69,11 @@ describe('a highly available cluster', () => {
       );
     const seen: string[] = [];
     for (let kills = 0; kills < 3; kills++) {
-      await killAt(cp1, args, /write .*nodeboot-encryption.yaml/);
+      const before = await cp1.read(maintenance.KEY_FILE);
+      const running = cp1.start(['nodeboot', ...args]);
+      await eventually(async () => (await cp1.read(maintenance.KEY_FILE)) !== before, { ...PATIENT, intervalMs: 200 });
+      await running.signal('SIGKILL');
+      expect((await running.result).status).toBe(137);
       seen.push(await stage());
     }
     expect(seen).toEqual(['add-key', 'promote-key', 'drop-key']);
@@ -143,6 +147,7 @@ describe('a highly available cluster', () => {
     const { operator, cp1, cp2, cp3, w1, writeFile } = shared();
     await outcome(operator, ['remove', 'cp3', '--yes']);
     expect(await cp3.must('find /etc -name "nodeboot-*"')).toBe('');
+    await cp1.kubectl('delete', 'pods', '--all');
     await outcome(operator, ['remove', 'w1', '--yes']);
     await writeFile(settings);
     await outcome(operator, ['apply', '--yes']);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { withImpliedSettings } from '../../../src/config/implied.ts';
+import { loadHosts } from '../../../src/config/load-hosts.ts';
 import { loadInit } from '../../../src/config/load-init.ts';
 import { backupsOf, maintainIntervalMs } from '../../../src/model/maintenance.ts';
 import { fakeHost } from '../support/fake-host.ts';
@@ -57,4 +58,11 @@ test("the settings reach kubeadm's documents once, and the kubelet's goes again"
   expect(settings.kubelet).toEqual({ serverTLSBootstrap: true });
   expect(withImpliedSettings(settings)).toEqual(settings);
   expect(withImpliedSettings({ ...settings, nodeboot: {} }, settings.nodeboot).kubelet).toEqual({});
+});
+
+test("checking a file adds no document to it, which would replace the cluster's", async () => {
+  const head = 'apiVersion: nodeboot/v1\nkind:';
+  const text = `${head} NodebootConfiguration\nbackups: {}\n---\n${head} Hosts\nhosts: [{ssh: a, role: control-plane}]`;
+  const { documents } = await loadHosts(fakeHost({ files: { '/c.yaml': text } }), '/c.yaml');
+  expect(Object.keys(documents).toSorted()).toEqual(['Hosts', 'NodebootConfiguration']);
 });
