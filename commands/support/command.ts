@@ -52,6 +52,11 @@ export abstract class BaseCommand extends Command {
 
   protected abstract execute(session: TerminalSession): Promise<CommandResult>;
 
+  /** What the command that resumes a failed run needs, beyond what was typed. */
+  protected resumeFlags(_session: TerminalSession): string[] {
+    return [];
+  }
+
   /** Resolves to the exit status. */
   async run({
     typed,
@@ -84,7 +89,8 @@ export abstract class BaseCommand extends Command {
           ? usageFailure(error, this.id)
           : asFailure(error, { withStack: verbosity >= STACK_VERBOSITY });
       const resumable = session.resumable && (failure.kind === 'failed' || failure.kind === 'interrupted');
-      await reporter.showFailure(failure.findings, resumable ? commandLine([PROGRAM, ...typed]) : undefined);
+      const more = this.resumeFlags(session).filter((flag) => !typed.includes(flag));
+      await reporter.showFailure(failure.findings, resumable ? commandLine([PROGRAM, ...typed, ...more]) : undefined);
     }
     if (this.#shared.timings) process.stderr.write(`\n${waterfall(reporter.phases, process.stderr.columns || 100)}\n`);
 

@@ -57,3 +57,7 @@ export const setupFlags = { ...dryRunFlag, ...initSystemFlag, ...workflowFlags }
 export const cleanupNetworkFlag = {
   'cleanup-network': Flags.boolean({ summary: "Also remove Kubernetes' own packet rules, CNI links and CNI state." }),
 };
+
+export const resumeRotationFlag = {
+  resume: Flags.boolean({ summary: 'Only finish what is under way, and never begin a rotation.' }),
+};

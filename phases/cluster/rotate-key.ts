@@ -1,3 +1,4 @@
+import { ROTATION_PLAN } from '../../src/lifecycle/encryption/rotate.ts';
 import { refused } from '../../src/model/failure.ts';
 import { changedIf, type Outcome } from '../../src/model/outcome.ts';
 import { advice } from '../../src/model/remedy.ts';
@@ -6,7 +7,7 @@ import type { ClusterContext } from '../../src/remote/context.ts';
 import { isRotating, nextTurn, takeTurn, type Turn } from '../../src/remote/encryption.ts';
 import { stopAt } from '../../src/remote/findings.ts';
 import { checkNames, checkOneCluster } from '../../src/remote/guards.ts';
-import { requireHealthy } from '../../src/remote/health.ts';
+import { excuseUnhealthy, requireHealthy } from '../../src/remote/health.ts';
 import { lockControlPlanes, reachHosts, readStatuses } from '../../src/remote/survey.ts';
 import type { EncryptionProgress } from '../../src/state/encryption.ts';
 import type { Session } from '../../src/state/session.ts';
@@ -18,7 +19,7 @@ const SETTLE_MS = 60_000;
 export async function runClusterRotateKey(
   session: Session,
   all: ClusterContext,
-  { dryRun }: { dryRun?: boolean },
+  { dryRun, resume }: { dryRun?: boolean; resume?: boolean },
 ): Promise<EncryptionProgress & { begins: boolean }> {
   const context = { ...all, hosts: all.hosts.filter((host) => host.isControlPlane) };
   const { hosts } = context;
@@ -29,6 +30,7 @@ export async function runClusterRotateKey(
   const first = chooseControlPlane(hosts);
   if (!first) throw refused('not-a-node', "None of the file's control planes is a node.");
   if (!dryRun) await holdLease(context, await readCluster(context, first), 'cluster rotate-key');
+  excuseUnhealthy(context);
   // `maintain` may have gone on until the Lease was taken.
   await requireHealthy(
     context,
@@ -43,11 +45,11 @@ export async function runClusterRotateKey(
     });
   }
   let progress = found ?? { stage: 'add-key', keys: [], waitingFor: [] };
-  let begins = progress.stage === 'done';
+  let begins = !resume && progress.stage === 'done';
   const result = { begins };
   if (dryRun) return { ...progress, ...result };
-  if (begins) await session.confirm('Each API server will restart three times, one at a time. Rotate the key?');
-  else session.say(`Resuming at the stage ${progress.stage}.`);
+  if (begins) await session.confirm(`${ROTATION_PLAN} Rotate the key?`);
+  else if (progress.stage !== 'done') session.say(`Resuming at the stage ${progress.stage}.`);
 
   const next = (): Turn | undefined => nextTurn(context, progress) ?? (begins ? { host: first, begins } : undefined);
   await afterFirstChange(async () => {

@@ -21,7 +21,7 @@ export const loadKeysStep: Step<ControlPlaneContext> = {
 
 function stageStep(name: Stage, after: string, summary: string): Step<ControlPlaneContext> {
   const run: Step<ControlPlaneContext>['run'] = async (context) =>
-    (await runStage(context, name)) ?? skipped('the cluster is at another stage');
+    (await runStage(context, name)) ?? skipped('not at this stage now');
   return { name, summary, after: [after], run };
 }
 

@@ -25,14 +25,6 @@ export interface OpenNode extends CurrentSettings {
   kubeconfig?: string;
 }
 
-interface OpenOptions {
-  command?: ChangeCommand;
-  kubeconfig?: string;
-  duringReset?: boolean;
-  /** How long to wait for the API server. */
-  timeoutMs?: number;
-}
-
 export const MISSING_CONFIG = 'The kubeadm-config and kubelet-config ConfigMaps were not found in the cluster.';
 
 export function requireRoot({ host }: Session): void {
@@ -42,7 +34,7 @@ export function requireRoot({ host }: Session): void {
 /** Takes the lock and reads the node. With `command`, refuses if a change by another command is unfinished. */
 export async function openNode(
   session: Session,
-  { command, kubeconfig, duringReset, timeoutMs }: OpenOptions = {},
+  { command, kubeconfig, duringReset }: { command?: ChangeCommand; kubeconfig?: string; duringReset?: boolean } = {},
 ): Promise<OpenNode> {
   requireRoot(session);
   const state = await lockAndReadState(session);
@@ -56,7 +48,7 @@ export async function openNode(
       remedies: [advice(`Run \`nodeboot ${begun}\` again first. You can pass it a corrected configuration.`)],
     });
   }
-  const { settings: current, ...read } = await currentSettings(session, installed, journal, kubeconfig, timeoutMs);
+  const { settings: current, ...read } = await currentSettings(session, installed, journal, kubeconfig);
   // The user may have edited the kubelet's files, so they have the actual CRI socket and certificate paths.
   const isInFiles = await session.host.files.exists(KUBELET_FLAGS_ENV);
   const fromKubelet = {

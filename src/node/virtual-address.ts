@@ -65,7 +65,8 @@ export async function runKeepalived(context: ControlPlaneContext, address: strin
   service.findings.forEach(context.report);
   const hasNewFiles = [...written, service].some(({ changed }) => changed);
   const isEnabled = await init.enable(KEEPALIVED);
-  const restarts = before.status === 'exiting' || (before.status === 'running' && hasNewFiles);
+  // A restart also forgets the earlier processes, which would make one that follows closely look like a crash loop.
+  const restarts = before.status === 'running' ? hasNewFiles : ['exiting', 'stopped'].includes(before.status);
   await (restarts ? init.restart(KEEPALIVED) : init.start(KEEPALIVED));
 
   const isStarted = restarts || before.status !== 'running';

@@ -1,5 +1,6 @@
 // Takes the control planes through the stages of the encryption. Their own `maintain` waits for this run's Lease.
 import { encryptionUnfinished } from '../diagnosis/doctor/encryption.ts';
+import { STAGES } from '../kube/keyring.ts';
 import { Failure } from '../model/failure.ts';
 import type { EncryptionProgress } from '../state/encryption.ts';
 import type { ClusterContext } from './context.ts';
@@ -20,7 +21,11 @@ export function isRotating({ status }: RemoteHost): boolean {
 
 export async function takeTurn(context: ClusterContext, { host, begins }: Turn): Promise<EncryptionProgress> {
   const args = ['secrets', 'rotate-key', '--no-wait', begins ? '--yes' : '--resume', ...host.initSystemFlag];
-  const { stage, keys, waitingFor } = await host.nodeboot<EncryptionProgress>(args, { observer: context });
+  // Each stage is a phase that starts, if only to find that it is not its time.
+  const progress = (text: string): void => (STAGES.some((name) => name === text) ? undefined : context.progress(text));
+  const { stage, keys, waitingFor } = await host.nodeboot<EncryptionProgress>(args, {
+    observer: { ...context, progress },
+  });
   await requireHealthy(context, [host], { withinMs: HEALTH_MS });
   return { stage, keys, waitingFor };
 }

@@ -51,7 +51,7 @@ export function dutyFailed(duty: DutyName, { count, atMs, finding: why }: DutyFa
       evidence: why.evidence,
       remedies: [
         ...why.remedies,
-        command('It is tried again by itself. To try it now:', 'nodeboot', 'maintain'),
+        command('To try it again now:', 'nodeboot', 'maintain'),
         { kind: 'read-log', service: MAINTAIN },
       ],
     },

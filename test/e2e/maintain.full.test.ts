@@ -71,9 +71,14 @@ describe('a highly available cluster', () => {
     for (let kills = 0; kills < 3; kills++) {
       const before = await cp1.read(maintenance.KEY_FILE);
       const running = cp1.start(['nodeboot', ...args]);
-      await eventually(async () => (await cp1.read(maintenance.KEY_FILE)) !== before, { ...PATIENT, intervalMs: 200 });
+      const written = eventually(async () => (await cp1.read(maintenance.KEY_FILE)) !== before, {
+        ...PATIENT,
+        intervalMs: 200,
+      });
+      await Promise.race([written, running.result]);
       await running.signal('SIGKILL');
-      expect((await running.result).status).toBe(137);
+      const { status, output } = await running.result;
+      expect(status, output).toBe(137);
       seen.push(await stage());
     }
     expect(seen).toEqual(['add-key', 'promote-key', 'drop-key']);
@@ -115,7 +120,7 @@ describe('a highly available cluster', () => {
     for (const cp of controlPlanes) expect(await cp.read(maintenance.KEY_FILE)).toContain(before);
 
     await cp1.kubectl('delete', '-f', '/root/frozen.json');
-    await outcome(operator, ['rotate-key', '--yes']);
+    await outcome(operator, ['rotate-key', '--resume']);
     expect(await expectOneKey(controlPlanes)).not.toBe(before);
   });
 
@@ -222,6 +227,7 @@ test("reconfigure encrypts kubeadm's cluster, whose upgrade keeps that, and lost
   expect(await expectOneKey([cp])).toBe(key);
   await cp.must(`sed -i 's/- secrets/- secrets\\n      - configmaps/' ${maintenance.KEY_FILE}`);
   expect((await outcomeOf(cp, ['secrets', 'rotate-key', '--yes'], 2)).ids).toEqual(['encryption-keys-unusable']);
+  await eventually(async () => expect((await outcomeOf(cp, ['status'], 1)).ids).toEqual(['encryption-keys-unusable']));
   expect(await cp.kubectl('get', 'secret', 'word', '-o', 'jsonpath={.data.word}')).toBe(btoa('kept'));
 });
 

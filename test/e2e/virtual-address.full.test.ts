@@ -82,9 +82,12 @@ test(
     await initCluster(cp1, { tool: 'kubeadm' });
     await joinCluster(w1, cp1, { tool: 'kubeadm' });
     await w1.must('echo "maxPods: 99" >>/var/lib/kubelet/config.yaml');
+    await cp1.must("sed -i 's/- kube-scheduler$/&\\n    - --v=1/' /etc/kubernetes/manifests/kube-scheduler.yaml");
     const file = { hosts: [cp1, w1, cp2], cluster: { kubernetesVersion: `v${from}` } };
     await operator.writeFile(file);
-    await outcome(operator, ['apply', '--yes']);
+    expect((await outcome(operator, ['apply', '--yes'])).findings).toContainEqual(
+      expect.objectContaining({ id: 'hand-edit-not-shared', hosts: ['cp1'] }),
+    );
     expect(await membersOf(cp1)).toEqual(['cp1', 'cp2']);
     expect(await w1.read('/etc/kubernetes/kubelet.conf')).toContain(virtualAddress);
     expect(await outcome(operator, ['apply'])).toMatchObject({ changed: false });

@@ -2,7 +2,7 @@ import type { KubeClient } from '../../kube/client.ts';
 import { KEYRING, STORE_KEYS_AGAIN } from '../../kube/keyring.ts';
 import { describeReference } from '../../kube/resources.ts';
 import type { Context } from '../../host/context.ts';
-import type { ControlPlaneSettings } from '../../model/config.ts';
+import type { ControlPlaneSettings, NodeSettings } from '../../model/config.ts';
 import { errorFinding, warningFinding, type Finding } from '../../model/finding.ts';
 import { ENCRYPTION_FLAG, keyFilePath } from '../../model/maintenance.ts';
 import { listNames } from '../../model/names.ts';
@@ -18,14 +18,14 @@ export function encryptionUnfinished({ stage, waitingFor }: EncryptionProgress):
       : `The encryption of Secrets is at the stage ${stage}${names && `, and waits for ${names}`}.`;
   const remedies = [
     advice(
-      '`nodeboot maintain` goes on by itself on each control plane that has run `nodeboot reconfigure` since encryptSecrets was set.',
+      'Each control plane does its part through `nodeboot maintain`. If one does not, `nodeboot doctor` there says why.',
     ),
     advice('Remove one that is lost for good, with `nodeboot etcd remove NAME --delete-node`.'),
   ];
   return warningFinding('encryption-unfinished', cause, { remedies });
 }
 
-async function examineKeyFile({ host: { files } }: Context, { cluster }: ControlPlaneSettings): Promise<Finding[]> {
+export async function examineKeyFile({ host: { files } }: Context, { cluster }: NodeSettings): Promise<Finding[]> {
   const read = await attemptRead(() => readKeyFile(files, cluster));
   if (read.status === 'unreadable') return read.failure.findings;
   if (read.value && (await usesKeyFile(files, cluster))) return [];
@@ -41,16 +41,14 @@ async function examineKeyFile({ host: { files } }: Context, { cluster }: Control
 export async function examineEncryption(
   context: Context,
   settings: ControlPlaneSettings,
-  api?: KubeClient,
+  api: KubeClient,
 ): Promise<Finding[]> {
-  const findings = await examineKeyFile(context, settings);
-  if (!api) return findings;
   const read = await attemptRead(() => readEncryptionProgress(context, api, settings));
-  if (read.status === 'unreadable') return [...findings, ...read.failure.findings];
+  if (read.status === 'unreadable') return read.failure.findings;
   if (read.status === 'absent') {
     const cause = `${describeReference(KEYRING)} is missing, so no control plane can join.`;
-    return [...findings, warningFinding('encryption-keys-unusable', cause, { remedies: [STORE_KEYS_AGAIN] })];
+    return [warningFinding('encryption-keys-unusable', cause, { remedies: [STORE_KEYS_AGAIN] })];
   }
   const isFinished = read.value.stage === 'done' && read.value.waitingFor.length === 0;
-  return isFinished ? findings : [...findings, encryptionUnfinished(read.value)];
+  return isFinished ? [] : [encryptionUnfinished(read.value)];
 }

@@ -1,4 +1,4 @@
-import { EtcdClient, isEtcdError } from '../../etcd/client.ts';
+import { EtcdClient, ignoreEtcdError } from '../../etcd/client.ts';
 import { lostQuorum } from '../../etcd/errors.ts';
 import { alarmsOf, hasQuorum, isHealthy, memberHealth, type MemberHealth } from '../../etcd/health.ts';
 import { labelOf, quorumOf, votersOf } from '../../etcd/member.ts';
@@ -19,15 +19,15 @@ export async function examineEtcd({ host, node }: DoctorContext): Promise<Findin
   const [ca, cert, key] = await Promise.all(['etcd-cafile', 'etcd-certfile', 'etcd-keyfile'].map(read));
   const endpoints = (argumentValue(flags, 'etcd-servers') ?? '').split(',').filter((url) => URL.canParse(url));
   const etcd = new EtcdClient(host, { endpoints, tls: { ca, cert, key } });
-  const members = await memberHealth(etcd).catch((error: unknown) => {
-    if (isEtcdError(error)) return undefined;
-    throw error;
-  });
+  const first = await memberHealth(etcd).catch(ignoreEtcdError);
+  // On a starved host every request may time out at once, and the fix for a lost quorum is drastic.
+  const members = first && !hasQuorum(first) ? ((await memberHealth(etcd).catch(ignoreEtcdError)) ?? first) : first;
   if (!members) return undefined;
 
   const evidence = [{ source: 'etcd', lines: members.map(describeMember) }];
   const findings = alarmsOf(members).map((alarm) => explainAlarm(alarm, members, etcdctl(node, flags)));
-  if (!hasQuorum(members)) {
+  // A read through the quorum proves it, even if this host cannot reach the members' own ports.
+  if (!hasQuorum(members) && !(await etcd.health().then(() => true, ignoreEtcdError))) {
     const voters = votersOf(members).length;
     const cause = `etcd has lost quorum: it needs ${quorumOf(voters)} of its ${voters} members, and accepts no writes.`;
     const remedies = lostQuorum(members).remedies;

@@ -2,6 +2,7 @@ import { CriError } from '../../cri/error.ts';
 import { caught, Failure, messageOf } from '../../model/failure.ts';
 import { isError, warningFinding, type Finding } from '../../model/finding.ts';
 import { once } from '../../model/once.ts';
+import { openJournal } from '../../state/journal.ts';
 import { checkBootstrapBindings } from '../cluster/bootstrap-access.ts';
 import { examineJoining } from '../cluster/cluster-info.ts';
 import { askKubelet, type KubeletAnswer } from '../cluster/kubelet-api.ts';
@@ -17,6 +18,7 @@ import { examinePodTraffic } from '../workloads/traffic.ts';
 import { examineAdmission, reachApi, type ApiState } from './api.ts';
 import { examineCertificates } from './certificates.ts';
 import { NEEDS_ADMIN, type DoctorContext } from './context.ts';
+import { examineKeyFile } from './encryption.ts';
 import { examineEtcd } from './etcd.ts';
 import { examineAddress, examineHost } from './host.ts';
 import { examineKubelet, examineKubeletApi } from './kubelet.ts';
@@ -41,6 +43,8 @@ export interface Examination {
 type Result = Finding[] | string;
 
 const ON_WORKER = 'this is a worker';
+/** Such an area is not listed. */
+const NOT_SET_UP = 'no setting asks for it';
 const RUNTIME_DOWN = 'the runtime is down';
 const KUBELET_DOWN = 'the kubelet is down';
 /** These are about the rest of the cluster, or take longer, so `status` leaves them to `doctor`. */
@@ -100,6 +104,10 @@ export async function examineNode(
     ...(virtualAddress && { 'virtual-address': () => examineVirtualAddress(context, virtualAddress, { forStatus }) }),
     name: () => examineName(context),
     certificates: () => examineCertificates(context),
+    async 'encryption-keys'() {
+      const { settings } = (await openJournal(host.files).catch(() => undefined))?.data ?? {};
+      return isControlPlane && settings?.nodeboot?.encryptSecrets ? examineKeyFile(context, settings) : NOT_SET_UP;
+    },
     async runtime() {
       const answer = await context.cri.version().catch(caught(CriError));
       return answer instanceof CriError ? [await explainRuntime(context, answer)] : [];
@@ -169,13 +177,13 @@ export async function examineNode(
       }),
     storage: () => asAdmin(examineStorage),
     async maintenance() {
-      if (!isControlPlane) return ON_WORKER;
+      if (!isControlPlane) return NOT_SET_UP;
       const { view } = await reached;
-      return (await examineMaintenance(context, view?.scope === 'cluster' ? view.api : undefined)) ?? 'none is set up';
+      return (await examineMaintenance(context, view?.scope === 'cluster' ? view.api : undefined)) ?? NOT_SET_UP;
     },
   };
   const names = Object.keys(areas).filter((name) => !(forStatus && NOT_IN_STATUS.includes(name)));
-  return withoutRepeats(await Promise.all(names.map(examine)));
+  return withoutRepeats((await Promise.all(names.map(examine))).filter(({ skipped }) => skipped !== NOT_SET_UP));
 }
 
 /** On a broken node, one area that cannot be read must not hide the others. */

@@ -86,6 +86,6 @@ export async function examineMaintenance(context: DoctorContext, api?: KubeClien
     ...DUTIES.flatMap((name) => (record.failures[name] ? dutyFailed(name, record.failures[name]) : [])),
     ...(await examineBackups(context, settings)),
     ...doubtFindings(requests),
-    ...(encryptSecrets ? await examineEncryption(context, settings, api) : []),
+    ...(encryptSecrets && api ? await examineEncryption(context, settings, api) : []),
   ];
 }

@@ -1,5 +1,6 @@
 // What `secrets rotate-key` decides, and how it waits for the other control planes.
-import { poll } from '../../host/wait.ts';
+import { encryptionUnfinished } from '../../diagnosis/doctor/encryption.ts';
+import { poll, type Pending } from '../../host/wait.ts';
 import { readKeyring } from '../../kube/keyring.ts';
 import { isControlPlane, type ControlPlaneSettings } from '../../model/config.ts';
 import { failed, Failure, refused } from '../../model/failure.ts';
@@ -7,11 +8,13 @@ import { listNames } from '../../model/names.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice, command } from '../../model/remedy.ts';
 import type { ControlPlaneContext, NodeContext } from '../../node/context.ts';
-import { encryptionUnfinished } from '../../diagnosis/doctor/encryption.ts';
+import { createNodeContext } from '../../node/create-context.ts';
+import { currentSettings } from '../../state/current-settings.ts';
 import { readEncryptionProgress, readKeyFile, usesKeyFile, type EncryptionProgress } from '../../state/encryption.ts';
 import type { Session } from '../../state/session.ts';
 import { changeContext, type ChangeInput } from '../input.ts';
 import { liveClient, MISSING_CONFIG, openNode, requireControlPlane, type OpenNode } from '../open-node.ts';
+import { refreshStaticPod } from '../roll.ts';
 import { describeChange } from '../transaction.ts';
 
 export interface RotateInput extends ChangeInput {
@@ -25,16 +28,26 @@ export interface Rotation {
   begins: boolean;
 }
 
-const COMMAND = 'secrets rotate-key';
-/** A run that was killed may have left the API server restarting. */
-const API_TIMEOUT_MS = 60_000;
-/** For one other control plane to do its part, which its schedule starts within a minute. */
-const TURN_TIMEOUT_MS = 5 * 60_000;
+export const ROTATION_PLAN = 'Each API server restarts three times, one at a time, and every Secret is stored anew.';
 
-/** Takes the lock, asks before a new rotation, and changes nothing. */
+const COMMAND = 'secrets rotate-key';
+/** For one other control plane to do its part, which its schedule starts within a minute. */
+const [USUAL_TURN_MS, TURN_TIMEOUT_MS] = [75_000, 5 * 60_000];
+
+/** A run that was killed may have left the API server stopped, and the kubelet may wait minutes to start it again. */
+async function withApiServer(session: Session, node: OpenNode): Promise<OpenNode> {
+  const { journal, installed, settings } = node;
+  if (!node.unreadable || !journal.data.change || !isControlPlane(settings)) return node;
+  const context = await createNodeContext(session, { settings, journal, input: undefined, resuming: true });
+  await refreshStaticPod(context, 'kube-apiserver');
+  const current = await currentSettings(session, installed, journal);
+  return { ...node, ...current, settings: { ...current.settings, node: settings.node } };
+}
+
+/** Takes the lock, and asks before a new rotation. */
 export async function prepareRotation(session: Session, { resume }: { resume: boolean }): Promise<Rotation> {
   const { files } = session.host;
-  const node = await openNode(session, { command: COMMAND, timeoutMs: API_TIMEOUT_MS });
+  const node = await withApiServer(session, await openNode(session, { command: COMMAND }));
   const settings = requireControlPlane(node, COMMAND);
   if (node.unreadable) throw new Failure('refused', node.unreadable.findings);
   if (node.source !== 'cluster') throw refused('cluster-config-missing', MISSING_CONFIG);
@@ -56,8 +69,10 @@ export async function prepareRotation(session: Session, { resume }: { resume: bo
   const others = progress?.waitingFor.filter((name) => name !== settings.node.name) ?? [];
   if (begins && progress && others.length > 0)
     throw new Failure('refused', [{ ...encryptionUnfinished({ ...progress, waitingFor: others }), severity: 'error' }]);
-  if (begins) await session.confirm('Each API server will restart three times, one at a time. Rotate the key?');
-  else if (progress && progress.stage !== 'done') session.say(`Resuming at the stage ${progress.stage}.`);
+  if (begins) {
+    session.say(ROTATION_PLAN);
+    await session.confirm('Rotate the key?');
+  } else if (progress && progress.stage !== 'done') session.say(`The cluster is at the stage ${progress.stage}.`);
   return { node, settings, begins };
 }
 
@@ -83,13 +98,14 @@ export async function progressOf(context: ControlPlaneContext): Promise<Encrypti
 export async function waitForTurn(context: ControlPlaneContext, last: EncryptionProgress): Promise<void> {
   const { clock } = context.host;
   let [seen, deadline] = [last, clock.elapsed() + TURN_TIMEOUT_MS];
-  const until = async (): Promise<boolean | { progress: string }> => {
+  const until = async (): Promise<boolean | Pending> => {
     if ((await readKeyring(await context.api()))?.stage !== last.stage) return true;
     const { value: now = seen } = await attemptRead(() => progressOf(context));
     if (now.waitingFor.length === 0 || now.waitingFor.includes(context.settings.node.name)) return true;
     if (now.waitingFor.length < seen.waitingFor.length) [seen, deadline] = [now, clock.elapsed() + TURN_TIMEOUT_MS];
     if (clock.elapsed() > deadline) throw new Failure('failed', [{ ...encryptionUnfinished(now), severity: 'error' }]);
-    return { progress: listNames(now.waitingFor) };
+    const isLate = deadline - clock.elapsed() < TURN_TIMEOUT_MS - USUAL_TURN_MS;
+    return { progress: listNames(now.waitingFor), reason: isLate ? encryptionUnfinished(now) : undefined };
   };
   await poll(context, { what: `the stage ${last.stage} elsewhere`, timeoutMs: Infinity, intervalMs: 2000, until });
 }

@@ -30,6 +30,11 @@ export const hostsFindings = {
       'This control plane cannot take the virtual address when its holder fails. One that kubeadm joined has no keepalived at first.',
     fix: 'Start the service nodeboot-keepalived, or run `nodeboot reconfigure` to set it up.',
   },
+  'hand-edit-not-shared': {
+    title: 'New control planes will lack manual edits',
+    explanation: "A joining control plane gets the cluster's stored configuration, and not another node's manifests.",
+    fix: "Run `nodeboot config export` on the edited node, and put the result into the cluster's file.",
+  },
   'cluster-busy': {
     title: 'Someone else is changing the cluster',
     explanation:

@@ -4,16 +4,20 @@ import type { PlanSummary } from '../../lifecycle/plan/report.ts';
 import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
 import { joinHostPort, splitHostPort } from '../../model/addresses.ts';
 import { Failure } from '../../model/failure.ts';
-import { infoFinding } from '../../model/finding.ts';
-import { advice } from '../../model/remedy.ts';
+import { infoFinding, warningFinding } from '../../model/finding.ts';
+import { MANIFESTS_DIR } from '../../model/paths.ts';
+import { advice, command } from '../../model/remedy.ts';
+import type { PhaseResult } from '../../pipeline/events.ts';
 import { nodeDocuments } from '../documents.ts';
-import { stopAt, tryEach } from '../findings.ts';
+import { onHost, stopAt, tryEach } from '../findings.ts';
+import { namesOf } from '../guards.ts';
 import type { RemoteHost, RemoteResult } from '../remote-host.ts';
 import { uploadManifests } from '../uploads.ts';
 import type { Action } from './action.ts';
 import { runOn, type ApplyContext } from './context.ts';
 
-type Reconfigured = RemoteResult & PlanSummary & { differences: string[]; elsewhere: FollowUpCommand[] };
+type Reconfigured = RemoteResult &
+  PlanSummary & { phases?: PhaseResult[]; differences: string[]; elsewhere: FollowUpCommand[] };
 
 /** A worker that still uses one control plane's own address moves to the cluster's endpoint. */
 function serverFlag(context: ApplyContext, { status, isControlPlane }: RemoteHost): string[] {
@@ -41,9 +45,27 @@ async function runReconfigure(
   return runOn<Reconfigured>(context, host, ['reconfigure', ...flags], { configuration });
 }
 
-function detailsOf({ differences, changes, restarts }: Reconfigured): string[] {
+function detailsOf({ differences, changes, restarts, phases = [] }: Reconfigured): string[] {
   const lines = differences.length > 0 ? differences : Object.keys(changes).map((name) => `changes ${name}`);
-  return [...lines, ...(restarts.length > 0 ? [`restarts ${restarts.join(', ')}`] : [])];
+  if (restarts.length > 0) return [...lines, `restarts ${restarts.join(', ')}`];
+  const others = phases.filter(({ name, status }) => status === 'changed' && !name.includes('/'));
+  return lines.length > 0 ? lines : others.map(({ name }) => `runs the phase ${name}`);
+}
+
+/** Behind one address, the API would behave differently from one request to the next. */
+function warnOfUnsharedEdits({ hosts, report }: ApplyContext, previews: Map<RemoteHost, Reconfigured>): void {
+  const joining = hosts.filter((host) => host.isControlPlane && !host.isNode);
+  for (const [host, { keptEdits = {} }] of joining.length > 0 ? previews : []) {
+    const evidence = Object.entries(keptEdits).flatMap(([source, lines]) =>
+      source.startsWith(MANIFESTS_DIR) ? { source, lines } : [],
+    );
+    if (evidence.length === 0) continue;
+    const cause = `Its static pods have manual edits, which ${namesOf(joining)} will not get.`;
+    const remedies = [
+      command('To share them, put what this writes into the file:', 'nodeboot', 'config', 'export', 'DIR'),
+    ];
+    report(onHost(host.name, warningFinding('hand-edit-not-shared', cause, { evidence, remedies })));
+  }
 }
 
 /** Someone who has deleted a file's last flag expects it to go. */
@@ -75,6 +97,7 @@ export async function planReconfigure(
     }
   };
   stopAt(await tryEach(nodes, preview));
+  warnOfUnsharedEdits(context, previews);
 
   const following = new Set(
     [...previews.values()].flatMap(({ elsewhere }) => elsewhere.flatMap(({ nodes: names }) => names)),
