@@ -77,15 +77,13 @@ export class TerminalSession implements Session {
   }
 
   async preview(): Promise<Preview | undefined> {
-    const preview = await this.#previewHost?.preview();
     // These are nodeboot's own bookkeeping, and hold secrets.
     const isShown = (path: string): boolean =>
       path !== STATE_DIR && path !== JOURNAL_FILE && !path.startsWith(PREVIOUS_FILES_DIR);
+    const preview = await this.#previewHost?.preview(isShown);
     // Matched by suffix, so that backup copies are concealed too.
     const isConcealed = (path: string): boolean => this.#concealed.some((other) => path.endsWith(other));
-    const files = preview?.files
-      .filter(({ path }) => isShown(path))
-      .map((file) => (isConcealed(file.path) ? { ...file, diff: undefined } : file));
+    const files = preview?.files.map((file) => (isConcealed(file.path) ? { ...file, diff: undefined } : file));
     return preview && files && { ...preview, files };
   }
 

@@ -18,7 +18,7 @@ export interface Preview {
 
 export interface PreviewHost extends Host {
   /** What would have been done so far. */
-  preview(): Promise<Preview>;
+  preview(isShown?: (path: string) => boolean): Promise<Preview>;
 }
 
 /** Passes reads through, keeps writes in memory, records every other change, and skips waits. */
@@ -59,6 +59,10 @@ export function createPreviewHost(real: Host, disk: Disk): PreviewHost {
     isPreview: true,
     settle: async () => {},
     lock: async () => ({ taken: true }),
-    preview: async () => ({ files: await fileChanges(overlay, disk), actions, unknown: [...overlay.unreadable] }),
+    preview: async (isShown) => ({
+      files: await fileChanges(overlay, disk, isShown),
+      actions,
+      unknown: [...overlay.unreadable],
+    }),
   };
 }

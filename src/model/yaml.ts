@@ -1,4 +1,5 @@
 import { parse, parseDocument, stringify, type Document } from 'yaml';
+import { remember } from './remember.ts';
 
 // Kubernetes reads YAML 1.1, in which `on` is a boolean and `0644` is octal.
 const version = '1.1';
@@ -9,6 +10,8 @@ const PARSING: Parameters<typeof parseDocument>[1] = {
   // A timestamp is a string in JSON, which is what these documents stand for.
   customTags: (tags) => tags.filter((tag) => typeof tag === 'string' || !tag.tag.endsWith(':timestamp')),
 };
+
+const parsed = remember((text): unknown => parse(text, PARSING));
 
 export const YAML_LAYOUT = { lineWidth: 0, indentSeq: false };
 
@@ -23,7 +26,7 @@ export function toSortedYaml(value: unknown): string {
 
 /** For files that programs wrote. What people write goes through `src/config`, which reports lines. */
 export function fromYaml(text: string): unknown {
-  return parse(text, PARSING);
+  return structuredClone(parsed(text));
 }
 
 /** With its comments, for changing a file in place. */

@@ -1,8 +1,11 @@
 import { hasAddress, outwardAddresses } from '../diagnosis/checks/addresses.ts';
 import { nodeErrors } from '../diagnosis/doctor/doctor.ts';
+import type { InitSystem } from '../init-systems/contract.ts';
+import { schedulerOf } from '../init-systems/scheduler.ts';
 import { isControlPlane } from '../model/config.ts';
 import { timestamp } from '../model/duration.ts';
 import { refused } from '../model/failure.ts';
+import { MAINTAIN, maintainIntervalMs } from '../model/maintenance.ts';
 import { attemptRead } from '../model/read.ts';
 import type { ServiceState } from '../model/service.ts';
 import type { PhaseResult } from '../pipeline/events.ts';
@@ -16,8 +19,10 @@ import { caOnDisk, readNodeState, type NodeState, type SetupStatus } from '../st
 import { runningPid } from '../state/running-command.ts';
 import { readScheduledBackups } from '../state/scheduled-backups.ts';
 import type { Session } from '../state/session.ts';
+import { readStoredSettings } from '../state/stored-settings.ts';
 import { configuredAddress } from '../state/virtual-address.ts';
 import { KUBELET } from './kubelet/service.ts';
+import { settingsDifferences } from './set-up/compare.ts';
 import { warnOfEtcdMember } from './set-up/left-member.ts';
 import { isDone } from './set-up/recorded-run.ts';
 import { describeUnmanaged, type UnmanagedNode } from './set-up/unmanaged.ts';
@@ -50,6 +55,8 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
   runningPid?: number;
   /** Absent for a host that is no node, and while another command is running. */
   healthy?: boolean;
+  /** Whether it is known to have applied the cluster's stored settings. With patches, only `reconfigure` can tell. */
+  upToDate: boolean;
   lastFailure?: RunRecord['failure'];
   unfinishedChange?: Pick<ChangeRecord, 'command' | 'startedAt'>;
   phases: Pick<PhaseResult, 'name' | 'status' | 'ms'>[];
@@ -95,6 +102,16 @@ async function maintenanceStatus(
   };
 }
 
+async function isUpToDate(session: Session, init: InitSystem, { journal, node }: NodeState): Promise<boolean> {
+  const { settings } = journal.data;
+  const stored =
+    node && settings && !settings.patchesDirectory && (await readStoredSettings(await ownClient(session, node)));
+  if (!stored || settingsDifferences(settings, { ...settings, ...stored }, 'all').length > 0) return false;
+  if (!isControlPlane(settings) || !maintainIntervalMs(settings)) return true;
+  const { status, enabled } = await schedulerOf(session.host, init).state(MAINTAIN);
+  return status === 'running' && enabled;
+}
+
 export async function readStatus(session: Session, workflows: Workflows): Promise<NodeStatus> {
   if (session.host.machine.uid !== 0) throw refused('not-root', "Only root can read nodeboot's state file.");
   const state = await readNodeState(session);
@@ -125,6 +142,7 @@ export async function readStatus(session: Session, workflows: Workflows): Promis
     kubelet: await init.state(KUBELET),
     journal: journal.condition,
     runningPid: pid,
+    upToDate: errors?.length === 0 && (await attemptRead(() => isUpToDate(session, init, state))).value === true,
     healthy: errors && errors.length === 0,
     command: run?.command,
     startedAt: run?.startedAt,

@@ -1,6 +1,7 @@
 // Reads certificates with node:crypto alone, so that commands which only inspect a node do not load node-forge.
 import { createHash, X509Certificate, type KeyObject } from 'node:crypto';
 import { canonicalAddress, familyOf } from '../model/addresses.ts';
+import { remember } from '../model/remember.ts';
 
 type Usage = 'server' | 'client';
 
@@ -55,10 +56,12 @@ function describe(x509: X509Certificate): Certificate {
   };
 }
 
+const readBlock = remember((block) => describe(new X509Certificate(block)));
+
 /** All the certificates of a PEM file, in its order. Empty if the text is absent or any of them is invalid. */
 export function readCertificates(pem: string | undefined): Certificate[] {
   try {
-    return pemBlocks(pem, 'CERTIFICATE').map((block) => describe(new X509Certificate(block)));
+    return pemBlocks(pem, 'CERTIFICATE').map((block) => ({ ...readBlock(block) }));
   } catch {
     return [];
   }

@@ -30,6 +30,7 @@ export interface Member {
 const STORED_IN = {
   ClusterConfiguration: ['kubeadm-config', 'ClusterConfiguration'],
   KubeletConfiguration: ['kubelet-config', 'kubelet'],
+  KubeProxyConfiguration: ['kube-proxy', 'config.conf'],
   NodebootConfiguration: ['nodeboot-config', 'NodebootConfiguration'],
 } as const;
 const FIRST_CALL_RETRY_MS = 5000;

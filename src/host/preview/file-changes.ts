@@ -56,7 +56,13 @@ async function changeOf(path: string, entry: Entry, lower: Disk): Promise<FileCh
 }
 
 /** How an overlay differs from the disk below it, by path. */
-export async function fileChanges(overlay: OverlayDisk, lower: Disk): Promise<FileChange[]> {
-  const entries = [...overlay.entries].toSorted(([one], [other]) => (one < other ? -1 : 1));
+export async function fileChanges(
+  overlay: OverlayDisk,
+  lower: Disk,
+  isShown = (_path: string): boolean => true,
+): Promise<FileChange[]> {
+  const entries = [...overlay.entries]
+    .filter(([path]) => isShown(path))
+    .toSorted(([one], [other]) => (one < other ? -1 : 1));
   return (await Promise.all(entries.map(([path, entry]) => changeOf(path, entry, lower)))).flat();
 }

@@ -5,6 +5,7 @@ import * as tls from 'node:tls';
 import { joinHostPort } from '../../model/addresses.ts';
 import { codeOf, messageOf } from '../../model/failure.ts';
 import { basicCredentials, targetOf } from '../../model/proxy.ts';
+import { remember } from '../../model/remember.ts';
 import { ConnectionError, type TlsOptions } from '../network.ts';
 import { lookup } from './dns.ts';
 
@@ -75,6 +76,14 @@ export async function openTcp({ host, port }: Address, limits: Limits): Promise<
   throw errors[0];
 }
 
+const contextOf = remember((options) => {
+  const { ca, cert, key, insecure } = JSON.parse(options) as TlsOptions;
+  // A kubeconfig may trust an intermediate CA without its root, which Go accepts.
+  // Without a CA, that option would make Node.js 20 forget NODE_EXTRA_CA_CERTS. An empty list saves loading any.
+  const trust = insecure ? { ca: [] } : { ca, allowPartialTrustChain: ca !== undefined };
+  return tls.createSecureContext({ cert, key, ...trust });
+});
+
 export async function secure(
   socket: Socket,
   { host, port }: Address,
@@ -85,10 +94,14 @@ export async function secure(
   const name = options.servername ?? host;
   const { ca, cert, key, insecure } = options;
   const servername = isIP(name) ? undefined : name;
-  // A kubeconfig may trust an intermediate CA without its root, which Go accepts.
-  // Without a CA, that option would make Node.js 20 forget NODE_EXTRA_CA_CERTS. An empty list saves loading any.
-  const trust = insecure ? { ca: [], rejectUnauthorized: false } : { ca, allowPartialTrustChain: ca !== undefined };
-  const secured = tls.connect({ socket, host: name, servername, cert, key, ...trust });
+  const secureContext = contextOf(JSON.stringify({ ca, cert, key, insecure }));
+  const secured = tls.connect({
+    socket,
+    host: name,
+    servername,
+    secureContext,
+    ...(insecure && { rejectUnauthorized: false }),
+  });
   const place: Place = { stage: 'tls', target: joinHostPort(host, port), proxy };
   await step(secured, once(secured, 'secureConnect'), place, limits);
   return secured;

@@ -24,8 +24,8 @@ export interface ApplyContext extends ClusterContext {
   version: string;
   /** The file's cluster-wide documents. */
   clusterWide: Configuration;
-  /** Whether the cluster is to have `approveKubeletCertificates`. */
-  approvesKubelets: boolean;
+  /** As the cluster had it when the run began. */
+  storedNodeboot: Configuration['NodebootConfiguration'];
 }
 
 export function clusterOf({ shared }: ApplyContext): Cluster {

@@ -9,7 +9,8 @@ const WITHOUT_CERTIFICATE = ['kubelet-serving-pending', 'kubelet-unreachable'];
 
 /** The schedules wait for this run's Lease, so the run has a worker's request approved. A control plane does that itself. */
 export async function waitForCertificate(context: ApplyContext, host: RemoteHost): Promise<void> {
-  if (!context.approvesKubelets || host.isControlPlane) return;
+  const nodeboot = context.clusterWide.NodebootConfiguration ?? context.storedNodeboot;
+  if (!nodeboot?.approveKubeletCertificates || host.isControlPlane) return;
   const { clock } = context.host;
   const deadline = clock.elapsed() + PATIENCE_MS;
   const until = async (): Promise<boolean> => {

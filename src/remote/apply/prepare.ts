@@ -183,7 +183,7 @@ export async function prepareApply(
     shared: { cluster, warnings: [] },
     version,
     clusterWide,
-    approvesKubelets: (clusterWide.NodebootConfiguration ?? nodeboot)?.approveKubeletCertificates === true,
+    storedNodeboot: nodeboot,
   };
   stopAt(checkFile(context));
 

@@ -1,4 +1,4 @@
-// Nodes whose settings differ from the file's. Each node's own dry run says whether they do.
+// Nodes whose settings differ from the file's. A node's own dry run says whether they do.
 import type { FollowUpCommand } from '../../lifecycle/reconfigure/follow-up.ts';
 import type { PlanSummary } from '../../lifecycle/plan/report.ts';
 import { DEFAULT_BIND_PORT } from '../../config/defaults.ts';
@@ -11,10 +11,12 @@ import type { PhaseResult } from '../../pipeline/events.ts';
 import { nodeDocuments } from '../documents.ts';
 import { onHost, stopAt, tryEach } from '../findings.ts';
 import { namesOf } from '../guards.ts';
+import { needsLink } from '../program.ts';
 import type { RemoteHost, RemoteResult } from '../remote-host.ts';
 import { uploadManifests } from '../uploads.ts';
 import type { Action } from './action.ts';
 import { runOn, type ApplyContext } from './context.ts';
+import { storesFile } from './stored.ts';
 
 type Reconfigured = RemoteResult &
   PlanSummary & { phases?: PhaseResult[]; differences: string[]; elsewhere: FollowUpCommand[] };
@@ -78,6 +80,12 @@ function noteKeptSettings({ file, clusterWide, shared: { cluster }, report }: Ap
   report(infoFinding('setting-kept', cause, { remedies: [advice(`To remove them, add \`${kept[0]}: {}\`.`)] }));
 }
 
+/** Such a node matches the file if the cluster's stored settings do. */
+function onlyFollows(context: ApplyContext, host: RemoteHost): boolean {
+  const hasOwnSettings = Object.keys(nodeDocuments(context.file, host)).length + serverFlag(context, host).length > 0;
+  return host.status?.upToDate === true && !hasOwnSettings && !needsLink(host, context.program);
+}
+
 /** A node in `upgrading` may be unable to say until its upgrade has finished. */
 export async function planReconfigure(
   context: ApplyContext,
@@ -96,7 +104,17 @@ export async function planReconfigure(
       if (!(error instanceof Failure && upgrading.has(host))) throw error;
     }
   };
-  stopAt(await tryEach(nodes, preview));
+  // A dry run costs a second or two on each host, and finds the edits that a new control plane would lack.
+  const mayFollow = context.hosts.some((host) => host.isControlPlane && !host.isNode)
+    ? []
+    : nodes.filter((host) => onlyFollows(context, host));
+  const followers = new Set(mayFollow.length > 0 && (await storesFile(context)) ? mayFollow : []);
+  stopAt(
+    await tryEach(
+      nodes.filter((host) => !followers.has(host)),
+      preview,
+    ),
+  );
   warnOfUnsharedEdits(context, previews);
 
   const following = new Set(
@@ -107,6 +125,7 @@ export async function planReconfigure(
     const action = { host, change: 'reconfigure', summary: 'reconfigure' } as const;
     const [server] = serverFlag(context, host);
     if (server) return [{ ...action, details: [`uses the API at ${server.replace(/.*=/, '')}`] }];
+    if (followers.has(host)) return [];
     if (!found) return [{ ...action, summary: 'reconfigure, if its settings differ' }];
     if (found.changed || host.status?.unfinishedChange?.command === 'reconfigure')
       return [{ ...action, details: detailsOf(found) }];
