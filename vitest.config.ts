@@ -25,7 +25,16 @@ export default defineConfig({
   test: {
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], exclude: [full], testTimeout: 60_000 } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          exclude: [full],
+          testTimeout: 60_000,
+          // The default leaves one core idle, which on two doubles the time.
+          maxWorkers: availableParallelism(),
+        },
+      },
       { test: { name: 'oracle', include: ['test/oracle/**/*.test.ts'], exclude: [full], ...inTurn(1) } },
       { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: [full], ...inTurn(2) } },
       {
