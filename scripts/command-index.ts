@@ -31,8 +31,17 @@ export function indexModule(index: Command.Cached[]): string {
     const member = id === fileId ? '' : `[${JSON.stringify(id.slice(fileId.length + 1))}]`;
     return `() => import(${JSON.stringify(file)}).then((module) => module.default${member})`;
   });
+  // Hundreds of phases share their flags, and listing each once makes this a tenth of the size.
+  const flags = [...new Set(index.flatMap((one) => Object.values(one.flags).map((flag) => JSON.stringify(flag))))];
+  const numbered = index.map((one) => ({
+    ...one,
+    flags: Object.values(one.flags).map((flag) => flags.indexOf(JSON.stringify(flag))),
+  }));
   // V8 reads this much data several times faster as JSON than as source.
-  const json = JSON.stringify(JSON.stringify(index));
   return `const loaders = [${loaders.join(',\n')}];
-export const commands = JSON.parse(${json}).map((cached, at) => ({ cached, load: loaders[at] }));`;
+const flags = JSON.parse(${JSON.stringify(`[${flags.join()}]`)});
+export const commands = JSON.parse(${JSON.stringify(JSON.stringify(numbered))}).map((one, at) => ({
+  cached: { ...one, flags: Object.fromEntries(one.flags.map((number) => [flags[number].name, flags[number]])) },
+  load: loaders[at],
+}));`;
 }

@@ -7,7 +7,6 @@ import { kubeconfigPath, KUBELET_CONFIG } from '../../src/model/paths.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { mayReplace } from '../../src/node/converge-file.ts';
 import { convergeKubeletCredentials } from '../../src/node/kubelet/certificate.ts';
-import { isKubeletActive } from '../../src/node/kubelet/service.ts';
 import { annotateCriSocket, labelNode } from '../../src/node/node-object.ts';
 import { nodeIsRegistered } from '../../src/node/readiness.ts';
 import { requireInput } from '../../src/node/require-input.ts';
@@ -32,7 +31,7 @@ async function trustClusterCa(context: NodeContext<JoinInput>, path: string): Pr
   return true;
 }
 
-async function getCredentials(context: NodeContext<JoinInput>): Promise<boolean> {
+async function getCredentials(context: NodeContext<JoinInput>, isActive: boolean): Promise<boolean> {
   const { host, settings } = context;
   const { cluster, join } = context.input;
   // Again, since scripts often skip preflight. A host that has its credential has been through this.
@@ -47,7 +46,7 @@ async function getCredentials(context: NodeContext<JoinInput>): Promise<boolean>
   const access = { server: cluster.server, caPem: cluster.ca, api: () => cluster.bootstrap(context) };
   if (!isSignedHere) changes.push(await convergeKubeletCredentials(context, access));
   // A control plane's name is also its etcd member's, which etcd admits one at a time.
-  if (context.overwrite && !isControlPlane(settings) && !(await isKubeletActive(context))) {
+  if (context.overwrite && !isControlPlane(settings) && !isActive) {
     await host.settle(async () => claimName(host, await context.api(), settings.node.name));
   }
   return changes.includes(true);

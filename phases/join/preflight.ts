@@ -1,12 +1,37 @@
-import { runPreflight } from '../../src/diagnosis/preflight.ts';
+import { enforceChecks, runPreflight, type PreflightOptions } from '../../src/diagnosis/preflight.ts';
 import { isControlPlane } from '../../src/model/config.ts';
-import { changedIf } from '../../src/model/outcome.ts';
+import type { Finding } from '../../src/model/finding.ts';
+import { changedIf, type Outcome } from '../../src/model/outcome.ts';
 import { checkPatches } from '../../src/node/check-patches.ts';
-import type { JoinContext } from '../../src/node/set-up/join.ts';
+import type { NodeContext } from '../../src/node/context.ts';
+import type { JoinContext, JoinInput } from '../../src/node/set-up/join.ts';
 import { refuseTakenName } from '../../src/node/set-up/membership.ts';
 import { checkReusedNode } from '../../src/node/set-up/reused-node.ts';
 import { plannedPods } from '../../src/node/static-pod.ts';
-import type { Step } from '../../src/pipeline/phase.ts';
+import { wrapped, type Phase, type Step } from '../../src/pipeline/phase.ts';
+
+async function checkAgainstCluster(context: JoinContext, options: PreflightOptions): Promise<Outcome> {
+  const { host, preflight } = context;
+  const node = await context.discover(context);
+  const { settings, input } = node;
+  const { cluster, sharedCerts, peerFindings } = input;
+
+  if (!preflight.finished) {
+    (await checkPatches(host, settings.patchesDirectory, settings)).forEach(context.report);
+    await refuseTakenName(host, await cluster.bootstrap(context), settings.node, cluster.ca);
+    if (isControlPlane(settings)) await sharedCerts(context);
+  }
+  return runPreflight(context, {
+    ...options,
+    cluster: settings,
+    clusterCa: cluster.ca,
+    pods: preflight.finished ? undefined : await plannedPods(host, settings),
+    found: [
+      ...(await peerFindings(context)),
+      ...(preflight.finished ? [] : await checkReusedNode(node, await cluster.bootstrap(context))),
+    ],
+  });
+}
 
 export const joinPreflightStep: Step<JoinContext> = {
   name: 'preflight',
@@ -14,7 +39,11 @@ export const joinPreflightStep: Step<JoinContext> = {
   isCheck: true,
   flags: ['fix'],
   async run(context) {
-    const { host, join, origins, init, installed, preflight } = context;
+    const { join, origins, init, installed, preflight, deferred } = context;
+    const defer = (work: Promise<Finding[]>): void => {
+      work.catch(() => {});
+      deferred?.push(work);
+    };
     const subject = {
       command: 'join',
       node: join.nodeRegistration,
@@ -24,32 +53,29 @@ export const joinPreflightStep: Step<JoinContext> = {
       origins,
       init,
       installed,
+      defer: deferred && defer,
       ...preflight,
     } as const;
-    // Host problems are reported first, without waiting for discovery.
-    const discovery = context.discover(context);
-    discovery.catch(() => {});
-    const ofHost = await runPreflight(context, { ...subject, stage: 'host' });
-    const node = await discovery;
-    const { settings, input } = node;
-    const { cluster, sharedCerts, peerFindings } = input;
-
-    if (!preflight.finished) {
-      (await checkPatches(host, settings.patchesDirectory, settings)).forEach(context.report);
-      await refuseTakenName(host, await cluster.bootstrap(context), settings.node, cluster.ca);
-      if (isControlPlane(settings)) await sharedCerts(context);
+    const ofHost = runPreflight(context, { ...subject, stage: 'host' });
+    const ofCluster = checkAgainstCluster(context, { ...subject, stage: 'cluster', after: ofHost });
+    ofCluster.catch(() => {});
+    try {
+      // Host problems are reported first, without waiting for discovery.
+      return changedIf([await ofHost, await ofCluster].map(({ status }) => status === 'changed'));
+    } catch (error) {
+      // A refusal leaves no trial pod behind.
+      await Promise.allSettled(deferred ?? []);
+      throw error;
     }
-    const ofCluster = await runPreflight(context, {
-      ...subject,
-      stage: 'cluster',
-      cluster: settings,
-      clusterCa: cluster.ca,
-      pods: preflight.finished ? undefined : await plannedPods(host, settings),
-      found: [
-        ...(await peerFindings(context)),
-        ...(preflight.finished ? [] : await checkReusedNode(node, await cluster.bootstrap(context))),
-      ],
-    });
-    return changedIf([ofHost, ofCluster].map(({ status }) => status === 'changed'));
   },
 };
+
+/** The phase first waits for what preflight left running, and fails if that has. */
+export function afterDeferred(phase: Phase<NodeContext<JoinInput>>): Phase<NodeContext<JoinInput>> {
+  return wrapped<NodeContext<JoinInput>>(phase, async (context, run) => {
+    const { deferred = [] } = context.input;
+    if (deferred.length > 0) context.progress("waiting for kube-proxy's image");
+    enforceChecks(context, context.settings, (await Promise.all(deferred)).flat());
+    return run(context);
+  });
+}

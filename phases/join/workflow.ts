@@ -21,10 +21,11 @@ import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd.ts';
 import { afterDiscovery, unlessPeersDiffer } from './guards.ts';
 import { joinKubeletStartStep, kubeletWaitBootstrapStep } from './kubelet.ts';
-import { joinPreflightStep } from './preflight.ts';
+import { afterDeferred, joinPreflightStep } from './preflight.ts';
 
 const PREPARE = 'control-plane-prepare';
 const API = 'wait-control-plane/apiserver';
+const API_START = 'wait-control-plane/apiserver-start';
 const FOR_ETCD = ['certs/etcd-server', 'certs/etcd-peer', 'certs/etcd-healthcheck-client', 'kubeconfig/admin'];
 
 const etcdJoin = unlessPeersDiffer(etcdJoinStep);
@@ -54,9 +55,11 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   // If a firewall keeps it from hearing the holder, it takes the address, and must then be able to serve.
   extend(onControlPlane(virtualAddressStep), { after: [API] }),
   extend(onControlPlane(maintenancePhase), { after: ['control-plane-join', 'wait-control-plane'] }),
-  ...[extend(checkKubeletStep, { after: ['maintenance'] }), waitKubeProxyStep(2000), waitPodNetworkStep].map((step) =>
-    extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' }),
-  ),
+  ...[
+    extend(checkKubeletStep, { after: ['maintenance'] }),
+    afterDeferred(waitKubeProxyStep(2000)),
+    waitPodNetworkStep,
+  ].map((step) => extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' })),
 ];
 
 export const joinWorkflow: Workflow<JoinContext> = {
@@ -71,8 +74,8 @@ export const joinWorkflow: Workflow<JoinContext> = {
     [`${PREPARE}/encryption-key`]: ['etcd-join'],
     // A learner rejects the API server's reads, and without an API server the other two would only back off.
     [`${PREPARE}/control-plane/apiserver`]: ['etcd-join', `${PREPARE}/encryption-key`],
-    [`${PREPARE}/control-plane/controller-manager`]: [API],
-    [`${PREPARE}/control-plane/scheduler`]: [API],
+    [`${PREPARE}/control-plane/controller-manager`]: [API_START],
+    [`${PREPARE}/control-plane/scheduler`]: [API_START],
   },
 };
 

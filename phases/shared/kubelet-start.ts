@@ -4,12 +4,14 @@ import { enforceChecks } from '../../src/diagnosis/preflight.ts';
 import type { Files } from '../../src/host/files.ts';
 import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf } from '../../src/model/outcome.ts';
-import { manifestPath, MANIFESTS_DIR, STATIC_PODS } from '../../src/model/paths.ts';
+import { KUBELET_CONFIG, manifestPath, MANIFESTS_DIR, STATIC_PODS } from '../../src/model/paths.ts';
 import type { NodeContext } from '../../src/node/context.ts';
 import { convergeKubeletFiles } from '../../src/node/kubelet/files.ts';
+import { writeSelfSigned } from '../../src/node/kubelet/self-signed.ts';
 import {
   enableRuntime,
   installKubeletService,
+  isActive,
   isKubeletActive,
   KUBELET,
   repairKubeletService,
@@ -19,7 +21,7 @@ import { extend, type Step, type Workflow } from '../../src/pipeline/phase.ts';
 
 /** `getCredentials` returns whether it wrote credentials that a running kubelet has not loaded. */
 export function kubeletStartStep<Input>(
-  getCredentials: (context: NodeContext<Input>) => Promise<boolean> = async () => false,
+  getCredentials: (context: NodeContext<Input>, isActive: boolean) => Promise<boolean> = async () => false,
 ): Step<NodeContext<Input>> {
   return {
     name: 'kubelet-start',
@@ -27,12 +29,22 @@ export function kubeletStartStep<Input>(
     isEssential: true,
     writesFiles: true,
     async run(context) {
-      const { settings } = context;
+      const { host, init, settings } = context;
       // Again, since scripts often skip preflight.
-      enforceChecks(context, settings, await checkKubeletService({ ...context, ...settings, cluster: settings }));
-      await getCredentials(context);
-      const [wasActive] = await Promise.all([isKubeletActive(context), convergeKubeletFiles(context)]);
-      await installKubeletService(context);
+      const [before, objections] = await Promise.all([
+        init.state(KUBELET),
+        checkKubeletService({ ...context, ...settings, cluster: settings }),
+      ]);
+      enforceChecks(context, settings, objections);
+      const [wasActive, hasConfig] = [isActive(before), await host.files.exists(KUBELET_CONFIG)];
+      const files = getCredentials(context, wasActive).then(async () => {
+        // A kubelet that has a configuration may be making its own at this moment.
+        if (!hasConfig) await writeSelfSigned(context);
+        await convergeKubeletFiles(context);
+      });
+      // The service depends on the configuration that will be on disk. Where there is none yet, the settings say it all.
+      const service = (hasConfig ? files : Promise.resolve()).then(() => installKubeletService(context, before));
+      await Promise.all([files, service]);
       await restartKubelet(context, { enable: true, wasActive });
       await enableRuntime(context);
       return changedIf(true, context.init.title);
@@ -40,7 +52,7 @@ export function kubeletStartStep<Input>(
     async repair(context) {
       const wasActive = await isKubeletActive(context);
       const changes = [
-        await getCredentials(context),
+        await getCredentials(context, wasActive),
         await convergeKubeletFiles(context),
         await repairKubeletService(context),
       ];

@@ -40,7 +40,12 @@ export async function runBundleRounds(
   try {
     await lab.site();
     const bundle = await createBundle(lab, 'usual.tar');
-    const prepared = { ...hostOptions, containerd: 2, cni: false, files: { [configPath]: bareConfig } } as const;
+    const prepared = {
+      ...hostOptions,
+      containerd: 2,
+      cni: false,
+      files: { ...hostOptions.files, [configPath]: bareConfig },
+    } as const;
     for (let pair = 1; pair <= pairs && (wanted.has('bare-ready') || wanted.has('prepared-ready')); pair++) {
       const bare = await measure(bareHost(lab, `bare${pair}`, hostOptions), ['--bundle', bundle]);
       const { seconds } = await measure(lab.host(`prepared${pair}`, prepared), []);

@@ -7,12 +7,18 @@ export interface Measure {
 
 /** To add one, name it here and have a round fill it in. */
 export const measures = {
-  'first-pod': { title: 'init to the first scheduled pod running', unit: 's', charted: true },
-  dns: { title: 'init to cluster DNS answering', unit: 's', charted: true },
-  'worker-join': { title: 'Worker join to Ready', unit: 's', charted: true },
-  'control-plane-join': { title: 'Control-plane join to voting and serving', unit: 's', charted: true },
+  'cold-init': { title: 'Cold init, to a pod that is submitted when it returns', unit: 's', charted: true },
+  init: { title: 'The same with images present', unit: 's', charted: true },
+  'cold-worker-join': { title: 'Cold worker join, to a waiting pod that reaches a Service', unit: 's', charted: true },
+  'worker-join': { title: 'Worker join with images present, to a waiting pod running', unit: 's', charted: true },
+  'control-plane-join': {
+    title: 'Control-plane join, to its return and a waiting pod running',
+    unit: 's',
+    charted: true,
+  },
   'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', charted: true },
-  'pod-after-return': { title: 'init to a pod that is submitted when it returns', unit: 's' },
+  'worker-floor': { title: "A worker's kubelet started by hand, to a waiting pod running", unit: 's' },
+  dns: { title: 'init to cluster DNS answering', unit: 's' },
   'init-returns': { title: 'init returns', unit: 's' },
   rerun: { title: 'init on a node that is already set up', unit: 's' },
   memory: { title: 'Peak memory of init', unit: 'MB' },

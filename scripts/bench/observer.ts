@@ -1,12 +1,14 @@
 // The outside observer: a process of the machine, in the first control plane's network namespace. It looks at a
 // cluster only as a client can, and treats both tools alike. Asked for a condition, it answers once that holds.
 import { Resolver } from 'node:dns/promises';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Agent, request } from 'node:https';
+import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Node, Pod, PodList } from 'kubernetes-types/core/v1.d.ts';
+import type { Pod, PodList } from 'kubernetes-types/core/v1.d.ts';
 import { parse } from 'yaml';
 import { podManifest } from '../../test/lab/cluster.ts';
 import { eventually } from '../../test/lab/eventually.ts';
@@ -14,6 +16,8 @@ import { eventually } from '../../test/lab/eventually.ts';
 export interface Subject {
   name: string;
   address: string;
+  /** For its pods, if not the one that test hosts have. */
+  image?: string;
 }
 export type Condition = keyof typeof conditions;
 export interface Question {
@@ -31,7 +35,7 @@ export interface Answer {
 const [disk = '', controlPlane = ''] = process.argv.slice(2);
 const kubernetesFile = (path: string): string => readFileSync(join(disk, 'etc/kubernetes', path), 'utf8');
 const until = (holds: () => Promise<unknown>): Promise<unknown> =>
-  eventually(holds, { intervalMs: 100, timeoutMs: 300_000 });
+  eventually(holds, { intervalMs: 50, timeoutMs: 300_000 });
 
 let apiAgent: Agent | undefined;
 let etcdAgent: Agent | undefined;
@@ -69,17 +73,43 @@ function call(agent: Agent, url: string, body?: object): Promise<string> {
   });
 }
 
-function isReady({ status }: Node | Pod): boolean {
+function isReady({ status }: Pod): boolean {
   return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
 }
 
-/** Submits a pod until the API takes it, and returns once the scheduler has placed it and it runs. */
-async function runPod(name: string, nodeName: string): Promise<void> {
-  const pods = '/api/v1/namespaces/default/pods';
+const DEFAULT = '/api/v1/namespaces/default';
+const SERVICE = { address: '10.96.0.99', port: 8099 };
+
+async function submit(name: string, { name: nodeName, image }: Subject, command?: string[]): Promise<void> {
+  const body = podManifest(name, nodeName, command);
+  for (const container of body.spec?.containers ?? []) container.image = image ?? container.image;
   // Admission would hold a pod for two seconds while its account is missing.
-  await until(() => api('/api/v1/namespaces/default/serviceaccounts/default'));
-  await until(() => api(`${pods}/${name}`).catch(() => api(pods, { body: podManifest(name, nodeName) })));
-  await until(async () => (JSON.parse(await api(`${pods}/${name}`)) as Pod).status?.phase === 'Running');
+  await until(() => api(`${DEFAULT}/serviceaccounts/default`));
+  await until(() => api(`${DEFAULT}/pods/${name}`).catch(() => api(`${DEFAULT}/pods`, { body })));
+}
+
+async function untilRunning(name: string): Promise<void> {
+  await until(async () => (JSON.parse(await api(`${DEFAULT}/pods/${name}`)) as Pod).status?.phase === 'Running');
+}
+
+/** Submits a pod until the API takes it, and returns once the scheduler has placed it and it runs. */
+async function runPod(name: string, subject: Subject): Promise<void> {
+  await submit(name, subject);
+  await untilRunning(name);
+}
+
+/** A Service whose one endpoint is this process. */
+async function createService(): Promise<void> {
+  const [metadata, ports] = [{ name: 'observer' }, [{ port: SERVICE.port }]];
+  await api(`${DEFAULT}/services`, { body: { metadata, spec: { clusterIP: SERVICE.address, ports } } });
+  await api('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices', {
+    body: {
+      metadata: { ...metadata, labels: { 'kubernetes.io/service-name': metadata.name } },
+      addressType: 'IPv4',
+      ports,
+      endpoints: [{ addresses: [controlPlane] }],
+    },
+  });
 }
 
 let downMs = 0;
@@ -103,8 +133,23 @@ const conditions = {
     return downMs / 1000;
   },
 
-  podRuns: ({ name }: Subject): Promise<void> => runPod('first', name),
-  laterPodRuns: ({ name }: Subject): Promise<void> => runPod('later', name),
+  podRuns: (subject: Subject): Promise<void> => runPod('first', subject),
+
+  /** For a node that has not joined yet. */
+  podWaits: (subject: Subject): Promise<void> => submit(subject.name, subject),
+  waitingPodRuns: ({ name }: Subject): Promise<void> => untilRunning(name),
+
+  async clientWaits(subject: Subject): Promise<void> {
+    await createService();
+    // A connection that is opened before the Service has its rule hangs, so the next does not wait for it.
+    const connect = `(nc -w 1 ${SERVICE.address} ${SERVICE.port} && touch /tmp/reached) & sleep 0.1`;
+    await submit(subject.name, subject, ['sh', '-c', `until [ -e /tmp/reached ]; do ${connect}; done; sleep 1000`]);
+  },
+
+  async serviceIsReached(): Promise<void> {
+    const server = createServer((socket) => socket.end()).listen(SERVICE.port);
+    await once(server, 'connection', { signal: AbortSignal.timeout(300_000) });
+  },
 
   async dnsAnswers(): Promise<void> {
     await until(async () => {
@@ -114,10 +159,6 @@ const conditions = {
       setTimeout(() => resolver.cancel(), 200);
       return (await resolver.resolve4('kubernetes.default.svc.cluster.local')).includes('10.96.0.1');
     });
-  },
-
-  async nodeReady({ name }: Subject): Promise<void> {
-    await until(async () => isReady(JSON.parse(await api(`/api/v1/nodes/${name}`)) as Node));
   },
 
   async votesAndServes({ name, address }: Subject): Promise<void> {

@@ -1,4 +1,4 @@
-// One tool's turn: a fresh cluster that yields every measure but the upgrade's.
+// One tool's turn at `init` and `join`, on fresh hosts that have their images or have to pull them.
 import { randomBytes } from 'node:crypto';
 import {
   configPath,
@@ -7,82 +7,74 @@ import {
   writeClusterConfig,
   type Tool,
 } from '../../test/lab/cluster.ts';
+import type { Registry } from '../../test/lab/gateway.ts';
 import type { Host, HostOptions } from '../../test/lab/host.ts';
 import { Lab } from '../../test/lab/lab.ts';
 import { succeeded, type Result } from '../../test/lab/running.ts';
 import type { MeasureName, Sample } from './measures.ts';
-import { startObserver } from './observe.ts';
-import type { Condition } from './observer.ts';
+import { startObserver, type Observe } from './observe.ts';
 
-export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions: HostOptions): Promise<Sample> {
+const BYTES_PER_SECOND = 10e6;
+
+export const coldMeasures: MeasureName[] = ['cold-init', 'cold-worker-join'];
+export const warmMeasures: MeasureName[] = [
+  'init',
+  'init-returns',
+  'dns',
+  'memory',
+  'rerun',
+  'worker-join',
+  'worker-floor',
+  'control-plane-join',
+];
+
+export interface RoundOptions {
+  tool: Tool;
+  wanted: Set<MeasureName>;
+  hostOptions: HostOptions;
+  /** Gets each host once its figure is taken, with when its command began and what that printed. */
+  onMeasured?(host: Host, startedAt: Date, result: Result): Promise<void>;
+}
+
+interface Round extends RoundOptions {
+  cp: Host;
+  registry?: Registry;
+  observe: Observe;
+  freshHost(this: void, name: string): Promise<Host>;
+}
+
+async function run({ tool }: Round, host: Host, args: string[]): Promise<Result> {
+  const measured = ['busybox', 'time', '-f', '%M', '-o', '/run/peak', tool];
+  return succeeded(await host.run([...measured, ...args, ...(tool === 'kubeadm' ? kubeadmLeniency : ['--timings'])]));
+}
+
+/** The seconds from the command's start until `seen`, which gets its result, gives a time. */
+async function time(
+  round: Round,
+  host: Host,
+  args: string[],
+  seen: (result: Promise<Result>) => Promise<number>,
+): Promise<{ seconds: number; result: Result }> {
+  const [startedAt, from] = [new Date(), performance.now()];
+  const running = run(round, host, args);
+  const [result, to] = await Promise.all([running, seen(running)]);
+  await round.onMeasured?.(host, startedAt, result);
+  return { seconds: (to - from) / 1000, result };
+}
+
+async function inLab(options: RoundOptions, isCold: boolean, work: (round: Round) => Promise<Sample>): Promise<Sample> {
   const lab = await Lab.create();
-  const sample: Sample = {};
-  const seconds = (from: number, to: number): number => (to - from) / 1000;
-
+  const registry = isCold ? await lab.gateway.slowRegistry(BYTES_PER_SECOND) : undefined;
   // Both tools find the kubelet's service as a distribution's package leaves it.
   const freshHost = async (name: string): Promise<Host> => {
-    const host = await lab.host(name, hostOptions);
+    const host = await lab.host(name, { ...options.hostOptions, registry, images: !isCold });
     await host.packageKubelet();
     return host;
   };
-  const run = async (host: Host, args: string[]): Promise<Result> => {
-    const measured = ['busybox', 'time', '-f', '%M', '-o', '/run/peak', tool];
-    return succeeded(await host.run([...measured, ...args, ...(tool === 'kubeadm' ? kubeadmLeniency : [])]));
-  };
-
   const cp = await freshHost('cp');
-  const { observe, stop } = await startObserver(cp);
+  const { observe, stop } = await startObserver(cp, registry && `${registry.address}/busybox:1`);
   try {
-    const certificateKey = randomBytes(32).toString('hex');
-    const ha = wanted.has('control-plane-join');
-    await writeClusterConfig(
-      cp,
-      ha ? { cluster: { controlPlaneEndpoint: `${cp.address}:6443` }, init: { certificateKey } } : {},
-    );
-    const init = ['init', '--config', configPath, ...(ha ? ['--upload-certs'] : [])];
-
-    const afterReturn = async (): Promise<{ laterPod: number; dns?: number }> => {
-      const [laterPod, dns] = await Promise.all([
-        observe('laterPodRuns', cp),
-        wanted.has('dns') ? observe('dnsAnswers', cp) : undefined,
-      ]);
-      return { laterPod, dns };
-    };
-    const started = performance.now();
-    const [pod, { stdout, ms, laterPod, dns }] = await Promise.all([
-      observe('podRuns', cp),
-      run(cp, init).then(async (result) => ({ ...result, ...(await afterReturn()) })),
-    ]);
-    sample['init-returns'] = ms / 1000;
-    sample['first-pod'] = seconds(started, pod);
-    sample['pod-after-return'] = seconds(started, laterPod);
-    if (dns) sample.dns = seconds(started, dns);
-    sample.memory = (Number(await cp.read('/run/peak')) * 1024) / 1e6;
-
-    if (wanted.has('rerun') && tool === 'nodeboot') {
-      await observe('settled', cp);
-      sample.rerun = (await run(cp, init)).ms / 1000;
-    }
-
-    const timeJoin = async (name: string, condition: Condition, args: string[]): Promise<number> => {
-      const host = await freshHost(name);
-      await observe('settled', cp);
-      const from = performance.now();
-      const [seen] = await Promise.all([
-        observe(condition, host),
-        run(host, ['join', ...printedJoinArguments(stdout), ...args]),
-      ]);
-      return seconds(from, seen);
-    };
-    if (wanted.has('worker-join')) sample['worker-join'] = await timeJoin('worker', 'nodeReady', []);
-    if (ha) {
-      sample['control-plane-join'] = await timeJoin('cp2', 'votesAndServes', [
-        '--control-plane',
-        '--certificate-key',
-        certificateKey,
-      ]);
-    }
-    return sample;
+    return await work({ ...options, cp, registry, observe, freshHost });
   } catch (error) {
     console.error(await lab.logs());
     throw error;
@@ -90,4 +82,86 @@ export async function runRound(tool: Tool, wanted: Set<MeasureName>, hostOptions
     stop();
     await lab.destroy();
   }
+}
+
+/** The cluster is idle, and a pod is waiting for the host. */
+async function hostToJoin(round: Round, name: string, pod: 'podWaits' | 'clientWaits'): Promise<Host> {
+  const host = await round.freshHost(name);
+  await round.observe(pod, host);
+  await round.observe('settled', round.cp);
+  return host;
+}
+
+/** What no tool can beat: the worker's kubelet started by hand on a fresh host, with all its files in place. */
+async function timeKubeletAlone(round: Round, joined: Host): Promise<number> {
+  const { name } = joined;
+  const files = 'etc/kubernetes var/lib/kubelet/pki var/lib/kubelet/*.yaml var/lib/kubelet/*.env';
+  const input = await joined.must(`cd /; tar -c ${files} | base64`);
+  await joined.destroy();
+  await round.cp.kubectl('delete', 'node', name);
+  await round.cp.kubectl('delete', 'pods', '--all-namespaces', '--force', `--field-selector=spec.nodeName=${name}`);
+
+  const host = await hostToJoin(round, name, 'podWaits');
+  await host.must('base64 -d | tar -x -C /', { input });
+  const from = performance.now();
+  const [seen] = await Promise.all([round.observe('waitingPodRuns', host), host.must('systemctl start kubelet')]);
+  return (seen - from) / 1000;
+}
+
+export function runColdRound(options: RoundOptions): Promise<Sample> {
+  return inLab(options, true, async (round) => {
+    const { cp, observe, registry, wanted } = round;
+    await writeClusterConfig(cp, { cluster: { imageRepository: registry?.address } });
+    const init = await time(round, cp, ['init', '--config', configPath], (returned) =>
+      returned.then(() => observe('podRuns', cp)),
+    );
+    if (!wanted.has('cold-worker-join')) return { 'cold-init': init.seconds };
+
+    const worker = await hostToJoin(round, 'worker', 'clientWaits');
+    const join = ['join', ...printedJoinArguments(init.result.stdout)];
+    const { seconds } = await time(round, worker, join, () => observe('serviceIsReached', worker));
+    return { 'cold-init': init.seconds, 'cold-worker-join': seconds };
+  });
+}
+
+export function runWarmRound(options: RoundOptions): Promise<Sample> {
+  return inLab(options, false, async (round) => {
+    const { cp, observe, tool, wanted } = round;
+    const certificateKey = randomBytes(32).toString('hex');
+    await writeClusterConfig(cp, { cluster: { controlPlaneEndpoint: `${cp.address}:6443` }, init: { certificateKey } });
+    const init = ['init', '--config', configPath, '--upload-certs'];
+    const sample: Sample = {};
+
+    const from = performance.now();
+    const { seconds, result } = await time(round, cp, init, async (returned) => {
+      await returned;
+      const [pod, dns] = await Promise.all([observe('podRuns', cp), wanted.has('dns') && observe('dnsAnswers', cp)]);
+      if (dns) sample.dns = (dns - from) / 1000;
+      return pod;
+    });
+    sample.init = seconds;
+    sample['init-returns'] = result.ms / 1000;
+    sample.memory = (Number(await cp.read('/run/peak')) * 1024) / 1e6;
+
+    if (wanted.has('rerun') && tool === 'nodeboot') {
+      await observe('settled', cp);
+      sample.rerun = (await run(round, cp, init)).ms / 1000;
+    }
+    const join = ['join', ...printedJoinArguments(result.stdout)];
+    const wantsFloor = wanted.has('worker-floor') && tool === 'nodeboot';
+    if (wanted.has('worker-join') || wantsFloor) {
+      const host = await hostToJoin(round, 'worker', 'podWaits');
+      sample['worker-join'] = (await time(round, host, join, () => observe('waitingPodRuns', host))).seconds;
+      if (wantsFloor) sample['worker-floor'] = await timeKubeletAlone(round, host);
+    }
+    if (wanted.has('control-plane-join')) {
+      const host = await hostToJoin(round, 'cp2', 'podWaits');
+      const args = [...join, '--control-plane', '--certificate-key', certificateKey];
+      const both = (returned: Promise<Result>): Promise<number> =>
+        Promise.all([returned, observe('waitingPodRuns', host)]).then(() => performance.now());
+      sample['control-plane-join'] = (await time(round, host, args, both)).seconds;
+      await observe('votesAndServes', host);
+    }
+    return sample;
+  });
 }

@@ -1,18 +1,18 @@
 // `npm run bench`: real kubeadm and nodeboot in turn, on fresh test hosts.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildIfStale } from '../../test/lab/build.ts';
+import { cacheRoot } from '../../test/lab/cache.ts';
 import type { Tool } from '../../test/lab/cluster.ts';
-import type { HostOptions } from '../../test/lab/host.ts';
-import { checkout } from '../../test/lab/machine.ts';
+import { labExecutable } from '../../test/lab/executable.ts';
 import { defaultKubernetes } from '../../test/lab/programs.ts';
 import { bundleMeasures, runBundleRounds } from './bundle-round.ts';
 import { clusterMeasures, clusterUpgradeMeasures, runClusterRound, runClusterUpgradeRound } from './cluster-round.ts';
 import { measureNames, summarise, type MeasureName, type Sample } from './measures.ts';
 import { chart, comparisonTable, startUpTable } from './report.ts';
-import { runRound } from './round.ts';
+import { coldMeasures, runColdRound, runWarmRound, warmMeasures } from './round.ts';
 import { measureStartUp } from './start-up.ts';
 import { runUpgradeRound } from './upgrade-round.ts';
 
@@ -21,7 +21,6 @@ const usage = `usage: npm run bench -- [OPTION...]
   --pairs N           rounds of each tool (default 5)
   --measures A,B      some of ${choices.join(', ')}
   --only TOOL         run one tool alone, while tuning
-  --executable FILE   measure this self-contained executable instead of the checkout's build
   --out FOLDER        where performance.json and performance.svg go (default bench-results)`;
 
 const { values } = parseArgs({
@@ -29,7 +28,6 @@ const { values } = parseArgs({
     pairs: { type: 'string', default: '5' },
     measures: { type: 'string', default: choices.join() },
     only: { type: 'string' },
-    executable: { type: 'string' },
     out: { type: 'string', default: 'bench-results' },
     help: { type: 'boolean' },
   },
@@ -49,12 +47,10 @@ if (
 }
 
 await buildIfStale();
-const executable = values.executable && resolve(values.executable);
-const hostOptions: HostOptions = executable ? { node: false, binds: { '/usr/local/bin/nodeboot': executable } } : {};
+const { path: executable, hostOptions } = labExecutable(join(cacheRoot, 'bench-executable'));
 const names = measureNames.filter((name) => chosen.includes(name));
 const compared = names.filter((name) => !bundleMeasures.includes(name));
 const wants = (some: MeasureName[]): boolean => some.some((name) => names.includes(name));
-const withOwnRound: MeasureName[] = ['upgrade-downtime', ...clusterMeasures, ...clusterUpgradeMeasures];
 const machine = {
   cpu: cpus()[0]?.model,
   cores: availableParallelism(),
@@ -62,13 +58,15 @@ const machine = {
   node: process.version,
 };
 
-const startUp = chosen.includes('start-up') ? measureStartUp(executable ?? join(checkout, 'bin/nodeboot.js')) : [];
+const startUp = chosen.includes('start-up') ? measureStartUp(executable) : [];
 const samples: Record<Tool, Sample[]> = { kubeadm: [], nodeboot: [] };
 for (let pair = 1; pair <= pairs && compared.length > 0; pair++) {
   // Neither tool always goes first.
   for (const tool of pair % 2 ? tools : tools.toReversed()) {
+    const round = { tool, wanted: new Set(names), hostOptions };
     const sample = {
-      ...(compared.some((name) => !withOwnRound.includes(name)) && (await runRound(tool, new Set(names), hostOptions))),
+      ...(wants(warmMeasures) && (await runWarmRound(round))),
+      ...(wants(coldMeasures) && (await runColdRound(round))),
       ...(names.includes('upgrade-downtime') && (await runUpgradeRound(tool, hostOptions))),
       ...(wants(clusterMeasures) && (await runClusterRound(tool, new Set(names)))),
       ...(wants(clusterUpgradeMeasures) && tool === 'nodeboot' && (await runClusterUpgradeRound())),
@@ -86,9 +84,8 @@ const rows = summarise(names, samples);
 if (rows.length > 0) console.log(`\n${comparisonTable(rows)}`);
 if (startUp.length > 0) console.log(`\n${startUpTable(startUp)}`);
 
-const build = executable ? 'executable' : 'npm package';
-const results = { kubernetes: defaultKubernetes, build, pairs, machine, measures: rows, startUp };
-const caption = `Kubernetes ${defaultKubernetes} on ${machine.cores} cores, images present. Bars are medians of ${pairs}; ticks are single runs.`;
+const results = { kubernetes: defaultKubernetes, pairs, machine, measures: rows, startUp };
+const caption = `Kubernetes ${defaultKubernetes} on ${machine.cores} cores. Bars are medians of ${pairs}; ticks are single runs.`;
 const rounded = (_: string, value: unknown): unknown => (typeof value === 'number' ? Number(value.toFixed(3)) : value);
 mkdirSync(values.out, { recursive: true });
 writeFileSync(join(values.out, 'performance.json'), JSON.stringify(results, rounded, 2) + '\n');

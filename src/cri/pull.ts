@@ -22,6 +22,8 @@ type PullError = Omit<PullFailure, 'image'>;
 interface PullOptions {
   policy: NodeRegistration['imagePullPolicy'];
   serial: boolean;
+  /** Called while layers are arriving. */
+  onDownload?(this: void): void;
 }
 
 export interface Pulls {
@@ -48,15 +50,16 @@ export async function tryPullImages(
   context: Context,
   cri: CriClient,
   images: string[],
-  { policy, serial }: PullOptions,
+  options: PullOptions,
 ): Promise<Pulls> {
+  const { policy } = options;
   const unique = [...new Set(images)];
   const before = await Promise.all(unique.map(async (image) => (await cri.imageStatus(image))?.id));
   const wanted = unique.filter((_image, index) => policy === 'Always' || before[index] === undefined);
   if (wanted.length === 0) return NO_PULLS;
   if (policy === 'Never') return { pulled: false, findings: [absentImages(wanted)] };
 
-  const failures = await pullAll(context, cri, wanted, serial);
+  const failures = await pullAll(context, cri, wanted, options);
   const changed = await Promise.all(
     unique.map(async (image, index) => {
       if (!wanted.includes(image) || failures.some((failure) => failure.image === image)) return false;
@@ -64,6 +67,30 @@ export async function tryPullImages(
     }),
   );
   return { pulled: changed.includes(true), findings: explainPullFailures(failures) };
+}
+
+/**
+ * For one image. Returns as soon as its layers are arriving, which shows that the registry has it and gives it out, and
+ * leaves the rest to `defer`. Where the runtime does not show that, it returns when the pull has ended.
+ */
+export function pullInBackground(
+  context: Context,
+  cri: CriClient,
+  images: string[],
+  options: PullOptions,
+  defer: (rest: Promise<Finding[]>) => void,
+): Promise<Pulls> {
+  return new Promise((resolve, reject) => {
+    let isDeferred = false;
+    const onDownload = (): void => {
+      if (!isDeferred) defer(pulling.then(({ findings }) => findings));
+      isDeferred = true;
+      resolve({ pulled: true, findings: [] });
+    };
+    const progress: Context['progress'] = (text) => void (isDeferred || context.progress(text));
+    const pulling = tryPullImages({ ...context, progress }, cri, images, { ...options, onDownload });
+    pulling.then(resolve, reject);
+  });
 }
 
 /** Not an error: the policy applies only to nodeboot, and the kubelet will still try to pull. */
@@ -75,7 +102,12 @@ function absentImages(images: string[]): Finding {
   });
 }
 
-async function pullAll(context: Context, cri: CriClient, images: string[], serial: boolean): Promise<PullFailure[]> {
+async function pullAll(
+  context: Context,
+  cri: CriClient,
+  images: string[],
+  { serial, onDownload }: PullOptions,
+): Promise<PullFailure[]> {
   const { host } = context;
   const { settings } = await cri.status();
   const pending = new Set(images);
@@ -95,9 +127,13 @@ async function pullAll(context: Context, cri: CriClient, images: string[], seria
     else await Promise.all(images.map(pull));
   };
   const showProgress = async (): Promise<void> => {
+    // An interrupted pull leaves its layers behind, so only more bytes than at the start count.
+    let atStart: number | undefined;
     while (pending.size > 0) {
-      const downloads = await describeDownloads(host, settings);
+      const { received, total } = await downloadedBytes(host, settings);
       if (pending.size === 0) return;
+      if (received > (atStart ??= received)) onDownload?.();
+      const downloads = megabytes(total) > 0 ? ` (${megabytes(received)} of ${megabytes(total)} MB)` : '';
       const names = [...pending].map((image) => image.replace(/^.*\/|[:@][^/]*$/g, '')).join(', ');
       const done = images.length - pending.size;
       context.progress(`pulling images, ${done} of ${images.length} done: ${names}${downloads}`);
@@ -122,17 +158,22 @@ async function pullWithRetries(host: Host, cri: CriClient, image: string): Promi
 }
 
 /** CRI reports no progress, but containerd keeps each layer that it is downloading in a file. */
-async function describeDownloads({ files }: Host, { root }: RuntimeSettings): Promise<string> {
-  if (root === undefined) return '';
+async function downloadedBytes(
+  { files }: Host,
+  { root }: RuntimeSettings,
+): Promise<{ received: number; total: number }> {
+  const bytes = { received: 0, total: 0 };
+  if (root === undefined) return bytes;
   const ingest = `${root}/io.containerd.content.v1.content/ingest`;
-  let received = 0;
-  let total = 0;
   for (const layer of await files.list(ingest).catch(() => [])) {
-    received += (await files.stat(`${ingest}/${layer}/data`))?.size ?? 0;
-    total += Number(await files.tryRead(`${ingest}/${layer}/total`)) || 0;
+    bytes.received += (await files.stat(`${ingest}/${layer}/data`))?.size ?? 0;
+    bytes.total += Number(await files.tryRead(`${ingest}/${layer}/total`)) || 0;
   }
-  const megabytes = (bytes: number): number => Math.round(bytes / 1e6);
-  return megabytes(total) > 0 ? ` (${megabytes(received)} of ${megabytes(total)} MB)` : '';
+  return bytes;
+}
+
+function megabytes(bytes: number): number {
+  return Math.round(bytes / 1e6);
 }
 
 /**

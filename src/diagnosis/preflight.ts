@@ -23,6 +23,8 @@ export interface PreflightOptions extends CheckOptions {
   checksOnly?: boolean;
   /** The results of the caller's own checks, so that all errors are reported together. */
   found?: Finding[];
+  /** An earlier stage that is still running. Until it has passed, this one only reads. */
+  after?: Promise<unknown>;
 }
 
 const INSTALLED_AWAY: FindingId[] = ['runtime-missing', 'runtime-not-running'];
@@ -34,6 +36,8 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
   let context: FixContext;
   let findings: Finding[];
   let triedBefore: number;
+  // Its fixes would change what these checks find.
+  if (options.fix) await options.after;
   // One fix can uncover the next problem: a runtime that was just started may have its CRI plugin disabled.
   do {
     context = {
@@ -45,6 +49,7 @@ export async function runPreflight(caller: Context, options: PreflightOptions): 
     triedBefore = tried.size;
     if (options.fix) fixed.push(...(await applyFixes(context, findingsToFix(context, findings), tried)));
   } while (tried.size > triedBefore);
+  await options.after;
   // A preview has changed nothing, so its checks still find what it would have fixed or installed.
   const remains = ({ id, check }: Finding): boolean =>
     !fixed.some((one) => one.id === id && one.check === check) && !(options.installs && INSTALLED_AWAY.includes(id));

@@ -12,7 +12,7 @@ import { isControlPlane, type NodeSettings } from '../model/config.ts';
 import { milliseconds } from '../model/duration.ts';
 import { toJson } from '../model/json.ts';
 import type { ControlPlaneContext } from '../node/context.ts';
-import { kubeProxyHasRules } from '../node/readiness.ts';
+import { kubeProxyIsSyncing } from '../node/readiness.ts';
 import { caOnDisk } from '../state/node-state.ts';
 import type { ChangeInput } from './input.ts';
 import { recordGenerated } from './plan/apply.ts';
@@ -105,7 +105,7 @@ async function waitForLocalKubeProxy(context: ControlPlaneContext<ChangeInput>):
     what: "this node's kube-proxy",
     timeoutMs: milliseconds(settings.timeouts.controlPlaneComponentHealthCheck),
     intervalMs: 250,
-    until: async () => (await localPods(api, settings, 'kube-proxy')).some(isNew) && kubeProxyHasRules(context),
+    until: async () => (await localPods(api, settings, 'kube-proxy')).some(isNew) && kubeProxyIsSyncing(context),
   });
 }
 

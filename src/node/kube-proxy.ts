@@ -14,10 +14,13 @@ import { milliseconds } from '../model/duration.ts';
 import { Failure } from '../model/failure.ts';
 import type { NodeContext } from './context.ts';
 import { endpointProbe } from './endpoint.ts';
-import { kubeProxyHasRules } from './readiness.ts';
+import { kubeProxyIsSyncing } from './readiness.ts';
 
 const ENDPOINT_TIMEOUT_MS = 500;
 const POD_INTERVAL_MS = 500;
+/** kube-proxy reports an update as it begins to write its first rules, and a connection from before those hangs. */
+const FIRST_SYNC_MS = 1000;
+const EARLY_TIMEOUT_MS = 200;
 /** For a kube-proxy whose health port is unknown: it has written its rules by then, or exited. */
 const STAYS_UP_MS = 3000;
 /** A healthy one runs by then, so that looking for a cause costs it no time. */
@@ -46,6 +49,7 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
   const startedMs = clock.elapsed();
   let seen: { pod?: Pod; atMs: number } | undefined;
   let hasHadPod = earlier !== undefined;
+  let servingMs: number | undefined;
   let whyNot: string | undefined;
 
   async function until(): Promise<boolean | Pending> {
@@ -55,8 +59,9 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
     if (!pod && hasHadPod) return { progress: 'its pod is being replaced' };
     hasHadPod = pod !== undefined;
     const upMs = clock.now() - Date.parse(pod?.status?.containerStatuses?.[0]?.state?.running?.startedAt ?? '');
-    if (upMs >= STAYS_UP_MS || (await kubeProxyHasRules(context))) {
-      const error = await connectionErrorAt(host, address);
+    if (upMs >= STAYS_UP_MS || (await kubeProxyIsSyncing(context))) {
+      const isEarly = clock.elapsed() - (servingMs ??= clock.elapsed()) < FIRST_SYNC_MS;
+      const error = await connectionErrorAt(host, address, 443, isEarly ? EARLY_TIMEOUT_MS : undefined);
       return !error || { reason: asWarning(await explainService(view, address, error, pod)) };
     }
     const waitedMs = clock.elapsed() - startedMs;

@@ -129,10 +129,10 @@ export async function nodeIsRegistered(api: KubeClient, name: string): Readiness
   return status === 'True' || status === 'False' || {};
 }
 
-export async function kubeProxyHasRules({ host, settings }: NodeContext): Promise<boolean> {
+export async function kubeProxyIsSyncing({ host, settings }: NodeContext): Promise<boolean> {
   const { host: bound, port = 10256 } = splitHostPort(digString(settings.proxy, 'healthzBindAddress') || '0.0.0.0');
   const url = `http://${joinHostPort(['0.0.0.0', '::'].includes(bound) ? '127.0.0.1' : bound, port)}/livez`;
   const answer = await responseOf(host.network.request({ url, direct: true, timeoutMs: 1000 }));
-  // Go's zero time until the first rules are written.
+  // Go's zero time until it begins to write rules.
   return /^[1-9]/.test(digString(tryParseJson(answer?.body ?? ''), 'lastUpdated') ?? '');
 }

@@ -33,11 +33,11 @@ export class Reporter {
   }
 
   get phases(): PhaseResult[] {
-    return maskSecrets([...this.#phases.values()]);
+    return [...this.#phases.values()];
   }
 
   onEvent(event: RunEvent): void {
-    if (event.type === 'ended') this.#phases.set(event.result.name, event.result);
+    if (event.type === 'ended') this.#phases.set(event.result.name, maskSecrets(event.result));
     if (event.type === 'planned') for (const name of event.phases) this.#phases.set(name, pendingResult(name));
     this.#queue = this.#queue.then(() => this.#show(event));
   }

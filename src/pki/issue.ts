@@ -137,7 +137,12 @@ function certificatePem(
 }
 
 /** A self-signed CA, in PEM. */
-export function issueAuthority(commonName: string, key: KeyObject, lifetime: Lifetime): string {
+export function issueAuthority(
+  commonName: string,
+  key: KeyObject,
+  lifetime: Lifetime,
+  altNames = [commonName],
+): string {
   // forge computes a key identifier only for RSA. The first byte of a bit string counts its unused bits.
   const keyBits = itemsOf(publicKeyInfo(key))[1]?.value as string;
   const keyId = createHash('sha256').update(keyBits.slice(1), 'binary').digest().subarray(0, 20);
@@ -145,7 +150,7 @@ export function issueAuthority(commonName: string, key: KeyObject, lifetime: Lif
     { ...KEY_USAGE, keyCertSign: true },
     { name: 'basicConstraints', critical: true, cA: true },
     { name: 'subjectKeyIdentifier', value: primitive(Type.OCTETSTRING, binary(keyId)) },
-    ...subjectAltName([commonName]),
+    ...subjectAltName(altNames),
   ];
   const name = distinguishedName(commonName);
   return certificatePem({ subject: name, issuer: name, key, signingKey: key, extensions }, lifetime);

@@ -1,5 +1,6 @@
 // How this checkout's code gets onto hosts.
 import { existsSync } from 'node:fs';
+import { symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 import { execa } from 'execa';
@@ -9,8 +10,18 @@ import { checkout } from './machine.ts';
 import type { Bind } from './spec.ts';
 
 export const storeBind: Bind = { from: store, to: store };
-export const nodeBind: Bind = { from: process.execPath, to: '/usr/local/bin/node' };
 export const checkoutBind: Bind = { from: checkout, to: '/opt/nodeboot' };
+
+const NODE = '/usr/local/bin/node';
+/** The installation of a Node.js that finds its libraries beside itself, as conda-forge's does. */
+export const sharedNode = process.config.variables.node_shared_openssl ? join(process.execPath, '../..') : undefined;
+export const nodeBind: Bind = sharedNode ? { from: sharedNode, to: '/opt/node' } : { from: process.execPath, to: NODE };
+
+/** For a disk that gets `nodeBind` and `checkoutBind`. */
+export async function linkNodeboot(rootfs: string): Promise<void> {
+  await symlink(`${checkoutBind.to}/bin/nodeboot.js`, join(rootfs, 'usr/local/bin/nodeboot'));
+  if (sharedNode) await symlink(`${nodeBind.to}/bin/node`, join(rootfs, NODE));
+}
 
 export async function buildIfStale(): Promise<void> {
   const inCheckout = execa({ cwd: checkout });

@@ -101,6 +101,16 @@ export async function release(version = defaultKubernetes): Promise<Release> {
   return { version, programs, images, pauseImage, containerdRoot };
 }
 
+/** A release's archives with compressed layers, for a registry. */
+export async function compressedImages(version?: string): Promise<string> {
+  const [recipe, { images }] = ['recipes/compressed-images.sh', await release(version)];
+  return cached(
+    'compressed-images',
+    [labText(recipe), images],
+    (out) => execa`bash ${labFile(recipe)} ${out} ${images}`,
+  );
+}
+
 /** containerd's root folder with the archives of several folders imported, which saves each host that work. */
 export async function containerdRootWith(folders: string[]): Promise<string> {
   const [recipe, base] = ['recipes/import-images.sh', await baseSystem()];

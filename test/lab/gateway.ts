@@ -1,8 +1,7 @@
-import { symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { checkoutBind, nodeBind, storeBind } from './build.ts';
+import { checkoutBind, linkNodeboot, nodeBind, storeBind } from './build.ts';
 import { Container } from './container.ts';
-import { baseSystem, release } from './disks.ts';
+import { baseSystem, compressedImages, release } from './disks.ts';
 import { eventually } from './eventually.ts';
 import { labText } from './machine.ts';
 import { address4, address6, createGateway, gatewayNumber } from './network.ts';
@@ -36,7 +35,7 @@ export class Gateway extends Container {
 
   async create(): Promise<void> {
     await this.mountDisk([await baseSystem()]);
-    await symlink(`${checkoutBind.to}/bin/nodeboot.js`, join(this.rootfs, 'usr/local/bin/nodeboot'));
+    await linkNodeboot(this.rootfs);
     await createGateway(this.namespace);
     await this.boot(['catatonit', '-P'], [storeBind, nodeBind, checkoutBind]);
   }
@@ -57,8 +56,7 @@ export class Gateway extends Container {
       '  default-server check check-ssl verify none inter 1s downinter 250 rise 1 fall 2',
       ...hosts.map(({ name, address }) => `  server ${name} ${address}:6443`),
     ];
-    await this.write(`/etc/haproxy/${port}.cfg`, config.join('\n') + '\n');
-    return { endpoint, stop: await this.serve(['haproxy', '-db', '-f', `/etc/haproxy/${port}.cfg`], port) };
+    return { endpoint, stop: await this.haproxy(config, port) };
   }
 
   async registry({ kubernetes, images = ['*'] }: RegistryOptions = {}): Promise<Registry> {
@@ -76,6 +74,33 @@ export class Gateway extends Container {
     const archives = images.map((name) => join(folder, `${name}.tar`));
     await this.push({ address }, archives);
     return { address, stop };
+  }
+
+  /** A registry as a distant one is: its layers are compressed, and each connection gets `bytesPerSecond`. */
+  async slowRegistry(bytesPerSecond: number): Promise<Registry> {
+    const [registry, port] = [await this.registry({ images: [] }), 5001];
+    await this.push(registry, [join(await compressedImages(), '*.tar')]);
+    const address = `${this.address}:${port}`;
+    const config = [
+      'global',
+      '  maxconn 400',
+      'listen registry',
+      `  bind ${address}`,
+      '  mode tcp',
+      '  timeout connect 2s',
+      '  timeout client 1h',
+      '  timeout server 1h',
+      // Over a longer period, a new connection would get that period's bytes at once.
+      `  filter bwlim-out each default-limit ${bytesPerSecond / 20} default-period 50ms`,
+      '  tcp-request content set-bandwidth-limit each',
+      `  server registry ${registry.address}`,
+    ];
+    return { address, stop: await this.haproxy(config, port) };
+  }
+
+  private async haproxy(config: string[], port: number): Promise<() => Promise<void>> {
+    await this.write(`/etc/haproxy/${port}.cfg`, config.join('\n') + '\n');
+    return this.serve(['haproxy', '-db', '-f', `/etc/haproxy/${port}.cfg`], port);
   }
 
   /** With `keepPaths`, an image keeps all of its name but the registry, and otherwise only the last part. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { execa } from 'execa';
-import { bundle, checkoutBind, nodeBind, storeBind } from './build.ts';
+import { bundle, checkoutBind, linkNodeboot, nodeBind, storeBind } from './build.ts';
 import { Container } from './container.ts';
 import {
   baseSystem,
@@ -215,7 +215,7 @@ export class Host extends Container {
     }
     await this.placeAddress();
     if (!this.options.bare) await this.linkPrograms(this.kubernetes, ['kubeadm', 'kubelet', 'kubectl']);
-    if (node) await this.placeLink('/usr/local/bin/nodeboot', `${checkoutBind.to}/bin/nodeboot.js`);
+    if (node) await linkNodeboot(this.rootfs);
     if (released) await this.placeLink(`/usr/local/bin/${releasedNodeboot}`, await releasedProgram());
   }
 

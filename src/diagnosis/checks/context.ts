@@ -7,6 +7,7 @@ import { readMounts, type Mount } from '../../host/mounts.ts';
 import type { InitSystem } from '../../init-systems/contract.ts';
 import type { AddOn } from '../../model/add-on.ts';
 import type { ApiEndpoint, ClusterSettings, NodeRegistration, NodeSettings, Origin } from '../../model/config.ts';
+import type { Finding } from '../../model/finding.ts';
 import { once } from '../../model/once.ts';
 import { parseVersion, type Version } from '../../model/version.ts';
 import { isContainer } from './container.ts';
@@ -36,6 +37,8 @@ export interface CheckOptions {
   resuming: boolean;
   /** The node is already set up, so the kubelet's configuration on disk applies instead of the cluster's. */
   finished?: boolean;
+  /** Takes the runtime's work that can no longer be a reason to refuse. Without it, preflight waits for that too. */
+  defer?(this: void, work: Promise<Finding[]>): void;
 }
 
 /** What a check gets. Facts that several checks need are read once. */

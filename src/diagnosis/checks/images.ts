@@ -1,7 +1,7 @@
 import { imageOf, imagesFor } from '../../../templates/images.ts';
 import { CriError } from '../../cri/error.ts';
 import { containerdConfigFile, runtimeName } from '../../cri/process.ts';
-import { NO_PULLS, tryPullImages, type Pulls } from '../../cri/pull.ts';
+import { NO_PULLS, pullInBackground, tryPullImages, type Pulls } from '../../cri/pull.ts';
 import { removeJobs } from '../../cri/run-once.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
@@ -85,18 +85,18 @@ async function availablePauseImage(context: CheckContext, unavailable: string): 
 }
 
 async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
-  const { cri, node, localAPIEndpoint } = context;
+  const { cri, node, localAPIEndpoint, defer } = context;
   const { cluster } = context.cluster;
   // Pods use the runtime's pause image, never the cluster's.
   const images = imagesFor(cluster).filter((image) =>
     localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
   );
   const options = { policy: node.imagePullPolicy, serial: node.imagePullSerial };
-  return tryPullImages(context, cri, images, options);
+  return defer ? pullInBackground(context, cri, images, options, defer) : tryPullImages(context, cri, images, options);
 }
 
 /** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */
-async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Finding[]> {
+async function probeSandbox({ cri, host, runtime, defer }: CheckContext): Promise<Finding[]> {
   // The kubelet removes any leftover probe, so a failure here is not fatal.
   const removeProbes = (): Promise<unknown> => removeJobs(cri, PROBE_LABELS).catch(caught(CriError));
   const sandboxes = await cri.listSandboxes();
@@ -109,8 +109,12 @@ async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Findi
     const uid = `${PROBE_NAME}-${host.clock.now()}`;
     const cgroupDriver = (await runtime()).driver;
     await cri.runSandbox({ name: PROBE_NAME, namespace: 'kube-system', uid, labels: PROBE_LABELS, cgroupDriver });
+    const removal = removeProbes().then((): Finding[] => []);
+    if (!defer) return await removal;
+    defer(removal);
     return [];
   } catch (error) {
+    await removeProbes();
     if (!(error instanceof CriError)) throw error;
     const service = runtimeName(cri.socket);
     const noImage = /sandbox image|pull(ing)? image/i.test(error.details);
@@ -122,7 +126,5 @@ async function probeSandbox({ cri, host, runtime }: CheckContext): Promise<Findi
         check: noImage ? 'SandboxImage' : 'Sandbox',
       }),
     ];
-  } finally {
-    await removeProbes();
   }
 }

@@ -24,9 +24,14 @@ export async function kubeProxyPod({ api, nodeName }: ClusterView): Promise<Pod 
 }
 
 /** Undefined if an API server gives any response there. */
-export async function connectionErrorAt(host: Host, address: string, port = 443): Promise<ConnectionError | undefined> {
+export async function connectionErrorAt(
+  host: Host,
+  address: string,
+  port = 443,
+  timeoutMs = TIMEOUT_MS,
+): Promise<ConnectionError | undefined> {
   const url = `https://${joinHostPort(address, port)}/livez/ping`;
-  const request = { url, tls: { insecure: true }, direct: true, timeoutMs: TIMEOUT_MS };
+  const request = { url, tls: { insecure: true }, direct: true, timeoutMs };
   const answer = await host.network.request(request).catch(caught(ConnectionError));
   return answer instanceof ConnectionError ? answer : undefined;
 }

@@ -191,5 +191,8 @@ export async function install(host: Host, service: ServiceSpec, files: Installed
   if (newUnit) await write(newUnit.path, newUnit.content, unusable);
   if (remaining) await write(paths.override, systemdOverride(service), remaining);
   else if (await uninstall(host, [paths.override], files)) installation.changed = true;
+  // Starting it would do this too, but here it overlaps with the caller's other work.
+  if (installation.changed && present.main)
+    await host.processes.change(['systemctl', 'daemon-reload'], { mayFail: true });
   return installation;
 }

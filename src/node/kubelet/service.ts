@@ -6,6 +6,7 @@ import { settingsToKeep } from '../../diagnosis/checks/settings-to-keep.ts';
 import { isOurs, uninstall } from '../../init-systems/shared/definitions.ts';
 import { infoFinding } from '../../model/finding.ts';
 import { KUBELET_FLAGS_ENV } from '../../model/paths.ts';
+import type { ServiceState } from '../../model/service.ts';
 import type { InstalledFiles } from '../../pipeline/installed-files.ts';
 import type { NodeContext } from '../context.ts';
 import { withoutReplacing } from '../converge-file.ts';
@@ -23,10 +24,11 @@ function kubeletSources({ host, init, settings, origins }: NodeContext): Paramet
   return { host, init, origins, node, localAPIEndpoint, patchesDirectory, cluster: settings, finished: true };
 }
 
-export async function installKubeletService(context: NodeContext): Promise<void> {
+/** `before` is the service's state before this run touched it. */
+export async function installKubeletService(context: NodeContext, before?: ServiceState): Promise<void> {
   const { init, installed, journal } = context;
   if (journal.data.kubeletWasEnabled === undefined) {
-    const { status, enabled } = await init.state(KUBELET);
+    const { status, enabled } = before ?? (await init.state(KUBELET));
     const wasEnabled = enabled && status !== 'absent' && !installed.owns(servicePaths(KUBELET).prepare);
     await journal.record((data) => (data.kubeletWasEnabled = wasEnabled));
   }
@@ -92,9 +94,12 @@ export async function repairKubeletService(context: NodeContext): Promise<boolea
   return !(await isServiceComplete(context)) && defineService(context, withoutReplacing(context));
 }
 
-export async function isKubeletActive({ init }: NodeContext): Promise<boolean> {
-  const { status } = await init.state(KUBELET);
+export function isActive({ status }: ServiceState): boolean {
   return status !== 'absent' && status !== 'stopped';
+}
+
+export async function isKubeletActive({ init }: NodeContext): Promise<boolean> {
+  return isActive(await init.state(KUBELET));
 }
 
 /**

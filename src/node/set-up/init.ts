@@ -23,6 +23,7 @@ import type { Session } from '../../state/session.ts';
 import { checkPatches } from '../check-patches.ts';
 import type { ControlPlaneContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
+import { prepareServingKey } from '../kubelet/self-signed.ts';
 import { withHostDefaults } from './host-defaults.ts';
 import { settingsUnknown } from './known-settings.ts';
 import { chooseSetupMode } from './mode.ts';
@@ -190,7 +191,10 @@ export async function prepareInit(
     startsApiServer: options.kubeconfig === undefined,
   });
   // Keys are generated during preflight, and stay in memory until it has passed.
-  if (mode.kind === 'start') context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
+  if (mode.kind === 'start') {
+    prepareServingKey(context.keys);
+    context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
+  }
 
   const run = { command: 'init', skipPhases, tokenIds } as const;
   const omit = [

@@ -9,14 +9,16 @@ import { once } from '../../model/once.ts';
 import { proxyVariables } from '../../model/proxy.ts';
 import { keyAlgorithmOf, NEWEST_TESTED } from '../../model/releases.ts';
 import type { Workflow } from '../../pipeline/phase.ts';
-import { select } from '../../pipeline/plan.ts';
+import { select, stepsToRun } from '../../pipeline/plan.ts';
 import { inStartOrder, KUBECONFIGS, LEAVES } from '../../pki/inventory.ts';
+import { createKeyMaker } from '../../pki/key-maker.ts';
 import { installedFiles } from '../../state/installed-files.ts';
 import { caFingerprint, lockAndReadState } from '../../state/node-state.ts';
 import type { Session } from '../../state/session.ts';
 import { checkPatches } from '../check-patches.ts';
 import type { NodeContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
+import { prepareServingKey } from '../kubelet/self-signed.ts';
 import { findCluster, hasDiscovery, knownCluster, ownCluster, type FoundCluster } from './find-cluster.ts';
 import { withHostDefaults } from './host-defaults.ts';
 import { knownSettings } from './known-settings.ts';
@@ -36,10 +38,13 @@ export interface JoinInput {
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
   /** How this node's encryption at rest would differ from its peers'. Empty on a worker, or if already set up. */
   peerFindings(this: void, observer: Observer): Promise<Finding[]>;
+  /** What a worker's preflight leaves the runtime to finish while the kubelet starts. Absent if no phase would wait for it. */
+  deferred?: Promise<Finding[]>[];
 }
 
 /** A joining node does not know its settings until it has found its cluster. */
-export interface JoinContext extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'> {
+export interface JoinContext
+  extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'>, Pick<JoinInput, 'deferred'> {
   join: JoinConfiguration;
   preflight: PreflightChoices;
   /** Discovery runs on the first call, so that each phase can also run alone. */
@@ -69,7 +74,7 @@ function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): No
   return { cluster: completeCluster({}, NEWEST_TESTED), kubelet: {}, proxy: {}, ...own, timeouts };
 }
 
-type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'>;
+type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'> & Pick<JoinInput, 'deferred'>;
 
 /** A node that is already set up knows its cluster, and so needs no valid token. */
 async function clusterOf(
@@ -88,7 +93,7 @@ async function clusterOf(
 async function joiningNode(
   session: Session,
   join: JoinConfiguration,
-  { request, state, mode }: JoinSetup,
+  { request, state, mode, deferred }: JoinSetup,
   { settings, ...cluster }: FoundCluster,
 ): Promise<NodeContext<JoinInput>> {
   const { host } = session;
@@ -109,7 +114,7 @@ async function joiningNode(
     origins: request.origins,
     keys: request.keys,
     journal: state.journal,
-    input: { join, install: installFor(host, state, request, settings), cluster, sharedCerts, peerFindings },
+    input: { join, install: installFor(host, state, request, settings), cluster, sharedCerts, peerFindings, deferred },
     overwrite: mode.kind !== 'repair',
     resuming: mode.kind === 'resume',
     bindsKubeletClient: !isSetUp,
@@ -148,8 +153,14 @@ export async function prepareJoin(
     settings: requestedSettings(session, loaded),
     origins,
     skipPhases,
+    keys: options.keys ?? createKeyMaker(host.machine.cpus),
   } as const;
-  const setup = { request, state, mode: await chooseSetupMode(session, request, state) };
+  const mode = await chooseSetupMode(session, request, state);
+  if (mode.kind === 'start') prepareServingKey(request.keys);
+  const isNewWorker = mode.kind === 'start' && !join.controlPlane && !host.isPreview;
+  const defers = isNewWorker && stepsToRun(workflow, selection).some(({ path }) => path === 'wait-kube-proxy');
+  const deferred = defers ? [] : undefined;
+  const setup = { request, state, mode, deferred };
 
   const discover = once(async (observer: Observer) =>
     joiningNode(session, join, setup, await clusterOf(session, { ...observer, host }, join, setup)),
@@ -162,6 +173,6 @@ export async function prepareJoin(
   };
   const init = await session.initSystem(journal.data.initSystem);
   const ofHost = { init, installed: installedFiles(host.files, journal), preflight: preflightChoices(state, options) };
-  const context = { host, progress, report, waiting, ...ofHost, join, origins, discover };
+  const context = { host, progress, report, waiting, ...ofHost, join, origins, discover, deferred };
   return { ...setup, selection, context, intent };
 }

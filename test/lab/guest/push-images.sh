@@ -19,7 +19,8 @@ for archive; do
   [ -n "$KEEP_PATHS" ] || name=${name##*/}
   repository=http://$registry/v2/${name%:*}
   config=$(upload config.json config.v1+json)
-  layer=$(upload layer.tar layer.v1.tar)
+  if [ -e layer.tar.gz ]; then layer=$(upload layer.tar.gz layer.v1.tar+gzip); else layer=$(upload layer.tar layer.v1.tar); fi
+  rm layer.tar*
   if grep -q top.tar manifest.json; then layer=$layer,$(upload top.tar layer.v1.tar); fi
   type=application/vnd.oci.image.manifest.v1+json
   curl -fsS -X PUT -H "Content-Type: $type" "$repository/manifests/${name#*:}" \

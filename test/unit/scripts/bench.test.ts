@@ -7,17 +7,17 @@ test('the median of an even count lies between the middle two', () => {
 });
 
 test('a row has the ratio of the medians, or a median alone', () => {
-  const rows = summarise(['first-pod', 'dns', 'rerun'], {
+  const rows = summarise(['init', 'dns', 'rerun'], {
     nodeboot: [
-      { 'first-pod': 8, rerun: 2 },
-      { 'first-pod': 9, rerun: 1 },
-      { 'first-pod': 30, rerun: 3 },
+      { init: 8, rerun: 2 },
+      { init: 9, rerun: 1 },
+      { init: 30, rerun: 3 },
     ],
-    kubeadm: [{ 'first-pod': 17 }, { 'first-pod': 19 }, { 'first-pod': 18 }],
+    kubeadm: [{ init: 17 }, { init: 19 }, { init: 18 }],
   });
 
   expect(rows).toMatchObject([
-    { name: 'first-pod', ratio: 0.5, nodeboot: { median: 9, worst: 30 } },
+    { name: 'init', ratio: 0.5, nodeboot: { median: 9, worst: 30 } },
     { name: 'rerun', ratio: undefined, nodeboot: { median: 2, worst: 3 } },
   ]);
   expect(comparisonTable(rows)).toMatch(
