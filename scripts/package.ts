@@ -1,15 +1,20 @@
-// `npm run package [-- --out FOLDER]`: the executable for this machine's architecture and the npm tarball, with checksums.
+// `npm run package [-- --out FOLDER --url URL]`: the executable for this machine's architecture, the npm tarball and
+// install.sh, with checksums. URL is where they will be published, from which that install.sh downloads.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import manifest from '../package.json' with { type: 'json' };
+import { commandLine } from '../src/model/shell.ts';
 import { buildExecutable } from './executable.ts';
 import { notice } from './notices.ts';
 
 const root = join(import.meta.dirname, '..');
-const out = resolve(parseArgs({ options: { out: { type: 'string', default: 'release' } } }).values.out);
+const { values } = parseArgs({
+  options: { out: { type: 'string', default: 'release' }, url: { type: 'string', default: '' } },
+});
+const out = resolve(values.out);
 const tarball = `${manifest.name}-${manifest.version}.tgz`;
 const executable = `${manifest.name}-linux-${process.arch}`;
 
@@ -33,7 +38,11 @@ const notices = [
 ];
 writeFileSync(join(out, `${executable}.NOTICES.txt`), notices.join('\n'));
 
-for (const name of [executable, tarball]) {
+const installer = readFileSync(join(root, 'install.sh'), 'utf8');
+const withUrl = installer.replace(/^published_at=.*/m, () => `published_at=${commandLine([values.url])}`);
+writeFileSync(join(out, 'install.sh'), withUrl, { mode: 0o755 });
+
+for (const name of [executable, tarball, 'install.sh']) {
   const checksum = createHash('sha256')
     .update(readFileSync(join(out, name)))
     .digest('hex');

@@ -2,8 +2,9 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { expectPodRuns } from '../lab/cluster.ts';
-import { etcdTag, inits, layer, release } from '../lab/disks.ts';
+import { etcdTag, release } from '../lab/disks.ts';
 import { test } from '../lab/fixture.ts';
+import { ansibleLayer } from './support/ansible.ts';
 import { linkAsKubeadm, OWN_CONFIG, OWN_ENV, OWN_UNIT } from './support/own-kubelet.ts';
 
 const [OLD, NEW] = ['1.33.4', '1.34.3'];
@@ -13,9 +14,7 @@ test.for(['nodeboot', 'kubeadm'])(
   '%s installs, renews, upgrades and resets a cluster',
   { timeout: 1_800_000 },
   async (tool, { lab }) => {
-    // With systemd too, since this layer's /etc/passwd hides that of the init's.
-    const packages = `ansible-core openssh-client openssh-server ${inits.systemd.packages}`;
-    const [ansible, next] = await Promise.all([layer('ansible', packages), release(NEW)]);
+    const [ansible, next] = await Promise.all([ansibleLayer(), release(NEW)]);
     const binds = { '/opt/playbooks': join(import.meta.dirname, 'ansible') };
     const options = { kubernetes: OLD, moreImages: [next.images], layers: [ansible], binds };
     const hosts = await Promise.all(['cp1', 'cp2', 'worker'].map((name) => lab.host(name, options)));

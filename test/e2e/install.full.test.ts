@@ -71,8 +71,8 @@ test('init works after an install from git, of the last commit', async ({ lab })
   await expectPodRuns(cp);
 });
 
-test.skipIf(!hasConda)('the release workflow passes actionlint', async () => {
+test.skipIf(!hasConda)('the workflows pass actionlint', async () => {
   const tools = await condaPackages('actionlint', ['actionlint']);
-  const result = await execa({ cwd: checkout, reject: false })`${tools}/bin/actionlint .github/workflows/release.yml`;
+  const result = await execa({ cwd: checkout, reject: false })`${tools}/bin/actionlint`;
   expect(result).toMatchObject({ stdout: '', exitCode: 0 });
 });

@@ -2,18 +2,17 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import manifest from '../../../package.json' with { type: 'json' };
-import { nodeBind } from '../../lab/build.ts';
 import type { HostOptions } from '../../lab/host.ts';
 import type { Lab } from '../../lab/lab.ts';
 import { checkout } from '../../lab/machine.ts';
 
 /** Runs `npm run package`, into a folder that goes with the lab. */
-export async function packageRelease(lab: Lab) {
+export async function packageRelease(lab: Lab, url = '') {
   const folder = join(lab.folder, 'release');
   // Packaging deletes and rebuilds dist, from which other tests' hosts are running nodeboot.
   const source = join(lab.folder, 'source');
   await execa`cp --archive ${checkout} ${source}`;
-  await execa({ cwd: source })`npm run package -- --out ${folder}`;
+  await execa({ cwd: source })`npm run package -- --out ${folder} --url ${url}`;
   return {
     folder,
     executable: join(folder, `nodeboot-linux-${process.arch}`),
@@ -39,7 +38,7 @@ export async function installGlobally(lab: Lab, source: string) {
 
   const options: HostOptions = {
     node: false,
-    binds: { '/opt/npm': prefix, '/usr/bin/node': nodeBind.from },
+    binds: { '/opt/npm': prefix, '/usr/bin/node': process.execPath },
     files: { '/usr/local/bin/nodeboot': '#!/bin/sh\nexec /opt/npm/bin/nodeboot "$@"\n' },
   };
   return { prefix, options };

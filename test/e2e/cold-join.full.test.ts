@@ -1,0 +1,68 @@
+// What a worker does before and while its images arrive from a slow registry.
+import { expect, test } from 'vitest';
+import { initCluster, joinArguments, joinCluster } from '../lab/cluster.ts';
+import { sharedLab } from '../lab/fixture.ts';
+import type { Host } from '../lab/host.ts';
+
+const shared = sharedLab(async (lab) => {
+  const registry = await lab.gateway.slowRegistry(10e6);
+  const cp = await lab.host('cp', { registry, images: false });
+  await initCluster(cp, { config: { cluster: { imageRepository: registry.address } } });
+  const worker = (name: string) => lab.host(name, { registry, images: false });
+  return { lab, cp, worker, join: ['join', ...(await joinArguments(cp)), '--json'] };
+});
+
+const trialPods = (host: Host) => host.must('ctr -n k8s.io containers list -q "labels.\\"nodeboot.probe\\"==true"');
+const proxyBlobs = '/srv/registry/docker/registry/v2/repositories/kube-proxy';
+
+test('an image that the registry lacks is refused, with nothing left on the host', async () => {
+  const { lab, worker, join } = shared();
+  const host = await worker('refused');
+  await lab.gateway.must(`mv ${proxyBlobs} ${proxyBlobs}-away`);
+
+  const { status, stdout } = await host.nodeboot(...join);
+  await lab.gateway.must(`mv ${proxyBlobs}-away ${proxyBlobs}`);
+
+  expect([status, JSON.parse(stdout).findings]).toEqual([2, [expect.objectContaining({ check: 'ImagePull' })]]);
+  expect([await trialPods(host), await host.exists('/etc/kubernetes'), await host.exists('/var/lib/nodeboot')]).toEqual(
+    ['', false, false],
+  );
+});
+
+test('the kubelet starts while the image arrives; a download that breaks then fails the join, and a rerun finishes', async () => {
+  const { lab, worker, join } = shared();
+  const host = await worker('cut');
+  const rule = (action: string, rest: string) =>
+    lab.gateway.must(`iptables ${action} OUTPUT -p tcp --sport 5001 -d ${host.address} ${rest}`);
+  // The sandbox image is smaller than this, and kube-proxy's larger.
+  const stall = '-m connbytes --connbytes 8000000 --connbytes-dir reply --connbytes-mode bytes -j DROP';
+  await rule('-A', stall);
+
+  const running = host.start(['nodeboot', ...join]);
+  await running.waitForLine(/✔ kubelet-start/);
+  await lab.gateway.must(`iptables -A INPUT -p tcp --dport 5001 -j REJECT --reject-with tcp-reset`);
+  await host.must('ss -K dport = :5001');
+  const { status, stdout } = await running.result;
+  await lab.gateway.must('iptables -F INPUT; iptables -F OUTPUT');
+
+  expect([status, JSON.parse(stdout).findings]).toEqual([1, [expect.objectContaining({ check: 'ImagePull' })]]);
+  expect(await host.nodeboot(...join)).toMatchObject({ status: 0 });
+  expect(await trialPods(host)).toBe('');
+});
+
+test('the kubelet serves the self-signed certificate that it finds, which is like its own', async () => {
+  const { cp, worker } = shared();
+  const [ours, its] = await Promise.all([worker('ours'), worker('its')]);
+  await Promise.all([joinCluster(ours, cp), joinCluster(its, cp, { tool: 'kubeadm' })]);
+  const served = (host: Host) =>
+    host.must(`cd /var/lib/kubelet/pki; stat -c '%a %U' kubelet.crt kubelet.key; grep -c BEGIN kubelet.crt
+      openssl s_client -connect 127.0.0.1:10250 -CAfile kubelet.crt -verify_hostname ${host.name} -verify_return_error </dev/null >/tmp/served 2>&1
+      openssl x509 -in /tmp/served -noout -subject -issuer -ext subjectAltName,extendedKeyUsage,keyUsage
+      openssl x509 -in /tmp/served -noout -text | grep Public-Key
+      openssl x509 -in /tmp/served -noout -checkend ${364 * 86_400}
+      ! openssl x509 -in /tmp/served -noout -checkend ${366 * 86_400}`);
+  const shape = async (host: Host) => (await served(host)).replaceAll(host.name, 'NAME').replace(/@\d+/g, '@TIME');
+
+  expect(await shape(ours)).toBe(await shape(its));
+  expect(await ours.must('openssl x509 -in /tmp/served -noout -text')).toContain('ecdsa-with-SHA256');
+});
