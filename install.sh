@@ -75,11 +75,11 @@ main() {
 
   if [ -e "$target" ] || [ -L "$target" ]; then
     cp -Pp "$target" "$work/previous"
-    mv -fT "$work/previous" "$target.previous"
+    mv -f "$work/previous" "$target.previous"
     printf 'Kept the earlier one as %s.\n' "$target.previous"
   fi
   sync "$work/nodeboot"
-  mv -fT "$work/nodeboot" "$target"
+  mv -f "$work/nodeboot" "$target"
   printf 'Installed nodeboot %s as %s.\n' "$version" "$target"
 }
 

@@ -31,6 +31,7 @@ export async function joinWithFlags(
     install,
     fix: flags.fix,
     adopt: flags.adopt,
+    serial: session.choices.serial,
     initSystem: flags['init-system'],
   });
 }

@@ -1,6 +1,5 @@
 import { enforceChecks, runPreflight, type PreflightOptions } from '../../src/diagnosis/preflight.ts';
 import { isControlPlane } from '../../src/model/config.ts';
-import type { Finding } from '../../src/model/finding.ts';
 import { changedIf, type Outcome } from '../../src/model/outcome.ts';
 import { checkPatches } from '../../src/node/check-patches.ts';
 import type { NodeContext } from '../../src/node/context.ts';
@@ -39,11 +38,7 @@ export const joinPreflightStep: Step<JoinContext> = {
   isCheck: true,
   flags: ['fix'],
   async run(context) {
-    const { join, origins, init, installed, preflight, deferred } = context;
-    const defer = (work: Promise<Finding[]>): void => {
-      work.catch(() => {});
-      deferred?.push(work);
-    };
+    const { join, origins, init, installed, preflight, background } = context;
     const subject = {
       command: 'join',
       node: join.nodeRegistration,
@@ -53,7 +48,7 @@ export const joinPreflightStep: Step<JoinContext> = {
       origins,
       init,
       installed,
-      defer: deferred && defer,
+      background,
       ...preflight,
     } as const;
     const ofHost = runPreflight(context, { ...subject, stage: 'host' });
@@ -64,18 +59,19 @@ export const joinPreflightStep: Step<JoinContext> = {
       return changedIf([await ofHost, await ofCluster].map(({ status }) => status === 'changed'));
     } catch (error) {
       // A refusal leaves no trial pod behind.
-      await Promise.allSettled(deferred ?? []);
+      await background?.removal;
       throw error;
     }
   },
 };
 
 /** The phase first waits for what preflight left running, and fails if that has. */
-export function afterDeferred(phase: Phase<NodeContext<JoinInput>>): Phase<NodeContext<JoinInput>> {
+export function afterBackground(phase: Phase<NodeContext<JoinInput>>): Phase<NodeContext<JoinInput>> {
   return wrapped<NodeContext<JoinInput>>(phase, async (context, run) => {
-    const { deferred = [] } = context.input;
-    if (deferred.length > 0) context.progress("waiting for kube-proxy's image");
-    enforceChecks(context, context.settings, (await Promise.all(deferred)).flat());
+    const { background = {} } = context.input;
+    background.progress ??= context.progress;
+    await background.removal;
+    enforceChecks(context, context.settings, (await background.pull) ?? []);
     return run(context);
   });
 }

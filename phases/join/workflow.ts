@@ -21,7 +21,7 @@ import { controlPlanePreparePhase } from './control-plane-prepare.ts';
 import { checkEtcdStep, etcdJoinStep } from './etcd.ts';
 import { afterDiscovery, unlessPeersDiffer } from './guards.ts';
 import { joinKubeletStartStep, kubeletWaitBootstrapStep } from './kubelet.ts';
-import { afterDeferred, joinPreflightStep } from './preflight.ts';
+import { afterBackground, joinPreflightStep } from './preflight.ts';
 
 const PREPARE = 'control-plane-prepare';
 const API = 'wait-control-plane/apiserver';
@@ -57,8 +57,8 @@ const phasesOfNode: Phase<NodeContext<JoinInput>>[] = [
   extend(onControlPlane(maintenancePhase), { after: ['control-plane-join', 'wait-control-plane'] }),
   ...[
     extend(checkKubeletStep, { after: ['maintenance'] }),
-    afterDeferred(waitKubeProxyStep(2000)),
-    waitPodNetworkStep,
+    afterBackground(waitKubeProxyStep(2000)),
+    afterBackground(waitPodNetworkStep),
   ].map((step) => extend(step, { after: ['kubelet-wait-bootstrap'], skippedWith: 'kubelet-wait-bootstrap' })),
 ];
 

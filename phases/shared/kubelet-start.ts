@@ -44,6 +44,8 @@ export function kubeletStartStep<Input>(
       });
       // The service depends on the configuration that will be on disk. Where there is none yet, the settings say it all.
       const service = (hasConfig ? files : Promise.resolve()).then(() => installKubeletService(context, before));
+      // Neither is left half done when the other fails.
+      await Promise.allSettled([files, service]);
       await Promise.all([files, service]);
       await restartKubelet(context, { enable: true, wasActive });
       await enableRuntime(context);

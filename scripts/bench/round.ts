@@ -15,6 +15,7 @@ import type { MeasureName, Sample } from './measures.ts';
 import { startObserver, type Observe } from './observe.ts';
 
 const BYTES_PER_SECOND = 10e6;
+const CERTIFICATE_KEY = randomBytes(32).toString('hex');
 
 export const coldMeasures: MeasureName[] = ['cold-init', 'cold-worker-join'];
 export const warmMeasures: MeasureName[] = [
@@ -108,11 +109,17 @@ async function timeKubeletAlone(round: Round, joined: Host): Promise<number> {
   return (seen - from) / 1000;
 }
 
+/** Writes the configuration, and gives the arguments of `init`. */
+async function configure({ cp, registry }: Round): Promise<string[]> {
+  const cluster = { controlPlaneEndpoint: `${cp.address}:6443`, imageRepository: registry?.address };
+  await writeClusterConfig(cp, { cluster, init: { certificateKey: CERTIFICATE_KEY } });
+  return ['init', '--config', configPath, '--upload-certs'];
+}
+
 export function runColdRound(options: RoundOptions): Promise<Sample> {
   return inLab(options, true, async (round) => {
-    const { cp, observe, registry, wanted } = round;
-    await writeClusterConfig(cp, { cluster: { imageRepository: registry?.address } });
-    const init = await time(round, cp, ['init', '--config', configPath], (returned) =>
+    const { cp, observe, wanted } = round;
+    const init = await time(round, cp, await configure(round), (returned) =>
       returned.then(() => observe('podRuns', cp)),
     );
     if (!wanted.has('cold-worker-join')) return { 'cold-init': init.seconds };
@@ -127,9 +134,7 @@ export function runColdRound(options: RoundOptions): Promise<Sample> {
 export function runWarmRound(options: RoundOptions): Promise<Sample> {
   return inLab(options, false, async (round) => {
     const { cp, observe, tool, wanted } = round;
-    const certificateKey = randomBytes(32).toString('hex');
-    await writeClusterConfig(cp, { cluster: { controlPlaneEndpoint: `${cp.address}:6443` }, init: { certificateKey } });
-    const init = ['init', '--config', configPath, '--upload-certs'];
+    const init = await configure(round);
     const sample: Sample = {};
 
     const from = performance.now();
@@ -143,24 +148,25 @@ export function runWarmRound(options: RoundOptions): Promise<Sample> {
     sample['init-returns'] = result.ms / 1000;
     sample.memory = (Number(await cp.read('/run/peak')) * 1024) / 1e6;
 
-    if (wanted.has('rerun') && tool === 'nodeboot') {
-      await observe('settled', cp);
-      sample.rerun = (await run(round, cp, init)).ms / 1000;
-    }
     const join = ['join', ...printedJoinArguments(result.stdout)];
-    const wantsFloor = wanted.has('worker-floor') && tool === 'nodeboot';
-    if (wanted.has('worker-join') || wantsFloor) {
-      const host = await hostToJoin(round, 'worker', 'podWaits');
-      sample['worker-join'] = (await time(round, host, join, () => observe('waitingPodRuns', host))).seconds;
-      if (wantsFloor) sample['worker-floor'] = await timeKubeletAlone(round, host);
-    }
+    const wantsWorker = wanted.has('worker-join') || wanted.has('worker-floor');
+    const worker = wantsWorker ? await hostToJoin(round, 'worker', 'podWaits') : undefined;
+    if (worker)
+      sample['worker-join'] = (await time(round, worker, join, () => observe('waitingPodRuns', worker))).seconds;
     if (wanted.has('control-plane-join')) {
       const host = await hostToJoin(round, 'cp2', 'podWaits');
-      const args = [...join, '--control-plane', '--certificate-key', certificateKey];
+      const args = [...join, '--control-plane', '--certificate-key', CERTIFICATE_KEY];
       const both = (returned: Promise<Result>): Promise<number> =>
         Promise.all([returned, observe('waitingPodRuns', host)]).then(() => performance.now());
       sample['control-plane-join'] = (await time(round, host, args, both)).seconds;
       await observe('votesAndServes', host);
+    }
+    // The rest comes last, so that both tools are measured on the same cluster.
+    if (tool === 'kubeadm') return sample;
+    if (worker && wanted.has('worker-floor')) sample['worker-floor'] = await timeKubeletAlone(round, worker);
+    if (wanted.has('rerun')) {
+      await observe('settled', cp);
+      sample.rerun = (await run(round, cp, init)).ms / 1000;
     }
     return sample;
   });

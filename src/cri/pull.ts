@@ -19,16 +19,23 @@ const CONNECT_TIMEOUT_MS = 8000;
 
 type PullError = Omit<PullFailure, 'image'>;
 
-interface PullOptions {
+export interface PullOptions {
   policy: NodeRegistration['imagePullPolicy'];
   serial: boolean;
-  /** Called while layers are arriving. */
+  /** Called while layers are arriving, if the runtime shows that and was downloading nothing else. */
   onDownload?(this: void): void;
 }
 
 export interface Pulls {
   pulled: boolean;
   findings: Finding[];
+}
+
+interface Downloads {
+  received: number;
+  total: number;
+  /** Whether a part of a layer has arrived for CRI. */
+  hasLayers: boolean;
 }
 
 export const NO_PULLS: Pulls = { pulled: false, findings: [] };
@@ -69,30 +76,6 @@ export async function tryPullImages(
   return { pulled: changed.includes(true), findings: explainPullFailures(failures) };
 }
 
-/**
- * For one image. Returns as soon as its layers are arriving, which shows that the registry has it and gives it out, and
- * leaves the rest to `defer`. Where the runtime does not show that, it returns when the pull has ended.
- */
-export function pullInBackground(
-  context: Context,
-  cri: CriClient,
-  images: string[],
-  options: PullOptions,
-  defer: (rest: Promise<Finding[]>) => void,
-): Promise<Pulls> {
-  return new Promise((resolve, reject) => {
-    let isDeferred = false;
-    const onDownload = (): void => {
-      if (!isDeferred) defer(pulling.then(({ findings }) => findings));
-      isDeferred = true;
-      resolve({ pulled: true, findings: [] });
-    };
-    const progress: Context['progress'] = (text) => void (isDeferred || context.progress(text));
-    const pulling = tryPullImages({ ...context, progress }, cri, images, { ...options, onDownload });
-    pulling.then(resolve, reject);
-  });
-}
-
 /** Not an error: the policy applies only to nodeboot, and the kubelet will still try to pull. */
 function absentImages(images: string[]): Finding {
   const cause = `imagePullPolicy is Never, and this host lacks ${images.join(', ')}.`;
@@ -110,6 +93,7 @@ async function pullAll(
 ): Promise<PullFailure[]> {
   const { host } = context;
   const { settings } = await cri.status();
+  const wasIdle = onDownload && (await ingests(host, settings)).length === 0;
   const pending = new Set(images);
   const failures: PullFailure[] = [];
   const probes = new Map<string, Promise<PullError>>();
@@ -127,12 +111,10 @@ async function pullAll(
     else await Promise.all(images.map(pull));
   };
   const showProgress = async (): Promise<void> => {
-    // An interrupted pull leaves its layers behind, so only more bytes than at the start count.
-    let atStart: number | undefined;
     while (pending.size > 0) {
-      const { received, total } = await downloadedBytes(host, settings);
+      const { received, total, hasLayers } = await downloadedBytes(host, settings);
       if (pending.size === 0) return;
-      if (received > (atStart ??= received)) onDownload?.();
+      if (wasIdle && hasLayers) onDownload?.();
       const downloads = megabytes(total) > 0 ? ` (${megabytes(received)} of ${megabytes(total)} MB)` : '';
       const names = [...pending].map((image) => image.replace(/^.*\/|[:@][^/]*$/g, '')).join(', ');
       const done = images.length - pending.size;
@@ -157,19 +139,22 @@ async function pullWithRetries(host: Host, cri: CriClient, image: string): Promi
   }
 }
 
-/** CRI reports no progress, but containerd keeps each layer that it is downloading in a file. */
-async function downloadedBytes(
-  { files }: Host,
-  { root }: RuntimeSettings,
-): Promise<{ received: number; total: number }> {
-  const bytes = { received: 0, total: 0 };
-  if (root === undefined) return bytes;
-  const ingest = `${root}/io.containerd.content.v1.content/ingest`;
-  for (const layer of await files.list(ingest).catch(() => [])) {
-    bytes.received += (await files.stat(`${ingest}/${layer}/data`))?.size ?? 0;
-    bytes.total += Number(await files.tryRead(`${ingest}/${layer}/total`)) || 0;
+/** CRI reports no progress, but containerd has a folder for each download, finished or not, until it is stored. */
+async function ingests({ files }: Host, { root }: RuntimeSettings): Promise<string[]> {
+  const parent = `${root}/io.containerd.content.v1.content/ingest`;
+  return root === undefined ? [] : (await files.list(parent).catch(() => [])).map((name) => `${parent}/${name}`);
+}
+
+async function downloadedBytes(host: Host, settings: RuntimeSettings): Promise<Downloads> {
+  const { files } = host;
+  const downloads = { received: 0, total: 0, hasLayers: false };
+  for (const folder of await ingests(host, settings)) {
+    const size = (await files.stat(`${folder}/data`))?.size ?? 0;
+    downloads.received += size;
+    downloads.total += Number(await files.tryRead(`${folder}/total`)) || 0;
+    downloads.hasLayers ||= size > 0 && /^k8s\.io\/.*\/layer-/.test((await files.tryRead(`${folder}/ref`)) ?? '');
   }
-  return bytes;
+  return downloads;
 }
 
 function megabytes(bytes: number): number {

@@ -58,11 +58,11 @@ export async function markControlPlane(context: NodeContext): Promise<boolean> {
   });
 }
 
-/** Before 1.34, this is where `kubeadm upgrade` and `reset` look for the runtime. */
 export function annotateNode(context: NodeContext, annotations: Record<string, string>): Promise<boolean> {
   return patchNode(context, () => ({ metadata: { annotations } }));
 }
 
+/** Before 1.34, this is where `kubeadm upgrade` and `reset` look for the runtime. */
 export async function annotateCriSocket(context: NodeContext): Promise<boolean> {
   const { cluster, node } = context.settings;
   if (usesInstanceConfig(cluster)) return false;

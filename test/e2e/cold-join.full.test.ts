@@ -1,6 +1,7 @@
 // What a worker does before and while its images arrive from a slow registry.
 import { expect, test } from 'vitest';
 import { initCluster, joinArguments, joinCluster } from '../lab/cluster.ts';
+import { eventually } from '../lab/eventually.ts';
 import { sharedLab } from '../lab/fixture.ts';
 import type { Host } from '../lab/host.ts';
 
@@ -9,7 +10,7 @@ const shared = sharedLab(async (lab) => {
   const cp = await lab.host('cp', { registry, images: false });
   await initCluster(cp, { config: { cluster: { imageRepository: registry.address } } });
   const worker = (name: string) => lab.host(name, { registry, images: false });
-  return { lab, cp, worker, join: ['join', ...(await joinArguments(cp)), '--json'] };
+  return { lab, cp, registry, worker, join: ['join', ...(await joinArguments(cp)), '--json'] };
 });
 
 const trialPods = (host: Host) => host.must('ctr -n k8s.io containers list -q "labels.\\"nodeboot.probe\\"==true"');
@@ -48,6 +49,45 @@ test('the kubelet starts while the image arrives; a download that breaks then fa
   expect([status, JSON.parse(stdout).findings]).toEqual([1, [expect.objectContaining({ check: 'ImagePull' })]]);
   expect(await host.nodeboot(...join)).toMatchObject({ status: 0 });
   expect(await trialPods(host)).toBe('');
+});
+
+test("another program's download is not taken for kube-proxy's", async () => {
+  const { lab, registry, worker, join } = shared();
+  const host = await worker('busy');
+  await host.must(`ctr -n k8s.io images pull --plain-http ${registry.address}/pause:3.10.1`);
+  // The other image's layer keeps arriving, slowly, while new connections are refused.
+  const slow = '-p tcp --sport 5001 -m limit --limit 20/s';
+  await lab.gateway.must(`iptables -A OUTPUT ${slow} -j ACCEPT; iptables -A OUTPUT -p tcp --sport 5001 -j DROP`);
+  const other = host.start([
+    'ctr',
+    '-n',
+    'k8s.io',
+    'images',
+    'pull',
+    '--plain-http',
+    `${registry.address}/kube-apiserver:v${host.kubernetes}`,
+  ]);
+  await eventually(() => host.must('grep -q layer- /var/lib/containerd/*.content/ingest/*/ref'));
+  await lab.gateway.must('iptables -A INPUT -p tcp --dport 5001 --syn -j REJECT --reject-with tcp-reset');
+
+  const { status } = await host.nodeboot(...join);
+  await other.signal('SIGKILL');
+  await lab.gateway.must('iptables -F INPUT; iptables -F OUTPUT');
+
+  expect([status, await host.exists('/etc/kubernetes')]).toEqual([2, false]);
+});
+
+test('--fix restarts containerd for its cgroup driver, although preflight has just run a pod', async () => {
+  const { cp, worker, join } = shared();
+  const host = await worker('fixed');
+  await host.must(
+    'sed -i "s/SystemdCgroup = true/SystemdCgroup = false/" /etc/containerd/config.toml; systemctl restart containerd',
+  );
+
+  expect(await host.nodeboot(...join, '--fix')).toMatchObject({ status: 0 });
+
+  expect(await host.read('/var/lib/kubelet/config.yaml')).toContain('cgroupDriver: systemd');
+  await cp.kubectl('get', 'node', host.name);
 });
 
 test('the kubelet serves the self-signed certificate that it finds, which is like its own', async () => {

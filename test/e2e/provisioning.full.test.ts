@@ -37,7 +37,7 @@ const shared = sharedLab(async (lab) => {
     await site.admit(host);
     return host;
   };
-  return { cp, example, bareHost, token: TOKEN };
+  return { lab, cp, site, example, bareHost, token: TOKEN };
 });
 
 test('cloud-init joins a host at its first boot', async () => {
@@ -78,4 +78,15 @@ test('Ansible joins a host, and its second run reports no change', async () => {
   expect(await play()).toMatch(/changed=2 +unreachable=0 +failed=0/);
   await expectPodRuns(cp, host.name);
   expect(await play()).toMatch(/ok=3 +changed=0 +unreachable=0 +failed=0/);
+});
+
+test('install.sh needs no more than BusyBox', async () => {
+  const { lab, site } = shared();
+  const host = await lab.host('small', { init: 'none', bare: true, node: false, number: 14 });
+  const url = RELEASE.replace('https:/', site.mirror);
+  await host.must('mkdir /opt/small; busybox --install -s /opt/small; echo old >/usr/local/bin/nodeboot');
+
+  await host.must(`export PATH=/opt/small NODEBOOT_URL=${url}; wget -qO- ${url}/install.sh | sh`);
+
+  expect(await host.must('nodeboot version -o short; cat /usr/local/bin/nodeboot.previous')).toMatch(/^v\d.*\nold$/);
 });

@@ -12,7 +12,7 @@ import type { HostOptions } from './host.ts';
  */
 function buildBesideLibraries(path: string, folder: string, prefix: string): void {
   const [library, launcher] = [`lib/libnode.so.${process.versions.modules}`, join(folder, 'launcher')];
-  execaSync`cp --archive ${join(prefix, 'lib')} ${folder}`;
+  execaSync('cp', ['--archive', join(prefix, 'lib'), folder]);
   const content = readFileSync(join(prefix, library));
   content.write('1', content.indexOf(FUSE) + FUSE.length + 1);
   writeFileSync(join(folder, library), content);

@@ -14,6 +14,15 @@ import { isContainer } from './container.ts';
 
 type CheckedSettings = ClusterSettings & Pick<NodeSettings, 'proxyEnvironment' | 'detected'>;
 
+/** What a worker's preflight leaves the runtime to finish, once it can no longer be a reason to refuse. */
+export interface Background {
+  /** Of the trial pod. */
+  removal?: Promise<unknown>;
+  pull?: Promise<Finding[]>;
+  /** Set by the phase that waits for the pull. */
+  progress?(this: void, text: string): void;
+}
+
 /** The node to check. */
 export interface CheckOptions {
   command: 'init' | 'join' | 'doctor';
@@ -37,8 +46,8 @@ export interface CheckOptions {
   resuming: boolean;
   /** The node is already set up, so the kubelet's configuration on disk applies instead of the cluster's. */
   finished?: boolean;
-  /** Takes the runtime's work that can no longer be a reason to refuse. Without it, preflight waits for that too. */
-  defer?(this: void, work: Promise<Finding[]>): void;
+  /** Without it, preflight waits for that work too. */
+  background?: Background;
 }
 
 /** What a check gets. Facts that several checks need are read once. */

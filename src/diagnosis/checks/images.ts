@@ -1,7 +1,7 @@
 import { imageOf, imagesFor } from '../../../templates/images.ts';
 import { CriError } from '../../cri/error.ts';
 import { containerdConfigFile, runtimeName } from '../../cri/process.ts';
-import { NO_PULLS, pullInBackground, tryPullImages, type Pulls } from '../../cri/pull.ts';
+import { NO_PULLS, tryPullImages, type PullOptions, type Pulls } from '../../cri/pull.ts';
 import { removeJobs } from '../../cri/run-once.ts';
 import { caught } from '../../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../../model/finding.ts';
@@ -11,7 +11,7 @@ import { registryOf } from '../../cri/pull-failure.ts';
 import { advice, type Remedy } from '../../model/remedy.ts';
 import { withRootCause } from '../system/root-cause.ts';
 import type { Stage } from './all.ts';
-import { knowsCluster, type CheckContext, type ClusterCheckContext } from './context.ts';
+import { knowsCluster, type Background, type CheckContext, type ClusterCheckContext } from './context.ts';
 
 const PROBE_NAME = 'nodeboot-probe';
 const PROBE_LABEL = 'nodeboot.probe';
@@ -85,18 +85,39 @@ async function availablePauseImage(context: CheckContext, unavailable: string): 
 }
 
 async function pullClusterImages(context: ClusterCheckContext): Promise<Pulls> {
-  const { cri, node, localAPIEndpoint, defer } = context;
+  const { cri, node, localAPIEndpoint, background } = context;
   const { cluster } = context.cluster;
   // Pods use the runtime's pause image, never the cluster's.
   const images = imagesFor(cluster).filter((image) =>
     localAPIEndpoint ? image !== imageOf(cluster, 'pause') : image === imageOf(cluster, 'kube-proxy'),
   );
   const options = { policy: node.imagePullPolicy, serial: node.imagePullSerial };
-  return defer ? pullInBackground(context, cri, images, options, defer) : tryPullImages(context, cri, images, options);
+  return background ? startPull(context, images, options, background) : tryPullImages(context, cri, images, options);
+}
+
+/** Returns as soon as the image's layers are arriving, which shows that the registry has it and gives it out. */
+function startPull(
+  context: CheckContext,
+  images: string[],
+  options: PullOptions,
+  background: Background,
+): Promise<Pulls> {
+  const progress = (text: string): void => (background.pull ? background.progress : context.progress)?.(text);
+  return new Promise((resolve, reject) => {
+    const onDownload = (): void => {
+      background.pull ??= pulling.then(({ findings }) =>
+        Promise.all(findings.map((one) => withRootCause(context.host, one))),
+      );
+      background.pull.catch(() => {});
+      resolve({ pulled: true, findings: [] });
+    };
+    const pulling = tryPullImages({ ...context, progress }, context.cri, images, { ...options, onDownload });
+    pulling.then(resolve, reject);
+  });
 }
 
 /** Starts an empty pod and removes it again. Unlike a check, it changes the host and needs the sandbox image. */
-async function probeSandbox({ cri, host, runtime, defer }: CheckContext): Promise<Finding[]> {
+async function probeSandbox({ cri, host, runtime, background }: CheckContext): Promise<Finding[]> {
   // The kubelet removes any leftover probe, so a failure here is not fatal.
   const removeProbes = (): Promise<unknown> => removeJobs(cri, PROBE_LABELS).catch(caught(CriError));
   const sandboxes = await cri.listSandboxes();
@@ -109,9 +130,9 @@ async function probeSandbox({ cri, host, runtime, defer }: CheckContext): Promis
     const uid = `${PROBE_NAME}-${host.clock.now()}`;
     const cgroupDriver = (await runtime()).driver;
     await cri.runSandbox({ name: PROBE_NAME, namespace: 'kube-system', uid, labels: PROBE_LABELS, cgroupDriver });
-    const removal = removeProbes().then((): Finding[] => []);
-    if (!defer) return await removal;
-    defer(removal);
+    // Only an interrupted run makes it fail, and its own error is the one to report.
+    if (background) background.removal = removeProbes().catch(() => {});
+    else await removeProbes();
     return [];
   } catch (error) {
     await removeProbes();

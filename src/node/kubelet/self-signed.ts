@@ -1,6 +1,6 @@
 // A kubelet generates two RSA keys for its serving certificate before it does anything else, unless it finds one.
 import { kubeletArgument, kubeletSetting } from '../../diagnosis/checks/kubelet-settings.ts';
-import { KUBELET_DIR, KUBELET_PKI_DIR } from '../../model/paths.ts';
+import { KUBELET_CONFIG, KUBELET_DIR, KUBELET_PKI_DIR } from '../../model/paths.ts';
 import { readCertificates, type Identity } from '../../pki/certificate.ts';
 import { checkClock, lifetimeFromNow } from '../../pki/clock.ts';
 import { CERTIFICATE_MODE, SECRET_MODE } from '../../pki/inventory.ts';
@@ -27,8 +27,12 @@ async function hasDefaultCertificate(context: NodeContext): Promise<boolean> {
     kubeletSetting(sources, 'serverTLSBootstrap', 'rotate-server-certificates'),
     ...['cert-dir', 'config-dir'].map((flag) => kubeletArgument(sources, flag)),
   ]);
-  const name = (await kubeletArgument(sources, 'hostname-override'))?.value ?? settings.node.name;
-  return name === settings.node.name && others.every((setting) => !setting?.value);
+  const isAbsentOr = async (flag: string, value: string): Promise<boolean> =>
+    ((await kubeletArgument(sources, flag))?.value ?? value) === value;
+  // With a configuration file of its own, the kubelet may be making its certificate at this moment.
+  const isUsual =
+    (await isAbsentOr('config', KUBELET_CONFIG)) && (await isAbsentOr('hostname-override', settings.node.name));
+  return isUsual && others.every((setting) => !setting?.value);
 }
 
 /** Writes what the kubelet would: a certificate for its name, followed by the CA that signed it and whose key is dropped. */
@@ -37,9 +41,9 @@ export async function writeSelfSigned(context: NodeContext): Promise<void> {
   const { files } = host;
   const lifetime = lifetimeFromNow(host, settings, YEAR_MS);
   if ((await files.exists(CERTIFICATE)) || checkClock(lifetime.now).length > 0) return;
+  if (!(await hasDefaultCertificate(context))) return;
   // The kubelet refuses a key without a certificate, which is what an interrupted run leaves.
   const present = await files.read(KEY);
-  if (present === undefined && !(await hasDefaultCertificate(context))) return;
   const key =
     present === undefined ? await keys.take(SERVING_KEY.algorithm, SERVING_KEY.name) : readPrivateKey(present);
   if (!key) return;

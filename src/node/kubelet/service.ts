@@ -20,7 +20,7 @@ async function isServiceComplete({ host, init, journal }: NodeContext): Promise<
 
 function kubeletSources({ host, init, settings, origins }: NodeContext): Parameters<typeof settingsToKeep>[0] {
   const { node, localAPIEndpoint, patchesDirectory } = settings;
-  // The kubelet's files are written before its service, and may have been edited.
+  // The kubelet's files may have been edited. The settings apply where there are none yet.
   return { host, init, origins, node, localAPIEndpoint, patchesDirectory, cluster: settings, finished: true };
 }
 

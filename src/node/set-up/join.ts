@@ -1,5 +1,6 @@
 import { completeCluster } from '../../config/cluster-defaults.ts';
 import { CLUSTER_FLAG_FIELDS, fieldsFromFlags } from '../../config/from-flags.ts';
+import type { Background } from '../../diagnosis/checks/context.ts';
 import type { Context, Observer } from '../../host/context.ts';
 import type { InstallInput } from '../../install/context.ts';
 import type { UploadedCerts } from '../../kube/uploaded-certs.ts';
@@ -38,13 +39,13 @@ export interface JoinInput {
   sharedCerts(this: void, observer: Observer): Promise<UploadedCerts>;
   /** How this node's encryption at rest would differ from its peers'. Empty on a worker, or if already set up. */
   peerFindings(this: void, observer: Observer): Promise<Finding[]>;
-  /** What a worker's preflight leaves the runtime to finish while the kubelet starts. Absent if no phase would wait for it. */
-  deferred?: Promise<Finding[]>[];
+  /** Absent if preflight has to finish its work itself. */
+  background?: Background;
 }
 
 /** A joining node does not know its settings until it has found its cluster. */
 export interface JoinContext
-  extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'>, Pick<JoinInput, 'deferred'> {
+  extends Context, Pick<NodeContext, 'origins' | 'init' | 'installed'>, Pick<JoinInput, 'background'> {
   join: JoinConfiguration;
   preflight: PreflightChoices;
   /** Discovery runs on the first call, so that each phase can also run alone. */
@@ -74,7 +75,7 @@ function requestedSettings({ host }: Session, { join, origins }: LoadedJoin): No
   return { cluster: completeCluster({}, NEWEST_TESTED), kubelet: {}, proxy: {}, ...own, timeouts };
 }
 
-type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'> & Pick<JoinInput, 'deferred'>;
+type JoinSetup = Pick<Setup<JoinContext>, 'request' | 'state' | 'mode'> & Pick<JoinInput, 'background'>;
 
 /** A node that is already set up knows its cluster, and so needs no valid token. */
 async function clusterOf(
@@ -93,7 +94,7 @@ async function clusterOf(
 async function joiningNode(
   session: Session,
   join: JoinConfiguration,
-  { request, state, mode, deferred }: JoinSetup,
+  { request, state, mode, background }: JoinSetup,
   { settings, ...cluster }: FoundCluster,
 ): Promise<NodeContext<JoinInput>> {
   const { host } = session;
@@ -114,7 +115,14 @@ async function joiningNode(
     origins: request.origins,
     keys: request.keys,
     journal: state.journal,
-    input: { join, install: installFor(host, state, request, settings), cluster, sharedCerts, peerFindings, deferred },
+    input: {
+      join,
+      install: installFor(host, state, request, settings),
+      cluster,
+      sharedCerts,
+      peerFindings,
+      background,
+    },
     overwrite: mode.kind !== 'repair',
     resuming: mode.kind === 'resume',
     bindsKubeletClient: !isSetUp,
@@ -158,9 +166,10 @@ export async function prepareJoin(
   const mode = await chooseSetupMode(session, request, state);
   if (mode.kind === 'start') prepareServingKey(request.keys);
   const isNewWorker = mode.kind === 'start' && !join.controlPlane && !host.isPreview;
-  const defers = isNewWorker && stepsToRun(workflow, selection).some(({ path }) => path === 'wait-kube-proxy');
-  const deferred = defers ? [] : undefined;
-  const setup = { request, state, mode, deferred };
+  const isAwaited = stepsToRun(workflow, selection).some(({ path }) => path === 'wait-kube-proxy');
+  // --fix restarts containerd only if no container is left.
+  const background = isNewWorker && isAwaited && !options.fix && !options.serial ? {} : undefined;
+  const setup = { request, state, mode, background };
 
   const discover = once(async (observer: Observer) =>
     joiningNode(session, join, setup, await clusterOf(session, { ...observer, host }, join, setup)),
@@ -173,6 +182,6 @@ export async function prepareJoin(
   };
   const init = await session.initSystem(journal.data.initSystem);
   const ofHost = { init, installed: installedFiles(host.files, journal), preflight: preflightChoices(state, options) };
-  const context = { host, progress, report, waiting, ...ofHost, join, origins, discover, deferred };
+  const context = { host, progress, report, waiting, ...ofHost, join, origins, discover, background };
   return { ...setup, selection, context, intent };
 }

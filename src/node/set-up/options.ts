@@ -13,6 +13,7 @@ export interface SetupOptions {
   phase?: string;
   fix?: boolean;
   adopt?: boolean;
+  serial?: boolean;
   /** Absent without `--install`, or a flag that implies it. */
   install?: InstallOptions;
   /** A name, or the path of an adapter's file. */

@@ -10,6 +10,7 @@ import { withoutChance } from './meaning.ts';
 import { BAD_FLAG, CONFIG_FILE, configOf, madeNode, NEW, RunningNode, type NodeState } from './running-node.ts';
 
 const SEED = 20_261_229;
+const LEASE = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/nodeboot';
 const ARCHIVE = '/root/cluster.tar.gz';
 const NEW_ARCHIVE = '/root/new.tar.gz';
 /** Far from the defaults, so that a fall back on them shows. */
@@ -179,6 +180,8 @@ export async function expectEachFailedReadToBeSafe(scenario: Scenario, maker: 'n
     node.failsRead = (one) => one === read && ++calls >= from;
     const { failure } = await node.run(scenario.command, { ...scenario.flags });
     node.failsRead = () => false;
+    // A Lease that cannot be read may be another's by now, so it is left to expire.
+    if (read.endsWith(LEASE)) node.api.objects.delete(LEASE);
     if (!failure) expect(meaningOf(node), `${what}, and the run succeeds`).toEqual(after);
     else if (failure.kind !== 'failed') expect(meaningOf(node), `${what}, and the run is refused`).toEqual(before);
     // A refusal leaves the start, whose run is the undisturbed one.
