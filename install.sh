@@ -71,7 +71,7 @@ main() {
   [ "$actual" = "$expected" ] || fail "$name has the checksum $actual, but $origin says $expected. Nothing was installed."
   chmod 755 "$work/nodeboot"
   version=$("$work/nodeboot" version -o short </dev/null) ||
-    fail "$name does not run in $directory. It needs glibc 2.28 or later and libstdc++; with musl, install the npm tarball."
+    fail "$name does not run in $directory. It needs a mount without noexec, glibc 2.28 or later and libstdc++; with musl, install the npm tarball."
 
   if [ -e "$target" ] || [ -L "$target" ]; then
     cp -Pp "$target" "$work/previous"

@@ -67,9 +67,13 @@ export interface NodeStatus extends Partial<Pick<RunRecord, 'command' | 'started
 type Workflows = Record<SetupCommand, Workflow<never>>;
 
 function phasesOf(run: RunRecord, workflows: Workflows): Pick<NodeStatus, 'phases' | 'next'> {
-  const steps = plan(workflows[run.command], { skip: run.skipPhases });
+  const all = plan(workflows[run.command], { skip: run.skipPhases });
+  // What preflight would have waited for, and is not recorded, was not asked for.
+  const beforeChecks = all.flatMap(({ path, step, after }) => (step.isCheck && path in run.phases ? after : []));
+  const omitted = beforeChecks.filter((path) => !(path in run.phases));
+  const steps = all.filter(({ path }) => !omitted.includes(path));
   const phases = steps.map(({ path }) => ({ name: path, status: 'pending' as const, ms: 0, ...run.phases[path] }));
-  const hasRun = (path: string): boolean => isDone(run.phases[path]);
+  const hasRun = (path: string): boolean => omitted.includes(path) || isDone(run.phases[path]);
   const next = steps.filter(({ path, role, after }) => role === 'run' && !hasRun(path) && after.every(hasRun));
   if (run.finishedAt) return { phases: phases.filter(({ name }) => name in run.phases), next: [] };
   return { phases, next: next.map(({ path }) => path) };

@@ -47,6 +47,7 @@ test('the kubelet starts while the image arrives; a download that breaks then fa
   await lab.gateway.must('iptables -F INPUT; iptables -F OUTPUT');
 
   expect([status, JSON.parse(stdout).findings]).toEqual([1, [expect.objectContaining({ check: 'ImagePull' })]]);
+  expect((await host.nodeboot('status')).stdout).toMatch(/it resumes with (?!install).*wait-kube-proxy/);
   expect(await host.nodeboot(...join)).toMatchObject({ status: 0 });
   expect(await trialPods(host)).toBe('');
 });
@@ -105,4 +106,38 @@ test('the kubelet serves the self-signed certificate that it finds, which is lik
 
   expect(await shape(ours)).toBe(await shape(its));
   expect(await ours.must('openssl x509 -in /tmp/served -noout -text')).toContain('ecdsa-with-SHA256');
+});
+
+const pair = (subject: string) =>
+  `openssl req -x509 -newkey rsa:2048 -nodes -keyout kubelet.key -out kubelet.crt -subj /CN=${subject} -addext subjectAltName=DNS:golden`;
+
+test.for([
+  ['empty files', ': >kubelet.crt; : >kubelet.key', 'DNS:left', ''],
+  [
+    'a key that everyone can read',
+    'openssl genrsa 1024 >kubelet.key; chown nobody kubelet.key',
+    'DNS:left',
+    'kubelet.key.replaced',
+  ],
+  ["another host's self-signed pair", pair('golden@1700000000'), 'DNS:left', ''],
+  ["the operator's pair", pair('mine'), 'DNS:golden', ''],
+])('a join that finds %s ends with a kubelet that serves', async ([, leftovers, served, copies]) => {
+  const { cp, worker } = shared();
+  const host = await worker('left');
+  const inStore = (script: string) => host.must(`mkdir -p /var/lib/kubelet/pki; cd /var/lib/kubelet/pki; ${script}`);
+  await inStore(leftovers);
+
+  await joinCluster(host, cp);
+
+  expect(await inStore('openssl s_client -connect 127.0.0.1:10250 </dev/null | openssl x509 -noout -text')).toContain(
+    served,
+  );
+  expect([await inStore('stat -c "%a %U" kubelet.key'), await inStore('ls | grep replaced || true')]).toEqual([
+    '600 root',
+    copies,
+  ]);
+  await host.destroy();
+  await cp.kubectl('delete', 'node/left');
+  await cp.kubectl('delete', 'pods', '-A', '--force', '--field-selector=spec.nodeName=left');
+  await cp.kubectl('delete', 'lease/left', '-n', 'kube-node-lease', '--ignore-not-found');
 });

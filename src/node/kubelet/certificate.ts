@@ -62,7 +62,7 @@ export async function requestCertificate(context: NodeContext, api: KubeClient):
           ? `${request} is not approved automatically: the ClusterRoleBinding kubeadm:node-autoapprove-bootstrap is missing, or does not cover this token.`
           : `${request} is not approved yet: the controller manager is restarting or down, or its csrapproving controller is off.`;
       const argv = ['kubectl', 'certificate', 'approve', reference.name];
-      const approve = command('To approve it yourself, on a control plane:', ...argv);
+      const approve = command('To approve it yourself while this command waits, on a control plane:', ...argv);
       const remedies = isApproved ? [] : [approve, ...(isManual ? [RESTORE_BINDINGS] : [])];
       return { reason: warningFinding('kubelet-certificate-pending', cause, { remedies }) };
     },

@@ -1,7 +1,15 @@
 // A kubelet generates two RSA keys for its serving certificate before it does anything else, unless it finds one.
 import { kubeletArgument, kubeletSetting } from '../../diagnosis/checks/kubelet-settings.ts';
+import { warningFinding } from '../../model/finding.ts';
 import { KUBELET_CONFIG, KUBELET_DIR, KUBELET_PKI_DIR } from '../../model/paths.ts';
-import { readCertificates, type Identity } from '../../pki/certificate.ts';
+import {
+  matchesKey,
+  readCertificate,
+  readCertificates,
+  validityAt,
+  type Certificate,
+  type Identity,
+} from '../../pki/certificate.ts';
 import { checkClock, lifetimeFromNow } from '../../pki/clock.ts';
 import { CERTIFICATE_MODE, SECRET_MODE } from '../../pki/inventory.ts';
 import { issueAuthority, issueCertificate } from '../../pki/issue.ts';
@@ -35,20 +43,46 @@ async function hasDefaultCertificate(context: NodeContext): Promise<boolean> {
   return isUsual && others.every((setting) => !setting?.value);
 }
 
+/** One that a kubelet made, or nodeboot for it, and that nobody would miss. */
+function isSelfSigned(certificate: Certificate | undefined): boolean {
+  return /@\d+$/.test(certificate?.commonName ?? '');
+}
+
+/** Whether a kubelet can start with the present pair. A self-signed one also has to be for this node, and current. */
+async function isUsable({ host, settings }: NodeContext, certificate: Certificate | undefined): Promise<boolean> {
+  const key = readPrivateKey(await host.files.read(KEY));
+  if (!certificate || (key ? !matchesKey(certificate, key) : isSelfSigned(certificate))) return false;
+  // The operator's key may be of a kind that only the kubelet reads.
+  if (!isSelfSigned(certificate)) return ((await host.files.stat(KEY))?.size ?? 0) > 0;
+  return certificate.altNames.includes(settings.node.name) && validityAt(certificate, host.clock.now()) === 'valid';
+}
+
+async function keepCopies({ host: { files }, report }: NodeContext): Promise<void> {
+  for (const path of [KEY, CERTIFICATE]) {
+    const content = await files.readBytes(path);
+    if (!content?.length) continue;
+    await files.ensure(`${path}.replaced`, content, SECRET_MODE);
+    report(
+      warningFinding(
+        'credential-misfit',
+        `${path} is not part of a usable pair, so it is replaced. The old one is in ${path}.replaced.`,
+      ),
+    );
+  }
+}
+
 /** Writes what the kubelet would: a certificate for its name, followed by the CA that signed it and whose key is dropped. */
 export async function writeSelfSigned(context: NodeContext): Promise<void> {
   const { host, settings, keys } = context;
   const { files } = host;
   const lifetime = lifetimeFromNow(host, settings, YEAR_MS);
-  if ((await files.exists(CERTIFICATE)) || checkClock(lifetime.now).length > 0) return;
-  if (!(await hasDefaultCertificate(context))) return;
-  // The kubelet refuses a key without a certificate, which is what an interrupted run leaves.
-  const present = await files.read(KEY);
-  const key =
-    present === undefined ? await keys.take(SERVING_KEY.algorithm, SERVING_KEY.name) : readPrivateKey(present);
-  if (!key) return;
+  if (checkClock(lifetime.now).length > 0 || !(await hasDefaultCertificate(context))) return;
+  const present = readCertificate(await files.read(CERTIFICATE));
+  if (await isUsable(context, present)) return;
+  if (!isSelfSigned(present)) await keepCopies(context);
 
   const [{ name }, seconds] = [settings.node, Math.floor(lifetime.now / 1000)];
+  const key = await keys.take(SERVING_KEY.algorithm, SERVING_KEY.name);
   const caKey = await keys.take('ECDSA-P256');
   const caPem = issueAuthority(`${name}-ca@${seconds}`, caKey, lifetime, []);
   const identity: Identity = {
@@ -61,6 +95,8 @@ export async function writeSelfSigned(context: NodeContext): Promise<void> {
     issueCertificate(identity, key, { certificate, key: caKey }, lifetime),
   );
   await files.makeDirectory(KUBELET_DIR, 0o700);
-  if (present === undefined) await files.write(KEY, privateKeyPem(key), SECRET_MODE);
+  // In this order, an interruption never leaves the new key where it would be taken for the operator's.
+  for (const path of [KEY, CERTIFICATE]) await files.remove(path);
   await files.write(CERTIFICATE, [...chain, caPem].join(''), CERTIFICATE_MODE);
+  await files.write(KEY, privateKeyPem(key), SECRET_MODE);
 }

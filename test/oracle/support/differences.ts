@@ -63,6 +63,16 @@ export const fileDifferences: Allowances = {
     entry.user = { 'client-certificate': current, 'client-key': current };
   },
 
+  // cold-join.full compares their content with what a real kubelet makes.
+  'Self-signed `kubelet.crt`'(theirs, ours) {
+    const { serverTLSBootstrap, tlsCertFile } = theirs[KUBELET_CONFIG].content;
+    if (serverTLSBootstrap || tlsCertFile) return;
+    theirs[STORE] = { mode: '755' };
+    const [certificate, key] = [`${STORE}/kubelet.crt`, `${STORE}/kubelet.key`];
+    theirs[certificate] = { mode: '644', content: ours[certificate]?.content, keyMatches: true };
+    theirs[key] = { mode: '600', content: ours[key]?.content };
+  },
+
   "The kubelet's API server"(theirs, _ours, { version = '' }) {
     const clusterOf = (path: string) => theirs[path].content.clusters[0].cluster;
     if (/^1\.3[12]\./.test(version))
