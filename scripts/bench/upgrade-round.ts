@@ -41,7 +41,7 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
 
   const upgradeKubelet = async (host: Host): Promise<void> => {
     await host.installKubernetes(defaultKubernetes, ['kubelet']);
-    if (tool === 'nodeboot') await host.must('nodeboot upgrade node');
+    if (tool === 'nodeboot') await host.must('nodeboot upgrade node --ignore-preflight-errors=NodeDrained');
     else if (host === cp) await host.must('systemctl restart kubelet');
     else await host.must(`kubeadm upgrade node ${patches.join(' ')}; rc-service kubelet restart`);
   };
