@@ -18,6 +18,10 @@ export const measures = {
   },
   'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', charted: true },
   'worker-floor': { title: "A worker's kubelet started by hand, to a waiting pod running", unit: 's' },
+  'control-plane-floor': {
+    title: "A control plane's programs started by hand, to a ready API and a waiting pod running",
+    unit: 's',
+  },
   dns: { title: 'init to cluster DNS answering', unit: 's' },
   'init-returns': { title: 'init returns', unit: 's' },
   rerun: { title: 'init on a node that is already set up', unit: 's' },

@@ -53,12 +53,12 @@ async function api(
   return call(apiAgent, `https://${address}:6443${path}`, body);
 }
 
-function etcd(path: string): Promise<string> {
+function etcd(path: string, body = {}): Promise<string> {
   const [ca, cert, key] = ['ca.crt', 'healthcheck-client.crt', 'healthcheck-client.key'].map((name) =>
     kubernetesFile(`pki/etcd/${name}`),
   );
   etcdAgent ??= new Agent({ keepAlive: true, ca, cert, key });
-  return call(etcdAgent, `https://${controlPlane}:2379${path}`, {});
+  return call(etcdAgent, `https://${controlPlane}:2379${path}`, body);
 }
 
 function call(agent: Agent, url: string, body?: object): Promise<string> {
@@ -159,6 +159,17 @@ const conditions = {
       setTimeout(() => resolver.cancel(), 200);
       return (await resolver.resolve4('kubernetes.default.svc.cluster.local')).includes('10.96.0.1');
     });
+  },
+
+  async learnerIsPromoted(): Promise<void> {
+    const { members } = JSON.parse(await etcd('/v3/cluster/member/list')) as {
+      members: { ID: string; isLearner?: boolean }[];
+    };
+    await until(() => etcd('/v3/cluster/member/promote', { ID: members.find(({ isLearner }) => isLearner)?.ID }));
+  },
+
+  async answers({ address }: Subject): Promise<void> {
+    await until(() => api('/version', { address }));
   },
 
   async votesAndServes({ name, address }: Subject): Promise<void> {

@@ -11,6 +11,7 @@ import type { Registry } from '../../test/lab/gateway.ts';
 import type { Host, HostOptions } from '../../test/lab/host.ts';
 import { Lab } from '../../test/lab/lab.ts';
 import { succeeded, type Result } from '../../test/lab/running.ts';
+import { controlPlaneByHand, workerByHand } from './by-hand.ts';
 import type { MeasureName, Sample } from './measures.ts';
 import { startObserver, type Observe } from './observe.ts';
 
@@ -27,6 +28,7 @@ export const warmMeasures: MeasureName[] = [
   'worker-join',
   'worker-floor',
   'control-plane-join',
+  'control-plane-floor',
 ];
 
 export interface RoundOptions {
@@ -37,11 +39,11 @@ export interface RoundOptions {
   onMeasured?(host: Host, startedAt: Date, result: Result): Promise<void>;
 }
 
-interface Round extends RoundOptions {
+export interface Round extends RoundOptions {
   cp: Host;
   registry?: Registry;
   observe: Observe;
-  freshHost(this: void, name: string): Promise<Host>;
+  freshHost(this: void, name: string, number?: number): Promise<Host>;
 }
 
 async function run({ tool }: Round, host: Host, args: string[]): Promise<Result> {
@@ -67,8 +69,8 @@ async function inLab(options: RoundOptions, isCold: boolean, work: (round: Round
   const lab = await Lab.create();
   const registry = isCold ? await lab.gateway.slowRegistry(BYTES_PER_SECOND) : undefined;
   // Both tools find the kubelet's service as a distribution's package leaves it.
-  const freshHost = async (name: string): Promise<Host> => {
-    const host = await lab.host(name, { ...options.hostOptions, registry, images: !isCold });
+  const freshHost = async (name: string, number?: number): Promise<Host> => {
+    const host = await lab.host(name, { ...options.hostOptions, registry, images: !isCold, number });
     await host.packageKubelet();
     return host;
   };
@@ -91,22 +93,6 @@ async function hostToJoin(round: Round, name: string, pod: 'podWaits' | 'clientW
   await round.observe(pod, host);
   await round.observe('settled', round.cp);
   return host;
-}
-
-/** What no tool can beat: the worker's kubelet started by hand on a fresh host, with all its files in place. */
-async function timeKubeletAlone(round: Round, joined: Host): Promise<number> {
-  const { name } = joined;
-  const files = 'etc/kubernetes var/lib/kubelet/pki var/lib/kubelet/*.yaml var/lib/kubelet/*.env';
-  const input = await joined.must(`cd /; tar -c ${files} | base64`);
-  await joined.destroy();
-  await round.cp.kubectl('delete', 'node', name);
-  await round.cp.kubectl('delete', 'pods', '--all-namespaces', '--force', `--field-selector=spec.nodeName=${name}`);
-
-  const host = await hostToJoin(round, name, 'podWaits');
-  await host.must('base64 -d | tar -x -C /', { input });
-  const from = performance.now();
-  const [seen] = await Promise.all([round.observe('waitingPodRuns', host), host.must('systemctl start kubelet')]);
-  return (seen - from) / 1000;
 }
 
 /** Writes the configuration, and gives the arguments of `init`. */
@@ -153,8 +139,9 @@ export function runWarmRound(options: RoundOptions): Promise<Sample> {
     const worker = wantsWorker ? await hostToJoin(round, 'worker', 'podWaits') : undefined;
     if (worker)
       sample['worker-join'] = (await time(round, worker, join, () => observe('waitingPodRuns', worker))).seconds;
-    if (wanted.has('control-plane-join')) {
-      const host = await hostToJoin(round, 'cp2', 'podWaits');
+    const wantsSecond = wanted.has('control-plane-join') || wanted.has('control-plane-floor');
+    const host = wantsSecond ? await hostToJoin(round, 'cp2', 'podWaits') : undefined;
+    if (host) {
       const args = [...join, '--control-plane', '--certificate-key', CERTIFICATE_KEY];
       const both = (returned: Promise<Result>): Promise<number> =>
         Promise.all([returned, observe('waitingPodRuns', host)]).then(() => performance.now());
@@ -163,7 +150,9 @@ export function runWarmRound(options: RoundOptions): Promise<Sample> {
     }
     // The rest comes last, so that both tools are measured on the same cluster.
     if (tool === 'kubeadm') return sample;
-    if (worker && wanted.has('worker-floor')) sample['worker-floor'] = await timeKubeletAlone(round, worker);
+    if (host && wanted.has('control-plane-floor'))
+      sample['control-plane-floor'] = await controlPlaneByHand(round, host);
+    if (worker && wanted.has('worker-floor')) sample['worker-floor'] = await workerByHand(round, worker);
     if (wanted.has('rerun')) {
       await observe('settled', cp);
       sample.rerun = (await run(round, cp, init)).ms / 1000;

@@ -19,12 +19,14 @@ import type { NodeContext } from '../context.ts';
 
 /** The kubelet's own kind of key, which `tlsCipherSuites` may rely on. */
 const SERVING_KEY = { name: 'kubelet-server', algorithm: 'RSA-2048' } as const;
+const CA_KEY = { name: 'kubelet-server-ca', algorithm: 'ECDSA-P256' } as const;
 const CERTIFICATE = `${KUBELET_PKI_DIR}/kubelet.crt`;
 const KEY = `${KUBELET_PKI_DIR}/kubelet.key`;
 const YEAR_MS = 365 * 86_400_000;
 
-export function prepareServingKey(keys: KeyMaker): void {
-  keys.prepare(SERVING_KEY.algorithm, [SERVING_KEY.name]);
+/** Call it before preparing other keys, which these would wait for. */
+export function prepareServingKeys(keys: KeyMaker): void {
+  for (const { algorithm, name } of [CA_KEY, SERVING_KEY]) keys.prepare(algorithm, [name]);
 }
 
 async function hasDefaultCertificate(context: NodeContext): Promise<boolean> {
@@ -83,7 +85,7 @@ export async function writeSelfSigned(context: NodeContext): Promise<void> {
 
   const [{ name }, seconds] = [settings.node, Math.floor(lifetime.now / 1000)];
   const key = await keys.take(SERVING_KEY.algorithm, SERVING_KEY.name);
-  const caKey = await keys.take('ECDSA-P256');
+  const caKey = await keys.take(CA_KEY.algorithm, CA_KEY.name);
   const caPem = issueAuthority(`${name}-ca@${seconds}`, caKey, lifetime, []);
   const identity: Identity = {
     commonName: `${name}@${seconds}`,

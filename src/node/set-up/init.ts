@@ -23,7 +23,7 @@ import type { Session } from '../../state/session.ts';
 import { checkPatches } from '../check-patches.ts';
 import type { ControlPlaneContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
-import { prepareServingKey } from '../kubelet/self-signed.ts';
+import { prepareServingKeys } from '../kubelet/self-signed.ts';
 import { withHostDefaults } from './host-defaults.ts';
 import { settingsUnknown } from './known-settings.ts';
 import { chooseSetupMode } from './mode.ts';
@@ -192,7 +192,7 @@ export async function prepareInit(
   });
   // Keys are generated during preflight, and stay in memory until it has passed.
   if (mode.kind === 'start') {
-    prepareServingKey(context.keys);
+    prepareServingKeys(context.keys);
     context.keys.prepare(keyAlgorithmOf(settings.cluster), INIT_KEYS);
   }
 

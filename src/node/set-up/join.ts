@@ -19,7 +19,7 @@ import type { Session } from '../../state/session.ts';
 import { checkPatches } from '../check-patches.ts';
 import type { NodeContext } from '../context.ts';
 import { createNodeContext } from '../create-context.ts';
-import { prepareServingKey } from '../kubelet/self-signed.ts';
+import { prepareServingKeys } from '../kubelet/self-signed.ts';
 import { findCluster, hasDiscovery, knownCluster, ownCluster, type FoundCluster } from './find-cluster.ts';
 import { withHostDefaults } from './host-defaults.ts';
 import { knownSettings } from './known-settings.ts';
@@ -164,7 +164,7 @@ export async function prepareJoin(
     keys: options.keys ?? createKeyMaker(host.machine.cpus),
   } as const;
   const mode = await chooseSetupMode(session, request, state);
-  if (mode.kind === 'start') prepareServingKey(request.keys);
+  if (mode.kind === 'start') prepareServingKeys(request.keys);
   const isNewWorker = mode.kind === 'start' && !join.controlPlane && !host.isPreview;
   const isAwaited = stepsToRun(workflow, selection).some(({ path }) => path === 'wait-kube-proxy');
   // --fix restarts containerd only if no container is left.
