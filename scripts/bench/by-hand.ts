@@ -1,11 +1,18 @@
-// What no tool can beat: the same programs started by hand, on a fresh host that has all the files of one that joined.
+// What no tool can beat: the same programs started by hand with every file ready, each as soon as the one that it needs
+// works. Where a measure waits for the command's return, this waits for the same proofs that the node works.
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
+import { configPath } from '../../test/lab/cluster.ts';
 import type { Host } from '../../test/lab/host.ts';
 import type { Round } from './round.ts';
 
 const FILES = 'etc/kubernetes var/lib/kubelet/pki var/lib/kubelet/*.yaml var/lib/kubelet/*.env';
 const MANIFESTS = 'etc/kubernetes/manifests';
+const HOLD_BACK = `mv /${MANIFESTS}/kube-* /etc/kubernetes`;
+/** The controllers, and then kube-proxy and a Service. */
+const UNTIL_WORKING = `for url in https://127.0.0.1:10257/healthz https://127.0.0.1:10259/readyz http://127.0.0.1:10256/livez https://10.96.0.1/livez; do
+  until curl -fsk --connect-timeout 0.1 -o /dev/null $url; do sleep 0.05; done
+done`;
 
 /** Takes the host out of the cluster, and gives its replacement, for which a pod waits. */
 async function replace({ cp, observe, freshHost }: Round, joined: Host): Promise<Host> {
@@ -19,7 +26,7 @@ async function replace({ cp, observe, freshHost }: Round, joined: Host): Promise
   const host = await freshHost(name, Number(address.split('.').at(-1)));
   await observe('podWaits', host);
   await observe('settled', cp);
-  await host.must('base64 -d | tar -x -C /', { input });
+  await host.must('base64 -d | tar -x -C /; sync', { input });
   return host;
 }
 
@@ -37,20 +44,46 @@ export async function workerByHand(round: Round, joined: Host): Promise<number> 
   return secondsUntilPodRuns(round, await replace(round, joined));
 }
 
-/** Each component starts as soon as the one that it needs works. Unlike a join, it waits only for the API and the pod. */
+function startPods({ rootfs }: Host, ...names: string[]): Promise<unknown> {
+  const move = (file: string): Promise<void> =>
+    rename(join(rootfs, 'etc/kubernetes', file), join(rootfs, MANIFESTS, file));
+  return Promise.all(names.map((name) => move(`kube-${name}.yaml`)));
+}
+
 export async function controlPlaneByHand(round: Round, joined: Host): Promise<number> {
   const { cp, observe } = round;
   const host = await replace(round, joined);
-  await host.must(`mv /${MANIFESTS}/kube-* /etc/kubernetes`);
+  await host.must(HOLD_BACK);
   await cp.etcdctl('member', 'add', host.name, '--learner', `--peer-urls=https://${host.address}:2380`);
-  const start = (name: string): Promise<void> =>
-    rename(join(host.rootfs, 'etc/kubernetes', `${name}.yaml`), join(host.rootfs, MANIFESTS, `${name}.yaml`));
 
   return secondsUntilPodRuns(round, host, async () => {
     await observe('learnerIsPromoted', host);
-    await start('kube-apiserver');
-    await observe('answers', host);
-    await Promise.all(['kube-controller-manager', 'kube-scheduler'].map(start));
+    await startPods(host, 'apiserver');
+    await observe('hasRoles', host);
+    await startPods(host, 'controller-manager', 'scheduler');
     await observe('votesAndServes', host);
+    await host.must(UNTIL_WORKING);
   });
+}
+
+export async function initByHand({ cp, observe }: Round): Promise<number> {
+  const phase = (name: string): string => `nodeboot init phase ${name} --config ${configPath}`;
+  const apply = (file: string): Promise<string> =>
+    cp.must(`kubectl --kubeconfig /etc/kubernetes/super-admin.conf create --validate=false -f ${file}`);
+  await cp.must(`${['certs all', 'kubeconfig all', 'kubelet-start'].map(phase).join('\n')}
+    systemctl stop kubelet
+    ${['etcd local', 'control-plane all'].map(phase).join('\n')}
+    for name in kube-proxy coredns; do ${phase('addon $name --print-manifest')} >$name.yaml; done
+    ${HOLD_BACK}; sync`);
+  await startPods(cp, 'apiserver');
+
+  const from = performance.now();
+  await cp.must('systemctl start kubelet');
+  await observe('hasRoles', cp);
+  await startPods(cp, 'controller-manager', 'scheduler');
+  await observe('votesAndServes', cp);
+  await apply('kube-proxy.yaml');
+  await cp.must(UNTIL_WORKING);
+  const [seen] = await Promise.all([observe('podRuns', cp), apply('coredns.yaml')]);
+  return (seen - from) / 1000;
 }

@@ -168,8 +168,8 @@ const conditions = {
     await until(() => etcd('/v3/cluster/member/promote', { ID: members.find(({ isLearner }) => isLearner)?.ID }));
   },
 
-  async answers({ address }: Subject): Promise<void> {
-    await until(() => api('/version', { address }));
+  async hasRoles({ address }: Subject): Promise<void> {
+    await until(() => api('/apis/rbac.authorization.k8s.io/v1/clusterroles/cluster-admin', { address }));
   },
 
   async votesAndServes({ name, address }: Subject): Promise<void> {

@@ -11,7 +11,7 @@ import type { Registry } from '../../test/lab/gateway.ts';
 import type { Host, HostOptions } from '../../test/lab/host.ts';
 import { Lab } from '../../test/lab/lab.ts';
 import { succeeded, type Result } from '../../test/lab/running.ts';
-import { controlPlaneByHand, workerByHand } from './by-hand.ts';
+import { controlPlaneByHand, initByHand, workerByHand } from './by-hand.ts';
 import type { MeasureName, Sample } from './measures.ts';
 import { startObserver, type Observe } from './observe.ts';
 
@@ -72,6 +72,8 @@ async function inLab(options: RoundOptions, isCold: boolean, work: (round: Round
   const freshHost = async (name: string, number?: number): Promise<Host> => {
     const host = await lab.host(name, { ...options.hostOptions, registry, images: !isCold, number });
     await host.packageKubelet();
+    // The tool is in the page cache, as after its installation, and no earlier host's writes are left to flush.
+    await host.must(`${options.tool} version; sync`);
     return host;
   };
   const cp = await freshHost('cp');
@@ -100,6 +102,13 @@ async function configure({ cp, registry }: Round): Promise<string[]> {
   const cluster = { controlPlaneEndpoint: `${cp.address}:6443`, imageRepository: registry?.address };
   await writeClusterConfig(cp, { cluster, init: { certificateKey: CERTIFICATE_KEY } });
   return ['init', '--config', configPath, '--upload-certs'];
+}
+
+export function runInitByHand(options: RoundOptions): Promise<Sample> {
+  return inLab(options, false, async (round) => {
+    await configure(round);
+    return { 'init-floor': await initByHand(round) };
+  });
 }
 
 export function runColdRound(options: RoundOptions): Promise<Sample> {

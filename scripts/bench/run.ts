@@ -12,7 +12,7 @@ import { bundleMeasures, runBundleRounds } from './bundle-round.ts';
 import { clusterMeasures, clusterUpgradeMeasures, runClusterRound, runClusterUpgradeRound } from './cluster-round.ts';
 import { measureNames, summarise, type MeasureName, type Sample } from './measures.ts';
 import { chart, comparisonTable, startUpTable } from './report.ts';
-import { coldMeasures, runColdRound, runWarmRound, warmMeasures } from './round.ts';
+import { coldMeasures, runColdRound, runInitByHand, runWarmRound, warmMeasures } from './round.ts';
 import { measureStartUp } from './start-up.ts';
 import { runUpgradeRound } from './upgrade-round.ts';
 
@@ -66,6 +66,7 @@ for (let pair = 1; pair <= pairs && compared.length > 0; pair++) {
     const round = { tool, wanted: new Set(names), hostOptions };
     const sample = {
       ...(wants(warmMeasures) && (await runWarmRound(round))),
+      ...(wants(['init-floor']) && tool === 'nodeboot' && (await runInitByHand(round))),
       ...(wants(coldMeasures) && (await runColdRound(round))),
       ...(names.includes('upgrade-downtime') && (await runUpgradeRound(tool, hostOptions))),
       ...(wants(clusterMeasures) && (await runClusterRound(tool, new Set(names)))),
