@@ -9,10 +9,18 @@ const alone = ['test/e2e/healthy.full.test.ts'];
 /** The first test that needs them also builds the hosts' images. */
 const onHosts = { testTimeout: 900_000, hookTimeout: 900_000, globalSetup: 'test/lab/global-setup.ts' };
 const inTurn = (groupOrder: number) => ({ ...onHosts, fileParallelism: false, sequence: { groupOrder } });
+const sideBySide = {
+  ...onHosts,
+  // A cluster often waits, so more files than cores keep those busy. With too many, the clusters starve.
+  maxWorkers: Number(process.env.NODEBOOT_TEST_WORKERS ?? Math.min(availableParallelism() + 1, 4)),
+  sequence: { groupOrder: 3 },
+};
+/** In a full run, the short suites fill the gaps that the long ones leave. */
+const short = (groupOrder: number) => (process.env.NODEBOOT_TEST_FULL ? sideBySide : inTurn(groupOrder));
 
 /** Each of these takes a quarter of an hour or more, and would run on alone if it started last. */
 const longest =
-  /\/(maintain|cluster-apply|virtual-address|every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
+  /\/(maintain|cluster-apply|reconfigure|virtual-address|every-init|reported|interruption|bare-host|etcd-upgrade|ansible|faults|properties)[^/]*\.full\./;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
@@ -35,19 +43,9 @@ export default defineConfig({
           maxWorkers: availableParallelism(),
         },
       },
-      { test: { name: 'oracle', include: ['test/oracle/**/*.test.ts'], exclude: [full], ...inTurn(1) } },
-      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: [full], ...inTurn(2) } },
-      {
-        test: {
-          name: 'full',
-          include: [full],
-          exclude: alone,
-          ...onHosts,
-          // A cluster often waits, so one file more than there are cores keeps them busy. With more, the clusters starve.
-          maxWorkers: Math.min(availableParallelism() + 1, 4),
-          sequence: { groupOrder: 3 },
-        },
-      },
+      { test: { name: 'oracle', include: ['test/oracle/**/*.test.ts'], exclude: [full], ...short(1) } },
+      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: [full], ...short(2) } },
+      { test: { name: 'full', include: [full], exclude: alone, ...sideBySide } },
       { test: { name: 'full-alone', include: alone, ...inTurn(4) } },
     ],
   },

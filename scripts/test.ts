@@ -9,6 +9,7 @@ const { values, positionals: filters } = parseArgs({ options: { full: { type: 'b
 const inCi = !['', 'false', '0'].includes(process.env.CI ?? '');
 const problem = obstacle();
 const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full', 'full-alone'] : [])];
+if (values.full) process.env.NODEBOOT_TEST_FULL = '1';
 
 await buildIfStale();
 // Built side by side here, these are ready sooner than if each waited for the first test that needs it.
