@@ -16,7 +16,7 @@ export const measures = {
     unit: 's',
     charted: true,
   },
-  'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4', unit: 's', charted: true },
+  'upgrade-downtime': { title: 'API down in an upgrade from 1.33.4 that also changes etcd', unit: 's', charted: true },
   'init-floor': { title: 'By hand: init with images present', unit: 's' },
   'worker-floor': { title: 'By hand: worker join with images present', unit: 's' },
   'control-plane-floor': { title: 'By hand: control-plane join', unit: 's' },
