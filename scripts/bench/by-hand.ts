@@ -1,4 +1,4 @@
-// What no tool can beat: the same programs started by hand with every file ready, each as soon as the one that it needs
+// Roughly the floor: the same programs started by hand with every file ready, each as soon as the one that it needs
 // works. Where a measure waits for the command's return, this waits for the same proofs that the node works.
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
