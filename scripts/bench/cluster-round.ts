@@ -17,6 +17,7 @@ import { defaultKubernetes } from '../../test/lab/programs.ts';
 import { succeeded } from '../../test/lab/running.ts';
 import { Operator, virtualAddress } from '../../test/lab/ssh.ts';
 import type { MeasureName, Sample } from './measures.ts';
+import { thenDestroy } from './then-destroy.ts';
 
 export const clusterMeasures: MeasureName[] = ['cluster', 'cluster-rerun', 'failover'];
 export const clusterUpgradeMeasures: MeasureName[] = ['cluster-upgrade', 'api-gap', 'service-gap'];
@@ -30,16 +31,11 @@ async function withHosts(
   use: (operator: Operator, hosts: [Host, ...Host[]]) => Promise<Sample>,
 ): Promise<Sample> {
   const lab = await Lab.create();
-  try {
+  return thenDestroy(lab, async () => {
     const operator = await Operator.create(lab);
     const booting = NAMES.map((name, index) => operator.host(name, { ...optionsOf(name), number: 11 + index }));
-    return await use(operator, (await Promise.all(booting)) as [Host, ...Host[]]);
-  } catch (error) {
-    console.error(await lab.logs());
-    throw error;
-  } finally {
-    await lab.destroy();
-  }
+    return use(operator, (await Promise.all(booting)) as [Host, ...Host[]]);
+  });
 }
 
 /** The first control plane, then the others one at a time, then the workers together. The address is there already. */

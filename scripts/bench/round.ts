@@ -14,6 +14,7 @@ import { succeeded, type Result } from '../../test/lab/running.ts';
 import { controlPlaneByHand, initByHand, workerByHand } from './by-hand.ts';
 import type { MeasureName, Sample } from './measures.ts';
 import { startObserver, type Observe } from './observe.ts';
+import { thenDestroy } from './then-destroy.ts';
 
 const BYTES_PER_SECOND = 10e6;
 const CERTIFICATE_KEY = randomBytes(32).toString('hex');
@@ -35,8 +36,6 @@ export interface RoundOptions {
   tool: Tool;
   wanted: Set<MeasureName>;
   hostOptions: HostOptions;
-  /** Gets each host once its figure is taken, with when its command began and what that printed. */
-  onMeasured?(host: Host, startedAt: Date, result: Result): Promise<void>;
 }
 
 export interface Round extends RoundOptions {
@@ -58,10 +57,9 @@ async function time(
   args: string[],
   seen: (result: Promise<Result>) => Promise<number>,
 ): Promise<{ seconds: number; result: Result }> {
-  const [startedAt, from] = [new Date(), performance.now()];
+  const from = performance.now();
   const running = run(round, host, args);
   const [result, to] = await Promise.all([running, seen(running)]);
-  await round.onMeasured?.(host, startedAt, result);
   return { seconds: (to - from) / 1000, result };
 }
 
@@ -78,15 +76,7 @@ async function inLab(options: RoundOptions, isCold: boolean, work: (round: Round
   };
   const cp = await freshHost('cp');
   const { observe, stop } = await startObserver(cp, registry && `${registry.address}/busybox:1`);
-  try {
-    return await work({ ...options, cp, registry, observe, freshHost });
-  } catch (error) {
-    console.error(await lab.logs());
-    throw error;
-  } finally {
-    stop();
-    await lab.destroy();
-  }
+  return thenDestroy(lab, () => work({ ...options, cp, registry, observe, freshHost }).finally(stop));
 }
 
 /** The cluster is idle, and a pod is waiting for the host. */

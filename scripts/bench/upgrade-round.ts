@@ -9,6 +9,7 @@ import { Lab } from '../../test/lab/lab.ts';
 import { defaultKubernetes } from '../../test/lab/programs.ts';
 import type { Sample } from './measures.ts';
 import { startObserver } from './observe.ts';
+import { thenDestroy } from './then-destroy.ts';
 
 const OLD_VERSION = '1.33.4';
 const PATCHES = '/root/patches';
@@ -45,7 +46,7 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
     else if (host === cp) await host.must('systemctl restart kubelet');
     else await host.must(`kubeadm upgrade node ${patches.join(' ')}; rc-service kubelet restart`);
   };
-  try {
+  const measure = async (): Promise<Sample> => {
     const config = { cluster: { etcd: { local: { imageTag: undefined } } }, init: { patches: { directory: PATCHES } } };
     await initCluster(cp, { tool, config });
     await expectEtcd(cp, olderEtcd);
@@ -75,11 +76,6 @@ export async function runUpgradeRound(tool: Tool, hostOptions: HostOptions): Pro
     await cp.kubectl('get', 'configmap/witness', `pod/${pod}`);
     await expectEtcd(cp, newerEtcd);
     return { 'upgrade-downtime': await observe('secondsDown', cp) };
-  } catch (error) {
-    console.error(await lab.logs());
-    throw error;
-  } finally {
-    stop();
-    await lab.destroy();
-  }
+  };
+  return thenDestroy(lab, () => measure().finally(stop));
 }

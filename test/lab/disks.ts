@@ -102,8 +102,8 @@ export async function release(version = defaultKubernetes): Promise<Release> {
 }
 
 /** A release's archives with compressed layers, for a registry. */
-export async function compressedImages(version?: string): Promise<string> {
-  const [recipe, { images }] = ['recipes/compressed-images.sh', await release(version)];
+export async function compressedImages(): Promise<string> {
+  const [recipe, { images }] = ['recipes/compressed-images.sh', await release()];
   return cached(
     'compressed-images',
     [labText(recipe), images],

@@ -43,20 +43,12 @@ export class Gateway extends Container {
   async loadBalancer(hosts: { name: string; address: string }[], port = 6443): Promise<LoadBalancer> {
     const endpoint = `${this.address}:${port}`;
     const config = [
-      'global',
-      '  maxconn 400',
-      'listen api',
-      `  bind ${endpoint}`,
-      '  mode tcp',
-      '  timeout connect 2s',
-      '  timeout client 1h',
-      '  timeout server 1h',
       '  option redispatch',
       '  option httpchk GET /readyz',
       '  default-server check check-ssl verify none inter 1s downinter 250 rise 1 fall 2',
       ...hosts.map(({ name, address }) => `  server ${name} ${address}:6443`),
     ];
-    return { endpoint, stop: await this.haproxy(config, port) };
+    return { endpoint, stop: await this.haproxy('api', port, config) };
   }
 
   async registry({ kubernetes, images = ['*'] }: RegistryOptions = {}): Promise<Registry> {
@@ -82,23 +74,27 @@ export class Gateway extends Container {
     await this.push(registry, [join(await compressedImages(), '*.tar')]);
     const address = `${this.address}:${port}`;
     const config = [
-      'global',
-      '  maxconn 400',
-      'listen registry',
-      `  bind ${address}`,
-      '  mode tcp',
-      '  timeout connect 2s',
-      '  timeout client 1h',
-      '  timeout server 1h',
       // Over a longer period, a new connection would get that period's bytes at once.
       `  filter bwlim-out each default-limit ${bytesPerSecond / 20} default-period 50ms`,
       '  tcp-request content set-bandwidth-limit each',
       `  server registry ${registry.address}`,
     ];
-    return { address, stop: await this.haproxy(config, port) };
+    return { address, stop: await this.haproxy('registry', port, config) };
   }
 
-  private async haproxy(config: string[], port: number): Promise<() => Promise<void>> {
+  /** A TCP proxy at this port of the gateway. */
+  private async haproxy(name: string, port: number, settings: string[]): Promise<() => Promise<void>> {
+    const config = [
+      'global',
+      '  maxconn 400',
+      `listen ${name}`,
+      `  bind ${this.address}:${port}`,
+      '  mode tcp',
+      '  timeout connect 2s',
+      '  timeout client 1h',
+      '  timeout server 1h',
+      ...settings,
+    ];
     await this.write(`/etc/haproxy/${port}.cfg`, config.join('\n') + '\n');
     return this.serve(['haproxy', '-db', '-f', `/etc/haproxy/${port}.cfg`], port);
   }
