@@ -192,6 +192,9 @@ export class OverlayDisk implements Disk {
 
   async #resolve(path: string, links = 0): Promise<string> {
     if (links > MAX_LINKS) throw systemError('ELOOP', path);
+    // The entries' own paths are resolved already.
+    const type = this.entries.get(path)?.type;
+    if (type === 'file' || type === 'directory') return path;
     const place = await this.#place(path, links);
     const entry = this.#entryAt(place);
     // The kernel's links, such as /proc/self and /dev/stdin, cannot be followed by their target's name.

@@ -65,9 +65,10 @@ export class CrashDisk extends OverlayDisk {
   }
 
   #namesIn(directory: string) {
-    const inside = [...this.entries].filter(
-      ([path, { type }]) => path !== '/' && type !== 'removed' && dirname(path) === directory,
-    );
-    return new Map(inside.map(([path, entry]) => [basename(path), entry]));
+    const names = new Map<string, Entry>();
+    for (const [path, entry] of this.entries)
+      if (path.startsWith(directory) && path !== '/' && entry.type !== 'removed' && dirname(path) === directory)
+        names.set(basename(path), entry);
+    return names;
   }
 }
