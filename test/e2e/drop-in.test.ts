@@ -1,6 +1,6 @@
 // What kubeadm's automation does, through a link named kubeadm, on hosts that have a kubelet service of their own.
 import { expect, test } from 'vitest';
-import { configPath, expectPodRuns, writeClusterConfig } from '../lab/cluster.ts';
+import { awaitMirrorPods, configPath, expectPodRuns, writeClusterConfig } from '../lab/cluster.ts';
 import { eventually } from '../lab/eventually.ts';
 import { sharedLab } from '../lab/fixture.ts';
 import type { Host } from '../lab/host.ts';
@@ -79,6 +79,7 @@ test('without root, a kubeconfig is enough where only the cluster is needed', as
   const asNobody = (line: string) =>
     cp.sh(`setpriv --reuid=nobody --regid=nogroup --clear-groups kubeadm ${line}`, { cwd: '/tmp' });
   const kubeconfig = '--kubeconfig admin.conf';
+  await awaitMirrorPods(cp);
 
   expect(await asNobody(`upgrade plan v1.35.0 ${kubeconfig} --ignore-preflight-errors=IsPrivilegedUser`)).toMatchObject(
     {

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { expectPodRuns, initCluster, joinCluster, kubeadmLeniency } from '../lab/cluster.ts';
+import { awaitMirrorPods, expectPodRuns, initCluster, joinCluster, kubeadmLeniency } from '../lab/cluster.ts';
 import { etcdTag } from '../lab/disks.ts';
 import { eventually } from '../lab/eventually.ts';
 import { test } from '../lab/fixture.ts';
@@ -33,6 +33,7 @@ test('a control plane on OpenRC and a worker are upgraded, through a failure and
   expect((await life.outcomeOf(worker, APPLY, 2)).ids).toEqual(['node-has-other-role']);
   expect((await life.outcomeOf(cp, APPLY, 2)).ids[0]).toMatch(/^(registry|image)-/);
   await Promise.all([cp, worker].map((host) => host.installKubernetes(NEW, [])));
+  await awaitMirrorPods(cp);
   expect((await life.outcomeOf(cp, ['upgrade', 'plan'])).components).toContainEqual({
     name: 'kube-apiserver',
     nodeName: 'cp',

@@ -94,6 +94,13 @@ export async function expectNodeReady(controlPlane: Host, nodeName: string): Pro
   });
 }
 
+/** A kubelet that fails to create a mirror pod while its node starts tries again a minute later. */
+export async function awaitMirrorPods(controlPlane: Host): Promise<void> {
+  const components = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'];
+  const names = components.map((component) => `${component}-${controlPlane.name}`);
+  await eventually(() => controlPlane.kubectl('-n', 'kube-system', 'get', 'pod', ...names));
+}
+
 /** Has the scheduler put a new pod on that node, waits until it runs, and gives its name. */
 export async function expectPodRuns(
   controlPlane: Host,

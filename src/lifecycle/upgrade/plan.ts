@@ -14,7 +14,7 @@ import { table } from '../../model/table.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
-import { kubeletVersions } from './versions.ts';
+import { apiServerVersions, kubeletVersions, UNKNOWN_VERSION } from './versions.ts';
 
 /** With kubeadm's field names. */
 export interface ComponentPlan {
@@ -47,15 +47,19 @@ export async function planComponents(
   newTag: (name: StaticPodName) => string | undefined,
 ): Promise<ComponentPlan[]> {
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
-  const staticPods = STATIC_PODS.flatMap((name) =>
-    mirrors
-      .filter(({ metadata }) => metadata?.labels?.['component'] === name)
-      .map((pod) => {
-        const currentVersion = imageTagIn(pod) ?? '';
-        const newVersion = newTag(name) ?? currentVersion;
-        return { name, currentVersion, newVersion, nodeName: pod.spec?.nodeName };
-      }),
-  );
+  const controlPlanes = [...(await apiServerVersions(api)).keys()];
+  const staticPods = STATIC_PODS.flatMap((name) => {
+    const expectedOn = name === 'etcd' && !cluster.etcd.local ? [] : controlPlanes;
+    const versions = new Map(expectedOn.map((nodeName) => [nodeName, UNKNOWN_VERSION]));
+    for (const pod of mirrors.filter(({ metadata }) => metadata?.labels?.['component'] === name))
+      versions.set(pod.spec?.nodeName ?? '', imageTagIn(pod) ?? UNKNOWN_VERSION);
+    return [...versions].map(([nodeName, currentVersion]) => ({
+      name,
+      currentVersion,
+      newVersion: newTag(name) ?? currentVersion,
+      nodeName,
+    }));
+  });
   const addon = async (name: string, component: Addon): Promise<ComponentPlan[]> => {
     const currentVersion = imageTagIn((await api.get<DaemonSet>(referenceOf(component)))?.spec?.template);
     if (!currentVersion || isDisabled({ cluster }, component)) return [];
@@ -76,6 +80,9 @@ export function planText(components: ComponentPlan[], version: string, program: 
   const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
+    ...(components.some(({ currentVersion }) => currentVersion === UNKNOWN_VERSION)
+      ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
+      : []),
     `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
     `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
   ].join('\n\n');

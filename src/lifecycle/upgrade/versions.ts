@@ -1,6 +1,7 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { addressesOfNode, apiServerAddresses, controlPlaneNodes, type ReadingApi } from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { NODES, SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane } from '../../model/config.ts';
@@ -13,10 +14,20 @@ import type { Session } from '../../state/session.ts';
 import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
 import { checkKnown, checkSkew, type ClusterVersions } from './skew.ts';
 
+/** The version of a static pod that has no mirror pod. A kubelet that fails to create one retries a minute later. */
+export const UNKNOWN_VERSION = 'unknown';
+
 /** The version of each API server, by node name. */
-export async function apiServerVersions(api: KubeClient): Promise<Map<string, string>> {
-  const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
-  return new Map(pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? '']));
+export async function apiServerVersions(api: ReadingApi): Promise<Map<string, string>> {
+  const [pods, nodes, addresses] = await Promise.all([
+    api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' }),
+    controlPlaneNodes(api),
+    apiServerAddresses(api),
+  ]);
+  const serving = nodes.filter((node) => addressesOfNode(node).some((address) => addresses.includes(address)));
+  const versions = new Map(serving.map(({ metadata }) => [metadata?.name ?? '', UNKNOWN_VERSION]));
+  for (const pod of pods) versions.set(pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? UNKNOWN_VERSION);
+  return versions;
 }
 
 export async function kubeletVersions(api: KubeClient): Promise<ClusterVersions['kubelets']> {
@@ -73,7 +84,7 @@ export async function refuseSkew(
   findings.forEach(session.report);
 }
 
-/** The other control-plane nodes that are not at this version. This node is excluded, since its mirror pod lags. */
+/** The other control-plane nodes not known to be at this version. This node is excluded: its mirror pod lags. */
 export async function controlPlanesBehind(api: KubeClient, ownName: string, version: string): Promise<string[]> {
   // A custom image's tag may have a suffix.
   const release = (tag: string): string => tag.replace(/[-+].*/, '');

@@ -1,5 +1,6 @@
 // Changes that users and other nodes make before, during and between the runs of a command.
 import { beforeAll, describe, expect, test } from 'vitest';
+import { planText } from '../../../src/lifecycle/upgrade/plan.ts';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
 import * as edits from '../support/simulation/edits.ts';
 import { BAD_FLAG, configOf, madeNode, NEW, OLD, RunningNode } from '../support/simulation/running-node.ts';
@@ -163,6 +164,41 @@ test('an upgrade says that a node which is down blocks the kube-proxy rollout', 
   const { failure, findings } = await node.run(APPLY);
   expect(failure).toBeUndefined();
   expect(findings).toMatchObject([{ id: 'addon-rollout-stalled', evidence: [{ lines: ['kube-proxy-w1 on w1'] }] }]);
+});
+
+describe('a control plane without mirror pods', () => {
+  function withPeer(serving: string[]) {
+    const node = new RunningNode(made);
+    const metadata = { name: 'cp2', labels: { 'node-role.kubernetes.io/control-plane': '' } };
+    const status = { addresses: [{ address: '192.0.2.11' }], conditions: [{ type: 'Ready', status: 'True' }] };
+    node.api.objects.set('/api/v1/nodes/cp2', { apiVersion: 'v1', kind: 'Node', metadata, status });
+    node.api.objects.set('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes', {
+      endpoints: [{ addresses: serving }],
+    });
+    return node;
+  }
+
+  test('holds the addons back while its API server serves', async () => {
+    const node = withPeer(['192.0.2.11']);
+    expect((await node.run(APPLY)).result.controlPlanesLeft).toEqual(['cp2']);
+    expect(imageOf(node, KUBE_PROXY)).toContain(OLD);
+  });
+
+  test('does not if it runs no API server', async () => {
+    const node = withPeer([]);
+    expect((await node.run(APPLY)).result.controlPlanesLeft).toEqual([]);
+    expect(imageOf(node, KUBE_PROXY)).toContain(NEW);
+  });
+
+  test('is in the plan, with unknown versions', async () => {
+    const { result } = await withPeer(['192.0.2.11']).run(`plan ${NEW}`);
+    const rows = result.components.filter(({ name }) => name === 'kube-apiserver');
+    expect(rows.map(({ nodeName, currentVersion }) => `${nodeName} ${currentVersion}`).toSorted()).toEqual([
+      'cp2 unknown',
+      `node1 ${OLD}`,
+    ]);
+    expect(planText(result.components, NEW, 'nodeboot')).toContain('A version is unknown while');
+  });
 });
 
 test('an upgrade that cannot see the other control planes afterwards does not say that none is left', async () => {

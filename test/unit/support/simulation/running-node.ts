@@ -21,6 +21,7 @@ import { maintain } from '../../../../src/lifecycle/maintain/maintain.ts';
 import { openNode, requireControlPlane } from '../../../../src/lifecycle/open-node.ts';
 import { recordToBackUp } from '../../../../src/lifecycle/plan/earlier-settings.ts';
 import { loadReconfigure } from '../../../../src/lifecycle/reconfigure/input.ts';
+import { planUpgrade } from '../../../../src/lifecycle/upgrade/prepare.ts';
 import { Failure } from '../../../../src/model/failure.ts';
 import { manifestPath, STATIC_PODS } from '../../../../src/model/paths.ts';
 import { tryFromYaml } from '../../../../src/model/yaml.ts';
@@ -218,6 +219,7 @@ export class RunningNode {
           await loadUpgrade(host, argument as 'node', flags as {}, version),
           options,
         ),
+      plan: async () => planUpgrade(session, await loadUpgrade(host, 'plan', flags as {}, argument)),
       renew: () =>
         runRenew(session, {
           name: argument || 'all',
