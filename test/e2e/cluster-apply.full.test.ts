@@ -49,7 +49,9 @@ test('bare hosts become the cluster, although the run is killed at each stage', 
   await expectNoSecretsLeft(cp1);
   expect((await fetchAcrossNodes(cp1, { from: 'w1', to: 'w2' })).page).toBe('Hello from w2');
   expect(await outcome(operator, ['apply'])).toMatchObject({ changed: false });
-  expect((await outcome(operator, ['doctor'])).ids).toEqual([]);
+  const doctor = await outcome(operator, ['doctor']);
+  expect(doctor.ids).toEqual([]);
+  expect(doctor.stderr).not.toContain('range-overlaps-network');
 });
 
 test('a bad API server flag stops at the first control plane, rolled back', LONG, async () => {

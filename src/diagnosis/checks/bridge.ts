@@ -37,6 +37,12 @@ function configuredBridge(config: unknown): { name: string; networks: string[] }
   return { name: digString(plugin, 'bridge') ?? 'cni0', networks };
 }
 
+/** The name of the bridge that holds this node's part of the pod range, if the CNI configuration has one. */
+export async function podBridge({ host, runtime }: ClusterCheckContext): Promise<string | undefined> {
+  const { text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
+  return configuredBridge(tryParseJson(text))?.name;
+}
+
 function removal(name: string): Pick<Finding, 'remedies'> {
   return { remedies: [command('Delete it. The pod network creates it again.', 'ip', 'link', 'delete', name)] };
 }

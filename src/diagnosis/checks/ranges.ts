@@ -5,6 +5,7 @@ import { errorFinding, warningFinding, type Finding } from '../../model/finding.
 import { dig } from '../../model/json.ts';
 import { advice } from '../../model/remedy.ts';
 import { outwardAddresses, VIRTUAL } from './addresses.ts';
+import { podBridge } from './bridge.ts';
 import type { ClusterCheckContext } from './context.ts';
 import { podResolvConf } from './names.ts';
 
@@ -31,7 +32,10 @@ async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise
   // A host may use the cluster's DNS on purpose.
   const ofCluster = [addressAt(serviceSubnet, 10), dig(cluster.kubelet, 'clusterDNS')].flat();
   const servers = nameservers((await host.files.tryRead((await podResolvConf(context)).path)) ?? '');
-  const routes = (await readRoutes(host.files)).filter((route) => !VIRTUAL.test(route.interface));
+  const bridge = await podBridge(context);
+  const isOutward = (each: { interface: string }): boolean =>
+    each.interface !== bridge && !VIRTUAL.test(each.interface);
+  const routes = (await readRoutes(host.files)).filter(isOutward);
   const gateways = routes.flatMap(({ isDefault, gateway }) => (isDefault && gateway) || []);
   // In a cluster that exists, the pod network adds routes of its own. A VPN takes over the default route with two /1.
   const routed = routes.filter(
@@ -44,9 +48,9 @@ async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise
     ...servers
       .filter((server) => !ofCluster.includes(server))
       .map((server) => needed("this host's DNS server", server)),
-    ...outwardAddresses(host).map((each) =>
-      network(`this host's network, ${each.cidr} on ${each.interface}`, each.cidr),
-    ),
+    ...outwardAddresses(host)
+      .filter(isOutward)
+      .map((each) => network(`this host's network, ${each.cidr} on ${each.interface}`, each.cidr)),
     ...routed.map((each) => network(`the route to ${each.destination} on ${each.interface}`, each.destination)),
   ];
 }

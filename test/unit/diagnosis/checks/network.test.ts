@@ -116,6 +116,12 @@ describe('addresses', () => {
     'error leftover-bridge CNIBridge',
   );
   passes('a bridge with its own range', { files: cni(bridge), network: having({ cni0: '10.244.12.1/24' }) });
+  passes('the same under a name of its own', {
+    subject: WORKER,
+    files: cni({ ...bridge, bridge: 'pods0' }),
+    network: having({ pods0: '10.244.12.1/24' }),
+    cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16' } },
+  });
   passes('a plugin that replaces the address', { files: cni({ ...bridge, forceAddress: true }), network: former });
   reports(
     "an old cluster's bridge under flannel",
