@@ -139,7 +139,9 @@ export class SimulatedHosts {
     const id = this.before(isRead ? `${entry} (read)` : entry);
     const documents = parseAllDocuments(typeof input === 'string' ? input : '').map((one) => one.toJS() as Fields);
     const fields = id ? { ok: false, findings: [errorOf(id)] } : this.#run(host, words.join(' '), documents, isRead);
-    const result = { ok: true, changed: !isRead, findings: [], ...fields };
+    const notDrained = { ...errorOf('node-not-drained'), severity: 'warning', check: 'NodeDrained' };
+    const findings = args.some((word) => word.includes(notDrained.check)) ? [notDrained] : [];
+    const result = { ok: true, changed: !isRead, findings, ...fields };
     for (const event of [
       { type: 'started', phase: words[0] },
       { type: 'result', result },

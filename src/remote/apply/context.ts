@@ -44,8 +44,10 @@ export async function runOn<Fields>(
   const flags = [...configFlag, ...host.initSystemFlag, ...ignoreFlag(context, ...ignores)];
   const observer = args.includes('--dry-run') || args[0] === 'preflight' ? undefined : context;
   const result = await host.nodeboot<Fields>([...args, ...flags], { ...call, observer });
-  // The file was checked on this machine, and its warnings were shown.
-  const warnings = result.findings.filter(({ severity, id }) => severity === 'warning' && !id.startsWith('config-'));
+  // The file's warnings were shown on this machine, and the caller deals with what it ignores.
+  const warnings = result.findings.filter(
+    ({ severity, id, check = '' }) => severity === 'warning' && !id.startsWith('config-') && !ignores.includes(check),
+  );
   context.shared.warnings.push(...warnings);
   return result;
 }

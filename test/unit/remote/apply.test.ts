@@ -137,7 +137,8 @@ describe('an upgrade', () => {
     world.add('w4');
     let mostAtOnce = 0;
     world.before = () => void (mostAtOnce = Math.max(mostAtOnce, cordonedIn(world).length));
-    const { log } = await apply(world, { ...NEWER, fields: { batchSize: 2 } });
+    const { log, ids } = await apply(world, { ...NEWER, fields: { batchSize: 2 } });
+    expect(ids).toEqual([]);
     expect(log.slice(0, 4)).toEqual(['cp2 drain', 'cp2 upgrade apply', 'cp1 drain', 'cp1 upgrade node']);
     expect(log.slice(8)).toEqual(['w3 drain', 'w3 upgrade node', 'cp1 token create', 'w4 join']);
     expect([mostAtOnce, cordonedIn(world)]).toEqual([2, []]);
