@@ -2,6 +2,7 @@ import { connect, type ClientHttp2Session, type IncomingHttpHeaders } from 'node
 import { unescape } from 'node:querystring';
 import type { GrpcCall, GrpcReply } from '../network.ts';
 import { asConnectionError, dial, timedOut, tooLarge } from './sockets.ts';
+import { startTimeout, type Timeout } from './timeout.ts';
 
 /** A flag for compression, then the length. */
 const FRAME_HEAD_BYTES = 5;
@@ -25,13 +26,13 @@ export class GrpcClient {
 
   async call({ socket, method, message, timeoutMs }: GrpcCall): Promise<GrpcReply> {
     const session = await this.#session(socket, timeoutMs);
-    let timer: NodeJS.Timeout | undefined;
+    let timeout: Timeout | undefined;
     try {
       const headers = { ':method': 'POST', ':path': method, 'content-type': 'application/grpc', te: 'trailers' };
       const stream = session.request(headers, { signal: this.#signal });
       // A stream that has answered can still be aborted with the run, when nobody reads it any more.
       stream.on('error', () => {});
-      timer = setTimeout(() => stream.destroy(timedOut()), timeoutMs);
+      timeout = startTimeout(timeoutMs, () => stream.destroy(timedOut()));
       // A call that fails at once has its status among the headers.
       const fields: IncomingHttpHeaders = {};
       for (const event of ['response', 'trailers']) stream.on(event, (more: object) => Object.assign(fields, more));
@@ -55,7 +56,7 @@ export class GrpcClient {
       this.#signal.throwIfAborted();
       throw asConnectionError(error, { stage: 'response', target: socket });
     } finally {
-      clearTimeout(timer);
+      timeout?.cancel();
     }
   }
 

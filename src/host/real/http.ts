@@ -20,6 +20,7 @@ import {
   tooLarge,
   type Limits,
 } from './sockets.ts';
+import { startTimeout, type Timeout } from './timeout.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const DEFAULT_MAX_BYTES = 8 << 20;
@@ -92,13 +93,13 @@ export class HttpClient {
     const { host, port } = targetOf(url);
     const outgoing = this.#send(wanted, url);
     let isTimeout = false;
-    let timer: NodeJS.Timeout | undefined;
+    let timeout: Timeout | undefined;
     const onTimeout = (): void => {
       isTimeout = true;
       outgoing.destroy(timedOut());
     };
     // Until there is a socket, each step of opening it has its own timeout, so the error can name the step.
-    outgoing.once('socket', () => (timer = setTimeout(onTimeout, wanted.timeoutMs ?? DEFAULT_TIMEOUT_MS)));
+    outgoing.once('socket', () => (timeout = startTimeout(wanted.timeoutMs ?? DEFAULT_TIMEOUT_MS, onTimeout)));
     try {
       const [response] = (await once(outgoing, 'response')) as [IncomingMessage];
       onHead(response);
@@ -109,14 +110,14 @@ export class HttpClient {
         size += chunk.length;
         if (size > limit) throw tooLarge(limit);
         yield chunk;
-        if (isStream) timer?.refresh();
+        if (isStream) timeout?.restart();
       }
     } catch (error) {
       outgoing.destroy();
       this.#signal.throwIfAborted();
       throw asConnectionError(isTimeout ? timedOut() : error, { stage: 'response', target: joinHostPort(host, port) });
     } finally {
-      clearTimeout(timer);
+      timeout?.cancel();
     }
   }
 

@@ -8,6 +8,7 @@ import { basicCredentials, targetOf } from '../../model/proxy.ts';
 import { remember } from '../../model/remember.ts';
 import { ConnectionError, type TlsOptions } from '../network.ts';
 import { lookup } from './dns.ts';
+import { startTimeout } from './timeout.ts';
 
 interface Address {
   host: string;
@@ -40,7 +41,7 @@ export function asConnectionError(error: unknown, place: Place): ConnectionError
 /** Waits for one step of setting up a socket, and destroys the socket if the step fails. */
 async function step<T>(socket: Socket, pending: Promise<T>, place: Place, { timeoutMs, signal }: Limits): Promise<T> {
   const abort = (): void => void socket.destroy(new Error('stopped'));
-  const timer = setTimeout(() => socket.destroy(timedOut()), timeoutMs);
+  const timeout = startTimeout(timeoutMs, () => socket.destroy(timedOut()));
   signal.addEventListener('abort', abort);
   // Between two steps nobody else listens, and an unhandled error would end the process.
   socket.on('error', () => {});
@@ -51,7 +52,7 @@ async function step<T>(socket: Socket, pending: Promise<T>, place: Place, { time
     signal.throwIfAborted();
     throw asConnectionError(error, place);
   } finally {
-    clearTimeout(timer);
+    timeout.cancel();
     signal.removeEventListener('abort', abort);
   }
 }

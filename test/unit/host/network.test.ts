@@ -46,6 +46,15 @@ test('a failure says how far the connection got', async () => {
     await expect(network.request({ url, timeoutMs: 1000 })).rejects.toMatchObject(expected);
 });
 
+test('a response is not missed because this process stalled for longer than the timeout', async () => {
+  const server = createServer((_request, response) => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1200);
+    response.end('alive');
+  });
+  const url = `http://${await listening(server)}`;
+  expect(await createRealHost().network.request({ url, timeoutMs: 1000 })).toMatchObject({ body: 'alive' });
+});
+
 test("a proxy's refusal is named without its password", async () => {
   let credentials;
   const proxy = createServer().on('connect', (request, socket) => {
