@@ -106,9 +106,14 @@ function openFilesReached(usage: Usage): RootCause {
   return reached(usage, 'open files', fix);
 }
 
-export async function taskLimit(host: Host): Promise<RootCause | undefined> {
+export async function daemonTaskLimit(host: Host): Promise<RootCause | undefined> {
   const usage = (await tasks(host)).find((one) => one.wasHit || isFull(one));
-  if (usage) return tasksReached(usage);
+  return usage && tasksReached(usage);
+}
+
+export async function taskLimit(host: Host): Promise<RootCause | undefined> {
+  const ofDaemon = await daemonTaskLimit(host);
+  if (ofDaemon) return ofDaemon;
   const perPod = Number(dig(tryFromYaml(await host.files.tryRead(KUBELET_CONFIG)), 'podPidsLimit'));
   if (!(perPod > 0 && perPod < FEW_POD_TASKS)) return undefined;
   return {

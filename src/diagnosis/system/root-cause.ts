@@ -2,13 +2,17 @@
 import type { Host } from '../../host/host.ts';
 import type { Finding } from '../../model/finding.ts';
 import { fullDisk, lostImageFiles, refusingPath } from './disks.ts';
-import { inotifyLimit, memoryLimit, openFileLimit, taskLimit } from './limits.ts';
+import { daemonTaskLimit, inotifyLimit, memoryLimit, openFileLimit, taskLimit } from './limits.ts';
 import { leakedAddresses } from './pod-addresses.ts';
 
 /** What was measured on this host. */
 export type RootCause = Pick<Finding, 'cause' | 'evidence' | 'remedies'>;
 
 type Measure = (host: Host, errorText: string) => Promise<RootCause | undefined>;
+
+/** runc or a shim that gets no thread or no memory may die before it says so. */
+const SILENT_EXIT =
+  /did not terminate successfully|signal: aborted|ttrpc: closed|failed to start shim|OCI runtime create failed.*\bEOF\b/;
 
 const MEASURES: [RegExp, Measure][] = [
   [/resource temporarily unavailable|pthread_create|new OS thread|newosproc|can(no|')t fork/i, taskLimit],
@@ -19,6 +23,8 @@ const MEASURES: [RegExp, Measure][] = [
   [/cannot allocate memory|out of memory|oom-?kill|signal: killed/i, memoryLimit],
   [/(snapshot|blob|content digest).*(no such file|not found|does not exist)/is, lostImageFiles],
   [/no IP addresses available/, leakedAddresses],
+  [SILENT_EXIT, daemonTaskLimit],
+  [SILENT_EXIT, memoryLimit],
 ];
 
 /** In a workload's error, any other path is inside its container, unless the runtime was making it to mount it. */

@@ -40,6 +40,16 @@ test.each<[string, object, string]>([
     { '/var/lib/kubelet/config.yaml': 'podPidsLimit: 8' },
     'podPidsLimit allows each pod only 8',
   ],
+  [
+    'runc did not terminate successfully: exit status 134',
+    { [`${SERVICE}/pids.max`]: '90', [`${SERVICE}/pids.events`]: 'max 3' },
+    'containerd has a limit of 90 processes',
+  ],
+  [
+    'failed to create shim task: ttrpc: closed',
+    { [`${SERVICE}/memory.max`]: String(64 << 20), [`${SERVICE}/memory.events`]: 'oom_kill 1' },
+    'a limit of 64 MiB of memory',
+  ],
   ['accept: too many open files', { '/proc/7/limits': 'Max open files  64  64  files' }, 'a limit of 64 open files'],
   [
     'inotify_init: too many open files',
