@@ -1,6 +1,6 @@
 // `npm test [-- --full] [FILTER...]`: runs what this machine can run, and says what it cannot.
 import { parseArgs } from 'node:util';
-import { startVitest } from 'vitest/node';
+import { startVitest, type TestModule } from 'vitest/node';
 import { buildIfStale } from '../test/lab/build.ts';
 import { initLayer, initNames, release } from '../test/lab/disks.ts';
 import { obstacle } from '../test/lab/machine.ts';
@@ -8,17 +8,37 @@ import { obstacle } from '../test/lab/machine.ts';
 const { values, positionals: filters } = parseArgs({ options: { full: { type: 'boolean' } }, allowPositionals: true });
 const inCi = !['', 'false', '0'].includes(process.env.CI ?? '');
 const problem = obstacle();
-const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full', 'full-alone'] : [])];
+const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full', 'full-large', 'full-alone'] : [])];
 if (values.full) process.env.NODEBOOT_TEST_FULL = '1';
 
 await buildIfStale();
 // Built side by side here, these are ready sooner than if each waited for the first test that needs it.
 if (!problem && filters.length === 0) await Promise.all([release(), ...initNames.map(initLayer)]);
 
-const vitest = await startVitest('test', filters, { watch: false, project: ['unit', ...(problem ? [] : hostSuites)] });
-const skipped = vitest.state.getTestModules().flatMap((module) => [...module.children.allTests('skipped')]);
-await vitest.close();
+async function run(...project: string[]): Promise<TestModule[]> {
+  // Two runs cannot both keep a live summary on the terminal.
+  const reporters = values.full ? { reporters: [['default', { summary: false }] as ['default', object]] } : {};
+  const vitest = await startVitest('test', filters, { watch: false, passWithNoTests: true, project, ...reporters });
+  const modules = vitest.state.getTestModules();
+  await vitest.close();
+  return modules;
+}
 
+async function runAll(): Promise<TestModule[]> {
+  if (problem) return run('unit');
+  if (!values.full) return run('unit', ...hostSuites);
+  // One run of vitest has one limit on its workers, and the large clusters need their own.
+  const sideBySide = await Promise.all([run('unit', 'oracle', 'e2e', 'full'), run('full-large')]);
+  return [...sideBySide.flat(), ...(await run('full-alone'))];
+}
+
+const modules = await runAll();
+const failed = modules.filter((module) => !module.ok());
+for (const { relativeModuleId } of failed) console.error(`Failed: ${relativeModuleId}`);
+console.error(`${modules.length - failed.length} of ${modules.length} files passed.`);
+if (failed.length > 0 || modules.length === 0) process.exitCode = 1;
+
+const skipped = modules.flatMap((module) => [...module.children.allTests('skipped')]);
 const leftOut = [
   ...(problem ? [`the suites ${hostSuites.join(', ')}: ${problem}`] : []),
   ...skipped.map((test) => `${test.module.relativeModuleId}: ${test.fullName}`),
