@@ -33,9 +33,8 @@ async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise
   const ofCluster = [addressAt(serviceSubnet, 10), dig(cluster.kubelet, 'clusterDNS')].flat();
   const servers = nameservers((await host.files.tryRead((await podResolvConf(context)).path)) ?? '');
   const bridge = await podBridge(context);
-  const isOutward = (each: { interface: string }): boolean =>
-    each.interface !== bridge && !VIRTUAL.test(each.interface);
-  const routes = (await readRoutes(host.files)).filter(isOutward);
+  const isOffBridge = (each: { interface: string }): boolean => each.interface !== bridge;
+  const routes = (await readRoutes(host.files)).filter((route) => !VIRTUAL.test(route.interface));
   const gateways = routes.flatMap(({ isDefault, gateway }) => (isDefault && gateway) || []);
   // In a cluster that exists, the pod network adds routes of its own. A VPN takes over the default route with two /1.
   const routed = routes.filter(
@@ -49,9 +48,11 @@ async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise
       .filter((server) => !ofCluster.includes(server))
       .map((server) => needed("this host's DNS server", server)),
     ...outwardAddresses(host)
-      .filter(isOutward)
+      .filter(isOffBridge)
       .map((each) => network(`this host's network, ${each.cidr} on ${each.interface}`, each.cidr)),
-    ...routed.map((each) => network(`the route to ${each.destination} on ${each.interface}`, each.destination)),
+    ...routed
+      .filter(isOffBridge)
+      .map((each) => network(`the route to ${each.destination} on ${each.interface}`, each.destination)),
   ];
 }
 

@@ -122,6 +122,16 @@ describe('addresses', () => {
     network: having({ pods0: '10.244.12.1/24' }),
     cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16' } },
   });
+  reports(
+    'pods over a gateway that is behind that bridge',
+    {
+      subject: WORKER,
+      files: cni({ ...bridge, bridge: 'eth0', ipam: { subnet: '192.0.2.0/24' } }),
+      cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '192.0.2.0/29' } },
+    },
+    'warning range-overlaps-network NetworkRanges',
+    'gateway, 192.0.2.1',
+  );
   passes('a plugin that replaces the address', { files: cni({ ...bridge, forceAddress: true }), network: former });
   reports(
     "an old cluster's bridge under flannel",
