@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { expectNodeReady, joinCluster, kubeadmLeniency } from '../lab/cluster.ts';
-import { eventually } from '../lab/eventually.ts';
+import { awaitMirrorPods, expectNodeReady, joinCluster, kubeadmLeniency } from '../lab/cluster.ts';
 import { sharedLab } from '../lab/fixture.ts';
 import { asControlPlane, expectServes, initFirst, jsonOf, membersOf } from './support/control-planes.ts';
 
@@ -64,7 +63,7 @@ describe('in a cluster that kubeadm made', () => {
     expect(await cp3.must('nodeboot token list')).toContain(token);
 
     // kubeadm looks for its own node among the mirror pods.
-    await eventually(() => cp1.kubectl('-n', 'kube-system', 'get', 'pod', 'etcd-cp3', 'kube-apiserver-cp3'));
+    await awaitMirrorPods(cp3);
     await cp3.must('kubeadm reset --force');
     expect(await membersOf(cp1)).toEqual(['cp1']);
     await expectServes(cp1);
