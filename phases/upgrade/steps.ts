@@ -22,12 +22,14 @@ import { renewalsForUpgrade } from '../../src/lifecycle/upgrade/certificates.ts'
 import { isKubeletRestartDue } from '../../src/lifecycle/upgrade/files.ts';
 import { checkHostForUpgrade } from '../../src/lifecycle/upgrade/host.ts';
 import type { UpgradeInput } from '../../src/lifecycle/upgrade/prepare.ts';
-import { controlPlanesBehind } from '../../src/lifecycle/upgrade/versions.ts';
+import { areAllUnknown, awaitApiServersBehind } from '../../src/lifecycle/upgrade/versions.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { refused } from '../../src/model/failure.ts';
+import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../../src/model/releases.ts';
+import { command } from '../../src/model/remedy.ts';
 import { isDisabled, type Addon } from '../../src/node/addons.ts';
 import { bindBeforeRenewal } from '../../src/node/certificates/kubelet-client.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
@@ -117,10 +119,16 @@ export function addonStep(name: Addon, title: string): ControlPlaneStep {
     name,
     summary: `Upgrade ${title}, once every control-plane node is upgraded`,
     async run(context) {
-      const { node, cluster } = context.settings;
       if (isDisabled(context.settings, name)) return skipped(`${title} is disabled in the configuration`);
-      const behind = await controlPlanesBehind(await context.api(), node.name, cluster.kubernetesVersion);
-      return behind.length > 0 ? skipped(`${behind.join(', ')} must be upgraded first`) : updateAddon(context, name);
+      const behind = await awaitApiServersBehind(context);
+      if (behind.size === 0) return updateAddon(context, name);
+      const names = [...behind.keys()].join(', ');
+      if (!areAllUnknown(behind)) return skipped(`${names} must be upgraded first`);
+      const cause = `${title} was not upgraded: the API server of ${names} has no mirror pod, so its version is unknown.`;
+      const finish = ['nodeboot', 'upgrade', 'node', 'phase', 'addon', 'all'];
+      const remedies = [command('Once `nodeboot upgrade plan` shows that version, run here:', ...finish)];
+      context.report(warningFinding('addon-not-upgraded', cause, { remedies }));
+      return skipped(`the version of ${names} is unknown`);
     },
   };
 }

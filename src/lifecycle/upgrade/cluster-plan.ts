@@ -32,7 +32,7 @@ export async function planFromCluster(
 
   const [apiServers, kubelets] = await Promise.all([apiServerVersions(api), kubeletVersions(api)]);
   enforceChecks(session, { node: upgrade }, [
-    ...checkSkew(version, { controlPlanes: [current, ...apiServers.values()], kubelets }, upgrade),
+    ...checkSkew(version, { configured: [current], apiServers, kubelets }, upgrade),
     ...(await checkControlPlanesReady(api)),
   ]);
   session.say("No node's files, host or etcd were checked. For that, run this as root on a control-plane node.");

@@ -14,7 +14,8 @@ import { table } from '../../model/table.ts';
 import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
-import { apiServerVersions, kubeletVersions, UNKNOWN_VERSION } from './versions.ts';
+import { UNKNOWN_VERSION } from './skew.ts';
+import { apiServerVersions, kubeletVersions } from './versions.ts';
 
 /** With kubeadm's field names. */
 export interface ComponentPlan {

@@ -31,7 +31,14 @@ import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
 import { planProgramUpgrade, type ProgramUpgrade } from './programs.ts';
 import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
-import { controlPlanesBehind, isLower, refuseSkew, refuseUnfinishedApply, storedVersion } from './versions.ts';
+import {
+  apiServersBehind,
+  areAllUnknown,
+  isLower,
+  refuseSkew,
+  refuseUnfinishedApply,
+  storedVersion,
+} from './versions.ts';
 
 export interface UpgradeOptions {
   /** The path of the single phase to run. */
@@ -77,9 +84,9 @@ export async function controlPlanesLeft(
   version: string,
 ): Promise<string[] | undefined> {
   if (!isControlPlane(node.settings)) return [];
-  const left = await attemptRead(async () =>
-    controlPlanesBehind(await liveClient(session, node), node.settings.node.name, version),
-  );
+  const left = await attemptRead(async () => [
+    ...(await apiServersBehind(await liveClient(session, node), node.settings.node.name, version)).keys(),
+  ]);
   if (left.status !== 'unreadable') return left.value;
   const cause = `Cannot determine which other control-plane nodes still need the upgrade. ${left.failure.message}`;
   session.report(warningFinding(left.failure.findings[0]?.id ?? 'api-refused', cause));
@@ -129,9 +136,10 @@ export async function prepareUpgrade(
 
   const change = await describePlan(session, node, plan, { command: 'upgrade', from, canRollBack: true });
   const behind =
-    addons.length > 0 ? await controlPlanesBehind(await liveClient(session, node), present.node.name, version) : [];
+    addons.length > 0 ? await apiServersBehind(await liveClient(session, node), present.node.name, version) : undefined;
+  const areAddonsDue = !behind?.size || areAllUnknown(behind);
   const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
-  const summary = showPlan(session, plan, behind.length > 0 ? [] : addons, restartsKubelet ? ['kubelet'] : []);
+  const summary = showPlan(session, plan, areAddonsDue ? addons : [], restartsKubelet ? ['kubelet'] : []);
   const losesEdits = plan.target.discardEdits && reportDiscarded(session, filesOf(plan));
   const replacesPods = podsToReplace(plan).length > 0;
   const isDowngrade = replacesPods && isLower(version, present.cluster.kubernetesVersion);

@@ -8,9 +8,14 @@ import { minorOf, parseVersion, versionOf } from '../../model/version.ts';
 
 const KUBELET_MINORS_BEHIND = 3;
 
+/** The version of a static pod that has no mirror pod. */
+export const UNKNOWN_VERSION = 'unknown';
+
 export interface ClusterVersions {
-  /** The versions of the stored configuration and of each API server. */
-  controlPlanes: string[];
+  /** The versions in the stored configuration and in this node's. */
+  configured: string[];
+  /** By node name. */
+  apiServers: Map<string, string>;
   /** The names of the nodes that run each version. */
   kubelets: Map<string, string[]>;
 }
@@ -52,6 +57,19 @@ function checkKubelets(target: string, version: string, nodes: string[], overrid
   return [forceable(overrides, cause, 'Install a supported kubelet version on those nodes first.')];
 }
 
+/** An API server is not older than its node's kubelet, so an unknown version matters only beside an old kubelet. */
+function checkUnknown(target: string, { apiServers, kubelets }: ClusterVersions, overrides: SkewOverrides): Finding[] {
+  const recent = [...kubelets].flatMap(([version, nodes]) =>
+    parseVersion(version) && minorOf(version) >= minorOf(target) - 1 ? nodes : [],
+  );
+  const names = [...apiServers.keys()].filter(
+    (name) => apiServers.get(name) === UNKNOWN_VERSION && !recent.includes(name),
+  );
+  if (names.length === 0) return [];
+  const cause = `The API server of ${names.join(', ')} has no mirror pod, so it may be more than one minor version behind ${target}.`;
+  return [forceable(overrides, cause, 'Try again in two minutes, or run `nodeboot doctor` on that node.')];
+}
+
 export function checkKnown(target: string): Finding[] {
   if (minorOf(target) <= minorOf(NEWEST_TESTED)) return [];
   const untested = `nodeboot has been tested up to ${NEWEST_TESTED}, but not with ${target}.`;
@@ -59,13 +77,12 @@ export function checkKnown(target: string): Finding[] {
   return [warningFinding('kubernetes-newer-than-known', untested + (isNewerThanKnown(target) ? unknown : ''))];
 }
 
-export function checkSkew(
-  target: string,
-  { controlPlanes, kubelets }: ClusterVersions,
-  overrides: SkewOverrides,
-): Finding[] {
+export function checkSkew(target: string, versions: ClusterVersions, overrides: SkewOverrides): Finding[] {
+  const { configured, apiServers, kubelets } = versions;
+  const controlPlanes = new Set([...configured, ...apiServers.values()]);
   return [
-    ...[...new Set(controlPlanes)].filter(parseVersion).flatMap((present) => checkStep(target, present)),
+    ...[...controlPlanes].filter(parseVersion).flatMap((present) => checkStep(target, present)),
+    ...checkUnknown(target, versions, overrides),
     ...checkPrerelease(target, overrides),
     ...[...kubelets].flatMap(([version, nodes]) =>
       parseVersion(version) ? checkKubelets(target, version, nodes, overrides) : [],

@@ -1,7 +1,14 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
+import { waitFor } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { addressesOfNode, apiServerAddresses, controlPlaneNodes, type ReadingApi } from '../../kube/control-planes.ts';
+import {
+  addressesOfNode,
+  advertisedAddressOf,
+  apiServerAddresses,
+  controlPlaneNodes,
+  type ReadingApi,
+} from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { NODES, SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane } from '../../model/config.ts';
@@ -10,23 +17,32 @@ import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
 import { compareVersions, versionOf } from '../../model/version.ts';
+import type { NodeContext } from '../../node/context.ts';
 import type { Session } from '../../state/session.ts';
 import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
-import { checkKnown, checkSkew, type ClusterVersions } from './skew.ts';
+import { checkKnown, checkSkew, UNKNOWN_VERSION, type ClusterVersions } from './skew.ts';
 
-/** The version of a static pod that has no mirror pod. A kubelet that fails to create one retries a minute later. */
-export const UNKNOWN_VERSION = 'unknown';
+/** A kubelet that fails to create a mirror pod retries in its next sync, which is at most 90 s later. */
+const MIRROR_POD_TIMEOUT_MS = 100_000;
 
 /** The version of each API server, by node name. */
 export async function apiServerVersions(api: ReadingApi): Promise<Map<string, string>> {
-  const [pods, nodes, addresses] = await Promise.all([
+  const [pods, nodes] = await Promise.all([
     api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' }),
     controlPlaneNodes(api),
-    apiServerAddresses(api),
   ]);
-  const serving = nodes.filter((node) => addressesOfNode(node).some((address) => addresses.includes(address)));
-  const versions = new Map(serving.map(({ metadata }) => [metadata?.name ?? '', UNKNOWN_VERSION]));
-  for (const pod of pods) versions.set(pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? UNKNOWN_VERSION);
+  const versions = new Map(
+    pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? UNKNOWN_VERSION]),
+  );
+  const withoutPod = nodes.filter(({ metadata }) => !versions.has(metadata?.name ?? ''));
+  const serving = withoutPod.length > 0 ? await apiServerAddresses(api) : [];
+  // An API server may advertise an address that its Node does not list.
+  const known = [...nodes.flatMap(addressesOfNode), ...pods.map(advertisedAddressOf)];
+  const hasUnlistedAddress = serving.some((address) => !known.includes(address));
+  for (const node of withoutPod) {
+    if (hasUnlistedAddress || addressesOfNode(node).some((address) => serving.includes(address)))
+      versions.set(node.metadata?.name ?? '', UNKNOWN_VERSION);
+  }
   return versions;
 }
 
@@ -76,19 +92,49 @@ export async function refuseSkew(
   const hasPassed = [change?.to, change?.from].some((one) => one?.cluster.kubernetesVersion === version);
   if (read.status === 'unreadable' && !hasPassed) throw new Failure('refused', read.failure.findings);
   const [apiServers = new Map<string, string>(), kubelets = new Map<string, string[]>()] = read.value ?? [];
-  const controlPlanes = [stored, (change?.from ?? node.settings).cluster.kubernetesVersion, ...apiServers.values()];
+  const own = (change?.from ?? node.settings).cluster.kubernetesVersion;
+  const { name } = node.settings.node;
+  if (apiServers.get(name) === UNKNOWN_VERSION) apiServers.delete(name);
   // The stored version has already passed these checks, or was forced.
   const overrides = { ...upgrade, forceUpgrade: upgrade.forceUpgrade || version === stored };
-  const findings = checkSkew(version, { controlPlanes, kubelets }, overrides);
+  const findings = checkSkew(version, { configured: [stored, own], apiServers, kubelets }, overrides);
   if (findings.some(isError)) throw new Failure('refused', findings);
   findings.forEach(session.report);
 }
 
-/** The other control-plane nodes not known to be at this version. This node is excluded: its mirror pod lags. */
-export async function controlPlanesBehind(api: KubeClient, ownName: string, version: string): Promise<string[]> {
+/** The other API servers that are not known to be at this version. This node is excluded: its mirror pod lags. */
+export async function apiServersBehind(
+  api: KubeClient,
+  ownName: string,
+  version: string,
+): Promise<Map<string, string>> {
   // A custom image's tag may have a suffix.
   const release = (tag: string): string => tag.replace(/[-+].*/, '');
-  return [...(await apiServerVersions(api))].flatMap(([name, tag]) =>
-    name === ownName || release(tag) === release(version) ? [] : name,
-  );
+  const versions = [...(await apiServerVersions(api))];
+  return new Map(versions.filter(([name, tag]) => name !== ownName && release(tag) !== release(version)));
+}
+
+export function areAllUnknown(versions: Map<string, string>): boolean {
+  return versions.size > 0 && [...versions.values()].every((version) => version === UNKNOWN_VERSION);
+}
+
+/** The same, after waiting for the mirror pods if nothing else is missing. */
+export async function awaitApiServersBehind(context: NodeContext): Promise<Map<string, string>> {
+  const { clock } = context.host;
+  const { node, cluster } = context.settings;
+  const read = async (): Promise<Map<string, string>> =>
+    apiServersBehind(await context.api(), node.name, cluster.kubernetesVersion);
+  const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
+  let behind = await read();
+  if (!areAllUnknown(behind)) return behind;
+  await waitFor(context, {
+    what: `the API server's mirror pod of ${[...behind.keys()].join(', ')}`,
+    timeoutMs: Infinity,
+    intervalMs: 1000,
+    async until() {
+      behind = await read();
+      return !areAllUnknown(behind) || clock.elapsed() >= deadline;
+    },
+  });
+  return behind;
 }

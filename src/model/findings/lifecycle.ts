@@ -58,6 +58,12 @@ export const lifecycleFindings = {
     explanation: 'Its pods were not healthy before either (for example, without a pod network), or none can start yet.',
     fix: 'Run `nodeboot doctor` once pods can run.',
   },
+  'addon-not-upgraded': {
+    title: 'CoreDNS or kube-proxy was not upgraded',
+    explanation:
+      "They must not be newer than any API server. Another node's version is read from its mirror pod, which its kubelet has not created.",
+    fix: 'Run `nodeboot doctor` on that node, and upgrade it if needed. Then run `nodeboot upgrade node phase addon all` on a control-plane node.',
+  },
   'addon-rollout-stalled': {
     title: 'A node that is down blocks the kube-proxy rollout',
     explanation: 'Pods are replaced one at a time, and the pod on that node never terminates.',

@@ -170,7 +170,11 @@ describe('a control plane without mirror pods', () => {
   function withPeer(serving: string[]) {
     const node = new RunningNode(made);
     const metadata = { name: 'cp2', labels: { 'node-role.kubernetes.io/control-plane': '' } };
-    const status = { addresses: [{ address: '192.0.2.11' }], conditions: [{ type: 'Ready', status: 'True' }] };
+    const status = {
+      addresses: [{ address: '192.0.2.11' }],
+      conditions: [{ type: 'Ready', status: 'True' }],
+      nodeInfo: { kubeletVersion: OLD },
+    };
     node.api.objects.set('/api/v1/nodes/cp2', { apiVersion: 'v1', kind: 'Node', metadata, status });
     node.api.objects.set('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes', {
       endpoints: [{ addresses: serving }],
@@ -178,10 +182,31 @@ describe('a control plane without mirror pods', () => {
     return node;
   }
 
-  test('holds the addons back while its API server serves', async () => {
-    const node = withPeer(['192.0.2.11']);
-    expect((await node.run(APPLY)).result.controlPlanesLeft).toEqual(['cp2']);
+  test.each([
+    ["its Node's address", '192.0.2.11'],
+    ['an address that its Node does not list', '198.51.100.11'],
+  ])('holds the addons back, and says so, while its API server serves at %s', async (_where, address) => {
+    const node = withPeer([address]);
+    const { result, findings } = await node.run(APPLY);
+    expect(result.controlPlanesLeft).toEqual(['cp2']);
+    expect(findings.map(({ id }) => id)).toContain('addon-not-upgraded');
     expect(imageOf(node, KUBE_PROXY)).toContain(OLD);
+  });
+
+  test('does not if its mirror pod soon shows the new version', async () => {
+    const node = withPeer(['192.0.2.11']);
+    let reads = 0;
+    node.failsRead = (what) => {
+      if (what.includes('endpointslices') && ++reads === 10) {
+        node.otherPods.push({
+          metadata: { name: 'kube-apiserver-cp2', labels: { component: 'kube-apiserver', tier: 'control-plane' } },
+          spec: { nodeName: 'cp2', containers: [{ name: 'kube-apiserver', image: `kube-apiserver:${NEW}` }] },
+        });
+      }
+      return false;
+    };
+    expect((await node.run(APPLY)).result.controlPlanesLeft).toEqual([]);
+    expect(imageOf(node, KUBE_PROXY)).toContain(NEW);
   });
 
   test('does not if it runs no API server', async () => {

@@ -23,13 +23,24 @@ describe('version skew', () => {
     ['a beta where candidates are allowed', 'v1.34.0-beta.0', 'v1.33.4', { allowRCUpgrades: true }, ['error']],
     ['a beta that is allowed', 'v1.34.0-beta.0', 'v1.33.4', { allowExperimentalUpgrades: true }, []],
   ])('from 1.33.4, %s', (_what, target, kubelet, consent, severities) => {
-    const versions = { controlPlanes: ['v1.33.4'], kubelets: new Map([[kubelet, ['node1']]]) };
+    const versions = { configured: ['v1.33.4'], apiServers: new Map(), kubelets: new Map([[kubelet, ['node1']]]) };
     expect(checkSkew(target, versions, { ...none, ...consent }).map(({ severity }) => severity)).toEqual(severities);
   });
 
   test('a control plane that the last upgrade skipped blocks the next', () => {
-    const [finding] = checkSkew('v1.34.3', { controlPlanes: ['v1.33.4', 'v1.32.3'], kubelets: new Map() }, none);
+    const apiServers = new Map([['cp2', 'v1.32.3']]);
+    const [finding] = checkSkew('v1.34.3', { configured: ['v1.33.4'], apiServers, kubelets: new Map() }, none);
     expect(finding!.cause).toContain('v1.32.3');
+  });
+
+  test.each([
+    ['v1.33.4', {}, []],
+    ['v1.32.3', {}, ['error']],
+    ['v1.32.3', { forceUpgrade: true }, ['warning']],
+  ])('an API server of unknown version beside a kubelet at %s, with %o', (kubelet, consent, severities) => {
+    const apiServers = new Map([['cp2', 'unknown']]);
+    const versions = { configured: ['v1.33.4'], apiServers, kubelets: new Map([[kubelet, ['cp2']]]) };
+    expect(checkSkew('v1.34.3', versions, { ...none, ...consent }).map(({ severity }) => severity)).toEqual(severities);
   });
 });
 
