@@ -7,6 +7,7 @@ import { isIP } from 'node:net';
 import { codeOf } from '../../model/failure.ts';
 import { ConnectionError } from '../network.ts';
 import { runProgram } from './processes.ts';
+import { startTimeout } from './timeout.ts';
 
 /** The timeout after DNS has timed out, since getent will query the same server. */
 const SHORT_GETENT_MS = 1000;
@@ -28,7 +29,7 @@ async function resolve(names: string[], timeoutMs: number, signal: AbortSignal, 
   const resolver = new Resolver({ timeout: Math.ceil(timeoutMs / 2), tries: 2 });
   if (server) resolver.setServers([server]);
   const cancel = (): void => resolver.cancel();
-  const timer = setTimeout(cancel, timeoutMs);
+  const timeout = startTimeout(timeoutMs, cancel);
   signal.addEventListener('abort', cancel);
   const [target = ''] = names.toSorted((one, other) => one.length - other.length);
   try {
@@ -45,7 +46,7 @@ async function resolve(names: string[], timeoutMs: number, signal: AbortSignal, 
     }
     throw new ConnectionError(`lookup ${target}: no such host`, { stage: 'dns', code: 'ENOTFOUND', target });
   } finally {
-    clearTimeout(timer);
+    timeout.cancel();
     signal.removeEventListener('abort', cancel);
   }
 }

@@ -7,6 +7,7 @@ import { codeOf, failed } from '../../model/failure.ts';
 import { commandLine } from '../../model/shell.ts';
 import type { Effect } from '../host.ts';
 import type { Processes, ProgramOptions, ProgramResult } from '../processes.ts';
+import { startTimeout } from './timeout.ts';
 
 // cron, cloud-init and `su` often leave some of these off PATH.
 const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
@@ -40,7 +41,6 @@ export async function runProgram(argv: string[], options: ProgramOptions, signal
   const child = execa(path, rest, {
     ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
     env: { PATH: searchPath(), LC_ALL: 'C', ...options.environment },
-    timeout: options.timeoutMs ?? 30_000,
     // In a session of its own, the terminal's signals do not reach it: nodeboot decides what they mean.
     detached: true,
     cancelSignal: signal,
@@ -51,7 +51,11 @@ export async function runProgram(argv: string[], options: ProgramOptions, signal
     createInterface(child[stream]).on('line', (line) => options.onLine?.(line, stream));
   const closeOutput = (): void => [child.stdout, child.stderr].forEach((stream) => stream.destroy());
   child.once('exit', () => setTimeout(() => setImmediate(closeOutput), OUTPUT_GRACE_MS).unref());
-  const { exitCode, timedOut, stdout, stderr, originalMessage } = await child;
+  let timedOut = false;
+  const { timeoutMs = 30_000 } = options;
+  const timeout = timeoutMs > 0 ? startTimeout(timeoutMs, () => (timedOut = child.kill())) : undefined;
+  const { exitCode, stdout, stderr, originalMessage } = await child;
+  timeout?.cancel();
   signal.throwIfAborted();
   return { status: timedOut ? 124 : (exitCode ?? 128), stdout, stderr: stderr || (originalMessage ?? '') };
 }

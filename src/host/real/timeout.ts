@@ -11,10 +11,16 @@ export interface Timeout {
  */
 export function startTimeout(ms: number, onTimeout: () => void): Timeout {
   let left = STEPS;
-  const timer = setInterval(step, Math.ceil(ms / STEPS));
-  function step(): void {
-    if (--left > 0) return;
+  let isCancelled = false;
+  // Timers run before waiting input is read, and immediates after it.
+  const timer = setInterval(() => --left <= 0 && setImmediate(expire), Math.ceil(ms / STEPS));
+  function cancel(): void {
+    isCancelled = true;
     clearInterval(timer);
+  }
+  function expire(): void {
+    if (isCancelled || left > 0) return;
+    cancel();
     onTimeout();
   }
   return {
@@ -22,6 +28,6 @@ export function startTimeout(ms: number, onTimeout: () => void): Timeout {
       left = STEPS;
       timer.refresh();
     },
-    cancel: () => clearInterval(timer),
+    cancel,
   };
 }
