@@ -12,7 +12,7 @@ type Measure = (host: Host, errorText: string) => Promise<RootCause | undefined>
 
 /** runc or a shim that gets no thread or no memory may die before it says so. */
 const SILENT_EXIT =
-  /did not terminate successfully|signal: aborted|ttrpc: closed|failed to start shim|OCI runtime create failed.*\bEOF\b/;
+  /did not terminate successfully|signal: aborted|ttrpc: closed|failed to start shim.*(exit status|signal:|\bEOF\b)|OCI runtime create failed.*\bEOF\b/;
 
 const MEASURES: [RegExp, Measure][] = [
   [/resource temporarily unavailable|pthread_create|new OS thread|newosproc|can(no|')t fork/i, taskLimit],
@@ -23,8 +23,6 @@ const MEASURES: [RegExp, Measure][] = [
   [/cannot allocate memory|out of memory|oom-?kill|signal: killed/i, memoryLimit],
   [/(snapshot|blob|content digest).*(no such file|not found|does not exist)/is, lostImageFiles],
   [/no IP addresses available/, leakedAddresses],
-  [SILENT_EXIT, daemonTaskLimit],
-  [SILENT_EXIT, memoryLimit],
 ];
 
 /** In a workload's error, any other path is inside its container, unless the runtime was making it to mount it. */
@@ -39,7 +37,18 @@ export async function withRootCause(host: Host, finding: Finding, { isWorkload =
     const found = pattern.test(errorText) ? await measure(host, errorText) : undefined;
     if (found) return addRootCause(finding, found);
   }
-  return finding;
+  return SILENT_EXIT.test(errorText) ? withLimitsHit(host, finding) : finding;
+}
+
+/** The kernel's counters do not say when a limit was hit, so each is only a candidate beside the finding's own. */
+async function withLimitsHit(host: Host, finding: Finding): Promise<Finding> {
+  const hit = (await Promise.all([daemonTaskLimit(host), memoryLimit(host)])).flatMap((one) => one ?? []);
+  return {
+    ...finding,
+    cause: [finding.cause, ...hit.map(({ cause }) => cause)].join(' '),
+    evidence: [...finding.evidence, ...hit.flatMap(({ evidence }) => evidence)],
+    remedies: [...hit.flatMap(({ remedies }) => remedies), ...finding.remedies],
+  };
 }
 
 /** The root cause's fix replaces the finding's guesses, but the way to the log stays. */

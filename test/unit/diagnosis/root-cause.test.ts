@@ -40,16 +40,6 @@ test.each<[string, object, string]>([
     { '/var/lib/kubelet/config.yaml': 'podPidsLimit: 8' },
     'podPidsLimit allows each pod only 8',
   ],
-  [
-    'runc did not terminate successfully: exit status 134',
-    { [`${SERVICE}/pids.max`]: '90', [`${SERVICE}/pids.events`]: 'max 3' },
-    'containerd has a limit of 90 processes',
-  ],
-  [
-    'failed to create shim task: ttrpc: closed',
-    { [`${SERVICE}/memory.max`]: String(64 << 20), [`${SERVICE}/memory.events`]: 'oom_kill 1' },
-    'a limit of 64 MiB of memory',
-  ],
   ['accept: too many open files', { '/proc/7/limits': 'Max open files  64  64  files' }, 'a limit of 64 open files'],
   [
     'inotify_init: too many open files',
@@ -77,6 +67,29 @@ test.each<[string, object, string]>([
   expect(found.cause).toContain(cause);
   expect(found.remedies).not.toContainEqual(advice('A guess.'));
   expect((await explain(error)).cause).toBe(`${error}.`);
+});
+
+const LIMITS_HIT = {
+  [`${SERVICE}/pids.max`]: '90',
+  [`${SERVICE}/pids.events`]: 'max 3',
+  [`${SERVICE}/memory.max`]: String(64 << 20),
+  [`${SERVICE}/memory.events`]: 'oom_kill 1',
+};
+
+test.each([
+  'runc did not terminate successfully: exit status 134',
+  'failed to create shim task: ttrpc: closed',
+  'failed to start shim: start failed: : exit status 2',
+])('"%s" gets each limit that was ever hit, and keeps its own fix', async (error) => {
+  const found = await explain(error, LIMITS_HIT);
+  expect(found.cause).toMatch(/containerd has a limit of 90 processes.*a limit of 64 MiB of memory/);
+  expect(found.remedies.at(-1)).toEqual(advice('A guess.'));
+  expect((await explain(error)).cause).toBe(`${error}.`);
+});
+
+test('a shim that is missing is not blamed on a limit', async () => {
+  const error = 'failed to start shim: runtime "io.containerd.runc.v2" binary not installed';
+  expect((await explain(error, LIMITS_HIT)).cause).toBe(`${error}.`);
 });
 
 test('a snapshot is called lost only if its directory is gone', async () => {
