@@ -27,20 +27,26 @@ async function networksOn({ network, files }: Host, name: string): Promise<strin
   return [...addresses.map(({ cidr }) => cidr), ...routes.map(({ destination }) => destination)].map(networkOf);
 }
 
-/** The bridge that the CNI configuration gives an address, and the ranges that it may be from. */
-function configuredBridge(config: unknown): { name: string; networks: string[] } | undefined {
+function bridgePlugin(text: string): { plugin: unknown; name: string } | undefined {
+  const config = tryParseJson(text);
   const plugin = [dig(config, 'plugins') ?? config].flat().find((each) => dig(each, 'type') === 'bridge');
+  return plugin === undefined ? undefined : { plugin, name: digString(plugin, 'bridge') ?? 'cni0' };
+}
+
+/** The bridge that the CNI configuration gives an address, and the ranges that it may be from. */
+function configuredBridge(text: string): { name: string; networks: string[] } | undefined {
+  const { plugin, name = '' } = bridgePlugin(text) ?? {};
   const isGateway = dig(plugin, 'isGateway') === true || dig(plugin, 'isDefaultGateway') === true;
   const subnets = [dig(plugin, 'ipam'), dig(plugin, 'ipam', 'ranges')].flat(3).map((each) => digString(each, 'subnet'));
   const networks = subnets.flatMap((subnet) => (subnet && parseCidr(subnet)?.family === 4 ? networkOf(subnet) : []));
   if (!isGateway || dig(plugin, 'forceAddress') === true || networks.length === 0) return undefined;
-  return { name: digString(plugin, 'bridge') ?? 'cni0', networks };
+  return { name, networks };
 }
 
 /** The name of the bridge that holds this node's part of the pod range, if the CNI configuration has one. */
 export async function podBridge({ host, runtime }: ClusterCheckContext): Promise<string | undefined> {
   const { text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
-  return configuredBridge(tryParseJson(text))?.name;
+  return bridgePlugin(text)?.name;
 }
 
 function removal(name: string): Pick<Finding, 'remedies'> {
@@ -51,7 +57,7 @@ function removal(name: string): Pick<Finding, 'remedies'> {
 export async function checkOldBridge({ host, cluster, resuming, runtime }: ClusterCheckContext): Promise<Finding[]> {
   if (resuming) return [];
   const { file, text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
-  const bridge = configuredBridge(tryParseJson(text));
+  const bridge = configuredBridge(text);
   if (bridge) {
     const stale = (await networksOn(host, bridge.name)).find((network) => !bridge.networks.includes(network));
     const cause = `${bridge.name} has an address in ${stale}, left from an earlier pod range, but ${file} gives pods ${bridge.networks.join(', ')}. No pod would get a network.`;

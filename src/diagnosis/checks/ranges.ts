@@ -28,12 +28,17 @@ function network(what: string, cidr: string): Neighbour {
 /** The most serious come first. */
 async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise<Neighbour[]> {
   const { host, cluster, localAPIEndpoint } = context;
-  const { serviceSubnet } = cluster.cluster.networking;
+  const { podSubnet, serviceSubnet } = cluster.cluster.networking;
   // A host may use the cluster's DNS on purpose.
   const ofCluster = [addressAt(serviceSubnet, 10), dig(cluster.kubelet, 'clusterDNS')].flat();
   const servers = nameservers((await host.files.tryRead((await podResolvConf(context)).path)) ?? '');
   const bridge = await podBridge(context);
-  const isOffBridge = (each: { interface: string }): boolean => each.interface !== bridge;
+  const podRanges = parseSubnets(podSubnet);
+  const isOfPods = (name: string, cidr: string): boolean =>
+    name === bridge &&
+    podRanges.some(
+      (range) => cidrContains(range, addressAt(cidr, 0)) && range.prefix <= (parseCidr(cidr)?.prefix ?? 0),
+    );
   const routes = (await readRoutes(host.files)).filter((route) => !VIRTUAL.test(route.interface));
   const gateways = routes.flatMap(({ isDefault, gateway }) => (isDefault && gateway) || []);
   // In a cluster that exists, the pod network adds routes of its own. A VPN takes over the default route with two /1.
@@ -48,10 +53,10 @@ async function neighbours(context: ClusterCheckContext, isNew: boolean): Promise
       .filter((server) => !ofCluster.includes(server))
       .map((server) => needed("this host's DNS server", server)),
     ...outwardAddresses(host)
-      .filter(isOffBridge)
+      .filter((each) => !isOfPods(each.interface, each.cidr))
       .map((each) => network(`this host's network, ${each.cidr} on ${each.interface}`, each.cidr)),
     ...routed
-      .filter(isOffBridge)
+      .filter((each) => !isOfPods(each.interface, each.destination))
       .map((each) => network(`the route to ${each.destination} on ${each.interface}`, each.destination)),
   ];
 }

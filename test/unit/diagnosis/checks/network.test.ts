@@ -122,6 +122,23 @@ describe('addresses', () => {
     network: having({ pods0: '10.244.12.1/24' }),
     cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16' } },
   });
+  passes('the same with a plugin that replaces the address', {
+    subject: WORKER,
+    files: cni({ ...bridge, bridge: 'pods0', forceAddress: true }),
+    network: having({ pods0: '10.244.12.1/24' }),
+    cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16' } },
+  });
+  reports(
+    'Services over that bridge',
+    {
+      subject: WORKER,
+      files: cni({ ...bridge, bridge: 'pods0', ipam: { subnet: '10.96.5.0/24' } }),
+      network: having({ pods0: '10.96.5.1/24' }),
+      cluster: { networking: { serviceSubnet: '10.96.0.0/12', podSubnet: '10.244.0.0/16' } },
+    },
+    'warning range-overlaps-network NetworkRanges',
+    '10.96.5.1/24 on pods0',
+  );
   reports(
     'pods over a gateway that is behind that bridge',
     {
