@@ -33,9 +33,12 @@ async function runAll(): Promise<TestModule[]> {
 }
 
 const modules = await runAll();
-const failed = modules.filter((module) => !module.ok());
+// A file whose worker died has not failed, and has not passed either.
+const failed = modules.filter((module) => !['passed', 'skipped'].includes(module.state()));
 for (const { relativeModuleId } of failed) console.error(`Failed: ${relativeModuleId}`);
-console.error(`${modules.length - failed.length} of ${modules.length} files passed.`);
+const passed = modules.filter((module) => module.state() === 'passed');
+console.error(`${passed.length} of ${modules.length} files passed.`);
+if (process.exitCode && failed.length === 0) console.error('The run failed outside the tests. See above.');
 if (failed.length > 0 || modules.length === 0) process.exitCode = 1;
 
 const skipped = modules.flatMap((module) => [...module.children.allTests('skipped')]);
