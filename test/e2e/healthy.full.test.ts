@@ -37,6 +37,8 @@ for (let round = 0; round < count; round++) {
 
     await expectNoFinding(cp, 'init', '--config', configPath);
     await expectNoFinding(worker, 'join', ...(await joinArguments(cp)));
+    // Neither command waits for CoreDNS, and doctor rightly says so until it is ready.
+    await cp.kubectl('-n', 'kube-system', 'rollout', 'status', 'deployment/coredns', '--timeout=120s');
     await expectPodRuns(cp, worker.name);
     await Promise.all([cp, worker].map((host) => expectNoFinding(host, 'doctor')));
   });
