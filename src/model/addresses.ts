@@ -1,4 +1,4 @@
-import { isIPv4, isIPv6 } from 'node:net';
+import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 export type Family = 4 | 6;
@@ -13,9 +13,8 @@ export interface Cidr {
 
 /** Undefined for anything but a plain address; ipaddr.js alone would take `010.0.0.1` and `10.1`. */
 export function familyOf(address: string): Family | undefined {
-  if (isIPv4(address)) return 4;
-  // Node.js takes 15 ms to compile its IPv6 pattern, which most runs do not need.
-  return address.split(':').length > 2 && !address.includes('%') && isIPv6(address) ? 6 : undefined;
+  const family = address.includes('%') ? 0 : isIP(address);
+  return family === 4 || family === 6 ? family : undefined;
 }
 
 export function addressBytes(address: string): number[] {

@@ -20,7 +20,7 @@ const ENDPOINT_TIMEOUT_MS = 500;
 const POD_INTERVAL_MS = 500;
 /** kube-proxy reports an update as it begins to write its first rules, and a connection from before those hangs. */
 const FIRST_SYNC_MS = 1000;
-const EARLY_TIMEOUT_MS = 100;
+const EARLY_TIMEOUT_MS = 200;
 /** For a kube-proxy whose health port is unknown: it has written its rules by then, or exited. */
 const STAYS_UP_MS = 3000;
 /** A healthy one runs by then, so that looking for a cause costs it no time. */
@@ -51,21 +51,6 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
   let hasHadPod = earlier !== undefined;
   let servingMs: number | undefined;
   let whyNot: string | undefined;
-  let explained: { pending: Pending; atMs: number } | undefined;
-
-  /** Finding a cause runs programs, which would slow both the next probe and kube-proxy's start. */
-  async function rateLimited(explain: () => Promise<Pending>): Promise<Pending> {
-    if (!explained || clock.elapsed() - explained.atMs >= POD_INTERVAL_MS)
-      explained = { pending: await explain(), atMs: clock.elapsed() };
-    return explained.pending;
-  }
-
-  async function explainAbsence(pod: Pod | undefined, waitedMs: number): Promise<Pending> {
-    const reason = pod ? (await explainNotRunning(view, [pod]))[0] : await explainNoKubeProxy(view, settings);
-    if (!pod && waitedMs > podTimeoutMs && !reason) whyNot = 'this node has no kube-proxy pod';
-    if (reason?.id === 'admission-denied' && waitedMs > ADMISSION_MS) throw new Failure('failed', [reason]);
-    return { progress: 'it is starting', reason: reason && asWarning(reason) };
-  }
 
   async function until(): Promise<boolean | Pending> {
     if (!seen || clock.elapsed() - seen.atMs >= POD_INTERVAL_MS)
@@ -77,14 +62,15 @@ export async function waitForServices(context: NodeContext, podTimeoutMs: number
     if (upMs >= STAYS_UP_MS || (await kubeProxyIsSyncing(context))) {
       const isEarly = clock.elapsed() - (servingMs ??= clock.elapsed()) < FIRST_SYNC_MS;
       const error = await connectionErrorAt(host, address, 443, isEarly ? EARLY_TIMEOUT_MS : undefined);
-      return (
-        !error || rateLimited(async () => ({ reason: asWarning(await explainService(view, address, error, pod)) }))
-      );
+      return !error || { reason: asWarning(await explainService(view, address, error, pod)) };
     }
     const waitedMs = clock.elapsed() - startedMs;
     if (waitedMs < EXPLAIN_AFTER_MS) return { progress: 'it is starting' };
-    const pending = await rateLimited(() => explainAbsence(pod, waitedMs));
-    return whyNot !== undefined || pending;
+    const reason = pod ? (await explainNotRunning(view, [pod]))[0] : await explainNoKubeProxy(view, settings);
+    if (!pod && waitedMs > podTimeoutMs && !reason) whyNot = 'this node has no kube-proxy pod';
+    if (reason?.id === 'admission-denied' && waitedMs > ADMISSION_MS) throw new Failure('failed', [reason]);
+    if (whyNot === undefined) await clock.sleep(POD_INTERVAL_MS);
+    return whyNot !== undefined || { progress: 'it is starting', reason: reason && asWarning(reason) };
   }
   const timeoutMs = milliseconds(settings.timeouts.kubeletHealthCheck);
   await waitFor(context, { what: 'kube-proxy', timeoutMs, until, watch: watch.over([]) });
