@@ -43,17 +43,20 @@ export async function withRootCause(host: Host, finding: Finding, { isWorkload =
 /** The kernel's counters do not say when a limit was hit, so each is only a candidate beside the finding's own. */
 async function withLimitsHit(host: Host, finding: Finding): Promise<Finding> {
   const hit = (await Promise.all([daemonTaskLimit(host), memoryLimit(host)])).flatMap((one) => one ?? []);
-  return {
-    ...finding,
-    cause: [finding.cause, ...hit.map(({ cause }) => cause)].join(' '),
-    evidence: [...finding.evidence, ...hit.flatMap(({ evidence }) => evidence)],
-    remedies: [...hit.flatMap(({ remedies }) => remedies), ...finding.remedies],
-  };
+  return withCauses(finding, hit);
 }
 
 /** The root cause's fix replaces the finding's guesses, but the way to the log stays. */
 export function addRootCause(finding: Finding, found: RootCause): Finding {
   const looks = finding.remedies.filter(({ kind }) => kind === 'inspect' || kind === 'read-log');
-  const evidence = [...finding.evidence, ...found.evidence];
-  return { ...finding, cause: `${finding.cause} ${found.cause}`, evidence, remedies: [...found.remedies, ...looks] };
+  return withCauses({ ...finding, remedies: looks }, [found]);
+}
+
+function withCauses(finding: Finding, found: RootCause[]): Finding {
+  return {
+    ...finding,
+    cause: [finding, ...found].map(({ cause }) => cause).join(' '),
+    evidence: [finding, ...found].flatMap(({ evidence }) => evidence),
+    remedies: [...found, finding].flatMap(({ remedies }) => remedies),
+  };
 }
