@@ -8,7 +8,8 @@ import { obstacle } from '../test/lab/machine.ts';
 const { values, positionals: filters } = parseArgs({ options: { full: { type: 'boolean' } }, allowPositionals: true });
 const inCi = !['', 'false', '0'].includes(process.env.CI ?? '');
 const problem = obstacle();
-const hostSuites = ['oracle', 'e2e', ...(values.full ? ['full', 'full-large', 'full-alone'] : [])];
+const suites = { quick: ['oracle', 'e2e'], full: 'full', large: 'full-large', alone: 'full-alone' };
+const hostSuites = values.full ? Object.values(suites).flat() : suites.quick;
 if (values.full) process.env.NODEBOOT_TEST_FULL = '1';
 
 await buildIfStale();
@@ -28,8 +29,8 @@ async function runAll(): Promise<TestModule[]> {
   if (problem) return run('unit');
   if (!values.full) return run('unit', ...hostSuites);
   // One run of vitest has one limit on its workers, and the large clusters need their own.
-  const sideBySide = await Promise.all([run('unit', 'oracle', 'e2e', 'full'), run('full-large')]);
-  return [...sideBySide.flat(), ...(await run('full-alone'))];
+  const sideBySide = await Promise.all([run('unit', ...suites.quick, suites.full), run(suites.large)]);
+  return [...sideBySide.flat(), ...(await run(suites.alone))];
 }
 
 const modules = await runAll();

@@ -19,6 +19,10 @@ async function readCniConfig(host: Host, directory = CNI_CONF_DIR): Promise<{ fi
   return { file, text: (file && (await host.files.tryRead(file))) ?? '' };
 }
 
+async function runtimeCniConfig({ host, runtime }: ClusterCheckContext): ReturnType<typeof readCniConfig> {
+  return readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
+}
+
 /** IPv4 only, since the bridge plugin accepts other IPv6 ranges. A bridge with no carrier shows only in the routes. */
 async function networksOn({ network, files }: Host, name: string): Promise<string[]> {
   const isOn = (each: { interface: string; family: number }): boolean => each.interface === name && each.family === 4;
@@ -44,9 +48,8 @@ function configuredBridge(text: string): { name: string; networks: string[] } | 
 }
 
 /** The name of the bridge that holds this node's part of the pod range, if the CNI configuration has one. */
-export async function podBridge({ host, runtime }: ClusterCheckContext): Promise<string | undefined> {
-  const { text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
-  return bridgePlugin(text)?.name;
+export async function podBridge(context: ClusterCheckContext): Promise<string | undefined> {
+  return bridgePlugin((await runtimeCniConfig(context)).text)?.name;
 }
 
 function removal(name: string): Pick<Finding, 'remedies'> {
@@ -54,9 +57,10 @@ function removal(name: string): Pick<Finding, 'remedies'> {
 }
 
 /** The bridge plugin gives no pod a network while its bridge has an address from another range. */
-export async function checkOldBridge({ host, cluster, resuming, runtime }: ClusterCheckContext): Promise<Finding[]> {
+export async function checkOldBridge(context: ClusterCheckContext): Promise<Finding[]> {
+  const { host, cluster, resuming } = context;
   if (resuming) return [];
-  const { file, text } = await readCniConfig(host, (await runtime()).status?.settings.cniConfDir);
+  const { file, text } = await runtimeCniConfig(context);
   const bridge = configuredBridge(text);
   if (bridge) {
     const stale = (await networksOn(host, bridge.name)).find((network) => !bridge.networks.includes(network));
