@@ -39,3 +39,20 @@ export async function apiServerAddresses(api: ReadingApi): Promise<string[]> {
 export function addressesOfNode({ status }: Node): string[] {
   return status?.addresses?.map(({ address }) => canonicalName(address)) ?? [];
 }
+
+/** The addresses that these Nodes list and these API server pods advertise. */
+export function addressesOf(nodes: Node[], pods: Pod[]): string[] {
+  return [...nodes.flatMap(addressesOfNode), ...pods.map(advertisedAddressOf)];
+}
+
+/** The control-plane Nodes whose API server may be running although it has no mirror pod among `pods`. */
+export async function nodesWithoutMirrorPod(api: ReadingApi, pods: Pod[]): Promise<Node[]> {
+  const nodes = await controlPlaneNodes(api);
+  const withoutPod = nodes.filter(({ metadata }) => !pods.some(({ spec }) => spec?.nodeName === metadata?.name));
+  if (withoutPod.length === 0) return [];
+  const serving = await apiServerAddresses(api);
+  // An API server may advertise an address that its Node does not list.
+  const known = addressesOf(nodes, pods);
+  if (serving.some((address) => !known.includes(address))) return withoutPod;
+  return withoutPod.filter((node) => addressesOfNode(node).some((address) => serving.includes(address)));
+}

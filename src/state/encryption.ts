@@ -91,8 +91,7 @@ export async function controlPlanesWithout(
   const names = new Set([...loaded.keys(), ...pods.map(({ spec }) => spec?.nodeName)].flatMap((name) => name ?? []));
   const addresses = new Set([
     canonicalName(localAPIEndpoint.advertiseAddress),
-    ...nodes.flatMap(controlPlanes.addressesOfNode),
-    ...pods.map(controlPlanes.advertisedAddressOf),
+    ...controlPlanes.addressesOf(nodes, pods),
   ]);
   const hasNode = ({ name, peerUrls }: Member): boolean =>
     names.has(name) || peerUrls.some((url) => addresses.has(canonicalName(peerAddress(url).host)));

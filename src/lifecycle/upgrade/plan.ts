@@ -5,6 +5,7 @@ import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { isSupported } from '../../config/kubernetes-version.ts';
 import type { Host } from '../../host/host.ts';
 import type { KubeClient } from '../../kube/client.ts';
+import { nodesWithoutMirrorPod } from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { SYSTEM_PODS } from '../../kube/resources.ts';
 import type { ClusterConfiguration } from '../../model/config.ts';
@@ -15,7 +16,7 @@ import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
 import { UNKNOWN_VERSION } from './skew.ts';
-import { apiServerVersions, kubeletVersions } from './versions.ts';
+import { kubeletVersions } from './versions.ts';
 
 /** With kubeadm's field names. */
 export interface ComponentPlan {
@@ -48,12 +49,17 @@ export async function planComponents(
   newTag: (name: StaticPodName) => string | undefined,
 ): Promise<ComponentPlan[]> {
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
-  const controlPlanes = [...(await apiServerVersions(api)).keys()];
+  const podsOf = (name: StaticPodName): Pod[] =>
+    mirrors.filter(({ metadata }) => metadata?.labels?.['component'] === name);
+  const apiServers = podsOf('kube-apiserver');
+  const controlPlanes = [
+    ...apiServers.map(({ spec }) => spec?.nodeName ?? ''),
+    ...(await nodesWithoutMirrorPod(api, apiServers)).map(({ metadata }) => metadata?.name ?? ''),
+  ];
   const staticPods = STATIC_PODS.flatMap((name) => {
     const expectedOn = name === 'etcd' && !cluster.etcd.local ? [] : controlPlanes;
     const versions = new Map(expectedOn.map((nodeName) => [nodeName, UNKNOWN_VERSION]));
-    for (const pod of mirrors.filter(({ metadata }) => metadata?.labels?.['component'] === name))
-      versions.set(pod.spec?.nodeName ?? '', imageTagIn(pod) ?? UNKNOWN_VERSION);
+    for (const pod of podsOf(name)) versions.set(pod.spec?.nodeName ?? '', imageTagIn(pod) ?? UNKNOWN_VERSION);
     return [...versions].map(([nodeName, currentVersion]) => ({
       name,
       currentVersion,

@@ -2,13 +2,7 @@ import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
 import { waitFor } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import {
-  addressesOfNode,
-  advertisedAddressOf,
-  apiServerAddresses,
-  controlPlaneNodes,
-  type ReadingApi,
-} from '../../kube/control-planes.ts';
+import { nodesWithoutMirrorPod, type ReadingApi } from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
 import { NODES, SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane } from '../../model/config.ts';
@@ -27,22 +21,12 @@ const MIRROR_POD_TIMEOUT_MS = 100_000;
 
 /** The version of each API server, by node name. */
 export async function apiServerVersions(api: ReadingApi): Promise<Map<string, string>> {
-  const [pods, nodes] = await Promise.all([
-    api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' }),
-    controlPlaneNodes(api),
-  ]);
+  const pods = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'component=kube-apiserver,tier=control-plane' });
   const versions = new Map(
     pods.map((pod) => [pod.spec?.nodeName ?? '', imageTagIn(pod)?.replace('_', '+') ?? UNKNOWN_VERSION]),
   );
-  const withoutPod = nodes.filter(({ metadata }) => !versions.has(metadata?.name ?? ''));
-  const serving = withoutPod.length > 0 ? await apiServerAddresses(api) : [];
-  // An API server may advertise an address that its Node does not list.
-  const known = [...nodes.flatMap(addressesOfNode), ...pods.map(advertisedAddressOf)];
-  const hasUnlistedAddress = serving.some((address) => !known.includes(address));
-  for (const node of withoutPod) {
-    if (hasUnlistedAddress || addressesOfNode(node).some((address) => serving.includes(address)))
-      versions.set(node.metadata?.name ?? '', UNKNOWN_VERSION);
-  }
+  for (const { metadata } of await nodesWithoutMirrorPod(api, pods))
+    versions.set(metadata?.name ?? '', UNKNOWN_VERSION);
   return versions;
 }
 
