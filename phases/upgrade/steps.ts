@@ -22,7 +22,7 @@ import { renewalsForUpgrade } from '../../src/lifecycle/upgrade/certificates.ts'
 import { isKubeletRestartDue } from '../../src/lifecycle/upgrade/files.ts';
 import { checkHostForUpgrade } from '../../src/lifecycle/upgrade/host.ts';
 import type { UpgradeInput } from '../../src/lifecycle/upgrade/prepare.ts';
-import { areAllUnknown, awaitApiServersBehind } from '../../src/lifecycle/upgrade/versions.ts';
+import { areAllUnknown } from '../../src/lifecycle/upgrade/versions.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { refused } from '../../src/model/failure.ts';
 import { warningFinding } from '../../src/model/finding.ts';
@@ -120,7 +120,7 @@ export function addonStep(name: Addon, title: string): ControlPlaneStep {
     summary: `Upgrade ${title}, once every control-plane node is upgraded`,
     async run(context) {
       if (isDisabled(context.settings, name)) return skipped(`${title} is disabled in the configuration`);
-      const behind = await awaitApiServersBehind(context);
+      const behind = await context.input.awaitApiServersBehind(context);
       if (behind.size === 0) return updateAddon(context, name);
       const names = [...behind.keys()].join(', ');
       if (!areAllUnknown(behind)) return skipped(`${names} must be upgraded first`);

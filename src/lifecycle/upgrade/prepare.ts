@@ -9,6 +9,7 @@ import { invalid } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
+import { once } from '../../model/once.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ADDONS } from '../../node/addons.ts';
@@ -34,6 +35,7 @@ import { refuseNewerKubelet } from './skew.ts';
 import {
   apiServersBehind,
   areAllUnknown,
+  awaitApiServersBehind,
   isLower,
   refuseSkew,
   refuseUnfinishedApply,
@@ -53,6 +55,8 @@ export interface UpgradeInput extends PlanInput, ProgramUpgrade {
   addons: PlannedAddon[];
   /** The version of the installed kubelet. */
   kubeletVersion?: string;
+  /** Both addons share this one wait. */
+  awaitApiServersBehind: typeof awaitApiServersBehind;
 }
 
 function printConfig(session: Session, { upgrade }: LoadedUpgrade, { cluster }: NodeSettings): void {
@@ -149,7 +153,11 @@ export async function prepareUpgrade(
   }
 
   const input = { ...programs, change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion };
-  return changeContext(session, journal, { settings: effectiveSettings(plan), origins, input });
+  return changeContext(session, journal, {
+    settings: effectiveSettings(plan),
+    origins,
+    input: { ...input, awaitApiServersBehind: once(awaitApiServersBehind) },
+  });
 }
 
 export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubeconfig?: string): Promise<UpgradePlan> {

@@ -215,6 +215,12 @@ describe('a control plane without mirror pods', () => {
     expect(imageOf(node, KUBE_PROXY)).toContain(NEW);
   });
 
+  test('is waited for once, not for each addon', async () => {
+    const [alone, waiting] = [withPeer([]), withPeer(['192.0.2.11'])];
+    for (const node of [alone, waiting]) await node.run(APPLY);
+    expect(Math.round((waiting.now - alone.now) / 100_000)).toBe(1);
+  });
+
   test('is in the plan, with unknown versions', async () => {
     const { result } = await withPeer(['192.0.2.11']).run(`plan ${NEW}`);
     const rows = result.components.filter(({ name }) => name === 'kube-apiserver');
