@@ -3,7 +3,7 @@ import { installedKubeletVersion } from '../../src/config/kubelet-version.ts';
 import type { InstallContext } from '../../src/install/context.ts';
 import { unpinOlderVersions } from '../../src/install/images.ts';
 import { nodeRef } from '../../src/kube/resources.ts';
-import { newImagesOf, updateAddon } from '../../src/lifecycle/addons.ts';
+import { newImagesOf } from '../../src/lifecycle/addons.ts';
 import { writeBackup } from '../../src/lifecycle/backup/write.ts';
 import { checkControlPlanesReady, checkPlan, pullNewImages } from '../../src/lifecycle/checks.ts';
 import {
@@ -18,18 +18,16 @@ import { writeKubeletFiles } from '../../src/lifecycle/plan/apply.ts';
 import { recordToBackUp } from '../../src/lifecycle/plan/earlier-settings.ts';
 import { podsToReplace } from '../../src/lifecycle/plan/plan.ts';
 import { refreshStaticPod } from '../../src/lifecycle/roll.ts';
+import { upgradeAddon } from '../../src/lifecycle/upgrade/addons.ts';
 import { renewalsForUpgrade } from '../../src/lifecycle/upgrade/certificates.ts';
 import { isKubeletRestartDue } from '../../src/lifecycle/upgrade/files.ts';
 import { checkHostForUpgrade } from '../../src/lifecycle/upgrade/host.ts';
 import type { UpgradeInput } from '../../src/lifecycle/upgrade/prepare.ts';
-import { areAllUnknown } from '../../src/lifecycle/upgrade/versions.ts';
 import { isControlPlane } from '../../src/model/config.ts';
 import { refused } from '../../src/model/failure.ts';
-import { warningFinding } from '../../src/model/finding.ts';
 import { changedIf, skipped, unchanged } from '../../src/model/outcome.ts';
 import { BACKUPS_DIR, STATE_DIR, STATIC_PODS } from '../../src/model/paths.ts';
 import { CRI_SOCKET_ANNOTATION, usesInstanceConfig } from '../../src/model/releases.ts';
-import { command } from '../../src/model/remedy.ts';
 import { isDisabled, type Addon } from '../../src/node/addons.ts';
 import { bindBeforeRenewal } from '../../src/node/certificates/kubelet-client.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
@@ -120,15 +118,7 @@ export function addonStep(name: Addon, title: string): ControlPlaneStep {
     summary: `Upgrade ${title}, once every control-plane node is upgraded`,
     async run(context) {
       if (isDisabled(context.settings, name)) return skipped(`${title} is disabled in the configuration`);
-      const behind = await context.input.awaitApiServersBehind(context);
-      if (behind.size === 0) return updateAddon(context, name);
-      const names = [...behind.keys()].join(', ');
-      if (!areAllUnknown(behind)) return skipped(`${names} must be upgraded first`);
-      const cause = `${title} was not upgraded: the API server of ${names} has no mirror pod, so its version is unknown.`;
-      const finish = ['nodeboot', 'upgrade', 'node', 'phase', 'addon', 'all'];
-      const remedies = [command('Once `nodeboot upgrade plan` shows that version, run here:', ...finish)];
-      context.report(warningFinding('addon-not-upgraded', cause, { remedies }));
-      return skipped(`the version of ${names} is unknown`);
+      return upgradeAddon(context, name, title);
     },
   };
 }

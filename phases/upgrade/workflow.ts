@@ -1,5 +1,5 @@
 import { underLease } from '../../src/lifecycle/lease.ts';
-import type { PlanSummary } from '../../src/lifecycle/plan/report.ts';
+import { summaryOfPlan, type PlanSummary } from '../../src/lifecycle/plan/report.ts';
 import { reversible, transact } from '../../src/lifecycle/transaction.ts';
 import {
   controlPlanesLeft,
@@ -109,9 +109,16 @@ export async function runUpgrade(
     ...(installs ? [] : ['fetch', 'install']),
     ...(step === 'node' || ownsKubelet ? [] : ['kubelet-restart']),
   ];
-  const { change, node, summary, kubeletVersion } = context.input;
+  const { change, node, plan, addons, postponedAddons, kubeletVersion } = context.input;
   await underLease(session, context.input, () => transact(session, workflow, context, { ...selection, omit }));
 
+  // Whether the addons are due depends on the other control planes, which may have moved since the plan was shown.
+  const upgraded = addons.filter(({ live }) => !postponedAddons.has(live.metadata.name));
+  const summary = summaryOfPlan(
+    plan,
+    upgraded,
+    context.input.summary.restarts.filter((name) => name === 'kubelet'),
+  );
   const { kubernetesVersion } = change.to.cluster;
   const left = await controlPlanesLeft(session, node, kubernetesVersion);
   return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion, ownsKubelet };

@@ -111,8 +111,12 @@ export function showSummary(session: Session, { changes, keptEdits, restarts }: 
   if (restarts.length > 0) session.say(`What restarts, one at a time: ${restarts.join(', ')}.`);
 }
 
+export function summaryOfPlan(plan: Plan, objects: Merged[], otherRestarts: string[]): PlanSummary {
+  return summaryOf([...filesOf(plan), ...objects], restartsOf(plan, objects, otherRestarts), plan.target);
+}
+
 export function showPlan(session: Session, plan: Plan, objects: Merged[], otherRestarts: string[]): PlanSummary {
-  const summary = summaryOf([...filesOf(plan), ...objects], restartsOf(plan, objects, otherRestarts), plan.target);
+  const summary = summaryOfPlan(plan, objects, otherRestarts);
   showSummary(session, summary);
   return summary;
 }

@@ -57,6 +57,8 @@ export interface UpgradeInput extends PlanInput, ProgramUpgrade {
   kubeletVersion?: string;
   /** Both addons share this one wait. */
   awaitApiServersBehind: typeof awaitApiServersBehind;
+  /** The addons that this run has left to a later one. */
+  postponedAddons: Set<string>;
 }
 
 function printConfig(session: Session, { upgrade }: LoadedUpgrade, { cluster }: NodeSettings): void {
@@ -156,7 +158,7 @@ export async function prepareUpgrade(
   return changeContext(session, journal, {
     settings: effectiveSettings(plan),
     origins,
-    input: { ...input, awaitApiServersBehind: once(awaitApiServersBehind) },
+    input: { ...input, awaitApiServersBehind: once(awaitApiServersBehind), postponedAddons: new Set<string>() },
   });
 }
 

@@ -1,6 +1,6 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
-import { waitFor } from '../../host/wait.ts';
+import { poll } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nodesWithoutMirrorPod, type ReadingApi } from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
@@ -16,8 +16,8 @@ import type { Session } from '../../state/session.ts';
 import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
 import { checkKnown, checkSkew, UNKNOWN_VERSION, type ClusterVersions } from './skew.ts';
 
-/** A kubelet that fails to create a mirror pod retries in its next sync, which is at most 90 s later. */
-const MIRROR_POD_TIMEOUT_MS = 100_000;
+/** A kubelet that fails to create or replace a mirror pod retries in its next sync, which is at most 90 s later. */
+export const MIRROR_POD_TIMEOUT_MS = 100_000;
 
 /** The version of each API server, by node name. */
 export async function apiServerVersions(api: ReadingApi): Promise<Map<string, string>> {
@@ -88,7 +88,7 @@ export async function refuseSkew(
 
 /** The other API servers that are not known to be at this version. This node is excluded: its mirror pod lags. */
 export async function apiServersBehind(
-  api: KubeClient,
+  api: ReadingApi,
   ownName: string,
   version: string,
 ): Promise<Map<string, string>> {
@@ -111,7 +111,7 @@ export async function awaitApiServersBehind(context: NodeContext): Promise<Map<s
   const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
   let behind = await read();
   if (!areAllUnknown(behind)) return behind;
-  await waitFor(context, {
+  await poll(context, {
     what: `the API server's mirror pod of ${[...behind.keys()].join(', ')}`,
     timeoutMs: Infinity,
     intervalMs: 1000,

@@ -190,6 +190,8 @@ describe('a control plane without mirror pods', () => {
     const { result, findings } = await node.run(APPLY);
     expect(result.controlPlanesLeft).toEqual(['cp2']);
     expect(findings.map(({ id }) => id)).toContain('addon-not-upgraded');
+    expect(Object.keys(result.changes).join()).not.toContain('kube-proxy');
+    expect(result.restarts).not.toContain('kube-proxy');
     expect(imageOf(node, KUBE_PROXY)).toContain(OLD);
   });
 
@@ -205,8 +207,21 @@ describe('a control plane without mirror pods', () => {
       }
       return false;
     };
-    expect((await node.run(APPLY)).result.controlPlanesLeft).toEqual([]);
+    const { result } = await node.run(APPLY);
+    expect(result.controlPlanesLeft).toEqual([]);
+    expect(result.restarts).toContain('kube-proxy');
     expect(imageOf(node, KUBE_PROXY)).toContain(NEW);
+  });
+
+  test('causes no wait and no warning once the addons are upgraded', async () => {
+    const node = withPeer([]);
+    await node.run(APPLY);
+    node.api.objects.set('/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes', {
+      endpoints: [{ addresses: ['192.0.2.11'] }],
+    });
+    const before = node.now;
+    expect((await node.run(APPLY)).findings.map(({ id }) => id)).not.toContain('addon-not-upgraded');
+    expect(node.now - before).toBeLessThan(100_000);
   });
 
   test('does not if it runs no API server', async () => {
