@@ -21,6 +21,8 @@ export interface SimulatedHost {
   isUnhealthy?: boolean;
   holdsAddress?: boolean;
   isLocked?: boolean;
+  /** For how many more reads its API server's mirror pod keeps this version after an upgrade. */
+  staleMirrorPod?: { version: string; reads: number };
 }
 
 type Fields = Record<string, unknown>;
@@ -30,6 +32,11 @@ export const simulatedProgram: OwnProgram = { id: 'test', files: () => new Map([
 const NODES = '/api/v1/nodes/';
 const answer = (stdout = '', status = 0, stderr = ''): ProgramResult => ({ status, stdout, stderr });
 const errorOf = (id: string): Fields => ({ id, severity: 'error', cause: `${id}.`, evidence: [], remedies: [] });
+
+function mirrorPodOf({ hostname, node, staleMirrorPod: stale }: SimulatedHost): Fields {
+  const version = stale && stale.reads-- > 0 ? stale.version : node?.version;
+  return { spec: { nodeName: hostname, containers: [{ name: 'kube-apiserver', image: `kube-apiserver:${version}` }] } };
+}
 
 export class SimulatedHosts {
   /** By ssh destination. */
@@ -116,6 +123,11 @@ export class SimulatedHosts {
       const items = [...this.objects].flatMap(([key, object]) => (key.startsWith(NODES) ? object : []));
       return answer(JSON.stringify({ items }));
     }
+    if (path.includes('nodes?labelSelector'))
+      return answer(
+        JSON.stringify({ items: [...this.members].flatMap(({ hostname }) => this.nodeOf(hostname) ?? []) }),
+      );
+    if (path.includes('/pods?')) return answer(JSON.stringify({ items: [...this.members].map(mirrorPodOf) }));
     if (path.endsWith('/kubeadm-config')) {
       const ClusterConfiguration = stringify({
         kubernetesVersion: this.stored.version,

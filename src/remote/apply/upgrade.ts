@@ -3,6 +3,7 @@ import type { Node } from 'kubernetes-types/core/v1';
 import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import { poll } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
+import { apiServersBehind, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
@@ -134,6 +135,22 @@ async function waitForKubelet(context: ApplyContext, { name }: RemoteHost): Prom
   });
 }
 
+/** The last control plane upgrades the addons only if every other one's mirror pod shows the new version. */
+async function waitForMirrorPod(context: ApplyContext, { name }: RemoteHost): Promise<void> {
+  const { clock } = context.host;
+  const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
+  await poll(context, {
+    what: `the API server's mirror pod to show ${context.version}`,
+    timeoutMs: Infinity,
+    intervalMs: 1000,
+    async until() {
+      const behind = await apiServersBehind(clusterOf(context).kubectl, '', context.version);
+      const isLast = behind.size === 1;
+      return !behind.has(name) || isLast || clock.elapsed() >= deadline;
+    },
+  });
+}
+
 /** `verify` runs before the node takes pods again. After a failure it stays cordoned, for the next run to finish. */
 export async function upgrade(context: ApplyContext, action: Action, verify: () => Promise<void>): Promise<void> {
   const { host, kubelet, leads } = action;
@@ -157,4 +174,5 @@ export async function upgrade(context: ApplyContext, action: Action, verify: () 
   if (kubelet !== 'none') await waitForKubelet(context, host);
   await verify();
   await editNode(kubectl, host.name, uncordoned);
+  if (host.isControlPlane) await waitForMirrorPod(context, host);
 }

@@ -132,6 +132,15 @@ describe('an upgrade', () => {
     expect([kind, log[0]]).toEqual([undefined, 'cp1 reconfigure']);
   });
 
+  test('reaches the last control plane, which upgrades the addons, once the mirror pods before it are new', async () => {
+    const world = await runningCluster('cp1 cp2', { ownsKubelet: true });
+    const stale = (world.hosts.get('cp2')!.staleMirrorPod = { version: 'v1.33.4', reads: 5 });
+    let readsLeft;
+    world.before = (entry) => void (entry === 'cp1 upgrade node' && (readsLeft = stale.reads));
+    expect((await apply(world, NEWER)).ids).toEqual([]);
+    expect(readsLeft).toBeLessThan(0);
+  });
+
   test('drains each node, takes workers in batches, and joins new hosts last', async () => {
     const world = await runningCluster('cp1 cp2 w1 w2 w3', { ownsKubelet: true });
     world.add('w4');
