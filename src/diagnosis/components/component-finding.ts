@@ -37,11 +37,13 @@ export async function componentFinding(context: DiagnosisContext, fault: Compone
   ]);
   const detail = errorText ? `: ${shorten(tidy(errorText), MAX_WORDS)}` : '';
   const lines = evidence.lines.slice(-MAX_LINES).map((line) => shorten(line, MAX_LINE));
+  // The port may be right, and removing its flag would break the component.
+  const settingAdvice = known.id === 'component-port-taken' ? 'The port is set by' : 'Correct or remove';
   const finding = errorFinding(known.id ?? fault.id, `${TITLES[component]} ${what}${detail}.`, {
     evidence: lines.length > 0 ? [{ ...evidence, lines }] : [],
     remedies: [
       // An expired certificate is no fault of the setting that leads to it.
-      ...(place && !errorText?.includes('certificate has expired') ? [advice(`Correct or remove ${place}.`)] : []),
+      ...(place && !errorText?.includes('certificate has expired') ? [advice(`${settingAdvice} ${place}.`)] : []),
       ...(known.remedies.length > 0 ? known.remedies : fallback),
       logPath === undefined ? READ_KUBELET_LOG : inspect('tail', '-n', '50', logPath),
     ],

@@ -24,7 +24,7 @@ export interface Exit {
 
 // A clean shutdown, SIGKILL and SIGTERM.
 const STOPPED = [0, 137, 143];
-const AT_START_MS = 10_000;
+export const AT_START_MS = 10_000;
 
 export async function readExit({ host, cri }: DiagnosisContext, id: string): Promise<Exit | undefined> {
   const status = await cri.containerStatus(id);

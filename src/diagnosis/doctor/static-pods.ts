@@ -6,7 +6,7 @@ import { manifestPath, MANIFESTS_DIR, STATIC_PODS, type StaticPodName } from '..
 import { advice } from '../../model/remedy.ts';
 import { asWarning } from '../components/component-finding.ts';
 import { DEPENDENCIES, TITLES } from '../components/context.ts';
-import { explainExit, readExit } from '../components/exit.ts';
+import { AT_START_MS, explainExit, readExit, type Exit } from '../components/exit.ts';
 import { askProbe, readPodManifest, type Manifest } from '../components/manifest.ts';
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
@@ -83,6 +83,7 @@ async function whileRunning(
   const isYoung = context.host.clock.now() - container.createdMs < YOUNG_MS;
   const answer = url === undefined ? undefined : await askProbe(context.host, url);
   const exit = isYoung && previous ? await readExit(context, previous.id) : undefined;
+  if (exit && answer?.ok && hasOutlived(context, container, exit)) return undefined;
   if (exit && exit.kind !== 'stopped' && (exit.kind !== 'transient' || !answer?.ok)) {
     // It may have been fixed since, or be about to exit again.
     const finding = await explainExit(context, name, exit);
@@ -91,6 +92,12 @@ async function whileRunning(
   if (!answer || answer.ok) return undefined;
   const finding = await explainProbe(context, name, container, answer);
   return { finding: isYoung && !isRefusal(answer) ? asWarning(finding) : finding, isRootCause: isRefusal(answer) };
+}
+
+/** Whatever stopped the last container as it started would have stopped this one by now. */
+function hasOutlived({ host }: DoctorContext, { createdMs }: Container, { status }: Exit): boolean {
+  const livedMs = status.finishedMs - (status.startedMs || status.finishedMs);
+  return livedMs < AT_START_MS && host.clock.now() - createdMs > livedMs + AT_START_MS;
 }
 
 function isExpected({ node }: DoctorContext, name: StaticPodName): boolean {
