@@ -135,9 +135,10 @@ export async function transact<C extends NodeContext<ChangeInput>>(
 ): Promise<void> {
   const { journal } = context;
   const { change } = context.input;
-  // An unfinished change stays unfinished after a single phase of it, or after a renewal that unblocks it.
   const isSameCommand = workflow.command.startsWith(change.command);
-  const staysUnfinished = !isSameCommand || (selection.only !== undefined && context.resuming);
+  if (isSameCommand) change.phase = context.resuming && change.phase !== selection.only ? undefined : selection.only;
+  // An unfinished change stays unfinished after only a part of it, or after a renewal that unblocks it.
+  const staysUnfinished = !isSameCommand || change.phase !== selection.only;
 
   // The rollback runs inside the phase, since a failed phase aborts all further host operations.
   const fail = async (own: C, error: unknown, isReversible = false): Promise<never> => {

@@ -197,7 +197,7 @@ export class RunningNode {
   }
 
   /** `words` are a command's, and `flags` its flags. A failure is returned, and not thrown. */
-  async run(words: string, { dryRun = false, ...flags }: Record<string, unknown> = {}) {
+  async run(words: string, { dryRun = false, phase, ...flags }: Record<string, unknown> = {}) {
     const real = this.#host();
     const preview = dryRun ? createPreviewHost(real, this.disk) : undefined;
     const host = preview ?? real;
@@ -213,12 +213,10 @@ export class RunningNode {
           updateProxy: flags['update-proxy'] === true,
         }),
       upgrade: async () =>
-        runUpgrade(
-          session,
-          argument as 'node',
-          await loadUpgrade(host, argument as 'node', flags as {}, version),
-          options,
-        ),
+        runUpgrade(session, argument as 'node', await loadUpgrade(host, argument as 'node', flags as {}, version), {
+          ...options,
+          phase: phase as string,
+        }),
       plan: async () => planUpgrade(session, await loadUpgrade(host, 'plan', flags as {}, argument)),
       renew: () =>
         runRenew(session, {
