@@ -41,8 +41,8 @@ export default class UpgradePlan extends BaseCommand {
       configVersions: CONFIG_VERSIONS,
     };
     const text = version
-      ? planText(components, version, PROGRAM)
-      : `The cluster is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.`;
+      ? planText({ current, version, components }, PROGRAM)
+      : `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${PROGRAM} upgrade plan ${current}`;
     return {
       isExact: !!print,
       text: print?.(document) ?? text,

@@ -1,7 +1,7 @@
 // CoreDNS and kube-proxy must not be newer than any API server, so the last control plane upgrades them.
 import { warningFinding } from '../../model/finding.ts';
 import { skipped, type Outcome } from '../../model/outcome.ts';
-import { command } from '../../model/remedy.ts';
+import { advice, command } from '../../model/remedy.ts';
 import type { Addon } from '../../node/addons.ts';
 import type { ControlPlaneContext } from '../../node/context.ts';
 import { planAddons, updateAddon } from '../addons.ts';
@@ -23,7 +23,13 @@ export async function upgradeAddon(
   if (!areAllUnknown(behind)) return skipped(`${names} must be upgraded first`);
   const cause = `${title} was not upgraded: the API server of ${names} has no mirror pod, so its version is unknown.`;
   const finish = ['nodeboot', 'upgrade', 'node', 'phase', 'addon', 'all'];
-  const remedies = [command('Once `nodeboot upgrade plan` shows that version, run here:', ...finish)];
+  const remedies = [
+    advice(`Run \`nodeboot doctor\` on ${names}. Its kubelet creates the mirror pod.`),
+    command(
+      `Once \`nodeboot upgrade plan ${context.settings.cluster.kubernetesVersion}\` shows that version, run here:`,
+      ...finish,
+    ),
+  ];
   context.report(warningFinding('addon-not-upgraded', cause, { remedies }));
   return skipped(`the version of ${names} is unknown`);
 }

@@ -83,14 +83,32 @@ export async function planComponents(
   ];
 }
 
-export function planText(components: ComponentPlan[], version: string, program: string): string {
+/** What remains once `upgrade apply` has stored the version. */
+function stepsLeft(components: ComponentPlan[], version: string, program: string): string[] {
+  const behind = components.filter(({ currentVersion, newVersion }) => currentVersion !== newVersion);
+  const controlPlanes = new Set(behind.flatMap(({ name, nodeName }) => (name !== 'kubelet' && nodeName) || []));
+  const kubelets = behind.some(({ name }) => name === 'kubelet')
+    ? [`Install kubelet ${version} on each node that has another, in turn, and run \`${program} upgrade node\` there.`]
+    : [];
+  if (controlPlanes.size > 0)
+    return [`On ${[...controlPlanes].join(', ')}, one at a time:\n\n  ${program} upgrade node`, ...kubelets];
+  if (behind.some(({ nodeName }) => nodeName === undefined))
+    return [`To upgrade the addons:\n\n  ${program} upgrade node phase addon all`, ...kubelets];
+  return kubelets.length > 0 ? kubelets : ['Every component is at its target version.'];
+}
+
+export function planText({ current, version, components }: Required<UpgradePlan>, program: string): string {
   const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
     ...(components.some(({ currentVersion }) => currentVersion === UNKNOWN_VERSION)
       ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
       : []),
-    `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
-    `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
+    ...(version === current
+      ? stepsLeft(components, version, program)
+      : [
+          `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
+          `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
+        ]),
   ].join('\n\n');
 }

@@ -243,8 +243,33 @@ describe('a control plane without mirror pods', () => {
       'cp2 unknown',
       `node1 ${OLD}`,
     ]);
-    expect(planText(result.components, NEW, 'nodeboot')).toContain('A version is unknown while');
+    expect(planText(result, 'nodeboot')).toContain('A version is unknown while');
   });
+});
+
+test.each([
+  ['addon', 'addon', false],
+  ['addon', 'kubelet-config', true],
+  [undefined, 'addon', true],
+])('an upgrade killed in phase %s, and then phase %s: unfinished is %s', async (killed, phase, isUnfinished) => {
+  const first = new RunningNode(made);
+  await first.run(APPLY, { 'skip-phases': ['addon'] });
+  const node = await killedAt(first, /kube-proxy/, () => first.run('upgrade node', { phase: killed }));
+  expect(node.document(JOURNAL_FILE).change).toBeDefined();
+  expect((await node.run('upgrade node', { phase })).failure).toBeUndefined();
+  expect('change' in node.document(JOURNAL_FILE)).toBe(isUnfinished);
+});
+
+test.each([
+  [['kube-apiserver', 'cp2'], 'On cp2, one at a time:'],
+  [['kube-proxy'], 'upgrade node phase addon all'],
+  [['kubelet', 'w1'], `Install kubelet ${NEW}`],
+  [[], 'Every component is at its target'],
+])('a plan for the stored version with %j behind says what is left', ([name, nodeName], advice) => {
+  const components = name ? [{ name, nodeName, currentVersion: OLD, newVersion: NEW }] : [];
+  const text = planText({ current: NEW, version: NEW, components }, 'nodeboot');
+  expect(text).toContain(advice);
+  expect(text).not.toContain('upgrade apply');
 });
 
 test('an upgrade that cannot see the other control planes afterwards does not say that none is left', async () => {

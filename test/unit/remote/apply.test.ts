@@ -136,7 +136,9 @@ describe('an upgrade', () => {
     const world = await runningCluster('cp1 cp2', { ownsKubelet: true });
     const stale = (world.hosts.get('cp2')!.staleMirrorPod = { version: 'v1.33.4', reads: 5 });
     let readsLeft;
-    world.before = (entry) => void (entry === 'cp1 upgrade node' && (readsLeft = stale.reads));
+    world.before = (entry) => {
+      if (entry === 'cp1 upgrade node') readsLeft = stale.reads;
+    };
     expect((await apply(world, NEWER)).ids).toEqual([]);
     expect(readsLeft).toBeLessThan(0);
   });
