@@ -11,7 +11,7 @@ import type { NodeContext } from '../node/context.ts';
 import { changeableFiles, pruneCopies, stampOf } from '../node/copies.ts';
 import { hashInputs, runningContainers, unknownInputs } from '../node/loaded-inputs.ts';
 import type { Phase, Workflow } from '../pipeline/phase.ts';
-import type { Selection } from '../pipeline/plan.ts';
+import { covers, type Selection } from '../pipeline/plan.ts';
 import { ROUTINE_COMMANDS, type ChangeRecord, type NodeJournal } from '../state/journal.ts';
 import { caFingerprint, caOnDisk } from '../state/node-state.ts';
 import { runAfterChecks } from '../state/run-after-checks.ts';
@@ -127,6 +127,16 @@ async function finish(
   await pruneCopies(host.files, stampOf(change.startedAt));
 }
 
+/** The phase that covers this run and the unfinished one. Undefined if only the whole command does. */
+function phaseOfAllAttempts({ journal, resuming, input }: NodeContext<ChangeInput>, only?: string): string | undefined {
+  if (!resuming || only === undefined) return only;
+  const { phase, to } = journal.data.change ?? {};
+  if (phase === undefined || to?.cluster.kubernetesVersion !== input.change.to.cluster.kubernetesVersion)
+    return undefined;
+  if (covers(only, phase)) return only;
+  return covers(phase, only) ? phase : undefined;
+}
+
 export async function transact<C extends NodeContext<ChangeInput>>(
   session: Session,
   workflow: ChangeWorkflow<C>,
@@ -136,7 +146,7 @@ export async function transact<C extends NodeContext<ChangeInput>>(
   const { journal } = context;
   const { change } = context.input;
   const isSameCommand = workflow.command.startsWith(change.command);
-  if (isSameCommand) change.phase = context.resuming && change.phase !== selection.only ? undefined : selection.only;
+  if (isSameCommand) change.phase = phaseOfAllAttempts(context, selection.only);
   // An unfinished change stays unfinished after only a part of it, or after a renewal that unblocks it.
   const staysUnfinished = !isSameCommand || change.phase !== selection.only;
 

@@ -83,7 +83,7 @@ export interface ChangeRecord {
   to: NodeSettings;
   given?: GivenDocuments;
   discardEdits?: boolean;
-  /** Set if every attempt so far ran only this phase. */
+  /** Set if every attempt so far stayed within this phase. */
   phase?: string;
   previous?: {
     /** Each has a copy under `PREVIOUS_FILES_DIR`, unless it did not exist. */
