@@ -61,7 +61,7 @@ export const lifecycleFindings = {
   'addon-not-upgraded': {
     title: 'CoreDNS or kube-proxy was not upgraded',
     explanation:
-      "They must not be newer than any API server. Another node's version is read from its mirror pod, which its kubelet has not created.",
+      "They must not be newer than any API server. Another node's version is read from its mirror pod, which its kubelet has not created or replaced.",
     fix: 'Run `nodeboot doctor` on that node, and upgrade it if needed. Then run `nodeboot upgrade node phase addon all` on a control-plane node.',
   },
   'addon-rollout-stalled': {

@@ -3,6 +3,7 @@ import type { Node } from 'kubernetes-types/core/v1';
 import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import { poll } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
+import { addonWarning } from '../../lifecycle/upgrade/addons.ts';
 import { apiServersBehind, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -139,6 +140,7 @@ async function waitForKubelet(context: ApplyContext, { name }: RemoteHost): Prom
 async function waitForMirrorPod(context: ApplyContext, { name }: RemoteHost): Promise<void> {
   const { clock } = context.host;
   const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
+  let isStale = false;
   await poll(context, {
     what: `the API server's mirror pod to show ${context.version}`,
     timeoutMs: Infinity,
@@ -146,9 +148,13 @@ async function waitForMirrorPod(context: ApplyContext, { name }: RemoteHost): Pr
     async until() {
       const behind = await apiServersBehind(clusterOf(context).kubectl, '', context.version);
       const isLast = behind.size === 1;
-      return !behind.has(name) || isLast || clock.elapsed() >= deadline;
+      isStale = behind.has(name) && !isLast;
+      return !isStale || clock.elapsed() >= deadline;
     },
   });
+  if (!isStale) return;
+  const cause = `The mirror pod of the API server of ${name} does not show ${context.version}. Until it does, CoreDNS and kube-proxy are not upgraded.`;
+  context.report(addonWarning(cause, name, context.version));
 }
 
 /** `verify` runs before the node takes pods again. After a failure it stays cordoned, for the next run to finish. */
@@ -173,6 +179,6 @@ export async function upgrade(context: ApplyContext, action: Action, verify: () 
     await runUpgrade(context, host, ['node', '--yes']);
   if (kubelet !== 'none') await waitForKubelet(context, host);
   await verify();
-  await editNode(kubectl, host.name, uncordoned);
   if (host.isControlPlane) await waitForMirrorPod(context, host);
+  await editNode(kubectl, host.name, uncordoned);
 }

@@ -143,6 +143,12 @@ describe('an upgrade', () => {
     expect(readsLeft).toBeLessThan(0);
   });
 
+  test('warns that the addons stay behind if a mirror pod never becomes new', async () => {
+    const world = await runningCluster('cp1 cp2', { ownsKubelet: true });
+    world.hosts.get('cp2')!.staleMirrorPod = { version: 'v1.33.4', reads: Infinity };
+    expect((await apply(world, NEWER)).ids).toContain('addon-not-upgraded');
+  });
+
   test('drains each node, takes workers in batches, and joins new hosts last', async () => {
     const world = await runningCluster('cp1 cp2 w1 w2 w3', { ownsKubelet: true });
     world.add('w4');
