@@ -31,7 +31,8 @@ export default class UpgradePlan extends BaseCommand {
     const print = await printerOf(session.host, flags);
     const input = await loadUpgrade(session.host, 'plan', flags, args.version);
     input.findings.forEach(session.report);
-    const { current, version, components } = await planUpgrade(session, input, flags.kubeconfig);
+    const plan = await planUpgrade(session, input, flags.kubeconfig);
+    const { current, version, components } = plan;
 
     const availableUpgrades = version ? [{ description: 'version', components }] : [];
     const document = {
@@ -41,7 +42,7 @@ export default class UpgradePlan extends BaseCommand {
       configVersions: CONFIG_VERSIONS,
     };
     const text = version
-      ? planText({ current, version, components }, PROGRAM)
+      ? planText(plan, version, PROGRAM)
       : `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${PROGRAM} upgrade plan ${current}`;
     return {
       isExact: !!print,

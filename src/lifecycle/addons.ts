@@ -91,6 +91,12 @@ export async function planAddons(
   return (await Promise.all(enabled.map((addon) => planAddon(host, api, target, addon)))).flatMap((one) => one ?? []);
 }
 
+/** The tag that an addon will have, which is the present one if that was set by hand. */
+export function newTagOf(addons: PlannedAddon[], addon: Addon): string | undefined {
+  const planned = addons.find(({ live }) => live.metadata.name === addon);
+  return planned && tagIn(planned.result, addon);
+}
+
 /** The images of the addons that will change. */
 export function newImagesOf(addons: PlannedAddon[]): string[] {
   const changed = addons.filter(({ changes }) => changes.length > 0);

@@ -1,6 +1,5 @@
 import type { DaemonSet } from 'kubernetes-types/apps/v1';
 import type { Pod } from 'kubernetes-types/core/v1';
-import { imageTagOf } from '../../../templates/images.ts';
 import { installedKubeletVersion } from '../../config/kubelet-version.ts';
 import { isSupported } from '../../config/kubernetes-version.ts';
 import type { Host } from '../../host/host.ts';
@@ -31,6 +30,8 @@ export interface UpgradePlan {
   current: string;
   version?: string;
   components: ComponentPlan[];
+  /** Whether an upgrade of this node has not finished. */
+  isUnfinished?: boolean;
 }
 
 /** Needs no network: the installed kubelet's version if it is one step ahead, or else the next tested version. */
@@ -42,11 +43,11 @@ export async function nextVersion(host: Host, present: string): Promise<string |
   );
 }
 
-/** `newTag` is undefined for a static pod that keeps its image. */
+/** `newTag` is undefined for a component that keeps its image. */
 export async function planComponents(
   api: KubeClient,
   cluster: ClusterConfiguration,
-  newTag: (name: StaticPodName) => string | undefined,
+  newTag: (name: StaticPodName | Addon) => string | undefined,
 ): Promise<ComponentPlan[]> {
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
   const podsOf = (name: StaticPodName): Pod[] =>
@@ -70,7 +71,7 @@ export async function planComponents(
   const addon = async (name: string, component: Addon): Promise<ComponentPlan[]> => {
     const currentVersion = imageTagIn((await api.get<DaemonSet>(referenceOf(component)))?.spec?.template);
     if (!currentVersion || isDisabled({ cluster }, component)) return [];
-    return [{ name, currentVersion, newVersion: imageTagOf(cluster, component) }];
+    return [{ name, currentVersion, newVersion: newTag(component) ?? currentVersion }];
   };
   const kubelets = [...(await kubeletVersions(api))].flatMap(([currentVersion, names]) =>
     names.map((nodeName) => ({ name: 'kubelet', currentVersion, newVersion: cluster.kubernetesVersion, nodeName })),
@@ -81,6 +82,10 @@ export async function planComponents(
     ...(await addon('CoreDNS', 'coredns')),
     ...kubelets,
   ];
+}
+
+function hasUnknown(components: ComponentPlan[]): boolean {
+  return components.some(({ currentVersion }) => currentVersion === UNKNOWN_VERSION);
 }
 
 /** What remains once `upgrade apply` has stored the version. */
@@ -94,17 +99,17 @@ function stepsLeft(components: ComponentPlan[], version: string, program: string
     return [`On ${[...controlPlanes].join(', ')}, one at a time:\n\n  ${program} upgrade node`, ...kubelets];
   if (behind.some(({ nodeName }) => nodeName === undefined))
     return [`To upgrade the addons:\n\n  ${program} upgrade node phase addon all`, ...kubelets];
-  return kubelets.length > 0 ? kubelets : ['Every component is at its target version.'];
+  return kubelets.length > 0 || hasUnknown(components) ? kubelets : ['Every component is at its target version.'];
 }
 
-export function planText({ current, version, components }: Required<UpgradePlan>, program: string): string {
+export function planText({ current, components, isUnfinished }: UpgradePlan, version: string, program: string): string {
   const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
-    ...(components.some(({ currentVersion }) => currentVersion === UNKNOWN_VERSION)
+    ...(hasUnknown(components)
       ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
       : []),
-    ...(version === current
+    ...(version === current && !isUnfinished
       ? stepsLeft(components, version, program)
       : [
           `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,

@@ -16,7 +16,7 @@ import { ADDONS } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { readInstalledNode } from '../../state/installed-node.ts';
 import type { Session } from '../../state/session.ts';
-import { planAddons, type PlannedAddon } from '../addons.ts';
+import { newTagOf, planAddons, type PlannedAddon } from '../addons.ts';
 import { checkControlPlanesReady, refuseBadPlan } from '../checks.ts';
 import { checkEtcdVersions } from '../etcd-members.ts';
 import { changeContext, type PlanInput } from '../input.ts';
@@ -176,7 +176,7 @@ export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubec
     return { current, components: [] };
   }
   const request = { version, stored: current, discardEdits: false, runs: () => true };
-  const { plan } = await planWithAddons(session, node, loaded, request);
+  const { plan, addons } = await planWithAddons(session, node, loaded, request);
   const { keptEdits } = summaryOf(filesOf(plan), [], plan.target);
   showSummary(session, { changes: {}, keptEdits, restarts: [] });
   const api = await liveClient(session, node);
@@ -185,9 +185,8 @@ export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubec
     ...(await checkEtcdVersions(session, plan)),
     ...(await checkHostForUpgrade(session, await session.initSystem(node.journal.data.initSystem), plan)),
   ]);
-  return {
-    current,
-    version,
-    components: await planComponents(api, plan.target.to.cluster, (name) => imageTagIn(plan.manifests[name]?.result)),
-  };
+  const components = await planComponents(api, plan.target.to.cluster, (name) =>
+    name === 'coredns' || name === 'kube-proxy' ? newTagOf(addons, name) : imageTagIn(plan.manifests[name]?.result),
+  );
+  return { current, version, components, isUnfinished: node.journal.data.change?.command === 'upgrade' };
 }

@@ -243,12 +243,14 @@ describe('a control plane without mirror pods', () => {
       'cp2 unknown',
       `node1 ${OLD}`,
     ]);
-    expect(planText(result, 'nodeboot')).toContain('A version is unknown while');
+    expect(planText(result, NEW, 'nodeboot')).toContain('A version is unknown while');
   });
 });
 
 test.each([
   ['addon', 'addon', false],
+  ['addon/kube-proxy', 'addon', false],
+  ['addon', 'addon/kube-proxy', true],
   ['addon', 'kubelet-config', true],
   [undefined, 'addon', true],
 ])('an upgrade killed in phase %s, and then phase %s: unfinished is %s', async (killed, phase, isUnfinished) => {
@@ -267,9 +269,38 @@ test.each([
   [[], 'Every component is at its target'],
 ])('a plan for the stored version with %j behind says what is left', ([name, nodeName], advice) => {
   const components = name ? [{ name, nodeName, currentVersion: OLD, newVersion: NEW }] : [];
-  const text = planText({ current: NEW, version: NEW, components }, 'nodeboot');
+  const text = planText({ current: NEW, components }, NEW, 'nodeboot');
   expect(text).toContain(advice);
   expect(text).not.toContain('upgrade apply');
+});
+
+test('a phase that is run again for another version does not finish the upgrade', async () => {
+  const first = new RunningNode(made);
+  const node = await killedAt(first, / \/etc\/kubernetes\/manifests\/.*kube-apiserver/, () =>
+    first.run(APPLY, { phase: 'control-plane' }),
+  );
+  expect(node.document(JOURNAL_FILE).change.phase).toBe('control-plane');
+  const { result } = await node.run('upgrade apply', { phase: 'control-plane' });
+  expect(result.kubernetesVersion).toBe(OLD);
+  expect(node.document(JOURNAL_FILE).change).toBeDefined();
+});
+
+test('a plan advises upgrade apply while that is unfinished', async () => {
+  const first = new RunningNode(made);
+  const node = await killedAt(first, /kube-proxy/, () => first.run(APPLY));
+  const { result } = await node.run(`plan ${NEW}`);
+  expect(result.current).toBe(NEW);
+  expect(planText(result, NEW, 'nodeboot')).toContain(`nodeboot upgrade apply ${NEW}`);
+});
+
+test('a plan keeps the tag of an addon that was set by hand', async () => {
+  const node = new RunningNode(made);
+  await node.run(APPLY);
+  const coreDns = structuredClone(node.object(COREDNS));
+  coreDns.spec.template.spec.containers[0].image = imageOf(node, COREDNS).replace(/:.*/, ':v1.99.0');
+  node.api.objects.set(COREDNS, coreDns);
+  const { result } = await node.run(`plan ${NEW}`);
+  expect(result.components).toContainEqual({ name: 'CoreDNS', currentVersion: 'v1.99.0', newVersion: 'v1.99.0' });
 });
 
 test('an upgrade that cannot see the other control planes afterwards does not say that none is left', async () => {
