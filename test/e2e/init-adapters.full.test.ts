@@ -127,6 +127,26 @@ describe.concurrent('every adapter', () => {
     expect(await init.host.must('ls -A /run/service/ /etc/s6/services')).not.toContain('kubelet');
   });
 
+  test.for([
+    ['s6', '/etc/s6/services/kubelet'],
+    ['runit', '/etc/sv/kubelet'],
+  ] as const)(
+    '%s starts a service again in the directory that its removal kept',
+    async ([name, directory], { lab }) => {
+      const init = await Adapter.on(lab, name, { init: name });
+      await init.host.write(`${directory}/conf`, 'OPTS=--kept\n');
+      for (let round = 0; round < 3; round++) {
+        await init.calls(SET_UP);
+        const { pid } = await init.process();
+        await init.call('remove', 'kubelet');
+        expect(await init.isAlive(pid)).toBe(false);
+        expect(await init.host.must(['ls', directory])).toBe('conf\ndown');
+        // For one second, a restart that the scanner still has pending would start the next supervisor anyway.
+        await init.host.must('sleep 1.5');
+      }
+    },
+  );
+
   test.for(withoutSystemd)('%s bounds the log, and copes with a killed supervisor', async (name, { lab }) => {
     const init = await Adapter.on(lab, name, { init: name });
     await init.calls(SET_UP);

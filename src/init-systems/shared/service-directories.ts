@@ -110,6 +110,9 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
         await files.remove(directory);
         await files.move(copy, directory);
       }
+      // If a supervisor exits before s6-svscan (2.12 to 2.14) has seen its directory go, the scanner keeps a dead entry,
+      // and starts no supervisor for the next service that has the same inode.
+      await scanner.rescan();
       await processes.change(scanner.command('exit', directory), { mayFail: true });
       const hasExited = async (): Promise<boolean> => (await scanner.status(directory)) === 'unsupervised';
       await until(host, `the supervisor of ${name} to exit`, hasExited);
@@ -117,7 +120,6 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       for (const leftover of ['supervise', 'event']) await files.remove(`${definition}/${leftover}`);
       // The user's conf stays, and the directory with it.
       if ((await files.list(definition)).every((entry) => entry === 'down')) await files.remove(definition);
-      await scanner.rescan();
     },
     settings: async (name) => ({ path: `${await realDirectoryOf(name)}/conf`, variable: 'OPTS' }),
     words: {
