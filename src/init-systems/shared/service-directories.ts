@@ -6,6 +6,8 @@ import { foreignContent, objectionTo } from './definitions.ts';
 import { until } from './processes.ts';
 
 const RESCAN_MS = 2000;
+/** A scanner does not say when it has scanned. */
+const SCAN_MS = 200;
 
 /** runit and s6 work the same way: a scanner starts a supervisor for each directory that is linked where it looks. */
 export interface Scanner {
@@ -113,6 +115,7 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       // If a supervisor exits before s6-svscan (2.12 to 2.14) has seen its directory go, the scanner keeps a dead entry,
       // and starts no supervisor for the next service that has the same inode.
       await scanner.rescan();
+      await host.clock.sleep(SCAN_MS);
       await processes.change(scanner.command('exit', directory), { mayFail: true });
       const hasExited = async (): Promise<boolean> => (await scanner.status(directory)) === 'unsupervised';
       await until(host, `the supervisor of ${name} to exit`, hasExited);
@@ -120,6 +123,7 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       for (const leftover of ['supervise', 'event']) await files.remove(`${definition}/${leftover}`);
       // The user's conf stays, and the directory with it.
       if ((await files.list(definition)).every((entry) => entry === 'down')) await files.remove(definition);
+      await scanner.rescan();
     },
     settings: async (name) => ({ path: `${await realDirectoryOf(name)}/conf`, variable: 'OPTS' }),
     words: {
