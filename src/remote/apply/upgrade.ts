@@ -59,7 +59,7 @@ export function wasBegun(context: ApplyContext, host: RemoteHost): boolean {
 
 export async function planUpgrade(context: ApplyContext): Promise<Action[]> {
   const { version } = context;
-  const { nodes, stored } = clusterOf(context);
+  const { kubectl, nodes, stored } = clusterOf(context);
   const hosts = context.hosts.filter((host) => host.isNode);
   const hasOldKubelet = (host: RemoteHost): boolean =>
     isBehind(nodes.get(host.name)?.status?.nodeInfo?.kubeletVersion, version);
@@ -75,12 +75,18 @@ export async function planUpgrade(context: ApplyContext): Promise<Action[]> {
     context.report(warningFinding('kubelet-not-upgraded', cause, { remedies: [advice(fix)] }));
   }
   const isNew = isBehind(stored.kubernetesVersion, version);
-  return hosts.flatMap((host): Action[] => {
-    const kubelet = sources.get(host) ?? 'none';
-    const isDue =
-      isNew || kubelet !== 'none' || wasBegun(context, host) || isBehind(host.status?.kubernetesVersion, version);
-    return isDue ? [{ host, change: 'upgrade', kubelet, summary: SUMMARIES[kubelet].replace('VERSION', version) }] : [];
-  });
+  const kubeletOf = (host: RemoteHost): KubeletSource => sources.get(host) ?? 'none';
+  const isDue = (host: RemoteHost): boolean =>
+    isNew || kubeletOf(host) !== 'none' || wasBegun(context, host) || isBehind(host.status?.kubernetesVersion, version);
+  // An earlier run may have stopped before a mirror pod was new, which would keep the last control plane from the addons.
+  const hasControlPlane = hosts.some((host) => host.isControlPlane && isDue(host));
+  const behind = hasControlPlane && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
+  return hosts
+    .filter((host) => isDue(host) || behind?.has(host.name))
+    .map((host): Action => {
+      const kubelet = kubeletOf(host);
+      return { host, change: 'upgrade', kubelet, summary: SUMMARIES[kubelet].replace('VERSION', version) };
+    });
 }
 
 async function runUpgrade(context: ApplyContext, host: RemoteHost, args: string[], ignores?: string[]): Promise<void> {

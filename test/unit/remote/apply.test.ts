@@ -149,6 +149,17 @@ describe('an upgrade', () => {
     expect((await apply(world, NEWER)).ids).toContain('addon-not-upgraded');
   });
 
+  test('comes back to a control plane whose mirror pod an earlier run left old, though it was not cordoned', async () => {
+    const world = await runningCluster('cp1 cp2', { ownsKubelet: false });
+    world.before = (entry) => (entry === 'cp1 upgrade node' ? 'swap-enabled' : undefined);
+    expect((await apply(world, NEWER)).ids).toContain('swap-enabled');
+    world.before = () => {};
+    world.hosts.get('cp2')!.staleMirrorPod = { version: 'v1.33.4', reads: Infinity };
+    const { kind, log, ids } = await apply(world, NEWER);
+    expect([kind, log]).toEqual([undefined, ['cp2 upgrade apply', 'cp1 upgrade node']]);
+    expect(ids).toContain('addon-not-upgraded');
+  });
+
   test('drains each node, takes workers in batches, and joins new hosts last', async () => {
     const world = await runningCluster('cp1 cp2 w1 w2 w3', { ownsKubelet: true });
     world.add('w4');
