@@ -5,7 +5,7 @@ import type { Host } from '../host/host.ts';
 import { hasStatus, type KubeClient } from '../kube/client.ts';
 import { imageTagIn } from '../kube/manifest.ts';
 import { systemRef, type Reference } from '../kube/resources.ts';
-import type { NodeSettings } from '../model/config.ts';
+import type { ClusterConfiguration, NodeSettings } from '../model/config.ts';
 import { Failure } from '../model/failure.ts';
 import { infoFinding } from '../model/finding.ts';
 import { toJson, type JsonObject } from '../model/json.ts';
@@ -49,10 +49,10 @@ function withTag(document: unknown, addon: Addon, tag: string | undefined): Json
 }
 
 /** Whether an upgrade by nodeboot or kubeadm, on any control-plane node, may have set this tag. */
-function isUpgradeTag(addon: Addon, tag: string, from: NodeSettings, to: NodeSettings): boolean {
+export function isUpgradeTag(addon: Addon, tag: string, from: ClusterConfiguration, to: ClusterConfiguration): boolean {
   if (addon === 'kube-proxy') return isReleaseTag(tag);
-  const reached = RELEASES.filter(({ minor }) => minor <= minorOf(to.cluster.kubernetesVersion));
-  return from.cluster.dns.imageTag === undefined && reached.some(({ coreDns }) => coreDns === tag);
+  const reached = RELEASES.filter(({ minor }) => minor <= minorOf(to.kubernetesVersion));
+  return from.dns.imageTag === undefined && reached.some(({ coreDns }) => coreDns === tag);
 }
 
 /**
@@ -69,7 +69,8 @@ async function planAddon(host: Host, api: KubeClient, target: Target, addon: Add
   const { base: recorded, otherBases = [] } = await basesOf(target, name, make);
   const [from = target.to] = target.earlier;
   const tag = tagIn(current, addon) ?? '';
-  const isEdit = !isUpgradeTag(addon, tag, from, target.to) && !otherBases.some((one) => tagIn(one, addon) === tag);
+  const isEdit =
+    !isUpgradeTag(addon, tag, from.cluster, target.to.cluster) && !otherBases.some((one) => tagIn(one, addon) === tag);
   // Another control-plane node may have upgraded the addon since this node recorded it.
   const base = isEdit ? recorded : withTag(recorded, addon, tag);
   if (target.replacesProxy) otherBases.push(withProxyOf(current, base));

@@ -128,12 +128,15 @@ async function finish(
 }
 
 /** The phase that covers this run and the unfinished one. Undefined if only the whole command does. */
-function phaseOfAllAttempts({ journal, resuming, input }: NodeContext<ChangeInput>, only?: string): string | undefined {
+function phaseOfAllAttempts(
+  { journal, resuming, input }: NodeContext<ChangeInput>,
+  { only, skip = [] }: Selection,
+): string | undefined {
   if (!resuming || only === undefined) return only;
   const { phase, to } = journal.data.change ?? {};
   if (phase === undefined || to?.cluster.kubernetesVersion !== input.change.to.cluster.kubernetesVersion)
     return undefined;
-  if (covers(only, phase)) return only;
+  if (covers(only, phase)) return skip.some((name) => covers(name, phase)) ? phase : only;
   return covers(phase, only) ? phase : undefined;
 }
 
@@ -146,7 +149,7 @@ export async function transact<C extends NodeContext<ChangeInput>>(
   const { journal } = context;
   const { change } = context.input;
   const isSameCommand = workflow.command.startsWith(change.command);
-  if (isSameCommand) change.phase = phaseOfAllAttempts(context, selection.only);
+  if (isSameCommand) change.phase = phaseOfAllAttempts(context, selection);
   // An unfinished change stays unfinished after only a part of it, or after a renewal that unblocks it.
   const staysUnfinished = !isSameCommand || change.phase !== selection.only;
 

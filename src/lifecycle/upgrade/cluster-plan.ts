@@ -10,6 +10,7 @@ import { toYaml } from '../../model/yaml.ts';
 import { RETRY_MS } from '../../state/current-settings.ts';
 import type { Session } from '../../state/session.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
+import { isUpgradeTag } from '../addons.ts';
 import { checkControlPlanesReady } from '../checks.ts';
 import { MISSING_CONFIG } from '../open-node.ts';
 import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
@@ -36,8 +37,10 @@ export async function planFromCluster(
     ...(await checkControlPlanesReady(api)),
   ]);
   session.say("No node's files, host or etcd were checked. For that, run this as root on a control-plane node.");
-  const components = await planComponents(api, cluster, (name) =>
-    name === 'etcd' && !upgrade.etcdUpgrade ? undefined : imageTagOf(cluster, name),
-  );
+  const components = await planComponents(api, cluster, (name, tag) => {
+    const isEdited = (name === 'coredns' || name === 'kube-proxy') && !isUpgradeTag(name, tag, stored.cluster, cluster);
+    const stays = name === 'etcd' ? !upgrade.etcdUpgrade : isEdited && version === current;
+    return stays ? undefined : imageTagOf(cluster, name);
+  });
   return { current, version, components };
 }

@@ -47,7 +47,7 @@ export async function nextVersion(host: Host, present: string): Promise<string |
 export async function planComponents(
   api: KubeClient,
   cluster: ClusterConfiguration,
-  newTag: (name: StaticPodName | Addon) => string | undefined,
+  newTag: (name: StaticPodName | Addon, currentTag: string) => string | undefined,
 ): Promise<ComponentPlan[]> {
   const mirrors = await api.list<Pod>(SYSTEM_PODS, { labelSelector: 'tier=control-plane' });
   const podsOf = (name: StaticPodName): Pod[] =>
@@ -64,14 +64,14 @@ export async function planComponents(
     return [...versions].map(([nodeName, currentVersion]) => ({
       name,
       currentVersion,
-      newVersion: newTag(name) ?? currentVersion,
+      newVersion: newTag(name, currentVersion) ?? currentVersion,
       nodeName,
     }));
   });
   const addon = async (name: string, component: Addon): Promise<ComponentPlan[]> => {
     const currentVersion = imageTagIn((await api.get<DaemonSet>(referenceOf(component)))?.spec?.template);
     if (!currentVersion || isDisabled({ cluster }, component)) return [];
-    return [{ name, currentVersion, newVersion: newTag(component) ?? currentVersion }];
+    return [{ name, currentVersion, newVersion: newTag(component, currentVersion) ?? currentVersion }];
   };
   const kubelets = [...(await kubeletVersions(api))].flatMap(([currentVersion, names]) =>
     names.map((nodeName) => ({ name: 'kubelet', currentVersion, newVersion: cluster.kubernetesVersion, nodeName })),
@@ -109,6 +109,7 @@ export function planText({ current, components, isUnfinished }: UpgradePlan, ver
     ...(hasUnknown(components)
       ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
       : []),
+    ...(isUnfinished ? ['An upgrade of this node has not finished. First run the same command again.'] : []),
     ...(version === current && !isUnfinished
       ? stepsLeft(components, version, program)
       : [

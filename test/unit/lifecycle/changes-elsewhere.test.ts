@@ -291,15 +291,25 @@ test('a plan advises upgrade apply while that is unfinished', async () => {
   const { result } = await node.run(`plan ${NEW}`);
   expect(result.current).toBe(NEW);
   expect(planText(result, NEW, 'nodeboot')).toContain(`nodeboot upgrade apply ${NEW}`);
+  expect(planText(result, NEW, 'nodeboot')).toContain('has not finished');
 });
 
-test('a plan keeps the tag of an addon that was set by hand', async () => {
+test('a wider phase that skips the interrupted one does not finish the upgrade', async () => {
+  const first = new RunningNode(made);
+  await first.run(APPLY, { 'skip-phases': ['addon'] });
+  const node = await killedAt(first, /kube-proxy/, () => first.run('upgrade node', { phase: 'addon/kube-proxy' }));
+  const { failure } = await node.run('upgrade node', { phase: 'addon', 'skip-phases': ['addon/kube-proxy'] });
+  expect(failure).toBeUndefined();
+  expect(node.document(JOURNAL_FILE).change.phase).toBe('addon/kube-proxy');
+});
+
+test.each(['plan', 'plan-from-cluster'])('%s keeps the tag of an addon that was set by hand', async (command) => {
   const node = new RunningNode(made);
   await node.run(APPLY);
   const coreDns = structuredClone(node.object(COREDNS));
   coreDns.spec.template.spec.containers[0].image = imageOf(node, COREDNS).replace(/:.*/, ':v1.99.0');
   node.api.objects.set(COREDNS, coreDns);
-  const { result } = await node.run(`plan ${NEW}`);
+  const { result } = await node.run(`${command} ${NEW}`);
   expect(result.components).toContainEqual({ name: 'CoreDNS', currentVersion: 'v1.99.0', newVersion: 'v1.99.0' });
 });
 

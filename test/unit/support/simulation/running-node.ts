@@ -21,6 +21,7 @@ import { maintain } from '../../../../src/lifecycle/maintain/maintain.ts';
 import { openNode, requireControlPlane } from '../../../../src/lifecycle/open-node.ts';
 import { recordToBackUp } from '../../../../src/lifecycle/plan/earlier-settings.ts';
 import { loadReconfigure } from '../../../../src/lifecycle/reconfigure/input.ts';
+import { planFromCluster } from '../../../../src/lifecycle/upgrade/cluster-plan.ts';
 import { planUpgrade } from '../../../../src/lifecycle/upgrade/prepare.ts';
 import { Failure } from '../../../../src/model/failure.ts';
 import { manifestPath, STATIC_PODS } from '../../../../src/model/paths.ts';
@@ -218,6 +219,12 @@ export class RunningNode {
           phase: phase as string,
         }),
       plan: async () => planUpgrade(session, await loadUpgrade(host, 'plan', flags as {}, argument)),
+      'plan-from-cluster': async () =>
+        planFromCluster(
+          session,
+          (await loadUpgrade(host, 'plan', flags as {}, argument)).upgrade,
+          '/etc/kubernetes/admin.conf',
+        ),
       renew: () =>
         runRenew(session, {
           name: argument || 'all',
