@@ -76,6 +76,20 @@ export async function poll(context: Context, wait: Wait): Promise<void> {
   }
 }
 
+/** Like `poll`, where running out of time is no failure. Returns whether the condition came to hold. */
+export async function pollAtMost(context: Context, wait: Wait): Promise<boolean> {
+  const { clock } = context.host;
+  const deadline = clock.elapsed() + wait.timeoutMs;
+  let holds = false;
+  const until = async (): Promise<boolean | Pending> => {
+    const result = await wait.until();
+    holds = result === true;
+    return clock.elapsed() >= deadline || result;
+  };
+  await poll(context, { ...wait, timeoutMs: Infinity, until });
+  return holds;
+}
+
 /** Polls often at first, then backs off so as not to take CPU from the component that is starting. */
 function pauseAfter(waitedMs: number, shortestMs: number): number {
   return waitedMs < LONG_WAIT_MS ? shortestMs : Math.max(shortestMs, Math.min(waitedMs / 40, LONGEST_PAUSE_MS));

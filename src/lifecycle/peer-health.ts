@@ -6,7 +6,7 @@ import { isHealthy } from '../etcd/health.ts';
 import { labelOf } from '../etcd/member.ts';
 import type { Context } from '../host/context.ts';
 import { ConnectionError } from '../host/network.ts';
-import { poll } from '../host/wait.ts';
+import { pollAtMost } from '../host/wait.ts';
 import { KubeClient } from '../kube/client.ts';
 import { controlPlaneNodes, endpointOf } from '../kube/control-planes.ts';
 import { SYSTEM_PODS } from '../kube/resources.ts';
@@ -64,17 +64,15 @@ export async function requireHealthyPeers(
   settings: ControlPlaneSettings,
   components: StaticPodName[],
 ): Promise<void> {
-  const { clock } = context.host;
-  const deadline = clock.elapsed() + SETTLE_MS;
   let problems: string[] = [];
-  await poll(context, {
+  await pollAtMost(context, {
     what: 'the other control planes to be healthy',
-    timeoutMs: Infinity,
+    timeoutMs: SETTLE_MS,
     intervalMs: 1000,
     async until() {
       const read = await attemptRead(() => findProblems(context, api, settings, components));
       problems = read.status === 'unreadable' ? [read.failure.message.replace(/\.$/, '')] : (read.value ?? []);
-      return problems.length === 0 || clock.elapsed() > deadline || { progress: problems[0] };
+      return problems.length === 0 || { progress: problems[0] };
     },
   });
   if (problems.length === 0) return;

@@ -1,4 +1,4 @@
-import { poll } from '../host/wait.ts';
+import { pollAtMost } from '../host/wait.ts';
 import { Failure } from '../model/failure.ts';
 import { errorFinding, isError, type Finding } from '../model/finding.ts';
 import { isIgnored } from '../model/ignored-checks.ts';
@@ -29,18 +29,16 @@ export async function requireHealthy(
   hosts: RemoteHost[],
   { withinMs, isFresh = false }: { withinMs: number; isFresh?: boolean },
 ): Promise<void> {
-  const { clock } = context.host;
-  const deadline = clock.elapsed() + withinMs;
   const unhealthy = (): RemoteHost[] => hosts.filter((host) => !host.status?.healthy && !context.excused.has(host));
   let due = isFresh ? unhealthy() : hosts;
-  await poll(context, {
+  await pollAtMost(context, {
     what: 'healthy nodes',
-    timeoutMs: Infinity,
+    timeoutMs: withinMs,
     intervalMs: 2000,
     async until() {
       stopAt(await tryEach(due, (host) => readStatus(context, host)), 'failed');
       due = unhealthy();
-      return due.length === 0 || clock.elapsed() >= deadline || { progress: `not yet ${namesOf(due)}` };
+      return due.length === 0 || { progress: `not yet ${namesOf(due)}` };
     },
   });
   if (due.length === 0) return;

@@ -2,7 +2,7 @@
 import type { Node } from 'kubernetes-types/core/v1';
 import { hostOfDestination } from '../config/checks/hosts.ts';
 import { readyCondition } from '../diagnosis/cluster/nodes.ts';
-import { poll } from '../host/wait.ts';
+import { pollAtMost } from '../host/wait.ts';
 import { nodeRef } from '../kube/resources.ts';
 import { familyOf, splitHostPort } from '../model/addresses.ts';
 import { Failure, invalid, refused } from '../model/failure.ts';
@@ -53,14 +53,14 @@ async function requireStopped(
   const leaseRef = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', namespace: 'kube-node-lease', name };
   const heartbeat = async (): Promise<unknown> =>
     (await kubectl.get<{ spec?: { renewTime?: string } }>(leaseRef))?.spec?.renewTime;
-  const [first, deadline] = [await heartbeat(), context.host.clock.elapsed() + NOTICE_MS];
-  await poll(context, {
+  const first = await heartbeat();
+  await pollAtMost(context, {
     what: `the cluster to notice that ${name} is gone`,
-    timeoutMs: Infinity,
+    timeoutMs: NOTICE_MS,
     intervalMs: 2000,
     async until() {
       if (readyCondition(await kubectl.get<Node>(nodeRef(name))).status === 'Unknown') return true;
-      if ((await heartbeat()) === first) return context.host.clock.elapsed() > deadline;
+      if ((await heartbeat()) === first) return false;
       throw stillRunning(`The kubelet of ${name}`, why);
     },
   });

@@ -1,6 +1,6 @@
 import type { Node, Pod } from 'kubernetes-types/core/v1';
 import type { UpgradeConfiguration } from '../../config/load-upgrade.ts';
-import { poll } from '../../host/wait.ts';
+import { pollAtMost } from '../../host/wait.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { nodesWithoutMirrorPod, type ReadingApi } from '../../kube/control-planes.ts';
 import { imageTagIn } from '../../kube/manifest.ts';
@@ -104,20 +104,18 @@ export function areAllUnknown(versions: Map<string, string>): boolean {
 
 /** The same, after waiting for the mirror pods if nothing else is missing. */
 export async function awaitApiServersBehind(context: NodeContext): Promise<Map<string, string>> {
-  const { clock } = context.host;
   const { node, cluster } = context.settings;
   const read = async (): Promise<Map<string, string>> =>
     apiServersBehind(await context.api(), node.name, cluster.kubernetesVersion);
-  const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
   let behind = await read();
   if (!areAllUnknown(behind)) return behind;
-  await poll(context, {
+  await pollAtMost(context, {
     what: `the API server's mirror pod of ${[...behind.keys()].join(', ')}`,
-    timeoutMs: Infinity,
+    timeoutMs: MIRROR_POD_TIMEOUT_MS,
     intervalMs: 1000,
     async until() {
       behind = await read();
-      return !areAllUnknown(behind) || clock.elapsed() >= deadline;
+      return !areAllUnknown(behind);
     },
   });
   return behind;

@@ -1,7 +1,7 @@
 // Nodes that are behind the file's version.
 import type { Node } from 'kubernetes-types/core/v1';
 import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
-import { poll } from '../../host/wait.ts';
+import { poll, pollAtMost } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { addonWarning } from '../../lifecycle/upgrade/addons.ts';
 import { apiServersBehind, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
@@ -79,8 +79,8 @@ export async function planUpgrade(context: ApplyContext): Promise<Action[]> {
   const isDue = (host: RemoteHost): boolean =>
     isNew || kubeletOf(host) !== 'none' || wasBegun(context, host) || isBehind(host.status?.kubernetesVersion, version);
   // An earlier run may have stopped before a mirror pod was new, which would keep the last control plane from the addons.
-  const hasControlPlane = hosts.some((host) => host.isControlPlane && isDue(host));
-  const behind = hasControlPlane && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
+  const isControlPlaneDue = hosts.some((host) => host.isControlPlane && isDue(host));
+  const behind = isControlPlaneDue && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
   return hosts
     .filter((host) => isDue(host) || behind?.has(host.name))
     .map((host): Action => {
@@ -144,21 +144,17 @@ async function waitForKubelet(context: ApplyContext, { name }: RemoteHost): Prom
 
 /** The last control plane upgrades the addons only if every other one's mirror pod shows the new version. */
 async function waitForMirrorPod(context: ApplyContext, { name }: RemoteHost): Promise<void> {
-  const { clock } = context.host;
-  const deadline = clock.elapsed() + MIRROR_POD_TIMEOUT_MS;
-  let isStale = false;
-  await poll(context, {
+  const isCurrent = await pollAtMost(context, {
     what: `the API server's mirror pod to show ${context.version}`,
-    timeoutMs: Infinity,
+    timeoutMs: MIRROR_POD_TIMEOUT_MS,
     intervalMs: 1000,
     async until() {
       const behind = await apiServersBehind(clusterOf(context).kubectl, '', context.version);
       const isLast = behind.size === 1;
-      isStale = behind.has(name) && !isLast;
-      return !isStale || clock.elapsed() >= deadline;
+      return isLast || !behind.has(name);
     },
   });
-  if (!isStale) return;
+  if (isCurrent) return;
   const cause = `The mirror pod of the API server of ${name} does not show ${context.version}. Until it does, CoreDNS and kube-proxy are not upgraded.`;
   context.report(addonWarning(cause, name, context.version));
 }
