@@ -42,7 +42,7 @@ export default class UpgradePlan extends BaseCommand {
       configVersions: CONFIG_VERSIONS,
     };
     const text = version
-      ? planText(plan, version, PROGRAM)
+      ? planText({ ...plan, version }, PROGRAM)
       : `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${PROGRAM} upgrade plan ${current}`;
     return {
       isExact: !!print,

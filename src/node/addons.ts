@@ -12,6 +12,10 @@ import type { ControlPlaneContext } from './context.ts';
 export const ADDONS = ['coredns', 'kube-proxy'] as const;
 export type Addon = (typeof ADDONS)[number];
 
+export function isAddon(name: string): name is Addon {
+  return ADDONS.some((addon) => addon === name);
+}
+
 export function isDisabled({ cluster }: Pick<ControlPlaneSettings, 'cluster'>, addon: Addon): boolean {
   return (addon === 'coredns' ? cluster.dns : cluster.proxy).disabled === true;
 }

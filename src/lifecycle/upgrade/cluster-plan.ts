@@ -7,6 +7,7 @@ import { connect } from '../../kube/connect.ts';
 import { refused } from '../../model/failure.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 import { toYaml } from '../../model/yaml.ts';
+import { isAddon } from '../../node/addons.ts';
 import { RETRY_MS } from '../../state/current-settings.ts';
 import type { Session } from '../../state/session.ts';
 import { readStoredSettings } from '../../state/stored-settings.ts';
@@ -38,7 +39,7 @@ export async function planFromCluster(
   ]);
   session.say("No node's files, host or etcd were checked. For that, run this as root on a control-plane node.");
   const components = await planComponents(api, cluster, (name, tag) => {
-    const isEdited = (name === 'coredns' || name === 'kube-proxy') && !isUpgradeTag(name, tag, stored.cluster, cluster);
+    const isEdited = isAddon(name) && !isUpgradeTag(name, tag, stored.cluster, cluster);
     const stays = name === 'etcd' ? !upgrade.etcdUpgrade : isEdited && version === current;
     return stays ? undefined : imageTagOf(cluster, name);
   });

@@ -34,6 +34,8 @@ export interface UpgradePlan {
   isUnfinished?: boolean;
 }
 
+type PlanForVersion = UpgradePlan & { version: string };
+
 /** Needs no network: the installed kubelet's version if it is one step ahead, or else the next tested version. */
 export async function nextVersion(host: Host, present: string): Promise<string | undefined> {
   const installed = await installedKubeletVersion(host);
@@ -102,19 +104,27 @@ function stepsLeft(components: ComponentPlan[], version: string, program: string
   return kubelets.length > 0 || hasUnknown(components) ? kubelets : ['Every component is at its target version.'];
 }
 
-export function planText({ current, components, isUnfinished }: UpgradePlan, version: string, program: string): string {
-  const rows = components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
+function nextSteps({ current, version, components, isUnfinished }: PlanForVersion, program: string): string[] {
+  const apply = `${program} upgrade apply ${version}`;
+  const unfinished = 'An upgrade of this node has not finished. First run the same command again';
+  if (version === current)
+    return isUnfinished
+      ? [`${unfinished}: \`${apply}\` or \`${program} upgrade node\`.`]
+      : stepsLeft(components, version, program);
+  return [
+    ...(isUnfinished ? [`${unfinished}.`] : []),
+    `To upgrade the control plane:\n\n  ${apply}`,
+    `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
+  ];
+}
+
+export function planText(plan: PlanForVersion, program: string): string {
+  const rows = plan.components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
     table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
-    ...(hasUnknown(components)
+    ...(hasUnknown(plan.components)
       ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
       : []),
-    ...(isUnfinished ? ['An upgrade of this node has not finished. First run the same command again.'] : []),
-    ...(version === current && !isUnfinished
-      ? stepsLeft(components, version, program)
-      : [
-          `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
-          `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
-        ]),
+    ...nextSteps(plan, program),
   ].join('\n\n');
 }

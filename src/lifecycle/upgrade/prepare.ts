@@ -12,7 +12,7 @@ import { advice } from '../../model/remedy.ts';
 import { once } from '../../model/once.ts';
 import { maskSecrets } from '../../model/secrets.ts';
 import { toYaml } from '../../model/yaml.ts';
-import { ADDONS } from '../../node/addons.ts';
+import { ADDONS, isAddon } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
 import { readInstalledNode } from '../../state/installed-node.ts';
 import type { Session } from '../../state/session.ts';
@@ -186,7 +186,7 @@ export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubec
     ...(await checkHostForUpgrade(session, await session.initSystem(node.journal.data.initSystem), plan)),
   ]);
   const components = await planComponents(api, plan.target.to.cluster, (name) =>
-    name === 'coredns' || name === 'kube-proxy' ? newTagOf(addons, name) : imageTagIn(plan.manifests[name]?.result),
+    isAddon(name) ? newTagOf(addons, name) : imageTagIn(plan.manifests[name]?.result),
   );
   return { current, version, components, isUnfinished: node.journal.data.change?.command === 'upgrade' };
 }

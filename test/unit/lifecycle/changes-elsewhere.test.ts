@@ -243,7 +243,7 @@ describe('a control plane without mirror pods', () => {
       'cp2 unknown',
       `node1 ${OLD}`,
     ]);
-    expect(planText(result, NEW, 'nodeboot')).toContain('A version is unknown while');
+    expect(planText(result, 'nodeboot')).toContain('A version is unknown while');
   });
 });
 
@@ -269,7 +269,7 @@ test.each([
   [[], 'Every component is at its target'],
 ])('a plan for the stored version with %j behind says what is left', ([name, nodeName], advice) => {
   const components = name ? [{ name, nodeName, currentVersion: OLD, newVersion: NEW }] : [];
-  const text = planText({ current: NEW, components }, NEW, 'nodeboot');
+  const text = planText({ current: NEW, version: NEW, components }, 'nodeboot');
   expect(text).toContain(advice);
   expect(text).not.toContain('upgrade apply');
 });
@@ -290,8 +290,9 @@ test('a plan advises upgrade apply while that is unfinished', async () => {
   const node = await killedAt(first, /kube-proxy/, () => first.run(APPLY));
   const { result } = await node.run(`plan ${NEW}`);
   expect(result.current).toBe(NEW);
-  expect(planText(result, NEW, 'nodeboot')).toContain(`nodeboot upgrade apply ${NEW}`);
-  expect(planText(result, NEW, 'nodeboot')).toContain('has not finished');
+  expect(planText(result, 'nodeboot')).toContain(`nodeboot upgrade apply ${NEW}`);
+  expect(planText(result, 'nodeboot')).toContain('has not finished');
+  expect(planText(result, 'nodeboot')).not.toContain('Afterwards');
 });
 
 test('a wider phase that skips the interrupted one does not finish the upgrade', async () => {
