@@ -41,12 +41,9 @@ export default class UpgradePlan extends BaseCommand {
       availableUpgrades,
       configVersions: CONFIG_VERSIONS,
     };
-    const text = version
-      ? planText({ ...plan, version }, PROGRAM)
-      : `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${PROGRAM} upgrade plan ${current}`;
     return {
       isExact: !!print,
-      text: print?.(document) ?? text,
+      text: print?.(document) ?? planText(plan, PROGRAM),
       fields: { currentVersion: current, kubernetesVersion: version, components },
     };
   }

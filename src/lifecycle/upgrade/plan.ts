@@ -30,11 +30,9 @@ export interface UpgradePlan {
   current: string;
   version?: string;
   components: ComponentPlan[];
-  /** Whether an upgrade of this node has not finished. */
-  isUnfinished?: boolean;
+  /** The version of an upgrade of this node that has not finished. */
+  unfinished?: string;
 }
-
-type PlanForVersion = UpgradePlan & { version: string };
 
 /** Needs no network: the installed kubelet's version if it is one step ahead, or else the next tested version. */
 export async function nextVersion(host: Host, present: string): Promise<string | undefined> {
@@ -104,24 +102,29 @@ function stepsLeft(components: ComponentPlan[], version: string, program: string
   return kubelets.length > 0 || hasUnknown(components) ? kubelets : ['Every component is at its target version.'];
 }
 
-function nextSteps({ current, version, components, isUnfinished }: PlanForVersion, program: string): string[] {
-  const apply = `${program} upgrade apply ${version}`;
-  const unfinished = 'An upgrade of this node has not finished. First run the same command again';
-  if (version === current)
-    return isUnfinished
-      ? [`${unfinished}: \`${apply}\` or \`${program} upgrade node\`.`]
-      : stepsLeft(components, version, program);
+function nextSteps({ current, version, components, unfinished }: UpgradePlan, program: string): string[] {
+  if (unfinished) {
+    // `upgrade node` goes to the stored version, so an upgrade to any other is not its work.
+    const commands = [`upgrade apply ${unfinished}`, ...(unfinished === current ? ['upgrade node'] : [])];
+    const choice = commands.map((words) => `\`${program} ${words}\``).join(' or ');
+    return [`The upgrade of this node to ${unfinished} has not finished. First run the same command again: ${choice}.`];
+  }
+  if (!version) {
+    return [
+      `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${program} upgrade plan ${current}`,
+    ];
+  }
+  if (version === current) return stepsLeft(components, version, program);
   return [
-    ...(isUnfinished ? [`${unfinished}.`] : []),
-    `To upgrade the control plane:\n\n  ${apply}`,
+    `To upgrade the control plane:\n\n  ${program} upgrade apply ${version}`,
     `Afterwards, install the new kubelet on each node in turn, and run \`${program} upgrade node\` there.`,
   ];
 }
 
-export function planText(plan: PlanForVersion, program: string): string {
+export function planText(plan: UpgradePlan, program: string): string {
   const rows = plan.components.map((one) => [one.name, one.nodeName ?? '', one.currentVersion, one.newVersion]);
   return [
-    table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows]),
+    ...(plan.version ? [table([['COMPONENT', 'NODE', 'CURRENT', 'TARGET'], ...rows])] : []),
     ...(hasUnknown(plan.components)
       ? ['A version is unknown while the pod is not listed in the API. After a start, that can take a minute or two.']
       : []),

@@ -170,10 +170,12 @@ export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubec
   const node = await openNode(session, { command: 'upgrade', kubeconfig });
   requireControlPlane(node, 'upgrade plan');
   const current = storedVersion(node);
+  const { change } = node.journal.data;
+  const unfinished = change?.command === 'upgrade' ? change.to.cluster.kubernetesVersion : undefined;
   const version = loaded.upgrade.kubernetesVersion ?? (await nextVersion(session.host, current));
   if (!version) {
     printConfig(session, loaded, node.settings);
-    return { current, components: [] };
+    return { current, components: [], unfinished };
   }
   const request = { version, stored: current, discardEdits: false, runs: () => true };
   const { plan, addons } = await planWithAddons(session, node, loaded, request);
@@ -188,5 +190,5 @@ export async function planUpgrade(session: Session, loaded: LoadedUpgrade, kubec
   const components = await planComponents(api, plan.target.to.cluster, (name) =>
     isAddon(name) ? newTagOf(addons, name) : imageTagIn(plan.manifests[name]?.result),
   );
-  return { current, version, components, isUnfinished: node.journal.data.change?.command === 'upgrade' };
+  return { current, version, components, unfinished };
 }

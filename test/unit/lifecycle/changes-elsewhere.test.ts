@@ -295,6 +295,50 @@ test('a plan advises upgrade apply while that is unfinished', async () => {
   expect(planText(result, 'nodeboot')).not.toContain('Afterwards');
 });
 
+test.each([
+  ['before', / \/etc\/kubernetes\/manifests\/.*kube-scheduler/, `plan ${OLD}`, false],
+  ['after', /kube-proxy/, 'plan', true],
+])('an upgrade killed %s it stored its version is named by any plan', async (_, at, plan, offersNode) => {
+  const first = new RunningNode(made);
+  const node = await killedAt(first, at, () => first.run(APPLY));
+  const text = planText((await node.run(plan)).result, 'nodeboot');
+  expect(text).toContain(`again: \`nodeboot upgrade apply ${NEW}\``);
+  expect(text.includes('upgrade node')).toBe(offersNode);
+});
+
+describe("a plan from a kubeconfig gives an addon the same tag as the node's plan", () => {
+  async function expectTag(node: RunningNode, version: string, name: string, newVersion: string) {
+    for (const plan of ['plan', 'plan-from-cluster']) {
+      const { result } = await node.run(`${plan} ${version}`);
+      expect(result.components).toContainEqual(expect.objectContaining({ name, newVersion }));
+    }
+  }
+
+  test('for an edit that a patch release keeps', async () => {
+    const node = new RunningNode(made);
+    edits.editObject(node, COREDNS, ({ spec }) => {
+      spec.template.spec.containers[0].image = imageOf(node, COREDNS).replace(/:.*/, ':v1.99.0');
+    });
+    await expectTag(node, 'v1.33.5', 'CoreDNS', 'v1.99.0');
+  });
+
+  test('for a stored dns.imageTag', async () => {
+    const node = new RunningNode(made);
+    await node.run(APPLY);
+    edits.editObject(node, '/api/v1/namespaces/kube-system/configmaps/kubeadm-config', ({ data }) => {
+      data.ClusterConfiguration = data.ClusterConfiguration.replace(/^dns:.*$/m, 'dns: {imageTag: v1.13.1}');
+    });
+    await expectTag(node, NEW, 'CoreDNS', 'v1.13.1');
+  });
+
+  test('for versions with a build suffix', async () => {
+    const node = new RunningNode(made);
+    await node.run('upgrade apply v1.33.5+corp.1');
+    await node.run('upgrade apply v1.33.6+corp.1', { 'skip-phases': ['addon'] });
+    await expectTag(node, 'v1.33.6+corp.1', 'kube-proxy', 'v1.33.6_corp.1');
+  });
+});
+
 test('a wider phase that skips the interrupted one does not finish the upgrade', async () => {
   const first = new RunningNode(made);
   await first.run(APPLY, { 'skip-phases': ['addon'] });
