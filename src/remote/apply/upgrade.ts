@@ -4,6 +4,7 @@ import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import { poll, pollAtMost } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { addonWarning } from '../../lifecycle/upgrade/addons.ts';
+import { UNKNOWN_VERSION } from '../../lifecycle/upgrade/skew.ts';
 import { apiServersBehind, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
@@ -80,12 +81,17 @@ export async function planUpgrade(context: ApplyContext): Promise<Action[]> {
     isNew || kubeletOf(host) !== 'none' || wasBegun(context, host) || isBehind(host.status?.kubernetesVersion, version);
   // An earlier run may have stopped before a mirror pod was new, which would keep the last control plane from the addons.
   const isControlPlaneDue = hosts.some((host) => host.isControlPlane && isDue(host));
-  const behind = isControlPlaneDue && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
+  const others = isControlPlaneDue && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
+  const hasOldMirrorPod = ({ name }: RemoteHost): boolean =>
+    others?.get(name) === UNKNOWN_VERSION || isBehind(others?.get(name), version);
   return hosts
-    .filter((host) => isDue(host) || behind?.has(host.name))
+    .filter((host) => isDue(host) || hasOldMirrorPod(host))
     .map((host): Action => {
       const kubelet = kubeletOf(host);
-      return { host, change: 'upgrade', kubelet, summary: SUMMARIES[kubelet].replace('VERSION', version) };
+      const summary = isDue(host)
+        ? SUMMARIES[kubelet]
+        : "upgrade again, since its API server's mirror pod does not show VERSION";
+      return { host, change: 'upgrade', kubelet, summary: summary.replace('VERSION', version) };
     });
 }
 

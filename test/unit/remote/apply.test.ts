@@ -160,6 +160,20 @@ describe('an upgrade', () => {
     expect(ids).toContain('addon-not-upgraded');
   });
 
+  test.for([
+    ['v1.33.4', ["upgrade again, since its API server's mirror pod does not show v1.34.3"]],
+    ['v1.34.4', []],
+  ] as const)('plans for an upgraded control plane whose mirror pod shows %s', async ([version, summaries]) => {
+    const world = await runningCluster('cp1 cp2', { ownsKubelet: false });
+    world.before = (entry) => (entry === 'cp1 upgrade node' ? 'swap-enabled' : undefined);
+    await apply(world, NEWER);
+    world.before = () => {};
+    world.hosts.get('cp2')!.staleMirrorPod = { version, reads: Infinity };
+    const { result } = await apply(world, { ...NEWER, dryRun: true });
+    const planned = result.flat().filter(({ host }) => host.name === 'cp2');
+    expect(planned.map(({ summary }) => summary)).toEqual(summaries);
+  });
+
   test('drains each node, takes workers in batches, and joins new hosts last', async () => {
     const world = await runningCluster('cp1 cp2 w1 w2 w3', { ownsKubelet: true });
     world.add('w4');
