@@ -123,6 +123,7 @@ export function serviceDirectories(host: Host, scanner: Scanner): Omit<Superviso
       for (const leftover of ['supervise', 'event']) await files.remove(`${definition}/${leftover}`);
       // The user's conf stays, and the directory with it.
       if ((await files.list(definition)).every((entry) => entry === 'down')) await files.remove(definition);
+      // For a definition that stood in the scan directory itself, and so has gone only now.
       await scanner.rescan();
     },
     settings: async (name) => ({ path: `${await realDirectoryOf(name)}/conf`, variable: 'OPTS' }),
