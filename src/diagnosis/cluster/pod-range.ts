@@ -43,10 +43,13 @@ export function explainNoPodRange(
     return 2 ** (Number(given[0] ?? given[1] ?? (family === 4 ? 24 : 64)) - prefix);
   });
   const room = Math.min(...rooms);
-  const cause = `The Node ${node.metadata?.name} has no podCIDR, which Flannel and most other simple pod networks need. The podSubnet ${networking.podSubnet} has room for ${room === 1 ? 'one node' : `${room} nodes`}: it is used up, or the controller manager does not allocate it.`;
+  const cause = `The Node ${node.metadata?.name} has no podCIDR, which Flannel and most other simple pod networks need. The podSubnet ${networking.podSubnet} has room for ${room === 1 ? 'one node' : `${room} nodes`}: it is used up, or the controller manager is restarting, is down or does not allocate it.`;
   return (hasAddOn ? errorFinding : warningFinding)('node-no-pod-range', cause, {
     remedies: [
-      advice('Delete Nodes that are gone. For more nodes, the cluster needs a larger podSubnet.'),
+      advice(
+        'If the cluster has fewer Nodes than that, check the controller manager. A new leader takes up to a minute.',
+      ),
+      advice('Otherwise delete Nodes that are gone. For more nodes, the cluster needs a larger podSubnet.'),
       inspect(...adminKubectl('get', 'nodes', '-o', 'custom-columns=NAME:.metadata.name,RANGE:.spec.podCIDR')),
     ],
   });

@@ -24,6 +24,8 @@ export interface Exit {
 
 // A clean shutdown, SIGKILL and SIGTERM.
 const STOPPED = [0, 137, 143];
+/** etcd then shuts down cleanly, at each start. */
+export const MEMBER_REMOVED = 'the member has been permanently removed from the cluster';
 export const AT_START_MS = 10_000;
 
 export async function readExit({ host, cri }: DiagnosisContext, id: string): Promise<Exit | undefined> {
@@ -45,6 +47,8 @@ export async function readExit({ host, cri }: DiagnosisContext, id: string): Pro
   const lines = await readContainerLog(host, logPath);
   const last = exitMessage(parseLog(lines));
   const tail = { source: logPath, lines: lines.slice(-5) };
+  const removal = lines.findLast((line) => line.includes(MEMBER_REMOVED));
+  if (removal) return { status, kind: 'stopped', errorText: MEMBER_REMOVED, evidence: { ...tail, lines: [removal] } };
   // 255 with the reason Unknown is how the runtime records a container that a reboot stopped.
   // A Go program that is a container's first process, and has no handler for SIGTERM, exits on it with 2.
   if (STOPPED.includes(exitCode) || ((reason === 'Unknown' || exitCode === 2) && !last?.final)) {
@@ -78,7 +82,7 @@ export async function explainExit(
   const { logPath } = status;
   const limit = status.reason === 'OOMKilled' ? await memoryLimitOf(context, component, status.name) : undefined;
   const errorText = limit ? `${exit.errorText}, with a memory limit of ${limit} in its manifest` : exit.errorText;
-  if (exit.kind === 'stopped') {
+  if (exit.kind === 'stopped' && !errorText) {
     const what = `${times > 1 ? 'keeps being' : 'was'} killed, with exit status ${status.exitCode}`;
     const causes =
       'The kubelet does this when a probe fails, when two manifests define the pod, or when its cgroup driver differs from that of the runtime.';

@@ -107,6 +107,10 @@ const RULES: Rule[] = [
     ],
   },
   {
+    pattern: /member has been permanently removed/,
+    fix: [command('It cannot return with its old data. Reset this node, and then join it again:', 'nodeboot', 'reset')],
+  },
+  {
     pattern: /database space exceeded/,
     fix: [command("etcd's database has reached its quota. For the fix:", 'nodeboot', 'doctor')],
   },

@@ -6,7 +6,7 @@ import { manifestPath, MANIFESTS_DIR, STATIC_PODS, type StaticPodName } from '..
 import { advice } from '../../model/remedy.ts';
 import { asWarning } from '../components/component-finding.ts';
 import { DEPENDENCIES, TITLES } from '../components/context.ts';
-import { AT_START_MS, explainExit, readExit, type Exit } from '../components/exit.ts';
+import { AT_START_MS, explainExit, MEMBER_REMOVED, readExit, type Exit } from '../components/exit.ts';
 import { askProbe, readPodManifest, type Manifest } from '../components/manifest.ts';
 import { containersOf, listSystemPods, type SystemPods } from '../components/pods.ts';
 import { explainStartError, startErrorsOf } from '../components/start-errors.ts';
@@ -70,7 +70,7 @@ async function problemOf(
     return { finding, isRootCause: false };
   }
   const finding = await explainExit(context, name, exit);
-  return { finding, isRootCause: exit.kind === 'configuration' };
+  return { finding, isRootCause: exit.kind === 'configuration' || exit.errorText === MEMBER_REMOVED };
 }
 
 async function whileRunning(

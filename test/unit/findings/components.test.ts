@@ -31,6 +31,19 @@ test('a container that is killed three times', async () => {
   expect(findings).toMatchObject([{ id: 'component-stopped', cause: expect.stringContaining('keeps being killed') }]);
 });
 
+test('an etcd whose member was removed, and that exits with 0', async () => {
+  const node = await watched(['etcd']);
+  const log = [
+    '{"level":"warn","msg":"server error","error":"the member has been permanently removed from the cluster"}',
+    ...Array.from({ length: 9 }, () => '{"level":"info","msg":"stopped remote peer"}'),
+  ];
+  const { findings } = await node.wait(node.over, async () => {
+    for (let time = 0; time < 3; time++) await node.sleep(2).then(() => node.run('etcd')(0, ...log));
+  });
+  expect(findings).toMatchObject([{ id: 'component-exits', cause: expect.stringContaining('permanently removed') }]);
+  expect(findings[0].remedies[0].text).toContain('Reset this node');
+});
+
 test('a pod that the kubelet does not admit', async () => {
   const node = await watched([API]);
   const denied = `"Pod admission denied" pod="kube-system/${API}-node1" message="Node didn't have enough resource: cpu"`;
