@@ -38,7 +38,7 @@ export const applyFlags = {
   }),
 };
 
-function nextSteps(result: UpgradeResult, step: string, { bundle }: InstallFlags): string {
+export function closingText(result: UpgradeResult, step: string, skipped: string[], { bundle }: InstallFlags): string {
   const withBundle = bundle ? ' --bundle FILE' : '';
   const { kubernetesVersion: version, backup, kubeletVersion, ownsKubelet } = result;
   const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
@@ -52,11 +52,14 @@ function nextSteps(result: UpgradeResult, step: string, { bundle }: InstallFlags
       ? [`On each worker: drain it, run ${PROGRAM} upgrade node${withBundle}, and uncordon it`]
       : []),
   ];
+  const reached = `${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`;
+  // Only the cluster can tell what a skipped phase has left undone.
+  const seePlan = `To see what is left, on a control-plane node: ${PROGRAM} upgrade plan ${version}`;
   return [
-    `\n${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`,
+    `\n${skipped.length > 0 ? `The upgrade to ${version} ran without ${skipped.join(', ')}.` : reached}`,
     ...(backup ? [`A backup from before the upgrade is in ${backup}.`] : []),
     '\nNext:',
-    ...steps.map((line) => `  - ${line}`),
+    ...(skipped.length > 0 ? [seePlan] : steps).map((line) => `  - ${line}`),
   ].join('\n');
 }
 
@@ -76,7 +79,10 @@ export async function upgradeWithFlags(
     discardEdits,
     install: await sourceOf(session, flags),
   });
-  return { text: phase === undefined ? nextSteps(result, step, flags) : undefined, fields: result };
+  return {
+    text: phase === undefined ? closingText(result, step, input.upgrade.skipPhases, flags) : undefined,
+    fields: result,
+  };
 }
 
 export function upgradePhaseCommand(step: 'apply' | 'node', path: string): Command.Class {

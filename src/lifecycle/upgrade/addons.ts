@@ -22,8 +22,12 @@ export async function upgradeAddon(
   name: Addon,
   title: string,
 ): Promise<Outcome> {
-  const { plan, awaitApiServersBehind, postponedAddons } = context.input;
+  const { plan, staysBehind, awaitApiServersBehind, postponedAddons } = context.input;
   const [planned] = await planAddons(context.host, await context.api(), plan.target, [name]);
+  if (planned?.changes.length && staysBehind) {
+    postponedAddons.add(name);
+    return skipped("this node's API server must be upgraded first");
+  }
   const behind = planned?.changes.length ? await awaitApiServersBehind(context) : undefined;
   if (!behind?.size) return updateAddon(context, name);
 

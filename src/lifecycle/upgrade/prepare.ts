@@ -11,6 +11,7 @@ import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
 import { once } from '../../model/once.ts';
 import { maskSecrets } from '../../model/secrets.ts';
+import { parseVersion } from '../../model/version.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ADDONS, isAddon } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
@@ -34,6 +35,7 @@ import type { LoadedUpgrade } from './settings.ts';
 import { refuseNewerKubelet } from './skew.ts';
 import {
   apiServersBehind,
+  apiServersToUpgrade,
   areAllUnknown,
   awaitApiServersBehind,
   isLower,
@@ -55,6 +57,8 @@ export interface UpgradeInput extends PlanInput, ProgramUpgrade {
   addons: PlannedAddon[];
   /** The version of the installed kubelet. */
   kubeletVersion?: string;
+  /** Whether this node's API server is older, and this run leaves it so. */
+  staysBehind: boolean;
   /** Both addons share this one wait. */
   awaitApiServersBehind: typeof awaitApiServersBehind;
   /** The addons that this run has left to a later one. */
@@ -90,9 +94,9 @@ export async function controlPlanesLeft(
   version: string,
 ): Promise<string[] | undefined> {
   if (!isControlPlane(node.settings)) return [];
-  const left = await attemptRead(async () => [
-    ...(await apiServersBehind(await liveClient(session, node), node.settings.node.name, version)).keys(),
-  ]);
+  const left = await attemptRead(async () =>
+    apiServersToUpgrade(await liveClient(session, node), node.settings.node.name, version),
+  );
   if (left.status !== 'unreadable') return left.value;
   const cause = `Cannot determine which other control-plane nodes still need the upgrade. ${left.failure.message}`;
   session.report(warningFinding(left.failure.findings[0]?.id ?? 'api-refused', cause));
@@ -143,7 +147,9 @@ export async function prepareUpgrade(
   const change = await describePlan(session, node, plan, { command: 'upgrade', from, canRollBack: true });
   const behind =
     addons.length > 0 ? await apiServersBehind(await liveClient(session, node), present.node.name, version) : undefined;
-  const areAddonsDue = !behind?.size || areAllUnknown(behind);
+  const ownTag = imageTagIn(node.installed.manifests['kube-apiserver']) ?? '';
+  const staysBehind = !runs('control-plane/apiserver') && !!parseVersion(ownTag) && isLower(ownTag, version);
+  const areAddonsDue = !staysBehind && (!behind?.size || areAllUnknown(behind));
   const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
   const summary = showPlan(session, plan, areAddonsDue ? addons : [], restartsKubelet ? ['kubelet'] : []);
   const losesEdits = plan.target.discardEdits && reportDiscarded(session, filesOf(plan));
@@ -151,10 +157,12 @@ export async function prepareUpgrade(
   const isDowngrade = replacesPods && isLower(version, present.cluster.kubernetesVersion);
   if (!upgrade.forceUpgrade && (losesEdits || isDowngrade || (isFullApply && (version !== stored || replacesPods)))) {
     const what = `this node from ${from.cluster.kubernetesVersion} to ${version}`;
-    await session.confirm(`Upgrade ${what}${losesEdits ? ', and discard those edits' : ''}?`);
+    await session.confirm(
+      `${isDowngrade ? 'Downgrade' : 'Upgrade'} ${what}${losesEdits ? ', and discard those edits' : ''}?`,
+    );
   }
 
-  const input = { ...programs, change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion };
+  const input = { ...programs, change, plan, addons, upgrade, summary, node, kubeconfig, kubeletVersion, staysBehind };
   return changeContext(session, journal, {
     settings: effectiveSettings(plan),
     origins,

@@ -10,7 +10,7 @@ import { Failure, refused } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
-import { compareVersions, versionOf } from '../../model/version.ts';
+import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
 import type { NodeContext } from '../../node/context.ts';
 import type { Session } from '../../state/session.ts';
 import { liveClient, MISSING_CONFIG, type OpenNode } from '../open-node.ts';
@@ -96,6 +96,12 @@ export async function apiServersBehind(
   const release = (tag: string): string => tag.replace(/[-+].*/, '');
   const versions = [...(await apiServerVersions(api))];
   return new Map(versions.filter(([name, tag]) => name !== ownName && release(tag) !== release(version)));
+}
+
+/** The nodes of `apiServersBehind`, without those that an upgrade to this version would take back. */
+export async function apiServersToUpgrade(api: ReadingApi, ownName: string, version: string): Promise<string[]> {
+  const behind = [...(await apiServersBehind(api, ownName, version))];
+  return behind.filter(([, tag]) => !parseVersion(tag) || !isLower(version, tag)).map(([name]) => name);
 }
 
 export function areAllUnknown(versions: Map<string, string>): boolean {

@@ -4,8 +4,7 @@ import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import { poll, pollAtMost } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { addonWarning } from '../../lifecycle/upgrade/addons.ts';
-import { UNKNOWN_VERSION } from '../../lifecycle/upgrade/skew.ts';
-import { apiServersBehind, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
+import { apiServersBehind, apiServersToUpgrade, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
@@ -81,11 +80,9 @@ export async function planUpgrade(context: ApplyContext): Promise<Action[]> {
     isNew || kubeletOf(host) !== 'none' || wasBegun(context, host) || isBehind(host.status?.kubernetesVersion, version);
   // An earlier run may have stopped before a mirror pod was new, which would keep the last control plane from the addons.
   const isControlPlaneDue = hosts.some((host) => host.isControlPlane && isDue(host));
-  const others = isControlPlaneDue && !isNew ? await apiServersBehind(kubectl, '', version) : undefined;
-  const hasOldMirrorPod = ({ name }: RemoteHost): boolean =>
-    others?.get(name) === UNKNOWN_VERSION || isBehind(others?.get(name), version);
+  const behind = isControlPlaneDue && !isNew ? await apiServersToUpgrade(kubectl, '', version) : [];
   return hosts
-    .filter((host) => isDue(host) || hasOldMirrorPod(host))
+    .filter((host) => isDue(host) || behind.includes(host.name))
     .map((host): Action => {
       const kubelet = kubeletOf(host);
       const summary = isDue(host)

@@ -1,5 +1,6 @@
 // Changes that users and other nodes make before, during and between the runs of a command.
 import { beforeAll, describe, expect, test } from 'vitest';
+import { closingText } from '../../../commands/support/upgrade-run.ts';
 import { planText } from '../../../src/lifecycle/upgrade/plan.ts';
 import { JOURNAL_FILE, KUBELET_CONFIG, KUBELET_FLAGS_ENV } from '../../../src/model/paths.ts';
 import * as edits from '../support/simulation/edits.ts';
@@ -152,7 +153,25 @@ test('upgrade node does not undo an unfinished upgrade apply, and asks before it
   const node = await killedAt(first, /update .*kubeadm-config/, () => first.run(APPLY));
   expect((await node.run('upgrade node')).failure?.message).toContain(`to ${NEW} has not finished`);
   await node.run(APPLY, { 'skip-phases': ['upload-config', 'addon'] });
-  expect((await node.run('upgrade node')).asked).toEqual([`Upgrade this node from ${NEW} to ${OLD}?`]);
+  expect((await node.run('upgrade node')).asked).toEqual([`Downgrade this node from ${NEW} to ${OLD}?`]);
+});
+
+test('the addons are not upgraded ahead of the API server of this node', async () => {
+  const node = new RunningNode(made);
+  const before = imageOf(node, KUBE_PROXY);
+  expect((await node.run(APPLY, { 'skip-phases': ['control-plane'] })).failure).toBeUndefined();
+  await node.run('upgrade node', { phase: 'addon' });
+  expect(imageOf(node, KUBE_PROXY)).toBe(before);
+  await node.run('upgrade node');
+  expect(imageOf(node, KUBE_PROXY)).toContain(NEW);
+});
+
+test('an upgrade that skips a phase does not say that the node has reached the version', async () => {
+  const { result } = await new RunningNode(made).run(APPLY);
+  expect(closingText(result, 'apply', [], {})).toContain(`static pods are at ${NEW}`);
+  const text = closingText(result, 'apply', ['control-plane'], {});
+  expect(text).toContain(`upgrade plan ${NEW}`);
+  expect(text).not.toContain(` at ${NEW}`);
 });
 
 test('an upgrade says that a node which is down blocks the kube-proxy rollout', async () => {
