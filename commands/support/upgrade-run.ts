@@ -42,8 +42,11 @@ export function closingText(result: UpgradeResult, step: string, skipped: string
   const withBundle = bundle ? ' --bundle FILE' : '';
   const { kubernetesVersion: version, backup, kubeletVersion, ownsKubelet } = result;
   const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
-  const isKubeletDone = (step === 'node' || ownsKubelet) && kubeletVersion === version;
+  const restartsKubelet = (step === 'node' || ownsKubelet) && !skipped.includes('kubelet-restart');
+  const isKubeletDone = restartsKubelet && kubeletVersion === version;
   const steps = [
+    // Only the cluster can tell what a skipped phase has left undone.
+    ...(skipped.length > 0 ? [`To see what is left, on a control-plane node: ${PROGRAM} upgrade plan ${version}`] : []),
     ...(left ? [`On ${left}, one at a time: ${PROGRAM} upgrade node${withBundle}`] : []),
     isKubeletDone
       ? 'If you drained this node: kubectl uncordon NODE'
@@ -53,13 +56,11 @@ export function closingText(result: UpgradeResult, step: string, skipped: string
       : []),
   ];
   const reached = `${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`;
-  // Only the cluster can tell what a skipped phase has left undone.
-  const seePlan = `To see what is left, on a control-plane node: ${PROGRAM} upgrade plan ${version}`;
   return [
     `\n${skipped.length > 0 ? `The upgrade to ${version} ran without ${skipped.join(', ')}.` : reached}`,
     ...(backup ? [`A backup from before the upgrade is in ${backup}.`] : []),
     '\nNext:',
-    ...(skipped.length > 0 ? [seePlan] : steps).map((line) => `  - ${line}`),
+    ...steps.map((line) => `  - ${line}`),
   ].join('\n');
 }
 

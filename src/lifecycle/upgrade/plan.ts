@@ -15,7 +15,7 @@ import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
 import { UNKNOWN_VERSION } from './skew.ts';
-import { kubeletVersions } from './versions.ts';
+import { isAhead, isLower, kubeletVersions } from './versions.ts';
 
 /** With kubeadm's field names. */
 export interface ComponentPlan {
@@ -90,6 +90,15 @@ function hasUnknown(components: ComponentPlan[]): boolean {
 
 /** What remains once `upgrade apply` has stored the version. */
 function stepsLeft(components: ComponentPlan[], version: string, program: string): string[] {
+  const ahead = components.find(
+    ({ name, currentVersion }) => name === 'kube-apiserver' && isAhead(currentVersion, version),
+  );
+  if (ahead) {
+    const apply = `${program} upgrade apply ${ahead.currentVersion.replace('_', '+')}`;
+    return [
+      `The API server of ${ahead.nodeName} is newer than the stored version. To finish its upgrade, run there:\n\n  ${apply}`,
+    ];
+  }
   const behind = components.filter(({ currentVersion, newVersion }) => currentVersion !== newVersion);
   const controlPlanes = new Set(behind.flatMap(({ name, nodeName }) => (name !== 'kubelet' && nodeName) || []));
   const kubelets = behind.some(({ name }) => name === 'kubelet')
@@ -104,10 +113,13 @@ function stepsLeft(components: ComponentPlan[], version: string, program: string
 
 function nextSteps({ current, version, components, unfinished }: UpgradePlan, program: string): string[] {
   if (unfinished) {
-    // `upgrade node` goes to the stored version, so an upgrade to any other is not its work.
-    const commands = [`upgrade apply ${unfinished}`, ...(unfinished === current ? ['upgrade node'] : [])];
+    // `upgrade node` goes to the stored version and `upgrade apply` stores its own, so either could go backwards.
+    const commands = [
+      ...(isLower(unfinished, current) ? [] : [`upgrade apply ${unfinished}`]),
+      ...(isLower(current, unfinished) ? [] : ['upgrade node']),
+    ];
     const choice = commands.map((words) => `\`${program} ${words}\``).join(' or ');
-    return [`The upgrade of this node to ${unfinished} has not finished. First run the same command again: ${choice}.`];
+    return [`The upgrade of this node to ${unfinished} has not finished. First run ${choice}.`];
   }
   if (!version) {
     return [

@@ -156,7 +156,7 @@ export async function prepareUpgrade(
   const replacesPods = podsToReplace(plan).length > 0;
   const isDowngrade = replacesPods && isLower(version, present.cluster.kubernetesVersion);
   if (!upgrade.forceUpgrade && (losesEdits || isDowngrade || (isFullApply && (version !== stored || replacesPods)))) {
-    const what = `this node from ${from.cluster.kubernetesVersion} to ${version}`;
+    const what = `this node from ${(isDowngrade ? present : from).cluster.kubernetesVersion} to ${version}`;
     await session.confirm(
       `${isDowngrade ? 'Downgrade' : 'Upgrade'} ${what}${losesEdits ? ', and discard those edits' : ''}?`,
     );

@@ -51,6 +51,11 @@ export function isLower(version: string, than: string): boolean {
   return compareVersions(versionOf(version), versionOf(than)) < 0;
 }
 
+/** False for an image tag that is no version. */
+export function isAhead(tag: string, version: string): boolean {
+  return parseVersion(tag) !== undefined && isLower(version, tag);
+}
+
 /** `upgrade node` uses the stored version, which an unfinished `upgrade apply` has not updated yet. */
 export function refuseUnfinishedApply({ journal }: OpenNode, stored: string): void {
   const version = journal.data.change?.to.cluster.kubernetesVersion;
@@ -101,7 +106,7 @@ export async function apiServersBehind(
 /** The nodes of `apiServersBehind`, without those that an upgrade to this version would take back. */
 export async function apiServersToUpgrade(api: ReadingApi, ownName: string, version: string): Promise<string[]> {
   const behind = [...(await apiServersBehind(api, ownName, version))];
-  return behind.filter(([, tag]) => !parseVersion(tag) || !isLower(version, tag)).map(([name]) => name);
+  return behind.filter(([, tag]) => !isAhead(tag, version)).map(([name]) => name);
 }
 
 export function areAllUnknown(versions: Map<string, string>): boolean {

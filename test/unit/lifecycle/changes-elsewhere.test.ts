@@ -172,6 +172,9 @@ test('an upgrade that skips a phase does not say that the node has reached the v
   const text = closingText(result, 'apply', ['control-plane'], {});
   expect(text).toContain(`upgrade plan ${NEW}`);
   expect(text).not.toContain(` at ${NEW}`);
+  const drained = { ...result, kubeletVersion: NEW };
+  expect(closingText(drained, 'node', ['preflight'], {})).toContain('kubectl uncordon');
+  expect(closingText(drained, 'node', ['kubelet-restart'], {})).not.toContain('kubectl uncordon');
 });
 
 test('an upgrade says that a node which is down blocks the kube-proxy rollout', async () => {
@@ -321,8 +324,17 @@ test.each([
   const first = new RunningNode(made);
   const node = await killedAt(first, at, () => first.run(APPLY));
   const text = planText((await node.run(plan)).result, 'nodeboot');
-  expect(text).toContain(`again: \`nodeboot upgrade apply ${NEW}\``);
+  expect(text).toContain(`First run \`nodeboot upgrade apply ${NEW}\``);
   expect(text.includes('upgrade node')).toBe(offersNode);
+});
+
+test('a plan advises nothing that takes a node or the stored version back', () => {
+  const overtaken = planText({ current: 'v1.34.4', version: 'v1.34.4', components: [], unfinished: NEW }, 'nodeboot');
+  expect(overtaken).toContain('First run `nodeboot upgrade node`.');
+  const components = [{ name: 'kube-apiserver', nodeName: 'cp1', currentVersion: NEW, newVersion: OLD }];
+  const text = planText({ current: OLD, version: OLD, components }, 'nodeboot');
+  expect(text).toContain(`nodeboot upgrade apply ${NEW}`);
+  expect(text).not.toContain('upgrade node');
 });
 
 describe("a plan from a kubeconfig gives an addon the same tag as the node's plan", () => {
