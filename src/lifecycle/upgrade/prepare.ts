@@ -11,7 +11,6 @@ import { attemptRead } from '../../model/read.ts';
 import { advice } from '../../model/remedy.ts';
 import { once } from '../../model/once.ts';
 import { maskSecrets } from '../../model/secrets.ts';
-import { parseVersion } from '../../model/version.ts';
 import { toYaml } from '../../model/yaml.ts';
 import { ADDONS, isAddon } from '../../node/addons.ts';
 import type { NodeContext } from '../../node/context.ts';
@@ -38,6 +37,7 @@ import {
   apiServersToUpgrade,
   areAllUnknown,
   awaitApiServersBehind,
+  isBehind,
   isLower,
   refuseSkew,
   refuseUnfinishedApply,
@@ -147,8 +147,8 @@ export async function prepareUpgrade(
   const change = await describePlan(session, node, plan, { command: 'upgrade', from, canRollBack: true });
   const behind =
     addons.length > 0 ? await apiServersBehind(await liveClient(session, node), present.node.name, version) : undefined;
-  const ownTag = imageTagIn(node.installed.manifests['kube-apiserver']) ?? '';
-  const staysBehind = !runs('control-plane/apiserver') && !!parseVersion(ownTag) && isLower(ownTag, version);
+  const ownTag = imageTagIn(node.installed.manifests['kube-apiserver']);
+  const staysBehind = !runs('control-plane/apiserver') && isBehind(ownTag, version);
   const areAddonsDue = !staysBehind && (!behind?.size || areAllUnknown(behind));
   const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
   const summary = showPlan(session, plan, areAddonsDue ? addons : [], restartsKubelet ? ['kubelet'] : []);

@@ -51,7 +51,11 @@ export function isLower(version: string, than: string): boolean {
   return compareVersions(versionOf(version), versionOf(than)) < 0;
 }
 
-/** False for an image tag that is no version. */
+/** This and `isAhead` are false for what is no version, such as a custom image's tag. */
+export function isBehind(tag: string | undefined, version: string): boolean {
+  return tag !== undefined && parseVersion(tag) !== undefined && isLower(tag, version);
+}
+
 export function isAhead(tag: string, version: string): boolean {
   return parseVersion(tag) !== undefined && isLower(version, tag);
 }
@@ -113,7 +117,7 @@ export function areAllUnknown(versions: Map<string, string>): boolean {
   return versions.size > 0 && [...versions.values()].every((version) => version === UNKNOWN_VERSION);
 }
 
-/** The same, after waiting for the mirror pods if nothing else is missing. */
+/** `apiServersBehind`, after waiting for the mirror pods if nothing else is missing. */
 export async function awaitApiServersBehind(context: NodeContext): Promise<Map<string, string>> {
   const { node, cluster } = context.settings;
   const read = async (): Promise<Map<string, string>> =>

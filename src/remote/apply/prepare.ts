@@ -1,4 +1,5 @@
 // Finds out what differs from the file, and has every host check its part. It changes no node.
+import { isBehind } from '../../lifecycle/upgrade/versions.ts';
 import { errorFinding, type Finding } from '../../model/finding.ts';
 import { sameMeaning } from '../../model/json.ts';
 import { PROGRAM_LINK } from '../../model/paths.ts';
@@ -19,7 +20,7 @@ import { rolling, type Action, type Stage } from './action.ts';
 import type { ApplyContext } from './context.ts';
 import { planReconfigure } from './reconfigure.ts';
 import { checkSetUp, planSetUp, settingsToJoin } from './set-up.ts';
-import { checkUpgrade, installedKubelet, isBehind, planUpgrade, wasBegun } from './upgrade.ts';
+import { checkUpgrade, installedKubelet, planUpgrade, wasBegun } from './upgrade.ts';
 
 export interface ApplyOptions {
   fix?: boolean;

@@ -4,11 +4,16 @@ import { readyCondition } from '../../diagnosis/cluster/nodes.ts';
 import { poll, pollAtMost } from '../../host/wait.ts';
 import { nodeRef } from '../../kube/resources.ts';
 import { addonWarning } from '../../lifecycle/upgrade/addons.ts';
-import { apiServersBehind, apiServersToUpgrade, MIRROR_POD_TIMEOUT_MS } from '../../lifecycle/upgrade/versions.ts';
+import {
+  apiServersBehind,
+  apiServersToUpgrade,
+  isBehind,
+  MIRROR_POD_TIMEOUT_MS,
+} from '../../lifecycle/upgrade/versions.ts';
 import { failed } from '../../model/failure.ts';
 import { warningFinding } from '../../model/finding.ts';
 import { advice } from '../../model/remedy.ts';
-import { compareVersions, parseVersion, versionOf } from '../../model/version.ts';
+import { compareVersions, versionOf } from '../../model/version.ts';
 import { checkDrain, drain } from '../drain.ts';
 import { stopAt, tryEach } from '../findings.ts';
 import { namesOf } from '../guards.ts';
@@ -29,11 +34,6 @@ const SUMMARIES: Record<KubeletSource, string> = {
   installed: 'drain, upgrade to VERSION with the kubelet that is installed, and uncordon',
   none: 'upgrade to VERSION, except its kubelet',
 };
-
-export function isBehind(present: string | undefined, target: string): boolean {
-  const version = parseVersion(present ?? '');
-  return version !== undefined && compareVersions(version, versionOf(target)) < 0;
-}
 
 /** Waits for the `upgradeKubelet` of a run that was killed. */
 export async function installedKubelet(host: RemoteHost): Promise<string | undefined> {
