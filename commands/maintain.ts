@@ -1,5 +1,5 @@
 import { Flags } from '@oclif/core';
-import { maintain } from '../src/lifecycle/maintain/maintain.ts';
+import { hasChanges, maintain } from '../src/lifecycle/maintain/maintain.ts';
 import { DUTIES } from '../src/model/maintenance.ts';
 import { redact } from '../src/model/secrets.ts';
 import { timestamp } from '../src/model/duration.ts';
@@ -28,6 +28,6 @@ export default class Maintain extends BaseCommand {
     const rows = duties.map(({ name, status, note = '' }) => [name, status.replace('-', ' '), note]);
     const text = rows.length > 0 ? table(rows) : `This node's settings ask for no ${only ?? 'maintenance'}.`;
     if (session.host.isPreview) session.say(text);
-    return { text: scheduled ? log : text, fields: { duties }, changed: done.length > 0 };
+    return { text: scheduled ? log : text, fields: { duties }, changed: hasChanges(results) };
   }
 }

@@ -203,3 +203,8 @@ export async function maintain(session: Session, { only, scheduled = false }: Ma
   if (isMaintain(holder) && !host.isPreview) await writeMaintainRecord(host.files, record);
   return results;
 }
+
+/** Whether a duty changed something, or in a dry run would. */
+export function hasChanges(results: DutyResult[]): boolean {
+  return results.some(({ status }) => status === 'done' || status === 'due');
+}

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { checkMaintenance } from '../../../src/diagnosis/checks/maintenance.ts';
 import { completeCluster } from '../../../src/config/cluster-defaults.ts';
+import { hasChanges } from '../../../src/lifecycle/maintain/maintain.ts';
 import { fakeHost } from '../support/fake-host.ts';
 import { configure, later, nodeWithSecret } from '../support/simulation/maintained.ts';
 import type { RunningNode } from '../support/simulation/running-node.ts';
@@ -24,6 +25,14 @@ const eventsOf = (node: RunningNode) =>
   [...node.api.objects.values()]
     .filter(({ kind }) => kind === 'Event')
     .map(({ reason, count }) => `${reason} ${count}`);
+
+test('a dry run reports a change while a duty is due', async () => {
+  const node = await nodeWith('backups: {keep: 2}');
+  const changes: boolean[] = [];
+  for (const dryRun of [true, true, false, true])
+    changes.push(hasChanges((await node.run('maintain', { dryRun })).result));
+  expect(changes).toEqual([true, true, true, false]);
+});
 
 test("only this node's own oldest archives are pruned", async () => {
   let node = await nodeWith('backups: {keep: 2}');
