@@ -42,7 +42,11 @@ export async function checkEtcdDirectory(context: ClusterCheckContext): Promise<
   return [
     errorFinding('etcd-directory-not-empty', `etcd's data directory, ${dataDir}, is not empty.`, {
       evidence: [{ source: dataDir, lines: names.slice(0, 5) }],
-      remedies: [advice('Move its contents away, or choose another etcd.local.dataDir.'), RESET],
+      remedies: [
+        advice('Move its contents away, or choose another etcd.local.dataDir.'),
+        // On a host that is no longer a node, `reset` cannot tell whose the data is, and keeps it.
+        command('If this is still a control plane of a cluster that you no longer need:', 'nodeboot', 'reset'),
+      ],
       check: pathCheck('DirAvailable', dataDir),
     }),
   ];

@@ -192,7 +192,7 @@ export const hostFindings = {
   'etcd-directory-not-empty': {
     title: "etcd's data directory is not empty",
     explanation: "etcd would start with the old cluster's data. `lost+found` is ignored.",
-    fix: 'Move the data away, or run `nodeboot reset` if you no longer need it.',
+    fix: "Move the data away. `nodeboot reset` deletes it, but only while this host is still that cluster's control plane.",
     symptoms: ['/var/lib/etcd is not empty'],
   },
   'external-etcd-files': {
