@@ -18,7 +18,7 @@ import {
   KUBELET,
   restartKubelet,
 } from '../../src/node/kubelet/service.ts';
-import { runningContainers } from '../../src/node/loaded-inputs.ts';
+import { stopContainers } from '../../src/node/loaded-inputs.ts';
 import type { Group, Step } from '../../src/pipeline/phase.ts';
 
 const STOP_GRACE_SECONDS = 2;
@@ -41,7 +41,7 @@ export const preflightStep: Step<ControlPlaneContext<RestoreInput>> = {
 
 async function stopControlPlane({ cri }: NodeContext): Promise<void> {
   for (const name of STATIC_PODS.toReversed()) {
-    for (const { id } of await runningContainers(cri, name)) await cri.stopContainer(id, STOP_GRACE_SECONDS);
+    await stopContainers(cri, name, STOP_GRACE_SECONDS);
   }
 }
 

@@ -4,6 +4,7 @@ import { milliseconds } from '../../src/model/duration.ts';
 import { changedIf, skipped, unchanged, type Outcome } from '../../src/model/outcome.ts';
 import { kubeconfigPath, manifestPath, type StaticPodName } from '../../src/model/paths.ts';
 import type { ControlPlaneContext, NodeContext } from '../../src/node/context.ts';
+import { retryEtcdBootstrap } from '../../src/node/etcd-bootstrap.ts';
 import { stopStaleContainers } from '../../src/node/loaded-inputs.ts';
 import { followNewPeerUrl } from '../../src/node/peer-url.ts';
 import * as readiness from '../../src/node/readiness.ts';
@@ -44,8 +45,9 @@ const apiServerStart: Step<ControlPlaneContext> = {
   async run(context) {
     await requireInput(context.host, manifestPath('kube-apiserver'), 'init phase control-plane apiserver');
     const stopped = context.resuming && (await stopStaleContainers(context, ['etcd', 'kube-apiserver']));
+    const retried = context.resuming && (await retryEtcdBootstrap(context));
     await waitForApiServer(context, readiness.readyForControllers(context.host.clock));
-    return changedIf(stopped);
+    return retried ? changedIf(true, 'restarted etcd, whose log had no entry') : changedIf(stopped);
   },
 };
 

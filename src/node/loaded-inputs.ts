@@ -94,6 +94,10 @@ export async function runningContainers(cri: CriClient, name: paths.StaticPodNam
   return (await cri.listContainers({ labels })).filter(({ state }) => state === 'running');
 }
 
+export async function stopContainers(cri: CriClient, name: paths.StaticPodName, graceSeconds = 0): Promise<void> {
+  for (const { id } of await runningContainers(cri, name)) await cri.stopContainer(id, graceSeconds);
+}
+
 /** Hashes the files that the static pods of an earlier `init` or `join` attempt may have loaded. */
 export async function hashStartedPods(host: Host, settings: NodeSettings): Promise<Record<string, string>> {
   const hashes = Object.entries(await hashInputs(host, settings, [...paths.STATIC_PODS]));
