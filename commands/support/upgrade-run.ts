@@ -44,16 +44,25 @@ export function closingText(result: UpgradeResult, step: string, skipped: string
   const left = result.controlPlanesLeft?.join(', ') ?? 'any other control-plane node that is not upgraded yet';
   const restartsKubelet = (step === 'node' || ownsKubelet) && !skipped.includes('kubelet-restart');
   const isKubeletDone = restartsKubelet && kubeletVersion === version;
-  const steps = [
-    // Only the cluster can tell what a skipped phase has left undone.
-    ...(skipped.length > 0 ? [`To see what is left, on a control-plane node: ${PROGRAM} upgrade plan ${version}`] : []),
+  const uncordon = 'If you drained this node: kubectl uncordon NODE';
+  const needed = step === 'apply' ? 'control-plane or upload-config' : 'control-plane';
+  const stepsHere = [
+    `Before you upgrade any other node, run the same command here again, without skipping ${needed}`,
+    ...(isKubeletDone ? [uncordon] : []),
+  ];
+  const stepsAfter = [
     ...(left ? [`On ${left}, one at a time: ${PROGRAM} upgrade node${withBundle}`] : []),
     isKubeletDone
-      ? 'If you drained this node: kubectl uncordon NODE'
+      ? uncordon
       : `On each node whose kubelet is older: drain it, install kubelet ${version}, run ${PROGRAM} upgrade node, and uncordon it`,
     ...(isKubeletDone && step === 'apply'
       ? [`On each worker: drain it, run ${PROGRAM} upgrade node${withBundle}, and uncordon it`]
       : []),
+  ];
+  const steps = [
+    // Only the cluster can tell what a skipped phase has left undone.
+    ...(skipped.length > 0 ? [`To see what is left, on a control-plane node: ${PROGRAM} upgrade plan ${version}`] : []),
+    ...(result.isPartial ? stepsHere : stepsAfter),
   ];
   const reached = `${isKubeletDone ? 'This node is' : "This node's settings and static pods are"} at ${version}.`;
   return [
@@ -80,9 +89,10 @@ export async function upgradeWithFlags(
     discardEdits,
     install: await sourceOf(session, flags),
   });
+  const { isPartial: _isPartial, ...fields } = result;
   return {
     text: phase === undefined ? closingText(result, step, input.upgrade.skipPhases, flags) : undefined,
-    fields: result,
+    fields,
   };
 }
 

@@ -92,6 +92,8 @@ export interface UpgradeResult extends PlanSummary {
   kubeletVersion?: string;
   /** Whether nodeboot installed that kubelet, and so has upgraded it too. */
   ownsKubelet: boolean;
+  /** Whether skipped phases left this API server or the stored version as it was, so that nothing may follow yet. */
+  isPartial: boolean;
 }
 
 export async function runUpgrade(
@@ -109,7 +111,7 @@ export async function runUpgrade(
     ...(installs ? [] : ['fetch', 'install']),
     ...(step === 'node' || ownsKubelet ? [] : ['kubelet-restart']),
   ];
-  const { change, node, plan, addons, postponedAddons, kubeletVersion } = context.input;
+  const { change, node, plan, addons, postponedAddons, kubeletVersion, staysBehind, skipsDowngrade } = context.input;
   await underLease(session, context.input, () => transact(session, workflow, context, { ...selection, omit }));
 
   // Whether the addons are due depends on the other control planes, which may have moved since the plan was shown.
@@ -121,5 +123,16 @@ export async function runUpgrade(
   );
   const { kubernetesVersion } = change.to.cluster;
   const left = await controlPlanesLeft(session, node, kubernetesVersion);
-  return { ...summary, kubernetesVersion, backup: change.backup, controlPlanesLeft: left, kubeletVersion, ownsKubelet };
+  const isStored =
+    step === 'node' || phases.includes('upload-config/kubeadm') || node.storedVersion === kubernetesVersion;
+  const isPartial = staysBehind || skipsDowngrade || !isStored;
+  return {
+    ...summary,
+    kubernetesVersion,
+    backup: change.backup,
+    controlPlanesLeft: left,
+    kubeletVersion,
+    ownsKubelet,
+    isPartial,
+  };
 }

@@ -94,6 +94,11 @@ export class KubeClient {
     return this.#call<T>(`read ${describeReference(reference)}`, objectPath(reference), { absentOn: [403, 404] });
   }
 
+  /** The version of the API server that answers. */
+  async version(): Promise<string | undefined> {
+    return (await this.#call<{ gitVersion?: string }>("read the API server's version", '/version', {}))?.gitVersion;
+  }
+
   /** The kinds that the server has in one version of a group. */
   async resourcesOf(apiVersion: string): Promise<APIResource[] | undefined> {
     return (

@@ -30,3 +30,8 @@ export function compareVersions(one: Version, other: Version): number {
 export function isReleaseTag(tag: string): boolean {
   return /^v?\d+\.\d+\.\d+(-\d+)?$/.test(tag);
 }
+
+/** If the cluster's version has no suffix, a suffix in a tag marks the operator's custom image. */
+export function versionInTag(tag: string, clusterVersion: string): string {
+  return isReleaseTag(clusterVersion) ? tag.replace(/[-+_].*/, '') : tag.replace('_', '+');
+}

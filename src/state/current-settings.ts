@@ -9,7 +9,7 @@ import type { Failure } from '../model/failure.ts';
 import { kubeconfigPath } from '../model/paths.ts';
 import { attemptRead } from '../model/read.ts';
 import { NEWEST_TESTED } from '../model/releases.ts';
-import { isReleaseTag } from '../model/version.ts';
+import { versionInTag } from '../model/version.ts';
 import type { InstalledNode } from './installed-node.ts';
 import type { NodeJournal } from './journal.ts';
 import { proxyOnDisk } from './proxy-on-disk.ts';
@@ -68,9 +68,7 @@ async function settingsFromFiles({ host }: Context, node: InstalledNode): Promis
 
 /** The node's images give its version, since the shared one differs during an upgrade or after one by kubeadm. */
 function ownVersion(node: InstalledNode | undefined, shared: string): string {
-  const version = node?.kubernetesVersion ?? shared;
-  // If the cluster's version has no suffix, a suffix in a tag marks the operator's custom image.
-  return isReleaseTag(shared) ? version.replace(/[-+].*/, '') : version;
+  return versionInTag(node?.kubernetesVersion ?? shared, shared);
 }
 
 /** A node's current settings, whether nodeboot or kubeadm set it up or upgraded it. */

@@ -100,6 +100,31 @@ test("kubeadm's two control planes are upgraded, with a hand edit kept, and the 
   await expectWitnesses();
 });
 
+test('an upgrade that skips the API server keeps the kubelets back, until it is run whole', async ({ lab }) => {
+  const [cp, worker] = await Promise.all([lab.host('cp', old), lab.host('worker', old)]);
+  await initFirst(cp, { tool: 'kubeadm' });
+  await joinCluster(worker, cp);
+  await cp.installKubernetes(NEW, []);
+  const partial = await cp.nodeboot(...APPLY, '--skip-phases', 'control-plane');
+  expect(partial.status, partial.stderr).toBe(0);
+  expect(partial.stdout).toContain('run the same command here again');
+  expect(partial.stdout).not.toContain('upgrade node');
+
+  await Promise.all([cp, worker].map((host) => host.installKubernetes(NEW)));
+  const undrained = '--ignore-preflight-errors=NodeDrained';
+  expect((await life.outcomeOf(worker, ['upgrade', 'node', undrained], 2)).ids).toEqual(['upgrade-skew']);
+  for (const args of [
+    ['upgrade', 'node', '--skip-phases', 'control-plane', undrained],
+    ['upgrade', 'apply', 'phase', 'kubelet-restart', undrained],
+  ])
+    expect((await life.outcomeOf(cp, args, 2)).ids).toEqual(['upgrade-skew']);
+  expect([await serverVersion(cp), await kubeletVersions(cp)]).toEqual([`v${OLD}`, `v${OLD} v${OLD}`]);
+
+  await life.outcomeOf(cp, APPLY);
+  for (const host of [cp, worker]) await upgradeKubelet(host);
+  expect([await serverVersion(cp), await kubeletVersions(cp)]).toEqual([`v${NEW}`, `v${NEW} v${NEW}`]);
+});
+
 test('real kubeadm upgrades a cluster that nodeboot made', async ({ lab }) => {
   const [cp, worker] = await Promise.all([lab.host('cp', old), lab.host('worker', { ...old, init: 'openrc' })]);
   await initCluster(cp);

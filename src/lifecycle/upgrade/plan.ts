@@ -11,7 +11,7 @@ import type { ClusterConfiguration } from '../../model/config.ts';
 import { STATIC_PODS, type StaticPodName } from '../../model/paths.ts';
 import { TESTED_VERSIONS } from '../../model/releases.ts';
 import { table } from '../../model/table.ts';
-import { compareVersions, minorOf, versionOf } from '../../model/version.ts';
+import { compareVersions, minorOf, versionInTag, versionOf } from '../../model/version.ts';
 import { isDisabled, type Addon } from '../../node/addons.ts';
 import { referenceOf } from '../addons.ts';
 import { UNKNOWN_VERSION } from './skew.ts';
@@ -88,27 +88,42 @@ function hasUnknown(components: ComponentPlan[]): boolean {
   return components.some(({ currentVersion }) => currentVersion === UNKNOWN_VERSION);
 }
 
+/** The newest static pod that an `upgrade apply` took past the stored version, and that this plan would take back. */
+function newestAhead(components: ComponentPlan[], stored: string): ComponentPlan | undefined {
+  return components
+    .filter(({ name, nodeName }) => name.startsWith('kube-') && nodeName !== undefined)
+    .filter(({ currentVersion, newVersion }) => isAhead(currentVersion, stored) && isAhead(currentVersion, newVersion))
+    .toSorted((one, other) => compareVersions(versionOf(other.currentVersion), versionOf(one.currentVersion)))[0];
+}
+
+/** A suffix comes from a custom image, unless it marks a pre-release or a build, or the node's other pods share it. */
+function appliedVersion(
+  { currentVersion: tag, nodeName }: ComponentPlan,
+  all: ComponentPlan[],
+  stored: string,
+): string {
+  const sharing = all.filter(
+    (one) => one.name.startsWith('kube-') && one.nodeName === nodeName && one.currentVersion === tag,
+  );
+  return sharing.length > 1 || /_|-(alpha|beta|rc)\b/.test(tag) ? tag.replace('_', '+') : versionInTag(tag, stored);
+}
+
 /** What remains once `upgrade apply` has stored the version. */
 function stepsLeft(components: ComponentPlan[], version: string, program: string): string[] {
-  const ahead = components.find(
-    ({ name, currentVersion }) => name === 'kube-apiserver' && isAhead(currentVersion, version),
-  );
-  if (ahead) {
-    const apply = `${program} upgrade apply ${ahead.currentVersion.replace('_', '+')}`;
-    return [
-      `The API server of ${ahead.nodeName} is newer than the stored version. To finish its upgrade, run there:\n\n  ${apply}`,
-    ];
-  }
-  const behind = components.filter(({ currentVersion, newVersion }) => currentVersion !== newVersion);
+  const differing = components.filter(({ currentVersion, newVersion }) => currentVersion !== newVersion);
+  const behind = differing.filter(({ currentVersion, newVersion }) => !isAhead(currentVersion, newVersion));
   const controlPlanes = new Set(behind.flatMap(({ name, nodeName }) => (name !== 'kubelet' && nodeName) || []));
   const kubelets = behind.some(({ name }) => name === 'kubelet')
-    ? [`Install kubelet ${version} on each node that has another, in turn, and run \`${program} upgrade node\` there.`]
+    ? [
+        `Install kubelet ${version} on each node that has an older one, in turn, and run \`${program} upgrade node\` there.`,
+      ]
     : [];
   if (controlPlanes.size > 0)
     return [`On ${[...controlPlanes].join(', ')}, one at a time:\n\n  ${program} upgrade node`, ...kubelets];
   if (behind.some(({ nodeName }) => nodeName === undefined))
     return [`To upgrade the addons:\n\n  ${program} upgrade node phase addon all`, ...kubelets];
-  return kubelets.length > 0 || hasUnknown(components) ? kubelets : ['Every component is at its target version.'];
+  if (kubelets.length > 0 || hasUnknown(components)) return kubelets;
+  return [`Every component is at its target version${differing.length > 0 ? ' or a newer one' : ''}.`];
 }
 
 function nextSteps({ current, version, components, unfinished }: UpgradePlan, program: string): string[] {
@@ -124,6 +139,13 @@ function nextSteps({ current, version, components, unfinished }: UpgradePlan, pr
   if (!version) {
     return [
       `The cluster's configuration is at ${current}, and nodeboot knows no newer version. To plan for one, pass it as an argument.\nTo see whether each node and addon has reached ${current}: ${program} upgrade plan ${current}`,
+    ];
+  }
+  const ahead = newestAhead(components, current);
+  if (ahead) {
+    const apply = `${program} upgrade apply ${appliedVersion(ahead, components, current)}`;
+    return [
+      `The ${ahead.name} of ${ahead.nodeName} is newer than the stored version. To finish its upgrade, run there:\n\n  ${apply}`,
     ];
   }
   if (version === current) return stepsLeft(components, version, program);

@@ -31,14 +31,16 @@ import { checkHostForUpgrade } from './host.ts';
 import { nextVersion, planComponents, type UpgradePlan } from './plan.ts';
 import { planProgramUpgrade, type ProgramUpgrade } from './programs.ts';
 import type { LoadedUpgrade } from './settings.ts';
-import { refuseNewerKubelet } from './skew.ts';
+import { refuseKubeletAheadOfApiServer, refuseNewerKubelet } from './skew.ts';
 import {
   apiServersBehind,
   apiServersToUpgrade,
   areAllUnknown,
   awaitApiServersBehind,
+  isAhead,
   isBehind,
   isLower,
+  ownApiServerVersion,
   refuseSkew,
   refuseUnfinishedApply,
   storedVersion,
@@ -59,6 +61,8 @@ export interface UpgradeInput extends PlanInput, ProgramUpgrade {
   kubeletVersion?: string;
   /** Whether this node's API server is older, and this run leaves it so. */
   staysBehind: boolean;
+  /** Whether it is newer than the version to apply, and this run leaves it so. */
+  skipsDowngrade: boolean;
   /** Both addons share this one wait. */
   awaitApiServersBehind: typeof awaitApiServersBehind;
   /** The addons that this run has left to a later one. */
@@ -141,14 +145,18 @@ export async function prepareUpgrade(
   const kubeletVersion = await installedKubeletVersion(session.host);
   if (step === 'node') refuseUnfinishedApply(node, stored);
   if (step === 'node') refuseNewerKubelet(kubeletVersion, version);
+  const leavesApiServer = !isControlPlane(present) || !runs('control-plane/apiserver');
+  const ownTag = imageTagIn(node.installed.manifests['kube-apiserver']) ?? '';
+  const staysBehind = leavesApiServer && isBehind(ownTag, version);
+  const skipsDowngrade = leavesApiServer && step === 'apply' && isAhead(ownTag, version);
+  if (leavesApiServer && (programs.ownsKubelet || runs('kubelet-restart')))
+    refuseKubeletAheadOfApiServer(kubeletVersion, await ownApiServerVersion(session, node));
 
   const { plan, addons } = await planWithAddons(session, node, loaded, { version, stored, discardEdits, runs });
 
   const change = await describePlan(session, node, plan, { command: 'upgrade', from, canRollBack: true });
   const behind =
     addons.length > 0 ? await apiServersBehind(await liveClient(session, node), present.node.name, version) : undefined;
-  const ownTag = imageTagIn(node.installed.manifests['kube-apiserver']);
-  const staysBehind = !runs('control-plane/apiserver') && isBehind(ownTag, version);
   const areAddonsDue = !staysBehind && (!behind?.size || areAllUnknown(behind));
   const restartsKubelet = runs('kubelet-restart') && (await willRestartKubelet(session, node, plan));
   const summary = showPlan(session, plan, areAddonsDue ? addons : [], restartsKubelet ? ['kubelet'] : []);
@@ -166,7 +174,12 @@ export async function prepareUpgrade(
   return changeContext(session, journal, {
     settings: effectiveSettings(plan),
     origins,
-    input: { ...input, awaitApiServersBehind: once(awaitApiServersBehind), postponedAddons: new Set<string>() },
+    input: {
+      ...input,
+      skipsDowngrade,
+      awaitApiServersBehind: once(awaitApiServersBehind),
+      postponedAddons: new Set<string>(),
+    },
   });
 }
 

@@ -57,7 +57,7 @@ export function isBehind(tag: string | undefined, version: string): boolean {
 }
 
 export function isAhead(tag: string, version: string): boolean {
-  return parseVersion(tag) !== undefined && isLower(version, tag);
+  return parseVersion(tag) !== undefined && isBehind(version, tag);
 }
 
 /** `upgrade node` uses the stored version, which an unfinished `upgrade apply` has not updated yet. */
@@ -67,6 +67,17 @@ export function refuseUnfinishedApply({ journal }: OpenNode, stored: string): vo
   const cause = `The upgrade to ${version} has not finished, and the cluster's stored version is still ${stored}.`;
   const remedies = [command('Finish it first:', 'nodeboot', 'upgrade', 'apply', version)];
   throw refused('change-unfinished', cause, { remedies });
+}
+
+/**
+ * A worker's is that of the server that answers it: the stored version can be ahead, if phases were skipped or other
+ * control planes still wait. A resumed upgrade may continue without an answer.
+ */
+export async function ownApiServerVersion(session: Session, node: OpenNode): Promise<string | undefined> {
+  if (isControlPlane(node.settings)) return imageTagIn(node.installed.manifests['kube-apiserver']);
+  const read = await attemptRead(async () => (await liveClient(session, node)).version());
+  if (read.status === 'unreadable' && !node.journal.data.change) throw new Failure('refused', read.failure.findings);
+  return read.value;
 }
 
 /** A resumed upgrade has already passed this check, so it may continue when the other nodes cannot be listed. */

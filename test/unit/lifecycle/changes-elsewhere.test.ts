@@ -177,6 +177,46 @@ test('an upgrade that skips a phase does not say that the node has reached the v
   expect(closingText(drained, 'node', ['kubelet-restart'], {})).not.toContain('kubectl uncordon');
 });
 
+test.each([
+  ['control-plane', true],
+  ['control-plane/apiserver', true],
+  ['upload-config', true],
+  ['upload-config/kubeadm', true],
+  ['upload-config/kubelet', false],
+  ['control-plane/scheduler', false],
+])('after an upgrade without %s, other nodes and kubelets have to wait: %s', async (phase, waits) => {
+  const { result } = await new RunningNode(made).run(APPLY, { 'skip-phases': [phase] });
+  const text = closingText(result, 'apply', [phase], {});
+  expect(text.includes('run the same command here again')).toBe(waits);
+  expect(text.includes('upgrade node')).toBe(!waits);
+});
+
+test('after a downgrade that skips the API server, other nodes have to wait', async () => {
+  const { result } = await new RunningNode(made).run('upgrade apply v1.33.1', { 'skip-phases': ['control-plane'] });
+  expect(closingText(result, 'apply', ['control-plane'], {})).toContain('run the same command here again');
+});
+
+test.each([{ 'skip-phases': ['control-plane'] }, { phase: 'kubelet-restart' }])(
+  'upgrade node with %j does not start a kubelet ahead of the API server of this node',
+  async (flags) => {
+    const node = new RunningNode(made);
+    await node.run(APPLY, { 'skip-phases': ['control-plane'] });
+    node.installedKubelet = NEW;
+    const { failure, ids } = await node.run('upgrade node', flags);
+    expect(ids).toEqual(['upgrade-skew']);
+    expect(failure?.message).toContain(`leaves at ${OLD}`);
+    const later = await node.run('upgrade node', { 'skip-phases': ['control-plane', 'install', 'kubelet-restart'] });
+    expect(later.failure).toBeUndefined();
+    expect(node.object('/api/v1/nodes/node1').status.nodeInfo.kubeletVersion).toBe(OLD);
+  },
+);
+
+test('a phase of upgrade apply with no version does not start a kubelet ahead of the API server', async () => {
+  const node = new RunningNode(made);
+  node.installedKubelet = NEW;
+  expect((await node.run('upgrade apply', { phase: 'kubelet-restart' })).ids).toEqual(['upgrade-skew']);
+});
+
 test('an upgrade says that a node which is down blocks the kube-proxy rollout', async () => {
   const node = new RunningNode(made);
   const status = { conditions: [{ type: 'Ready', status: 'Unknown' }] };
@@ -335,6 +375,34 @@ test('a plan advises nothing that takes a node or the stored version back', () =
   const text = planText({ current: OLD, version: OLD, components }, 'nodeboot');
   expect(text).toContain(`nodeboot upgrade apply ${NEW}`);
   expect(text).not.toContain('upgrade node');
+});
+
+test.each([
+  [OLD, NEW, ['kube-apiserver v1.34.4 v1.34.3', 'kube-apiserver v1.34.5 v1.34.3'], 'upgrade apply v1.34.5'],
+  [OLD, OLD, [`kube-scheduler v1.33.9 ${OLD}`], 'upgrade apply v1.33.9'],
+  [OLD, OLD, [`kube-apiserver v1.33.9-hotfix ${OLD}`], 'upgrade apply v1.33.9'],
+  [OLD, OLD, ['kube-apiserver v1.33.9-hotfix v1.33.9-hotfix'], 'Every component is at its target version.'],
+  [OLD, OLD, [`kube-apiserver v1.34.0-rc.1 ${OLD}`], 'upgrade apply v1.34.0-rc.1'],
+  [OLD, OLD, [`kube-apiserver v1.34.3_corp.1 ${OLD}`], 'upgrade apply v1.34.3+corp.1'],
+  [NEW, NEW, [`kubelet v1.34.9 ${NEW}`], 'Every component is at its target version or a newer one.'],
+  [NEW, NEW, ['etcd 3.6.5-0 custom'], 'nodeboot upgrade node'],
+  ['v1.34.5', NEW, [`kube-apiserver v1.34.5 ${NEW}`], `upgrade apply ${NEW}`],
+])('a plan from %s to %s with %j advises %j', (current, version, rows, advice) => {
+  const components = rows.map((row, index) => {
+    const [name, currentVersion, newVersion] = row.split(' ');
+    return { name, currentVersion, newVersion, nodeName: `cp${index}` };
+  });
+  expect(`${planText({ current, version, components }, 'nodeboot')}\n`).toContain(`${advice}\n`);
+});
+
+test("a plan keeps the suffix that a node's static pods share", () => {
+  const components = ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler'].map((name) => ({
+    name,
+    currentVersion: 'v1.34.3-eks-1',
+    newVersion: OLD,
+    nodeName: 'cp',
+  }));
+  expect(planText({ current: OLD, version: OLD, components }, 'nodeboot')).toContain('upgrade apply v1.34.3-eks-1');
 });
 
 describe("a plan from a kubeconfig gives an addon the same tag as the node's plan", () => {
