@@ -6,6 +6,7 @@ import { poll, waitFor, type Pending, type Watch } from '../host/wait.ts';
 import { failed } from '../model/failure.ts';
 import { infoFinding, warningFinding, type Finding } from '../model/finding.ts';
 import { digString, holds, sameMeaning, tryParseJson } from '../model/json.ts';
+import { parseVersion } from '../model/version.ts';
 import type { Access } from './access.ts';
 import { ApiError, hasStatus, refusalOf, unlessStatus } from './api-error.ts';
 import {
@@ -95,8 +96,10 @@ export class KubeClient {
   }
 
   /** The version of the API server that answers. */
-  async version(): Promise<string | undefined> {
-    return (await this.#call<{ gitVersion?: string }>("read the API server's version", '/version', {}))?.gitVersion;
+  async version(): Promise<string> {
+    const version = digString(await this.#call("read the API server's version", '/version', {}), 'gitVersion');
+    if (version && parseVersion(version)) return version;
+    throw failed('api-refused', `${this.access.server} did not report a Kubernetes version at /version.`);
   }
 
   /** The kinds that the server has in one version of a group. */

@@ -50,3 +50,15 @@ test("another cluster's ~/.kube/config is named, with the way around it", async 
   expect(failure).toMatchObject(failsWith('failed', 'api-refused', /Unauthorized.*\/root\/.kube\/config/));
   expect(failure.findings[0].remedies[0].text).toContain('--kubeconfig /etc/kubernetes/admin.conf');
 });
+
+test("the server's version is read, with a distribution's suffix", async () => {
+  const { api, server } = hostWithApi();
+  server.request = async () => server.reply(200, { gitVersion: 'v1.33.4+corp.1' });
+  expect(await api.version()).toBe('v1.33.4+corp.1');
+});
+
+test.each(['<html>Sign in</html>', '{}', '{"gitVersion":"master"}'])('%s is no version', async (body) => {
+  const { api, server } = hostWithApi();
+  server.request = async () => ({ ...server.reply(200, {}), body });
+  await expect(api.version()).rejects.toMatchObject(failsWith('failed', 'api-refused', `${SERVER} did not report`));
+});
