@@ -99,8 +99,8 @@ export function refuseNewerKubelet(installed: string | undefined, cluster: strin
 }
 
 /** For a run that places or starts the kubelet, and leaves its API server as it is. */
-export function refuseKubeletAheadOfApiServer(kubelet: string | undefined, apiServer: string | undefined): void {
-  if (!kubelet || !apiServer || !parseVersion(apiServer) || minorOf(kubelet) <= minorOf(apiServer)) return;
+export function refuseKubeletAheadOfApiServer(kubelet: string | undefined, apiServer: string): void {
+  if (!kubelet || minorOf(kubelet) <= minorOf(apiServer)) return;
   const cause = `Kubelet ${kubelet} would be newer than its API server, which this run leaves at ${apiServer}.`;
   throw refused('upgrade-skew', cause, {
     remedies: [advice('Upgrade the control plane first, or leave out the install and kubelet-restart phases.')],

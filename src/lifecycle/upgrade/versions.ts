@@ -6,7 +6,7 @@ import { nodesWithoutMirrorPod, type ReadingApi } from '../../kube/control-plane
 import { imageTagIn } from '../../kube/manifest.ts';
 import { NODES, SYSTEM_PODS } from '../../kube/resources.ts';
 import { isControlPlane } from '../../model/config.ts';
-import { Failure, refused } from '../../model/failure.ts';
+import { caught, Failure, refused } from '../../model/failure.ts';
 import { isError } from '../../model/finding.ts';
 import { attemptRead } from '../../model/read.ts';
 import { command } from '../../model/remedy.ts';
@@ -70,14 +70,17 @@ export function refuseUnfinishedApply({ journal }: OpenNode, stored: string): vo
 }
 
 /**
- * A worker's is that of the server that answers it: the stored version can be ahead, if phases were skipped or other
- * control planes still wait. A resumed upgrade may continue without an answer.
+ * The stored version can be ahead of it, if phases were skipped or other control planes still wait. The server is asked
+ * where no manifest tells: on a worker, and for a custom tag or a digest.
  */
-export async function ownApiServerVersion(session: Session, node: OpenNode): Promise<string | undefined> {
-  if (isControlPlane(node.settings)) return imageTagIn(node.installed.manifests['kube-apiserver']);
-  const read = await attemptRead(async () => (await liveClient(session, node)).version());
-  if (read.status === 'unreadable' && !node.journal.data.change) throw new Failure('refused', read.failure.findings);
-  return read.value;
+export async function ownApiServerVersion(session: Session, node: OpenNode): Promise<string> {
+  const tag = imageTagIn(node.installed.manifests['kube-apiserver']);
+  if (tag && parseVersion(tag)) return tag;
+  const answer = await liveClient(session, node)
+    .then((api) => api.version())
+    .catch(caught(Failure));
+  if (answer instanceof Failure) throw new Failure('refused', answer.findings);
+  return answer;
 }
 
 /** A resumed upgrade has already passed this check, so it may continue when the other nodes cannot be listed. */

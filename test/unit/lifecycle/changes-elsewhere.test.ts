@@ -217,6 +217,29 @@ test('a phase of upgrade apply with no version does not start a kubelet ahead of
   expect((await node.run('upgrade apply', { phase: 'kubelet-restart' })).ids).toEqual(['upgrade-skew']);
 });
 
+describe.each([':custom', `@sha256:${'0'.repeat(64)}`])('with the API server image kube-apiserver%s', (suffix) => {
+  async function restartKubelet(version: string, isVersionReadable = true) {
+    const node = new RunningNode(made);
+    await node.edit(API_SERVER, (text) => text.replace(`kube-apiserver:${OLD}`, `kube-apiserver${suffix}`));
+    node.installedKubelet = version;
+    node.failsRead = (what) => !isVersionReadable && what.endsWith(':6443/version');
+    const { failure, ids } = await node.run('upgrade apply', { phase: 'kubelet-restart' });
+    return { failure, ids, running: node.object('/api/v1/nodes/node1').status.nodeInfo.kubeletVersion };
+  }
+
+  test('a kubelet ahead of the version that it reports is not started', async () => {
+    expect(await restartKubelet(NEW)).toMatchObject({ ids: ['upgrade-skew'], running: OLD });
+  });
+
+  test('no kubelet is started while it reports no version', async () => {
+    expect(await restartKubelet(NEW, false)).toMatchObject({ failure: { kind: 'refused' }, running: OLD });
+  });
+
+  test('a kubelet of the same minor version is started', async () => {
+    expect(await restartKubelet('v1.33.5')).toMatchObject({ failure: undefined, running: 'v1.33.5' });
+  });
+});
+
 test('an upgrade says that a node which is down blocks the kube-proxy rollout', async () => {
   const node = new RunningNode(made);
   const status = { conditions: [{ type: 'Ready', status: 'Unknown' }] };

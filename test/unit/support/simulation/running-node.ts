@@ -353,6 +353,11 @@ export class RunningNode {
       : { members: [member], header: { member_id: '1' }, leader: '1', health: 'true', version: this.etcdVersion };
   }
 
+  /** An image with a custom tag or a digest holds the old version. */
+  #apiServerVersion() {
+    return /:(v\d.*)/.exec(this.#podOf('kube-apiserver').spec.containers[0].image)?.[1] ?? OLD;
+  }
+
   async #answer(request) {
     const { host: target, port, pathname, searchParams } = new URL(request.url);
     this.#catchUp();
@@ -364,6 +369,8 @@ export class RunningNode {
     if (request.effect) this.beforeEffect(request.effect.summary);
     if (port === '2379') return this.api.reply(200, this.#etcd(pathname));
     if (port === '10256') return this.api.reply(200, { lastUpdated: '2030' });
+    if (port === '6443' && pathname === '/version')
+      return this.api.reply(200, { gitVersion: this.#apiServerVersion() });
     if (port !== '6443' || !pathname.startsWith('/api'))
       return { ...this.api.reply(200, {}), body: '[+]serviceaccount-controller ok\n' };
     const derived = request.effect ? undefined : this.#derived(pathname);
