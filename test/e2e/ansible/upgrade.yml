@@ -28,6 +28,22 @@
             kubeadm init phase control-plane all --config {{ config }}
     - name: Restart the kubelet
       ansible.builtin.systemd_service: { name: kubelet, state: restarted }
+    # The old API server and etcd still answer for some seconds after their manifests have changed.
+    - name: Wait until the static pods that the kubelet now wants are ready
+      when: "'control_plane' in group_names"
+      ansible.builtin.shell: |
+        set -e
+        wanted=$({{ kubectl }} get --raw /api/v1/nodes/{{ inventory_hostname }}/proxy/pods | grep -oP 'config.hash":"\K\w+' | sort)
+        ready=$({{ kubectl }} -n kube-system get pods -l tier=control-plane --field-selector spec.nodeName={{ inventory_hostname }} \
+          -o jsonpath='{.items[?(@.status.containerStatuses[0].ready==true)].metadata.annotations.kubernetes\.io/config\.hash}' | xargs -n1 | sort)
+        echo wanted: $wanted, ready: $ready
+        test -n "$wanted"
+        test "$wanted" = "$ready"
+      delegate_to: cp1
+      register: static_pods
+      until: static_pods is succeeded
+      retries: 60
+      delay: 3
     - name: Uncordon the node once it has the new kubelet
       ansible.builtin.shell: |
         set -e
