@@ -76,8 +76,8 @@ test('token generate works in a directory that was deleted', async () => {
 test('without root, a kubeconfig is enough where only the cluster is needed', async () => {
   const { cp } = shared();
   await cp.must('install -o nobody -m 600 /etc/kubernetes/admin.conf /tmp/admin.conf');
-  const asNobody = (line: string) =>
-    cp.sh(`setpriv --reuid=nobody --regid=nogroup --clear-groups kubeadm ${line}`, { cwd: '/tmp' });
+  const setpriv = (await cp.asNobody()).join(' ');
+  const asNobody = (line: string) => cp.sh(`${setpriv} kubeadm ${line}`, { cwd: '/tmp' });
   const kubeconfig = '--kubeconfig admin.conf';
   await awaitMirrorPods(cp);
 

@@ -131,9 +131,8 @@ test("a killed reset is finished by the next, spares a mounted volume and others
 test('any user can preview init on a host with no Kubernetes', async ({ lab }) => {
   const host = await lab.host('bare', { init: 'sysv' });
   await host.must('rm /usr/bin/kube* /run/containerd/containerd.sock');
-  const { status, stdout, stderr } = await host.sh(
-    'cd / && setpriv --reuid=65534 --regid=65534 --clear-groups nodeboot init --dry-run',
-  );
+  const asNobody = await host.asNobody();
+  const { status, stdout, stderr } = await host.run([...asNobody, 'nodeboot', 'init', '--dry-run'], { cwd: '/' });
   expect([status, stderr]).toEqual([2, expect.stringMatching(/not-root[\s\S]*The real run would be refused/)]);
   expect(stdout).toMatch(
     /Would create \/etc\/kubernetes\/pki\/ca.key[\s\S]*Would create Deployment kube-system\/coredns/,

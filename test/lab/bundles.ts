@@ -4,7 +4,7 @@ import { clusterConfig, configPath } from './cluster.ts';
 import { workloadImage } from './disks.ts';
 import type { Host, HostOptions } from './host.ts';
 import type { Lab } from './lab.ts';
-import { checkout, labText } from './machine.ts';
+import { labText } from './machine.ts';
 import { defaultKubernetes } from './programs.ts';
 
 export const addOn = labText('add-on.yaml');
@@ -30,9 +30,7 @@ export async function createBundle(
     `--kubernetes-version=${version}`,
     `--image=${workloadImage}`,
   ];
-  const asNobody = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
-  if ((await gateway.run([...asNobody, 'test', '-r', '/usr/local/bin/nodeboot'])).status !== 0)
-    throw new Error(`A user who is not root cannot read the checkout. Run: chmod -R a+rX ${checkout}`);
+  const asNobody = await gateway.asNobody();
   await gateway.must([...asNobody, 'nodeboot', ...create, ...args], { cwd: '/bundles' });
   return `/bundles/${name}`;
 }

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { commandLine } from '../../src/model/shell.ts';
 import { eventually } from './eventually.ts';
-import { labFile } from './machine.ts';
+import { checkout, labFile } from './machine.ts';
 import { Running, succeeded, type Line, type Result } from './running.ts';
 import { runtimeSpec, type Bind } from './spec.ts';
 
@@ -57,6 +57,14 @@ export class Container {
   async must(command: string | string[], options?: RunOptions): Promise<string> {
     const result = await (typeof command === 'string' ? this.sh(command, options) : this.run(command, options));
     return succeeded(result).stdout.trim();
+  }
+
+  /** The start of a command that runs the checkout's nodeboot without root. */
+  async asNobody(): Promise<string[]> {
+    const setpriv = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups'];
+    if ((await this.run([...setpriv, 'test', '-r', '/usr/local/bin/nodeboot'])).status !== 0)
+      throw new Error(`A user who is not root cannot read the checkout. Run: chmod -R a+rX ${checkout}`);
+    return setpriv;
   }
 
   async write(path: string, content: string | Uint8Array, mode?: number): Promise<void> {
